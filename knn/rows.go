@@ -1,0 +1,97 @@
+package knn
+
+import "slices"
+
+// Number is a type in which [Rows] can hold its numbers.
+type Number interface{ uint8 | float32 | float64 }
+
+// Rows is a list of points, each with the same count of numbers and of categories. Numbers are held in the narrowest
+// type that loses nothing. A category is opaque: two are equal or they are not.
+//
+// Any number of goroutines may read a Rows while none changes it.
+type Rows struct {
+	count               int
+	numbers, categories int // in each row
+	values              values
+	codes               []uint64
+}
+
+// NewRows returns an empty list of rows of the given width.
+func NewRows(numbers, categories int) *Rows {
+	return &Rows{numbers: numbers, categories: categories, values: new(array[uint8])}
+}
+
+// RowsOf returns the rows that lie one after another in values, which the caller must not change while they are in use.
+func RowsOf[T Number](numbers int, values []T) *Rows {
+	if numbers <= 0 || len(values)%numbers != 0 {
+		panic("knn: values do not make whole rows")
+	}
+	held := array[T](slices.Clip(values))
+	return &Rows{count: len(values) / numbers, numbers: numbers, values: narrowed(&held)}
+}
+
+// Len returns the number of rows.
+func (r *Rows) Len() int { return r.count }
+
+// Width returns how many numbers and categories each row has.
+func (r *Rows) Width() (numbers, categories int) { return r.numbers, r.categories }
+
+// Slice returns rows lo to hi-1 without copying them. Appending to the result leaves r as it is.
+func (r *Rows) Slice(lo, hi int) *Rows {
+	if lo < 0 || hi < lo || hi > r.count {
+		panic("knn: slice out of range")
+	}
+	part := *r
+	part.count = hi - lo
+	part.values = r.values.slice(lo*r.numbers, hi*r.numbers)
+	part.codes = slices.Clip(r.codes[lo*r.categories : hi*r.categories])
+	return &part
+}
+
+// Grow makes room for that many more rows.
+func (r *Rows) Grow(rows int) {
+	r.values.grow(rows * r.numbers)
+	r.codes = slices.Grow(r.codes, rows*r.categories)
+}
+
+// Append copies in one or more whole rows, which lie one after another in both arguments.
+func (r *Rows) Append(numbers []float64, categories []uint64) {
+	added := (len(numbers) + len(categories)) / max(r.numbers+r.categories, 1)
+	if len(numbers) != added*r.numbers || len(categories) != added*r.categories {
+		panic("knn: values do not make whole rows")
+	}
+	if size := r.values.size(); size < 8 {
+		r.widen(sizeToHold(numbers, size))
+	}
+	r.values.appendFloats(numbers)
+	r.codes = append(r.codes, categories...)
+	r.count += added
+}
+
+// Extend copies in rows of the same width.
+func (r *Rows) Extend(more *Rows) {
+	if more.numbers != r.numbers || more.categories != r.categories {
+		panic("knn: rows differ in width")
+	}
+	r.widen(more.values.size())
+	r.values.extend(more.values)
+	r.codes = append(r.codes, more.codes...)
+	r.count += more.count
+}
+
+// Row copies out row i. Either destination may be nil.
+func (r *Rows) Row(i int, numbers []float64, categories []uint64) {
+	if numbers != nil {
+		r.values.read(numbers[:r.numbers], i*r.numbers)
+	}
+	copy(categories, r.codesOf(i))
+}
+
+func (r *Rows) codesOf(i int) []uint64 { return r.codes[i*r.categories : (i+1)*r.categories] }
+
+// widen moves the numbers to a type of at least that many bytes.
+func (r *Rows) widen(size int) {
+	if size > r.values.size() {
+		r.values = converted(r.values, size, r.values.capacity())
+	}
+}

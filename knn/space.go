@@ -1,0 +1,107 @@
+package knn
+
+import (
+	"fmt"
+	"math"
+)
+
+// Space says how far apart rows are. Number j of a row counts as (x-Center[j])*Factor[j], so rows can be scaled and
+// still be held raw. A nil Center is all zeros and a nil Factor all ones; a factor of 0 removes its column.
+// The zero Space is plain Euclidean.
+type Space struct {
+	Metric         Metric
+	Center, Factor []float64
+}
+
+// Distance returns the distance between row i of a and row j of b. It is the definition that [Index.Search] meets to
+// the bit on every CPU. For rows that an [Index] accepts it is finite, not negative and never -0.
+func (s Space) Distance(a *Rows, i int, b *Rows, j int) float64 {
+	x, y := make([]float64, a.numbers), make([]float64, b.numbers)
+	a.Row(i, x, nil)
+	b.Row(j, y, nil)
+	return s.distance(x, y, mismatches(a.codesOf(i), b.codesOf(j)), a.categories)
+}
+
+func (s Space) distance(x, y []float64, differ, categories int) float64 {
+	var sum, xx, yy lanes
+	for j := range x {
+		center, factor := s.column(j)
+		// Each conversion rounds a product, which keeps the compiler from fusing it with a sum.
+		switch d := float64((x[j] - y[j]) * factor); s.Metric {
+		case Euclidean:
+			sum[j%8] += float64(d * d)
+		case Manhattan:
+			sum[j%8] += math.Abs(d)
+		default:
+			u, v := (x[j]-center)*factor, (y[j]-center)*factor
+			sum[j%8] += float64(u * v)
+			xx[j%8] += float64(u * u)
+			yy[j%8] += float64(v * v)
+		}
+	}
+	if s.Metric != Cosine {
+		return sum.total() + float64(2*differ)
+	}
+	return cosine(sum.total()+float64(categories-differ), xx.total()+float64(categories), yy.total()+float64(categories))
+}
+
+// lanes fixes the order of a sum: term j goes to lane j mod 8, and the lanes are folded in halves.
+type lanes [8]float64
+
+func (l *lanes) total() float64 {
+	return ((l[0] + l[4]) + (l[2] + l[6])) + ((l[1] + l[5]) + (l[3] + l[7]))
+}
+
+// zeroNorm is the squared length below which a row has no direction.
+const zeroNorm = 1e-150
+
+func cosine(dot, xx, yy float64) float64 {
+	if xx < zeroNorm || yy < zeroNorm {
+		return 1
+	}
+	return min(max(1-dot/math.Sqrt(xx*yy), 0), 2)
+}
+
+func mismatches(a, b []uint64) int {
+	n := 0
+	for i, code := range a {
+		if code != b[i] {
+			n++
+		}
+	}
+	return n
+}
+
+func (s Space) column(j int) (center, factor float64) {
+	center, factor = 0, 1
+	if s.Center != nil {
+		center = s.Center[j]
+	}
+	if s.Factor != nil {
+		factor = s.Factor[j]
+	}
+	return center, factor
+}
+
+// limits returns the greatest magnitude that each column may hold if no distance is to overflow.
+func (s Space) limits(numbers int) ([]float64, error) {
+	if s.Metric > Cosine {
+		return nil, fmt.Errorf("unknown metric %d", s.Metric)
+	}
+	if s.Center != nil && len(s.Center) != numbers || s.Factor != nil && len(s.Factor) != numbers {
+		return nil, fmt.Errorf("%d centres and %d factors do not fit rows of %d numbers", len(s.Center), len(s.Factor), numbers)
+	}
+	scaled := 1e150
+	if s.Metric == Cosine {
+		scaled = 1e72 // two squared lengths are multiplied
+	}
+	limits := make([]float64, numbers)
+	for j := range limits {
+		center, factor := s.column(j)
+		limits[j] = min(scaled/math.Abs(factor), 1e300)
+		if !(factor >= 0 && factor <= math.MaxFloat64 && math.Abs(center) <= limits[j]) {
+			return nil, fmt.Errorf("the scaling of column %d is negative, not finite or too large", j+1)
+		}
+	}
+	return limits, nil
+}
