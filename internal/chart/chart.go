@@ -1,0 +1,143 @@
+// Package chart draws line charts as SVG.
+package chart
+
+import (
+	"bytes"
+	"fmt"
+	"image/color"
+	"math"
+	"strconv"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/plotutil"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+// Lines is a chart of one or more series on shared axes.
+type Lines struct {
+	Title  string
+	X, Y   Axis
+	Series []Series
+}
+
+// An Axis is linear unless Log is set, when its values must be positive.
+type Axis struct {
+	Label string
+	Log   bool
+}
+
+// A Series is one named line through the points (X[i], Y[i]).
+type Series struct {
+	Name string
+	X, Y []float64
+}
+
+// Add appends a point to the named series, which it starts if need be.
+func (c *Lines) Add(name string, x, y float64) {
+	for i := range c.Series {
+		if s := &c.Series[i]; s.Name == name {
+			s.X, s.Y = append(s.X, x), append(s.Y, y)
+			return
+		}
+	}
+	c.Series = append(c.Series, Series{name, []float64{x}, []float64{y}})
+}
+
+const (
+	plotWidth = 12 * vg.Centimeter
+	height    = 8 * vg.Centimeter
+	margin    = 3 * vg.Millimeter
+)
+
+// palette is Okabe and Ito's, which colour-blind readers can tell apart.
+var palette = []color.RGBA{
+	{0x00, 0x72, 0xb2, 0xff}, {0xd5, 0x5e, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff},
+	{0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x00, 0x00, 0x00, 0xff},
+}
+
+// SVG returns the chart as one svg element, fit for a file or for an HTML page.
+func (c Lines) SVG() ([]byte, error) {
+	p := plot.New()
+	p.Title.Text = c.Title
+	grid := plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{0xe4}, color.Gray{0xe4}
+	p.Add(grid)
+
+	legend := plot.NewLegend()
+	legend.Top, legend.Left, legend.YOffs = true, true, -2*margin
+	legend.TextStyle.Font.Variant, legend.TextStyle.Font.Size = "Sans", 10
+	var legendWidth vg.Length
+	for i, s := range c.Series {
+		line, marks, err := c.line(s)
+		if err != nil {
+			return nil, fmt.Errorf("chart %q, series %q: %w", c.Title, s.Name, err)
+		}
+		line.Color, line.Width = palette[i%len(palette)], 1.5
+		marks.Color, marks.Shape = line.Color, plotutil.Shape(i)
+		p.Add(line, marks)
+		legend.Add(s.Name, line, marks)
+		legendWidth = max(legendWidth, legend.ThumbnailWidth+legend.TextStyle.Width(s.Name)+3*margin)
+	}
+	p.Title.TextStyle.Font.Variant = "Sans"
+	c.X.apply(&p.X)
+	c.Y.apply(&p.Y)
+
+	// The legend stands beside the plot, where it can hide no point.
+	svg := vgsvg.New(plotWidth+legendWidth, height)
+	canvas := draw.New(svg)
+	canvas.SetColor(color.White)
+	canvas.Fill(canvas.Path())
+	p.Draw(draw.Crop(canvas, margin, -legendWidth-margin, margin, -margin))
+	legend.Draw(draw.Crop(canvas, plotWidth, 0, 0, -margin))
+
+	var out bytes.Buffer
+	if _, err := svg.WriteTo(&out); err != nil {
+		return nil, err
+	}
+	return out.Bytes()[bytes.Index(out.Bytes(), []byte("<svg")):], nil
+}
+
+func (c Lines) line(s Series) (*plotter.Line, *plotter.Scatter, error) {
+	if len(s.X) != len(s.Y) || len(s.X) == 0 {
+		return nil, nil, fmt.Errorf("%d x values and %d y values", len(s.X), len(s.Y))
+	}
+	points := make(plotter.XYs, len(s.X))
+	for i := range points {
+		if c.X.Log && s.X[i] <= 0 || c.Y.Log && s.Y[i] <= 0 {
+			return nil, nil, fmt.Errorf("(%g, %g) has no place on a logarithmic axis", s.X[i], s.Y[i])
+		}
+		points[i] = plotter.XY{X: s.X[i], Y: s.Y[i]}
+	}
+	return plotter.NewLinePoints(points)
+}
+
+func (a Axis) apply(axis *plot.Axis) {
+	axis.Label.Text = a.Label
+	axis.Label.TextStyle.Font.Variant, axis.Label.TextStyle.Font.Size = "Sans", 10
+	axis.Tick.Label.Font.Variant, axis.Tick.Label.Font.Size = "Sans", 9
+	if a.Log && axis.Min <= axis.Max {
+		axis.Min, axis.Max = axis.Min/1.1, axis.Max*1.1
+		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
+	}
+}
+
+// logTicks labels the powers of ten, and more values the shorter the range is.
+func logTicks(low, high float64) []plot.Tick {
+	if high/low < 5 {
+		return plot.DefaultTicks{}.Ticks(low, high)
+	}
+	var ticks []plot.Tick
+	for power := int(math.Floor(math.Log10(low))); math.Pow10(power) <= high; power++ {
+		for digit := 1; digit < 10; digit++ {
+			tick := plot.Tick{Value: float64(digit) * math.Pow10(power)}
+			if digit == 1 || high/low < 1000 && (digit == 2 || digit == 5) {
+				tick.Label = strconv.FormatFloat(tick.Value, 'g', 6, 64)
+			}
+			ticks = append(ticks, tick)
+		}
+	}
+	return ticks
+}
