@@ -1,0 +1,81 @@
+// Package ecdh gives a pair of parties a sealed channel: X25519 agrees a
+// secret, HKDF-SHA256 derives a key for each direction, and AES-256-GCM seals
+// the messages in order.
+//
+// The package does not authenticate public keys. Exchange them over a stream
+// that does, or a party in the middle can read everything.
+package ecdh
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cloudflare/circl/dh/x25519"
+)
+
+// ErrLowOrder reports a public key that would make the shared secret predictable.
+var ErrLowOrder = errors.New("the peer's public key is a low-order point")
+
+// A PublicKey is an X25519 public key.
+type PublicKey [x25519.Size]byte
+
+// ParsePublicKey reads a public key that a peer sent.
+func ParsePublicKey(b []byte) (PublicKey, error) {
+	if len(b) != x25519.Size {
+		return PublicKey{}, fmt.Errorf("a public key has %d bytes, not %d", x25519.Size, len(b))
+	}
+	return PublicKey(b), nil
+}
+
+// A PrivateKey is an X25519 key for a single agreement.
+type PrivateKey struct {
+	secret, public x25519.Key
+	spent          bool
+}
+
+// GenerateKey returns a fresh key.
+func GenerateKey() *PrivateKey {
+	k := new(PrivateKey)
+	rand.Read(k.secret[:])
+	x25519.KeyGen(&k.public, &k.secret)
+	return k
+}
+
+// Public returns the key to send to the peer.
+func (k *PrivateKey) Public() PublicKey { return PublicKey(k.public) }
+
+// String keeps the secret out of logs.
+func (k *PrivateKey) String() string { return "ecdh.PrivateKey" }
+
+// Agree derives our end of the channel to the holder of theirs. The two ends
+// take opposite roles and pass the same context, which should name both parties
+// and what they have agreed on. Agree wipes the key, and panics if called again.
+func (k *PrivateKey) Agree(theirs PublicKey, role Role, context []byte) (*Channel, error) {
+	secret, err := k.shared(theirs)
+	if err != nil {
+		return nil, err
+	}
+	defer clear(secret[:])
+
+	first, second := k.Public(), theirs
+	if role == Responder {
+		first, second = second, first
+	}
+	return NewChannel(secret, role, slices.Concat(first[:], second[:], context)), nil
+}
+
+func (k *PrivateKey) shared(theirs PublicKey) (*[32]byte, error) {
+	if k.spent {
+		panic("ecdh: private key used twice")
+	}
+	k.spent = true
+	defer clear(k.secret[:])
+
+	secret := new([32]byte)
+	if !x25519.Shared((*x25519.Key)(secret), &k.secret, (*x25519.Key)(&theirs)) {
+		return nil, ErrLowOrder
+	}
+	return secret, nil
+}
