@@ -1,0 +1,67 @@
+package p2p
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/peerstore"
+	"github.com/libp2p/go-libp2p/core/protocol"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	"github.com/multiformats/go-multiaddr"
+	"github.com/multiformats/go-multistream"
+)
+
+// Listen accepts connections on every one of the addresses, or fails.
+func (h *Host) Listen(addrs []multiaddr.Multiaddr) error {
+	for _, addr := range addrs {
+		if err := h.Network().Listen(addr); err != nil {
+			return fmt.Errorf("cannot listen on %s: %w", addr, err)
+		}
+	}
+	return nil
+}
+
+// Dial connects to a peer, trying all of its addresses.
+func (h *Host) Dial(ctx context.Context, id peer.ID, addrs ...multiaddr.Multiaddr) error {
+	h.Peerstore().AddAddrs(id, addrs, peerstore.PermanentAddrTTL)
+	h.Network().(*swarm.Swarm).Backoff().Clear(id) // callers pace their own retries
+	_, err := h.Network().DialPeer(ctx, id)
+	if failed, ok := errors.AsType[*swarm.DialError](err); ok && len(failed.DialErrors) > 0 {
+		return failed.DialErrors[0].Cause
+	}
+	return err
+}
+
+// Open starts a stream to a connected peer. The stream has a deadline, which
+// the caller lifts once its own handshake is done.
+func (h *Host) Open(ctx context.Context, id peer.ID, name protocol.ID) (network.Stream, error) {
+	stream, err := h.Network().NewStream(network.WithNoDial(ctx, "already dialled"), id)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = stream.Reset() })()
+	err = errors.Join(
+		stream.SetDeadline(time.Now().Add(handshakeTimeout)),
+		stream.SetProtocol(name),
+		multistream.SelectProtoOrFail(name, stream))
+	if err != nil {
+		_ = stream.Reset()
+		return nil, err
+	}
+	return stream, nil
+}
+
+// Handle runs serve, on a goroutine of its own, for each stream that a peer
+// opens. The stream has a deadline as in Open, and is reset when serve returns.
+func (h *Host) Handle(name protocol.ID, serve func(network.Stream)) {
+	h.SetStreamHandler(name, func(stream network.Stream) {
+		if stream.SetDeadline(time.Now().Add(handshakeTimeout)) == nil {
+			serve(stream)
+		}
+		_ = stream.Reset()
+	})
+}
