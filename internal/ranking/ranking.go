@@ -1,0 +1,145 @@
+// Package ranking finds the k nearest among several sites' neighbours, and
+// votes, without anyone seeing a distance or a label.
+//
+// Each site calls [Share] and sends one message to each of three rankers. They
+// call [Rank] together, and whoever is to learn the answers calls [Open] on
+// their three results. If all follow the protocol, one ranker learns nothing,
+// two together learn every site's list, and the opener learns only the answers.
+package ranking
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hushknn/hushknn/internal/sharing"
+)
+
+// Padding is the key that fills the list of a site with fewer than k rows.
+const Padding = ^uint64(0)
+
+// ErrTooFewRows means that the sites together hold fewer than k rows.
+var ErrTooFewRows = errors.New("the sites together hold fewer than k rows")
+
+var errMismatch = errors.New("the rankers' outputs do not belong together")
+
+type (
+	// Ring links a ranker to the other two.
+	Ring = sharing.Ring
+	// Seeds are a ranker's secrets in common with the other two, fresh for each batch.
+	Seeds = sharing.Seeds
+)
+
+// Share splits one site's lists into a message for each ranker. Each query has
+// K keys in ascending order, and a label for each. A key is Padding or the bits
+// of a non-negative float64. Share panics if the lists do not fit the shape.
+func Share(s Shape, keys, labels []uint64) [3][]byte {
+	if len(keys) != s.Queries*s.K || len(labels) != len(keys) {
+		panic("ranking: the lists do not fit the shape")
+	}
+	return sharing.Deal(s.slice(keys, labels))
+}
+
+// slice lays lists out as the rows of the circuit's input wires.
+func (s Shape) slice(keys, labels []uint64) []byte {
+	rows := make([]byte, s.listBits()*sharing.RowSize(s.Queries))
+	rest := rows
+	for i := range s.K {
+		rest = sharing.Field{Values: keys[i:], Stride: s.K, Bits: keyBits}.Slice(rest, s.Queries)
+		rest = sharing.Field{Values: labels[i:], Stride: s.K, Bits: s.labelBits()}.Slice(rest, s.Queries)
+	}
+	return rows
+}
+
+// Rank does the work of ranker 0, 1 or 2 on its message from each site, in the
+// sites' order, and returns its masked share of the answers. Equal keys go to
+// the earlier site, then to the earlier entry. The ring's errors are returned
+// as they are.
+func Rank(s Shape, ranker int, seeds Seeds, ring Ring, shares [][]byte) ([]byte, error) {
+	if err := s.validateBatch(); err != nil {
+		return nil, err
+	}
+	if len(shares) != s.Sites {
+		return nil, fmt.Errorf("got shares from %d sites, want %d", len(shares), s.Sites)
+	}
+	party, err := sharing.NewParty(ranker, seeds, ring, s.Queries)
+	if err != nil {
+		return nil, err
+	}
+	defer party.Close()
+
+	lists := make([]sharing.Share, s.Sites)
+	for i, message := range shares {
+		if lists[i], err = party.Accept(message, s.listBits()); err != nil {
+			return nil, fmt.Errorf("share from site %d: %w", i+1, err)
+		}
+	}
+	if s.Sites == 1 {
+		lists = append(lists, party.Ones(s.listBits())) // all padding
+	}
+
+	plan := s.plan()
+	for len(lists) > 2 {
+		paired := len(lists) &^ 1
+		merged, err := party.Run(plan.merge, slices.Collect(slices.Chunk(lists[:paired], 2)))
+		if err != nil {
+			return nil, err
+		}
+		lists = append(merged, lists[paired:]...)
+	}
+	return party.Reveal(plan.answer, lists)
+}
+
+// Open combines the rankers' outputs into one value for each query or, for
+// Counts, s.Classes values. If padding reached a query's k nearest it returns
+// ErrTooFewRows, and the outputs hold nothing else about that query.
+func Open(s Shape, outputs [3][]byte) ([]uint64, error) {
+	if err := s.validateBatch(); err != nil {
+		return nil, err
+	}
+	count, width := s.values()
+	rows, err := sharing.Combine(outputs, (1+count*width)*sharing.RowSize(s.Queries))
+	if err != nil {
+		return nil, fmt.Errorf("rankers' outputs: %w", err)
+	}
+	return s.unslice(rows)
+}
+
+// unslice reads answers from the rows of the circuit's output wires.
+func (s Shape) unslice(rows []byte) ([]uint64, error) {
+	count, width := s.values()
+	values := make([]uint64, s.Queries*count)
+
+	enough := values[:s.Queries]
+	rows = sharing.Field{Values: enough, Stride: 1, Bits: 1}.Unslice(rows, s.Queries)
+	if slices.Contains(enough, 0) {
+		return nil, ErrTooFewRows
+	}
+	for i := range count {
+		rows = sharing.Field{Values: values[i:], Stride: count, Bits: width}.Unslice(rows, s.Queries)
+	}
+	if !s.possible(values) {
+		return nil, errMismatch
+	}
+	return values, nil
+}
+
+// possible reports whether an honest run could give these values, so that
+// callers may index and divide by them.
+func (s Shape) possible(values []uint64) bool {
+	switch s.Output {
+	case Class:
+		return slices.Max(values) < uint64(s.Classes)
+	case Counts:
+		for counts := range slices.Chunk(values, s.Classes) {
+			var votes uint64
+			for _, n := range counts {
+				votes += n
+			}
+			if votes != uint64(s.K) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,147 @@
+package ranking_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/hushknn/hushknn/internal/ranking"
+	"github.com/hushknn/hushknn/internal/ranking/rankingtest"
+)
+
+var outputs = []ranking.Output{ranking.Class, ranking.Counts, ranking.Sum}
+
+// tiedBatch draws from a few keys and labels, so that both often tie. Most keys
+// are a bit or two apart. Site i holds rows[i] rows, or k if rows is nil.
+func tiedBatch(r *rand.Rand, s ranking.Shape, rows []int) rankingtest.Batch {
+	largest := math.Float64bits(math.MaxFloat64)
+	base := r.Uint64N(largest)
+	keys, labels := make([]uint64, 1+r.IntN(3*s.Sites*s.K)), make([]uint64, 1+r.IntN(s.K+2))
+	for i := range keys {
+		near := min(base^1<<r.IntN(63)^1<<r.IntN(63), largest)
+		keys[i] = pick(r, near, near, near, base, r.Uint64N(largest), pick(r, 0, largest))
+	}
+	for i := range labels {
+		labels[i] = pick(r, r.Uint64(), r.Uint64(), 1, math.MaxUint64)
+		if s.Output != ranking.Sum {
+			labels[i] %= uint64(s.Classes)
+		}
+	}
+	return rankingtest.NewBatch(s, func(site, i int) rankingtest.Neighbor {
+		if rows != nil && i >= rows[site] {
+			return rankingtest.Neighbor{Key: ranking.Padding, Label: r.Uint64()}
+		}
+		return rankingtest.Neighbor{Key: pick(r, keys...), Label: pick(r, labels...)}
+	})
+}
+
+func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+func randomBatch(r *rand.Rand, queries int) rankingtest.Batch {
+	s := ranking.Shape{
+		Sites:   1 + r.IntN(9),
+		K:       1 + r.IntN(8),
+		Classes: pick(r, 1, 2, 3, 6, 8, 37),
+		Queries: queries,
+		Output:  pick(r, outputs...),
+	}
+	rows := make([]int, s.Sites)
+	for i := range rows {
+		rows[i] = pick(r, 0, r.IntN(s.K), s.K)
+	}
+	return tiedBatch(r, s, pick(r, rows, nil))
+}
+
+func rank(t testing.TB, b rankingtest.Batch) rankingtest.Transcript {
+	t.Helper()
+	transcript, err := rankingtest.Rank(b.Shape, rankingtest.GenerateSeeds(), b.Share())
+	if err != nil {
+		t.Fatalf("%+v: %v", b.Shape, err)
+	}
+	return transcript
+}
+
+func checkAnswers(t *testing.T, b rankingtest.Batch, got []uint64, err error) {
+	t.Helper()
+	if want, wantErr := b.Answers(); !slices.Equal(got, want) || !errors.Is(err, wantErr) {
+		t.Fatalf("%+v:\n got %v, %v\nwant %v, %v", b.Shape, got, err, want, wantErr)
+	}
+}
+
+func checkOnShares(t *testing.T, b rankingtest.Batch) {
+	t.Helper()
+	got, err := ranking.Open(b.Shape, rank(t, b).Outputs)
+	checkAnswers(t, b, got, err)
+}
+
+func TestInTheClear(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for range 500 {
+		b := randomBatch(r, 64)
+		got, err := ranking.InTheClear(b.Shape, b.Keys, b.Labels)
+		checkAnswers(t, b, got, err)
+	}
+}
+
+func TestOnShares(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 0))
+	for range 300 {
+		checkOnShares(t, randomBatch(r, pick(r, 1, 8, 63, 64, 65, 1+r.IntN(300))))
+	}
+}
+
+func TestLimits(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 0))
+	for _, s := range []ranking.Shape{
+		{Sites: 64, K: 50, Classes: 1000, Queries: 3},
+		{Sites: 1, K: 50, Classes: 1000, Queries: 70},
+		{Sites: 63, K: 1, Classes: 2, Queries: 70},
+		{Sites: 33, K: 16, Classes: 2, Queries: 70},
+		{Sites: 2, K: 50, Classes: 1000, Queries: 70, Output: ranking.Counts},
+		{Sites: 2, K: 32, Classes: 1, Queries: 70, Output: ranking.Counts},
+		{Sites: 3, K: 50, Queries: 70, Output: ranking.Sum},
+		{Sites: 6, K: 3, Classes: 6, Queries: ranking.Shape{Sites: 6, K: 3, Classes: 6}.BatchSize()},
+	} {
+		t.Run(fmt.Sprint(s), func(t *testing.T) { checkOnShares(t, tiedBatch(r, s, nil)) })
+	}
+}
+
+func TestCost(t *testing.T) {
+	for _, queries := range []int{8, 1024} {
+		s := ranking.Shape{Sites: 6, K: 3, Classes: 6, Queries: queries}
+		transcript := rank(t, tiedBatch(rand.New(rand.NewPCG(4, 0)), s, nil))
+		sent := len(slices.Concat(transcript.Received[0]...)) + len(transcript.Outputs[0])
+		rounds := 1 + len(transcript.Received[0]) + 1 // with the inputs and the output
+		t.Logf("%d bytes a query, %d rounds", sent/queries, rounds)
+		if sent > 365*queries || rounds > 35 {
+			t.Errorf("%d queries took %d bytes each and %d rounds, want at most 365 and 35", queries, sent/queries, rounds)
+		}
+	}
+}
+
+func BenchmarkShare(b *testing.B) {
+	batch := tiedBatch(rand.New(rand.NewPCG(5, 0)), ranking.Shape{Sites: 1, K: 3, Classes: 6, Queries: 4096}, nil)
+	for b.Loop() {
+		batch.Share()
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*batch.Queries), "ns/query")
+}
+
+// BenchmarkRank times all three rankers.
+func BenchmarkRank(b *testing.B) {
+	for _, queries := range []int{1, 1024, 8192} {
+		b.Run(fmt.Sprint(queries), func(b *testing.B) {
+			s := ranking.Shape{Sites: 6, K: 3, Classes: 6, Queries: queries}
+			shares := tiedBatch(rand.New(rand.NewPCG(6, 0)), s, nil).Share()
+			for b.Loop() {
+				if _, err := rankingtest.Rank(s, rankingtest.GenerateSeeds(), shares); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*queries), "ns/query")
+		})
+	}
+}

@@ -1,0 +1,102 @@
+package ranking
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/hushknn/hushknn/internal/sharing"
+)
+
+// Output is what a ranking discloses about the k nearest labels.
+type Output uint8
+
+const (
+	// Class is the commonest label, and the lowest of them if several tie.
+	Class Output = iota
+	// Counts is the number of votes for each class.
+	Counts
+	// Sum is the labels' total, as 64-bit integers that wrap around.
+	Sum
+)
+
+// Limits on a shape.
+const (
+	MaxSites = 64
+	MaxK     = 50
+	// MaxCounts is the most classes whose votes Counts can give.
+	MaxCounts = 1000
+)
+
+// Tuning.
+const (
+	maxBatch    = 8192     // larger batches fall out of the processor's cache
+	batchMemory = 64 << 20 // about the most that a batch takes at one party
+)
+
+const keyBits = 64
+
+// A Shape is all that is public about a batch. It alone fixes the number and
+// length of the messages.
+type Shape struct {
+	Sites, K int
+	Classes  int // ignored by Sum
+	Queries  int
+	Output   Output
+}
+
+// Validate reports whether a shape can be ranked. It ignores s.Queries.
+func (s Shape) Validate() error {
+	switch {
+	case s.Sites < 1 || s.Sites > MaxSites:
+		return fmt.Errorf("blind ranking takes 1 to %d sites, not %d", MaxSites, s.Sites)
+	case s.K < 1 || s.K > MaxK:
+		return fmt.Errorf("blind ranking takes k from 1 to %d, not %d", MaxK, s.K)
+	case s.Output > Sum:
+		return fmt.Errorf("blind ranking has no output %d", s.Output)
+	case s.Output != Sum && s.Classes < 1:
+		return fmt.Errorf("blind ranking needs at least 1 class, not %d", s.Classes)
+	case s.Output == Counts && s.Classes > MaxCounts:
+		return fmt.Errorf("blind ranking counts votes for at most %d classes, not %d", MaxCounts, s.Classes)
+	}
+	return nil
+}
+
+func (s Shape) validateBatch() error {
+	if err := s.Validate(); err != nil {
+		return err
+	}
+	if limit := s.BatchSize(); s.Queries < 1 || s.Queries > limit {
+		return fmt.Errorf("a batch holds 1 to %d queries, not %d", limit, s.Queries)
+	}
+	return nil
+}
+
+// BatchSize is the most queries that a batch of a valid shape may hold. It
+// bounds memory and keeps every message under 32 MiB. It ignores s.Queries.
+func (s Shape) BatchSize() int {
+	plan := s.plan()
+	values, _ := s.values()
+	perQuery := max(sharing.Footprint(plan.answer), 64*values) // in bits
+	if s.Sites > 2 {
+		perQuery = max(perQuery, s.Sites/2*sharing.Footprint(plan.merge))
+	}
+	perQuery += 4 * s.Sites * s.listBits() // two components of each list, and of each merged list
+	return min(maxBatch, 8*(batchMemory/perQuery))
+}
+
+func (s Shape) labelBits() int {
+	if s.Output == Sum {
+		return 64
+	}
+	return bits.Len(uint(s.Classes - 1))
+}
+
+func (s Shape) listBits() int { return s.K * (keyBits + s.labelBits()) }
+
+// values is how many numbers answer one query, and how wide each is.
+func (s Shape) values() (count, width int) {
+	if s.Output == Counts {
+		return s.Classes, bits.Len(uint(s.K))
+	}
+	return 1, s.labelBits()
+}

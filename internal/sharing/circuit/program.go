@@ -1,0 +1,61 @@
+package circuit
+
+// A Program is a circuit scheduled for a register machine. The registers start
+// with the constants and the inputs, each at its wire's number. Programs are
+// never modified, so goroutines may share one.
+type Program struct {
+	Inputs    int
+	Registers int
+	// Rounds is never empty. The sums of the last are the outputs.
+	Rounds []Round
+}
+
+// A Round computes sums that do not depend on one another.
+type Round struct {
+	Steps []Step
+	Sums  int
+	// Results holds the register that each sum goes to when the round ends.
+	// The last round has none.
+	Results []int32
+}
+
+// A Step reads registers X and Y.
+type Step struct {
+	Op       Op
+	To, X, Y int32
+}
+
+// An Op is what a step does.
+type Op uint8
+
+const (
+	// Xor sets register To to X XOR Y.
+	Xor Op = iota
+	// AddProduct XORs X AND Y into the round's sum To, which starts at zero.
+	AddProduct
+)
+
+// Evaluate runs the program in the clear, on 64 independent lanes. It defines
+// what a run on shares must compute.
+func (p *Program) Evaluate(inputs []uint64) []uint64 {
+	registers := make([]uint64, p.Registers)
+	registers[One] = ^uint64(0)
+	copy(registers[FirstInput:], inputs)
+
+	var sums []uint64
+	for _, round := range p.Rounds {
+		sums = make([]uint64, round.Sums)
+		for _, step := range round.Steps {
+			switch x, y := registers[step.X], registers[step.Y]; step.Op {
+			case Xor:
+				registers[step.To] = x ^ y
+			case AddProduct:
+				sums[step.To] ^= x & y
+			}
+		}
+		for i, register := range round.Results {
+			registers[register] = sums[i]
+		}
+	}
+	return sums
+}
