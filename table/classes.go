@@ -1,0 +1,104 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// classKey returns the form under which labels match: numbers by value, and
+// text folded and without a final full stop.
+func classKey(label string) string {
+	key := Fold(label)
+	if x, ok := plainNumber(key, '.'); ok && (!isDigits(key) || len(key) < len(powersOfTen)) {
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	return cmp.Or(strings.TrimSuffix(key, "."), key)
+}
+
+// A classSet numbers classes in the order in which they were added.
+type classSet struct {
+	names  []string
+	byKey  map[string]int
+	byCell map[string]int // spellings already met, which saves folding them again
+}
+
+func newClassSet(names []string) *classSet {
+	c := &classSet{byKey: make(map[string]int, len(names)), byCell: map[string]int{}}
+	for _, name := range names {
+		c.add(name)
+	}
+	return c
+}
+
+// add returns a label's class, making one if there is none.
+func (c *classSet) add(label string) int {
+	key := classKey(label)
+	class, ok := c.byKey[key]
+	if !ok {
+		class = len(c.names)
+		c.byKey[key], c.names = class, append(c.names, strings.Clone(label))
+	}
+	return class
+}
+
+var (
+	errUndeclared  = errors.New("is not one of the declared classes")
+	errManyClasses = fmt.Errorf("makes more than %d classes; if the label is a quantity, pass --regress", MaxClasses)
+)
+
+// find returns the class of a cell. If open, it makes one for a new label.
+func (c *classSet) find(cell string, n notation, open bool) (int, error) {
+	class, ok := c.byCell[cell]
+	if ok {
+		return class, nil
+	}
+	label := strings.TrimSpace(cell)
+	if x, ok := n.value(label); ok && n.comma && strings.Contains(label, ",") {
+		label = strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	if open {
+		class = c.add(label)
+	} else if class, ok = c.byKey[classKey(label)]; !ok {
+		return 0, errUndeclared
+	}
+	if class >= MaxClasses {
+		return 0, errManyClasses
+	}
+	if len(c.byCell) < 2*MaxClasses {
+		c.byCell[strings.Clone(cell)] = class
+	}
+	return class, nil
+}
+
+// sortClasses puts classes in vote order: by value if all are numbers, and otherwise as text.
+func sortClasses(names []string) {
+	values := make(map[string]float64, len(names))
+	for _, name := range names {
+		x, ok := plainNumber(name, '.')
+		if !ok {
+			clear(values)
+			break
+		}
+		values[name] = x
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(values[a], values[b]), cmp.Compare(a, b)) })
+}
+
+// Class returns the index in Classes of a label, however it is spelt.
+func (s *Schema) Class(label string) (index int, ok bool) {
+	key := classKey(label)
+	index = slices.IndexFunc(s.Classes, func(class string) bool { return classKey(class) == key })
+	return index, index >= 0
+}
+
+// WithClasses returns a copy of the schema that also has the given classes, with all in vote order.
+func (s *Schema) WithClasses(more []string) *Schema {
+	wider := *s
+	wider.Classes = newClassSet(slices.Concat(s.Classes, more)).names
+	sortClasses(wider.Classes)
+	return &wider
+}

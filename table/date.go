@@ -1,0 +1,37 @@
+package table
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"time"
+)
+
+var errNotDate = errors.New("is not a date like 2024-01-31 or 2024-01-31T09:30:00Z; write it so, or give the column to --category or --ignore")
+
+// dateLayouts are the forms of a date that mean the same in every country.
+// A time may carry a fraction of a second, and is in UTC unless it has an offset.
+var dateLayouts = []string{
+	time.DateOnly, time.RFC3339, time.DateTime, "2006-01-02T15:04:05",
+	"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02T15:04:05Z07",
+	"2006-01-02 15:04:05Z0700", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05 Z0700", "2006-01-02 15:04:05 UTC",
+	"2006-01-02 15:04", "2006-01-02T15:04", "2006-01-02T15:04Z07:00",
+	"2006/1/2", "2006/1/2 15:04:05", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2, 2006", "January 2, 2006",
+}
+
+// parseDate reads a cell as days since 1970. A missing value is NaN. It tries
+// dateLayouts[*layout] first, and leaves there the one that fitted.
+func parseDate(cell string, layout *int) (float64, error) {
+	const secondsPerDay = 24 * 60 * 60
+	if isMissing(cell) {
+		return math.NaN(), nil
+	}
+	cell = strings.TrimSpace(cell)
+	for range dateLayouts {
+		if t, err := time.Parse(dateLayouts[*layout], cell); err == nil {
+			return (float64(t.Unix()) + float64(t.Nanosecond())/1e9) / secondsPerDay, nil
+		}
+		*layout = (*layout + 1) % len(dateLayouts)
+	}
+	return 0, errNotDate
+}

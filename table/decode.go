@@ -1,0 +1,199 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// A decoder turns one stream's blocks into parts, on any goroutine.
+type decoder struct {
+	stream              *stream
+	role                Role
+	numbers, categories []field
+	label, id           int             // cell indexes, or -1
+	oddClasses          map[string]bool // classes that read like missing values, as NA does
+	width               int             // the cells up to the last named column
+	keepCells           bool
+}
+
+// A field is a column of the schema, found in a stream.
+type field struct {
+	cell int
+	kind Kind
+}
+
+// A part is a decoded block. Its strings point into the block's text.
+type part struct {
+	positions       []int
+	numbers         []float64 // NaN where missing
+	categories      []uint64
+	labels, ids     []string
+	records         [][]string
+	filled, skipped int
+}
+
+var spareParts = sync.Pool{New: func() any { return new(part) }}
+
+// recycle gives up a part's buffers.
+func (p *part) recycle() {
+	clear(p.labels)
+	*p = part{positions: p.positions[:0], numbers: p.numbers[:0], categories: p.categories[:0], labels: p.labels[:0]}
+	spareParts.Put(p)
+}
+
+// newDecoder finds a schema's columns in a stream.
+func newDecoder(s *stream, source Source, schema *Schema, role Role) (*decoder, error) {
+	index, err := s.index()
+	if err != nil {
+		return nil, err
+	}
+	find := func(name string) int {
+		if j, ok := index[Fold(name)]; ok {
+			return j
+		}
+		return -1
+	}
+	d := &decoder{
+		stream: s, role: role, keepCells: source.KeepCells,
+		label: find(schema.Label), id: find(cmp.Or(source.ID, s.id)),
+		oddClasses: map[string]bool{},
+	}
+	for _, j := range index {
+		d.width = max(d.width, j+1)
+	}
+	for _, class := range schema.Classes {
+		if isMissing(class) {
+			d.oddClasses[Fold(class)] = true
+		}
+	}
+	if d.label < 0 && schema.Label != "" && role == Data {
+		return nil, s.missingColumn(schema.Label)
+	}
+	if schema.Dimensions > 0 || s.dimensions > 0 {
+		return d, d.findVector(schema, index)
+	}
+	for _, c := range schema.Columns {
+		switch f := (field{find(c.Name), c.Kind}); {
+		case f.cell < 0:
+			return nil, s.missingColumn(c.Name)
+		case c.Kind.Numeric():
+			d.numbers = append(d.numbers, f)
+		default:
+			d.categories = append(d.categories, f)
+		}
+	}
+	return d, nil
+}
+
+// findVector checks a stream of vectors against the schema. In a table, it
+// takes the columns other than the label and identifier, in order.
+func (d *decoder) findVector(schema *Schema, index map[string]int) error {
+	s := d.stream
+	if schema.Dimensions == 0 {
+		return fmt.Errorf("%s holds vectors, but a table with named columns is expected", s.name)
+	}
+	if s.dimensions == 0 {
+		for _, j := range index {
+			if j != d.label && j != d.id {
+				d.numbers = append(d.numbers, field{j, Number})
+			}
+		}
+		slices.SortFunc(d.numbers, func(a, b field) int { return a.cell - b.cell })
+	}
+	if got := s.dimensions + len(d.numbers); got != schema.Dimensions {
+		return fmt.Errorf("%s has %d numbers in a row, but vectors of %d are expected", s.name, got, schema.Dimensions)
+	}
+	return nil
+}
+
+func (d *decoder) decode(b block) (*part, error) {
+	p := spareParts.Get().(*part)
+	layouts := make([]int, len(d.numbers))
+	return p, b(func(r *row) error {
+		if err := d.checkShape(r); err != nil {
+			return err
+		}
+		if d.role == Data && d.label >= 0 && d.unlabelled(r.cells[d.label]) {
+			p.skipped++
+			return nil
+		}
+		return d.add(p, r, layouts)
+	})
+}
+
+func (d *decoder) unlabelled(cell string) bool { return isMissing(cell) && !d.oddClasses[Fold(cell)] }
+
+var errLongCell = fmt.Errorf("is longer than %d MiB", MaxCellBytes>>20)
+
+func (d *decoder) checkShape(r *row) error {
+	s := d.stream
+	if n := len(r.cells); n < d.width || n > len(s.header) && (n > MaxColumns || !allBlank(r.cells[len(s.header):])) {
+		return s.rowError(r.position, fmt.Errorf("the table has %d columns, but this row has %d", d.width, n))
+	}
+	for j, cell := range r.cells[:min(len(r.cells), len(s.header))] {
+		if len(cell) > MaxCellBytes {
+			return s.cellError(r.position, s.header[j], cell, errLongCell)
+		}
+	}
+	return nil
+}
+
+// add appends a row to a part. layouts remembers the form of each column of dates.
+func (d *decoder) add(p *part, r *row, layouts []int) error {
+	s := d.stream
+	for j, x := range r.vector {
+		if !(math.Abs(x) <= MaxMagnitude) {
+			return s.rowError(r.position, fmt.Errorf("dimension %d is %s; a vector's numbers must lie within ±%g",
+				j+1, strconv.FormatFloat(x, 'g', -1, 64), MaxMagnitude))
+		}
+	}
+	numbers, categories := append(p.numbers, r.vector...), p.categories
+	gaps, unknown := 0, 0
+	for j, f := range d.numbers {
+		var x float64
+		var err error
+		if f.kind == Date {
+			x, err = parseDate(r.cells[f.cell], &layouts[j])
+		} else {
+			x, err = s.notation.number(r.cells[f.cell])
+		}
+		if err != nil {
+			return s.cellError(r.position, s.header[f.cell], r.cells[f.cell], err)
+		}
+		if math.IsNaN(x) {
+			gaps++
+		}
+		numbers = append(numbers, x)
+	}
+	for _, f := range d.categories {
+		code := categoryCode(r.cells[f.cell], f.kind)
+		if code == missingCategory {
+			unknown++
+		}
+		categories = append(categories, code)
+	}
+	if d.role == Data && gaps+unknown == len(r.vector)+len(d.numbers)+len(d.categories) {
+		p.skipped++
+		return nil
+	}
+
+	p.numbers, p.categories, p.filled = numbers, categories, p.filled+gaps
+	p.positions = append(p.positions, r.position)
+	if d.label >= 0 {
+		p.labels = append(p.labels, r.cells[d.label])
+	}
+	if d.id >= 0 {
+		p.ids = append(p.ids, strings.Clone(strings.TrimSpace(r.cells[d.id])))
+	}
+	if d.keepCells {
+		record := make([]string, len(s.header))
+		copy(record, r.cells)
+		p.records = append(p.records, record)
+	}
+	return nil
+}

@@ -1,0 +1,204 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// An Inference is a schema and the rows from which it was worked out.
+type Inference struct {
+	Schema  *Schema
+	Tables  []*Batch // one for each source, read as Data
+	Reports []Report
+	Notes   []string // what was left out, and why
+}
+
+// Infer works out a schema from sources taken together and returns their rows,
+// parsing each once. The kinds of columns are judged on each source's first
+// rows; classes, means and deviations come from all of them.
+func Infer(ctx context.Context, sources []Source, hints Hints) (*Inference, error) {
+	return infer(ctx, sources, hints, true)
+}
+
+// InferSchema is like Infer, but keeps no rows, so its memory is bounded.
+func InferSchema(ctx context.Context, source Source, hints Hints) (schema *Schema, notes []string, err error) {
+	inference, err := infer(ctx, []Source{source}, hints, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	return inference.Schema, inference.Notes, nil
+}
+
+// A draft is a source read before the classes and means are known.
+type draft struct {
+	*Reader
+	batch *Batch
+	held  []*part // the rows from the first missing number on, which wait for the means
+}
+
+func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*Inference, error) {
+	if len(sources) == 0 {
+		return nil, errors.New("there is no table to read")
+	}
+	want := request{label: hints.Label, columns: slices.Concat(hints.Ignore, hints.Numbers, hints.Categories)}
+	if isFolder(sources[0].Path) {
+		var err error
+		if want.images, err = pinImages(ctx, sources, hints); err != nil {
+			return nil, err
+		}
+	} else if hints.Features != "" {
+		return nil, errors.New("--features applies only to folders of images")
+	}
+
+	samples := make([]sample, len(sources))
+	defer func() {
+		for _, s := range samples {
+			if s.stream != nil {
+				_ = s.stream.release() // only ever read
+			}
+		}
+	}()
+	if err := each(len(sources), func(i int) error { return samples[i].take(ctx, sources[i], want) }); err != nil {
+		return nil, err
+	}
+	schema, notes, err := outline(samples, hints)
+	if err != nil {
+		return nil, err
+	}
+	schema.Images = want.images
+
+	drafts := make([]draft, len(sources))
+	for i, s := range samples {
+		if drafts[i].Reader, err = newReader(ctx, s.stream, sources[i], schema, Data); err != nil {
+			return nil, err
+		}
+		drafts[i].learn = true
+	}
+	if err := each(len(drafts), func(i int) error { return drafts[i].read(keepRows) }); err != nil {
+		return nil, err
+	}
+	inference := &Inference{Schema: schema, Notes: notes}
+	if err := inference.pool(drafts, hints); err != nil {
+		return nil, err
+	}
+	classes := newClassSet(schema.Classes)
+	return inference, each(len(drafts), func(i int) error { return drafts[i].finish(classes) })
+}
+
+// each runs do(0) to do(n-1) on every core, and returns the error of the first that has one.
+func each(n int, do func(i int) error) error {
+	errs := make([]error, n)
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range n {
+		group.Go(func() error {
+			errs[i] = do(i)
+			return nil
+		})
+	}
+	return cmp.Or(append(errs, group.Wait())...)
+}
+
+func (d *draft) read(keepRows bool) error {
+	d.batch = d.newBatch()
+	for {
+		p, err := d.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := d.addText(d.batch, p, 0, len(p.positions)); err != nil {
+			return err
+		}
+		switch {
+		case !keepRows:
+			d.batch = d.newBatch()
+		case p.filled > 0 || len(d.held) > 0:
+			clear(p.labels)
+			d.held = append(d.held, p)
+			continue
+		default:
+			if err := d.addFeatures(d.batch.Rows, p, 0, len(p.positions)); err != nil {
+				return err
+			}
+			d.batch.Rows.Grow(max(0, d.decoder.stream.expected()-d.batch.Rows.Len()))
+		}
+		p.recycle()
+	}
+}
+
+// pool completes the schema with the classes, means and deviations of all the drafts.
+func (in *Inference) pool(drafts []draft, hints Hints) error {
+	schema, classes, rows := in.Schema, newClassSet(nil), 0
+	moments := make([]Moments, len(drafts[0].tallies))
+	for _, d := range drafts {
+		report := d.Report()
+		in.Tables, in.Reports, rows = append(in.Tables, d.batch), append(in.Reports, report), rows+report.Rows
+		for j, m := range report.Moments {
+			moments[j] = moments[j].Merge(m)
+		}
+		if d.classes != nil {
+			for _, name := range d.classes.names {
+				classes.add(name)
+			}
+		}
+	}
+	if rows == 0 {
+		return fmt.Errorf("%s has no row with both a label and a feature", drafts[0].decoder.stream.name)
+	}
+	if schema.Scaled() || hints.ScaleVectors {
+		schema.SetScaling(moments)
+	}
+	schema.Classes = classes.names
+	sortClasses(schema.Classes)
+	if isQuantity(schema.Classes) {
+		return fmt.Errorf("label %q has %d different numbers, some with fractions; to predict a quantity, pass --regress", schema.Label, len(schema.Classes))
+	}
+	return schema.Validate()
+}
+
+// isQuantity reports whether supposed classes are really measurements.
+func isQuantity(classes []string) bool {
+	const mostGrades = 30
+	fractions := false
+	for _, class := range classes {
+		x, ok := plainNumber(class, '.')
+		if !ok {
+			return false
+		}
+		fractions = fractions || x != math.Trunc(x)
+	}
+	return fractions && len(classes) > mostGrades
+}
+
+// finish fills in the missing numbers and renumbers the labels, now that the schema is complete.
+func (d *draft) finish(classes *classSet) error {
+	d.means, _ = d.schema.scaling()
+	for i, p := range d.held {
+		if err := d.addFeatures(d.batch.Rows, p, 0, len(p.positions)); err != nil {
+			return err
+		}
+		d.batch.Rows.Grow(d.report.Rows - d.batch.Rows.Len())
+		d.held[i] = nil
+	}
+	if d.classes == nil || d.schema.Regress {
+		return nil
+	}
+	final := make([]float64, len(d.classes.names))
+	for class, name := range d.classes.names {
+		final[class] = float64(classes.byKey[classKey(name)])
+	}
+	for i, class := range d.batch.Labels {
+		d.batch.Labels[i] = final[int(class)]
+	}
+	return nil
+}

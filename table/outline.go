@@ -1,0 +1,161 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// sampleRows is how many rows of each source decide the kinds of its columns.
+const sampleRows = 1000
+
+// A sample is an open source and the first values in each of its columns.
+type sample struct {
+	source Source
+	stream *stream
+	index  map[string]int
+	values [][]string // for each column, the cells that are not missing
+	rows   int        // how many rows were looked at
+}
+
+// take opens a source and looks at its first rows. For a column that is empty
+// in all of them it looks further, within a bound.
+func (s *sample) take(ctx context.Context, source Source, want request) (err error) {
+	s.source = source
+	in, err := open(ctx, source, want)
+	if err != nil {
+		return err
+	}
+	s.stream = in
+	if s.index, err = in.index(); err != nil || in.dimensions > 0 {
+		return err
+	}
+	s.values = make([][]string, len(in.header))
+	open := slices.Collect(func(yield func(int) bool) {
+		for _, j := range s.index {
+			yield(j)
+		}
+	})
+	slices.Sort(open)
+	limit := max(openingRows, min(sampleRows, 100*sampleRows/max(1, len(open))))
+
+	var blocks []block
+	defer func() { in.unread(blocks...) }()
+	for len(open) > 0 && len(blocks) < maxPeekBlocks {
+		b, err := in.next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		blocks = append(blocks, b)
+		err = b(func(r *row) error {
+			for _, j := range open {
+				if j < len(r.cells) && !isMissing(r.cells[j]) {
+					s.values[j] = append(s.values[j], r.cells[j])
+				}
+			}
+			if s.rows++; s.rows%limit == 0 {
+				open = slices.DeleteFunc(open, func(j int) bool { return len(s.values[j]) > 0 })
+			}
+			if len(open) == 0 {
+				return errEnough
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errEnough) {
+			return err
+		}
+	}
+	return nil
+}
+
+// outline decides which columns are features, and of what kinds. The schema
+// that it returns has no means, deviations or classes yet.
+func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err error) {
+	first := samples[0].stream
+	schema = &Schema{Label: cmp.Or(hints.Label, first.label), Regress: hints.Regress, Dimensions: first.dimensions}
+	if schema.Label == "" && hints.Regress {
+		return nil, nil, errors.New("--regress needs --label")
+	}
+	if j, ok := samples[0].index[Fold(schema.Label)]; ok {
+		schema.Label = strings.TrimSpace(first.header[j])
+	} else if schema.Label != "" {
+		return nil, nil, first.missingColumn(schema.Label)
+	}
+	if first.dimensions > 0 {
+		return schema, nil, nil
+	}
+
+	columns := profiles(samples)
+	for _, name := range slices.Concat(hints.Ignore, hints.Numbers, hints.Categories) {
+		if !slices.ContainsFunc(columns, func(p *profile) bool { return p.key == Fold(name) }) {
+			return nil, nil, first.missingColumn(name)
+		}
+	}
+	ignored, numbers, categories := foldedSet(hints.Ignore), foldedSet(hints.Numbers), foldedSet(hints.Categories)
+	for _, s := range samples {
+		ignored[Fold(s.source.ID)] = true
+	}
+	verdicts := make([]verdict, len(columns))
+	_ = each(len(columns), func(j int) error {
+		switch p := columns[j]; {
+		case p.key == Fold(schema.Label):
+			if !hints.Regress && p.countryCodes() {
+				schema.Classes = []string{"NA"}
+			}
+		case ignored[p.key]:
+		case numbers[p.key]:
+			verdicts[j].kind = Number
+		case categories[p.key]:
+			verdicts[j].kind = Category
+		default:
+			verdicts[j] = p.judge(j == 0 && len(columns) > 2)
+		}
+		return nil
+	})
+	for j, v := range verdicts {
+		if v.kind != "" {
+			schema.Columns = append(schema.Columns, Column{Name: columns[j].name, Kind: v.kind})
+		}
+		if v.note != "" {
+			notes = append(notes, fmt.Sprintf("column %s %s", quote(columns[j].name), v.note))
+		}
+	}
+	if slices.ContainsFunc(samples, func(s sample) bool { return isBlank(s.stream.header[0]) }) {
+		notes = append(notes, "column 1 is left out: it has no name")
+	}
+	if len(schema.Columns) == 0 {
+		if !slices.ContainsFunc(samples, func(s sample) bool { return s.rows > 0 }) {
+			return nil, nil, fmt.Errorf("%s has no rows", first.name)
+		}
+		return nil, nil, errors.New(strings.Join(append([]string{first.name + " has no column that can be a feature"}, notes...), "; "))
+	}
+	return schema, notes, nil
+}
+
+// profiles gathers the samples' columns by name, in the order in which they first appear.
+func profiles(samples []sample) []*profile {
+	var columns []*profile
+	byKey := map[string]*profile{}
+	for _, s := range samples {
+		for j, values := range s.values {
+			name := strings.TrimSpace(s.stream.header[j])
+			key := Fold(name)
+			if key == "" {
+				continue
+			}
+			if byKey[key] == nil {
+				byKey[key] = &profile{name: strings.Clone(name), key: key}
+				columns = append(columns, byKey[key])
+			}
+			p := byKey[key]
+			p.runs, p.count, p.rows = append(p.runs, run{values, s.stream.notation}), p.count+len(values), p.rows+s.rows
+		}
+	}
+	return columns
+}

@@ -1,0 +1,191 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/hushknn/hushknn/knn"
+)
+
+// A Kind says how a column's cells are read and compared.
+type Kind string
+
+// The kinds of column.
+const (
+	Number   Kind = "number"
+	Date     Kind = "date"     // a number: days since 1970
+	Category Kind = "category" // equal or not, under Fold
+	Boolean  Kind = "boolean"  // a category in which true, yes and 1 are one value, as are false, no and 0
+)
+
+// Numeric reports whether a column of this kind is one of a row's numbers,
+// rather than one of its categories.
+func (k Kind) Numeric() bool { return k == Number || k == Date }
+
+// A Column is one feature. Only numeric kinds have a mean and a deviation.
+type Column struct {
+	Name      string  `toml:"name" json:"name"`
+	Kind      Kind    `toml:"kind" json:"kind"`
+	Mean      float64 `toml:"mean,omitempty" json:"mean,omitempty"`
+	Deviation float64 `toml:"deviation,omitempty" json:"deviation,omitempty"`
+}
+
+// An ImagePin fixes how images become vectors, so that every party gets the same ones.
+type ImagePin struct {
+	Features string `toml:"features" json:"features" comment:"How an image becomes a vector."`
+	Version  int    `toml:"version" json:"version"`
+	Model    string `toml:"model,omitempty" json:"model,omitempty" comment:"The codebook or projection, in base64."`
+}
+
+// A Schema says what a row is. It has either Columns or Dimensions.
+type Schema struct {
+	Label   string   `toml:"label,omitempty" json:"label,omitempty" comment:"The column to predict."`
+	Classes []string `toml:"classes,omitempty" json:"classes,omitempty" comment:"Every label that a site may hold. A tied vote goes to the first."`
+	Regress bool     `toml:"regress,omitempty" json:"regress,omitempty" comment:"The label is a quantity, not a class."`
+	Columns []Column `toml:"columns,inline,multiline,omitempty" json:"columns,omitempty" comment:"The features, matched by name. Kinds: number, date, category, boolean.\nA missing number takes its column's mean."`
+
+	Dimensions int       `toml:"dimensions,omitempty" json:"dimensions,omitempty" comment:"The length of each vector."`
+	Means      []float64 `toml:"means,omitempty" json:"means,omitempty" comment:"For standard scaling, a mean and a deviation for each dimension."`
+	Deviations []float64 `toml:"deviations,omitempty" json:"deviations,omitempty"`
+	Images     *ImagePin `toml:"images,omitempty" json:"images,omitempty"`
+}
+
+// Width returns how many numbers and categories a row has. Each run keeps the order of Columns.
+func (s *Schema) Width() (numbers, categories int) {
+	for _, c := range s.Columns {
+		if !c.Kind.Numeric() {
+			categories++
+		}
+	}
+	return s.Dimensions + len(s.Columns) - categories, categories
+}
+
+// Scaled reports whether such rows are standardised by default: tables are, vectors and images are not.
+func (s *Schema) Scaled() bool { return s.Dimensions == 0 }
+
+// Space returns the space in which rows are compared. Standardising removes a
+// constant column. It leaves vectors alone if the schema has no Means.
+func (s *Schema) Space(metric knn.Metric, standardize bool) knn.Space {
+	space := knn.Space{Metric: metric}
+	if !standardize {
+		return space
+	}
+	means, deviations := s.scaling()
+	space.Center = means
+	for _, deviation := range deviations {
+		factor := 0.0
+		if deviation > 0 {
+			factor = 1 / deviation
+		}
+		space.Factor = append(space.Factor, factor)
+	}
+	return space
+}
+
+// scaling returns the mean and deviation of each of a row's numbers.
+func (s *Schema) scaling() (means, deviations []float64) {
+	if s.Dimensions > 0 {
+		return s.Means, s.Deviations
+	}
+	for _, c := range s.Columns {
+		if c.Kind.Numeric() {
+			means, deviations = append(means, c.Mean), append(deviations, c.Deviation)
+		}
+	}
+	return means, deviations
+}
+
+// SetScaling sets the means and deviations from one Moments for each of a row's numbers.
+func (s *Schema) SetScaling(moments []Moments) {
+	if s.Dimensions > 0 {
+		s.Means, s.Deviations = make([]float64, s.Dimensions), make([]float64, s.Dimensions)
+		for j, m := range moments {
+			s.Means[j], s.Deviations[j] = m.Mean, m.Deviation()
+		}
+	}
+	for j := range s.Columns {
+		if c := &s.Columns[j]; c.Kind.Numeric() {
+			c.Mean, c.Deviation = moments[0].Mean, moments[0].Deviation()
+			moments = moments[1:]
+		}
+	}
+}
+
+// Validate checks a schema that was read from a file.
+func (s *Schema) Validate() error {
+	if err := s.validateShape(); err != nil {
+		return err
+	}
+	if err := s.validateColumns(); err != nil {
+		return err
+	}
+	return s.validateLabel()
+}
+
+func (s *Schema) validateShape() error {
+	switch {
+	case s.Dimensions < 0 || s.Dimensions > MaxColumns || len(s.Columns) > MaxColumns:
+		return fmt.Errorf("a row must have between 1 and %d features", MaxColumns)
+	case (s.Dimensions == 0) == (len(s.Columns) == 0):
+		return errors.New("the schema needs either columns or dimensions")
+	case s.Images != nil && s.Dimensions == 0:
+		return errors.New("a schema for images needs dimensions, not columns")
+	case len(s.Means) != len(s.Deviations) || len(s.Means) != 0 && len(s.Means) != s.Dimensions:
+		return errors.New("means and deviations need one value for each dimension")
+	}
+	for j := range s.Means {
+		if !validScale(s.Means[j], s.Deviations[j]) {
+			return fmt.Errorf("dimension %d has a mean or deviation out of range", j+1)
+		}
+	}
+	return nil
+}
+
+func (s *Schema) validateColumns() error {
+	seen := map[string]bool{Fold(s.Label): true}
+	for _, c := range s.Columns {
+		name := Fold(c.Name)
+		switch {
+		case name == "":
+			return errors.New("a column has no name")
+		case seen[name]:
+			return fmt.Errorf("column %q is named twice", c.Name)
+		case !c.Kind.Numeric() && c.Kind != Category && c.Kind != Boolean:
+			return fmt.Errorf("column %q has kind %q; use number, date, category or boolean", c.Name, c.Kind)
+		case !validScale(c.Mean, c.Deviation):
+			return fmt.Errorf("column %q has a mean or deviation out of range", c.Name)
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+func (s *Schema) validateLabel() error {
+	classified := s.Label != "" && !s.Regress
+	switch {
+	case s.Label == "" && (s.Regress || len(s.Classes) > 0):
+		return errors.New("the schema needs a label column")
+	case s.Regress && len(s.Classes) > 0:
+		return errors.New("a regression has no classes")
+	case classified && (len(s.Classes) == 0 || len(s.Classes) > MaxClasses):
+		return fmt.Errorf("label %q needs between 1 and %d classes", s.Label, MaxClasses)
+	}
+	seen := map[string]string{}
+	for _, class := range s.Classes {
+		key := classKey(class)
+		if key == "" {
+			return errors.New("a class has no name")
+		}
+		if twin, ok := seen[key]; ok {
+			return fmt.Errorf("classes %q and %q are the same label", twin, class)
+		}
+		seen[key] = class
+	}
+	return nil
+}
+
+func validScale(mean, deviation float64) bool {
+	return math.Abs(mean) <= MaxMagnitude && deviation <= 2*MaxMagnitude &&
+		(deviation == 0 || deviation > 0 && !math.IsInf(1/deviation, 0))
+}

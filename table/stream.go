@@ -1,0 +1,141 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+)
+
+// A stream is an open source, whatever its format: a header, then blocks of
+// rows. Each format is a function that makes one.
+type stream struct {
+	name       string   // the source, as messages call it
+	unit       string   // what a row's position counts: "line" or "row"
+	header     []string // a name for each cell of a row
+	dimensions int      // the length of each row's vector, or 0 in a table
+	element    string   // see Report.Element
+	label, id  string   // the columns that hold labels and identifiers unless others are asked for
+	notation   notation
+	rows       int // about how many rows there are, or 0 if unknown
+
+	next  func() (block, error) // io.EOF at the end; never called concurrently
+	close func() error          // may be nil
+}
+
+// A block is a run of rows. Calling it does the costly part of parsing them,
+// and passes each to visit, which must not keep the row's slices. Blocks run
+// concurrently, and a table's blocks may run more than once.
+type block func(visit func(*row) error) error
+
+// A row is one record of a source: cells of text, after a vector if the stream has dimensions.
+type row struct {
+	position int // from 1
+	cells    []string
+	vector   []float64
+}
+
+// A request tells a format what the reader is looking for.
+type request struct {
+	label   string    // the label's column, if there is one
+	columns []string  // other names that the header should have
+	images  *ImagePin // how to turn images into vectors
+}
+
+// blockBytes is about how much input a block should cover: enough to be worth a
+// goroutine, and little enough to stay in cache.
+const blockBytes = 256 << 10
+
+// blockRows returns how many rows of the given width make a block.
+func blockRows(width int) int { return max(1, blockBytes/8/max(1, width)) }
+
+// blockOf returns a block of rows that are already parsed.
+func blockOf(rows []row) block {
+	return func(visit func(*row) error) error {
+		for i := range rows {
+			if err := visit(&rows[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// gather makes a stream's next function from one that returns a row at a time, and io.EOF at the end.
+func gather(read func() (row, error)) func() (block, error) {
+	return func() (block, error) {
+		var rows []row
+		for size := 0; size < blockBytes; {
+			r, err := read()
+			if errors.Is(err, io.EOF) && len(rows) > 0 {
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			rows = append(rows, r)
+			size += 8 * (1 + len(r.vector))
+			for _, cell := range r.cells {
+				size += 1 + len(cell)
+			}
+		}
+		return blockOf(rows), nil
+	}
+}
+
+var errEnough = errors.New("enough rows")
+
+// take copies up to limit rows out of a block.
+func (b block) take(limit int) ([]row, error) {
+	var rows []row
+	err := b(func(r *row) error {
+		if len(rows) == limit {
+			return errEnough
+		}
+		rows = append(rows, row{position: r.position, cells: slices.Clone(r.cells)})
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
+	return rows, err
+}
+
+// unread puts blocks back at the front of the stream.
+func (s *stream) unread(blocks ...block) {
+	next := s.next
+	s.next = func() (block, error) {
+		if len(blocks) == 0 {
+			return next()
+		}
+		first := blocks[0]
+		blocks[0], blocks = nil, blocks[1:]
+		return first, nil
+	}
+}
+
+func (s *stream) release() error {
+	if s.close == nil {
+		return nil
+	}
+	return s.close()
+}
+
+// rowError places an error in the source.
+func (s *stream) rowError(position int, err error) error {
+	return fmt.Errorf("%s, %s %d: %w", s.name, s.unit, position, err)
+}
+
+// cellError places an error, worded to follow the cell that it describes, in the source.
+func (s *stream) cellError(position int, column, cell string, err error) error {
+	return fmt.Errorf("%s, %s %d, column %s: %s %w", s.name, s.unit, position, quote(column), quote(cell), err)
+}
+
+// positions returns the names of columns that have none: 1, 2, 3 and so on.
+func positions(width int) []string {
+	names := make([]string, width)
+	for j := range names {
+		names[j] = strconv.Itoa(j + 1)
+	}
+	return names
+}

@@ -1,0 +1,92 @@
+// Package table turns files and databases into rows that fit a schema.
+//
+// It reads delimited text, xlsx, Parquet, PostgreSQL queries, vector files and
+// folders of images. [Infer] works out a [Schema] from the data; [Load] and
+// [Open] read data against a schema that is already agreed. An error about a
+// cell names its file, line and column.
+package table
+
+import "github.com/hushknn/hushknn/knn"
+
+// Limits on input. Anything beyond them is refused as soon as it is met.
+const (
+	MaxColumns   = 1 << 16  // columns in a table, or dimensions of a vector
+	MaxClasses   = 1 << 16  // distinct labels
+	MaxCellBytes = 1 << 20  // the length of a cell
+	MaxLineBytes = 16 << 20 // the length of a row of delimited text
+	MaxMagnitude = 1e150    // the size of a number, so that sums of squares stay finite
+
+	// Compressed input may grow to MaxExpansion times its size, or to
+	// FreeExpansionBytes if that is more.
+	MaxExpansion       = 200
+	FreeExpansionBytes = 256 << 20
+)
+
+// A Source says where a table is and how to read it.
+type Source struct {
+	Path      string // a file, a folder of images, a postgres:// URL, or "-" for standard input
+	NoHeader  bool   // the first row is data, and columns are named by position from 1
+	ID        string // a column to return in Batch.IDs; it is never a feature
+	KeepCells bool   // whether to fill Batch.Header and Batch.Records
+	Delimiter string // what separates cells: one character, "tab" or "space"; detected if empty
+	Decimal   string // the decimal mark, "." or ","; detected if empty
+	Sheet     string // the worksheet of an xlsx file
+	Query     string // the SQL to run on a postgres:// source
+
+	// Progress, if set, is told when work starts on a folder of total images.
+	// step is then called for each, on any goroutine, and done at the end.
+	Progress func(total int) (step, done func())
+}
+
+// Hints guide inference.
+type Hints struct {
+	Label      string   // the column to predict, if any
+	Regress    bool     // the label is a quantity, not a class
+	Ignore     []string // columns to leave out
+	Numbers    []string // columns to read as numbers, whatever they look like
+	Categories []string // columns to read as categories, whatever they look like
+	Features   string   // how images become vectors; the default if empty
+
+	// ScaleVectors records the mean and deviation of each dimension of vectors
+	// and images, which a schema otherwise goes without.
+	ScaleVectors bool
+}
+
+// A Role says what rows are for.
+type Role uint8
+
+const (
+	// Data rows need the schema's label. Those with no label or no features are skipped.
+	Data Role = iota
+	// Queries may lack a label, and are never skipped.
+	Queries
+)
+
+// A Batch holds encoded rows. Its slices are nil or have one element a row.
+type Batch struct {
+	Rows *knn.Rows
+
+	// Labels holds indexes into Schema.Classes, or values if Schema.Regress. It
+	// is nil without a label column, and NaN for a query whose label is missing
+	// or is none of the classes.
+	Labels []float64
+
+	// IDs holds the column Source.ID, or the names of images.
+	IDs []string
+
+	// Header and Records hold the names and cells as they stand in the source,
+	// with the columns that are not features, if Source.KeepCells. For vectors
+	// and images they hold only what accompanies each vector.
+	Header  []string
+	Records [][]string
+}
+
+// A Report counts what has been read from a source.
+type Report struct {
+	Rows       int       // rows returned
+	Filled     int       // missing numbers that took their column's mean
+	Skipped    int       // data rows with no label or no features
+	Undeclared int       // queries whose label is none of the classes, so that no prediction can match it
+	Moments    []Moments // for each number in a row, over the cells that were not missing
+	Element    string    // how a vector file stores its numbers, such as "float32"; otherwise empty
+}
