@@ -1,0 +1,137 @@
+package imaging
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	_ "image/gif" // registers a format, as do the other blank imports
+	_ "image/jpeg"
+	_ "image/png"
+	"os"
+
+	"github.com/bep/imagemeta"
+	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/tiff"
+	_ "golang.org/x/image/webp"
+
+	"github.com/hushknn/hushknn/imaging/internal/dicom"
+	"github.com/hushknn/hushknn/imaging/internal/raster"
+	"github.com/hushknn/hushknn/imaging/internal/scan"
+)
+
+const maxFileSize = 1 << 30
+
+// Thumbnail returns the picture in a file's bytes as a viewer would show it,
+// shrunk if need be so that its longer side is at most side.
+func Thumbnail(data []byte, side int) (image.Image, error) {
+	p, err := decode(data, side)
+	if err != nil {
+		return nil, err
+	}
+	width, height := p.Size()
+	if max(width, height) > side {
+		width, height = p.Fit(side, 1)
+	}
+	return p.Image(width, height), nil
+}
+
+func readPicture(path string, side int) (raster.Picture, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFileSize {
+		return raster.Picture{}, fmt.Errorf("the file is over the limit of %d GiB", maxFileSize>>30)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return raster.Picture{}, errors.Unwrap(err) // the caller names the file
+	}
+	return decode(data, side)
+}
+
+// decode may shrink the picture, but not its longer side below side.
+func decode(data []byte, side int) (raster.Picture, error) {
+	if dicom.Is(data) { // first, since its preamble may be a TIFF header
+		return dicom.Decode(data)
+	}
+	config, format, err := image.DecodeConfig(bytes.NewReader(data))
+	if errors.Is(err, image.ErrFormat) {
+		return raster.Picture{}, errors.New("not a JPEG, PNG, TIFF, WebP, BMP, GIF or DICOM image; convert or remove it")
+	}
+	if err != nil {
+		return raster.Picture{}, unreadable(format, err)
+	}
+	if err := raster.CheckSize(config.Width, config.Height); err != nil {
+		return raster.Picture{}, err
+	}
+
+	var p raster.Picture
+	var done bool
+	if format == "jpeg" && max(config.Width, config.Height) >= 8*side {
+		p, done = scan.Eighth(data)
+	}
+	if !done {
+		img, _, err := image.Decode(bytes.NewReader(data))
+		if err != nil {
+			return raster.Picture{}, unreadable(format, err)
+		}
+		if format == "webp" {
+			img = fullRange(img)
+		}
+		p = raster.FromImage(img)
+	}
+	p.Orientation = orientation(data, format)
+	return p, nil
+}
+
+func unreadable(format string, err error) error {
+	return fmt.Errorf("the %s image is damaged or of an unsupported kind (%w); save it again or remove it", format, err)
+}
+
+// fullRange corrects a lossy WebP image in place. Its samples span video's
+// range, 16 to 235 or 240, but its decoder labels them as JPEG's, 0 to 255.
+func fullRange(img image.Image) image.Image {
+	planes, ok := img.(*image.YCbCr)
+	if translucent, hasAlpha := img.(*image.NYCbCrA); hasAlpha {
+		planes = &translucent.YCbCr
+	} else if !ok {
+		return img
+	}
+	stretch := func(samples []uint8, low, span int) {
+		var wide [256]uint8
+		for v := range wide {
+			wide[v] = uint8(min(max(((v-low)*255+span/2)/span, 0), 255))
+		}
+		for i, v := range samples {
+			samples[i] = wide[v]
+		}
+	}
+	stretch(planes.Y, 16, 219)
+	stretch(planes.Cb, 16, 224)
+	stretch(planes.Cr, 16, 224)
+	return img
+}
+
+var exifFormats = map[string]imagemeta.ImageFormat{
+	"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "tiff": imagemeta.TIFF, "webp": imagemeta.WebP,
+}
+
+// orientation returns the EXIF orientation. As in a viewer, damaged metadata counts as none.
+func orientation(data []byte, format string) (o raster.Orientation) {
+	kind, ok := exifFormats[format]
+	if !ok {
+		return 0
+	}
+	_, _ = imagemeta.Decode(imagemeta.Options{
+		R: bytes.NewReader(data), ImageFormat: kind, Sources: imagemeta.EXIF,
+		ShouldHandleTag: func(tag imagemeta.TagInfo) bool { return tag.Tag == "Orientation" && tag.Namespace == "IFD0" },
+		HandleTag: func(tag imagemeta.TagInfo) error {
+			switch v := tag.Value.(type) {
+			case uint16:
+				o = raster.Orientation(v)
+			case uint32:
+				o = raster.Orientation(v)
+			}
+			return imagemeta.ErrStopWalking
+		},
+	})
+	return o
+}

@@ -1,0 +1,191 @@
+package dicom
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"slices"
+
+	"github.com/suyashkumar/dicom/pkg/uid"
+
+	"github.com/hushknn/hushknn/imaging/internal/raster"
+	"github.com/hushknn/hushknn/imaging/internal/scan"
+)
+
+// The compressed transfer syntaxes that are read.
+const (
+	jpegBaseline    = "1.2.840.10008.1.2.4.50"
+	jpegLossless    = "1.2.840.10008.1.2.4.57"
+	jpegLosslessSV1 = "1.2.840.10008.1.2.4.70"
+	rleLossless     = "1.2.840.10008.1.2.5"
+)
+
+// A frame is the stored samples of one image.
+type frame struct {
+	width, height int
+	depth         int        // bits allocated to a sample: 8 or 16
+	photometric   string     // what the channels mean
+	channels      [][]uint16 // one or three, row by row
+}
+
+func (f *file) firstFrame() (*frame, error) {
+	fr := &frame{
+		width:       f.short(tagColumns, 0),
+		height:      f.short(tagRows, 0),
+		depth:       f.short(tagBitsAllocated, 0),
+		photometric: f.text(tagPhotometric),
+	}
+	if err := raster.CheckSize(fr.width, fr.height); err != nil {
+		return nil, err
+	}
+	samples := f.short(tagSamples, 1)
+	if fr.depth != 8 && fr.depth != 16 || samples != 1 && samples != 3 {
+		return nil, fmt.Errorf("DICOM pixels of %d×%d bits are not supported, only 1 or 3 samples of 8 or 16", samples, fr.depth)
+	}
+	fr.channels = make([][]uint16, samples)
+
+	switch syntax := f.text(tagTransferSyntax); {
+	case len(f.fragments) == 0:
+		return fr, fr.readNative(f)
+	case syntax == rleLossless:
+		return fr, fr.readRLE(f.fragments[0])
+	case syntax == jpegBaseline: // a decoder stops at the end of the first frame
+		return fr, fr.readJPEG(slices.Concat(f.fragments...))
+	case syntax == jpegLossless || syntax == jpegLosslessSV1:
+		return fr, scan.Lossless(slices.Concat(f.fragments...), fr.width, fr.height, fr.channels)
+	default:
+		return nil, fmt.Errorf("the DICOM transfer syntax %s is not supported; decompress the file, as with gdcmconv --raw",
+			syntaxName(syntax))
+	}
+}
+
+func syntaxName(syntax string) string {
+	if known, err := uid.Lookup(syntax); err == nil {
+		return fmt.Sprintf("%q (%s)", known.Name, syntax)
+	}
+	return fmt.Sprintf("%q", syntax)
+}
+
+// fill sets sample i of channel c to sample(c, i).
+func (fr *frame) fill(sample func(c, i int) uint16) {
+	for c := range fr.channels {
+		channel := make([]uint16, fr.width*fr.height)
+		for i := range channel {
+			channel[i] = sample(c, i)
+		}
+		fr.channels[c] = channel
+	}
+}
+
+func (fr *frame) readNative(f *file) error {
+	data, pixels, samples := f.values[tagPixels], fr.width*fr.height, len(fr.channels)
+	count, place := pixels*samples, func(c, i int) int { return i*samples + c }
+	switch {
+	case fr.photometric == "YBR_FULL_422" && samples == 3: // two pixels are Y Y Cb Cr
+		count, place = (pixels+1)/2*4, func(c, i int) int { return i/2*4 + [3]int{i % 2, 2, 3}[c] }
+	case f.short(tagPlanar, 0) == 1:
+		place = func(c, i int) int { return c*pixels + i }
+	}
+	swap := 0
+	if fr.depth == 8 && f.words && f.order == binary.BigEndian {
+		swap, count = 1, count+count%2
+	}
+	if len(data) < count*fr.depth/8 {
+		return errTruncated
+	}
+	if fr.depth == 8 {
+		fr.fill(func(c, i int) uint16 { return uint16(data[place(c, i)^swap]) })
+	} else {
+		fr.fill(func(c, i int) uint16 { return f.order.Uint16(data[2*place(c, i):]) })
+	}
+	return nil
+}
+
+var errRLE = errors.New("the DICOM file's run-length data is damaged")
+
+// readRLE reads a table of offsets, then a packed segment for each byte of
+// each channel, high byte first.
+func (fr *frame) readRLE(data []byte) error {
+	const tableSize = 64
+	size := fr.depth / 8
+	segments := make([][]byte, len(fr.channels)*size)
+	if len(data) < tableSize || int(binary.LittleEndian.Uint32(data)) != len(segments) {
+		return errRLE
+	}
+	end := len(data)
+	for i := range slices.Backward(segments) {
+		start := int(binary.LittleEndian.Uint32(data[4+4*i:]))
+		if start > end {
+			return errRLE
+		}
+		if segments[i] = unpackBits(data[start:end], fr.width*fr.height); segments[i] == nil {
+			return errRLE
+		}
+		end = start
+	}
+	fr.fill(func(c, i int) (sample uint16) {
+		for _, segment := range segments[c*size:][:size] {
+			sample = sample<<8 | uint16(segment[i])
+		}
+		return sample
+	})
+	return nil
+}
+
+// unpackBits returns the first n bytes of a PackBits stream, or nil if it has fewer.
+func unpackBits(packed []byte, n int) []byte {
+	var out []byte
+	for len(out) < n {
+		if len(packed) < 2 {
+			return nil
+		}
+		switch code := int(int8(packed[0])); {
+		case code >= 0:
+			end := min(code+2, len(packed))
+			out, packed = append(out, packed[1:end]...), packed[end:]
+		case code > -128:
+			for range 1 - code {
+				out = append(out, packed[1])
+			}
+			packed = packed[2:]
+		default:
+			packed = packed[1:]
+		}
+	}
+	return out[:n]
+}
+
+func (fr *frame) readJPEG(data []byte) error {
+	config, err := jpeg.DecodeConfig(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	if config.Width != fr.width || config.Height != fr.height {
+		return errors.New("the DICOM file and its JPEG frame differ in size")
+	}
+	img, err := jpeg.Decode(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	var sample func(c, x, y int) uint8
+	switch img := img.(type) {
+	case *image.Gray:
+		fr.channels = fr.channels[:1]
+		sample = func(_, x, y int) uint8 { return img.GrayAt(x, y).Y }
+	case *image.RGBA:
+		fr.photometric = "RGB"
+		sample = func(c, x, y int) uint8 { return img.Pix[img.PixOffset(x, y)+c] }
+	case *image.YCbCr: // as the decoder assumes; the file's photometric interpretation knows better
+		sample = func(c, x, y int) uint8 {
+			pixel := img.YCbCrAt(x, y)
+			return [3]uint8{pixel.Y, pixel.Cb, pixel.Cr}[c]
+		}
+	default:
+		return errors.New("the DICOM file's JPEG frame has four channels")
+	}
+	fr.fill(func(c, i int) uint16 { return uint16(sample(c, i%fr.width, i/fr.width)) })
+	return nil
+}

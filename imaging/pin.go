@@ -1,0 +1,94 @@
+// Package imaging turns photos and medical images into vectors.
+//
+// Fit makes a Pin, which names a feature set and holds whatever the set learnt
+// from a sample. An Extractor made from that pin computes the same vectors on
+// every CPU and operating system. A set's vectors change only with its version,
+// and a pin of another version is refused.
+package imaging
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+
+	"github.com/hushknn/hushknn/imaging/internal/raster"
+)
+
+// A featureSet is one way to describe pictures.
+type featureSet interface {
+	version() int
+	// width is the length of a vector.
+	width() int
+	// side is the longer side, in pixels, beyond which detail goes unused.
+	side() int
+	// modelSize is the length of what fit returns. If it is 0, fit is not called.
+	modelSize() int
+	fit(ctx context.Context, sample []string) (model []byte, err error)
+	load(model []byte) (describer, error)
+}
+
+// A describer writes a picture's vector. It is safe for concurrent use.
+type describer func(p raster.Picture, vector []float64) error
+
+// A Pin is all that parties must share to compute the same vectors.
+//
+// With photo and plain xray it says nothing of any image. Otherwise Model is a
+// summary of the sample: mean patches for harris-surf, and for xray each
+// feature's least and greatest value. It holds no image's vector, but whoever
+// has an image may be able to tell that it was in the sample.
+type Pin struct {
+	Features string `toml:"features" json:"features" comment:"How an image becomes a vector."`
+	Version  int    `toml:"version" json:"version"`
+	Model    string `toml:"model,omitempty" json:"model,omitempty" comment:"The codebook or scaling, in base64. It summarises a sample of images."`
+}
+
+// A model is fitted on at most maxSample images. From fewer than minSample it
+// would describe the images themselves.
+const (
+	minSample = 20
+	maxSample = 500
+)
+
+// Fit returns a pin for the settings. If they need a model, it reads up to 500
+// of the files, evenly spread, and needs at least 20.
+func Fit(ctx context.Context, settings Settings, paths []string) (*Pin, error) {
+	set := settings.featureSet()
+	pin := &Pin{Features: settings.String(), Version: set.version()}
+	if set.modelSize() == 0 {
+		return pin, nil
+	}
+	if len(paths) < minSample {
+		return nil, fmt.Errorf("the %s features are fitted on a sample of at least %d images, not %d; photo and plain xray need none",
+			settings, minSample, len(paths))
+	}
+	sample := make([]string, min(len(paths), maxSample))
+	for i := range sample {
+		sample[i] = paths[i*len(paths)/len(sample)]
+	}
+	model, err := set.fit(ctx, sample)
+	if err != nil {
+		return nil, err
+	}
+	pin.Model = base64.StdEncoding.EncodeToString(model)
+	return pin, nil
+}
+
+var errModel = errors.New("the image features' model is damaged, or was fitted for other settings")
+
+func (p *Pin) open() (featureSet, []byte, error) {
+	settings, err := ParseSettings(p.Features)
+	if err != nil {
+		return nil, nil, err
+	}
+	set := settings.featureSet()
+	if p.Version != set.version() {
+		return nil, nil, fmt.Errorf("the %s features are pinned at version %d, but this program computes version %d; use the release that made the pin",
+			settings, p.Version, set.version())
+	}
+	model, err := base64.StdEncoding.DecodeString(p.Model)
+	if err != nil || len(model) != set.modelSize() {
+		return nil, nil, errModel
+	}
+	return set, model, nil
+}

@@ -1,0 +1,118 @@
+package imaging
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const (
+	setPhoto      = "photo"
+	setHarrisSURF = "harris-surf"
+	setXRay       = "xray"
+
+	gaussian = "gaussian"
+	sparse   = "sparse"
+
+	paperDimensions = 10
+	maxDimensions   = 1024
+)
+
+// Settings name a feature set and its options. The zero value is photo.
+type Settings struct {
+	set        string
+	paper      bool
+	projection string
+	dimensions int
+	hybrid     bool
+	seed       uint64
+}
+
+// ParseSettings reads "photo", "harris-surf" or "xray". The last takes
+// options, each after a comma:
+//
+//	paper               the published HOG of 8,100 numbers, min-max scaled
+//	projection=KIND     project at random: gaussian or sparse
+//	dimensions=N        the length after projection (default 10)
+//	hybrid              give the last six of these to Haralick measures and a blob count
+//	seed=N              the projection's seed (default 0)
+//
+// Any of the last three implies a Gaussian projection.
+func ParseSettings(text string) (Settings, error) {
+	parts := strings.Split(strings.ToLower(text), ",")
+	s := Settings{set: strings.TrimSpace(parts[0])}
+	switch s.set {
+	case setXRay:
+	case setPhoto, setHarrisSURF:
+		if len(parts) > 1 {
+			return Settings{}, fmt.Errorf("the %s features take no options", s.set)
+		}
+	default:
+		return Settings{}, fmt.Errorf("unknown features %q; choose photo, harris-surf or xray", s.set)
+	}
+	for _, option := range parts[1:] {
+		if err := s.setOption(strings.TrimSpace(option)); err != nil {
+			return Settings{}, err
+		}
+	}
+	if s.projection != "" || s.dimensions > 0 || s.hybrid || s.seed != 0 {
+		s.projection, s.dimensions = cmp.Or(s.projection, gaussian), cmp.Or(s.dimensions, paperDimensions)
+	}
+	if s.hybrid && s.dimensions <= hybridMeasures {
+		return Settings{}, fmt.Errorf("hybrid needs more than %d dimensions", hybridMeasures)
+	}
+	return s, nil
+}
+
+func (s *Settings) setOption(option string) (err error) {
+	switch name, value, _ := strings.Cut(option, "="); {
+	case option == "paper":
+		s.paper = true
+	case option == "hybrid":
+		s.hybrid = true
+	case name == "projection":
+		if s.projection = value; value != gaussian && value != sparse {
+			return fmt.Errorf("unknown projection %q; choose gaussian or sparse", value)
+		}
+	case name == "dimensions":
+		if s.dimensions, err = strconv.Atoi(value); err != nil || s.dimensions < 1 || s.dimensions > maxDimensions {
+			return fmt.Errorf("dimensions must be from 1 to %d", maxDimensions)
+		}
+	case name == "seed":
+		if s.seed, err = strconv.ParseUint(value, 10, 64); err != nil {
+			return errors.New("seed must be a whole number, 0 or more")
+		}
+	default:
+		return fmt.Errorf("unknown xray option %q; choose paper, projection=, dimensions=, hybrid or seed=", option)
+	}
+	return nil
+}
+
+// String returns the settings in full, as ParseSettings reads them.
+func (s Settings) String() string {
+	text := cmp.Or(s.set, setPhoto)
+	if s.paper {
+		text += ",paper"
+	}
+	if s.projection != "" {
+		text += fmt.Sprintf(",projection=%s,dimensions=%d", s.projection, s.dimensions)
+	}
+	if s.hybrid {
+		text += ",hybrid"
+	}
+	if s.seed != 0 {
+		text += fmt.Sprintf(",seed=%d", s.seed)
+	}
+	return text
+}
+
+func (s Settings) featureSet() featureSet {
+	switch s.set {
+	case setXRay:
+		return xray{s}
+	default:
+		return photo{}
+	}
+}
