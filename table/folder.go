@@ -1,20 +1,128 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"os"
+
+	"github.com/hushknn/hushknn/imaging"
 )
 
+const (
+	unitImage = "image"
+	// imagesInBlock is small, so that a few images still spread over the cores.
+	imagesInBlock = 4
+	// lookPastDamage is how many images after a damaged one are tried, so that
+	// one run names several.
+	lookPastDamage = 500
+)
+
+// isFolder reports whether a path is a folder, or a lone image, which is read
+// as a folder of one.
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return err == nil && info.IsDir()
+	}
+	isImage, _ := imaging.IsImage(path) // opening it as a table reports the same error
+	return isImage
+}
+
 // pinImages settles how the images in some folders become vectors.
-func pinImages(_ context.Context, sources []Source, _ Hints) (*ImagePin, error) {
-	return nil, errFolder(sources[0])
+func pinImages(ctx context.Context, sources []Source, hints Hints) (*ImagePin, error) {
+	var settings imaging.Settings
+	if hints.Features != "" {
+		var err error
+		if settings, err = imaging.ParseSettings(hints.Features); err != nil {
+			return nil, err
+		}
+	}
+	var paths []string
+	for _, source := range sources {
+		if !isFolder(source.Path) {
+			return nil, fmt.Errorf("%s is not a folder of images, as %s is", source.Path, sources[0].Path)
+		}
+		f, err := listFolder(ctx, source.Path)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, f.paths...)
+	}
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("%s holds no images; to read a table, name its file", sources[0].Path)
+	}
+	return imaging.Fit(ctx, settings, paths)
 }
 
 // openFolder opens a folder of images as a stream of vectors, made as want.images says.
-func openFolder(_ context.Context, source Source, _ request) (*stream, error) {
-	return nil, errFolder(source)
+func openFolder(ctx context.Context, source Source, want request) (*stream, error) {
+	if want.images == nil {
+		return nil, fmt.Errorf("%s is a folder or an image, but a table or a vector file is expected", source.Path)
+	}
+	extractor, err := imaging.NewExtractor(want.images)
+	if err != nil {
+		return nil, err
+	}
+	f, err := listFolder(ctx, source.Path)
+	if err != nil {
+		return nil, err
+	}
+	if len(f.paths) == 0 && f.strays > f.hidden {
+		return nil, fmt.Errorf("%s holds files, but no images", source.Path)
+	}
+	if err := f.label(source, want); err != nil {
+		return nil, err
+	}
+
+	s := &stream{
+		name: source.Path, unit: unitImage, header: []string{"file"}, id: "file",
+		dimensions: extractor.Width(), rows: len(f.paths),
+		notation: f.notation, notes: f.notes, strays: f.strays, classes: f.oddClasses(),
+	}
+	if f.labels != nil {
+		s.label = cmp.Or(want.label, f.labelName, "label")
+		s.header = append(s.header, s.label)
+	}
+	step, done := func() {}, func() {}
+	next := 0
+	s.next = func() (block, error) {
+		if next == len(f.paths) {
+			return nil, io.EOF
+		}
+		if next == 0 && source.Progress != nil {
+			step, done = source.Progress(len(f.paths))
+		}
+		first := next
+		next = min(next+imagesInBlock, len(f.paths))
+		return f.block(ctx, extractor, first, next, step), nil
+	}
+	s.close = func() error {
+		done()
+		return nil
+	}
+	return s, nil
 }
 
-func errFolder(source Source) error {
-	return fmt.Errorf("%s is a folder, and this version cannot read images; give a table or a vector file", source.Path)
+// block returns images first to end-1.
+func (f *folder) block(ctx context.Context, extractor *imaging.Extractor, first, end int, step func()) block {
+	return func(visit func(*row) error) error {
+		vector := make([]float64, extractor.Width())
+		for i := first; i < end; i++ {
+			if err := extractor.File(f.paths[i], vector); err != nil {
+				_, all := extractor.Files(ctx, f.paths[i:min(i+lookPastDamage, len(f.paths))])
+				return cmp.Or(all, err)
+			}
+			step()
+			cells := []string{f.names[i]}
+			if f.labels != nil {
+				cells = append(cells, f.labels[i])
+			}
+			if err := visit(&row{position: i + 1, cells: cells, vector: vector}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }

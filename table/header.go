@@ -223,5 +223,8 @@ func (s *stream) missingColumn(name string) error {
 	if isDigits(name) && !slices.Contains(s.header, "1") {
 		advice = "; if it has no header, pass --no-header"
 	}
+	if s.unit == unitImage && len(s.header) == 1 {
+		advice = "; to label images, put each in its class's sub-folder or list them in " + labelsFile
+	}
 	return fmt.Errorf("%s has no column %s; its columns are %s%s", s.name, quote(name), quoteAll(s.header), advice)
 }

@@ -25,8 +25,3 @@ func open(ctx context.Context, source Source, want request) (*stream, error) {
 	s.close = file.Close
 	return s, nil
 }
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}

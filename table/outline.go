@@ -88,7 +88,10 @@ func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err
 		return nil, nil, first.missingColumn(schema.Label)
 	}
 	if first.dimensions > 0 {
-		return schema, nil, nil
+		for _, s := range samples {
+			schema.Classes, notes = append(schema.Classes, s.stream.classes...), append(notes, s.stream.notes...)
+		}
+		return schema, notes, nil
 	}
 
 	columns := profiles(samples)

@@ -166,7 +166,7 @@ func (r *Reader) Header() []string { return r.decoder.stream.header }
 // Report describes the rows read so far. It is complete once Read has returned io.EOF.
 func (r *Reader) Report() Report {
 	report := r.report
-	report.Element = r.decoder.stream.element
+	report.Element, report.Strays = r.decoder.stream.element, r.decoder.stream.strays
 	for _, t := range r.tallies {
 		report.Moments = append(report.Moments, t.moments())
 	}

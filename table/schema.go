@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/hushknn/hushknn/imaging"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -32,11 +33,7 @@ type Column struct {
 }
 
 // An ImagePin fixes how images become vectors, so that every party gets the same ones.
-type ImagePin struct {
-	Features string `toml:"features" json:"features" comment:"How an image becomes a vector."`
-	Version  int    `toml:"version" json:"version"`
-	Model    string `toml:"model,omitempty" json:"model,omitempty" comment:"The codebook or projection, in base64."`
-}
+type ImagePin = imaging.Pin
 
 // A Schema says what a row is. It has either Columns or Dimensions.
 type Schema struct {

@@ -20,6 +20,11 @@ type stream struct {
 	notation   notation
 	rows       int // about how many rows there are, or 0 if unknown
 
+	// A folder of images knows these once it is listed.
+	strays  int      // see Report.Strays
+	notes   []string // see Inference.Notes
+	classes []string // labels that only look missing
+
 	next  func() (block, error) // io.EOF at the end; never called concurrently
 	close func() error          // may be nil
 }

@@ -86,6 +86,7 @@ type Report struct {
 	Rows       int       // rows returned
 	Filled     int       // missing numbers that took their column's mean
 	Skipped    int       // data rows with no label or no features
+	Strays     int       // files in a folder that are not images
 	Undeclared int       // queries whose label is none of the classes, so that no prediction can match it
 	Moments    []Moments // for each number in a row, over the cells that were not missing
 	Element    string    // how a vector file stores its numbers, such as "float32"; otherwise empty

@@ -41,6 +41,6 @@ func HintFlags(flags *pflag.FlagSet) *table.Hints {
 	flags.StringSliceVar(&h.Ignore, "ignore", nil, "`columns` to leave out")
 	flags.StringSliceVar(&h.Numbers, "number", nil, "`columns` to read as numbers, whatever they look like")
 	flags.StringSliceVar(&h.Categories, "category", nil, "`columns` to read as categories, whatever they look like")
-	flags.StringVar(&h.Features, "features", "", "the `method` that turns images into vectors")
+	flags.StringVar(&h.Features, "features", "", "the `set` that turns images into vectors: photo (default), xray or harris-surf")
 	return &h
 }
