@@ -11,9 +11,10 @@ import (
 // it wins ties.
 type entry []circuit.Wire
 
-func (e entry) key() circuit.Number   { return circuit.Number(e[:keyBits]) }
-func (e entry) label() circuit.Number { return circuit.Number(e[keyBits:]) }
+// Only padding sets a key's top bit, and the other bits already sort it last.
+func (e entry) key() circuit.Number   { return circuit.Number(e[:keyBits-1]) }
 func (e entry) padding() circuit.Wire { return e[keyBits-1] }
+func (e entry) label() circuit.Number { return circuit.Number(e[keyBits:]) }
 
 // merge returns the wires of the list of the k nearest in a and b.
 func merge(c *circuit.Builder, a, b []entry) (merged []circuit.Sum) {

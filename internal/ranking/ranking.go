@@ -32,7 +32,8 @@ type (
 
 // Share splits one site's lists into a message for each ranker. Each query has
 // K keys in ascending order, and a label for each. A key is Padding or the bits
-// of a non-negative float64. Share panics if the lists do not fit the shape.
+// of a finite float64 with no sign bit. Share panics if the lists do not fit
+// the shape.
 func Share(s Shape, keys, labels []uint64) [3][]byte {
 	if len(keys) != s.Queries*s.K || len(labels) != len(keys) {
 		panic("ranking: the lists do not fit the shape")

@@ -116,8 +116,27 @@ func TestCost(t *testing.T) {
 		sent := len(slices.Concat(transcript.Received[0]...)) + len(transcript.Outputs[0])
 		rounds := 1 + len(transcript.Received[0]) + 1 // with the inputs and the output
 		t.Logf("%d bytes a query, %d rounds", sent/queries, rounds)
-		if sent > 365*queries || rounds > 35 {
-			t.Errorf("%d queries took %d bytes each and %d rounds, want at most 365 and 35", queries, sent/queries, rounds)
+		if sent > 355*queries || rounds > 32 {
+			t.Errorf("%d queries took %d bytes each and %d rounds, want at most 355 and 32", queries, sent/queries, rounds)
+		}
+	}
+}
+
+// Lengths are proportional to the number of queries, so eight predict a full batch's.
+func TestFullBatchesMakeSmallMessages(t *testing.T) {
+	r := rand.New(rand.NewPCG(9, 0))
+	for _, s := range []ranking.Shape{
+		{Sites: 64, K: 50, Output: ranking.Sum},
+		{Sites: 64, K: 7, Classes: 2},
+		{Sites: 2, K: 50, Classes: 1000, Output: ranking.Counts},
+	} {
+		s.Queries = 8
+		batch := tiedBatch(r, s, nil)
+		transcript := rank(t, batch)
+		for _, message := range slices.Concat(batch.Share()[0], transcript.Received[0], transcript.Outputs[:]) {
+			if full := len(message) * s.BatchSize() / 8; full > 32<<20 {
+				t.Errorf("%+v: a batch of %d makes a message of %d bytes", s, s.BatchSize(), full)
+			}
 		}
 	}
 }

@@ -5,8 +5,9 @@ import "slices"
 // A Number is an unsigned integer, least significant bit first.
 type Number []Wire
 
-// digitBits is how many bits Compare scans one after another. Each more saves
-// a few gates and adds a round: 64 bits take 75 gates and 8 rounds.
+// digitBits is how many bits Compare scans one after another. With four, 63 bits
+// take 74 gates in 7 rounds. Longer digits save about two gates for each round
+// that they add.
 const digitBits = 4
 
 // Compare reports whether x > y and whether x = y. They must be equally wide.

@@ -1,0 +1,101 @@
+package circuit
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// compileFunc turns a circuit on some numbers of one width into a function.
+func compileFunc(count, width int, build func(*Builder, []Number) Number) (f func(...uint64) uint64, p *Program) {
+	b, inputs := New(count * width)
+	var outputs []Sum
+	for _, wire := range build(b, slices.Collect(slices.Chunk(Number(inputs), width))) {
+		outputs = append(outputs, Sum{{wire, One}})
+	}
+	p = b.Compile(outputs)
+	return func(numbers ...uint64) (result uint64) {
+		var bits []uint64
+		for _, n := range numbers {
+			for i := range width {
+				bits = append(bits, n>>i&1)
+			}
+		}
+		for i, bit := range p.Evaluate(bits) {
+			result |= bit & 1 << i
+		}
+		return result
+	}, p
+}
+
+func TestCompare(t *testing.T) {
+	const greater, equal = 1, 2
+	r := rand.New(rand.NewPCG(1, 0))
+	for width := 1; width <= 64; width++ {
+		compare, _ := compileFunc(2, width, func(b *Builder, n []Number) Number {
+			sum, same := b.Compare(n[0], n[1])
+			return Number{b.Wire(sum), same}
+		})
+		for place := range width {
+			// The two agree above the place, differ there, and are random below.
+			x := r.Uint64() | 1<<place
+			y := x ^ 1<<place ^ r.Uint64N(1<<place)
+			if got := [3]uint64{compare(x, y), compare(y, x), compare(x, x)}; got != [3]uint64{greater, 0, equal} {
+				t.Fatalf("%d bits of %x and %x: got %v", width, x, y, got)
+			}
+		}
+	}
+}
+
+func TestComparisonCost(t *testing.T) {
+	_, p := compileFunc(2, 63, func(b *Builder, n []Number) Number { return Number{b.Greater(n[0], n[1])} })
+	exchanged, gates := p.Rounds[:len(p.Rounds)-1], 0
+	for _, round := range exchanged {
+		gates += round.Sums
+	}
+	if gates != 74 || len(exchanged) != 7 {
+		t.Errorf("got %d gates in %d rounds, want 74 in 7", gates, len(exchanged))
+	}
+}
+
+func TestAdd(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 0))
+	for count := 1; count <= 50; count++ {
+		add, _ := compileFunc(count, 64, func(b *Builder, n []Number) Number { return b.Add(64, n) })
+		for range 20 {
+			terms, want := make([]uint64, count), uint64(0)
+			for i := range terms {
+				terms[i] = []uint64{r.Uint64(), 1, ^uint64(0)}[r.IntN(3)] // long carries are likely
+				want += terms[i]
+			}
+			if got := add(terms...); got != want {
+				t.Fatalf("%x add up to %x, want %x", terms, got, want)
+			}
+		}
+	}
+}
+
+func TestCount(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 0))
+	for wires := 1; wires <= 50; wires++ {
+		count, _ := compileFunc(1, wires, func(b *Builder, n []Number) Number { return b.Count(6, n[0]) })
+		var x uint64
+		for i, place := range r.Perm(wires) {
+			x |= 1 << place
+			if got := count(x); got != uint64(i+1) {
+				t.Fatalf("%b has %d ones, want %d", x, got, i+1)
+			}
+		}
+	}
+}
+
+func TestOneHot(t *testing.T) {
+	for width := 1; width <= 6; width++ {
+		oneHot, _ := compileFunc(1, width, func(b *Builder, n []Number) Number { return b.OneHot(n[0]) })
+		for x := range uint64(1) << width {
+			if got := oneHot(x); got != 1<<x {
+				t.Fatalf("%d in %d bits gives %b", x, width, got)
+			}
+		}
+	}
+}
