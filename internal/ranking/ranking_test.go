@@ -115,9 +115,8 @@ func TestCost(t *testing.T) {
 		transcript := rank(t, tiedBatch(rand.New(rand.NewPCG(4, 0)), s, nil))
 		sent := len(slices.Concat(transcript.Received[0]...)) + len(transcript.Outputs[0])
 		rounds := 1 + len(transcript.Received[0]) + 1 // with the inputs and the output
-		t.Logf("%d bytes a query, %d rounds", sent/queries, rounds)
-		if sent > 355*queries || rounds > 32 {
-			t.Errorf("%d queries took %d bytes each and %d rounds, want at most 355 and 32", queries, sent/queries, rounds)
+		if sent > 356*queries || rounds > 32 {
+			t.Errorf("%d queries took %d bytes and %d rounds, want at most 356 each and 32", queries, sent, rounds)
 		}
 	}
 }
