@@ -7,6 +7,8 @@ import (
 	"time"
 )
 
+const secondsPerDay = 24 * 60 * 60
+
 var errNotDate = errors.New("is not a date like 2024-01-31 or 2024-01-31T09:30:00Z; write it so, or give the column to --category or --ignore")
 
 // dateLayouts are the forms of a date that mean the same in every country.
@@ -22,7 +24,6 @@ var dateLayouts = []string{
 // parseDate reads a cell as days since 1970. A missing value is NaN. It tries
 // dateLayouts[*layout] first, and leaves there the one that fitted.
 func parseDate(cell string, layout *int) (float64, error) {
-	const secondsPerDay = 24 * 60 * 60
 	if isMissing(cell) {
 		return math.NaN(), nil
 	}
@@ -34,4 +35,9 @@ func parseDate(cell string, layout *int) (float64, error) {
 		*layout = (*layout + 1) % len(dateLayouts)
 	}
 	return 0, errNotDate
+}
+
+// formatDate writes a time in UTC, as a date alone if it is midnight.
+func formatDate(t time.Time) string {
+	return strings.TrimSuffix(t.UTC().Format(time.RFC3339Nano), "T00:00:00Z")
 }

@@ -2,10 +2,10 @@ package table
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 )
@@ -18,13 +18,15 @@ type decoder struct {
 	label, id           int             // cell indexes, or -1
 	oddClasses          map[string]bool // classes that read like missing values, as NA does
 	width               int             // the cells up to the last named column
+	vectors             bool            // whether the schema is for vectors
 	keepCells           bool
 }
 
 // A field is a column of the schema, found in a stream.
 type field struct {
-	cell int
-	kind Kind
+	cell   int
+	kind   Kind
+	binary bool // whether rows have its number rather than its text
 }
 
 // A part is a decoded block. Its strings point into the block's text.
@@ -59,14 +61,14 @@ func newDecoder(s *stream, source Source, schema *Schema, role Role) (*decoder, 
 		return -1
 	}
 	d := &decoder{
-		stream: s, role: role, keepCells: source.KeepCells,
+		stream: s, role: role, keepCells: source.KeepCells, vectors: schema.Dimensions > 0,
 		label: find(schema.Label), id: find(cmp.Or(source.ID, s.id)),
 		oddClasses: map[string]bool{},
 	}
 	for _, j := range index {
 		d.width = max(d.width, j+1)
 	}
-	for _, class := range schema.Classes {
+	for _, class := range slices.Concat(schema.Classes, s.classes) {
 		if isMissing(class) {
 			d.oddClasses[Fold(class)] = true
 		}
@@ -78,7 +80,7 @@ func newDecoder(s *stream, source Source, schema *Schema, role Role) (*decoder, 
 		return d, d.findVector(schema, index)
 	}
 	for _, c := range schema.Columns {
-		switch f := (field{find(c.Name), c.Kind}); {
+		switch f := (field{cell: find(c.Name), kind: c.Kind}); {
 		case f.cell < 0:
 			return nil, s.missingColumn(c.Name)
 		case c.Kind.Numeric():
@@ -87,7 +89,22 @@ func newDecoder(s *stream, source Source, schema *Schema, role Role) (*decoder, 
 			d.categories = append(d.categories, f)
 		}
 	}
+	d.skipText()
 	return d, nil
+}
+
+// skipText asks for numbers as the stream stores them, where nothing needs their text.
+func (d *decoder) skipText() {
+	s := d.stream
+	if s.numeric == nil || d.keepCells {
+		return
+	}
+	s.textless = make([]bool, len(s.header))
+	for i, f := range d.numbers {
+		if f.kind == Number && s.numeric[f.cell] && f.cell != d.id {
+			s.textless[f.cell], d.numbers[i].binary = true, true
+		}
+	}
 }
 
 // findVector checks a stream of vectors against the schema. In a table, it
@@ -100,7 +117,7 @@ func (d *decoder) findVector(schema *Schema, index map[string]int) error {
 	if s.dimensions == 0 {
 		for _, j := range index {
 			if j != d.label && j != d.id {
-				d.numbers = append(d.numbers, field{j, Number})
+				d.numbers = append(d.numbers, field{cell: j, kind: Number})
 			}
 		}
 		slices.SortFunc(d.numbers, func(a, b field) int { return a.cell - b.cell })
@@ -128,10 +145,16 @@ func (d *decoder) decode(b block) (*part, error) {
 
 func (d *decoder) unlabelled(cell string) bool { return isMissing(cell) && !d.oddClasses[Fold(cell)] }
 
-var errLongCell = fmt.Errorf("is longer than %d MiB", MaxCellBytes>>20)
+var (
+	errLongCell    = fmt.Errorf("is longer than %d MiB", MaxCellBytes>>20)
+	errGapInVector = errors.New("is a missing value, which a vector may not have")
+)
 
 func (d *decoder) checkShape(r *row) error {
 	s := d.stream
+	if s.ragged {
+		r.cells = padded(r.cells, d.width)
+	}
 	if n := len(r.cells); n < d.width || n > len(s.header) && (n > MaxColumns || !allBlank(r.cells[len(s.header):])) {
 		return s.rowError(r.position, fmt.Errorf("the table has %d columns, but this row has %d", d.width, n))
 	}
@@ -149,7 +172,7 @@ func (d *decoder) add(p *part, r *row, layouts []int) error {
 	for j, x := range r.vector {
 		if !(math.Abs(x) <= MaxMagnitude) {
 			return s.rowError(r.position, fmt.Errorf("dimension %d is %s; a vector's numbers must lie within ±%g",
-				j+1, strconv.FormatFloat(x, 'g', -1, 64), MaxMagnitude))
+				j+1, formatNumber(x), MaxMagnitude))
 		}
 	}
 	numbers, categories := append(p.numbers, r.vector...), p.categories
@@ -157,15 +180,24 @@ func (d *decoder) add(p *part, r *row, layouts []int) error {
 	for j, f := range d.numbers {
 		var x float64
 		var err error
-		if f.kind == Date {
+		switch {
+		case f.binary:
+			if x = r.numbers[f.cell]; math.Abs(x) > MaxMagnitude {
+				r.cells[f.cell] = formatNumber(x)
+				x, err = s.notation.number(r.cells[f.cell])
+			}
+		case f.kind == Date:
 			x, err = parseDate(r.cells[f.cell], &layouts[j])
-		} else {
+		default:
 			x, err = s.notation.number(r.cells[f.cell])
 		}
 		if err != nil {
 			return s.cellError(r.position, s.header[f.cell], r.cells[f.cell], err)
 		}
 		if math.IsNaN(x) {
+			if d.vectors {
+				return s.cellError(r.position, s.header[f.cell], r.cells[f.cell], errGapInVector)
+			}
 			gaps++
 		}
 		numbers = append(numbers, x)

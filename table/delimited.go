@@ -15,7 +15,7 @@ import (
 // openDelimited reads CSV and its relatives. size is the length of r, or 0 if unknown.
 func openDelimited(r io.Reader, size int64, name string, source Source, want request) (*stream, error) {
 	s := &stream{name: name, unit: "line"}
-	c := &cutter{stream: s, input: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), line: 1}
+	c := &cutter{stream: s, input: asUTF8(r), size: size, line: 1}
 	for c.input != nil && len(c.text) <= MaxLineBytes && !c.holdsOpening() {
 		if err := c.fill(); err != nil {
 			return nil, err
@@ -28,31 +28,31 @@ func openDelimited(r io.Reader, size int64, name string, source Source, want req
 	if c.dialect, err = c.detectDialect(source, want); err != nil {
 		return nil, err
 	}
-	s.rows = int(size * int64(c.dialect.lines(c.text)) / int64(len(c.text)+1))
 	s.next = c.next
 	return s, s.readHeader(source, want, c.dialect.delimiter)
 }
 
+// asUTF8 obeys and drops a byte-order mark.
+func asUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
 // A cutter cuts text into blocks of whole records.
 type cutter struct {
-	stream  *stream
-	input   io.Reader // nil once it has ended
-	dialect dialect
-	text    string // read, but not yet handed out
-	line    int    // where text starts
+	stream    *stream
+	input     io.Reader // nil once it has ended
+	dialect   dialect
+	text      string // read, but not yet handed out
+	line      int    // where text starts
+	cut, size int64  // the bytes handed out, and those of the whole input if known
 }
 
 // holdsOpening reports whether enough lines have been read to tell the dialect.
 func (c *cutter) holdsOpening() bool {
-	return max(strings.Count(c.text, "\n"), strings.Count(c.text, "\r")) >= 8
+	return max(strings.Count(c.text, "\n"), strings.Count(c.text, "\r")) >= openingRows
 }
 
 // fill reads more text: at least as much as is held, so that a long record costs linear time.
 func (c *cutter) fill() error {
-	size := blockBytes
-	if c.line == 1 && c.text == "" {
-		size = 4 << 10 // many inputs are a request's few rows
-	}
+	size := int(min(blockBytes, 2<<10+4*c.cut)) // many inputs are a request's few rows
 	buffer := make([]byte, len(c.text), len(c.text)+max(size, len(c.text)))
 	copy(buffer, c.text)
 	for c.input != nil && len(buffer) < cap(buffer) {
@@ -76,6 +76,9 @@ func (c *cutter) next() (block, error) {
 		case length > 0:
 			text, line := c.text[:length], c.line
 			c.text, c.line = c.text[length:], line+c.dialect.lines(text)
+			c.cut += int64(length)
+			// However many lines are blank, a row takes a byte for each column.
+			c.stream.rows = int(min(float64(c.line)/float64(c.cut), 1/float64(len(c.stream.header)+1)) * float64(c.size))
 			return c.dialect.block(c.stream, text, line), nil
 		case c.input == nil:
 			return nil, io.EOF

@@ -83,7 +83,7 @@ func openFolder(ctx context.Context, source Source, want request) (*stream, erro
 	}
 	if f.labels != nil {
 		s.label = cmp.Or(want.label, f.labelName, "label")
-		s.header = append(s.header, s.label)
+		s.header, s.labels = append(s.header, s.label), f.labels
 	}
 	step, done := func() {}, func() {}
 	next := 0

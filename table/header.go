@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,9 @@ func (s *stream) readHeader(source Source, want request, delimiter byte) error {
 	if len(rows) == 0 {
 		return fmt.Errorf("%s is empty; even a table with no rows needs its header", s.name)
 	}
+	if s.ragged {
+		pad(rows)
+	}
 	switch source.Decimal {
 	case "":
 		s.notation = detectNotation(rows, delimiter)
@@ -29,16 +33,19 @@ func (s *stream) readHeader(source Source, want request, delimiter byte) error {
 		return fmt.Errorf(`the decimal mark must be "." or ",", not %q`, source.Decimal)
 	}
 
+	var first row // the table's first row
 	var start int // the position of the first row of data
 	if source.NoHeader {
-		first := s.skipTitles(rows)
+		first = s.skipTitles(rows)
 		s.header, start = positions(len(first.cells)), first.position
 	} else {
-		header, err := s.findHeader(rows, want.names(source))
-		if err != nil {
+		if first, err = s.findHeader(rows, want.names(source)); err != nil {
 			return err
 		}
-		s.header, start = header.cells, header.position+1
+		s.header, start = first.cells, first.position+1
+	}
+	if titles := slices.IndexFunc(rows, func(r row) bool { return r.position >= first.position }); titles > 0 {
+		s.notes = append(s.notes, fmt.Sprintf("%s: what stands above %s %d is taken for a title", s.name, s.unit, first.position))
 	}
 	for i, b := range blocks {
 		blocks[i] = b.from(start)
@@ -114,22 +121,40 @@ func (s *stream) findHeader(rows []row, names map[string]bool) (row, error) {
 	return header, nil
 }
 
-// looksLikeData reports whether a supposed header is largely numbers that
-// neither count its columns nor stand beside a wanted name.
+// looksLikeData reports whether a supposed header is a row of values. Numbers
+// can be names, but only beside a wanted name or if they count columns or years.
 func (s *stream) looksLikeData(cells []string, names map[string]bool) bool {
-	numbers, counting, previous := 0, true, 0.0
+	var numbers []float64
+	wanted := 0
 	for _, cell := range cells {
-		x, ok := s.notation.value(cell)
-		if !ok {
-			if names[Fold(cell)] {
+		x, isNumber := s.notation.value(cell)
+		if isNumber {
+			numbers = append(numbers, x)
+		}
+		if names[Fold(cell)] {
+			if !isNumber {
 				return false
 			}
-			continue
+			wanted++
 		}
-		counting = counting && (x == previous+1 || numbers == 0 && x == 0)
-		numbers, previous = numbers+1, x
 	}
-	return 3*numbers >= len(cells) && (!counting || len(cells) == 1 && !names[Fold(cells[0])])
+	if len(numbers) == 0 || wanted == len(cells) {
+		return false
+	}
+	if len(numbers) > 1 && (wanted == len(numbers) || countsUp(numbers, 0, 1) || countsUp(numbers, 1800, 2200)) {
+		return false
+	}
+	return wanted > 0 || 3*len(numbers) >= len(cells)
+}
+
+// countsUp reports whether numbers rise in steps of one from a start between least and most.
+func countsUp(numbers []float64, least, most float64) bool {
+	for i, x := range numbers {
+		if x != numbers[0]+float64(i) || numbers[0] < least || numbers[0] > most {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *stream) countNumbers(cells []string) (count int) {
@@ -191,6 +216,21 @@ func usualWidth(rows []row) (width, count int) {
 	return width, count
 }
 
+// pad makes rows equally wide.
+func pad(rows []row) {
+	width := 0
+	for _, r := range rows {
+		width = max(width, len(r.cells))
+	}
+	for i := range rows {
+		rows[i].cells = padded(rows[i].cells, width)
+	}
+}
+
+func padded(cells []string, width int) []string {
+	return append(slices.Clip(cells), make([]string, max(0, width-len(cells)))...)
+}
+
 func filled(cells []string) (count int) {
 	for _, cell := range cells {
 		if !isBlank(cell) {
@@ -219,6 +259,9 @@ func (s *stream) index() (map[string]int, error) {
 }
 
 func (s *stream) missingColumn(name string) error {
+	if len(s.header) == 0 {
+		return fmt.Errorf("%s has no column %s; %s", s.name, quote(name), cmp.Or(s.advice, "it holds only vectors"))
+	}
 	advice := ""
 	if isDigits(name) && !slices.Contains(s.header, "1") {
 		advice = "; if it has no header, pass --no-header"

@@ -28,7 +28,8 @@ func Infer(ctx context.Context, sources []Source, hints Hints) (*Inference, erro
 	return infer(ctx, sources, hints, true)
 }
 
-// InferSchema is like Infer, but keeps no rows, so its memory is bounded.
+// InferSchema is like Infer, but keeps no rows, so its memory is bounded. It
+// does not read vectors or images that could tell it nothing.
 func InferSchema(ctx context.Context, source Source, hints Hints) (schema *Schema, notes []string, err error) {
 	inference, err := infer(ctx, []Source{source}, hints, false)
 	if err != nil {
@@ -82,7 +83,13 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		}
 		drafts[i].learn = true
 	}
-	if err := each(len(drafts), func(i int) error { return drafts[i].read(keepRows) }); err != nil {
+	err = each(len(drafts), func(i int) error {
+		if d := &drafts[i]; !keepRows && !hints.ScaleVectors && d.knownUnread() {
+			return d.skim()
+		}
+		return drafts[i].read(keepRows)
+	})
+	if err != nil {
 		return nil, err
 	}
 	inference := &Inference{Schema: schema, Notes: notes}
@@ -90,7 +97,10 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		return nil, err
 	}
 	classes := newClassSet(schema.Classes)
-	return inference, each(len(drafts), func(i int) error { return drafts[i].finish(classes) })
+	return inference, each(len(drafts), func(i int) error {
+		drafts[i].finish(classes)
+		return nil
+	})
 }
 
 // each runs do(0) to do(n-1) on every core, and returns the error of the first that has one.
@@ -105,6 +115,27 @@ func each(n int, do func(i int) error) error {
 		})
 	}
 	return cmp.Or(append(errs, group.Wait())...)
+}
+
+// knownUnread reports whether the source's part of an unscaled schema is known without reading its vectors.
+func (d *draft) knownUnread() bool {
+	s := d.decoder.stream
+	return s.dimensions > 0 && s.rows > 0 && (d.decoder.label < 0 || s.labels != nil)
+}
+
+// skim counts the rows and learns the classes of such a source.
+func (d *draft) skim() error {
+	s := d.decoder.stream
+	d.report.Rows = s.rows
+	for i, cell := range s.labels {
+		if d.decoder.unlabelled(cell) {
+			continue
+		}
+		if _, err := d.label(cell); err != nil {
+			return s.cellError(i+1, s.label, cell, err)
+		}
+	}
+	return nil
 }
 
 func (d *draft) read(keepRows bool) error {
@@ -127,10 +158,7 @@ func (d *draft) read(keepRows bool) error {
 			d.held = append(d.held, p)
 			continue
 		default:
-			if err := d.addFeatures(d.batch.Rows, p, 0, len(p.positions)); err != nil {
-				return err
-			}
-			d.batch.Rows.Grow(max(0, d.decoder.stream.expected()-d.batch.Rows.Len()))
+			d.addFeatures(d.batch, p, 0, len(p.positions), math.MaxInt)
 		}
 		p.recycle()
 	}
@@ -181,17 +209,14 @@ func isQuantity(classes []string) bool {
 }
 
 // finish fills in the missing numbers and renumbers the labels, now that the schema is complete.
-func (d *draft) finish(classes *classSet) error {
+func (d *draft) finish(classes *classSet) {
 	d.means, _ = d.schema.scaling()
 	for i, p := range d.held {
-		if err := d.addFeatures(d.batch.Rows, p, 0, len(p.positions)); err != nil {
-			return err
-		}
-		d.batch.Rows.Grow(d.report.Rows - d.batch.Rows.Len())
+		d.addFeatures(d.batch, p, 0, len(p.positions), d.report.Rows)
 		d.held[i] = nil
 	}
 	if d.classes == nil || d.schema.Regress {
-		return nil
+		return
 	}
 	final := make([]float64, len(d.classes.names))
 	for class, name := range d.classes.names {
@@ -200,5 +225,4 @@ func (d *draft) finish(classes *classSet) error {
 	for i, class := range d.batch.Labels {
 		d.batch.Labels[i] = final[int(class)]
 	}
-	return nil
 }

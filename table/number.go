@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 // Each of these follows the cell that it describes.
@@ -103,7 +103,7 @@ func plainNumber(text string, mark byte) (float64, bool) {
 		text = strings.Replace(text, ",", ".", 1)
 	}
 	x, err := strconv.ParseFloat(text, 64)
-	return x + 0, err == nil || errors.Is(err, strconv.ErrRange)
+	return x, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
 func isHex(text string) bool {
@@ -113,7 +113,7 @@ func isHex(text string) bool {
 // typesetNumber reads a number as people write it: with grouped thousands, the
 // other decimal mark, a true minus sign, an accountant's brackets or wide digits.
 func (n notation) typesetNumber(cell string) (float64, error) {
-	text, negative := cutSign(norm.NFKC.String(cell))
+	text, negative := cutSign(plainSpaces.Replace(width.Fold.String(cell)))
 	if strings.EqualFold(text, "inf") || strings.EqualFold(text, "infinity") || text == "∞" {
 		return 0, errInfinite
 	}
@@ -133,6 +133,8 @@ func (n notation) typesetNumber(cell string) (float64, error) {
 	}
 	return x, nil
 }
+
+var plainSpaces = strings.NewReplacer("\u00a0", " ", "\u2009", " ", "\u202f", " ", "’", "'")
 
 func cutSign(text string) (rest string, negative bool) {
 	for _, sign := range [][2]string{{"-", ""}, {"−", ""}, {"(", ")"}, {"", "-"}} {
@@ -181,7 +183,7 @@ func detectNotation(rows []row, delimiter byte) notation {
 			if !strings.ContainsAny(cell, ".,") {
 				continue
 			}
-			text, _ := cutSign(strings.TrimSpace(cell))
+			text, _ := cutSign(plainSpaces.Replace(strings.TrimSpace(cell)))
 			_, point := groupedNumber(text, '.', ',')
 			_, comma := groupedNumber(text, ',', '.')
 			points, commas = points || point && !comma, commas || comma && !point
@@ -192,6 +194,14 @@ func detectNotation(rows []row, delimiter byte) notation {
 		return notation{comma: delimiter == ';'}
 	}
 	return notation{comma: commas, sure: true}
+}
+
+// formatNumber writes a number in the fewest digits that read back as it.
+func formatNumber(x float64) string {
+	if size := math.Abs(x); size >= 1e21 || size < 1e-7 {
+		return strconv.FormatFloat(x, 'g', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
 // value returns a cell's number, if it holds one.

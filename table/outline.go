@@ -35,17 +35,15 @@ func (s *sample) take(ctx context.Context, source Source, want request) (err err
 		return err
 	}
 	s.values = make([][]string, len(in.header))
-	open := slices.Collect(func(yield func(int) bool) {
-		for _, j := range s.index {
-			yield(j)
-		}
-	})
-	slices.Sort(open)
-	limit := max(openingRows, min(sampleRows, 100*sampleRows/max(1, len(open))))
+	var pending []int // the columns still being sampled
+	for j := range in.header {
+		pending = append(pending, j)
+	}
+	limit := max(openingRows, min(sampleRows, 100*sampleRows/max(1, len(pending))))
 
 	var blocks []block
 	defer func() { in.unread(blocks...) }()
-	for len(open) > 0 && len(blocks) < maxPeekBlocks {
+	for len(pending) > 0 && len(blocks) < maxPeekBlocks {
 		b, err := in.next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -54,15 +52,15 @@ func (s *sample) take(ctx context.Context, source Source, want request) (err err
 		}
 		blocks = append(blocks, b)
 		err = b(func(r *row) error {
-			for _, j := range open {
+			for _, j := range pending {
 				if j < len(r.cells) && !isMissing(r.cells[j]) {
 					s.values[j] = append(s.values[j], r.cells[j])
 				}
 			}
 			if s.rows++; s.rows%limit == 0 {
-				open = slices.DeleteFunc(open, func(j int) bool { return len(s.values[j]) > 0 })
+				pending = slices.DeleteFunc(pending, func(j int) bool { return len(s.values[j]) > 0 || isBlank(in.header[j]) })
 			}
-			if len(open) == 0 {
+			if len(pending) == 0 {
 				return errEnough
 			}
 			return nil
@@ -72,6 +70,17 @@ func (s *sample) take(ctx context.Context, source Source, want request) (err err
 		}
 	}
 	return nil
+}
+
+// notes returns what the user should hear about this source alone.
+func (s *sample) notes() []string {
+	notes := s.stream.notes
+	for j, values := range s.values {
+		if isBlank(s.stream.header[j]) && len(values) > 0 {
+			notes = append(notes, fmt.Sprintf("%s: column %d is left out: it has no name", s.stream.name, j+1))
+		}
+	}
+	return notes
 }
 
 // outline decides which columns are features, and of what kinds. The schema
@@ -87,10 +96,10 @@ func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err
 	} else if schema.Label != "" {
 		return nil, nil, first.missingColumn(schema.Label)
 	}
+	for _, s := range samples {
+		notes = append(notes, s.notes()...)
+	}
 	if first.dimensions > 0 {
-		for _, s := range samples {
-			schema.Classes, notes = append(schema.Classes, s.stream.classes...), append(notes, s.stream.notes...)
-		}
 		return schema, notes, nil
 	}
 
@@ -109,7 +118,9 @@ func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err
 		switch p := columns[j]; {
 		case p.key == Fold(schema.Label):
 			if !hints.Regress && p.countryCodes() {
-				schema.Classes = []string{"NA"}
+				for _, s := range samples {
+					s.stream.classes = []string{"NA"}
+				}
 			}
 		case ignored[p.key]:
 		case numbers[p.key]:
@@ -128,9 +139,6 @@ func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err
 		if v.note != "" {
 			notes = append(notes, fmt.Sprintf("column %s %s", quote(columns[j].name), v.note))
 		}
-	}
-	if slices.ContainsFunc(samples, func(s sample) bool { return isBlank(s.stream.header[0]) }) {
-		notes = append(notes, "column 1 is left out: it has no name")
 	}
 	if len(schema.Columns) == 0 {
 		if !slices.ContainsFunc(samples, func(s sample) bool { return s.rows > 0 }) {

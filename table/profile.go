@@ -105,14 +105,16 @@ func (p *profile) numbersRows() bool {
 	if p.name == "1" && p.count >= 10*judgeRows {
 		return true
 	}
-	for i, r := range p.runs {
-		for j, cell := range r.values {
-			x, _ := r.notation.value(cell)
-			first, _ := r.notation.value(r.values[0])
-			if x != first+float64(j) || i == 0 && first != 0 && first != 1 {
-				return false
-			}
+	latestStart := 1.0
+	for _, r := range p.runs {
+		numbers := make([]float64, len(r.values))
+		for i, cell := range r.values {
+			numbers[i], _ = r.notation.value(cell)
 		}
+		if !countsUp(numbers, 0, latestStart) {
+			return false
+		}
+		latestStart = math.Inf(1) // later sources may carry the count on
 	}
 	return p.count >= judgeRows
 }

@@ -32,6 +32,7 @@ type Reader struct {
 	drained bool           // whether the stream has ended or failed
 	current *part          // what Read has yet to return
 	used    int            // the rows of current that it has
+	room    int            // the rows that the batch being filled has room for
 	err     error
 
 	report  Report
@@ -109,7 +110,7 @@ func newReader(ctx context.Context, s *stream, source Source, schema *Schema, ro
 		return nil, err
 	}
 	numbers, _ := schema.Width()
-	r := &Reader{ctx: ctx, schema: schema, decoder: d, tallies: make([]tally, numbers)}
+	r := &Reader{ctx: ctx, schema: schema, decoder: d, learn: role == Kept, tallies: make([]tally, numbers)}
 	r.means, _ = schema.scaling()
 	if d.label >= 0 {
 		r.classes = newClassSet(schema.Classes)
@@ -132,12 +133,8 @@ func (r *Reader) Read(limit int) (*Batch, error) {
 		}
 		p := r.current
 		end := r.used + min(len(p.positions)-r.used, limit-batch.Rows.Len())
-		if batch.Rows.Len() == 0 && end > 0 {
-			r.err = r.add(batch, p, r.used, end)
-			batch.Rows.Grow(max(0, min(limit, r.decoder.stream.expected())-batch.Rows.Len()))
-		} else {
-			r.err = r.add(batch, p, r.used, end)
-		}
+		r.err = r.addText(batch, p, r.used, end)
+		r.addFeatures(batch, p, r.used, end, limit)
 		if r.used = end; end == len(p.positions) {
 			r.current = nil
 			p.recycle()
@@ -148,9 +145,6 @@ func (r *Reader) Read(limit int) (*Batch, error) {
 	}
 	return batch, nil
 }
-
-// expected returns how many rows to make room for.
-func (s *stream) expected() int { return s.rows + s.rows/16 }
 
 func (r *Reader) readAll() (*Batch, error) {
 	batch, err := r.Read(math.MaxInt)
@@ -163,10 +157,21 @@ func (r *Reader) readAll() (*Batch, error) {
 // Header returns the names of the source's columns, as it spells them.
 func (r *Reader) Header() []string { return r.decoder.stream.header }
 
+// Classes returns what the labels read so far are indexes into: the schema's
+// classes, followed for Kept rows by those that were new.
+func (r *Reader) Classes() []string {
+	if r.classes == nil {
+		return r.schema.Classes
+	}
+	return slices.Clip(r.classes.names)
+}
+
 // Report describes the rows read so far. It is complete once Read has returned io.EOF.
 func (r *Reader) Report() Report {
 	report := r.report
-	report.Element, report.Strays = r.decoder.stream.element, r.decoder.stream.strays
+	s := r.decoder.stream
+	decimal, _ := s.notation.marks()
+	report.Element, report.Strays, report.Decimal = s.element, s.strays, string(decimal)
 	for _, t := range r.tallies {
 		report.Moments = append(report.Moments, t.moments())
 	}
@@ -215,6 +220,7 @@ func (r *Reader) next() (*part, error) {
 }
 
 func (r *Reader) newBatch() *Batch {
+	r.room = 0
 	batch := &Batch{Rows: knn.NewRows(r.schema.Width())}
 	if r.decoder.label >= 0 {
 		batch.Labels = []float64{}
@@ -226,14 +232,6 @@ func (r *Reader) newBatch() *Batch {
 		batch.Header = r.Header()
 	}
 	return batch
-}
-
-// add appends rows lo to hi of a part to a batch.
-func (r *Reader) add(batch *Batch, p *part, lo, hi int) error {
-	if err := r.addText(batch, p, lo, hi); err != nil {
-		return err
-	}
-	return r.addFeatures(batch.Rows, p, lo, hi)
 }
 
 // addText appends the labels, identifiers and cells of some rows of a part.
@@ -255,31 +253,30 @@ func (r *Reader) addText(batch *Batch, p *part, lo, hi int) error {
 	return nil
 }
 
-// addFeatures appends some rows of a part, with means for their missing numbers.
-func (r *Reader) addFeatures(rows *knn.Rows, p *part, lo, hi int) error {
-	width, categories := rows.Width()
+// addFeatures appends some rows of a part, with means for their missing
+// numbers, to a batch that will have at most limit rows.
+func (r *Reader) addFeatures(batch *Batch, p *part, lo, hi, limit int) {
+	width, categories := batch.Rows.Width()
 	numbers := p.numbers[lo*width : hi*width]
-	if p.filled > 0 {
-		if r.means == nil {
-			if i := slices.IndexFunc(numbers, math.IsNaN); i >= 0 {
-				return r.decoder.stream.rowError(p.positions[lo+i/width], fmt.Errorf("dimension %d of the vector is missing", i%width+1))
-			}
-		}
-		for i, x := range numbers {
-			if math.IsNaN(x) {
-				numbers[i] = r.means[i%width]
-			}
+	for i := 0; p.filled > 0 && i < len(numbers); i++ {
+		if math.IsNaN(numbers[i]) {
+			numbers[i] = r.means[i%width]
 		}
 	}
-	if hi > lo {
-		rows.Append(numbers, p.categories[lo*categories:hi*categories])
+	// Room is made once the first rows have shown what type holds the numbers.
+	if have := batch.Rows.Len(); have > 0 && have+hi-lo > r.room {
+		expected := r.decoder.stream.rows
+		if r.room = min(limit, expected+expected/32); r.room < have+hi-lo {
+			r.room = min(limit, have+hi-lo+have/2)
+		}
+		batch.Rows.Grow(r.room - have)
 	}
-	return nil
+	batch.Rows.Append(numbers, p.categories[lo*categories:hi*categories])
 }
 
 func (r *Reader) label(cell string) (float64, error) {
 	d := r.decoder
-	if d.role == Queries && d.unlabelled(cell) {
+	if d.role != Data && d.unlabelled(cell) {
 		return math.NaN(), nil
 	}
 	if r.schema.Regress {

@@ -18,12 +18,19 @@ type stream struct {
 	element    string   // see Report.Element
 	label, id  string   // the columns that hold labels and identifiers unless others are asked for
 	notation   notation
-	rows       int // about how many rows there are, or 0 if unknown
+	rows       int      // about how many rows there are, or 0 if unknown
+	ragged     bool     // rows stop at their last value, as in a spreadsheet
+	notes      []string // what the user should hear about how the source was read
+	classes    []string // labels that only look missing
+	advice     string   // what to do about a missing column
+
+	// A format that stores numbers in binary marks their columns in numeric.
+	// For those that the decoder then marks in textless, rows have numbers in place of cells.
+	numeric, textless []bool
 
 	// A folder of images knows these once it is listed.
-	strays  int      // see Report.Strays
-	notes   []string // see Inference.Notes
-	classes []string // labels that only look missing
+	strays int      // see Report.Strays
+	labels []string // every row's label, so that a schema can be had without reading the rows
 
 	next  func() (block, error) // io.EOF at the end; never called concurrently
 	close func() error          // may be nil
@@ -38,6 +45,7 @@ type block func(visit func(*row) error) error
 type row struct {
 	position int // from 1
 	cells    []string
+	numbers  []float64 // see stream.textless; NaN where missing
 	vector   []float64
 }
 
@@ -69,11 +77,15 @@ func blockOf(rows []row) block {
 
 // gather makes a stream's next function from one that returns a row at a time, and io.EOF at the end.
 func gather(read func() (row, error)) func() (block, error) {
+	ended := false
 	return func() (block, error) {
+		if ended {
+			return nil, io.EOF
+		}
 		var rows []row
 		for size := 0; size < blockBytes; {
 			r, err := read()
-			if errors.Is(err, io.EOF) && len(rows) > 0 {
+			if ended = errors.Is(err, io.EOF); ended {
 				break
 			} else if err != nil {
 				return nil, err

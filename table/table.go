@@ -6,7 +6,11 @@
 // cell names its file, line and column.
 package table
 
-import "github.com/hushknn/hushknn/knn"
+import (
+	"io"
+
+	"github.com/hushknn/hushknn/knn"
+)
 
 // Limits on input. Anything beyond them is refused as soon as it is met.
 const (
@@ -24,14 +28,15 @@ const (
 
 // A Source says where a table is and how to read it.
 type Source struct {
-	Path      string // a file, a folder of images, a postgres:// URL, or "-" for standard input
-	NoHeader  bool   // the first row is data, and columns are named by position from 1
-	ID        string // a column to return in Batch.IDs; it is never a feature
-	KeepCells bool   // whether to fill Batch.Header and Batch.Records
-	Delimiter string // what separates cells: one character, "tab" or "space"; detected if empty
-	Decimal   string // the decimal mark, "." or ","; detected if empty
-	Sheet     string // the worksheet of an xlsx file
-	Query     string // the SQL to run on a postgres:// source
+	Path      string    // a file, a folder of images, a postgres:// URL, or "-" for standard input
+	Input     io.Reader // if set, the file's bytes, and Path only names them
+	NoHeader  bool      // the first row is data, and columns are named by position from 1
+	ID        string    // a column to return in Batch.IDs; it is never a feature
+	KeepCells bool      // whether to fill Batch.Header and Batch.Records
+	Delimiter string    // what separates cells: one character, "tab" or "space"; detected if empty
+	Decimal   string    // the decimal mark, "." or ","; detected if empty
+	Sheet     string    // the worksheet of an xlsx file
+	Query     string    // the SQL to run on a postgres:// source
 
 	// Progress, if set, is told when work starts on a folder of total images.
 	// step is then called for each, on any goroutine, and done at the end.
@@ -60,6 +65,8 @@ const (
 	Data Role = iota
 	// Queries may lack a label, and are never skipped.
 	Queries
+	// Kept rows are like Queries, but a new label makes a class: see [Reader.Classes].
+	Kept
 )
 
 // A Batch holds encoded rows. Its slices are nil or have one element a row.
@@ -89,5 +96,6 @@ type Report struct {
 	Strays     int       // files in a folder that are not images
 	Undeclared int       // queries whose label is none of the classes, so that no prediction can match it
 	Moments    []Moments // for each number in a row, over the cells that were not missing
+	Decimal    string    // the decimal mark in the source's cells
 	Element    string    // how a vector file stores its numbers, such as "float32"; otherwise empty
 }

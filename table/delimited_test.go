@@ -1,0 +1,216 @@
+package table
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+)
+
+func gzipped(text string) string {
+	var packed bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	_, _ = io.WriteString(w, text)
+	w.Close()
+	return packed.String()
+}
+
+func TestDialectsReadAlike(t *testing.T) {
+	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(with(",", "\t"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"tabs":                with(",", "\t"),
+		"pipes":               with(",", "|"),
+		"semicolons":          with(",", ";"),
+		"decimal commas":      with(",", ";", ".", ","),
+		"grouped with points": with("1250.5", "1.250,5", ",", ";", ".", ","),
+		"grouped with spaces": with("1250.5", "1\u202f250,5", ",", ";", ".", ","),
+		"grouped with commas": with("1250.5", `"1,250.5"`),
+		"runs of spaces":      with(",,", "  NA\t", "day unit", `"day unit"`, ",", "   ", "\n", " \n "),
+		"space after commas":  with(",", ", "),
+		"everything quoted":   `"` + strings.TrimSuffix(with(",", `","`, "\n", "\"\r\n\""), `"`),
+		"padded quotes":       with("day unit", ` "day unit" `),
+		"byte-order mark":     "\ufeff" + clean,
+		"UTF-16":              utf16,
+		"CRLF":                with("\n", "\r\n"),
+		"CR":                  with("\n", "\r"),
+		"no last newline":     strings.TrimSpace(clean),
+		"blank rows":          with("\n", "\n\n,,,,,\n  \n"),
+		"trailing commas":     with("\n", ",\n"),
+		"titles":              "Ward report, spring\n\nExported,2024-04-01\n" + clean,
+		"padded titles":       "Ward report,,,,,\n,,,,,\n" + clean,
+		"sep line":            "sep=;\n" + with(",", ";"),
+		"unnamed index":       "," + strings.TrimSuffix(with("\n", "\n1,"), "1,"),
+		"spellings":           with("icu", " ICU", "true", "Yes", "-3", "−3", "70", "７０", "45,", "4.5e1,N/A", "2024-01-31", "2024-01-31T02:00:00+02:00"),
+		"gzip":                gzipped(clean),
+	} {
+		t.Run(name, func(t *testing.T) { sameAsClean(t, save(t, t.TempDir(), "table.txt", text)) })
+	}
+}
+
+func TestTitlesWithoutALabelToLookFor(t *testing.T) {
+	for _, title := range []string{"Ward report\n", "Ward report,,,,,\nExported,2024-04-01,,,,\n"} {
+		in := mustInfer(t, Hints{}, sites(title+clean)...)
+		equal(t, "columns", kinds(in.Schema), "age:number dose:number ward:category seen:date smoker:boolean class:category")
+		equal(t, "notes", len(in.Notes), 1)
+	}
+}
+
+func TestOneColumnIsNotSplit(t *testing.T) {
+	schema := &Schema{Columns: []Column{{Name: "blood type", Kind: Category}}}
+	r, err := NewReader(strings.NewReader("blood type\nA pos\n\"\"\nB neg\n"), "body", schema, Queries)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, err := r.Read(10)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, codes := features(b)
+	equalAll(t, "codes", codes, categoryCode("a pos", Category), missingCategory, categoryCode("b neg", Category))
+}
+
+func TestStandardInput(t *testing.T) {
+	file, err := os.Open(save(t, t.TempDir(), "piped", gzipped(clean)).Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
+	os.Stdin = file
+	sameAsClean(t, Source{Path: "-"})
+}
+
+func TestNoHeader(t *testing.T) {
+	sources := sites("39, State-gov, <=50K\n50, ?, >50K\n", "|1x3 Cross validator\n25, Private, <=50K.\n38, Private, >50K.\n")
+	sources[0].NoHeader, sources[1].NoHeader = true, true
+	in := mustInfer(t, Hints{Label: "3"}, sources...)
+	equal(t, "columns", kinds(in.Schema), "1:number 2:category")
+	equalAll(t, "classes", in.Schema.Classes, "<=50K", ">50K")
+	equalAll(t, "labels", in.Tables[1].Labels, 0, 1)
+	equalAll(t, "ages", numbersOf(in.Tables[1]), 25, 38)
+}
+
+func TestDataIsNotTakenForAHeader(t *testing.T) {
+	for text, label := range map[string]string{
+		"5.1,3.5,setosa\n4.9,3.0,setosa\n":      "",
+		"7,3,9\n4,8,1\n":                        "3",
+		"red,big,old,1\nblue,small,new,2\n":     "4",
+		"39,a,b,c,d,<=50K\n4,a,b,c,d,<=50K\n":   "6",
+		"a,b,c,d,e,f\na,b,c,6,e,f\ng,h,i,j,k,l": "6",
+		"1,2,3,4,7\n5,6,7,8,9\n":                "",
+	} {
+		refused(t, inferError(t, Hints{Label: label}, sites(text)...), "site1.csv", "--no-header")
+	}
+	for _, text := range []string{"0,1,2,class\n5,6,7,a\n", "2019,2020,2021,class\n5,6,7,a\n", "400,405,410,class\n5,6,7,a\n"} {
+		equalAll(t, "row", numbersOf(mustInfer(t, byClass, sites(text)...).Tables[0]), 5, 6, 7)
+	}
+}
+
+func TestBadTextIsPlaced(t *testing.T) {
+	long := lines("x,note,class", 50_000, func(i int) string { return fmt.Sprintf("%d,\"two\nlines\",a", i%7) })
+	for _, c := range []struct {
+		text  string
+		words []string
+	}{
+		{"", []string{"empty"}},
+		{"x,class\n1,a\noops,b\n2,a\n", []string{"line 3", `column "x"`, `"oops" is not a number`}},
+		{long + "oops,,a\n", []string{"line 100002", `"oops"`}},
+		{"x,class\n1,a\n2,a\nInf,b\n", []string{"line 4", `"x"`, "infinite"}},
+		{"x,class\n3e200,a\n", []string{"line 2", `"x"`, "too large"}},
+		{"x,class\n1e999,a\n", []string{"line 2", "too large"}},
+		{"x, X,class\n1,2,a\n", []string{"columns 1 and 2", `"X"`}},
+		{"x,y,class\n1,2,a\n3,b\n4,5,a\n", []string{"line 3", "3 columns", "has 2"}},
+		{"x,y,class\n1,2,a\n3,4,5,b\n4,5,a\n", []string{"line 3", "has 4"}},
+		{"x,class\n1,a\n2,\"b\n3,c\n", []string{"line 3", "never closed"}},
+		{"x,class\n1,a\n2,\"b\"c\n", []string{"line 3", "closing quote"}},
+		{"x,class\n1,a\n2,caf\xe9\n", []string{"line 3", "UTF-8"}},
+		{"x\x00,\x00c\x00l\x00", []string{"UTF-8"}},
+		{"x;class\n1.234;a\n2.345;b\n", []string{"line 2", `"1.234"`, "--decimal"}},
+		{"x,class\n\"1,234\",a\n5,b\n", []string{"line 2", `"1,234"`, "--decimal"}},
+		{"x,class\n01/02/2024,a\n03/02/2024,b\n", []string{"line 2", `"01/02/2024"`, "2024-01-31"}},
+		{lines("x,class", 9, func(i int) string { return fmt.Sprint(i, " kg,a") }), []string{"line 2", `"0 kg"`}},
+		{"x,y\n1,2\n", []string{`no column "class"`, `"x", "y"`}},
+		{"x,class\n", []string{"no rows"}},
+		{gzipped(long)[:2000], []string{"cut short"}},
+		{"\xd0\xcf\x11\xe0\xa1\xb1", []string{"xlsx"}},
+	} {
+		refused(t, inferError(t, byClass, sites(c.text)...), append(c.words, "site1.csv")...)
+	}
+}
+
+func TestFlagsSettleAmbiguity(t *testing.T) {
+	for decimal, want := range map[string]float64{".": 1.234, ",": 1234} {
+		source := sites("x:class\n1.234:a\n")[0]
+		source.Delimiter, source.Decimal = ":", decimal
+		equalAll(t, "x", numbersOf(mustInfer(t, byClass, source).Tables[0]), want)
+	}
+}
+
+// endless repeats its text for ever.
+type endless string
+
+func (e endless) Read(p []byte) (n int, err error) {
+	for n < len(p) {
+		n += copy(p[n:], e)
+	}
+	return n, nil
+}
+
+func TestLimits(t *testing.T) {
+	unending := func(start, rest string) Source {
+		return Source{Path: "pipe", Input: io.MultiReader(strings.NewReader(start), endless(strings.Repeat(rest, 1024)))}
+	}
+	refused(t, inferError(t, byClass, unending("x,class\n1,", "a")), "line 2", "longer than 16 MiB")
+	refused(t, inferError(t, byClass, unending("x,class\n1,\"", "a\n")), "line 2", "quote left open")
+	refused(t, inferError(t, byClass, sites("x,class\n1,"+strings.Repeat("a", MaxCellBytes+1))...), "line 2", "longer than 1 MiB")
+	refused(t, inferError(t, byClass, sites("class"+strings.Repeat(",x", MaxColumns))...), "more than 65536 columns")
+	refused(t, inferError(t, byClass, sites(lines("x,class", MaxClasses+1, func(i int) string { return fmt.Sprint("1,", i) }))...), "65536 classes")
+
+	var member bytes.Buffer
+	w := gzip.NewWriter(&member)
+	_, _ = io.WriteString(w, strings.Repeat(strings.Repeat(" ", 1<<16)+"1,a\n", 64))
+	w.Close()
+	bomb := gzipped("x,class\n") + strings.Repeat(member.String(), 1000)
+	refused(t, inferError(t, byClass, sites(bomb)...), "expands to over 200 times")
+}
+
+// However text is cut into blocks, the rows are those that encoding/csv wrote.
+func TestCuttingAgreesWithEncodingCSV(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		cell := rapid.StringOf(rapid.RuneFrom([]rune("ab1 ,;\t\"\né")))
+		records := rapid.SliceOfN(rapid.SliceOfN(cell, 2, 4), 1, 12).Draw(t, "records")
+		d := dialect{rapid.SampledFrom([]byte(",;\t")).Draw(t, "delimiter"), '\n'}
+		var text strings.Builder
+		w := csv.NewWriter(&text)
+		w.Comma = rune(d.delimiter)
+		if err := w.WriteAll(records); err != nil {
+			t.Fatal(err)
+		}
+		cut := d.wholeRecords(text.String()[:rapid.IntRange(0, text.Len()).Draw(t, "cut")])
+		var got [][]string
+		for _, piece := range []string{text.String()[:cut], text.String()[cut:]} {
+			rows, err := d.block(&stream{}, piece, 1).take(100)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, r := range rows {
+				got = append(got, r.cells)
+			}
+		}
+		if want := slices.DeleteFunc(records, allBlank); !slices.EqualFunc(got, want, slices.Equal) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}

@@ -1,0 +1,114 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/hushknn/hushknn/knn"
+)
+
+func TestKindsAndValues(t *testing.T) {
+	in := mustInfer(t, byClass, sites(clean)...)
+	equal(t, "columns", kinds(in.Schema), "age:number dose:number ward:category seen:date smoker:boolean")
+	equalAll(t, "numbers", numbersOf(in.Tables[0]), 70, 1250.5, 19753, 21, 0.25, 19782, 45, 419.25, 19692, -3, 7, 19797)
+	equalAll(t, "labels", in.Tables[0].Labels, 0, 1, 1, 0)
+	equal(t, "filled", in.Reports[0].Filled, 1)
+	equal(t, "doses", in.Reports[0].Moments[1].Count, 3)
+}
+
+func TestScalingIsPooled(t *testing.T) {
+	in := mustInfer(t, byClass, sites(
+		"x,c,big,class\n0,0.1,1700000001,a\n?,0.1,1700000003,a\n2,0.1,1700000001,a\n",
+		"x,c,big,class\n",
+		"Class, C,BIG,X\nb,0.1,1700000003,6\nb,0.1,,8\n")...)
+	equalAll(t, "columns", in.Schema.Columns,
+		Column{"x", Number, 4, math.Sqrt(10)}, Column{"c", Number, 0.1, 0}, Column{"big", Number, 1700000002, in.Schema.Columns[2].Deviation})
+	if d := in.Schema.Columns[2].Deviation; math.Abs(d-1) > 1e-6 {
+		t.Errorf("deviation under a large offset is %v, want 1", d)
+	}
+	equal(t, "filled x", numbersOf(in.Tables[0])[3], 4)
+	equal(t, "rows of the empty site", in.Tables[1].Rows.Len(), 0)
+	equalAll(t, "reordered site", numbersOf(in.Tables[2]), 6, 0.1, 1700000003, 8, 0.1, 1700000002)
+	equal(t, "a constant's factor", in.Schema.Space(knn.Euclidean, true).Factor[1], 0)
+}
+
+func TestClasses(t *testing.T) {
+	for _, c := range []struct{ labels, classes, indexes string }{
+		{`Yes|No|yes|"Yes "|YES.`, "No|Yes", "[1 0 1 1 1]"},
+		{"None|Severe|NA||?", "None|Severe", "[0 1]"},
+		{"10|9|1.0|1|01|-0|0", "-0|1.0|9|10", "[3 2 1 1 1 0 0]"},
+		{"10|9|x", "10|9|x", "[0 1 2]"},
+		{"1,5|1.50|2,5", "1.5|2.5", "[0 0 1]"},
+		{"café|CAFE\u0301", "café", "[0 0]"},
+		{"AD|AE|NA|NZ|", "AD|AE|NA|NZ", "[0 1 2 3]"},
+		{"NO|SI|NA", "NO|SI", "[0 1]"},
+		{"12345678901234567890|12345678901234567891", "12345678901234567890|12345678901234567891", "[0 1]"},
+	} {
+		in := mustInfer(t, byClass, sites("x;class\n1;"+strings.ReplaceAll(c.labels, "|", "\n1;"))...)
+		equal(t, c.labels, strings.Join(in.Schema.Classes, "|"), c.classes)
+		equal(t, c.labels, fmt.Sprint(in.Tables[0].Labels), c.indexes)
+	}
+}
+
+func TestCountryCodesNeedNotIncludeNamibia(t *testing.T) {
+	equalAll(t, "classes", mustInfer(t, byClass, sites("x,class\n1,AD\n2,AE\n3,NZ\n")...).Schema.Classes, "AD", "AE", "NZ")
+}
+
+func TestRegression(t *testing.T) {
+	text := lines("x,class", 40, func(i int) string { return fmt.Sprint(i, ",", i, ".5") })
+	refused(t, inferError(t, byClass, sites(text)...), "--regress")
+	regress := Hints{Label: "class", Regress: true}
+	in := mustInfer(t, regress, sites(text+"1,NA\n")...)
+	equalAll(t, "labels", in.Tables[0].Labels[:2], 0.5, 1.5)
+	equal(t, "classes", len(in.Schema.Classes), 0)
+	equal(t, "skipped", in.Reports[0].Skipped, 1)
+	refused(t, inferError(t, regress, sites(text+"1,high\n")...), "line 42", `"high"`)
+}
+
+func TestWhatIsLeftOut(t *testing.T) {
+	text := lines("n,patient_id,ward_id,code,story,Notes,unused,x,class", 60, func(i int) string {
+		return fmt.Sprintf("%d,%d,%d,K%dZ,seen %d times this year,ok,,%d,a", i+1, 7919*i, i%3, i, i%40, i)
+	})
+	in := mustInfer(t, byClass, sites(text)...)
+	equal(t, "columns", kinds(in.Schema), "ward_id:category x:number")
+	for _, said := range []string{
+		`"n" is left out: it looks like an identifier`, `"patient_id" is left out: it looks like an identifier`,
+		`"code" is left out: it looks like an identifier`, `"story" is left out: it looks like free text`,
+		`"Notes" is left out: it looks like free text`, `"unused" is left out: it has no value`, `"ward_id" is read as categories`,
+	} {
+		if notes := strings.Join(in.Notes, "\n"); !strings.Contains(notes, said) {
+			t.Errorf("notes lack %s:\n%s", said, notes)
+		}
+	}
+
+	source := sites(text)[0]
+	source.ID = "CODE"
+	in = mustInfer(t, Hints{Label: "class", Ignore: []string{"X"}, Numbers: []string{"n", "ward_id"}, Categories: []string{"story"}}, source)
+	equal(t, "overruled columns", kinds(in.Schema), "n:number ward_id:number story:category")
+	equalAll(t, "ids", in.Tables[0].IDs[:2], "K0Z", "K1Z")
+	refused(t, inferError(t, Hints{Label: "class", Ignore: []string{"typo"}}, sites(text)...), `no column "typo"`)
+}
+
+func TestALateColumnIsFound(t *testing.T) {
+	text := lines("x,late,class", 60_000, func(int) string { return "1,,a" }) + "2,8,a\n2,4,a\n"
+	in := mustInfer(t, byClass, sites(text)...)
+	equalAll(t, "columns", in.Schema.Columns[1:], Column{"late", Number, 6, 2})
+	equal(t, "rows", in.Tables[0].Rows.Len(), 60_002)
+	equalAll(t, "first row", numbersOf(in.Tables[0])[:2], 1, 6)
+}
+
+func TestEverySiteNeedsEveryColumn(t *testing.T) {
+	wide, narrow := "age,bmi,class\n55,25,a\n", "age,class\n60,b\n"
+	refused(t, inferError(t, byClass, sites(wide, narrow)...), "site2.csv", `"bmi"`)
+	refused(t, inferError(t, byClass, sites(narrow, wide)...), "site1.csv", `"bmi"`)
+}
+
+func TestInferSchemaAgreesWithInfer(t *testing.T) {
+	schema, _, err := InferSchema(t.Context(), sites(clean)[0], byClass)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "schema", fmt.Sprint(schema), fmt.Sprint(mustInfer(t, byClass, sites(clean)...).Schema))
+}

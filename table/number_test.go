@@ -1,0 +1,83 @@
+package table
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestNumbersAsPeopleWriteThem(t *testing.T) {
+	point, comma := notation{sure: true}, notation{comma: true, sure: true}
+	for _, c := range []struct {
+		notation
+		cell string
+		want float64
+		err  error
+	}{
+		{point, ".28", 0.28, nil},
+		{point, " +1.5E3 ", 1500, nil},
+		{point, "5.", 5, nil},
+		{point, "1,234", 1234, nil},
+		{point, "1,234,567.25", 1234567.25, nil},
+		{point, "1'234.5", 1234.5, nil},
+		{point, "(12.5)", -12.5, nil},
+		{point, "12.5-", -12.5, nil},
+		{point, "70,5", 70.5, nil},
+		{point, "0,125", 0.125, nil},
+		{comma, "1,234", 1.234, nil},
+		{comma, "1.234", 1234, nil},
+		{comma, "-1,5e-2", -0.015, nil},
+		{notation{}, "1,234", 0, errAmbiguous},
+		{notation{}, "1,234.5", 1234.5, nil},
+		{notation{comma: true}, "1.234", 0, errAmbiguous},
+		{point, "-inf", 0, errInfinite},
+		{point, "Infinity", 0, errInfinite},
+		{point, "-2e150", 0, errTooLarge},
+	} {
+		got, err := c.number(c.cell)
+		if !errors.Is(err, c.err) || err == nil && got != c.want {
+			t.Errorf("%+v: %q gave %v, %v; want %v, %v", c.notation, c.cell, got, err, c.want, c.err)
+		}
+	}
+	for _, cell := range []string{"-", ".", "--1", "(-1)", "1_000", "0x1p3", "1e", "1,23,4", "1 2", "1.2.3", "12 kg", "<5", "#DIV/0!", "10²", "½", "①"} {
+		if _, err := point.number(cell); !errors.Is(err, errNotNumber) {
+			t.Errorf("%q gave %v", cell, err)
+		}
+	}
+	for _, cell := range []string{"", " ", "?", "NA", "n/a", "NaN", "NULL", "#N/A", `\N`} {
+		if x, err := point.number(cell); err != nil || !math.IsNaN(x) {
+			t.Errorf("%q gave %v, %v; want missing", cell, x, err)
+		}
+	}
+}
+
+func TestNumbersAgreeWithStrconv(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for _, cell := range rapid.SliceOfN(rapid.StringMatching(`-?[0-9]{1,18}(\.[0-9]{0,22})?(e-?[0-9]{1,2})?`), 50, 50).Draw(t, "cells") {
+			want, _ := strconv.ParseFloat(cell, 64)
+			if got, err := (notation{}).number(cell); err != nil || got != want {
+				t.Fatalf("%q gave %v, %v; want %v", cell, got, err, want)
+			}
+		}
+	})
+}
+
+func TestDates(t *testing.T) {
+	layout := 0
+	for cell, want := range map[string]float64{
+		"1970-01-01": 0, "1969-12-31": -1, "1970/1/3": 2, "3 Jan 1970": 2, "1970-01-02 12:00": 1.5,
+		"1970-01-02T06:00:00.000Z": 1.25, "1970-01-02 06:00:00+06": 1, "1970-01-02T05:30:00+0530": 1,
+	} {
+		if got, err := parseDate(cell, &layout); err != nil || got != want {
+			t.Errorf("%q gave %v, %v; want %v", cell, got, err, want)
+		}
+	}
+	for _, cell := range []string{"01/02/2024", "2023-02-29", "20240131"} {
+		if _, err := parseDate(cell, &layout); err == nil {
+			t.Errorf("%q was accepted", cell)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+)
+
+func testSchema() *Schema {
+	return &Schema{Label: "class", Classes: []string{"a", "b"}, Columns: []Column{{"x", Number, 9, 1}, {Name: "ward", Kind: Category}}}
+}
+
+func readAs(t *testing.T, source Source, role Role) (*Reader, *Batch) {
+	t.Helper()
+	r, err := Open(t.Context(), source, testSchema(), role)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { r.Close() })
+	batch, err := r.readAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r, batch
+}
+
+func TestRoles(t *testing.T) {
+	const text = "x,ward,class\n1,icu,B\n2,icu,\nNA,?,a\n,day,a\n"
+	r, batch := readAs(t, sites(text)[0], Data)
+	equalAll(t, "data", numbersOf(batch), 1, 9)
+	equal(t, "skipped", r.Report().Skipped, 2)
+	equal(t, "filled", r.Report().Filled, 1)
+
+	_, _, err := Load(t.Context(), sites(text + "5,icu,c\n")[0], testSchema())
+	refused(t, err, "site1.csv, line 6", `column "class"`, `"c" is not one of the declared classes ("a", "b")`)
+
+	r, batch = readAs(t, sites(text + "5,icu,c\n")[0], Queries)
+	equalAll(t, "queries", numbersOf(batch), 1, 2, 9, 9, 5)
+	equal(t, "their labels", fmt.Sprint(batch.Labels), "[1 NaN 0 0 NaN]")
+	equal(t, "undeclared", r.Report().Undeclared, 1)
+
+	r, batch = readAs(t, sites(text + "5,icu,c\n")[0], Kept)
+	equal(t, "kept labels", fmt.Sprint(batch.Labels), "[1 NaN 0 0 2]")
+	equalAll(t, "classes", r.Classes(), "a", "b", "c")
+
+	if _, batch = readAs(t, sites("ward,x\nicu,1\n")[0], Queries); batch.Labels != nil {
+		t.Errorf("labels %v without a label column", batch.Labels)
+	}
+	_, batch = readAs(t, sites("x,ward,class\n")[0], Data)
+	equal(t, "rows of an empty site", batch.Rows.Len(), 0)
+}
+
+func TestCellsAreKeptVerbatim(t *testing.T) {
+	source := sites("X;ward;extra\n1,50; ICU;\"a;\"\"b\"\"\"\nNA;;=1\n")[0]
+	source.KeepCells = true
+	r, batch := readAs(t, source, Kept)
+	equal(t, "cells", fmt.Sprintf("%q %q", batch.Header, batch.Records), `["X" "ward" "extra"] [["1,50" " ICU" "a;\"b\""] ["NA" "" "=1"]]`)
+	equal(t, "decimal mark", r.Report().Decimal, ",")
+}
+
+func TestBatchesKeepOrder(t *testing.T) {
+	const rows, limit = 100_000, 777
+	source := sites(lines("key,x,ward,class", rows, func(i int) string { return fmt.Sprintf("k%d,%d,icu,%c", i, i, 'a'+i%2) }))[0]
+	source.ID = "key"
+	r, err := Open(t.Context(), source, testSchema(), Queries)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	for i := 0; i < rows; {
+		batch, err := r.Read(limit)
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "batch size", batch.Rows.Len(), min(limit, rows-i))
+		for j, x := range numbersOf(batch) {
+			if x != float64(i) || batch.Labels[j] != float64(i%2) || batch.IDs[j] != fmt.Sprint("k", i) {
+				t.Fatalf("row %d is %v, %v, %v", i, batch.IDs[j], x, batch.Labels[j])
+			}
+			i++
+		}
+	}
+	if _, err := r.Read(limit); !errors.Is(err, io.EOF) {
+		t.Errorf("after the last row: %v", err)
+	}
+}
+
+func TestCancellation(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	source := Source{Path: "pipe", Input: io.MultiReader(strings.NewReader("x,ward\n"), endless("1,a\n"))}
+	r, err := Open(ctx, source, testSchema(), Queries)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	cancel()
+	if _, err := r.readAll(); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEncode(t *testing.T) {
+	batch, err := testSchema().Encode("request", []string{"Ward", "x"}, [][]string{{"icu", "3"}, {"", ""}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equalAll(t, "numbers", numbersOf(batch), 3, 9)
+	_, err = testSchema().Encode("request", []string{"ward", "x"}, [][]string{{"icu", "3"}, {"icu", "three"}})
+	refused(t, err, `request, row 2, column "x": "three"`)
+	_, err = testSchema().Encode("request", []string{"x"}, nil)
+	refused(t, err, `no column "ward"`)
+
+	vectors := &Schema{Dimensions: 2}
+	if batch, err = vectors.Encode("request", []string{"1", "2"}, [][]string{{"0.5", "4"}}); err != nil {
+		t.Fatal(err)
+	}
+	equalAll(t, "vector", numbersOf(batch), 0.5, 4)
+	_, err = vectors.Encode("request", []string{"1", "2"}, [][]string{{"0.5", ""}})
+	refused(t, err, "missing value")
+	_, err = vectors.Encode("request", []string{"1"}, [][]string{{"0.5"}})
+	refused(t, err, "vectors of 2")
+}

@@ -1,0 +1,84 @@
+package table
+
+import (
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+func TestSchemaInTOML(t *testing.T) {
+	schema := mustInfer(t, byClass, sites(clean)...).Schema
+	text, err := toml.Marshal(schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := "\n  {name = 'ward', kind = 'category'},\n"; !strings.Contains(string(text), want) {
+		t.Errorf("no line %q in\n%s", want, text)
+	}
+	var back Schema
+	if err := toml.Unmarshal(text, &back); err != nil || !reflect.DeepEqual(&back, schema) {
+		t.Errorf("read back %+v, %v; want %+v", back, err, schema)
+	}
+}
+
+func TestValidate(t *testing.T) {
+	for word, spoil := range map[string]func(*Schema){
+		"either columns or dimensions": func(s *Schema) { s.Dimensions = 3 },
+		"named twice":                  func(s *Schema) { s.Columns[1].Name = " CLASS" },
+		"has no name":                  func(s *Schema) { s.Columns[1].Name = " " },
+		`kind "text"`:                  func(s *Schema) { s.Columns[1].Kind = "text" },
+		"out of range":                 func(s *Schema) { s.Columns[0].Deviation = -1 },
+		"mean or deviation":            func(s *Schema) { s.Columns[0].Mean = math.NaN() },
+		"the same label":               func(s *Schema) { s.Classes = []string{"1", "1.0"} },
+		"between 1 and":                func(s *Schema) { s.Classes = nil },
+		"has no classes":               func(s *Schema) { s.Regress = true },
+		"needs a label":                func(s *Schema) { s.Label = "" },
+		"one value for each":           func(s *Schema) { s.Means = []float64{1} },
+	} {
+		schema := testSchema()
+		if err := schema.Validate(); err != nil {
+			t.Fatal(err)
+		}
+		spoil(schema)
+		refused(t, schema.Validate(), word)
+	}
+}
+
+func TestWithClasses(t *testing.T) {
+	narrow := testSchema()
+	wide := narrow.WithClasses([]string{"B", "aa"})
+	equalAll(t, "classes", wide.Classes, "a", "aa", "b")
+	equalAll(t, "the original's", narrow.Classes, "a", "b")
+	index, _ := wide.Class(" B")
+	equal(t, "index", index, 2)
+}
+
+// Vaults store category codes. These are XXH64's published values for "a" and "abc".
+func TestCategoryCodesNeverChange(t *testing.T) {
+	equal(t, "A", categoryCode(" A ", Category), 0xd24ec4f1a98c6e5b)
+	equal(t, "wide abc", categoryCode("ＡＢＣ", Category), 0x44bc2cf5ad770999)
+	equal(t, "7.0", categoryCode("7.0", Category), categoryCode("7", Category))
+	equal(t, "yes", categoryCode("Yes", Boolean), categoryCode("true", Category))
+	equal(t, "missing", categoryCode("N/A", Category), 0)
+}
+
+func TestWriter(t *testing.T) {
+	var out strings.Builder
+	w := NewWriter(&out)
+	for _, cells := range [][]string{
+		{"=1+1", "@SUM(A1)", "+A1", "-2+3", " =1", "\tx", "＝1", "-inf"},
+		{"-1.5", "+2e3", "-0,5", "<=50K", "-", "a,b", "é"},
+		{""},
+	} {
+		if err := w.Write(cells); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := w.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "CSV", out.String(), "'=1+1,'@SUM(A1),'+A1,'-2+3,' =1,'\tx,'＝1,'-inf\n-1.5,+2e3,\"-0,5\",<=50K,-,\"a,b\",é\n\"\"\n")
+}

@@ -1,0 +1,103 @@
+package table
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+)
+
+func packed(order binary.ByteOrder, values ...any) string {
+	var data []byte
+	for _, v := range values {
+		data, _ = binary.Append(data, order, v)
+	}
+	return string(data)
+}
+
+func npyOf(code, fortran, shape string, values any) string {
+	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }\n", code, fortran, shape)
+	var order binary.ByteOrder = le
+	if code[0] == '>' {
+		order = binary.BigEndian
+	}
+	return npySignature + "\x01\x00" + packed(le, uint16(len(header))) + header + packed(order, values)
+}
+
+// threeVectors holds (1, 2), (3, 4) and (5, 200).
+var threeVectors = npyOf("<f4", "False", "3, 2", []float32{1, 2, 3, 4, 5, 200})
+
+func TestVectorFilesReadAlike(t *testing.T) {
+	two := int32(2)
+	for name, content := range map[string]string{
+		"float32.npy":    threeVectors,
+		"float32.npy.gz": gzipped(threeVectors),
+		"float16.npy":    npyOf("<f2", "False", "3, 2", []uint16{0x3c00, 0x4000, 0x4200, 0x4400, 0x4500, 0x5a40}),
+		"big-endian.npy": npyOf(">f8", "False", "3, 2", []float64{1, 2, 3, 4, 5, 200}),
+		"fortran.npy":    npyOf("<i8", "True", "3, 2", []int64{1, 3, 5, 2, 4, 200}),
+		"bytes.npy":      npyOf("|u1", "False", "3, 2", []uint8{1, 2, 3, 4, 5, 200}),
+		"a.FVECS":        packed(le, two, []float32{1, 2}, two, []float32{3, 4}, two, []float32{5, 200}),
+		"a.bvecs.gz":     gzipped(packed(le, two, []uint8{1, 2}, two, []uint8{3, 4}, two, []uint8{5, 200})),
+	} {
+		in := mustInfer(t, Hints{}, save(t, t.TempDir(), name, content))
+		equal(t, name, fmt.Sprint(*in.Schema), fmt.Sprint(Schema{Dimensions: 2}))
+		equalAll(t, name, numbersOf(in.Tables[0]), 1, 2, 3, 4, 5, 200)
+	}
+	scaled := mustInfer(t, Hints{ScaleVectors: true}, sites(threeVectors)...).Schema
+	equal(t, "first mean", scaled.Means[0], 3)
+}
+
+func TestLabelsBesideVectors(t *testing.T) {
+	for name, content := range map[string]string{
+		"v.labels.txt": "\ufeff7\r\n5\r\n7\r\n\r\n",
+		"v.labels.csv": "name;class\np;7\nq;5\nr;7\n",
+		"v.labels.npy": npyOf("<i8", "False", "3,", []int64{7, 5, 7}),
+		"V.labels.npy": npyOf("<U2", "False", "3,", []rune("7\x005\x007\x00")),
+	} {
+		dir := t.TempDir()
+		save(t, dir, name, content)
+		source := save(t, dir, name[:1]+".npy", threeVectors)
+		source.ID = "name"
+		in := mustInfer(t, byClass, source)
+		equalAll(t, name, in.Schema.Classes, "5", "7")
+		equalAll(t, name, in.Tables[0].Labels, 1, 0, 1)
+		if name == "v.labels.csv" {
+			equalAll(t, "ids", in.Tables[0].IDs, "p", "q", "r")
+		}
+	}
+}
+
+func TestLabelsMustMatchVectors(t *testing.T) {
+	dir := t.TempDir()
+	for _, rows := range []int{3, blockRows(2), 2*blockRows(2) + 1} {
+		source := save(t, dir, "v.npy", npyOf("|u1", "False", fmt.Sprint(rows, ", 2"), make([]uint8, 2*rows)))
+		save(t, dir, "v.labels.txt", strings.Repeat("a\n", rows-1)+"b\n")
+		equal(t, "last label", mustInfer(t, byClass, source).Tables[0].Labels[rows-1], 1)
+		for extra, word := range map[int]string{-1: "fewer labels", 1: "more labels"} {
+			save(t, dir, "v.labels.txt", strings.Repeat("a\n", rows+extra))
+			refused(t, inferError(t, byClass, source), "v.labels.txt", word)
+		}
+	}
+	refused(t, inferError(t, byClass, save(t, dir, "lone.npy", threeVectors)), "lone.labels.txt")
+}
+
+func TestBadVectorFiles(t *testing.T) {
+	two := int32(2)
+	for _, c := range []struct{ name, content, word string }{
+		{"a.npy", threeVectors[:len(threeVectors)-1], "cut short"},
+		{"a.npy", threeVectors + threeVectors, "more data"},
+		{"a.npy", npyOf("<f4", "False", "999999999999, 2", []float32{1, 2}), "cut short"},
+		{"a.npy", npyOf("<f4", "False", "1, 1, 2", []float32{1, 2}), "reshape"},
+		{"a.npy", npyOf("|O", "False", "1, 2", []uint8{}), "astype"},
+		{"a.npy", npyOf("<f8", "False", "2, 1", []float64{1, math.NaN()}), "row 2: dimension 1 is NaN"},
+		{"a.npy", npySignature + "\x01\x00\x02\x00{}", "damaged"},
+		{"a.fvecs", packed(le, two, []float32{1, 2}, int32(1), float32(3)), "row 2: this vector has length 1"},
+		{"a.fvecs", packed(le, two, []float32{1, 2}, two, float32(3)), "row 2: the file is cut short"},
+		{"a.fvecs", packed(le, int32(math.MaxInt32)), "between 1 and 65536"},
+	} {
+		refused(t, inferError(t, Hints{}, save(t, t.TempDir(), c.name, c.content)), c.name, c.word)
+	}
+	_, err := Open(t.Context(), sites(threeVectors)[0], &Schema{Dimensions: 3}, Queries)
+	refused(t, err, "2 numbers in a row", "vectors of 3")
+}

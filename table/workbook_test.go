@@ -1,0 +1,110 @@
+package table
+
+import (
+	"archive/zip"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+)
+
+func day(year int, month time.Month, d int) time.Time {
+	return time.Date(year, month, d, 0, 0, 0, 0, time.UTC)
+}
+
+var cleanCells = [][]any{
+	{"age", "dose", "ward", "seen", "smoker", "class"},
+	{70, 1250.5, "icu", day(2024, 1, 31), true, "sick"},
+	{21, 0.25, "day unit", day(2024, 2, 29), false, "well"},
+	{},
+	{"45", nil, "icu", day(2023, 12, 1), false, "well"},
+	{-3, 7, nil, day(2024, 3, 15), true, "sick"},
+}
+
+// book builds a workbook in memory.
+type book struct {
+	testing.TB
+	*excelize.File
+}
+
+func (b book) check(err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (b book) put(sheet, column string, top int, rows [][]any) book {
+	_, err := b.NewSheet(sheet)
+	b.check(err)
+	for i := range rows {
+		b.check(b.SetSheetRow(sheet, fmt.Sprint(column, top+i), &rows[i]))
+	}
+	return b
+}
+
+func (b book) format(column, code string) book {
+	style, err := b.NewStyle(&excelize.Style{CustomNumFmt: &code})
+	b.check(err)
+	b.check(b.SetCellStyle("Sheet1", column+"2", column+"6", style))
+	return b
+}
+
+func (b book) bytes() string {
+	buffer, err := b.WriteToBuffer()
+	b.check(err)
+	return buffer.String()
+}
+
+func (b book) source() Source { return Source{Path: "book.xlsx", Input: strings.NewReader(b.bytes())} }
+
+func newBook(t testing.TB) book { return book{t, excelize.NewFile()} }
+
+func TestWorkbooksReadAlike(t *testing.T) {
+	sameAsClean(t, newBook(t).put("Sheet1", "A", 1, cleanCells).source())
+	sameAsClean(t, newBook(t).put("Sheet1", "A", 1, cleanCells).format("A", `[Red]0 "days"`).format("B", "$#,##0").format("D", "dd/mm/yy").source())
+	sameAsClean(t, newBook(t).put("Sheet1", "A", 1, [][]any{{"Read me"}}).
+		put("Data", "C", 4, cleanCells).put("Data", "C", 1, [][]any{{"Exported", day(2024, 4, 1)}}).source())
+
+	mac, yes := newBook(t), true
+	mac.check(mac.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &yes}))
+	sameAsClean(t, mac.put("Sheet1", "A", 1, cleanCells).source())
+}
+
+func TestWorkbookSheetsMustBeToldApart(t *testing.T) {
+	b := newBook(t).put("Sheet1", "A", 1, cleanCells[:2]).put("Spring", "A", 1, cleanCells)
+	refused(t, inferError(t, byClass, b.source()), `"Sheet1", "Spring"`, "--sheet")
+	source := b.source()
+	source.Sheet = "spring"
+	sameAsClean(t, source)
+}
+
+func TestWorkbookKeepsDigitsAndLateDates(t *testing.T) {
+	rows := [][]any{{"x", "class", "seen"}}
+	for range 2 * openingRows {
+		rows = append(rows, []any{0.5, "a"})
+	}
+	rows = append(rows, []any{1, "a", day(1970, 1, 3).Add(6 * time.Hour)})
+	b := newBook(t).put("Sheet1", "A", 1, rows)
+	b.check(b.SetCellDefault("Sheet1", "A2", "0.12345678901234566"))
+	in := mustInfer(t, byClass, b.source())
+	equal(t, "columns", kinds(in.Schema), "x:number seen:date")
+	equalAll(t, "first row", numbersOf(in.Tables[0])[:2], 0.12345678901234566, 2.25)
+}
+
+func TestBadWorkbooks(t *testing.T) {
+	b := newBook(t).put("Sheet1", "A", 1, cleanCells).put("Sheet1", "A", 6, [][]any{{"#DIV/0!"}})
+	refused(t, inferError(t, byClass, b.source()), `book.xlsx, row 6, column "age": "#DIV/0!"`)
+	refused(t, inferError(t, byClass, sites(b.bytes()[:500])...), "cut short")
+
+	for size, word := range map[uint64]string{0: "xlsx workbook", 1 << 40: "expands"} {
+		var archive strings.Builder
+		w := zip.NewWriter(&archive)
+		_, err := w.CreateRaw(&zip.FileHeader{Name: "rows.csv", UncompressedSize64: size})
+		b.check(err)
+		b.check(w.Close())
+		refused(t, inferError(t, byClass, sites(archive.String())...), word)
+	}
+}
