@@ -263,7 +263,7 @@ func (s *stream) missingColumn(name string) error {
 		return fmt.Errorf("%s has no column %s; %s", s.name, quote(name), cmp.Or(s.advice, "it holds only vectors"))
 	}
 	advice := ""
-	if isDigits(name) && !slices.Contains(s.header, "1") {
+	if isDigits(name) && s.header[0] != "1" {
 		advice = "; if it has no header, pass --no-header"
 	}
 	if s.unit == unitImage && len(s.header) == 1 {
