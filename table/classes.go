@@ -12,7 +12,7 @@ import (
 // text folded and without a final full stop.
 func classKey(label string) string {
 	key := Fold(label)
-	if x, ok := plainNumber(key, '.'); ok && (!isDigits(key) || len(key) < len(powersOfTen)) {
+	if x, ok := plainNumber(key, '.'); ok && (!isDigits(key) || len(key) <= exactDigits) {
 		return formatNumber(x + 0) // -0 + 0 is 0
 	}
 	return cmp.Or(strings.TrimSuffix(key, "."), key)

@@ -166,6 +166,29 @@ func (d *decoder) checkShape(r *row) error {
 	return nil
 }
 
+// roomFor grows a slice faster than append does, which leaves less garbage behind.
+func roomFor[T any](s []T, more int) []T {
+	if cap(s)-len(s) >= more {
+		return s
+	}
+	return slices.Grow(s, more+3*len(s))
+}
+
+// number reads one of a row's numbers, in any form. A missing value is NaN.
+func (d *decoder) number(r *row, f field, layout *int) (float64, error) {
+	if f.kind == Date {
+		return parseDate(r.cells[f.cell], layout)
+	}
+	if f.binary {
+		x := r.numbers[f.cell]
+		if !(math.Abs(x) > MaxMagnitude) {
+			return x, nil
+		}
+		r.cells[f.cell] = formatNumber(x) // for the error
+	}
+	return d.stream.notation.number(r.cells[f.cell])
+}
+
 // add appends a row to a part. layouts remembers the form of each column of dates.
 func (d *decoder) add(p *part, r *row, layouts []int) error {
 	s := d.stream
@@ -175,22 +198,18 @@ func (d *decoder) add(p *part, r *row, layouts []int) error {
 				j+1, formatNumber(x), MaxMagnitude))
 		}
 	}
-	numbers, categories := append(p.numbers, r.vector...), p.categories
+	numbers := append(roomFor(p.numbers, len(r.vector)+len(d.numbers)), r.vector...)
+	categories := roomFor(p.categories, len(d.categories))
 	gaps, unknown := 0, 0
+	decimal, _ := s.notation.marks()
 	for j, f := range d.numbers {
-		var x float64
-		var err error
-		switch {
-		case f.binary:
-			if x = r.numbers[f.cell]; math.Abs(x) > MaxMagnitude {
-				r.cells[f.cell] = formatNumber(x)
-				x, err = s.notation.number(r.cells[f.cell])
+		if !f.binary && f.kind == Number {
+			if x, ok := simpleNumber(r.cells[f.cell], decimal); ok {
+				numbers = append(numbers, x)
+				continue
 			}
-		case f.kind == Date:
-			x, err = parseDate(r.cells[f.cell], &layouts[j])
-		default:
-			x, err = s.notation.number(r.cells[f.cell])
 		}
+		x, err := d.number(r, f, &layouts[j])
 		if err != nil {
 			return s.cellError(r.position, s.header[f.cell], r.cells[f.cell], err)
 		}

@@ -17,7 +17,7 @@ func openDelimited(r io.Reader, size int64, name string, source Source, want req
 	s := &stream{name: name, unit: "line"}
 	c := &cutter{stream: s, input: asUTF8(r), size: size, line: 1}
 	for c.input != nil && len(c.text) <= MaxLineBytes && !c.holdsOpening() {
-		if err := c.fill(); err != nil {
+		if err := c.fill(newBuffer); err != nil {
 			return nil, err
 		}
 	}
@@ -51,9 +51,9 @@ func (c *cutter) holdsOpening() bool {
 }
 
 // fill reads more text: at least as much as is held, so that a long record costs linear time.
-func (c *cutter) fill() error {
+func (c *cutter) fill(allocate func(size int) []byte) error {
 	size := int(min(blockBytes, 2<<10+4*c.cut)) // many inputs are a request's few rows
-	buffer := make([]byte, len(c.text), len(c.text)+max(size, len(c.text)))
+	buffer := allocate(max(size, 2*len(c.text)))[:len(c.text)]
 	copy(buffer, c.text)
 	for c.input != nil && len(buffer) < cap(buffer) {
 		// io.ReadFull would confuse the end of the input with a truncated archive.
@@ -65,12 +65,14 @@ func (c *cutter) fill() error {
 			return fmt.Errorf("%s: %w", c.stream.name, err)
 		}
 	}
-	c.text = unsafe.String(unsafe.SliceData(buffer), len(buffer)) // buffer is never written again
+	c.text = unsafe.String(unsafe.SliceData(buffer), len(buffer)) // not written again while a block uses it
 	return nil
 }
 
+func newBuffer(size int) []byte { return make([]byte, size) }
+
 func (c *cutter) next() (block, error) {
-	for {
+	for allocate := c.stream.buffer; ; allocate = newBuffer {
 		length := c.whole(c.dialect)
 		switch {
 		case length > 0:
@@ -85,7 +87,7 @@ func (c *cutter) next() (block, error) {
 		case len(c.text) > MaxLineBytes:
 			return nil, c.stream.rowError(c.line, fmt.Errorf("the row is longer than %d MiB; is a quote left open?", MaxLineBytes>>20))
 		}
-		if err := c.fill(); err != nil {
+		if err := c.fill(allocate); err != nil {
 			return nil, err
 		}
 	}

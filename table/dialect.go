@@ -83,29 +83,21 @@ func (d dialect) separates(c byte) bool { return c == d.delimiter || d.delimiter
 // pads reports whether c is a space that may surround a cell.
 func (d dialect) pads(c byte) bool { return c == ' ' || c == '\t' && d.delimiter != '\t' }
 
-// split appends the cells of a line that has no quotes. It stops just past
-// MaxColumns, so that an endless row is refused without being stored.
+// split appends the cells of a line that has no quotes.
 func (d dialect) split(cells []string, line string) []string {
+	if d.delimiter != ' ' {
+		return splitOn(cells, line, d.delimiter)
+	}
 	start := 0
-	if d.delimiter == ' ' {
-		for i := 0; i <= len(line) && len(cells) <= MaxColumns; i++ {
-			if i == len(line) || d.separates(line[i]) {
-				if i > start {
-					cells = append(cells, line[start:i])
-				}
-				start = i + 1
+	for i := 0; i <= len(line) && len(cells) <= MaxColumns; i++ {
+		if i == len(line) || d.separates(line[i]) {
+			if i > start {
+				cells = append(cells, line[start:i])
 			}
-		}
-		return cells
-	}
-	for i := range len(line) {
-		if line[i] == d.delimiter {
-			if cells, start = append(cells, line[start:i]), i+1; len(cells) > MaxColumns {
-				return cells
-			}
+			start = i + 1
 		}
 	}
-	return append(cells, line[start:])
+	return cells
 }
 
 // splitQuoted appends the cells of the first record in text, which may span

@@ -73,7 +73,7 @@ func (s *stream) peek(limit int) (rows []row, blocks []block, err error) {
 }
 
 // maxPeekBlocks bounds the memory that looking ahead may take.
-const maxPeekBlocks = 256
+const maxPeekBlocks = 64 << 20 / blockBytes
 
 // from leaves out the rows of a block that come before a position.
 func (b block) from(position int) block {
@@ -116,7 +116,7 @@ func (s *stream) findHeader(rows []row, names map[string]bool) (row, error) {
 	}
 	header := rows[at]
 	if s.looksLikeData(header.cells, names) {
-		return row{}, s.rowError(header.position, errors.New("this looks like data, not column names; if the file has no header, pass --no-header"))
+		return row{}, s.rowError(s.skipTitles(rows).position, errors.New("this looks like data, not column names; if the file has no header, pass --no-header"))
 	}
 	return header, nil
 }

@@ -49,7 +49,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 	if len(sources) == 0 {
 		return nil, errors.New("there is no table to read")
 	}
-	want := request{label: hints.Label, columns: slices.Concat(hints.Ignore, hints.Numbers, hints.Categories)}
+	want := request{label: hints.Label, ignored: hints.Ignore, columns: slices.Concat(hints.Ignore, hints.Numbers, hints.Categories)}
 	if isFolder(sources[0].Path) {
 		var err error
 		if want.images, err = pinImages(ctx, sources, hints); err != nil {

@@ -41,16 +41,15 @@ func readArrayHeader(in *input) (a *array, err error) {
 	return &array{in, strings.TrimLeft(kind, "<>|="), strings.HasPrefix(kind, ">"), about.Fortran, about.Shape}, nil
 }
 
-// read returns the next count values of the given size, in little-endian order of unit bytes.
-func (a *array) read(count, size, unit int) ([]byte, error) {
-	data := make([]byte, count*size)
+// read fills data with the next values, each run of unit bytes in little-endian order.
+func (a *array) read(data []byte, unit int) error {
 	if _, err := io.ReadFull(a.in, data); err != nil {
-		return nil, readError(a.in.name, err)
+		return readError(a.in.name, err)
 	}
 	for i := 0; a.bigEndian && i < len(data); i += unit {
 		slices.Reverse(data[i : i+unit])
 	}
-	return data, nil
+	return nil
 }
 
 // openNpy reads a two-dimensional array as a vector a row. It takes a one-dimensional array for one vector.
@@ -85,9 +84,9 @@ func openNpy(in *input) (*stream, error) {
 		if count == 0 {
 			return nil, a.end()
 		}
-		data, err := a.read(count*s.dimensions, e.size, e.size)
+		data := s.buffer(count * s.dimensions * e.size)
 		done += count
-		return s.vectorBlock(data, e, 0, done-count+1), err
+		return s.vectorBlock(data, e, 0, done-count+1), a.read(data, e.size)
 	}
 	return s, nil
 }
@@ -135,14 +134,13 @@ func npyLabels(in *input) (func() (string, error), error) {
 	if text == nil {
 		return nil, fmt.Errorf("%s holds values of type %s; save labels as numbers, or with astype(str)", in.name, quote(a.code))
 	}
-	left := a.shape[0]
+	left, data := a.shape[0], make([]byte, size)
 	return func() (string, error) {
 		if left == 0 {
 			return "", a.end()
 		}
 		left--
-		data, err := a.read(1, size, unit)
-		if err != nil {
+		if err := a.read(data, unit); err != nil {
 			return "", err
 		}
 		return strings.TrimRight(text(data), "\x00"), nil

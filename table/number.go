@@ -15,7 +15,7 @@ var (
 	errNotNumber = errors.New("is not a number; correct it, or give the column to --category or --ignore")
 	errInfinite  = errors.New("is infinite; correct it, or leave the cell empty")
 	errTooLarge  = fmt.Errorf("is too large: beyond %g a distance would overflow; rescale the column", MaxMagnitude)
-	errAmbiguous = errors.New(`could have a decimal mark or a thousands separator; say which mark is decimal with --decimal "." or --decimal ","`)
+	errAmbiguous = errors.New(`could have a decimal mark or a thousands separator; say which mark is decimal with --decimal, or store it as a number`)
 )
 
 // A notation is how a source writes numbers. The zero value has a decimal point.
@@ -34,10 +34,10 @@ func (n notation) marks() (decimal, other byte) {
 // number reads a cell. A missing value is NaN.
 func (n notation) number(cell string) (float64, error) {
 	decimal, _ := n.marks()
-	if x, length := scanDecimal(cell, decimal); length == len(cell) && length > 0 {
+	cell = strings.TrimSpace(cell)
+	if x, ok := simpleNumber(cell, decimal); ok {
 		return x, nil
 	}
-	cell = strings.TrimSpace(cell)
 	x, ok := plainNumber(cell, decimal)
 	if !ok {
 		if isMissing(cell) {
@@ -48,46 +48,10 @@ func (n notation) number(cell string) (float64, error) {
 			return 0, err
 		}
 	}
-	return x, checkMagnitude(x)
-}
-
-func checkMagnitude(x float64) error {
 	if math.Abs(x) > MaxMagnitude {
-		return errTooLarge
+		return 0, errTooLarge
 	}
-	return nil
-}
-
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
-
-// scanDecimal reads a number such as -12.5 from the start of text and returns
-// its length, or 0 if there is none or it has over 15 digits. With so few, the
-// digits and the power of ten are both exact, so their quotient is correctly rounded.
-func scanDecimal(text string, mark byte) (x float64, length int) {
-	i, negative := 0, len(text) > 0 && text[0] == '-'
-	if negative {
-		i++
-	}
-	var mantissa int64
-	start := i
-	for ; i < len(text) && text[i]-'0' <= 9; i++ {
-		mantissa = mantissa*10 + int64(text[i]-'0')
-	}
-	digits, decimals := i-start, 0
-	if i < len(text) && text[i] == mark {
-		start = i + 1
-		for i = start; i < len(text) && text[i]-'0' <= 9; i++ {
-			mantissa = mantissa*10 + int64(text[i]-'0')
-		}
-		decimals = i - start
-	}
-	if digits += decimals; digits == 0 || digits >= len(powersOfTen) {
-		return 0, 0
-	}
-	if negative {
-		mantissa = -mantissa
-	}
-	return float64(mantissa) / powersOfTen[decimals], i
+	return x, nil
 }
 
 // plainNumber reads a number as programs write it: a sign, digits, a decimal
@@ -175,9 +139,10 @@ func isDigits(text string) bool {
 }
 
 // detectNotation looks for numbers that can be read with only one of the two
-// decimal marks. Without any, semicolons suggest decimal commas.
+// decimal marks. Without any, semicolons suggest decimal commas. Between
+// commas, a quoted 1,5 may be a list, and says little about the other cells.
 func detectNotation(rows []row, delimiter byte) notation {
-	var points, commas, anyPoint bool
+	var points, commas bool
 	for _, r := range rows {
 		for _, cell := range r.cells {
 			if !strings.ContainsAny(cell, ".,") {
@@ -187,13 +152,12 @@ func detectNotation(rows []row, delimiter byte) notation {
 			_, point := groupedNumber(text, '.', ',')
 			_, comma := groupedNumber(text, ',', '.')
 			points, commas = points || point && !comma, commas || comma && !point
-			anyPoint = anyPoint || point && !strings.Contains(text, ",")
 		}
 	}
-	if points == commas || commas && anyPoint && delimiter == ',' {
+	if points == commas {
 		return notation{comma: delimiter == ';'}
 	}
-	return notation{comma: commas, sure: true}
+	return notation{comma: commas, sure: points || delimiter != ','}
 }
 
 // formatNumber writes a number in the fewest digits that read back as it.

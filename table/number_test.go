@@ -2,8 +2,12 @@ package table
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -55,12 +59,32 @@ func TestNumbersAsPeopleWriteThem(t *testing.T) {
 }
 
 func TestNumbersAgreeWithStrconv(t *testing.T) {
+	check := func(cell string) {
+		want, _ := strconv.ParseFloat(cell, 64)
+		if got, err := (notation{}).number(cell); err != nil || math.Float64bits(got) != math.Float64bits(want) {
+			t.Fatalf("%q gave %v, %v; want %v", cell, got, err, want)
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200_000 {
+		digits := fmt.Sprintf("%020d", random.Uint64())[random.IntN(20):]
+		point := random.IntN(len(digits) + 1)
+		check("-"[:random.IntN(2)] + digits[:point] + "." + digits[point:])
+
+		// These lie half-way between two floats, or just to one side.
+		whole := strconv.FormatUint(1<<52|random.Uint64N(1<<52), 10)
+		check(whole + []string{".5", ".499", ".501"}[random.IntN(3)])
+	}
+	for _, cell := range []string{"-0", "9999999999999999999", ".0000000000000000001", "0.0000000000000000", "1e-320"} {
+		check(cell)
+	}
+}
+
+func TestSplitAgreesWithStrings(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		for _, cell := range rapid.SliceOfN(rapid.StringMatching(`-?[0-9]{1,18}(\.[0-9]{0,22})?(e-?[0-9]{1,2})?`), 50, 50).Draw(t, "cells") {
-			want, _ := strconv.ParseFloat(cell, 64)
-			if got, err := (notation{}).number(cell); err != nil || got != want {
-				t.Fatalf("%q gave %v, %v; want %v", cell, got, err, want)
-			}
+		line := string(rapid.SliceOfN(rapid.SampledFrom([]byte(",,-+a\xac\x00")), 60, 200).Draw(t, "line"))
+		if got, want := splitOn(nil, line, ','), strings.Split(line, ","); !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
 }

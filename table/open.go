@@ -81,7 +81,7 @@ func openFile(ctx context.Context, r io.Reader, source Source, want request) (*s
 		}
 		return withLabels(ctx, s, source, want)
 	case in.startsWith("PAR1\x15"):
-		return openParquet(in)
+		return openParquet(in, want)
 	case in.startsWith("PK\x03\x04"):
 		return openWorkbook(in, source, want)
 	case in.startsWith("\xd0\xcf\x11\xe0"):

@@ -18,7 +18,7 @@ type sample struct {
 	source Source
 	stream *stream
 	index  map[string]int
-	values [][]string // for each column, the cells that are not missing
+	values [][]string // for each column, cells that are not missing
 	rows   int        // how many rows were looked at
 }
 
@@ -53,8 +53,8 @@ func (s *sample) take(ctx context.Context, source Source, want request) (err err
 		blocks = append(blocks, b)
 		err = b(func(r *row) error {
 			for _, j := range pending {
-				if j < len(r.cells) && !isMissing(r.cells[j]) {
-					s.values[j] = append(s.values[j], r.cells[j])
+				if j < len(r.cells) {
+					s.add(j, r.cells[j])
 				}
 			}
 			if s.rows++; s.rows%limit == 0 {
@@ -70,6 +70,14 @@ func (s *sample) take(ctx context.Context, source Source, want request) (err err
 		}
 	}
 	return nil
+}
+
+// add records a cell of column j, unless it is missing or just one more plain number.
+func (s *sample) add(j int, cell string) {
+	_, plain := simpleNumber(cell, '.')
+	if plain && len(s.values[j]) < serialRows || !plain && !isMissing(cell) {
+		s.values[j] = append(roomFor(s.values[j], 1), cell)
+	}
 }
 
 // notes returns what the user should hear about this source alone.
@@ -105,7 +113,8 @@ func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err
 
 	columns := profiles(samples)
 	for _, name := range slices.Concat(hints.Ignore, hints.Numbers, hints.Categories) {
-		if !slices.ContainsFunc(columns, func(p *profile) bool { return p.key == Fold(name) }) {
+		key := Fold(name)
+		if !slices.ContainsFunc(columns, func(p *profile) bool { return p.key == key }) && !foldedSet(first.omitted)[key] {
 			return nil, nil, first.missingColumn(name)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // openParquet reads a Parquet file as a table or, if one column holds lists of
 // floats, as those vectors with the other columns beside them.
-func openParquet(in *input) (s *stream, err error) {
+func openParquet(in *input, want request) (s *stream, err error) {
 	defer survive(in.name, &err)
 	data, err := in.whole()
 	if err != nil {
@@ -28,6 +28,7 @@ func openParquet(in *input) (s *stream, err error) {
 	}
 	s = &stream{name: in.name, unit: "row", rows: int(min(file.NumRows(), data.Size()))}
 	p := &parquetFile{stream: s, groups: file.RowGroups()}
+	ignored := foldedSet(want.ignored)
 	for _, path := range file.Schema().Columns() {
 		leaf, _ := file.Schema().Lookup(path...)
 		c := &parquetColumn{index: leaf.ColumnIndex, parquetType: typeOf(leaf.Node.Type()), perRow: 1}
@@ -35,6 +36,8 @@ func openParquet(in *input) (s *stream, err error) {
 		case leaf.MaxRepetitionLevel == 0:
 			p.columns = append(p.columns, c)
 			s.header, s.numeric = append(s.header, strings.Join(path, ".")), append(s.numeric, c.number != nil)
+		case want.table || ignored[Fold(path[0])]:
+			s.omitted = append(s.omitted, path[0])
 		case leaf.MaxRepetitionLevel == 1 && p.vector == nil && (kind == parquet.Float || kind == parquet.Double):
 			if err := p.adoptVector(c, path[0], kind); err != nil {
 				return nil, err
@@ -43,7 +46,7 @@ func openParquet(in *input) (s *stream, err error) {
 			s.notes = append(s.notes, fmt.Sprintf("column %s is left out: it holds lists", quote(path[0])))
 		}
 	}
-	s.next = p.next
+	s.notes, s.next = slices.Compact(s.notes), p.next
 	return s, nil
 }
 
@@ -108,7 +111,7 @@ func (p *parquetFile) next() (b block, err error) {
 		}
 		p.left, p.groups = int(p.groups[0].NumRows()), p.groups[1:]
 	}
-	rows := min(p.left, 4*blockRows(len(p.columns)+s.dimensions))
+	rows := min(p.left, 8*blockRows(len(p.columns)+s.dimensions))
 	runs := make([]parquetRun, len(columns))
 	err = each(len(columns), func(j int) (err error) {
 		defer survive("a page", &err)
@@ -161,7 +164,7 @@ type parquetRun struct {
 	texts []string
 }
 
-var errUnevenVectors = errors.New("its vectors are not all of one length")
+var errUnevenVectors = errors.New("its vectors are not all of one length; if they are not the features, --ignore their column")
 
 func (c *parquetColumn) read(rows int) (run parquetRun, err error) {
 	count := rows * c.perRow

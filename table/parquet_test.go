@@ -86,6 +86,20 @@ func TestParquetVectors(t *testing.T) {
 	}
 }
 
+func TestParquetListsCanBeIgnored(t *testing.T) {
+	type item struct {
+		X       float64
+		History []float64 `parquet:",list"`
+	}
+	file := parquetOf(t, []item{{1.5, []float64{1}}, {2.5, []float64{1, 2}}})
+	schema := mustInfer(t, Hints{Ignore: []string{"history"}}, sites(file)...).Schema
+	batch, _, err := Load(t.Context(), sites(file)[0], schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equalAll(t, "numbers", numbersOf(batch), 1.5, 2.5)
+}
+
 func TestBadParquet(t *testing.T) {
 	type record struct{ X, Class float64 }
 	refused(t, inferError(t, byClass, sites(parquetOf(t, []record{{1, 1}, {math.Inf(-1), 1}}))...), `row 2, column "X"`, "infinite")

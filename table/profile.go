@@ -29,8 +29,10 @@ type verdict struct {
 	note string
 }
 
-// judgeRows is the fewest values on which a column's shape alone can make it an identifier or free text.
-const judgeRows = 20
+const (
+	judgeRows  = 20  // the fewest values on which a column's shape alone can make it an identifier or free text
+	serialRows = 200 // the same for whole numbers that are merely all different
+)
 
 func (p *profile) all() iter.Seq2[string, notation] {
 	return func(yield func(string, notation) bool) {
@@ -102,7 +104,7 @@ func (p *profile) numeric() (numeric, whole bool) {
 // numbersRows reports whether distinct whole numbers count the rows or, in a
 // long column known only by its position, are likely to be serial numbers.
 func (p *profile) numbersRows() bool {
-	if p.name == "1" && p.count >= 10*judgeRows {
+	if p.name == "1" && p.count >= serialRows {
 		return true
 	}
 	latestStart := 1.0

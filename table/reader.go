@@ -29,6 +29,7 @@ type Reader struct {
 	means   []float64
 
 	ahead   []chan decoded // blocks being decoded, oldest first
+	window  int            // the most that there may be
 	drained bool           // whether the stream has ended or failed
 	current *part          // what Read has yet to return
 	used    int            // the rows of current that it has
@@ -97,7 +98,7 @@ func (s *Schema) Encode(name string, header []string, records [][]string) (*Batc
 }
 
 func (s *Schema) request() request {
-	want := request{label: s.Label, images: s.Images}
+	want := request{label: s.Label, table: s.Dimensions == 0, images: s.Images}
 	for _, c := range s.Columns {
 		want.columns = append(want.columns, c.Name)
 	}
@@ -112,6 +113,10 @@ func newReader(ctx context.Context, s *stream, source Source, schema *Schema, ro
 	numbers, _ := schema.Width()
 	r := &Reader{ctx: ctx, schema: schema, decoder: d, learn: role == Kept, tallies: make([]tally, numbers)}
 	r.means, _ = schema.scaling()
+	r.window = 2 * runtime.GOMAXPROCS(0)
+	if !source.KeepCells { // kept cells point into their blocks
+		s.buffers = make([][]byte, r.window+1)
+	}
 	if d.label >= 0 {
 		r.classes = newClassSet(schema.Classes)
 	}
@@ -192,7 +197,7 @@ func (r *Reader) next() (*part, error) {
 	if err := r.ctx.Err(); err != nil {
 		return nil, err
 	}
-	for !r.drained && len(r.ahead) < 2*runtime.GOMAXPROCS(0) {
+	for !r.drained && len(r.ahead) < r.window {
 		result := make(chan decoded, 1)
 		r.ahead = append(r.ahead, result)
 		b, err := r.decoder.stream.next()

@@ -22,6 +22,7 @@ type stream struct {
 	ragged     bool     // rows stop at their last value, as in a spreadsheet
 	notes      []string // what the user should hear about how the source was read
 	classes    []string // labels that only look missing
+	omitted    []string // columns that the format cannot give as cells
 	advice     string   // what to do about a missing column
 
 	// A format that stores numbers in binary marks their columns in numeric.
@@ -31,6 +32,8 @@ type stream struct {
 	// A folder of images knows these once it is listed.
 	strays int      // see Report.Strays
 	labels []string // every row's label, so that a schema can be had without reading the rows
+
+	buffers [][]byte // see buffer
 
 	next  func() (block, error) // io.EOF at the end; never called concurrently
 	close func() error          // may be nil
@@ -53,12 +56,14 @@ type row struct {
 type request struct {
 	label   string    // the label's column, if there is one
 	columns []string  // other names that the header should have
+	ignored []string  // columns that are known not to be features
+	table   bool      // whether vectors would not do
 	images  *ImagePin // how to turn images into vectors
 }
 
 // blockBytes is about how much input a block should cover: enough to be worth a
 // goroutine, and little enough to stay in cache.
-const blockBytes = 256 << 10
+const blockBytes = 128 << 10
 
 // blockRows returns how many rows of the given width make a block.
 func blockRows(width int) int { return max(1, blockBytes/8/max(1, width)) }
@@ -116,6 +121,18 @@ func (b block) take(limit int) ([]row, error) {
 		err = nil
 	}
 	return rows, err
+}
+
+// buffer returns room for the bytes of the next block, which may ask only
+// once. Blocks take turns with the stream's buffers, if it has any: a Reader
+// provides more of them than it ever has blocks in use.
+func (s *stream) buffer(size int) []byte {
+	if len(s.buffers) == 0 {
+		return make([]byte, size)
+	}
+	oldest := slices.Grow(s.buffers[0][:0], size)[:size]
+	s.buffers = append(s.buffers[1:], oldest)
+	return oldest[:size:size]
 }
 
 // unread puts blocks back at the front of the stream.

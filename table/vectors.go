@@ -96,7 +96,7 @@ func (e element) openVecs(in *input) (*stream, error) {
 	stride, position := prefix+s.dimensions*e.size, 1
 	s.rows = int(in.size / int64(stride))
 	s.next = func() (block, error) {
-		data := make([]byte, blockRows(s.dimensions)*stride)
+		data := s.buffer(blockRows(s.dimensions) * stride)
 		n, err := io.ReadFull(in, data)
 		if errors.Is(err, io.EOF) {
 			return nil, io.EOF

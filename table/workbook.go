@@ -25,7 +25,12 @@ func openWorkbook(in *input, source Source, want request) (s *stream, err error)
 	if s, err = book.stream(name); err != nil {
 		return nil, err
 	}
-	return s, s.readHeader(source, want, ',')
+	if err := s.readHeader(source, want, ','); err != nil {
+		return nil, err
+	}
+	// Whatever its text cells use, a workbook stores numbers with a point, which must never pass for a separator.
+	s.notation.sure = s.notation.sure && !s.notation.comma
+	return s, nil
 }
 
 // A workbook is held in memory, so it needs no closing.

@@ -94,6 +94,13 @@ func TestWorkbookKeepsDigitsAndLateDates(t *testing.T) {
 	equalAll(t, "first row", numbersOf(in.Tables[0])[:2], 0.12345678901234566, 2.25)
 }
 
+func TestWorkbookWithDecimalCommasAsText(t *testing.T) {
+	b := newBook(t).put("Sheet1", "A", 1, [][]any{{"x", "class"}, {"70,5", "a"}, {0.25, "a"}})
+	equalAll(t, "numbers", numbersOf(mustInfer(t, byClass, b.source()).Tables[0]), 70.5, 0.25)
+	b.put("Sheet1", "A", 3, [][]any{{"2.309"}})
+	refused(t, inferError(t, byClass, b.source()), "row 3", "thousands separator")
+}
+
 func TestBadWorkbooks(t *testing.T) {
 	b := newBook(t).put("Sheet1", "A", 1, cleanCells).put("Sheet1", "A", 6, [][]any{{"#DIV/0!"}})
 	refused(t, inferError(t, byClass, b.source()), `book.xlsx, row 6, column "age": "#DIV/0!"`)
