@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"unsafe"
 
 	"golang.org/x/sys/cpu"
 )
@@ -43,7 +44,19 @@ func (r *Rows) AppendBinary(b []byte) ([]byte, error) {
 
 // UnmarshalBinary replaces r with a copy of the rows in b, which must be exactly what [Rows.AppendBinary] wrote.
 // It allocates no more than len(b), and works on the zero Rows.
-func (r *Rows) UnmarshalBinary(b []byte) error {
+func (r *Rows) UnmarshalBinary(b []byte) error { return r.decode(b, false) }
+
+// ViewRows is [Rows.UnmarshalBinary] without the copy, wherever the numbers or the categories are aligned in memory.
+// They start at b[HeaderSize]. The caller must not change b while the rows are in use.
+func ViewRows(b []byte) (*Rows, error) {
+	r := new(Rows)
+	if err := r.decode(b, true); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Rows) decode(b []byte, share bool) error {
 	if len(b) < HeaderSize {
 		return errMalformed
 	}
@@ -57,18 +70,29 @@ func (r *Rows) UnmarshalBinary(b []byte) error {
 		count*(numbers*size+categories*8) != uint64(len(body)) {
 		return errMalformed
 	}
-	*r = Rows{
-		count:      int(count),
-		numbers:    int(numbers),
-		categories: int(categories),
-		values:     newValues(int(size), int(count*numbers), int(count*numbers)),
-		codes:      make([]uint64, count*categories),
+	values, codes := body[:count*numbers*size], body[count*numbers*size:]
+	*r = Rows{count: int(count), numbers: int(numbers), categories: int(categories), codes: decode[uint64](codes, share)}
+	switch size {
+	case 1:
+		r.values = new(array[uint8](decode[uint8](values, share)))
+	case 4:
+		r.values = new(array[float32](decode[float32](values, share)))
+	default:
+		r.values = new(array[float64](decode[float64](values, share)))
 	}
-	split := copy(r.values.bytes(), body)
-	copy(bytesOf(r.codes), body[split:])
-	swapIfBigEndian(r.values.bytes(), int(size))
-	swapIfBigEndian(bytesOf(r.codes), 8)
 	return nil
+}
+
+// decode reads little-endian values from b, in place if that is allowed and possible.
+func decode[T Number | uint64](b []byte, share bool) []T {
+	size, start := unsafe.Sizeof(T(0)), unsafe.Pointer(unsafe.SliceData(b))
+	if share && len(b) > 0 && uintptr(start)%size == 0 && !cpu.IsBigEndian {
+		return unsafe.Slice((*T)(start), len(b)/int(size))
+	}
+	decoded := make([]T, len(b)/int(size))
+	copy(bytesOf(decoded), b)
+	swapIfBigEndian(bytesOf(decoded), int(size))
+	return decoded
 }
 
 func swapIfBigEndian(b []byte, size int) {

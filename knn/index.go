@@ -1,14 +1,16 @@
 // Package knn finds exact nearest neighbours and votes among them.
 //
 // [Space.Distance] defines every distance, and a search returns those very bits on every CPU, whatever the batch size
-// or the number of cores. The binary form of [Rows] is stable.
+// or the number of cores. Faster arithmetic only rules rows out. The binary form of [Rows] is stable.
 package knn
 
 import (
 	"fmt"
 	"math"
-	"runtime"
 	"sync"
+	"sync/atomic"
+
+	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
 // Neighbor is a row of an [Index] and its distance from a query.
@@ -19,21 +21,37 @@ type Neighbor struct {
 
 // Index answers nearest-neighbour queries over fixed rows. It is safe for concurrent use.
 type Index struct {
-	rows   *Rows
-	space  Space
-	limits []float64
+	geometry
+	rows *Rows
+
+	asked    atomic.Int64 // queries, until there is a plan
+	choosing sync.Once
+	chosen   atomic.Pointer[plan]
 }
+
+// eagerRows is the size from which an index is built at once, so that no query waits for it.
+const eagerRows = 1 << 15
 
 // NewIndex returns an index of rows, which it shares: their values must not change while it is in use.
 // It refuses NaN, infinity, and values so large that a distance could overflow.
-func NewIndex(rows *Rows, space Space) (*Index, error) {
-	limits, err := space.limits(rows.numbers)
+//
+// A small index costs one pass over its rows, and builds more only when it has been asked enough for that to pay.
+func NewIndex(rows *Rows, space Space) (*Index, error) { return newIndex(rows, space, kernel.Best) }
+
+func newIndex(rows *Rows, space Space, kernels kernel.Set) (*Index, error) {
+	if rows.count > math.MaxInt32 {
+		return nil, fmt.Errorf("%d rows are too many for one index", rows.count)
+	}
+	g, err := newGeometry(space, rows, kernels)
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{rows: rows.Slice(0, rows.count), space: space, limits: limits}
-	if err := x.check(rows, "row"); err != nil {
+	if err := g.check(rows, "row"); err != nil {
 		return nil, err
+	}
+	x := &Index{geometry: g, rows: rows.Slice(0, rows.count)}
+	if rows.count >= eagerRows {
+		x.prepare()
 	}
 	return x, nil
 }
@@ -42,7 +60,7 @@ func NewIndex(rows *Rows, space Space) (*Index, error) {
 func (x *Index) Len() int { return x.rows.count }
 
 // Search returns the min(k, Len) nearest rows of each query in turn, nearest first, with ties to the earlier row.
-// It refuses the same values as [NewIndex].
+// It refuses the same values as [NewIndex], and uses every core when there is work enough.
 func (x *Index) Search(queries *Rows, k int) ([]Neighbor, error) {
 	if k < 1 {
 		return nil, fmt.Errorf("k is %d, and must be at least 1", k)
@@ -50,53 +68,79 @@ func (x *Index) Search(queries *Rows, k int) ([]Neighbor, error) {
 	if err := x.check(queries, "query"); err != nil {
 		return nil, err
 	}
-	k = min(k, x.Len())
-	found := make([]Neighbor, queries.count*k)
-	workers := min(runtime.GOMAXPROCS(0), len(found), queries.count)
-	var group sync.WaitGroup
-	for w := range workers {
-		group.Go(func() {
-			for q := w; q < queries.count; q += workers {
-				x.scan(queries, q, found[q*k:q*k:(q+1)*k])
-			}
-		})
+	if k = min(k, x.Len()); k == 0 || queries.count == 0 {
+		return nil, nil
 	}
-	group.Wait()
-	return found, nil
+	p := x.planFor(queries.count)
+	cost := p.cost + 20*float64(k)
+	return x.run(p, queries, k, coresFor(cost*float64(queries.count))), nil
 }
 
-func (x *Index) scan(queries *Rows, q int, best []Neighbor) {
-	query, row := make([]float64, x.rows.numbers), make([]float64, x.rows.numbers)
-	queries.Row(q, query, nil)
-	for i := range x.Len() {
-		x.rows.Row(i, row, nil)
-		d := x.space.distance(row, query, mismatches(x.rows.codesOf(i), queries.codesOf(q)), queries.categories)
-		if len(best) < cap(best) {
-			best = append(best, Neighbor{})
-		} else if d >= best[len(best)-1].Distance {
-			continue
+// run shares a search among cores: by queries, and by rows as well if queries are too few.
+func (x *Index) run(p plan, queries *Rows, k, cores int) []Neighbor {
+	batch := min(p.batch, max(1<<16/k, kernel.TileQueries))
+	if cores == 1 && queries.count <= batch {
+		found := make([]Neighbor, queries.count*k)
+		x.searchPart(p, queries, 0, x.Len(), found)
+		return found
+	}
+
+	partRows := x.Len()
+	if batches := ceilDiv(queries.count, batch); queries.count < cores || p.streams && batches < cores {
+		partRows = p.grain * ceilDiv(x.Len(), p.grain*ceilDiv(cores, batches))
+	}
+	parts := ceilDiv(x.Len(), partRows)
+	if parts == 1 { // even out the batches
+		batches := cores * ceilDiv(queries.count, batch*cores)
+		if batch = ceilDiv(queries.count, batches); batch > kernel.TileQueries {
+			batch = kernel.TileQueries * ceilDiv(batch, kernel.TileQueries)
 		}
-		at := len(best) - 1
-		for ; at > 0 && best[at-1].Distance > d; at-- {
-			best[at] = best[at-1]
+	}
+
+	size := queries.count * k
+	found := make([]Neighbor, parts*size)
+	parallel(parts*ceilDiv(queries.count, batch), cores, func(task int) {
+		part, lo := task%parts, task/parts*batch
+		hi := min(lo+batch, queries.count)
+		x.searchPart(p, queries.Slice(lo, hi), part*partRows, min((part+1)*partRows, x.Len()), found[part*size:][lo*k:hi*k])
+	})
+	if parts > 1 {
+		return merge(found, size, k)
+	}
+	return found
+}
+
+// searchPart fills found with each query's nearest among rows lo to hi-1, padded with rows at infinity.
+func (x *Index) searchPart(p plan, queries *Rows, lo, hi int, found []Neighbor) {
+	w := newWorker().on(&x.geometry, x.rows)
+	defer w.release()
+	k := len(found) / queries.count
+	w.begin(queries, k)
+	p.search(w, lo, hi)
+	for i := range w.queries {
+		for j := copy(found[i*k:], w.queries[i].best.list()); j < k; j++ {
+			found[i*k+j].Distance = math.Inf(1)
 		}
-		best[at] = Neighbor{i, d}
 	}
 }
 
-func (x *Index) check(rows *Rows, noun string) error {
-	if rows.numbers != x.rows.numbers || rows.categories != x.rows.categories {
-		return fmt.Errorf("a %s has %d numbers and %d categories, and the index has %d and %d",
-			noun, rows.numbers, rows.categories, x.rows.numbers, x.rows.categories)
-	}
-	row := make([]float64, rows.numbers)
-	for i := range rows.count {
-		rows.Row(i, row, nil)
-		for j, v := range row {
-			if !(math.Abs(v) <= x.limits[j]) {
-				return fmt.Errorf("%s %d, column %d: the value is not finite, or so large that a distance could overflow", noun, i+1, j+1)
+// merge reduces several answers of that size, one after another in parts, to one.
+func merge(parts []Neighbor, size, k int) []Neighbor {
+	found := make([]Neighbor, 0, size)
+	lists := make([][]Neighbor, len(parts)/size)
+	for len(found) < size {
+		for i := range lists {
+			lists[i] = parts[i*size+len(found):][:k]
+		}
+		for range k {
+			first := 0
+			for i, list := range lists {
+				if list[0].before(lists[first][0]) {
+					first = i
+				}
 			}
+			found, lists[first] = append(found, lists[first][0]), lists[first][1:]
 		}
 	}
-	return nil
+	return found
 }

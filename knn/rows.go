@@ -1,6 +1,10 @@
 package knn
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hushknn/hushknn/knn/internal/kernel"
+)
 
 // Number is a type in which [Rows] can hold its numbers.
 type Number interface{ uint8 | float32 | float64 }
@@ -85,6 +89,23 @@ func (r *Rows) Row(i int, numbers []float64, categories []uint64) {
 		r.values.read(numbers[:r.numbers], i*r.numbers)
 	}
 	copy(categories, r.codesOf(i))
+}
+
+// Pick returns a copy of the listed rows, in that order.
+func (r *Rows) Pick(rows []int32) *Rows {
+	picked := &Rows{count: len(rows), numbers: r.numbers, categories: r.categories}
+	picked.values = newValues(r.values.size(), len(rows)*r.numbers, len(rows)*r.numbers)
+	picked.codes = make([]uint64, 0, len(rows)*r.categories)
+	from, to := r.matrix(), picked.values.bytes()
+	for _, i := range rows {
+		to = to[copy(to, from.Row(int(i))):]
+		picked.codes = append(picked.codes, r.codesOf(int(i))...)
+	}
+	return picked
+}
+
+func (r *Rows) matrix() kernel.Matrix {
+	return kernel.Matrix{Data: r.values.bytes(), Size: r.values.size(), Width: r.numbers}
 }
 
 func (r *Rows) codesOf(i int) []uint64 { return r.codes[i*r.categories : (i+1)*r.categories] }

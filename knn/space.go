@@ -1,9 +1,6 @@
 package knn
 
-import (
-	"fmt"
-	"math"
-)
+import "math"
 
 // Space says how far apart rows are. Number j of a row counts as (x-Center[j])*Factor[j], so rows can be scaled and
 // still be held raw. A nil Center is all zeros and a nil Factor all ones; a factor of 0 removes its column.
@@ -81,27 +78,4 @@ func (s Space) column(j int) (center, factor float64) {
 		factor = s.Factor[j]
 	}
 	return center, factor
-}
-
-// limits returns the greatest magnitude that each column may hold if no distance is to overflow.
-func (s Space) limits(numbers int) ([]float64, error) {
-	if s.Metric > Cosine {
-		return nil, fmt.Errorf("unknown metric %d", s.Metric)
-	}
-	if s.Center != nil && len(s.Center) != numbers || s.Factor != nil && len(s.Factor) != numbers {
-		return nil, fmt.Errorf("%d centres and %d factors do not fit rows of %d numbers", len(s.Center), len(s.Factor), numbers)
-	}
-	scaled := 1e150
-	if s.Metric == Cosine {
-		scaled = 1e72 // two squared lengths are multiplied
-	}
-	limits := make([]float64, numbers)
-	for j := range limits {
-		center, factor := s.column(j)
-		limits[j] = min(scaled/math.Abs(factor), 1e300)
-		if !(factor >= 0 && factor <= math.MaxFloat64 && math.Abs(center) <= limits[j]) {
-			return nil, fmt.Errorf("the scaling of column %d is negative, not finite or too large", j+1)
-		}
-	}
-	return limits, nil
 }

@@ -1,0 +1,104 @@
+package knn
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/hushknn/hushknn/knn/internal/kernel"
+)
+
+// geometry is a [Space] over rows of one width, checked and laid out for the kernels.
+type geometry struct {
+	kernels             kernel.Set
+	metric              Metric
+	numbers, categories int
+	center, factor      []float64 // padded
+	scaled              bool      // whether any factor is not 1
+	safe                float64   // a magnitude that every column may hold
+}
+
+func newGeometry(space Space, rows *Rows, kernels kernel.Set) (geometry, error) {
+	n := rows.numbers
+	if space.Metric > Cosine {
+		return geometry{}, fmt.Errorf("unknown metric %d", space.Metric)
+	}
+	if space.Center != nil && len(space.Center) != n || space.Factor != nil && len(space.Factor) != n {
+		return geometry{}, fmt.Errorf("%d centres and %d factors do not fit rows of %d numbers", len(space.Center), len(space.Factor), n)
+	}
+	g := geometry{kernels: kernels, metric: space.Metric, numbers: n, categories: rows.categories}
+	both := make([]float64, 2*kernel.Padded(n))
+	g.center, g.factor = both[:len(both)/2], both[len(both)/2:]
+	steepest := 0.0
+	for j := range n {
+		center, factor := space.column(j)
+		if !(factor >= 0 && factor <= math.MaxFloat64) || center != 0 && !(math.Abs(center) <= g.limit(factor)) {
+			return geometry{}, fmt.Errorf("the scaling of column %d is negative, not finite or too large", j+1)
+		}
+		g.center[j], g.factor[j], g.scaled = center, math.Abs(factor), g.scaled || factor != 1
+		if factor > steepest {
+			steepest = factor
+		}
+	}
+	g.safe = g.limit(steepest)
+	return g, nil
+}
+
+// limit returns the greatest magnitude that a column with that factor may hold if no distance is to overflow.
+func (g *geometry) limit(factor float64) float64 {
+	scaled := 1e150
+	if g.metric == Cosine {
+		scaled = 1e72 // two squared lengths are multiplied
+	}
+	return min(scaled/math.Abs(factor), 1e300)
+}
+
+// term returns what the metric sums over differences. Cosine is half the squared distance between unit vectors.
+func (g *geometry) term() kernel.Term {
+	if g.metric == Manhattan {
+		return kernel.Absolute
+	}
+	return kernel.Square
+}
+
+// check returns an error that names the first value of rows that is out of bounds, or their width if it is wrong.
+func (g *geometry) check(rows *Rows, noun string) error {
+	if rows.numbers != g.numbers || rows.categories != g.categories {
+		return fmt.Errorf("a %s has %d numbers and %d categories, and the index has %d and %d",
+			noun, rows.numbers, rows.categories, g.numbers, g.categories)
+	}
+	if g.plainlySafe(rows.matrix()) {
+		return nil
+	}
+	row := make([]float64, g.numbers)
+	for i := range rows.count {
+		rows.Row(i, row, nil)
+		for j, v := range row {
+			if !(math.Abs(v) <= g.limit(g.factor[j])) {
+				return fmt.Errorf("%s %d, column %d: the value is not finite, or so large that a distance could overflow", noun, i+1, j+1)
+			}
+		}
+	}
+	return nil
+}
+
+// plainlySafe reports whether the magnitudes in m add up, in long runs, to no more than any one column may hold.
+func (g *geometry) plainlySafe(m kernel.Matrix) bool {
+	if m.Size == 1 {
+		return g.safe >= math.MaxUint8
+	}
+	w := newWorker()
+	defer w.release()
+	for len(m.Data) > 0 {
+		m.Width = min(len(ones), len(m.Data)/m.Size)
+		runs := min(len(m.Data)/m.Size/m.Width, measureRows)
+		g.kernels.Measure(kernel.Absolute, m, sequence[:runs], zeros, ones, nil, w.sums[:])
+		if slices.ContainsFunc(w.sums[:runs], func(sum float64) bool { return !(sum <= g.safe) }) {
+			return false
+		}
+		m = m.From(runs)
+	}
+	return true
+}
+
+var zeros, ones = make([]float64, 128), slices.Repeat([]float64{1}, 128)

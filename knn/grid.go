@@ -1,0 +1,141 @@
+package knn
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/hushknn/hushknn/knn/internal/kernel"
+)
+
+// grid places rows among 256 levels in each column. Any grid gives exact answers; a good one gives them quickly.
+type grid struct {
+	kernel.Grid
+	scale float64 // levels to a unit of scaled distance, the same in every column
+}
+
+// scatter returns the i-th of a sequence of positions that covers 0 to n-1 evenly and has no period.
+func scatter(i, n int) int {
+	position, _ := bits.Mul64(uint64(i+1)*0x9e3779b97f4a7c15, uint64(n))
+	return int(position)
+}
+
+func sampleOf(rows *Rows, count int) *Rows {
+	ids := make([]int32, count)
+	for i := range ids {
+		ids[i] = int32(scatter(i, rows.count))
+	}
+	return rows.Pick(ids)
+}
+
+// newGrid spans the bulk of a sample of the rows, and leaves outliers to be clamped.
+func newGrid(g *geometry, rows *Rows) grid {
+	sample := sampleOf(rows, min(max(rows.count/8, 32), 1024))
+	points := make([][]float64, sample.count)
+	room := make([]float64, sample.count*len(g.factor))
+	for i := range points {
+		points[i] = g.aim(sample, i, room[i*len(g.factor):][:len(g.factor)]).direction()
+	}
+
+	result := grid{Grid: kernel.Grid{Term: g.term(), Numbers: g.numbers, Categories: g.categories, Factor: g.factor}}
+	if result.Origin = g.center; g.metric != Cosine {
+		result.Origin = medians(points) // near the rows, so that a huge offset costs no precision
+		for _, point := range points {
+			for j, x := range point {
+				point[j] = (x - result.Origin[j]) * g.factor[j]
+			}
+		}
+	}
+
+	low, high := bulk(points)
+	widest := 0.0
+	for j := range low {
+		widest = max(widest, high[j]-low[j])
+	}
+	result.scale = min(255/widest, g.finestScale())
+	if rows.values.size() == 1 && !g.scaled && g.metric != Cosine {
+		result.scale = math.Floor(min(result.scale, 255)) // every byte falls on a level
+	}
+	result.Shift = make([]float64, len(low))
+	for j := range g.numbers {
+		// A whole shift puts the median on a level, and with it most of a sparse column.
+		result.Shift[j] = math.Floor((1 - (low[j]+high[j])*result.scale) / 2)
+	}
+	return result
+}
+
+// direction scales t's numbers to unit length, if the metric is Cosine.
+func (t target) direction() []float64 {
+	if t.norm > 0 {
+		scale := inverseLength(t.norm)
+		for j := range t.numbers {
+			t.numbers[j] *= scale
+		}
+	}
+	return t.numbers
+}
+
+func inverseLength(norm float64) float64 {
+	if norm < zeroNorm {
+		return 0
+	}
+	return 1 / math.Sqrt(norm)
+}
+
+// finestScale keeps the levels far coarser than rounding errors, and the categories' penalties in range.
+func (g *geometry) finestScale() float64 {
+	penalty := float64(kernel.MaxPenalty) / float64(g.categories)
+	switch g.metric {
+	case Manhattan:
+		return min(penalty, 1e100)
+	case Euclidean:
+		return min(math.Sqrt(penalty), 1e100)
+	default:
+		return 1e6
+	}
+}
+
+// medians returns each column's median over the first few points.
+func medians(points [][]float64) []float64 {
+	var column [9]float64
+	result := make([]float64, len(points[0]))
+	for j := range result {
+		for i := range column {
+			column[i] = points[i][j]
+		}
+		slices.Sort(column[:])
+		result[j] = column[len(column)/2]
+	}
+	return result
+}
+
+// bulk returns the points' bounding box, cut back to three times the reach within which nine in ten of them lie.
+func bulk(points [][]float64) (low, high []float64) {
+	middle := medians(points)
+	low, high = slices.Clone(middle), slices.Clone(middle)
+	reaches := make([]float64, 0, len(points))
+	for _, point := range points {
+		reach := 0.0
+		for j, x := range point {
+			if x < low[j] {
+				low[j] = x
+			} else if x > high[j] {
+				high[j] = x
+			}
+			if d := math.Abs(x - middle[j]); d > reach {
+				reach = d
+			}
+		}
+		if reach > 0 {
+			reaches = append(reaches, reach)
+		}
+	}
+	if len(reaches) > 0 {
+		slices.Sort(reaches)
+		reach := 3 * reaches[(len(reaches)-1)*9/10]
+		for j := range middle {
+			low[j], high[j] = max(low[j], middle[j]-reach), min(high[j], middle[j]+reach)
+		}
+	}
+	return low, high
+}

@@ -1,0 +1,24 @@
+// Asm generates the amd64 kernels of package kernel, whose plain Go twins say what each computes.
+package main
+
+import . "github.com/mmcloughlin/avo/build"
+
+func main() {
+	ConstraintExpr("amd64,!purego")
+	for _, set := range []isa{avx2, avx512} {
+		for _, e := range elements {
+			for _, t := range []term{square, absolute, product} {
+				measure(set, e, t)
+			}
+			quantize(set, e, square)
+			quantize(set, e, absolute)
+		}
+		for _, t := range []term{square, absolute} {
+			score(set, t, 1)
+			score(set, t, tileQueries)
+		}
+		below(set)
+		cut(set)
+	}
+	Generate()
+}

@@ -1,0 +1,81 @@
+// Package kernel holds the inner loops of the search, each in plain Go and in generated AVX2 and AVX-512 assembly.
+//
+// The assembly checks no bounds, so callers must keep to each function's contract.
+package kernel
+
+import "unsafe"
+
+//go:generate go run -C ../asm . -out ../kernel/kernel_amd64.s -stubs ../kernel/kernel_amd64.go -pkg kernel
+
+// Set is one implementation of every kernel.
+type Set uint8
+
+// The sets, slowest first. AVX512 includes VNNI.
+const (
+	Go Set = iota
+	AVX2
+	AVX512
+)
+
+// Best is the fastest set that this CPU runs; it runs the slower ones too.
+var Best = detect()
+
+func (s Set) String() string { return [...]string{"Go", "AVX2", "AVX512"}[s] }
+
+// Term is what a kernel sums over the columns of a row.
+type Term uint8
+
+// The terms of a scaled difference d.
+const (
+	Square   Term = iota // d*d
+	Absolute             // |d|
+	Product              // d*weight; only for Measure
+)
+
+// Matrix is a view of rows that lie one after another.
+type Matrix struct {
+	Data  []byte
+	Size  int // of a number: 1 for uint8, 4 for float32, 8 for float64
+	Width int
+}
+
+// From returns the rows from row i on.
+func (m Matrix) From(i int) Matrix {
+	m.Data = m.Data[i*m.Width*m.Size:]
+	return m
+}
+
+// Row returns the memory of row i.
+func (m Matrix) Row(i int) []byte { return m.From(i).Data[:m.Width*m.Size] }
+
+// Padded returns the length that an array with one value for each of width columns must have. The rest is zeros.
+func Padded(width int) int { return (width + 7) &^ 7 }
+
+type number interface{ uint8 | float32 | float64 }
+
+func view[T number](data []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(T(0))))
+}
+
+func (m Matrix) end() uintptr {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(m.Data))) + uintptr(len(m.Data))
+}
+
+// vectorized reports whether s reads m with assembly, which loads no less than four bytes at a time.
+func (s Set) vectorized(m Matrix) bool { return s != Go && len(m.Data) >= 4 }
+
+// assembly is the entry points of one set. Arrays are indexed by Term, then by Matrix.Size/4 or by whether a whole
+// tile of queries is scored.
+type assembly struct {
+	measure  [3][3]measureFunc
+	quantize [2][3]quantizeFunc
+	score    [2][2]scoreFunc
+	below    func(scores *int32, count int, bound int32, out *int32) int
+	cut      func(scores *int32, count int, least *int32, groups int, k int32) int32
+}
+
+type (
+	measureFunc  func(rows *byte, end uintptr, width int, ids *int32, count int, origin, factor, weight, out *float64)
+	quantizeFunc func(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
+	scoreFunc    func(panels *uint32, count, categories, numbers int, queries *uint32, stride int, limits, scores *int32) uint
+)
