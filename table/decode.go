@@ -31,7 +31,8 @@ type field struct {
 
 // A part is a decoded block. Its strings point into the block's text.
 type part struct {
-	positions       []int
+	rows            int
+	positions       []int     // where each row is in the source
 	numbers         []float64 // NaN where missing
 	categories      []uint64
 	labels, ids     []string
@@ -234,7 +235,7 @@ func (d *decoder) add(p *part, r *row, layouts []int) error {
 	}
 
 	p.numbers, p.categories, p.filled = numbers, categories, p.filled+gaps
-	p.positions = append(p.positions, r.position)
+	p.rows, p.positions = p.rows+1, append(p.positions, r.position)
 	if d.label >= 0 {
 		p.labels = append(p.labels, r.cells[d.label])
 	}

@@ -33,9 +33,7 @@ func (d dialect) block(s *stream, text string, line int) block {
 		for rest := text; rest != ""; {
 			record, after, _ := strings.Cut(rest, string(d.newline))
 			lines := 1
-			if strings.IndexByte(record, '"') < 0 {
-				r.cells = d.split(r.cells[:0], strings.TrimSuffix(record, "\r"))
-			} else {
+			if r.cells = d.split(r.cells[:0], strings.TrimSuffix(record, "\r")); !unquote(r.cells, strings.Count(record, `"`)) {
 				var err error
 				if r.cells, after, err = d.splitQuoted(r.cells[:0], rest); err != nil {
 					return s.rowError(r.position, err)
@@ -83,7 +81,17 @@ func (d dialect) separates(c byte) bool { return c == d.delimiter || d.delimiter
 // pads reports whether c is a space that may surround a cell.
 func (d dialect) pads(c byte) bool { return c == ' ' || c == '\t' && d.delimiter != '\t' }
 
-// split appends the cells of a line that has no quotes.
+// unquote strips the quotes around cells, and reports whether those were all the quotes in their line.
+func unquote(cells []string, quotes int) bool {
+	for j := 0; j < len(cells) && quotes > 0; j++ {
+		if cell, last := cells[j], len(cells[j])-1; last > 0 && cell[0] == '"' && cell[last] == '"' {
+			cells[j], quotes = cell[1:last], quotes-2
+		}
+	}
+	return quotes == 0
+}
+
+// split appends the cells of a line, taking no notice of quotes.
 func (d dialect) split(cells []string, line string) []string {
 	if d.delimiter != ' ' {
 		return splitOn(cells, line, d.delimiter)

@@ -147,18 +147,16 @@ func (d *draft) read(keepRows bool) error {
 		} else if err != nil {
 			return err
 		}
-		if err := d.addText(d.batch, p, 0, len(p.positions)); err != nil {
+		if err := d.addText(d.batch, p, 0, p.rows); err != nil {
 			return err
 		}
 		switch {
 		case !keepRows:
 			d.batch = d.newBatch()
 		case p.filled > 0 || len(d.held) > 0:
-			clear(p.labels)
-			d.held = append(d.held, p)
-			continue
+			d.held = append(d.held, &part{rows: p.rows, numbers: slices.Clone(p.numbers), categories: slices.Clone(p.categories), filled: p.filled})
 		default:
-			d.addFeatures(d.batch, p, 0, len(p.positions), math.MaxInt)
+			d.addFeatures(d.batch, p, 0, p.rows, math.MaxInt)
 		}
 		p.recycle()
 	}
@@ -212,7 +210,7 @@ func isQuantity(classes []string) bool {
 func (d *draft) finish(classes *classSet) {
 	d.means, _ = d.schema.scaling()
 	for i, p := range d.held {
-		d.addFeatures(d.batch, p, 0, len(p.positions), d.report.Rows)
+		d.addFeatures(d.batch, p, 0, p.rows, d.report.Rows)
 		d.held[i] = nil
 	}
 	if d.classes == nil || d.schema.Regress {

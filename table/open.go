@@ -104,8 +104,8 @@ func splitExtension(path string) (stem, extension string) {
 type input struct {
 	*bufio.Reader
 	name string
-	file io.ReaderAt // nil for a pipe or compressed data, and then size is 0
-	size int64
+	file io.ReaderAt // nil for a pipe or compressed data
+	size int64       // without a file, an estimate or 0
 }
 
 func (in *input) startsWith(signature string) bool {
@@ -131,7 +131,12 @@ func (in *input) gunzip() error {
 	if err != nil {
 		return err
 	}
-	*in = input{Reader: bufio.NewReaderSize(&expansion{counter{Reader: unpacked}, packed}, 64<<10), name: in.name}
+	var trailer [4]byte // holds the unpacked size, which helps to make room for the rows but cannot be trusted
+	if in.file != nil {
+		_, _ = in.file.ReadAt(trailer[:], in.size-4)
+	}
+	in.Reader = bufio.NewReaderSize(&expansion{counter{Reader: unpacked}, packed}, 64<<10)
+	in.file, in.size = nil, min(int64(le.Uint32(trailer[:])), 20*in.size)
 	return nil
 }
 

@@ -137,10 +137,10 @@ func (r *Reader) Read(limit int) (*Batch, error) {
 			continue
 		}
 		p := r.current
-		end := r.used + min(len(p.positions)-r.used, limit-batch.Rows.Len())
+		end := r.used + min(p.rows-r.used, limit-batch.Rows.Len())
 		r.err = r.addText(batch, p, r.used, end)
 		r.addFeatures(batch, p, r.used, end, limit)
-		if r.used = end; end == len(p.positions) {
+		if r.used = end; end == p.rows {
 			r.current = nil
 			p.recycle()
 		}
@@ -217,7 +217,7 @@ func (r *Reader) next() (*part, error) {
 		return nil, first.err
 	}
 	p := first.part
-	r.report.Rows += len(p.positions)
+	r.report.Rows += p.rows
 	r.report.Filled += p.filled
 	r.report.Skipped += p.skipped
 	tallyRows(r.tallies, p.numbers)
