@@ -1,0 +1,151 @@
+// Package ledger keeps a site's state: the day's query count, and an
+// append-only audit log that holds no data values.
+//
+// Both are written before a batch is answered, so they survive the death of the
+// process. They reach the disk within a second, which a power cut can undo.
+package ledger
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	version = 1
+	// countFormat has a fixed width, so one small write replaces the whole file.
+	countFormat = "hushknn budget v1 %10s %20d\n"
+	syncDelay   = time.Second
+)
+
+// ErrBudget reports a batch that would take a site past its daily budget.
+var ErrBudget = errors.New("the day's query budget is spent; it renews at midnight UTC")
+
+// An Entry describes a request.
+type Entry struct {
+	Master   string `json:"master"`
+	Batch    string `json:"batch"`
+	Protocol string `json:"protocol"`
+	Queries  int    `json:"queries"`
+}
+
+// record is a line of the audit log.
+type record struct {
+	Version int       `json:"version"`
+	Time    time.Time `json:"time"`
+	Event   string    `json:"event"`
+	Entry
+	Reason string `json:"reason,omitempty"`
+}
+
+// A Ledger is an open state directory. It is safe for concurrent use.
+type Ledger struct {
+	lock         *flock.Flock
+	count, audit *os.File
+
+	mu      sync.Mutex
+	day     string
+	used    int
+	syncing *time.Timer // set while writes wait for the disk
+	broken  error       // a failed sync, after which nothing is admitted
+}
+
+// Open creates or reopens a state directory, which no other process may be using.
+func Open(dir string) (*Ledger, error) {
+	l := &Ledger{lock: flock.New(filepath.Join(dir, "lock"))}
+	if err := l.open(dir); err != nil {
+		_, _, _ = l.count.Close(), l.audit.Close(), l.lock.Close()
+		return nil, fmt.Errorf("state directory %s: %w", dir, err)
+	}
+	return l, nil
+}
+
+func (l *Ledger) open(dir string) (err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("%w; name a writable one with --state", err)
+	}
+	if locked, err := l.lock.TryLock(); err != nil {
+		return err
+	} else if !locked {
+		return errors.New("another slave is using it; give each its own --state")
+	}
+	if l.audit, err = os.OpenFile(filepath.Join(dir, "audit.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	if l.count, err = os.OpenFile(filepath.Join(dir, "budget"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	text, err := io.ReadAll(io.LimitReader(l.count, 1024))
+	if err != nil || len(text) == 0 {
+		return err
+	}
+	if _, err := fmt.Sscanf(string(text), countFormat, &l.day, &l.used); err != nil || l.used < 0 {
+		return errors.New("its budget file is damaged or from a newer release; deleting it starts the day's count again")
+	}
+	return nil
+}
+
+// Admit charges a request to the day's budget and logs it. A negative budget
+// is no limit. After an error the request must not be answered.
+func (l *Ledger) Admit(e Entry, budget int) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.broken != nil {
+		return l.broken
+	}
+	// A clock set back never renews the budget.
+	if today := time.Now().UTC().Format(time.DateOnly); today > l.day {
+		l.day, l.used = today, 0
+	}
+	if budget >= 0 && e.Queries > budget-l.used {
+		return fmt.Errorf("%w (%d of %d used, %d more asked)", ErrBudget, l.used, budget, e.Queries)
+	}
+	l.used += e.Queries
+	if _, err := l.count.WriteAt(fmt.Appendf(nil, countFormat, l.day, l.used), 0); err != nil {
+		return err
+	}
+	return l.log(record{Event: "admitted", Entry: e})
+}
+
+// Refuse logs a request that was not answered.
+func (l *Ledger) Refuse(e Entry, reason string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.log(record{Event: "refused", Entry: e, Reason: reason})
+}
+
+func (l *Ledger) log(r record) error {
+	if l.syncing == nil {
+		l.syncing = time.AfterFunc(syncDelay, l.sync)
+	}
+	r.Version, r.Time = version, time.Now().UTC()
+	return json.NewEncoder(l.audit).Encode(r)
+}
+
+func (l *Ledger) sync() {
+	l.mu.Lock()
+	l.syncing = nil
+	l.mu.Unlock()
+	if err := errors.Join(l.count.Sync(), l.audit.Sync()); err != nil {
+		l.mu.Lock()
+		l.broken = err
+		l.mu.Unlock()
+	}
+}
+
+// Close flushes the ledger and frees its directory.
+func (l *Ledger) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.syncing != nil {
+		l.syncing.Stop()
+	}
+	return errors.Join(l.count.Sync(), l.audit.Sync(), l.count.Close(), l.audit.Close(), l.lock.Close())
+}

@@ -1,0 +1,179 @@
+package protocol
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/hushknn/hushknn/internal/p2p"
+	"github.com/hushknn/hushknn/table"
+)
+
+// A Federation is what all the parties agree to. It holds no secret and no row.
+// Do not change one after giving it to a Master or a Slave.
+type Federation struct {
+	Settings
+	// Rankers names the three sites that rank under Blind; nil means the first three.
+	Rankers []string      `toml:"rankers" json:"rankers"`
+	Master  Endpoint      `toml:"master" json:"master"`
+	Sites   []Site        `toml:"site" json:"sites"`
+	Schema  *table.Schema `toml:"schema" json:"schema"`
+}
+
+// An Endpoint says who the master is and where the sites dial it.
+type Endpoint struct {
+	ID        ID       `toml:"id" json:"id"`
+	Addresses []string `toml:"addresses" json:"addresses"` // HOST:PORT or multiaddrs
+}
+
+// A Site is one organisation. Its rows are those of its slaves, in order, and
+// the first slave gathers the others' neighbours and speaks for them.
+type Site struct {
+	Name   string `toml:"name" json:"name"`
+	Slaves []ID   `toml:"ids" json:"ids"`
+}
+
+func (s Site) lead() ID { return s.Slaves[0] }
+
+// Validate reports the first thing that keeps the federation from running.
+func (f *Federation) Validate() error {
+	if f.Schema == nil || f.Schema.Label == "" {
+		return errors.New("the schema has no label; name its column with --label")
+	}
+	if err := f.Schema.Validate(); err != nil {
+		return err
+	}
+	if err := f.validate(f.Schema); err != nil {
+		return err
+	}
+	if f.Scale == Standard && f.Schema.Dimensions > 0 && len(f.Schema.Means) == 0 {
+		return errors.New("standard scaling of vectors needs their means and deviations; 'master init --scale standard' records them")
+	}
+	if err := f.validateMembers(); err != nil {
+		return err
+	}
+	if f.Quorum < 0 || f.Quorum > len(f.Sites) {
+		return fmt.Errorf("quorum is %d; choose 1 to %d, or 0 for every site", f.Quorum, len(f.Sites))
+	}
+	return f.validateRankers()
+}
+
+func (f *Federation) validateMembers() error {
+	if f.Master.ID == "" || len(f.Master.Addresses) == 0 {
+		return errors.New("the master needs an id and an address")
+	}
+	if _, err := p2p.ParseAddresses(f.Master.Addresses); err != nil {
+		return err
+	}
+	if len(f.Sites) < 1 || len(f.Sites) > MaxSites {
+		return fmt.Errorf("there are %d sites; a federation has 1 to %d", len(f.Sites), MaxSites)
+	}
+	owners := map[ID]string{f.Master.ID: "the master"}
+	for i, site := range f.Sites {
+		switch {
+		case strings.TrimSpace(site.Name) == "" || len(site.Name) > 255 || strings.ContainsFunc(site.Name, unprintable):
+			return fmt.Errorf("site %d needs a name of up to 255 printable characters", i+1)
+		case f.siteNamed(site.Name) != i:
+			return fmt.Errorf("two sites are named %q; rename one", site.Name)
+		case len(site.Slaves) == 0 || slices.Contains(site.Slaves, ""):
+			return fmt.Errorf("site %q has no ID; 'slave keygen' prints one", site.Name)
+		}
+		for _, id := range site.Slaves {
+			if owner, taken := owners[id]; taken {
+				return fmt.Errorf("site %q has the same ID as %s; every slave needs its own key", site.Name, owner)
+			}
+			owners[id] = fmt.Sprintf("site %q", site.Name)
+		}
+	}
+	if slaves := len(owners) - 1; slaves > p2p.MaxPeers {
+		return fmt.Errorf("there are %d slaves, over the limit of %d", slaves, p2p.MaxPeers)
+	}
+	return nil
+}
+
+func unprintable(r rune) bool { return !unicode.IsPrint(r) }
+
+func (f *Federation) validateRankers() error {
+	if len(f.Rankers) == 0 {
+		return nil
+	}
+	for _, name := range f.Rankers {
+		if f.siteNamed(name) < 0 {
+			return fmt.Errorf("ranker %q is not one of the sites", name)
+		}
+	}
+	if sites := f.rankingSites(); len(sites) != 3 || len(slices.Compact(slices.Sorted(slices.Values(sites)))) != 3 {
+		return errors.New("rankers must name three different sites, or be left out")
+	}
+	return nil
+}
+
+// scale returns the Scale in force.
+func (f *Federation) scale() Scale {
+	switch {
+	case f.Scale != "":
+		return f.Scale
+	case f.Schema.Scaled():
+		return Standard
+	}
+	return Unscaled
+}
+
+// siteNamed returns a site's position, or -1.
+func (f *Federation) siteNamed(name string) int {
+	return slices.IndexFunc(f.Sites, func(s Site) bool { return table.Fold(s.Name) == table.Fold(name) })
+}
+
+// rankingSites returns the positions of the sites that rank: three, if there are so many.
+func (f *Federation) rankingSites() []int {
+	if len(f.Rankers) == 0 {
+		return []int{0, 1, 2}[:min(3, len(f.Sites))]
+	}
+	var sites []int
+	for _, name := range f.Rankers {
+		sites = append(sites, f.siteNamed(name))
+	}
+	return sites
+}
+
+func (f *Federation) rankerNames() []string {
+	var names []string
+	for _, site := range f.rankingSites() {
+		names = append(names, f.Sites[site].Name)
+	}
+	return names
+}
+
+// Disclosure says, in a sentence, what the federation lets the master learn.
+func (f *Federation) Disclosure() string {
+	answer := "the predicted class"
+	if f.Schema.Regress {
+		answer = "the mean of the k nearest labels"
+	} else if f.Output == Probabilities {
+		answer = "the votes for each class"
+	}
+	const trust = "; from such distances it can rebuild a site's records, so the sites must trust it"
+
+	text := "for each query the master learns "
+	switch {
+	case f.Protocol == DMin:
+		text += "each site's majority class and that class's nearest distance" + trust
+	case f.Protocol == TopK:
+		text += fmt.Sprintf("the distances and labels of each site's %d nearest rows", f.K) + trust
+	case len(f.Sites) == 1:
+		text += answer + " and no distance"
+	case len(f.Sites) == 2:
+		text += answer + " and no distance, so long as it, being the third ranker, follows the protocol and colludes with neither site"
+	default:
+		text += fmt.Sprintf("%s and no distance, so long as no two of the rankers (%s) collude", answer, strings.Join(f.rankerNames(), ", "))
+	}
+	if f.Quorum > 0 && f.Quorum < len(f.Sites) {
+		text += fmt.Sprintf("; it may ask as few as %d of the %d sites", f.Quorum, len(f.Sites))
+	}
+	if f.Calibrate {
+		text += "; it may also learn each column's pooled count, mean and deviation"
+	}
+	return text
+}

@@ -1,0 +1,84 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hushknn/hushknn/table"
+)
+
+// A LocalSite is one site of a Local federation.
+type LocalSite struct {
+	Name string
+	Data Data
+}
+
+// LocalOptions adjust a Local federation. The zero value is ready to use.
+type LocalOptions struct {
+	// Route, if set, maps the master's multiaddr to the address that the slaves
+	// dial, so that a benchmark can put a slow link between them.
+	Route func(master string) string
+	Log   zerolog.Logger
+}
+
+// A Local is a whole federation in one process. Its parties have keys of their
+// own and speak the real protocol over loopback, with no query budget.
+type Local struct {
+	*Master
+	Slaves []*Slave
+
+	stop    context.CancelFunc
+	serving errgroup.Group
+}
+
+// StartLocal returns once every site has connected.
+func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, sites []LocalSite, options LocalOptions) (*Local, error) {
+	masterKey := GenerateKey()
+	f := &Federation{Settings: settings, Schema: schema, Master: Endpoint{masterKey.ID(), []string{"127.0.0.1:0"}}}
+	f.Budget = Unlimited
+	var keys []*Key
+	var samples []*table.Batch
+	for i, site := range sites {
+		keys, samples = append(keys, GenerateKey()), append(samples, site.Data.Batch)
+		f.Sites = append(f.Sites, Site{site.Name, []ID{keys[i].ID()}})
+	}
+	if schema.Regress && f.LabelLimit == 0 {
+		f.LabelLimit = LabelLimitFor(samples...)
+	}
+	master, err := NewMaster(f, masterKey, MasterOptions{Log: options.Log})
+	if err != nil {
+		return nil, err
+	}
+	address := master.Addresses()[0]
+	if options.Route != nil {
+		address = options.Route(address)
+	}
+
+	serving, stop := context.WithCancel(context.Background())
+	l := &Local{Master: master, Slaves: make([]*Slave, len(sites)), stop: stop}
+	err = onEveryCore(len(sites), func(i int) error {
+		slave, err := NewSlave(f, keys[i], sites[i].Data, SlaveOptions{Dial: []string{address}, Log: options.Log})
+		if err != nil {
+			return master.party.blame(keys[i].ID(), err)
+		}
+		l.Slaves[i] = slave
+		l.serving.Go(func() error { return slave.Serve(serving) })
+		return nil
+	})
+	if err == nil {
+		err = master.Ready(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// Close stops every party.
+func (l *Local) Close() error {
+	l.stop()
+	return errors.Join(l.Master.Close(), l.serving.Wait())
+}

@@ -1,0 +1,138 @@
+package protocol
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/binary"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hushknn/hushknn/ecdh"
+	"github.com/hushknn/hushknn/protocol/internal/wire"
+)
+
+// rsaBits returns the size of the cipher's RSA keys, or 0 if it has none.
+func (c Cipher) rsaBits() int {
+	return map[Cipher]int{RSA: 3072, RSAWrap: 3072, RSA1024: 1024}[c]
+}
+
+// encryptsPairs reports whether each pair is an RSA ciphertext of its own.
+func (c Cipher) encryptsPairs() bool { return c == RSA || c == RSA1024 }
+
+// generateRSAKeys returns the master's key for each site, or nils under a cipher without RSA.
+func (c *contract) generateRSAKeys(m *meter) ([]*rsa.PrivateKey, error) {
+	keys := make([]*rsa.PrivateKey, len(c.Sites))
+	if c.Cipher.rsaBits() == 0 {
+		return keys, nil
+	}
+	defer m.keySetupSince(time.Now())
+	return keys, onEveryCore(len(keys), func(i int) (err error) {
+		keys[i], err = rsa.GenerateKey(rand.Reader, c.Cipher.rsaBits())
+		return err
+	})
+}
+
+// masterRSAKey returns the key in the master's hello, or nil under a cipher without RSA.
+func (h *handshake) masterRSAKey() (*rsa.PublicKey, error) {
+	if h.cipher.rsaBits() == 0 {
+		return nil, nil
+	}
+	key, err := x509.ParsePKCS1PublicKey(h.theirs.GetPublicKey())
+	if err != nil || key.N.BitLen() != h.cipher.rsaBits() {
+		return nil, fmt.Errorf("%w: not an RSA key of %d bits", ErrMalformed, h.cipher.rsaBits())
+	}
+	return key, nil
+}
+
+func (h *handshake) sendWrappedSecret() (*link, error) {
+	defer h.meter.keySetupSince(time.Now())
+	key, err := h.masterRSAKey()
+	if err != nil {
+		return nil, err
+	}
+	var secret [32]byte
+	rand.Read(secret[:])
+	defer clear(secret[:])
+
+	context := h.context(ecdh.Initiator)
+	wrapped, err := rsa.EncryptOAEP(sha256.New(), rand.Reader, key, secret[:], context)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.write(&wire.Hello{WrappedSecret: wrapped}); err != nil {
+		return nil, err
+	}
+	return h.finish(ecdh.NewChannel(&secret, ecdh.Initiator, context))
+}
+
+func (h *handshake) receiveWrappedSecret() (*link, error) {
+	var hello wire.Hello
+	if err := h.read(&hello); err != nil {
+		return nil, err
+	}
+	defer h.meter.keySetupSince(time.Now())
+	context := h.context(ecdh.Responder)
+	secret, err := rsa.DecryptOAEP(sha256.New(), nil, h.rsaKey, hello.GetWrappedSecret(), context)
+	if err != nil || len(secret) != 32 {
+		return nil, fmt.Errorf("%w: the wrapped secret does not open", ErrMalformed)
+	}
+	defer clear(secret)
+	return h.finish(ecdh.NewChannel((*[32]byte)(secret), ecdh.Responder, context))
+}
+
+// encryptPairs encrypts each pair by itself, as the paper's baseline does.
+func (b *batch) encryptPairs(key *rsa.PublicKey, pairs []byte) ([]byte, error) {
+	return b.eachPair(pairs, b.pairSize(), key.Size(), func(pair, label []byte) ([]byte, error) {
+		return rsa.EncryptOAEP(sha256.New(), rand.Reader, key, pair, label)
+	})
+}
+
+func (b *batch) decryptPairs(key *rsa.PrivateKey, sealed []byte) ([]byte, error) {
+	return b.eachPair(sealed, key.Size(), b.pairSize(), func(pair, label []byte) ([]byte, error) {
+		return rsa.DecryptOAEP(sha256.New(), nil, key, pair, label)
+	})
+}
+
+// eachPair converts fixed-size records. The label that it gives to convert
+// binds a record to its batch and its place.
+func (b *batch) eachPair(in []byte, inSize, outSize int, convert func(record, label []byte) ([]byte, error)) ([]byte, error) {
+	if len(in)%inSize != 0 {
+		return nil, ErrMalformed
+	}
+	defer b.meter.sealingSince(time.Now())
+	out := make([]byte, len(in)/inSize*outSize)
+	return out, onEveryCore(len(in)/inSize, func(i int) error {
+		if err := b.ctx.Err(); err != nil {
+			return err
+		}
+		record, err := convert(in[i*inSize:][:inSize], binary.BigEndian.AppendUint32(slices.Clone(b.binding), uint32(i)))
+		if err != nil || len(record) != outSize {
+			return fmt.Errorf("%w: an RSA pair does not convert", ErrMalformed)
+		}
+		copy(out[i*outSize:], record)
+		return nil
+	})
+}
+
+// onEveryCore runs do for 0 to n-1 and returns the first error.
+func onEveryCore(n int, do func(i int) error) error {
+	var group errgroup.Group
+	workers := min(n, runtime.GOMAXPROCS(0))
+	for first := range workers {
+		group.Go(func() error {
+			for i := first; i < n; i += workers {
+				if err := do(i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,68 @@
+package protocol
+
+import (
+	"sync"
+	"time"
+
+	"github.com/hushknn/hushknn/protocol/internal/wire"
+)
+
+// Stats are one party's totals since it started. Its times are summed over
+// work that may overlap.
+type Stats struct {
+	Batches, Queries int64 // answered
+	Failures         int64 // batches refused or failed
+	Links            int64 // handshakes completed
+	BytesSent        int64 // in frames, before TLS and not counting what is relayed
+
+	KeySetup time.Duration // making and agreeing the cipher's keys
+	Search   time.Duration
+	Sealing  time.Duration // and opening
+}
+
+// Add returns the sum of two parties' totals.
+func (s Stats) Add(t Stats) Stats {
+	return Stats{
+		s.Batches + t.Batches, s.Queries + t.Queries, s.Failures + t.Failures, s.Links + t.Links, s.BytesSent + t.BytesSent,
+		s.KeySetup + t.KeySetup, s.Search + t.Search, s.Sealing + t.Sealing,
+	}
+}
+
+// A meter collects Stats from many goroutines.
+type meter struct {
+	mu    sync.Mutex
+	total Stats
+}
+
+func (m *meter) add(s Stats) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.total = m.total.Add(s)
+}
+
+// Stats returns the totals so far.
+func (m *meter) Stats() Stats {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.total
+}
+
+func (m *meter) keySetupSince(start time.Time) { m.add(Stats{KeySetup: time.Since(start)}) }
+func (m *meter) searchSince(start time.Time)   { m.add(Stats{Search: time.Since(start)}) }
+func (m *meter) sealingSince(start time.Time)  { m.add(Stats{Sealing: time.Since(start)}) }
+
+// A meteredCipher adds its time to a meter.
+type meteredCipher struct {
+	wire.Cipher
+	meter *meter
+}
+
+func (c meteredCipher) Seal(dst, message []byte) []byte {
+	defer c.meter.sealingSince(time.Now())
+	return c.Cipher.Seal(dst, message)
+}
+
+func (c meteredCipher) Open(dst, sealed []byte) ([]byte, error) {
+	defer c.meter.sealingSince(time.Now())
+	return c.Cipher.Open(dst, sealed)
+}
