@@ -77,7 +77,9 @@ func has(addr multiaddr.Multiaddr, code int) bool {
 // HTTPS_PROXY only the proxy may be able to look it up.
 type resolver struct{ swarm.ResolverFromMaDNS }
 
-func newResolver() resolver { return resolver{swarm.ResolverFromMaDNS{Resolver: madns.DefaultResolver}} }
+func newResolver() resolver {
+	return resolver{swarm.ResolverFromMaDNS{Resolver: madns.DefaultResolver}}
+}
 
 func (r resolver) ResolveDNSComponent(ctx context.Context, addr multiaddr.Multiaddr, limit int) ([]multiaddr.Multiaddr, error) {
 	if has(addr, multiaddr.P_WS) || has(addr, multiaddr.P_WSS) {

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/partycli"
+	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
+)
+
+// masterOptions are the flags of the commands that listen for the sites.
+type masterOptions struct {
+	files  *partycli.Files
+	listen []string
+	wait   time.Duration
+}
+
+func masterFlags(cmd *cobra.Command) *masterOptions {
+	cmd.Flags().SortFlags = false
+	o := &masterOptions{files: partycli.FileFlags(cmd)}
+	cmd.Flags().StringArrayVar(&o.listen, "listen", nil, "listen at this `address`, not on the port of the file's; repeatable")
+	cmd.Flags().DurationVar(&o.wait, "wait", protocol.DefaultWait, "how long to wait for a missing site")
+	return o
+}
+
+// start listens, and returns once enough sites have connected.
+func (o *masterOptions) start(ctx context.Context, f *protocol.Federation, key *protocol.Key) (*protocol.Master, error) {
+	log := partycli.Logger()
+	master, err := protocol.NewMaster(f, key, protocol.MasterOptions{Listen: o.listen, Wait: o.wait, Log: log})
+	if err != nil {
+		return nil, err
+	}
+	log.Info().Strs("listening", master.Addresses()).Msg("waiting for the sites")
+	if err := master.Ready(ctx); err != nil {
+		return nil, errors.Join(err, master.Close())
+	}
+	return master, nil
+}
+
+type classifyOptions struct {
+	*masterOptions
+	*outputOptions
+	sources *cli.SourceOptions
+}
+
+func classifyCommand() *cobra.Command {
+	var o classifyOptions
+	cmd := &cobra.Command{
+		Use:   "classify --federation FILE --key FILE QUERIES",
+		Short: "Put a file of queries to the federation",
+		Long: `Classify waits for the sites, and prints a prediction for each query as CSV, in
+order. If the queries have the label column, it also scores the predictions.`,
+		Example: "  master classify --federation federation.toml --key master.key queries.csv > predictions.csv",
+		Args:    cobra.ExactArgs(1),
+		RunE:    o.run,
+	}
+	o.masterOptions, o.outputOptions, o.sources = masterFlags(cmd), outputFlags(cmd.Flags()), cli.SourceFlags(cmd.Flags())
+	cli.Require(cmd, "federation", "key")
+	return cmd
+}
+
+func (o *classifyOptions) run(cmd *cobra.Command, args []string) error {
+	f, key, err := o.files.Read()
+	if err != nil {
+		return err
+	}
+	source := o.sources.Source(args[0])
+	total, err := rehearse(cmd.Context(), f, source)
+	if err = errors.Join(err, o.check(f)); err != nil {
+		return err
+	}
+	master, err := o.start(cmd.Context(), f, key)
+	if err != nil {
+		return err
+	}
+	defer master.Close()
+	return o.predict(cmd, master, source, total)
+}
+
+// rehearse reads a file of queries through, so that a bad cell or too many rows
+// cost none of the sites' budget. It returns their number, or -1 for a source
+// that cannot be read twice or is slow to.
+func rehearse(ctx context.Context, f *protocol.Federation, source table.Source) (int, error) {
+	if info, err := os.Stat(source.Path); err != nil || !info.Mode().IsRegular() {
+		return -1, nil
+	}
+	queries, err := table.Open(ctx, source, f.Schema, table.Queries)
+	if err != nil {
+		return 0, err
+	}
+	defer queries.Close()
+	for err == nil {
+		_, err = queries.Read(1024)
+	}
+	if !errors.Is(err, io.EOF) {
+		return 0, err
+	}
+	total := queries.Report().Rows
+	if f.Budget != protocol.Unlimited && total > f.Budget {
+		return 0, fmt.Errorf("%s has %d queries, and the federation's budget is %d a day; split the file, or agree a larger budget", source, total, f.Budget)
+	}
+	return total, nil
+}

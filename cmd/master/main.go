@@ -1,0 +1,23 @@
+// Master puts nearest-neighbour queries to a federation of sites.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/partycli"
+)
+
+func main() {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "master",
+		Short: "Put nearest-neighbour queries to sites that keep their own rows",
+	}
+	root.AddCommand(demoCommand(), simulateCommand())
+	root.AddCommand(partycli.KeyCommands()...)
+	root.AddCommand(initCommand(), classifyCommand(), calibrateCommand())
+	os.Exit(cli.Main(root))
+}

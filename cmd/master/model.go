@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
+)
+
+// modelOptions are the flags that init and simulate share: how to read the
+// rows, and how to answer from them.
+type modelOptions struct {
+	settings protocol.Settings
+	sources  *cli.SourceOptions
+	hints    *table.Hints
+}
+
+func modelFlags(flags *pflag.FlagSet) *modelOptions {
+	flags.SortFlags = false
+	o := &modelOptions{settings: protocol.DefaultSettings()}
+	s := &o.settings
+	flags.StringVar((*string)(&s.Protocol), "protocol", string(s.Protocol), "blind, or for a master that the sites trust, topk or dmin")
+	flags.StringVar((*string)(&s.Scale), "scale", "", "standard or none (default: standard for tables, none for vectors and images)")
+	flags.TextVar(&s.Metric, "metric", s.Metric, "the `distance`: euclidean, manhattan or cosine")
+	flags.StringVar((*string)(&s.Output), "output", string(s.Output), "class or probabilities")
+	flags.StringVar((*string)(&s.Weights), "weights", string(s.Weights), "uniform, or under topk, distance")
+	flags.StringVar((*string)(&s.Cipher), "cipher", string(s.Cipher), "ecdh, or under topk and dmin a baseline: rsa or none")
+	o.hints, o.sources = cli.HintFlags(flags), cli.SourceFlags(flags)
+	return o
+}
+
+// infer reads the files and tells the user what it made of them.
+func (o *modelOptions) infer(ctx context.Context, w io.Writer, paths []string) (*table.Inference, error) {
+	var sources []table.Source
+	for _, path := range paths {
+		sources = append(sources, o.sources.Source(path))
+	}
+	o.hints.ScaleVectors = o.settings.Scale == protocol.Standard
+	found, err := table.Infer(ctx, sources, *o.hints)
+	if err != nil {
+		return nil, err
+	}
+	describe(w, found.Schema)
+	for _, note := range found.Notes {
+		fmt.Fprintln(w, note)
+	}
+	for i, report := range found.Reports {
+		fmt.Fprintf(w, "%s: %s\n", sources[i], cli.DescribeRows(report))
+	}
+	return found, nil
+}
+
+func describe(w io.Writer, schema *table.Schema) {
+	for _, kind := range []table.Kind{table.Number, table.Date, table.Category, table.Boolean} {
+		var names []string
+		for _, column := range schema.Columns {
+			if column.Kind == kind {
+				names = append(names, column.Name)
+			}
+		}
+		if names != nil {
+			fmt.Fprintf(w, "%s columns: %s\n", kind, abridge(names))
+		}
+	}
+	if schema.Dimensions > 0 {
+		fmt.Fprintf(w, "vectors of %d numbers\n", schema.Dimensions)
+	}
+	if schema.Regress {
+		fmt.Fprintf(w, "label %q: a quantity\n", schema.Label)
+	} else if schema.Label != "" {
+		fmt.Fprintf(w, "label %q: %s\n", schema.Label, abridge(schema.Classes))
+	}
+}
+
+func abridge(names []string) string {
+	const most = 12
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/results"
+	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
+)
+
+// outputOptions are the flags that say what to do with answers.
+type outputOptions struct {
+	explain, stream bool
+	scores          string
+}
+
+func outputFlags(flags *pflag.FlagSet) *outputOptions {
+	var o outputOptions
+	flags.BoolVar(&o.explain, "explain", false, "show each query's pairs and mapping table on stderr (dmin and topk)")
+	flags.BoolVar(&o.stream, "stream", false, "print predictions as they come, so that a failed run leaves some; by default all or none are printed")
+	flags.StringVar(&o.scores, "scores", "", "also write the scores of labelled queries to this `file`, as JSON")
+	return &o
+}
+
+func (o *outputOptions) check(f *protocol.Federation) error {
+	if o.explain && f.Protocol == protocol.Blind {
+		return errors.New("--explain has nothing to show under blind, where the master sees no pairs; it needs protocol dmin or topk")
+	}
+	return nil
+}
+
+// predict prints the answers to a source of total queries, or -1 if that is unknown.
+func (o *outputOptions) predict(cmd *cobra.Command, master *protocol.Master, source table.Source, total int) error {
+	f := master.Federation()
+	if err := o.check(f); err != nil {
+		return err
+	}
+	queries, err := table.Open(cmd.Context(), source, f.Schema, table.Queries)
+	if err != nil {
+		return err
+	}
+	defer queries.Close()
+
+	var held spool
+	defer held.discard()
+	var out io.Writer = &held
+	if o.stream {
+		out = cmd.OutOrStdout()
+	}
+	idColumn := source.ID
+	if idColumn == "" && f.Schema.Images != nil {
+		idColumn = "query"
+	}
+	csv, tally, done := results.NewWriter(out, f, idColumn), results.NewTally(f.Schema), 0
+	bar := cli.Progress("queries", total)
+	err = master.Stream(cmd.Context(), queries.Read, func(batch *table.Batch, answers []protocol.Answer) error {
+		for i, label := range batch.Labels {
+			tally.Add(label, answers[i].Label)
+		}
+		if o.explain {
+			explain(cmd.ErrOrStderr(), f.Schema, done, answers)
+		}
+		done += len(answers)
+		_ = bar.Add(len(answers))
+		return errors.Join(csv.Write(batch.IDs, answers), csv.Flush())
+	})
+	_ = bar.Finish()
+	if err != nil {
+		if done > 0 && !o.stream && f.Budget != protocol.Unlimited {
+			return errors.Join(err, held.keep(done)) // the sites have charged for these
+		}
+		return err
+	}
+	if err := errors.Join(csv.Flush(), held.copyTo(cmd.OutOrStdout())); err != nil {
+		return err
+	}
+
+	report := queries.Report()
+	if report.Filled > 0 || report.Strays > 0 {
+		cmd.PrintErrf("%s: %s\n", source, cli.DescribeRows(report))
+	}
+	tally.AddUndeclared(report.Undeclared)
+	return o.printScores(cmd.ErrOrStderr(), tally.Scores())
+}
+
+func explain(w io.Writer, schema *table.Schema, before int, answers []protocol.Answer) {
+	for i, answer := range answers {
+		fmt.Fprintf(w, "query %d: %s\n", before+i+1, results.Label(schema, answer.Label))
+		_ = results.Explain(w, schema, answer.Explain())
+	}
+}
+
+func (o *outputOptions) printScores(w io.Writer, scores results.Scores) error {
+	if scores.Labelled == 0 {
+		if o.scores != "" {
+			return errors.New("--scores needs queries that have the label column")
+		}
+		return nil
+	}
+	if err := scores.Print(w); err != nil || o.scores == "" {
+		return err
+	}
+	text, err := json.Marshal(scores)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(o.scores, append(text, '\n'), 0o644)
+}

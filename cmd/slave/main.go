@@ -1,0 +1,22 @@
+// Slave answers a federation's master from one site's rows, which never leave it.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/partycli"
+)
+
+func main() {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "slave",
+		Short: "Answer a federation's master from rows that stay here",
+	}
+	root.AddCommand(partycli.KeyCommands()...)
+	root.AddCommand(checkCommand(), serveCommand())
+	os.Exit(cli.Main(root))
+}

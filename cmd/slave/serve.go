@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/partycli"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+type serveOptions struct{ *siteOptions }
+
+func serveCommand() *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve --federation FILE --key FILE --data ROWS",
+		Short: "Dial the master and answer its queries",
+		Long: `Serve dials the master, and keeps redialling whenever it is out of reach.
+
+SIGHUP reloads the data and the federation file; if either is bad, the old ones
+go on serving. SIGTERM finishes the batches in flight and exits.`,
+		Example: "  slave serve --federation federation.toml --key north.key --data north.csv",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
+	}
+	o.siteOptions = siteFlags(cmd)
+	return cmd
+}
+
+func (o *serveOptions) run(ctx context.Context) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	log := partycli.Logger()
+
+	f, key, err := o.files.Read()
+	if err != nil {
+		return err
+	}
+	data, err := o.load(ctx, f)
+	if err != nil {
+		return err
+	}
+	slave, err := o.newSlave(f, key, data, log)
+	if err != nil {
+		return err
+	}
+	announce(log, slave, f, data)
+
+	go func() {
+		for range hangups {
+			if err := o.reload(ctx, slave, log); err != nil {
+				log.Error().Err(err).Msg("did not reload; still serving the old data and federation file")
+			}
+		}
+	}()
+	return slave.Serve(ctx)
+}
+
+func (o *serveOptions) reload(ctx context.Context, slave *protocol.Slave, log zerolog.Logger) error {
+	f, err := protocol.ReadFederation(o.files.Federation)
+	if err != nil {
+		return err
+	}
+	data, err := o.load(ctx, f)
+	if err != nil {
+		return err
+	}
+	if err := slave.Reload(f, data); err != nil {
+		return err
+	}
+	log.Info().Msg("reloaded")
+	announce(log, slave, f, data)
+	return nil
+}
+
+func announce(log zerolog.Logger, slave *protocol.Slave, f *protocol.Federation, data protocol.Data) {
+	log.Info().Str("site", slave.Site()).Str("protocol", string(f.Protocol)).
+		Int("rows", data.Report.Rows).Int("filled", data.Report.Filled).Int("skipped", data.Report.Skipped+data.Report.Strays).
+		Msg("serving; " + f.Disclosure())
+}

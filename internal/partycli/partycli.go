@@ -1,0 +1,69 @@
+// Package partycli holds the commands and flags that master and slave share.
+package partycli
+
+import (
+	"fmt"
+
+	"github.com/libp2p/go-libp2p/gologshim"
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// KeyCommands returns keygen and id.
+func KeyCommands() []*cobra.Command {
+	return []*cobra.Command{
+		keyCommand("keygen", "Make a key and print its ID", protocol.CreateKey),
+		keyCommand("id", "Print a key's ID", protocol.ReadKey),
+	}
+}
+
+func keyCommand(name, short string, get func(path string) (*protocol.Key, error)) *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   name + " --key FILE",
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			key, err := get(path)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), key.ID())
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&path, "key", "", "the key's `file`")
+	cli.Require(cmd, "key")
+	return cmd
+}
+
+// Files names the two files that make a process a party to a federation.
+type Files struct{ Federation, Key string }
+
+// FileFlags adds --federation and --key to a command.
+func FileFlags(cmd *cobra.Command) *Files {
+	var f Files
+	cmd.Flags().StringVar(&f.Federation, "federation", "", "the federation `file`, the same at every party")
+	cmd.Flags().StringVar(&f.Key, "key", "", "this party's key `file`")
+	return &f
+}
+
+// Read reads both files.
+func (f *Files) Read() (*protocol.Federation, *protocol.Key, error) {
+	federation, err := protocol.ReadFederation(f.Federation)
+	if err != nil {
+		return nil, nil, err
+	}
+	key, err := protocol.ReadKey(f.Key)
+	return federation, key, err
+}
+
+// Logger returns the command's log, and sends libp2p's errors to it.
+func Logger() zerolog.Logger {
+	log := cli.Logger()
+	gologshim.SetDefaultHandler(zerolog.NewSlogHandler(log.Level(zerolog.ErrorLevel)))
+	return log
+}

@@ -1,0 +1,66 @@
+package results
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
+)
+
+// CrossValidate scores settings by having the sites predict each fold of their
+// rows from the other folds. Row i of the sites' files, end to end, is in fold
+// i mod folds, so a file sorted by class is spread evenly.
+func CrossValidate(ctx context.Context, settings protocol.Settings, schema *table.Schema, sites []protocol.LocalSite, folds int) (Scores, error) {
+	if folds < 2 {
+		return Scores{}, fmt.Errorf("cross-validation needs at least 2 folds, not %d", folds)
+	}
+	tally := NewTally(schema)
+	for fold := range folds {
+		rest, held := split(schema, sites, func(row int) bool { return row%folds == fold })
+		if held.Rows.Len() == 0 {
+			break // more folds than rows
+		}
+		local, err := protocol.StartLocal(ctx, settings, schema, rest, protocol.LocalOptions{})
+		if err != nil {
+			return Scores{}, err
+		}
+		answers, err := local.Classify(ctx, held.Rows)
+		_ = local.Close()
+		if err != nil {
+			return Scores{}, fmt.Errorf("without fold %d of %d: %w", fold+1, folds, err)
+		}
+		for i, answer := range answers {
+			tally.Add(held.Labels[i], answer.Label)
+		}
+	}
+	return tally.Scores(), nil
+}
+
+func split(schema *table.Schema, sites []protocol.LocalSite, holdOut func(row int) bool) (rest []protocol.LocalSite, held *table.Batch) {
+	held = &table.Batch{Rows: knn.NewRows(schema.Width())}
+	row := 0
+	for _, site := range sites {
+		kept := &table.Batch{Rows: knn.NewRows(schema.Width())}
+		for i, label := range site.Data.Labels {
+			to := kept
+			if holdOut(row) {
+				to = held
+			}
+			to.Rows.Extend(site.Data.Rows.Slice(i, i+1))
+			to.Labels = append(to.Labels, label)
+			row++
+		}
+		rest = append(rest, protocol.LocalSite{Name: site.Name, Data: protocol.Data{Batch: kept}})
+	}
+	return rest, held
+}
+
+// Beats reports whether s is more accurate than other, or has the lower RMSE.
+func (s Scores) Beats(other Scores) bool {
+	if s.Regression != nil {
+		return s.RMSE < other.RMSE
+	}
+	return s.Accuracy > other.Accuracy
+}
