@@ -1,0 +1,153 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/s3blob"
+	"gocloud.dev/gcerrors"
+)
+
+const (
+	attempts     = 3 // each of which holds the SDK's own three
+	firstBackoff = 100 * time.Millisecond
+
+	// An attempt is given up as stalled after this long, and a second more for every slowestRate bytes.
+	patience    = 30 * time.Second
+	slowestRate = 16 << 10
+)
+
+// A bucket is a [Store] in S3.
+type bucket struct {
+	*blob.Bucket
+	location string
+}
+
+func openS3(ctx context.Context, u *url.URL) (Store, error) {
+	query := u.Query()
+	folder := strings.Trim(path.Join(u.Path, query.Get("prefix")), "/")
+	query.Del("prefix")
+	location := "s3://" + path.Join(u.Host, folder)
+	if endpoint, err := url.Parse(query.Get("endpoint")); err == nil && endpoint.Host != "" {
+		location += " at " + endpoint.Host
+		// Servers other than Amazon's seldom have a host name for each bucket.
+		if !query.Has("use_path_style") && !query.Has("s3ForcePathStyle") {
+			query.Set("use_path_style", "true")
+		}
+	}
+	// Everything fetched is authenticated, so the SDK's checksums would only cost time.
+	if !query.Has("response_checksum_validation") {
+		query.Set("response_checksum_validation", "when_required")
+	}
+	b, err := new(s3blob.URLOpener).OpenBucketURL(ctx, &url.URL{Scheme: "s3", Host: u.Host, RawQuery: query.Encode()})
+	if err != nil {
+		return nil, err
+	}
+	if folder != "" {
+		b = blob.PrefixedBucket(b, folder+"/")
+	}
+	return &bucket{b, location}, nil
+}
+
+func (b *bucket) Location() string { return b.location }
+func (b *bucket) Readers() int     { return 32 }
+
+func (b *bucket) Get(ctx context.Context, name string, limit int, buf []byte) ([]byte, error) {
+	err := b.try(ctx, limit, func(ctx context.Context) error {
+		r, err := b.NewReader(ctx, name, nil)
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		buf, err = read(r, r.Size(), limit, buf)
+		return err
+	})
+	return buf, err
+}
+
+func (b *bucket) Put(ctx context.Context, name string, data []byte) error {
+	return b.write(ctx, name, data, false)
+}
+
+func (b *bucket) Commit(ctx context.Context, name string, data []byte) error {
+	return b.write(ctx, name, data, true)
+}
+
+func (b *bucket) write(ctx context.Context, name string, data []byte, ifAbsent bool) error {
+	return b.try(ctx, len(data), func(ctx context.Context) error {
+		return b.WriteAll(ctx, name, data, &blob.WriterOptions{ContentType: "application/octet-stream", IfNotExist: ifAbsent})
+	})
+}
+
+func (b *bucket) List(ctx context.Context, folder string) ([]string, error) {
+	var names []string
+	options := &blob.ListOptions{Prefix: folder + "/"}
+	for token := blob.FirstPageToken; len(token) > 0; {
+		err := b.try(ctx, 0, func(ctx context.Context) error {
+			page, next, err := b.ListPage(ctx, token, 1000, options)
+			if err != nil {
+				return err
+			}
+			for _, file := range page {
+				names = append(names, strings.TrimPrefix(file.Key, options.Prefix))
+			}
+			token = next
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func (b *bucket) Delete(ctx context.Context, name string) error {
+	err := b.try(ctx, 0, func(ctx context.Context) error { return b.Bucket.Delete(ctx, name) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// try makes a request that moves about size bytes, and repeats it after a failure that may pass.
+// The SDK repeats requests too, but not one that stalls or whose reply breaks off.
+func (b *bucket) try(ctx context.Context, size int, request func(context.Context) error) error {
+	for attempt := 1; ; attempt++ {
+		limited, cancel := context.WithTimeout(ctx, patience+time.Duration(size/slowestRate)*time.Second)
+		err := request(limited)
+		cancel()
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case gcerrors.Code(err) == gcerrors.NotFound:
+			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrNotExist, err)
+		case gcerrors.Code(err) == gcerrors.FailedPrecondition:
+			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrExist, err)
+		case attempt == attempts || !mayPass(err):
+			return fmt.Errorf("%s: %w", b.location, err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(firstBackoff<<attempt + rand.N(firstBackoff)):
+		}
+	}
+}
+
+func mayPass(err error) bool {
+	var reply interface{ ErrorCode() string }
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded) ||
+		errors.As(err, &reply) && reply.ErrorCode() == "ConditionalRequestConflict" ||
+		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
+}

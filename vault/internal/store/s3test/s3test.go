@@ -1,0 +1,63 @@
+// Package s3test runs a real S3 server on loopback for tests.
+package s3test
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// Start runs versitygw until the test ends, or skips the test if that is not on PATH. It sets the environment so that
+// the SDK uses the server's credentials and looks nowhere else. It returns the server's URL and the directory that
+// holds its one bucket, which is called "bucket".
+func Start(t *testing.T) (endpoint, dir string) {
+	t.Helper()
+	program, err := exec.LookPath("versitygw")
+	if err != nil {
+		t.Skip("versitygw is not on PATH")
+	}
+	root := t.TempDir()
+	for name, value := range map[string]string{
+		"AWS_EC2_METADATA_DISABLED":   "true",
+		"AWS_ACCESS_KEY_ID":           "tester",
+		"AWS_SECRET_ACCESS_KEY":       "not-a-secret",
+		"AWS_SESSION_TOKEN":           "",
+		"AWS_PROFILE":                 "",
+		"AWS_REGION":                  "us-east-1",
+		"AWS_CONFIG_FILE":             filepath.Join(root, "none"),
+		"AWS_SHARED_CREDENTIALS_FILE": filepath.Join(root, "none"),
+	} {
+		t.Setenv(name, value)
+	}
+	dir = filepath.Join(root, "bucket")
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		t.Fatal(err)
+	}
+
+	spare, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	address := spare.Addr().String()
+	spare.Close()
+	server := exec.CommandContext(t.Context(), program,
+		"--quiet", "--port", address, "--access", "tester", "--secret", "not-a-secret", "posix", root)
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() })
+
+	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			conn.Close()
+			return "http://" + address, dir
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("versitygw did not start: %v", err)
+		}
+	}
+}

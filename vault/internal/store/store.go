@@ -1,0 +1,73 @@
+// Package store keeps named bytes in a directory or an S3 bucket. It knows nothing of what they mean.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Store holds files under slash-separated names. It is safe for concurrent use.
+type Store interface {
+	// Get returns a file's contents, or only the first limit bytes, reusing the memory of buf.
+	// The error for a file that is absent matches fs.ErrNotExist.
+	Get(ctx context.Context, name string, limit int, buf []byte) ([]byte, error)
+	// Put writes a file. If it fails, a part of the file may be left under the name.
+	Put(ctx context.Context, name string, data []byte) error
+	// Commit writes a file whole or not at all, and only once every finished Put would survive a power cut.
+	// The error for a name that is taken matches fs.ErrExist.
+	Commit(ctx context.Context, name string, data []byte) error
+	// List returns the base names of the files in a folder, of which an absent folder has none.
+	List(ctx context.Context, folder string) ([]string, error)
+	// Delete removes a file, if it is there.
+	Delete(ctx context.Context, name string) error
+	// Location names the store in a standard form that holds no credentials.
+	Location() string
+	// Readers returns how many calls of Get are worth making at once.
+	Readers() int
+	Close() error
+}
+
+// Open returns the store at a path, a file:// URL or an s3://bucket/folder URL. It creates nothing.
+func Open(ctx context.Context, location string) (Store, error) {
+	if location == "" {
+		return nil, errors.New("the store is not named")
+	}
+	if !strings.Contains(location, "://") {
+		return openDirectory(location)
+	}
+	u, err := url.Parse(location)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the store's URL is malformed: %w", errors.Unwrap(err))
+	case u.User != nil:
+		return nil, errors.New("the store's URL holds credentials; put them in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	case u.Scheme == "s3":
+		return openS3(ctx, u)
+	case u.Scheme != "file":
+		return nil, fmt.Errorf("a store is a directory, file:///directory or s3://bucket/folder, not %s://", u.Scheme)
+	case u.Host == ".":
+		return openDirectory("." + u.Path)
+	case u.Host != "" && u.Host != "localhost" || u.Path == "":
+		return nil, fmt.Errorf("%s names no local directory; write file:///absolute/path or a plain path", location)
+	case filepath.VolumeName(u.Path[1:]) != "": // file:///C:/vault
+		return openDirectory(u.Path[1:])
+	}
+	return openDirectory(u.Path)
+}
+
+// read fills buf with the first limit of the size bytes in r.
+func read(r io.Reader, size int64, limit int, buf []byte) ([]byte, error) {
+	if size < 0 {
+		return nil, errors.New("the store gave no length")
+	}
+	n := int(min(size, int64(limit)))
+	buf = slices.Grow(buf[:0], n)[:n]
+	_, err := io.ReadFull(r, buf)
+	return buf, err
+}

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/iotest"
+
+	"github.com/hushknn/hushknn/vault/internal/store/s3test"
+)
+
+func open(t *testing.T, location string) Store {
+	t.Helper()
+	s, err := Open(t.Context(), location)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func TestDirectory(t *testing.T) { conform(t, filepath.Join(t.TempDir(), "not", "yet")) }
+
+func TestS3(t *testing.T) {
+	endpoint, _ := s3test.Start(t)
+	conform(t, "s3://bucket/some/folder?endpoint="+endpoint)
+}
+
+func conform(t *testing.T, location string) {
+	ctx, s := t.Context(), open(t, location)
+	lists := func(want ...string) {
+		t.Helper()
+		if names, err := s.List(ctx, "a"); err != nil || !slices.Equal(names, want) {
+			t.Errorf("listed %q, %v; want %q", names, err, want)
+		}
+	}
+	lists()
+	if _, err := s.Get(ctx, "a/1", 9, nil); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("an absent file: %v", err)
+	}
+	for _, name := range []string{"a/1", "a/2", "ab/3"} {
+		if err := s.Put(ctx, name, []byte("hello")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	lists("1", "2")
+	for limit, want := range map[int]string{3: "hel", 5: "hello", 9: "hello"} {
+		if got, err := s.Get(ctx, "a/1", limit, nil); err != nil || string(got) != want {
+			t.Errorf("limit %d: got %q, %v", limit, got, err)
+		}
+	}
+	if err := errors.Join(s.Delete(ctx, "a/1"), s.Delete(ctx, "a/1")); err != nil {
+		t.Error(err)
+	}
+	lists("2")
+
+	var group sync.WaitGroup
+	results := make([]error, 8)
+	for i := range results {
+		rival := open(t, location)
+		group.Go(func() { results[i] = rival.Commit(ctx, "c/1", []byte{byte(i)}) })
+	}
+	group.Wait()
+	winner, err := s.Get(ctx, "c/1", 9, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, err := range results {
+		if won := i == int(winner[0]); won && err != nil || !won && !errors.Is(err, fs.ErrExist) {
+			t.Errorf("writer %d got %v, and the file is writer %d's", i, err, winner[0])
+		}
+	}
+}
+
+func TestS3RetriesBrokenReplies(t *testing.T) {
+	endpoint, _ := s3test.Start(t)
+	target, _ := url.Parse(endpoint)
+	var replies atomic.Int32
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
+	proxy.ModifyResponse = func(r *http.Response) error {
+		if r.Request.Method == http.MethodGet && replies.Add(1) == 1 {
+			r.Body = io.NopCloser(io.MultiReader(io.LimitReader(r.Body, 100), iotest.ErrReader(io.ErrClosedPipe)))
+		}
+		return nil
+	}
+	flaky := httptest.NewServer(proxy)
+	defer flaky.Close()
+
+	s, want := open(t, "s3://bucket?endpoint="+flaky.URL), bytes.Repeat([]byte("data"), 1000)
+	if err := s.Put(t.Context(), "a/1", want); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := s.Get(t.Context(), "a/1", len(want), nil); err != nil || !bytes.Equal(got, want) || replies.Load() != 2 {
+		t.Errorf("got %d bytes in %d replies, %v", len(got), replies.Load(), err)
+	}
+}
+
+func TestLocations(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	want := filepath.Join(dir, "my vault")
+	asURL := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(want), "/")}
+	for _, location := range []string{want, "my vault", "./my vault/", "file://./my%20vault", asURL.String()} {
+		if got := open(t, location).Location(); got != want {
+			t.Errorf("%s is %s", location, got)
+		}
+	}
+	for _, location := range []string{"", "ftp://a/b", "file://relative/path", "file://", "s3://id:hunter2@bucket", "s3://id:hunter2@a b"} {
+		if _, err := Open(t.Context(), location); err == nil || strings.Contains(fmt.Sprint(err), "hunter2") {
+			t.Errorf("%q: got %v", location, err)
+		}
+	}
+}
