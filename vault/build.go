@@ -1,0 +1,117 @@
+package vault
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/hushknn/hushknn/table"
+)
+
+// A Receipt says what was taken from a source.
+type Receipt struct {
+	table.Report
+	First int      // the serial of the first row
+	Notes []string // which columns are not searched on, and why; they are kept all the same
+}
+
+// Build makes a vault of a table, a vector file or a folder of images, in a store that holds none, and opens it.
+// Rows that do not fit in memory wait in temporary files, encrypted.
+func Build(ctx context.Context, config Config, source table.Source, options Options) (*Vault, Receipt, error) {
+	if err := options.validate(); err != nil {
+		return nil, Receipt{}, err
+	}
+	v, err := connect(ctx, config)
+	if err != nil {
+		return nil, Receipt{}, err
+	}
+	receipt, err := v.build(ctx, source, options)
+	if err != nil {
+		return nil, Receipt{}, errors.Join(err, v.Close())
+	}
+	return v, receipt, nil
+}
+
+func (v *Vault) build(ctx context.Context, source table.Source, options Options) (Receipt, error) {
+	if err := v.checkVacant(ctx); err != nil {
+		return Receipt{}, err
+	}
+	reread, release, err := rereadable(source)
+	if err != nil {
+		return Receipt{}, err
+	}
+	defer release()
+	options.Hints.ScaleVectors = options.Scaling == "standard"
+	schema, notes, err := table.InferSchema(ctx, reread(), options.Hints)
+	if err != nil {
+		return Receipt{}, err
+	}
+	in, err := v.take(ctx, reread(), settings{
+		Options: options.withDefaults(schema), Schema: schema,
+		Named: source.ID != "" || schema.Images != nil, IDColumn: source.ID, NoHeader: source.NoHeader,
+	})
+	if err != nil {
+		return Receipt{}, err
+	}
+	defer in.close()
+	if err := in.checkIDs(ctx, nil); err != nil {
+		return Receipt{}, err
+	}
+
+	id := make([]byte, vaultIDSize)
+	rand.Read(id)
+	d := &draft{manifest: manifest{Version: 1, vault: hex.EncodeToString(id)}, v: v}
+	err = d.commit(ctx, func() (err error) {
+		if err := v.checkExclusive(ctx); err != nil {
+			return err
+		}
+		if d.Settings, err = d.putJSON(ctx, in.settings); err != nil {
+			return err
+		}
+		if err := d.addIntake(ctx, in); err != nil {
+			return err
+		}
+		if err := v.checkVacant(ctx); err != nil {
+			return err
+		}
+		return v.memory.forgetStore()
+	})
+	if errors.Is(err, ErrConflict) {
+		err = v.errExists()
+	}
+	return Receipt{Report: in.report, Notes: notes}, err
+}
+
+func (v *Vault) errExists() error {
+	return fmt.Errorf("%w in %s; add to it, or build in another place", ErrExists, v.store.Location())
+}
+
+func (v *Vault) checkVacant(ctx context.Context) error {
+	if key, err := filepath.Abs(v.config.Key); err == nil {
+		if inside, err := filepath.Rel(v.store.Location(), key); err == nil && filepath.IsLocal(inside) {
+			return fmt.Errorf("the key %s is inside the store, where whoever keeps the store could read it; move one of them", v.config.Key)
+		}
+	}
+	version, err := v.lastVersion(ctx)
+	if version > 0 {
+		return v.errExists()
+	}
+	return err
+}
+
+// checkExclusive makes sure that the store refuses to create a file twice. One that did not would lose writes.
+func (v *Vault) checkExclusive(ctx context.Context) error {
+	for range 2 {
+		err := v.store.Commit(ctx, "README", []byte("This is an encrypted hushknn vault. Change or remove nothing in it.\n"))
+		if errors.Is(err, fs.ErrExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%s ignores conditional writes (If-None-Match), so two writers could undo each other; use a store that supports them", v.store.Location())
+}

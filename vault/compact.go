@@ -1,0 +1,131 @@
+package vault
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Delete removes rows from every later answer, or none if an id is unknown. They stay in the store, encrypted, until
+// the next [Vault.Compact].
+func (v *Vault) Delete(ctx context.Context, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	return v.write(ctx, func(base *snapshot, d *draft) error {
+		unknown, deleted := make(map[string]bool, len(ids)), slices.Clone(base.deleted)
+		for _, id := range ids {
+			unknown[id] = true
+		}
+		err := base.visitEntries(ctx, base.segments, func(e entry) error {
+			if id := base.id(e.id, e.serial); unknown[id] {
+				delete(unknown, id)
+				deleted.add(e.serial)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if len(unknown) > 0 {
+			some := slices.Sorted(maps.Keys(unknown))[:min(len(unknown), 5)]
+			return fmt.Errorf("nothing was deleted, because the vault has no row for %d of the ids, such as %q", len(unknown), some)
+		}
+		d.Deleted, err = d.put(ctx, deleted.below(base.Next))
+		return err
+	})
+}
+
+// Compact partitions the live rows afresh, as one segment, and removes from the store the deleted rows and whatever
+// else the vault no longer needs. It returns how many objects it removed.
+func (v *Vault) Compact(ctx context.Context) (removed int, err error) { return v.compact(ctx, 0) }
+
+// compact merges all the segments but the first keep of them.
+func (v *Vault) compact(ctx context.Context, keep int) (removed int, err error) {
+	var garbage []string
+	err = v.write(ctx, func(base *snapshot, d *draft) error {
+		if err := d.merge(ctx, base, min(keep, len(base.segments))); err != nil {
+			return err
+		}
+		// An object that is listed before the commit, and that the draft does not need, can never be needed: a writer
+		// that is still uploading it will find its version taken. So a commit is made even if nothing was merged.
+		next, err := v.load(ctx, &d.manifest)
+		if err != nil {
+			return err
+		}
+		needed, err := next.objects(ctx)
+		if err != nil {
+			return err
+		}
+		garbage, err = v.unneeded(ctx, needed)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	if err := v.remove(ctx, garbage); err != nil {
+		return 0, errors.Join(errors.New("the vault is compacted, but old objects are still in the store; compact it again"), err)
+	}
+	return len(garbage), nil
+}
+
+func (d *draft) merge(ctx context.Context, base *snapshot, keep int) error {
+	merged := base.segments[keep:]
+	if len(merged) == 0 || len(merged) == 1 && merged[0].live == merged[0].Rows {
+		return nil
+	}
+	c, err := base.gather(ctx, merged)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	d.Segments, d.Deleted = d.Segments[:keep], ref{}
+	if stillDeleted := base.deleted.below(c.base); len(stillDeleted) > 0 {
+		if d.Deleted, err = d.put(ctx, stillDeleted); err != nil {
+			return err
+		}
+	}
+	return d.addSegment(ctx, &base.settings, c.base, c.rows, &c.ledger)
+}
+
+// objects returns every object of a version.
+func (s *snapshot) objects(ctx context.Context) ([]ref, error) {
+	all := []ref{s.Settings, s.Deleted}
+	for _, seg := range s.segments {
+		all = append(append(all, seg.Index, seg.Map), seg.Blocks...)
+		for _, p := range seg.Pages {
+			all = append(all, p.Ref)
+		}
+		if seg.FileBytes == 0 {
+			continue
+		}
+		err := s.visitPages(ctx, seg, seg.Pages, func(e entry) error {
+			all = append(all, e.file...)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(all, func(r ref) bool { return r == ref{} }), nil
+}
+
+// unneeded returns the store's other objects. Files that are not named as objects are none of the vault's business.
+func (v *Vault) unneeded(ctx context.Context, needed []ref) ([]string, error) {
+	keep := make(map[string]bool, len(needed))
+	for _, r := range needed {
+		keep[r.name()] = true
+	}
+	listed, err := v.store.List(ctx, objectFolder)
+	var others []string
+	for _, base := range listed {
+		hash, err := hex.DecodeString(base)
+		if name := objectFolder + "/" + base; err == nil && len(hash) == len(ref{}.hash) && !keep[name] {
+			others = append(others, name)
+		}
+	}
+	return others, err
+}

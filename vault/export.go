@@ -1,0 +1,124 @@
+package vault
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hushknn/hushknn/vault/internal/block"
+)
+
+// An export is all the live rows of a version, fetched before any is written so that no output is cut short by the store.
+type export struct {
+	*snapshot
+	*contents
+}
+
+func (v *Vault) export(ctx context.Context) (export, error) {
+	return read(ctx, v, func(s *snapshot) (export, error) {
+		c, err := s.gather(ctx, s.segments)
+		return export{s, c}, err
+	})
+}
+
+// ExportCSV writes the rows in the order in which they came. A table's cells are as they were read, to the letter, with
+// the columns that are not searched on. Vectors follow any cells that came with them, in digits that lose nothing.
+func (v *Vault) ExportCSV(ctx context.Context, w io.Writer) error {
+	x, err := v.export(ctx)
+	if err != nil {
+		return err
+	}
+	defer x.close()
+	return x.writeCSV(ctx, w)
+}
+
+// delimiter keeps a table with decimal commas readable as one.
+func (s *settings) delimiter() rune {
+	if s.Decimal == "," {
+		return ';'
+	}
+	return ','
+}
+
+func (x export) writeCSV(ctx context.Context, w io.Writer) error {
+	buffered := bufio.NewWriter(w)
+	out := csv.NewWriter(buffered) // which shares the buffer
+	out.Comma = x.settings.delimiter()
+	write := func(cells []string) error {
+		if len(cells) == 1 && cells[0] == "" { // an empty line would not count as a row
+			_, err := buffered.WriteString("\"\"\n")
+			return err
+		}
+		return out.Write(cells)
+	}
+
+	record, vector := slices.Clone(x.settings.Header), make([]float64, x.schema.Dimensions)
+	for j := range vector {
+		record = append(record, strconv.Itoa(j))
+	}
+	if !x.settings.NoHeader {
+		if err := write(record); err != nil {
+			return err
+		}
+	}
+	cells, numbers := record[:len(x.settings.Header)], record[len(x.settings.Header):]
+	err := x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
+		clear(cells[copy(cells, e.cells):])
+		if len(vector) > 0 {
+			b.Rows.Row(position, vector, nil)
+		}
+		for j, value := range vector {
+			numbers[j] = strings.Replace(strconv.FormatFloat(value, 'g', -1, 64), ".", x.settings.Decimal, 1)
+		}
+		return write(record)
+	})
+	if err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// ExportImages saves the original files in a directory, and labels.csv too if their sub-folders do not give their labels.
+func (v *Vault) ExportImages(ctx context.Context, dir string) error {
+	if v.Schema().Images == nil {
+		return errNoImages
+	}
+	folder, err := CreateFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	_, err = read(ctx, v, func(s *snapshot) (struct{}, error) { return struct{}{}, s.exportImages(ctx, folder) })
+	return err
+}
+
+func (s *snapshot) exportImages(ctx context.Context, folder *Folder) error {
+	var entries []entry
+	labels, needed := [][]string{s.settings.Header}, false
+	err := s.visitEntries(ctx, s.segments, func(e entry) error {
+		entries = append(entries, e)
+		if len(e.cells) > 1 {
+			labels = append(labels, e.cells)
+			needed = needed || !strings.HasPrefix(e.id, e.cells[1]+"/")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.visitFiles(ctx, entries, func(f File) error { return folder.Save(f.Name, f.Data) }); err != nil || !needed {
+		return err
+	}
+	var text bytes.Buffer
+	out := csv.NewWriter(&text)
+	out.Comma = s.settings.delimiter()
+	if err := out.WriteAll(labels); err != nil {
+		return err
+	}
+	return folder.Save("labels.csv", text.Bytes())
+}

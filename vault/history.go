@@ -1,0 +1,104 @@
+package vault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+)
+
+// newestManifest returns the store's last version, once it is known to follow from all that this client has seen.
+func (v *Vault) newestManifest(ctx context.Context) (*manifest, error) {
+	expected, err := v.memory.recall(v.memory.storeFile)
+	if err != nil {
+		return nil, err
+	}
+	m, err := v.lastManifest(ctx)
+	switch {
+	case errors.Is(err, ErrNoVault) && expected.Vault != "":
+		return nil, fmt.Errorf("%w: the vault that was in %s has no manifest; restore it, or build a new one", ErrMissing, v.store.Location())
+	case err != nil:
+		return nil, err
+	case expected.Vault != "" && expected.Vault != m.vault:
+		return nil, rollback(v.memory.storeFile, "%s holds another vault than it did", v.store.Location())
+	}
+
+	file := v.memory.vaultFile(m.vault)
+	seen, err := v.memory.recall(file)
+	if err != nil {
+		return nil, err
+	}
+	if m.Version < seen.Version { // another process may have written it since the store was listed
+		later, err := v.lastManifest(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if later.vault != m.vault || later.Version < seen.Version {
+			return nil, rollback(file, "the store offers version %d, older than version %d, which this client has seen", m.Version, seen.Version)
+		}
+		m = later
+	}
+	if seen.Version > 0 {
+		ancestor, err := v.ancestor(ctx, m, seen.Version)
+		if err != nil {
+			return nil, err
+		}
+		if ancestor.hash != seen.Hash {
+			return nil, rollback(file, "the store's version %d is not the one that this client has seen", seen.Version)
+		}
+	}
+	if m.Version > seen.Version || expected.Vault == "" {
+		err = v.memory.remember(ctx, m)
+	}
+	return m, err
+}
+
+func rollback(file, format string, args ...any) error {
+	return fmt.Errorf("%w: %s; if you did this yourself, delete %s", ErrRollback, fmt.Sprintf(format, args...), file)
+}
+
+// ancestor follows a manifest's parents back to a version.
+func (v *Vault) ancestor(ctx context.Context, m *manifest, version int) (*manifest, error) {
+	for m.Version > version {
+		parent, err := v.manifest(ctx, m.Version-1)
+		if err != nil {
+			return nil, err
+		}
+		if parent.hash != m.Parent {
+			return nil, fmt.Errorf("%w: %s is not the parent of the next version; %s", ErrDamaged, manifestName(parent.Version), restoreAdvice)
+		}
+		m = parent
+	}
+	return m, nil
+}
+
+func (v *Vault) lastManifest(ctx context.Context) (*manifest, error) {
+	version, err := v.lastVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if version == 0 {
+		return nil, fmt.Errorf("%w in %s; 'vault build' makes one", ErrNoVault, v.store.Location())
+	}
+	return v.manifest(ctx, version)
+}
+
+// lastVersion returns 0 if the store holds no vault.
+func (v *Vault) lastVersion(ctx context.Context) (last int, err error) {
+	names, err := v.store.List(ctx, manifestFolder)
+	for _, name := range names {
+		if version, err := strconv.Atoi(name); err == nil && path.Base(manifestName(version)) == name {
+			last = max(last, version)
+		}
+	}
+	return last, err
+}
+
+func (v *Vault) manifest(ctx context.Context, version int) (*manifest, error) {
+	file, err := v.get(ctx, manifestName(version), maxManifestBytes, nil)
+	if err != nil {
+		return nil, err
+	}
+	return parseManifest(file, version, v.secret)
+}

@@ -1,0 +1,122 @@
+package vault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+)
+
+// Info describes a version of a vault.
+type Info struct {
+	Options
+	Format  int `json:"format"`
+	Version int `json:"version"`
+
+	Rows     int `json:"rows"`
+	Deleted  int `json:"deleted"` // rows that are still in the store until it is compacted
+	Segments int `json:"segments"`
+	Blocks   int `json:"blocks"`
+
+	Bytes     int64 `json:"bytes"`      // of all the objects but the original files
+	FileBytes int64 `json:"file_bytes"` // of those
+
+	// A query for 10 neighbours reads so many blocks and bytes, at most. On HeldOut rows, which played no part in placing
+	// the blocks, that found the given share of the true neighbours. HeldOut is 0 if every query reads every row.
+	QueryBlocks    int     `json:"query_blocks"`
+	QueryBytes     int64   `json:"query_bytes"`
+	HeldOut        int     `json:"held_out"`
+	MeasuredRecall float64 `json:"measured_recall"`
+}
+
+// Info describes the current version. It fetches nothing.
+func (v *Vault) Info() Info {
+	const k = 10
+	s := v.current.Load()
+	info := Info{
+		Options: s.settings.Options, Format: format, Version: s.Version, Rows: liveRows(s.segments), Segments: len(s.segments),
+		Bytes: int64(s.Settings.size + s.Deleted.size), MeasuredRecall: 1,
+	}
+	for _, seg := range s.segments {
+		blockBytes := int64(seg.Blocks[0].size)
+		info.Deleted += seg.Rows - seg.live
+		info.Blocks += len(seg.Blocks)
+		info.Bytes += int64(len(seg.Blocks))*blockBytes + int64(seg.Index.size+seg.Map.size)
+		for _, p := range seg.Pages {
+			info.Bytes += int64(p.Ref.size)
+		}
+		info.FileBytes += seg.FileBytes
+
+		blocks, all := search{snapshot: s, SearchOptions: SearchOptions{K: k}}.blocksToRead(seg)
+		if blocks == 0 {
+			blocks = 2 * len(seg.plan.Divisions)
+		}
+		info.QueryBlocks += blocks
+		info.QueryBytes += int64(blocks) * blockBytes
+		if !all {
+			info.HeldOut += seg.plan.HeldOut
+			info.MeasuredRecall -= (1 - seg.plan.Step(k).Recall) * float64(seg.live) / float64(max(1, info.Rows))
+		}
+	}
+	return info
+}
+
+// A Verification counts what [Vault.Verify] found.
+type Verification struct {
+	Objects  int   // that are whole
+	Bytes    int64 // in them
+	Unneeded int   // objects left by earlier versions or by unfinished writes, which a compaction removes
+}
+
+// Verify fetches and authenticates every manifest, and every object of the current version. Its error names the first
+// few that are damaged or missing.
+func (v *Vault) Verify(ctx context.Context) (Verification, error) {
+	return read(ctx, v, func(s *snapshot) (Verification, error) {
+		if _, err := v.ancestor(ctx, s.manifest, 1); err != nil {
+			return Verification{}, err
+		}
+		objects, err := s.objects(ctx)
+		if err != nil {
+			return Verification{}, err
+		}
+		result, err := v.verifyObjects(ctx, objects)
+		if err != nil {
+			return result, err
+		}
+		unneeded, err := v.unneeded(ctx, objects)
+		result.Unneeded = len(unneeded)
+		return result, err
+	})
+}
+
+func (v *Vault) verifyObjects(ctx context.Context, objects []ref) (result Verification, err error) {
+	const mostNamed = 10
+	var (
+		mu     sync.Mutex
+		faults []error
+	)
+	advance, done := v.config.start("verifying", len(objects))
+	defer done()
+	slices.SortFunc(objects, compareNames)
+	err = parallel(ctx, v.store.Readers(), len(objects), func(ctx context.Context, i int) error {
+		_, err := v.fetch(ctx, objects[i], nil)
+		advance(1)
+		mu.Lock()
+		defer mu.Unlock()
+		switch {
+		case err == nil:
+			result.Objects++
+			result.Bytes += int64(objects[i].size)
+		case errors.Is(err, ErrDamaged) || errors.Is(err, ErrMissing):
+			faults = append(faults, err)
+		default:
+			return err
+		}
+		return nil
+	})
+	if len(faults) > mostNamed {
+		faults = append(faults[:mostNamed], fmt.Errorf("and %d more", len(faults)-mostNamed))
+	}
+	return result, errors.Join(append(faults, err)...)
+}

@@ -1,0 +1,150 @@
+package partition
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/vault/internal/block"
+)
+
+const (
+	mostHeldOut = 1000
+	// A step is chosen so that the recall asked for lies this many standard errors below the recall measured.
+	margin = 2
+)
+
+// stepKs are the numbers of neighbours for which recall is measured.
+var stepKs = [...]int{10, 30, 100}
+
+// A trial measures a partition by querying it with some of its own rows, each left out of its own answer.
+type trial struct {
+	queries *knn.Rows
+	heldOut map[uint32]bool
+	truth   [][]uint32         // the serials of each query's nearest rows, nearest first
+	holders map[uint32][]int32 // the blocks that hold each of those
+	blocks  int                // how many have been observed
+}
+
+func newTrial(ctx context.Context, rows *block.Pile, space knn.Space) (*trial, error) {
+	sample, err := rows.Sample(ctx, min(mostHeldOut, rows.Len()/10), rand.New(rand.NewPCG(seed, 0)))
+	if err != nil {
+		return nil, err
+	}
+	k := slices.Max(stepKs[:])
+	best := block.NewBest(sample.Len(), k+1)
+	err = rows.Each(ctx, shardBytes/(rows.RowBytes()+16), func(b *block.Block) error { return best.Search(sample.Rows, space, b, 0) })
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{queries: sample.Rows, heldOut: map[uint32]bool{}, holders: map[uint32][]int32{}}
+	for q, own := range sample.Serials {
+		var truth []uint32
+		for _, hit := range best.Hits(q) {
+			if serial := uint32(hit.Serial); serial != own && len(truth) < k {
+				truth, t.holders[serial] = append(truth, serial), nil
+			}
+		}
+		t.truth, t.heldOut[own] = append(t.truth, truth), true
+	}
+	return t, nil
+}
+
+// observe notes what the next block holds.
+func (t *trial) observe(b *block.Block) {
+	for _, serial := range b.Serials {
+		if holders, wanted := t.holders[serial]; wanted {
+			t.holders[serial] = append(holders, int32(t.blocks))
+		}
+	}
+	t.blocks++
+}
+
+// calibrate finds for each of stepKs the fewest blocks that reach a recall, following ever longer routes until all do.
+func (t *trial) calibrate(ctx context.Context, router Router, recall float64) ([]Step, error) {
+	if recall == 0 {
+		costs, err := t.costs(ctx, router, 0)
+		if err != nil {
+			return nil, err
+		}
+		var steps []Step
+		for _, k := range stepKs {
+			mean, _ := measure(costs, k, t.blocks)
+			steps = append(steps, Step{k, 0, mean})
+		}
+		return steps, nil
+	}
+
+	var steps []Step
+	for depth := 32; len(steps) < len(stepKs); depth *= 4 {
+		depth = min(depth, router.enough())
+		costs, err := t.costs(ctx, router, depth)
+		if err != nil {
+			return nil, err
+		}
+		for _, k := range stepKs[len(steps):] {
+			blocks := 1 + sort.Search(depth, func(i int) bool {
+				mean, standardError := measure(costs, k, i+1)
+				return mean-margin*standardError >= recall
+			})
+			if blocks >= router.enough() {
+				steps = append(steps, Step{k, router.enough(), 1})
+			} else if blocks <= depth {
+				mean, _ := measure(costs, k, blocks)
+				steps = append(steps, Step{k, blocks, mean})
+			} else {
+				break
+			}
+		}
+	}
+	return steps, nil
+}
+
+// costs returns, for each true neighbour of each query, how many blocks of the query's route must be read to find it.
+func (t *trial) costs(ctx context.Context, router Router, depth int) ([][]int, error) {
+	const queriesAtOnce = 100
+	costs, place := make([][]int, 0, len(t.truth)), make([]int, t.blocks)
+	for lo := 0; lo < len(t.truth); lo += queriesAtOnce {
+		routes, err := router.Route(t.queries.Slice(lo, min(lo+queriesAtOnce, len(t.truth))), depth)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		for q, route := range routes {
+			for b := range place {
+				place[b] = math.MaxInt
+			}
+			for i, b := range route {
+				place[b] = i + 1
+			}
+			cost := slices.Repeat([]int{math.MaxInt}, len(t.truth[lo+q]))
+			for i, serial := range t.truth[lo+q] {
+				for _, b := range t.holders[serial] {
+					cost[i] = min(cost[i], place[b])
+				}
+			}
+			costs = append(costs, cost)
+		}
+	}
+	return costs, nil
+}
+
+// measure returns the recall of k neighbours from so many blocks.
+func measure(costs [][]int, k, blocks int) (mean, standardError float64) {
+	recalls := make([]float64, len(costs))
+	for q, cost := range costs {
+		for _, c := range cost[:k] {
+			if c <= blocks {
+				recalls[q]++
+			}
+		}
+		recalls[q] /= float64(k)
+	}
+	mean, deviation := stat.MeanStdDev(recalls, nil)
+	return mean, stat.StdErr(deviation, float64(len(recalls)))
+}

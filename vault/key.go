@@ -1,0 +1,53 @@
+package vault
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/hushknn/hushknn/internal/seal"
+	"github.com/hushknn/hushknn/vault/internal/store"
+)
+
+const (
+	keyPrefix   = "hushknn-vault-key-1:"
+	keyComment  = "# A hushknn vault key. Keep it secret and keep a copy: nothing else opens the vault.\n"
+	maxKeyBytes = 4096
+)
+
+// GenerateKey writes a new key to a file that only its owner can read. It never overwrites one.
+func GenerateKey(path string) error {
+	secret := seal.GenerateKey()
+	err := store.CreateSynced(path, []byte(keyComment+keyPrefix+hex.EncodeToString(secret[:])+"\n"))
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s already exists, and a vault may depend on it; choose another name", path)
+	}
+	return err
+}
+
+func readKey(path string) (secret seal.Key, err error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return secret, fmt.Errorf("there is no key file %s; 'vault keygen' makes one for a new vault", path)
+	} else if err != nil {
+		return secret, err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(f, maxKeyBytes), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return secret, err
+	}
+	keys := regexp.MustCompile(keyPrefix+`([[:xdigit:]]{64})\b`).FindAllSubmatch(text, -1)
+	if len(keys) != 1 {
+		return secret, fmt.Errorf("%s is not a vault key: it needs one line of %q and 64 hexadecimal digits", path, keyPrefix)
+	}
+	_, err = hex.Decode(secret[:], keys[0][1])
+	return secret, err
+}

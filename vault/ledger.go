@@ -1,0 +1,188 @@
+package vault
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/hushknn/hushknn/vault/internal/spool"
+)
+
+// An entry is what a search does not need of a row. A segment's ledger has one for each row, in order, in pages.
+type entry struct {
+	serial int
+	id     string
+	cells  []string // as the source had them
+	file   []ref    // the parts of the original image
+}
+
+// A page is an object that holds the entries from a serial on.
+type page struct {
+	First int `json:"first"`
+	Ref   ref `json:"ref"`
+}
+
+const pageBytes = 1 << 20 // before compression
+
+// A ledger is one in the making. It must be flushed before it is read.
+type ledger struct {
+	spool   spool.Spool
+	firsts  []int
+	pieces  []spool.Piece
+	pending []byte
+	last    int
+}
+
+func (l *ledger) add(e entry) error {
+	if len(l.pending) == 0 {
+		l.firsts, l.last = append(l.firsts, e.serial), e.serial
+	}
+	data := appendText(binary.AppendUvarint(l.pending, uint64(e.serial-l.last)), e.id)
+	data = binary.AppendUvarint(data, uint64(len(e.cells)))
+	for _, cell := range e.cells {
+		data = appendText(data, cell)
+	}
+	data = binary.AppendUvarint(data, uint64(len(e.file)))
+	for _, part := range e.file {
+		text, _ := part.MarshalText()
+		data = appendText(data, string(text))
+	}
+	if l.pending, l.last = data, e.serial; len(data) < pageBytes {
+		return nil
+	}
+	return l.flush()
+}
+
+func appendText(data []byte, text string) []byte {
+	return append(binary.AppendUvarint(data, uint64(len(text))), text...)
+}
+
+func (l *ledger) flush() error {
+	if len(l.pending) == 0 {
+		return nil
+	}
+	piece, err := l.spool.Add(compressor().EncodeAll(l.pending, nil))
+	l.pieces, l.pending = append(l.pieces, piece), l.pending[:0]
+	return err
+}
+
+func (l *ledger) each(visit func(entry) error) error {
+	for i, piece := range l.pieces {
+		content, err := l.spool.Get(piece)
+		if err != nil {
+			return err
+		}
+		if err := parsePage(content, l.firsts[i], visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var (
+	compressor = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(pageBytes))
+		return e
+	})
+	decompressor = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(1<<30))
+		return d
+	})
+)
+
+var errMalformedPage = fmt.Errorf("%w: a page of the ledger is malformed", ErrDamaged)
+
+func parsePage(content []byte, serial int, visit func(entry) error) error {
+	data, err := decompressor().DecodeAll(content, nil)
+	if err != nil {
+		return errors.Join(errMalformedPage, err)
+	}
+	r := pageReader{data: data, whole: string(data)}
+	for len(r.data) > 0 {
+		serial += r.number(maxSerial)
+		e := entry{serial: serial, id: r.text()}
+		e.cells = make([]string, r.number(len(r.data)))
+		for i := range e.cells {
+			e.cells[i] = r.text()
+		}
+		e.file = make([]ref, r.number(len(r.data)))
+		for i := range e.file {
+			r.broken = e.file[i].UnmarshalText([]byte(r.text())) != nil || r.broken
+		}
+		if r.broken {
+			return errMalformedPage
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A pageReader yields zeros once it is broken.
+type pageReader struct {
+	data   []byte // what is left
+	whole  string // for texts to share
+	broken bool
+}
+
+func (r *pageReader) number(limit int) int {
+	value, n := binary.Uvarint(r.data)
+	if r.broken = r.broken || n <= 0 || value > uint64(limit); r.broken {
+		return 0
+	}
+	r.data = r.data[n:]
+	return int(value)
+}
+
+func (r *pageReader) text() string {
+	n := r.number(len(r.data))
+	if r.broken = r.broken || n > len(r.data); r.broken {
+		return ""
+	}
+	text := r.whole[len(r.whole)-len(r.data):][:n]
+	r.data = r.data[n:]
+	return text
+}
+
+// visitEntries passes the entries of the live rows of some segments to visit, in order, with the vault's own serials.
+func (s *snapshot) visitEntries(ctx context.Context, segments []*segment, visit func(entry) error) error {
+	for _, seg := range segments {
+		err := s.visitPages(ctx, seg, seg.Pages, func(e entry) error {
+			if s.deleted.has(e.serial) {
+				return nil
+			}
+			return visit(e)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// visitPages is like visitEntries for some of a segment's pages, but includes deleted rows.
+func (s *snapshot) visitPages(ctx context.Context, seg *segment, pages []page, visit func(entry) error) error {
+	readers := s.v.store.Readers()
+	for some := range slices.Chunk(pages, readers) {
+		contents := make([][]byte, len(some))
+		err := parallel(ctx, readers, len(some), func(ctx context.Context, i int) (err error) {
+			contents[i], err = s.v.fetch(ctx, some[i].Ref, nil)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for i, content := range contents {
+			if err := parsePage(content, seg.Base+some[i].First, visit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package vault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sort"
+)
+
+// partBytes is the most of a file that goes into one object.
+const partBytes = 8 << 20
+
+// A File is an original image.
+type File struct {
+	Name   string // its row's id: a slash-separated path that was relative to its folder. Do not trust it; see [Folder].
+	Serial int
+	Data   []byte
+}
+
+// putOriginals uploads the images of an intake, and writes a ledger that names them.
+func (d *draft) putOriginals(ctx context.Context, in *intake, l *ledger) error {
+	var entries []entry
+	err := in.ledger.each(func(e entry) error {
+		entries = append(entries, e)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	advance, done := d.v.config.start("storing images", len(entries))
+	defer done()
+	err = shuffled(ctx, writers, len(entries), func(ctx context.Context, i int) (err error) {
+		entries[i].file, err = d.putFile(ctx, ImagePath(in.source.Path, entries[i].id))
+		advance(1)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if err := l.add(e); err != nil {
+			return err
+		}
+	}
+	return l.flush()
+}
+
+// ImagePath returns the file that package table gave an id when it read a folder, or a lone image, at a path.
+func ImagePath(source, id string) string {
+	if info, err := os.Stat(source); err == nil && !info.IsDir() {
+		return source
+	}
+	return filepath.Join(source, filepath.FromSlash(id))
+}
+
+func (d *draft) putFile(ctx context.Context, path string) (parts []ref, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	for {
+		content, err := io.ReadAll(io.LimitReader(f, partBytes))
+		if err != nil || len(content) == 0 {
+			return parts, err
+		}
+		part, err := d.put(ctx, content)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+}
+
+var errNoImages = errors.New("the vault holds no images")
+
+// Originals fetches the images with the given serials, and passes each to visit: on several goroutines, in no order,
+// and perhaps more than once.
+func (v *Vault) Originals(ctx context.Context, serials []int, visit func(File) error) error {
+	_, err := read(ctx, v, func(s *snapshot) (struct{}, error) {
+		if s.schema.Images == nil {
+			return struct{}{}, errNoImages
+		}
+		entries, err := s.entriesOf(ctx, slices.Compact(slices.Sorted(slices.Values(serials))))
+		if err != nil {
+			return struct{}{}, err
+		}
+		return struct{}{}, s.visitFiles(ctx, entries, visit)
+	})
+	return err
+}
+
+// entriesOf returns the entries of some serials, which are sorted, fetching only the pages that hold them.
+func (s *snapshot) entriesOf(ctx context.Context, serials []int) ([]entry, error) {
+	var entries []entry
+	for _, seg := range s.segments {
+		var pages []page
+		for _, serial := range serials {
+			if after := sort.Search(len(seg.Pages), func(i int) bool { return seg.Base+seg.Pages[i].First > serial }); after > 0 && s.segmentOf(serial) == seg {
+				pages = append(pages, seg.Pages[after-1])
+			}
+		}
+		err := s.visitPages(ctx, seg, slices.Compact(pages), func(e entry) error {
+			if _, wanted := slices.BinarySearch(serials, e.serial); wanted && !s.deleted.has(e.serial) {
+				entries = append(entries, e)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(entries) < len(serials) {
+		return nil, fmt.Errorf("%d of the images are no longer in the vault; search again", len(serials)-len(entries))
+	}
+	return entries, nil
+}
+
+func (s *snapshot) visitFiles(ctx context.Context, entries []entry, visit func(File) error) error {
+	advance, done := s.v.config.start("fetching images", len(entries))
+	defer done()
+	return shuffled(ctx, min(writers, s.v.store.Readers()), len(entries), func(ctx context.Context, i int) error {
+		file := File{Name: entries[i].id, Serial: entries[i].serial}
+		for _, part := range entries[i].file {
+			content, err := s.v.fetch(ctx, part, nil)
+			if err != nil {
+				return err
+			}
+			file.Data = append(file.Data, content...)
+		}
+		advance(1)
+		return visit(file)
+	})
+}

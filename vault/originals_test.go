@@ -1,0 +1,149 @@
+package vault
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"image/png"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/hushknn/hushknn/internal/seal"
+	"github.com/hushknn/hushknn/table"
+)
+
+// picture returns a PNG file that depends on n.
+func picture(t *testing.T, n int) []byte {
+	m := image.NewRGBA(image.Rect(0, 0, 48, 40))
+	for y := range 40 {
+		for x := range 48 {
+			m.Set(x, y, color.RGBA{uint8(n * 50), uint8(x * n), uint8(y * 6), 255})
+		}
+	}
+	var file bytes.Buffer
+	check(t, png.Encode(&file, m))
+	return file.Bytes()
+}
+
+func folderOf(t *testing.T, files map[string][]byte) table.Source {
+	dir := t.TempDir()
+	folder, err := CreateFolder(dir)
+	check(t, err)
+	defer folder.Close()
+	for name, data := range files {
+		check(t, folder.Save(name, data))
+	}
+	return table.Source{Path: dir}
+}
+
+func exportedImages(t *testing.T, v *Vault) map[string][]byte {
+	dir := t.TempDir()
+	check(t, v.ExportImages(t.Context(), dir))
+	return filesIn(t, dir)
+}
+
+func TestOriginalsAreKeptWhole(t *testing.T) {
+	ctx, config := t.Context(), newConfig(t)
+	files := map[string][]byte{
+		"cats/whiskers.png": picture(t, 1),
+		"cats/long.png":     append(picture(t, 2), make([]byte, partBytes)...),
+		"dogs/ré x.png":     picture(t, 3),
+	}
+	source := folderOf(t, files)
+	v := build(t, config, source, Options{})
+	for name, data := range filesIn(t, filepath.Join(config.Store, objectFolder)) {
+		if len(data) != seal.PaddedSize(len(data)-seal.Overhead) || bytes.Contains(data, []byte("whiskers")) || bytes.Contains(data, []byte("\x89PNG\r\n")) {
+			t.Errorf("%s is not padded, or is in the clear", name)
+		}
+	}
+
+	schema := v.Schema().WithClasses([]string{"ants"})
+	want, _, err := table.Load(ctx, source, schema)
+	check(t, err)
+	if got, _, err := Load(ctx, config, schema); err != nil || !sameBatch(got, want) {
+		t.Errorf("Load gave %+v, %v", got, err)
+	}
+
+	files["ants/new.png"] = picture(t, 4)
+	receipt, err := v.Add(ctx, folderOf(t, map[string][]byte{"ants/new.png": files["ants/new.png"]}))
+	check(t, err)
+	if got := exportedImages(t, v); !reflect.DeepEqual(got, files) {
+		t.Errorf("%d files came back, or they differ", len(got))
+	}
+
+	before := v.Info().FileBytes
+	delete(files, "cats/long.png")
+	check(t, v.Delete(ctx, []string{"cats/long.png"}))
+	_, err = v.Compact(ctx)
+	check(t, err)
+	found, err := v.Verify(ctx)
+	if info := v.Info(); err != nil || found.Unneeded > 0 || found.Bytes != info.Bytes+info.FileBytes || info.FileBytes > before-partBytes {
+		t.Errorf("%+v, %+v, %v", found, info, err)
+	}
+	if got := exportedImages(t, v); !reflect.DeepEqual(got, files) {
+		t.Errorf("%d files came back after compaction, or they differ", len(got))
+	}
+	var got File
+	err = v.Originals(ctx, []int{receipt.First, receipt.First}, func(f File) error {
+		got = f
+		return nil
+	})
+	if err != nil || got.Name != "ants/new.png" || !bytes.Equal(got.Data, files[got.Name]) {
+		t.Errorf("got %q, %v", got.Name, err)
+	}
+}
+
+func TestExportKeepsALabelsFile(t *testing.T) {
+	files := map[string][]byte{"a.png": picture(t, 1), "b.png": picture(t, 2), "labels.csv": []byte("file,finding\na.png,clear\nb.png,spot\n")}
+	if got := exportedImages(t, build(t, newConfig(t), folderOf(t, files), Options{})); !reflect.DeepEqual(got, files) {
+		t.Errorf("%d files, with the labels %q", len(got), got["labels.csv"])
+	}
+}
+
+// TestStoredNamesStayInside plays another holder of the key, who stores names that no folder would give.
+func TestStoredNamesStayInside(t *testing.T) {
+	ctx, outside := t.Context(), t.TempDir()
+	dir := filepath.Join(outside, "out")
+	check(t, os.Mkdir(dir, 0o777))
+	names := []string{"../escaped.png", "a/../../escaped.png", filepath.ToSlash(filepath.Join(outside, "escaped.png")), "", ".", "a/../b.png"}
+	if os.Symlink(outside, filepath.Join(dir, "link")) == nil {
+		names = append(names, "link/escaped.png")
+	}
+	for _, name := range names {
+		v := build(t, newConfig(t), folderOf(t, map[string][]byte{"a.png": picture(t, 1)}), Options{})
+		check(t, v.write(ctx, func(base *snapshot, d *draft) error {
+			c, err := base.gather(ctx, base.segments)
+			check(t, err)
+			defer c.close()
+			var renamed ledger
+			check(t, c.ledger.each(func(e entry) error {
+				e.id = name
+				return errors.Join(renamed.add(e), renamed.flush())
+			}))
+			d.Segments = nil
+			return d.addSegment(ctx, &base.settings, 0, c.rows, &renamed)
+		}))
+		if err := v.ExportImages(ctx, dir); err == nil {
+			t.Errorf("%q was saved", name)
+		}
+	}
+	if left, err := os.ReadDir(outside); err != nil || len(left) != 1 {
+		t.Errorf("the parent holds %v, %v", left, err)
+	}
+}
+
+func TestSaveReplacesNothing(t *testing.T) {
+	dir := folderOf(t, map[string][]byte{"a": []byte("mine")}).Path
+	folder, err := CreateFolder(dir)
+	check(t, err)
+	defer folder.Close()
+	check(t, folder.Save("a", []byte("mine")))
+	if err := folder.Save("a", []byte("other")); !strings.Contains(fmt.Sprint(err), "already holds") || string(filesIn(t, dir)["a"]) != "mine" {
+		t.Errorf("got %v", err)
+	}
+}

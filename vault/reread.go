@@ -1,0 +1,39 @@
+package vault
+
+import (
+	"io/fs"
+	"os"
+
+	"github.com/hushknn/hushknn/table"
+	"github.com/hushknn/hushknn/vault/internal/spool"
+)
+
+// rereadable returns a function that yields the source any number of times. A stream is first set aside in a spool.
+func rereadable(source table.Source) (reread func() table.Source, release func(), err error) {
+	stream := source.Input
+	if stream == nil && source.Path == "-" {
+		stream = os.Stdin
+	}
+	if info, err := os.Stat(source.Path); stream == nil && err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		pipe, err := os.Open(source.Path)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer pipe.Close()
+		stream = pipe
+	}
+	if stream == nil {
+		return func() table.Source { return source }, func() {}, nil
+	}
+
+	kept := new(spool.Spool)
+	replay, err := kept.Copy(stream)
+	if err != nil {
+		kept.Close()
+		return nil, nil, err
+	}
+	return func() table.Source {
+		source.Input = replay()
+		return source
+	}, kept.Close, nil
+}

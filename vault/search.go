@@ -1,0 +1,186 @@
+package vault
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/vault/internal/block"
+)
+
+// MaxK is the most neighbours that a search returns for a query.
+const MaxK = 10_000
+
+// SearchOptions say what a search looks for.
+type SearchOptions struct {
+	K     int
+	Exact bool // read every row, which also hides from the store where the queries fall
+}
+
+// A Match is a row near a query.
+type Match struct {
+	ID       string  // the row's id or, if rows have none, its Serial
+	Serial   int     // how many rows were added before it
+	Distance float64 // in the vault's metric and scaling
+	Label    string  // empty if the row has none
+}
+
+// Search returns the K nearest rows that it finds for each query, or every row if there are fewer: nearest first, with
+// ties to the earlier row. Queries in one call share their fetches, so large batches are much the quickest.
+func (v *Vault) Search(ctx context.Context, queries *knn.Rows, options SearchOptions) ([][]Match, error) {
+	return read(ctx, v, func(s *snapshot) ([][]Match, error) {
+		hits, err := search{s, options, false}.run(ctx, queries)
+		matches := make([][]Match, len(hits))
+		for q := range hits {
+			matches[q] = make([]Match, len(hits[q]))
+			for i, hit := range hits[q] {
+				matches[q][i] = Match{s.id(hit.ID, hit.Serial), hit.Serial, s.space.Metric.Length(hit.Distance), s.label(hit.Label)}
+			}
+		}
+		return matches, err
+	})
+}
+
+func (s *snapshot) id(stored string, serial int) string {
+	if s.settings.Named {
+		return stored
+	}
+	return strconv.Itoa(serial)
+}
+
+func (s *snapshot) label(stored float64) string {
+	switch {
+	case math.IsNaN(stored):
+		return ""
+	case s.schema.Regress:
+		return strconv.FormatFloat(stored, 'g', -1, 64)
+	}
+	return s.settings.Schema.Classes[int(stored)]
+}
+
+type search struct {
+	*snapshot
+	SearchOptions
+	labelledOnly bool
+}
+
+const (
+	// pairsAtOnce bounds the memory for routes and results: the queries in a turn, times the blocks or rows of each.
+	pairsAtOnce = 4 << 20
+	// From indexQueries on, it pays to index rows that all the queries read, indexBytes at a time.
+	indexQueries = 32
+	indexBytes   = 32 << 20
+)
+
+func (s search) run(ctx context.Context, queries *knn.Rows) ([][]block.Hit, error) {
+	if s.K < 1 || s.K > MaxK {
+		return nil, fmt.Errorf("k is %d, and must be from 1 to %d", s.K, MaxK)
+	}
+	numbers, categories := s.schema.Width()
+	if n, c := queries.Width(); n != numbers || c != categories {
+		return nil, fmt.Errorf("the queries have %d numbers and %d categories, and the vault's rows %d and %d", n, c, numbers, categories)
+	}
+	s.K = min(s.K, max(1, liveRows(s.segments)))
+	widest := s.K
+	for _, seg := range s.segments {
+		if blocks, all := s.blocksToRead(seg); !all {
+			widest = max(widest, blocks)
+		}
+	}
+	hits := make([][]block.Hit, 0, queries.Len())
+	for lo := 0; lo < queries.Len(); lo = len(hits) {
+		turn, err := s.turn(ctx, queries.Slice(lo, min(lo+max(1, pairsAtOnce/widest), queries.Len())))
+		if err != nil {
+			return nil, err
+		}
+		hits = append(hits, turn...)
+	}
+	return hits, nil
+}
+
+// blocksToRead returns how many of a segment's blocks each query reads, or that it reads every row.
+func (s search) blocksToRead(seg *segment) (blocks int, all bool) {
+	if s.Exact || seg.plan == nil {
+		return seg.cover(), true
+	}
+	// Deleted rows still take their places in the blocks, so the k nearest of the rest lie further out.
+	blocks = seg.plan.Step(int(math.Round(float64(s.K) * float64(seg.Rows) / float64(max(1, seg.live))))).Blocks
+	return min(blocks, seg.cover()), blocks >= seg.cover()
+}
+
+func (s search) turn(ctx context.Context, queries *knn.Rows) ([][]block.Hit, error) {
+	scanner, err := knn.NewScanner(queries, s.space)
+	if err != nil {
+		return nil, err
+	}
+	best, exact := block.NewBest(queries.Len(), s.K), true
+	for _, seg := range s.segments {
+		blocks, all := s.blocksToRead(seg)
+		if all {
+			err = s.readAll(ctx, seg, queries, scanner, best)
+		} else {
+			exact, err = false, s.readSome(ctx, seg, blocks, queries, scanner, best)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	hits, short := make([][]block.Hit, queries.Len()), []int32(nil)
+	for q := range hits {
+		if hits[q] = best.Hits(q); len(hits[q]) < s.K && !exact {
+			short = append(short, int32(q))
+		}
+	}
+	if short == nil {
+		return hits, nil
+	}
+	// Their blocks held fewer than k rows that count.
+	s.Exact = true
+	again, err := s.turn(ctx, queries.Pick(short))
+	for i := range again {
+		hits[short[i]] = again[i]
+	}
+	return hits, err
+}
+
+func (s search) readSome(ctx context.Context, seg *segment, blocks int, queries *knn.Rows, scanner *knn.Scanner, best *block.Best) error {
+	routes, err := seg.router.Route(queries, blocks)
+	if err != nil {
+		return err
+	}
+	readers := map[int32][]int32{}
+	for q, route := range routes {
+		for _, b := range route {
+			readers[b] = append(readers[b], int32(q))
+		}
+	}
+	return s.visitBlocks(ctx, seg, slices.Collect(maps.Keys(readers)), func(i int32, b *block.Block) error {
+		best.Scan(scanner, readers[i], s.eligible(b), seg.Base)
+		return nil
+	})
+}
+
+func (s search) readAll(ctx context.Context, seg *segment, queries *knn.Rows, scanner *knn.Scanner, best *block.Best) error {
+	if queries.Len() >= indexQueries {
+		return s.visitRows(ctx, seg, indexBytes, func(b *block.Block) error {
+			return best.Search(queries, s.space, s.eligible(b).InOrder(), seg.Base)
+		})
+	}
+	everyone := block.Span(0, queries.Len())
+	return s.visitBlocks(ctx, seg, block.Span(0, seg.cover()), func(_ int32, b *block.Block) error {
+		best.Scan(scanner, everyone, s.eligible(b), seg.Base)
+		return nil
+	})
+}
+
+func (s search) eligible(b *block.Block) *block.Block {
+	if !s.labelledOnly {
+		return b
+	}
+	return b.Keep(func(i int) bool { return !math.IsNaN(b.Labels[i]) })
+}

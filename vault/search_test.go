@@ -1,0 +1,194 @@
+package vault
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
+)
+
+func truth(t *testing.T, rows, queries *knn.Rows, metric knn.Metric, k int) [][]Match {
+	t.Helper()
+	index, err := knn.NewIndex(rows, knn.Space{Metric: metric})
+	check(t, err)
+	found, err := index.Search(queries, k)
+	check(t, err)
+	matches := make([]Match, len(found))
+	for i, n := range found {
+		matches[i] = Match{ID: strconv.Itoa(n.Row), Serial: n.Row, Distance: metric.Length(n.Distance)}
+	}
+	return slices.Collect(slices.Chunk(matches, k))
+}
+
+func recall(got, want [][]Match) float64 {
+	found := 0
+	for q := range want {
+		for _, m := range got[q] {
+			if slices.Contains(want[q], m) {
+				found++
+			}
+		}
+	}
+	return float64(found) / float64(len(want)*len(want[0]))
+}
+
+func TestRecallOnNewQueries(t *testing.T) {
+	for name, c := range map[string]struct {
+		clusters  int
+		options   Options
+		mostShare float64 // of the vault that a query may fetch
+	}{
+		"clusters":    {30, Options{}, 0.2},
+		"gaussian":    {1, Options{}, 0.4},
+		"high recall": {1, Options{Recall: 0.99}, 0.6},
+		"cosine":      {30, Options{Metric: knn.Cosine}, 0.2},
+		"manhattan":   {30, Options{Metric: knn.Manhattan}, 0.2},
+		"SANN_P":      {30, Options{LSH: &LSH{}}, 1},
+		"mSANN_P":     {30, Options{LSH: &LSH{Divisions: 4}}, 0.25},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			values, queries := vectors(1, 8000, c.clusters), knn.RowsOf(dimensions, vectors(2, 500, c.clusters))
+			v := build(t, newConfig(t), vectorFile(t, values), c.options)
+			info := v.Info()
+			if share := float64(info.QueryBytes) / float64(info.Bytes); share > c.mostShare {
+				t.Errorf("a query fetches %.2f of the vault", share)
+			}
+			for _, k := range []int{1, 10, 50, 300} {
+				want := truth(t, knn.RowsOf(dimensions, values), queries, c.options.Metric, k)
+				got, err := v.Search(t.Context(), queries, SearchOptions{K: k})
+				check(t, err)
+				const samplingError = 0.02 // LSH draws fresh hashes in every run
+				if r := recall(got, want); r < info.Recall && c.options.LSH == nil || r < info.Recall-samplingError {
+					t.Errorf("k = %d: recall %.3f, asked for %v", k, r, info.Recall)
+				} else if k == 10 && (r < info.MeasuredRecall-2*samplingError || r > info.MeasuredRecall+2*samplingError) {
+					t.Errorf("recall %.3f, reported as %.3f", r, info.MeasuredRecall)
+				}
+				for _, n := range []int{3, 40} { // which are scanned, and indexed
+					got, err := v.Search(t.Context(), queries.Slice(0, n), SearchOptions{K: k, Exact: true})
+					if err != nil || !reflect.DeepEqual(got, want[:n]) {
+						t.Errorf("k = %d: an exact search of %d queries is wrong, %v", k, n, err)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestEveryQueryFetchesAlike(t *testing.T) {
+	config := newConfig(t)
+	v := build(t, config, vectorFile(t, vectors(1, 8000, 30)), Options{})
+	info, queries := v.Info(), knn.RowsOf(dimensions, vectors(2, 20, 50))
+	batch, err := v.Search(t.Context(), queries, SearchOptions{K: 10})
+	check(t, err)
+
+	config.CacheBytes = int(2 * info.QueryBytes)
+	cached := open(t, config)
+	for q := range queries.Len() {
+		for i, client := range []*Vault{v, cached, cached} {
+			before := client.Traffic()
+			got, err := client.Search(t.Context(), queries.Slice(q, q+1), SearchOptions{K: 10})
+			if err != nil || !slices.Equal(got[0], batch[q]) {
+				t.Errorf("query %d alone differs from the batch, %v", q, err)
+			}
+			after := client.Traffic()
+			if i == 0 && (after.Bytes-before.Bytes != info.QueryBytes || int(after.Requests-before.Requests) != info.QueryBlocks) {
+				t.Errorf("query %d took %+v after %+v, against %+v", q, after, before, info)
+			}
+			if i == 2 && q == 0 && after.Requests != before.Requests {
+				t.Error("a repeated query was not served from the cache")
+			}
+		}
+	}
+	if held := cached.current.Load().cache.bytes; held > config.CacheBytes {
+		t.Errorf("the cache holds %d bytes of %d", held, config.CacheBytes)
+	}
+}
+
+func TestManyEqualRows(t *testing.T) {
+	values := append(make([]float32, 6000*dimensions), vectors(1, 100, 1)...)
+	for _, options := range []Options{{}, {LSH: &LSH{Divisions: 2}}} {
+		v := build(t, newConfig(t), vectorFile(t, values), options)
+		queries := knn.RowsOf(dimensions, append(make([]float32, 600*dimensions), vectors(2, 10, 1)...))
+		got, err := v.Search(t.Context(), queries, SearchOptions{K: 10})
+		check(t, err)
+		if r := recall(got, truth(t, knn.RowsOf(dimensions, values), queries, knn.Euclidean, 10)); r < DefaultRecall {
+			t.Errorf("LSH %v: recall %.3f", options.LSH, r)
+		}
+	}
+}
+
+func TestSearchFindsKAfterItsBlocksAreEmptied(t *testing.T) {
+	v := build(t, newConfig(t), vectorFile(t, vectors(1, 8000, 30)), Options{})
+	query := knn.RowsOf(dimensions, vectors(2, 1, 30))
+	nearest, err := v.Search(t.Context(), query, SearchOptions{K: 3010, Exact: true})
+	check(t, err)
+	var ids []string
+	for _, m := range nearest[0][:3000] {
+		ids = append(ids, m.ID)
+	}
+	check(t, v.Delete(t.Context(), ids))
+	got, err := v.Search(t.Context(), query, SearchOptions{K: 10})
+	if err != nil || recall(got, [][]Match{nearest[0][3000:]}) < 0.9 {
+		t.Errorf("got %v, %v; want %v", got, err, nearest[0][3000:])
+	}
+}
+
+func TestTableWithCategoriesIsPartitioned(t *testing.T) {
+	rows := func(seed uint64, n int) string {
+		var csv strings.Builder
+		csv.WriteString("name,small,large,colour\n")
+		values := vectors(seed, n, 5)
+		for i := range n {
+			x := values[i*dimensions:]
+			fmt.Fprintf(&csv, "row %d,%g,%g,%s\n", i, x[0], 1000*x[1], []string{"red", "green", "blue"}[i%3])
+		}
+		return csv.String()
+	}
+	v := build(t, newConfig(t), withID(text(rows(1, 8000)), "name"), Options{})
+	queries := queriesOf(t, v, rows(2, 300))
+	want, err := v.Search(t.Context(), queries, SearchOptions{K: 10, Exact: true})
+	check(t, err)
+	got, err := v.Search(t.Context(), queries, SearchOptions{K: 10})
+	check(t, err)
+	if info := v.Info(); recall(got, want) < 0.95 || info.QueryBlocks > info.Blocks/4 {
+		t.Errorf("recall %.3f from %d of %d blocks", recall(got, want), info.QueryBlocks, info.Blocks)
+	}
+	if m := got[0][0]; m.ID != fmt.Sprint("row ", m.Serial) {
+		t.Errorf("got %+v", m)
+	}
+}
+
+func TestClassify(t *testing.T) {
+	v := build(t, newConfig(t), text("x,kind\n0,pear\n1,\n2,\n10,plum\n11,plum\n"), Options{Hints: table.Hints{Label: "kind"}})
+	_, err := v.Add(t.Context(), text("kind,x\napple,4\nPLUM,12\n"))
+	check(t, err)
+	for _, c := range []struct {
+		k        int
+		weighted bool
+		want     string
+	}{
+		{1, false, "pear"},  // rows with no label do not vote
+		{2, false, "apple"}, // a tie goes to the first class in order, though it came last
+		{2, true, "pear"},
+		{5, false, "plum"},
+	} {
+		got, err := v.Classify(t.Context(), queriesOf(t, v, "x\n1.5\n"), ClassifyOptions{SearchOptions{K: c.k}, c.weighted})
+		if err != nil || got[0] != c.want {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
+	if _, err := v.Classify(t.Context(), queriesOf(t, v, "x\n1\n"), ClassifyOptions{SearchOptions: SearchOptions{K: 6}}); err == nil {
+		t.Error("six of five labelled rows voted")
+	}
+
+	v = build(t, newConfig(t), text("x,y\n0,1.5\n1,2\n9,100\n"), Options{Hints: table.Hints{Label: "y", Regress: true}})
+	if got, err := v.Classify(t.Context(), queriesOf(t, v, "x\n0\n"), ClassifyOptions{SearchOptions: SearchOptions{K: 2}}); err != nil || got[0] != "1.75" {
+		t.Errorf("the mean is %q, %v", got, err)
+	}
+}

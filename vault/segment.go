@@ -1,0 +1,100 @@
+package vault
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hushknn/hushknn/internal/seal"
+	"github.com/hushknn/hushknn/vault/internal/block"
+	"github.com/hushknn/hushknn/vault/internal/partition"
+	"github.com/hushknn/hushknn/vault/internal/spool"
+)
+
+// addSegment uploads rows and their ledger, with serials that count from base, and appends them to the draft.
+func (d *draft) addSegment(ctx context.Context, s *settings, base int, rows *block.Pile, l *ledger) error {
+	if rows.Len() == 0 {
+		return nil
+	}
+	var x index
+	if err := d.putRows(ctx, s, rows, &x); err != nil {
+		return err
+	}
+	if err := d.putLedger(ctx, s, l, &x); err != nil {
+		return err
+	}
+	r, err := d.putJSON(ctx, x)
+	d.Segments = append(slices.Clip(d.Segments), extent{base, rows.Len(), r})
+	return err
+}
+
+// putRows partitions the rows. The blocks wait in a spool until all can be padded to the longest, and shuffled.
+func (d *draft) putRows(ctx context.Context, s *settings, rows *block.Pile, x *index) error {
+	var (
+		scratch spool.Spool
+		pieces  []spool.Piece
+		content []byte
+		longest int
+	)
+	defer scratch.Close()
+	advance, done := d.v.config.start("partitioning", -1)
+	plan, err := partition.Divide(ctx, rows, s.space(), s.method(), s.Recall, func(b *block.Block) (err error) {
+		if content, err = b.AppendBinary(content[:0]); err != nil {
+			return err
+		}
+		piece, err := scratch.Add(content)
+		pieces, longest = append(pieces, piece), max(longest, len(content))
+		advance(1)
+		return err
+	})
+	done()
+	if err != nil {
+		return err
+	}
+
+	size := seal.PaddedSize(longest) // so that a small addition does not show how many rows it has
+	if plan != nil {
+		const grain = 256
+		size = (longest + seal.Overhead + grain - 1) / grain * grain
+		if content, err = plan.MarshalBinary(); err != nil {
+			return err
+		}
+		if x.Map, err = d.put(ctx, content); err != nil {
+			return err
+		}
+	}
+	advance, done = d.v.config.start("storing", len(pieces))
+	defer done()
+	const bytesInFlight = 64 << 20
+	x.Blocks = make([]ref, len(pieces))
+	return shuffled(ctx, max(2, min(writers, bytesInFlight/size)), len(pieces), func(ctx context.Context, i int) error {
+		content, err := scratch.Get(pieces[i])
+		if err != nil {
+			return err
+		}
+		x.Blocks[i], err = d.putPadded(ctx, content, size)
+		advance(1)
+		return err
+	})
+}
+
+func (d *draft) putLedger(ctx context.Context, s *settings, l *ledger, x *index) error {
+	x.Pages = make([]page, len(l.pieces))
+	err := parallel(ctx, writers, len(l.pieces), func(ctx context.Context, i int) error {
+		content, err := l.spool.Get(l.pieces[i])
+		if err != nil {
+			return err
+		}
+		x.Pages[i].First = l.firsts[i]
+		x.Pages[i].Ref, err = d.put(ctx, content)
+		return err
+	})
+	if err != nil || s.Schema.Images == nil {
+		return err
+	}
+	return l.each(func(e entry) error {
+		for _, part := range e.file {
+			x.FileBytes += int64(part.size)
+		}
+		return nil
+	})
+}

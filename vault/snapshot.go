@@ -1,0 +1,154 @@
+package vault
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"slices"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
+	"github.com/hushknn/hushknn/vault/internal/partition"
+)
+
+// A snapshot is one version of a vault, ready to be searched. Only its cache changes.
+type snapshot struct {
+	*manifest
+	v        *Vault
+	settings settings
+	schema   *table.Schema // with the classes in vote order
+	space    knn.Space
+	segments []*segment
+	deleted  serialSet
+	cache    cache
+}
+
+// A segment is a loaded extent.
+type segment struct {
+	extent
+	index
+	live   int            // rows that are not deleted
+	plan   *partition.Map // nil if every query reads every block
+	router partition.Router
+}
+
+// An index lists a segment's objects.
+type index struct {
+	Blocks    []ref  `json:"blocks"`
+	Map       ref    `json:"map,omitzero"`
+	Pages     []page `json:"pages"`
+	FileBytes int64  `json:"file_bytes,omitempty"` // that the original files take in the store
+}
+
+// cover returns how many of the first blocks hold every row between them.
+func (s *segment) cover() int {
+	if s.plan == nil {
+		return len(s.Blocks)
+	}
+	return s.plan.Cover
+}
+
+func (v *Vault) load(ctx context.Context, m *manifest) (*snapshot, error) {
+	s := &snapshot{manifest: m, v: v, segments: make([]*segment, len(m.Segments))}
+	s.cache.limit = v.config.CacheBytes
+	if err := v.fetchJSON(ctx, m.Settings, &s.settings); err != nil {
+		return nil, err
+	}
+	if s.settings.Schema == nil {
+		return nil, malformed(m.Settings, errors.New("no schema"))
+	}
+	s.schema, s.space = s.settings.Schema.WithClasses(nil), s.settings.space()
+	if m.Deleted != (ref{}) {
+		if err := v.fetchInto(ctx, m.Deleted, s.deleted.parse); err != nil {
+			return nil, err
+		}
+	}
+	err := parallel(ctx, v.store.Readers(), len(m.Segments), func(ctx context.Context, i int) (err error) {
+		s.segments[i], err = s.loadSegment(ctx, m.Segments[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for serial := range s.deleted.all {
+		s.segmentOf(serial).live--
+	}
+	return s, nil
+}
+
+func (s *snapshot) loadSegment(ctx context.Context, e extent) (*segment, error) {
+	seg := &segment{extent: e, live: e.Rows}
+	err := s.v.fetchJSON(ctx, e.Index, &seg.index)
+	if err != nil || seg.Map == (ref{}) {
+		return seg, err
+	}
+	seg.plan = new(partition.Map)
+	if err := s.v.fetchInto(ctx, seg.Map, seg.plan.UnmarshalBinary); err != nil {
+		return nil, err
+	}
+	seg.router, err = partition.NewRouter(seg.plan, s.space)
+	return seg, malformed(seg.Map, err)
+}
+
+// segmentOf returns the segment whose range holds a serial, or nil if it is below them all.
+func (s *snapshot) segmentOf(serial int) *segment {
+	for _, seg := range slices.Backward(s.segments) {
+		if seg.Base <= serial {
+			return seg
+		}
+	}
+	return nil
+}
+
+func liveRows(segments []*segment) (rows int) {
+	for _, seg := range segments {
+		rows += seg.live
+	}
+	return rows
+}
+
+// A serialSet has a bit for each serial. Its stored form lists the members as 32-bit numbers.
+type serialSet []uint64
+
+func (s serialSet) has(serial int) bool {
+	return serial/64 < len(s) && s[serial/64]>>(serial%64)&1 != 0
+}
+
+// add reports whether the serial is new.
+func (s *serialSet) add(serial int) bool {
+	added := !s.has(serial)
+	*s = append(*s, make([]uint64, max(0, serial/64+1-len(*s)))...)
+	(*s)[serial/64] |= 1 << (serial % 64)
+	return added
+}
+
+func (s serialSet) all(yield func(serial int) bool) {
+	for i, word := range s {
+		for ; word != 0; word &= word - 1 {
+			if !yield(64*i + bits.TrailingZeros64(word)) {
+				return
+			}
+		}
+	}
+}
+
+// below returns the stored form of the members under a limit.
+func (s serialSet) below(limit int) (data []byte) {
+	for serial := range s.all {
+		if serial < limit {
+			data = binary.LittleEndian.AppendUint32(data, uint32(serial))
+		}
+	}
+	return data
+}
+
+func (s *serialSet) parse(data []byte) error {
+	if len(data)%4 != 0 {
+		return errors.New("malformed list of serials")
+	}
+	for member := range slices.Chunk(data, 4) {
+		s.add(int(binary.LittleEndian.Uint32(member)))
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+// Package vault searches for nearest neighbours among rows that are kept, encrypted, in a store that is not trusted.
+//
+// [Build] divides the rows into blocks of one size and puts them in a directory or an S3 bucket. A client that has the
+// key picks a few blocks for each query from an encrypted map, fetches them and ranks their rows itself. The store sees
+// sizes, times and which blocks are fetched together, but no vector, label, id, centre or column name. It can withhold
+// data, but it cannot change an answer unnoticed, nor show a client an older version than that client has seen.
+//
+// Every later release opens the vaults that this one writes. docs/vault-format.md gives the format.
+package vault
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/hushknn/hushknn/internal/seal"
+	"github.com/hushknn/hushknn/table"
+	"github.com/hushknn/hushknn/vault/internal/store"
+)
+
+// The errors that a caller may want to tell apart, with [errors.Is].
+var (
+	ErrNoVault  = errors.New("no vault")
+	ErrExists   = errors.New("vault exists")
+	ErrWrongKey = errors.New("wrong key")
+	ErrDamaged  = errors.New("damaged") // altered, swapped or truncated
+	ErrMissing  = errors.New("missing")
+	ErrRollback = errors.New("rollback") // older than, or not descended from, what this client has seen
+	ErrConflict = errors.New("conflict") // other writers kept getting in first, and nothing was changed
+)
+
+// Config says where a vault is and how to use it.
+type Config struct {
+	Store string // a directory, a file:// URL, or s3://bucket/folder with gocloud's query parameters
+	Key   string // a file written by GenerateKey
+
+	// State is the directory that remembers the newest version seen. The default is Key with ".state" appended.
+	State string
+	// CacheBytes is how much memory searches may keep decrypted blocks in.
+	CacheBytes int
+	// Progress, if set, is told when a long stage starts, and its total or -1. Both results may be called on any goroutine.
+	Progress func(stage string, total int) (advance func(n int), done func())
+}
+
+func (c *Config) start(stage string, total int) (advance func(n int), done func()) {
+	if c.Progress == nil {
+		return func(int) {}, func() {}
+	}
+	return c.Progress(stage, total)
+}
+
+// A Vault is safe for concurrent use, and any number of processes may use one store at once. Reads come from the version
+// that was newest at the last [Open], [Vault.Refresh] or write, or from a later one if a compaction has removed it.
+type Vault struct {
+	config  Config
+	secret  seal.Key
+	store   store.Store
+	memory  memory
+	current atomic.Pointer[snapshot]
+
+	requests, bytes, waited atomic.Int64
+}
+
+// Open opens the newest version of a vault.
+func Open(ctx context.Context, config Config) (*Vault, error) {
+	v, err := connect(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.Refresh(ctx); err != nil {
+		return nil, errors.Join(err, v.Close())
+	}
+	return v, nil
+}
+
+func connect(ctx context.Context, config Config) (*Vault, error) {
+	secret, err := readKey(config.Key)
+	if err != nil {
+		return nil, err
+	}
+	s, err := store.Open(ctx, config.Store)
+	if err != nil {
+		return nil, err
+	}
+	return &Vault{config: config, secret: secret, store: s, memory: newMemory(config, s.Location())}, nil
+}
+
+// Close releases the store.
+func (v *Vault) Close() error { return v.store.Close() }
+
+// Schema returns what the rows are, for reading queries with package table. The caller must not change it.
+func (v *Vault) Schema() *table.Schema { return v.current.Load().schema }
+
+// Refresh moves on to the newest version.
+func (v *Vault) Refresh(ctx context.Context) error {
+	var failed error
+	for tried := 0; ; {
+		m, err := v.newestManifest(ctx)
+		if err != nil {
+			return err
+		}
+		if m.Version == tried {
+			return failed
+		}
+		if s := v.current.Load(); s != nil && s.hash == m.hash {
+			return nil
+		}
+		s, err := v.load(ctx, m)
+		if err == nil {
+			v.advance(s)
+		}
+		if !errors.Is(err, ErrMissing) {
+			return err
+		}
+		tried, failed = m.Version, err // a compaction may have overtaken it
+	}
+}
+
+// advance makes s current, unless another goroutine has already found a later version.
+func (v *Vault) advance(s *snapshot) {
+	for {
+		old := v.current.Load()
+		if old != nil && old.vault == s.vault && old.Version > s.Version || v.current.CompareAndSwap(old, s) {
+			return
+		}
+	}
+}
+
+// read calls do on the current version, and again on a later one for as long as compactions remove what it needs.
+func read[T any](ctx context.Context, v *Vault, do func(*snapshot) (T, error)) (T, error) {
+	for {
+		s := v.current.Load()
+		result, err := do(s)
+		if !errors.Is(err, ErrMissing) {
+			return result, err
+		}
+		if err := v.Refresh(ctx); err != nil {
+			return result, err
+		}
+		if v.current.Load().hash == s.hash {
+			return result, err
+		}
+	}
+}
+
+// Traffic counts what has been fetched from the store.
+type Traffic struct {
+	Requests, Bytes int64
+	Waited          time.Duration // summed over the requests, which overlap
+}
+
+// Traffic returns the totals since the vault was opened.
+func (v *Vault) Traffic() Traffic {
+	return Traffic{v.requests.Load(), v.bytes.Load(), time.Duration(v.waited.Load())}
+}
