@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/table"
+	"github.com/hushknn/hushknn/vault"
+)
+
+func classifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "classify --key FILE --store URL QUERIES",
+		Short: "Let each query's nearest rows vote on its label",
+		Long: `Classify prints CSV with the columns query and prediction: the class with most votes, or
+the mean if the vault was built with --regress. Rows that have no label do not vote.`,
+	}
+	var weights string
+	onQueries(cmd, 5, func(v *vault.Vault, q queries) error {
+		if weights != "uniform" && weights != "distance" {
+			return fmt.Errorf("the weights are %q, and must be uniform or distance", weights)
+		}
+		return classify(cmd.Context(), v, q, weights == "distance")
+	})
+	cmd.Flags().StringVar(&weights, "weights", "uniform", "how votes count: uniform, or by inverse distance")
+	return cmd
+}
+
+func classify(ctx context.Context, v *vault.Vault, q queries, weighted bool) error {
+	var labelled, right int
+	err := q.answer(ctx, []string{"query", "prediction"}, func(batch *table.Batch, out *table.Writer) error {
+		answers, err := v.Classify(ctx, batch.Rows, vault.ClassifyOptions{SearchOptions: q.SearchOptions, WeighByDistance: weighted})
+		if err != nil {
+			return err
+		}
+		for i, answer := range answers {
+			if err := out.Write([]string{batch.IDs[i], answer}); err != nil {
+				return err
+			}
+			if batch.Labels != nil && !q.schema.Regress && !math.IsNaN(batch.Labels[i]) {
+				labelled++
+				if answer == q.schema.Classes[int(batch.Labels[i])] {
+					right++
+				}
+			}
+		}
+		return nil
+	})
+	if err == nil && labelled > 0 {
+		fmt.Fprintf(os.Stderr, "accuracy %.2f%%: %d of the %d queries labelled with one of the vault's classes\n",
+			100*float64(right)/float64(labelled), right, labelled)
+	}
+	return err
+}

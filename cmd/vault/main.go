@@ -1,0 +1,89 @@
+// Vault searches for nearest neighbours among rows kept encrypted in a store that is not trusted.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/vault"
+)
+
+func main() { os.Exit(cli.Main(newRoot())) }
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "vault",
+		Short: "Search for nearest neighbours in encrypted data, on storage that is not trusted",
+		Long: `Vault keeps a table, a vector file or a folder of images encrypted in a directory
+or an S3 bucket, and answers a query by fetching a small part of it.
+
+It exits with 0, or with 1 after an error. An error that the store or the key has
+caused starts with its name: wrong key, damaged, missing, rollback or conflict.`,
+		Example: `  vault keygen --key my.key
+  vault build  --key my.key --store ./store vectors.npy
+  vault search --key my.key --store ./store -k 10 queries.npy`,
+	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(keygenCommand(), buildCommand(), searchCommand(), classifyCommand(), addCommand(), deleteCommand(),
+		compactCommand(), exportCommand(), verifyCommand(), infoCommand())
+	return root
+}
+
+// placeFlags adds the flags that say where a vault and its key are.
+func placeFlags(cmd *cobra.Command) *vault.Config {
+	config := &vault.Config{Progress: func(stage string, total int) (func(int), func()) {
+		bar := cli.Progress(stage, total)
+		return func(n int) { _ = bar.Add(n) }, func() { _ = bar.Finish() }
+	}}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&config.Key, "key", "", "the key `file`")
+	flags.StringVar(&config.Store, "store", "", "the store: a directory, or a file:// or s3://bucket/folder `URL`")
+	flags.StringVar(&config.State, "state", "", "the `directory` that remembers the newest version seen (default: the key file's name + .state)")
+	cli.Require(cmd, "key", "store")
+	return config
+}
+
+// onVault makes a command open a vault and run on it. The returned configuration may be changed until it does.
+func onVault(cmd *cobra.Command, run func(v *vault.Vault, args []string) error) *vault.Config {
+	config := placeFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		v, err := vault.Open(cmd.Context(), *config)
+		if err != nil {
+			return err
+		}
+		return errors.Join(run(v, args), v.Close())
+	}
+	return config
+}
+
+// oneSource is the arguments of a command that reads rows.
+func oneSource(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("name one table, vector file or folder of images, or - for standard input; see '%s --help'", cmd.CommandPath())
+	}
+	return nil
+}
+
+func keygenCommand() *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   "keygen --key FILE",
+		Short: "Make a key",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if err := vault.GenerateKey(path); err != nil {
+				return err
+			}
+			fmt.Printf("Wrote %s. Keep it secret, and keep a copy: nothing else opens a vault built with it.\n", path)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&path, "key", "", "the `file` to create")
+	cli.Require(cmd, "key")
+	return cmd
+}

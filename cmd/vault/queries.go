@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/table"
+	"github.com/hushknn/hushknn/vault"
+)
+
+// queries is what search and classify share.
+type queries struct {
+	vault.SearchOptions
+	source table.Source
+	schema *table.Schema
+}
+
+// onQueries makes a command open a vault and run on the queries that its argument names.
+func onQueries(cmd *cobra.Command, k int, run func(*vault.Vault, queries) error) {
+	var (
+		q        queries
+		sources  *cli.SourceOptions
+		cacheMiB uint16
+	)
+	config := onVault(cmd, func(v *vault.Vault, args []string) error {
+		q.source, q.schema = sources.Source(args[0]), v.Schema()
+		return run(v, q)
+	})
+	flags := cmd.Flags()
+	flags.IntVarP(&q.K, "k", "k", k, "the `number` of neighbours")
+	flags.BoolVar(&q.Exact, "exact", false, "read every row, and so find the true neighbours")
+	flags.Uint16Var(&cacheMiB, "cache", 256, "the `MiB` of memory in which to keep decrypted blocks")
+	sources = cli.SourceFlags(flags)
+	cmd.Args = oneSource
+	cmd.PreRun = func(*cobra.Command, []string) { config.CacheBytes = int(cacheMiB) << 20 }
+}
+
+// answer prints a header, then passes the queries to respond a batch at a time, each with its name in IDs.
+func (q queries) answer(ctx context.Context, header []string, respond func(*table.Batch, *table.Writer) error) error {
+	r, err := table.Open(ctx, q.source, q.schema, table.Queries)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	out := table.NewWriter(os.Stdout)
+	if err := out.Write(header); err != nil {
+		return err
+	}
+	// A batch fetches each block once, so it is as large as a modest memory allows.
+	numbers, categories := q.schema.Width()
+	batchSize := max(1, min(16<<20/(numbers+categories), 1<<20/max(16, q.K)))
+	for first := 0; ; {
+		batch, err := r.Read(batchSize)
+		if errors.Is(err, io.EOF) {
+			noteRead(r.Report())
+			return out.Flush()
+		} else if err != nil {
+			return err
+		}
+		for i := len(batch.IDs); i < batch.Rows.Len(); i++ {
+			batch.IDs = append(batch.IDs, strconv.Itoa(first+i))
+		}
+		first += batch.Rows.Len()
+		if err := respond(batch, out); err != nil {
+			return err
+		}
+		if err := out.Flush(); err != nil {
+			return err
+		}
+	}
+}
