@@ -1,11 +1,8 @@
 package scan
 
-import "encoding/binary"
-
 const (
 	longestCode = 16
 	lookupBits  = 12
-	padding     = 8 // zero bytes after a bitReader's data, so that a word can be read anywhere
 )
 
 // A huffman is a canonical code.
@@ -16,7 +13,10 @@ type huffman struct {
 	strides *[1 << lookupBits]stride
 }
 
+// An AC code's symbol is the zeros before a value and the value's size, in four bits each.
 type code struct{ symbol, length uint8 }
+
+func (c code) endsBlock() bool { return c.symbol&15 == 0 && c.symbol != 0xF0 }
 
 func parseHuffman(b []byte) (h *huffman, rest []byte, err error) {
 	if len(b) < longestCode {
@@ -51,6 +51,10 @@ func (h *huffman) decode(word uint64) code {
 	if c := h.short[word>>(64-lookupBits)]; c.length != 0 {
 		return c
 	}
+	return h.decodeLong(word)
+}
+
+func (h *huffman) decodeLong(word uint64) code {
 	first, index := 0, 0
 	for i, count := range h.counts {
 		if offset := int(word>>(63-i)) - first; offset < int(count) {
@@ -71,11 +75,10 @@ type stride struct {
 
 // step returns the stride over one AC code and its value.
 func (c code) step() stride {
-	zeros, size := c.symbol>>4, c.symbol&15
-	if size == 0 && zeros != 15 {
+	if c.endsBlock() {
 		return stride{bits: c.length, endsBlock: true}
 	}
-	return stride{bits: c.length + size, coefficients: zeros + 1}
+	return stride{bits: c.length + c.symbol&15, coefficients: c.symbol>>4 + 1}
 }
 
 func (h *huffman) makeStrides() {
@@ -95,64 +98,4 @@ func (h *huffman) makeStrides() {
 		}
 		h.strides[lookup] = s
 	}
-}
-
-// A bitReader reads unstuffed data. Once it meets a bad code or the end, it
-// has failed, and gives meaningless values.
-type bitReader struct {
-	data []byte
-	at   uint // in bits
-}
-
-func (r *bitReader) failed() bool { return r.at > 8*uint(len(r.data)-padding) }
-
-func (r *bitReader) fail() { r.at = 8 * uint(len(r.data)) }
-
-// wordAt returns at least 57 bits, at the top.
-func wordAt(data []byte, at uint) uint64 {
-	return binary.BigEndian.Uint64(data[min(at/8, uint(len(data)-padding)):]) << (at % 8)
-}
-
-func (r *bitReader) bit() int {
-	r.at++
-	return int(wordAt(r.data, r.at-1) >> 63)
-}
-
-// difference reads a size and then a signed value of that many bits.
-func (r *bitReader) difference(h *huffman) int {
-	word := wordAt(r.data, r.at)
-	c := h.decode(word)
-	if c.length == 0 || c.symbol > 16 {
-		r.fail()
-		return 0
-	}
-	if r.at += uint(c.length); c.symbol == 16 {
-		return 1 << 15
-	}
-	r.at += uint(c.symbol)
-	word <<= c.length
-	negative := int(^word >> 63)
-	return int(word>>(64-c.symbol)) - negative*(1<<c.symbol-1)
-}
-
-// skipBlock passes over the 63 AC coefficients of a block.
-func (r *bitReader) skipBlock(h *huffman) {
-	data, at, strides := r.data, r.at, h.strides
-	for k := 1; k < 64; {
-		word := wordAt(data, at)
-		s := strides[word>>(64-lookupBits)]
-		if k+int(s.coefficients) >= 64 { // the stride might run into the next block
-			c := h.decode(word)
-			if c.length == 0 {
-				r.fail()
-				return
-			}
-			s = c.step()
-		}
-		at, k = at+uint(s.bits), k+int(s.coefficients)
-		if s.endsBlock {
-			break
-		}
-	}
-	r.at = at
 }

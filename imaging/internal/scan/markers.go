@@ -1,6 +1,6 @@
-// Package scan reads JPEG scans in two ways that image/jpeg does not: at an
-// eighth of the size, which skips nearly all the work, and in the lossless mode
-// of medical files. Both are chains of Huffman-coded differences (ITU-T T.81).
+// Package scan reads JPEG scans in two ways that image/jpeg does not: at a
+// fraction of the size, which skips most of the work, and in the lossless mode
+// of medical files. The format is ITU-T T.81.
 package scan
 
 import (
@@ -37,8 +37,8 @@ type stream struct {
 	precision     int
 	width, height int
 	components    []component
-	rgb           bool // the file says that it is not YCbCr
-	steps         [4]int
+	rgb           bool           // the file says that it is not YCbCr
+	steps         [4][64]int     // of each quantizer, in zigzag order
 	tables        [2][4]*huffman // DC, then AC
 	interval      int            // units between restarts, or 0
 
@@ -135,15 +135,16 @@ func (s *stream) readFrame(marker byte, b []byte) error {
 	return nil
 }
 
-// readSteps keeps the first step of each quantizer, which is the DC coefficient's.
 func (s *stream) readSteps(b []byte) error {
 	for len(b) > 0 {
 		size, slot := 1+int(b[0]>>4), b[0]&15
 		if size > 2 || slot > 3 || len(b) < 1+64*size {
 			return errFormat
 		}
-		if s.steps[slot] = int(b[1]); size == 2 {
-			s.steps[slot] = int(binary.BigEndian.Uint16(b[1:]))
+		for k := range 64 {
+			if s.steps[slot][k] = int(b[1+k]); size == 2 {
+				s.steps[slot][k] = int(binary.BigEndian.Uint16(b[1+2*k:]))
+			}
 		}
 		b = b[1+64*size:]
 	}

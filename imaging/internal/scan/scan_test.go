@@ -1,0 +1,156 @@
+package scan
+
+import (
+	"bytes"
+	"image"
+	"image/jpeg"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hushknn/hushknn/imaging/internal/raster"
+)
+
+// sampleJPEGs returns the files in testdata, and noise at several qualities,
+// which has long codes and blocks that run to their last coefficient.
+func sampleJPEGs(t testing.TB) map[string][]byte {
+	files := map[string][]byte{}
+	paths, _ := filepath.Glob("testdata/*.jpg")
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files[path] = data
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	colour, grey := image.NewRGBA(image.Rect(0, 0, 75, 50)), image.NewGray(image.Rect(0, 0, 41, 33))
+	for _, pix := range [][]uint8{colour.Pix, grey.Pix} {
+		for i := range pix {
+			pix[i] = uint8(60 + i*80/len(pix) + random.IntN(60))
+		}
+	}
+	for name, quality := range map[string]int{"coarse": 20, "usual": 85, "finest": 100} {
+		for kind, img := range map[string]image.Image{" colour": colour, " grey": grey} {
+			var file bytes.Buffer
+			if err := jpeg.Encode(&file, img, &jpeg.Options{Quality: quality}); err != nil {
+				t.Fatal(err)
+			}
+			files[name+kind] = file.Bytes()
+		}
+	}
+	return files
+}
+
+// lowPass returns the means of the parts of the block at (x, y), from the
+// definition of its transform and the given diagonals of that.
+func lowPass(p raster.Plane, x, y, n, diagonals int) []float64 {
+	wave := func(frequency, i int) float64 {
+		return math.Cos(float64((2*i+1)*frequency)*math.Pi/16) / math.Sqrt(float64(8-4*min(frequency, 1)))
+	}
+	means := make([]float64, n*n)
+	for u := range diagonals {
+		for v := range diagonals - u {
+			coefficient := 0.0
+			for i := range 64 {
+				coefficient += float64(p.At(8*x+i%8, 8*y+i/8)) * wave(u, i%8) * wave(v, i/8)
+			}
+			for i := range 64 {
+				means[i/8*n/8*n+i%8*n/8] += coefficient * wave(u, i%8) * wave(v, i/8) * float64(n*n) / 64
+			}
+		}
+	}
+	return means
+}
+
+func TestReducedMatchesTheFullDecoder(t *testing.T) {
+	for name, data := range sampleJPEGs(t) {
+		img, err := jpeg.Decode(bytes.NewReader(data))
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		full := raster.FromImage(img)
+		for n, diagonals := range map[int]int{1: 1, 2: 4, 4: 7} {
+			small, ok := Reduced(data, n)
+			if ok != (n == 1 || !strings.Contains(name, "progressive")) {
+				t.Fatalf("%s at %d/8: accepted is %v", name, n, ok)
+			} else if !ok {
+				continue
+			}
+			for _, pair := range [][2]raster.Plane{{small.Y, full.Y}, {small.Cb, full.Cb}, {small.Cr, full.Cr}} {
+				got, source := pair[0], pair[1]
+				if got.Width != ceilDiv(source.Width*n, 8) || got.Height != ceilDiv(source.Height*n, 8) {
+					t.Fatalf("%s: %d×%d from %d×%d", name, got.Width, got.Height, source.Width, source.Height)
+				}
+				columns := source.Width / 8
+				for block := range columns * (source.Height / 8) {
+					x, y := block%columns, block/columns
+					for i, want := range lowPass(source, x, y, n, diagonals) {
+						if d := float64(got.At(n*x+i%n, n*y+i/n)) - want; math.Abs(d) > 1.01 { // both decoders round
+							t.Fatalf("%s at %d/8: block %d is off by %.2f", name, n, block, d)
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestReducedRefusesAFileCutShort(t *testing.T) {
+	for name, data := range sampleJPEGs(t) {
+		for end := 0; end < len(data); end += 97 {
+			if _, ok := Reduced(data[:end], 1); ok {
+				t.Fatalf("%s is accepted at %d of %d bytes", name, end, len(data))
+			}
+		}
+	}
+	data := sampleJPEGs(t)["usual colour"]
+	if _, ok := Reduced(slices.Concat(data[:len(data)-200], []byte{0xFF, markerEnd}), 4); ok {
+		t.Error("a scan that ends early is accepted")
+	}
+}
+
+func FuzzScans(f *testing.F) {
+	for _, data := range sampleJPEGs(f) {
+		f.Add(data)
+	}
+	lossless, _ := os.ReadFile("testdata/predictor4.ljpeg")
+	f.Add(lossless)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if p, ok := Reduced(data, 1<<(len(data)%3)); ok && len(p.Y.Pix) == 0 {
+			t.Error("an empty picture is accepted")
+		}
+		channels := make([][]uint16, 1)
+		if Lossless(data, 12, 9, channels) == nil && len(channels[0]) != 12*9 {
+			t.Error("a partial picture is accepted")
+		}
+	})
+}
+
+func TestLossless(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/*.ljpeg")
+	if len(paths) != 7 {
+		t.Fatalf("want a file for each predictor, not %q", paths)
+	}
+	var want []uint16
+	for i := range 12 * 9 {
+		want = append(want, uint16(i*i*i*37))
+	}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		channels := make([][]uint16, 1)
+		if err := Lossless(data, 12, 9, channels); err != nil || !slices.Equal(channels[0], want) {
+			t.Errorf("%s: got %v, %v", path, channels[0], err)
+		}
+		if Lossless(data[:len(data)-20], 12, 9, make([][]uint16, 1)) == nil {
+			t.Errorf("%s is accepted when cut short", path)
+		}
+	}
+}
