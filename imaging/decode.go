@@ -65,8 +65,11 @@ func decode(data []byte, side int) (raster.Picture, error) {
 
 	var p raster.Picture
 	var done bool
-	if format == "jpeg" && max(config.Width, config.Height) >= 8*side {
-		p, done = scan.Eighth(data)
+	for _, eighths := range []int{1, 2, 4} {
+		if format == "jpeg" && max(config.Width, config.Height)*eighths >= 8*side {
+			p, done = scan.Reduced(data, eighths)
+			break
+		}
 	}
 	if !done {
 		img, _, err := image.Decode(bytes.NewReader(data))

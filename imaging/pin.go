@@ -62,16 +62,21 @@ func Fit(ctx context.Context, settings Settings, paths []string) (*Pin, error) {
 		return nil, fmt.Errorf("the %s features are fitted on a sample of at least %d images, not %d; photo and plain xray need none",
 			settings, minSample, len(paths))
 	}
-	sample := make([]string, min(len(paths), maxSample))
-	for i := range sample {
-		sample[i] = paths[i*len(paths)/len(sample)]
-	}
-	model, err := set.fit(ctx, sample)
+	model, err := set.fit(ctx, spread(paths, maxSample))
 	if err != nil {
 		return nil, err
 	}
 	pin.Model = base64.StdEncoding.EncodeToString(model)
 	return pin, nil
+}
+
+// spread returns at most limit of the items, evenly spaced.
+func spread[T any](items []T, limit int) []T {
+	chosen := make([]T, min(len(items), limit))
+	for i := range chosen {
+		chosen[i] = items[i*len(items)/len(chosen)]
+	}
+	return chosen
 }
 
 var errModel = errors.New("the image features' model is damaged, or was fitted for other settings")

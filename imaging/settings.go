@@ -112,6 +112,8 @@ func (s Settings) featureSet() featureSet {
 	switch s.set {
 	case setXRay:
 		return xray{s}
+	case setHarrisSURF:
+		return harrisSURF{}
 	default:
 		return photo{}
 	}

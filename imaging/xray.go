@@ -2,6 +2,7 @@ package imaging
 
 import (
 	"context"
+	"image"
 	"math"
 
 	"github.com/hushknn/hushknn/imaging/internal/raster"
@@ -12,20 +13,21 @@ const (
 	// xraySide is what three Haar levels leave of the paper's 1,024 pixels.
 	// Images of every size are brought to it.
 	xraySide       = 128
+	patternCells   = 4 // along a side
 	hybridMeasures = 6
 )
 
 var (
-	paperHOG = texture.HOG{Cell: 8}
-	// coarseHOG works one Haar level further down.
-	coarseHOG = texture.HOG{Cell: 16, Signed: true, Damped: true}
+	paperHOG  = texture.HOG{Cell: 8}
+	coarseHOG = texture.HOG{Cell: xraySide / 6, Signed: true, Capped: true}
 )
 
-// xray is the HOG of a Haar approximation, as bytes. Its options add these
-// stages, after Getzi's "An Efficient Scheme for Secure Similarity-Based
-// Medical Image Retrieval using Searchable Symmetric Encryption":
+// xray describes a Haar approximation in bytes: by a coarse HOG and local
+// binary patterns, or by the paper's HOG. Its options add these stages, after
+// Getzi's "An Efficient Scheme for Secure Similarity-Based Medical Image
+// Retrieval using Searchable Symmetric Encryption":
 //
-//  1. min-max scaling of the HOG;
+//  1. min-max scaling;
 //  2. random projection;
 //  3. for the hybrid, six measures of texture, and min-max scaling of the whole.
 //
@@ -39,21 +41,21 @@ func (x xray) width() int {
 	if x.projection != "" {
 		return x.dimensions
 	}
-	return x.hogWidth()
+	return x.baseWidth()
 }
 
-func (x xray) hogWidth() int {
+func (x xray) baseWidth() int {
 	if x.paper {
 		return paperHOG.Len(xraySide)
 	}
-	return coarseHOG.Len(xraySide / 2)
+	return coarseHOG.Len(xraySide) + patternCells*patternCells*texture.PatternBins
 }
 
 func (x xray) scaled() bool { return x.paper || x.projection != "" }
 
 func (x xray) modelSize() (size int) {
 	if x.scaled() {
-		size += rangesSize[uint8](x.hogWidth())
+		size += rangesSize[uint8](x.baseWidth())
 	}
 	if x.hybrid {
 		size += rangesSize[float32](x.dimensions)
@@ -63,21 +65,18 @@ func (x xray) modelSize() (size int) {
 
 // xrayMeasures is what is taken from one picture, before any model.
 type xrayMeasures struct {
-	hog     []uint8
+	base    []uint8
 	texture []float32 // for the hybrid
 }
 
 func (x xray) measure(p raster.Picture) xrayMeasures {
 	plane := p.Luma(xraySide, xraySide)
-	var hog []float64
+	var m xrayMeasures
 	if x.paper {
-		hog = paperHOG.Describe(plane)
+		m.base = appendBytes(nil, 255, paperHOG.Describe(plane))
 	} else {
-		hog = coarseHOG.Describe(plane.Halve())
-	}
-	m := xrayMeasures{hog: make([]uint8, len(hog))}
-	for i, v := range hog {
-		m.hog[i] = uint8(math.Round(255 * v))
+		m.base = appendBytes(nil, 199, coarseHOG.Describe(plane))
+		m.base = appendBytes(m.base, 255, patternGrid(plane.Resize(xraySide/4, xraySide/4)))
 	}
 	if x.hybrid {
 		h := texture.Cooccurrence(plane)
@@ -89,22 +88,43 @@ func (x xray) measure(p raster.Picture) xrayMeasures {
 	return m
 }
 
+// patternGrid returns the roots of the shares of local binary patterns, cell by cell.
+func patternGrid(p raster.Plane) (roots []float64) {
+	edge := func(cell int) int { return (cell*(p.Width-2) + patternCells - 1) / patternCells }
+	for y := range patternCells {
+		for x := range patternCells {
+			cell := image.Rect(edge(x), edge(y), edge(x+1)+2, edge(y+1)+2) // with its neighbours
+			for _, share := range shares(texture.Patterns(p.Crop(cell), 3)) {
+				roots = append(roots, math.Sqrt(share))
+			}
+		}
+	}
+	return roots
+}
+
+func appendBytes(bytes []uint8, weight float64, fractions []float64) []uint8 {
+	for _, v := range fractions {
+		bytes = append(bytes, uint8(math.Round(weight*v)))
+	}
+	return bytes
+}
+
 func (x xray) fit(ctx context.Context, sample []string) ([]byte, error) {
-	hogs, textures := make([][]uint8, len(sample)), make([][]float32, len(sample))
+	bases, textures := make([][]uint8, len(sample)), make([][]float32, len(sample))
 	err := eachPicture(ctx, sample, xraySide, func(i int, p raster.Picture) error {
 		m := x.measure(p)
-		hogs[i], textures[i] = m.hog, m.texture
+		bases[i], textures[i] = m.base, m.texture
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	hogRanges := fitRanges(hogs)
-	model := hogRanges.appendTo(nil)
+	baseRanges := fitRanges(bases)
+	model := baseRanges.appendTo(nil)
 	if x.hybrid {
 		matrix, fused := x.matrix(), make([][]float32, len(sample))
 		for i := range fused {
-			fused[i] = append(matrix.project(hogRanges.scale(hogs[i])), textures[i]...)
+			fused[i] = append(matrix.project(baseRanges.scale(bases[i])), textures[i]...)
 		}
 		model = fitRanges(fused).appendTo(model)
 	}
@@ -116,17 +136,17 @@ func (x xray) matrix() projection {
 	if x.hybrid {
 		rows -= hybridMeasures
 	}
-	return newProjection(x.projection, rows, x.hogWidth(), x.seed)
+	return newProjection(x.projection, rows, x.baseWidth(), x.seed)
 }
 
 func (x xray) load(model []byte) (describe describer, err error) {
 	var (
-		hogRanges   ranges[uint8]
+		baseRanges  ranges[uint8]
 		fusedRanges ranges[float32]
 		matrix      = x.matrix()
 	)
 	if x.scaled() {
-		hogRanges, model, err = parseRanges[uint8](model, x.hogWidth())
+		baseRanges, model, err = parseRanges[uint8](model, x.baseWidth())
 	}
 	if x.hybrid && err == nil {
 		fusedRanges, _, err = parseRanges[float32](model, x.dimensions)
@@ -135,13 +155,13 @@ func (x xray) load(model []byte) (describe describer, err error) {
 		m := x.measure(p)
 		switch {
 		case x.hybrid:
-			widen(vector, fusedRanges.scale(append(matrix.project(hogRanges.scale(m.hog)), m.texture...)))
+			widen(vector, fusedRanges.scale(append(matrix.project(baseRanges.scale(m.base)), m.texture...)))
 		case x.projection != "":
-			widen(vector, matrix.project(hogRanges.scale(m.hog)))
+			widen(vector, matrix.project(baseRanges.scale(m.base)))
 		case x.paper:
-			widen(vector, hogRanges.scale(m.hog))
+			widen(vector, baseRanges.scale(m.base))
 		default:
-			widen(vector, m.hog)
+			widen(vector, m.base)
 		}
 		return nil
 	}, err

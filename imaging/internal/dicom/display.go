@@ -25,9 +25,12 @@ func Decode(data []byte) (raster.Picture, error) {
 	if stored < 1 || unused < 0 || stored+unused > fr.depth {
 		return raster.Picture{}, errors.New("the DICOM file's stored bits do not fit its allocated bits")
 	}
-	for _, channel := range fr.channels {
-		for i, sample := range channel {
-			channel[i] = sample >> unused & (1<<stored - 1)
+	if stored < fr.depth || stored < 16 && len(f.fragments) > 0 { // a compressed frame states a depth of its own
+		shift, mask := uint(unused)%16, uint16(1)<<stored-1
+		for _, channel := range fr.channels {
+			for i, sample := range channel {
+				channel[i] = sample >> shift & mask
+			}
 		}
 	}
 

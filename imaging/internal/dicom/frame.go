@@ -81,27 +81,46 @@ func (fr *frame) fill(sample func(c, i int) uint16) {
 }
 
 func (fr *frame) readNative(f *file) error {
-	data, pixels, samples := f.values[tagPixels], fr.width*fr.height, len(fr.channels)
-	count, place := pixels*samples, func(c, i int) int { return i*samples + c }
+	pixels, channels := fr.width*fr.height, len(fr.channels)
+	paired := fr.photometric == "YBR_FULL_422" && channels == 3
+	count := pixels * channels
+	if paired {
+		count = (pixels + 1) / 2 * 4
+	}
+	samples, err := f.nativeSamples(count, fr.depth)
 	switch {
-	case fr.photometric == "YBR_FULL_422" && samples == 3: // two pixels are Y Y Cb Cr
-		count, place = (pixels+1)/2*4, func(c, i int) int { return i/2*4 + [3]int{i % 2, 2, 3}[c] }
-	case f.short(tagPlanar, 0) == 1:
-		place = func(c, i int) int { return c*pixels + i }
-	}
-	swap := 0
-	if fr.depth == 8 && f.words && f.order == binary.BigEndian {
-		swap, count = 1, count+count%2
-	}
-	if len(data) < count*fr.depth/8 {
-		return errTruncated
-	}
-	if fr.depth == 8 {
-		fr.fill(func(c, i int) uint16 { return uint16(data[place(c, i)^swap]) })
-	} else {
-		fr.fill(func(c, i int) uint16 { return f.order.Uint16(data[2*place(c, i):]) })
+	case err != nil:
+		return err
+	case paired: // two pixels are Y Y Cb Cr
+		fr.fill(func(c, i int) uint16 { return samples[i/2*4+[3]int{i % 2, 2, 3}[c]] })
+	case channels == 1 || f.short(tagPlanar, 0) == 1:
+		fr.channels = slices.Collect(slices.Chunk(samples, pixels))
+	default:
+		fr.fill(func(c, i int) uint16 { return samples[i*channels+c] })
 	}
 	return nil
+}
+
+// nativeSamples returns the first uncompressed samples, in the file's order.
+func (f *file) nativeSamples(count, depth int) ([]uint16, error) {
+	data, size, swap := f.values[tagPixels], count*depth/8, 0
+	if f.order == binary.BigEndian && (depth == 16 || f.words) {
+		size, swap = size+size%2, 1
+	}
+	if len(data) < size {
+		return nil, errTruncated
+	}
+	samples := make([]uint16, count)
+	if depth == 8 {
+		for i := range samples {
+			samples[i] = uint16(data[i^swap])
+		}
+		return samples, nil
+	}
+	for i := range samples {
+		samples[i] = uint16(data[2*i+swap]) | uint16(data[2*i+1-swap])<<8
+	}
+	return samples, nil
 }
 
 var errRLE = errors.New("the DICOM file's run-length data is damaged")

@@ -2,6 +2,8 @@
 // All its arithmetic is in integers, so results are the same on every CPU.
 package raster
 
+import "image"
+
 // A Plane is one channel of a picture. Copies share their pixels.
 type Plane struct {
 	Width, Height int
@@ -31,9 +33,9 @@ func (p Plane) Row(y int) []uint8 { return p.Pix[y*p.Stride:][:p.Width] }
 // At returns one pixel.
 func (p Plane) At(x, y int) int { return int(p.Pix[y*p.Stride+x]) }
 
-// Inset returns what is left after cutting dx columns and dy rows from each edge.
-func (p Plane) Inset(dx, dy int) Plane {
-	return Plane{p.Width - 2*dx, p.Height - 2*dy, p.Stride, p.Pix[dy*p.Stride+dx:]}
+// Crop returns a part of the plane, without copying.
+func (p Plane) Crop(r image.Rectangle) Plane {
+	return Plane{r.Dx(), r.Dy(), p.Stride, p.Pix[r.Min.Y*p.Stride+r.Min.X:]}
 }
 
 // Halve returns the means of the 2×2 blocks: one level of the Haar

@@ -12,7 +12,7 @@ import (
 type HOG struct {
 	Cell   int  // pixels along a cell's side
 	Signed bool // tell dark-to-light edges from light-to-dark
-	Damped bool // weigh a gradient by the root of its length, so that bones do not drown soft tissue
+	Capped bool // count a gradient as no longer than 2, so that bones do not drown soft tissue
 }
 
 const stepsPerBin = Turn / 18
@@ -60,8 +60,8 @@ func (h HOG) cells(p raster.Plane) []float64 {
 				dy = p.At(x, y+1) - p.At(x, y-1)
 			}
 			weight := math.Sqrt(float64(dx*dx + dy*dy))
-			if h.Damped {
-				weight = math.Sqrt(weight)
+			if h.Capped {
+				weight = min(weight, 2)
 			}
 			cells[(y/h.Cell*across+x/h.Cell)*bins+compass.Direction(dx, dy)/stepsPerBin%bins] += weight
 		}

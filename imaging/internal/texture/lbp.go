@@ -6,16 +6,27 @@ import (
 	"github.com/hushknn/hushknn/imaging/internal/raster"
 )
 
-// The lengths of the two histograms of local binary patterns.
-const (
-	PatternBins = 256
-	UniformBins = 59
-)
+// PatternBins is the length of a histogram of uniform local binary patterns.
+const PatternBins = 59
 
 // Patterns counts the inner pixels by which of their eight neighbours are
-// brighter by more than margin. Bit 0 is the upper left, and the rest follow clockwise.
+// brighter by more than margin. Each of the 58 patterns in which those form one
+// arc has a bin, and the others share the last.
 func Patterns(p raster.Plane, margin int) []int {
-	counts := make([]int, PatternBins)
+	counts := make([]int, 0, PatternBins)
+	others := 0
+	for pattern, n := range allPatterns(p, margin) {
+		if ring := uint8(pattern); bits.OnesCount8(ring^bits.RotateLeft8(ring, 1)) <= 2 {
+			counts = append(counts, n)
+		} else {
+			others += n
+		}
+	}
+	return append(counts, others)
+}
+
+// allPatterns gives bit 0 to the upper left, and the rest clockwise.
+func allPatterns(p raster.Plane, margin int) (counts [256]int) {
 	for y := 1; y < p.Height-1; y++ {
 		above, row, below := p.Row(y-1), p.Row(y), p.Row(y+1)
 		for x := 1; x < len(row)-1; x++ {
@@ -26,19 +37,4 @@ func Patterns(p raster.Plane, margin int) []int {
 		}
 	}
 	return counts
-}
-
-// Uniform keeps the counts of the 58 patterns whose bright neighbours form one
-// arc, and pools the others in a last bin.
-func Uniform(patterns []int) []int {
-	counts := make([]int, 0, UniformBins)
-	others := 0
-	for pattern, n := range patterns {
-		if ring := uint8(pattern); bits.OnesCount8(ring^bits.RotateLeft8(ring, 1)) <= 2 {
-			counts = append(counts, n)
-		} else {
-			others += n
-		}
-	}
-	return append(counts, others)
 }

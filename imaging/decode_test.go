@@ -1,0 +1,119 @@
+package imaging
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/jpeg"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func testFiles(t testing.TB) map[string][]byte {
+	paths, _ := filepath.Glob("testdata/*")
+	files := map[string][]byte{}
+	for _, path := range paths {
+		if isImage, _ := IsImage(path); isImage {
+			files[filepath.Base(path)] = must(os.ReadFile(path))
+		}
+	}
+	if len(files) != 9 {
+		t.Fatalf("found %d images", len(files))
+	}
+	return files
+}
+
+func TestEveryFormatShowsTheSameUprightPicture(t *testing.T) {
+	for name, data := range testFiles(t) {
+		img, err := Thumbnail(data, 32)
+		if err != nil || img.Bounds() != image.Rect(0, 0, 32, 16) {
+			t.Errorf("%s: %v, or the wrong size", name, err)
+			continue
+		}
+		for at, want := range map[image.Point][3]int{{8, 4}: {220, 30, 30}, {24, 4}: {30, 200, 60}, {8, 12}: {10, 10, 10}, {24, 12}: {252, 252, 252}} {
+			c := color.RGBAModel.Convert(img.At(at.X, at.Y)).(color.RGBA)
+			for i, got := range []uint8{c.R, c.G, c.B} {
+				if d := int(got) - want[i]; d < -4 || d > 4 {
+					t.Errorf("%s at %v is %v, want %v", name, at, c, want)
+				}
+			}
+		}
+	}
+}
+
+func TestLosslessCopiesHaveOneVector(t *testing.T) {
+	e := must(NewExtractor(must(Fit(t.Context(), Settings{}, nil))))
+	want := vectorOf(e, "testdata/palette.bmp")
+	for _, name := range []string{"palette.gif", "turned.png", "turned.tif", "turned.webp"} {
+		if !slices.Equal(vectorOf(e, filepath.Join("testdata", name)), want) {
+			t.Errorf("%s has another vector", name)
+		}
+	}
+}
+
+func TestLargeJPEGIsReadAtAnEighth(t *testing.T) {
+	var file bytes.Buffer
+	if err := jpeg.Encode(&file, scene(1, 640, 480), &jpeg.Options{Quality: 95}); err != nil {
+		t.Fatal(err)
+	}
+	small, full := must(decode(file.Bytes(), 80)), must(decode(file.Bytes(), 321))
+	if small.Y.Width != 80 || full.Y.Width != 640 {
+		t.Fatalf("widths %d and %d", small.Y.Width, full.Y.Width)
+	}
+	for i, want := range full.Luma(80, 60).Pix {
+		if d := int(small.Y.Pix[i]) - int(want); d < -1 || d > 1 {
+			t.Fatalf("pixel %d is off by %d", i, d)
+		}
+	}
+	if _, err := decode(file.Bytes()[:file.Len()/2], 80); err == nil {
+		t.Error("half a file is accepted")
+	}
+}
+
+func TestBadFilesAreNamed(t *testing.T) {
+	files := testFiles(t)
+	huge := slices.Clone(files["palette.gif"])
+	copy(huge[6:], "\xff\xff\xff\xff")
+	bad := map[string]struct {
+		data []byte
+		want string
+	}{
+		"empty.jpg": {nil, "not a JPEG"},
+		"page.png":  {[]byte("<html>Not found</html>"), "not a JPEG"},
+		"huge.gif":  {huge, "65535×65535 pixels is over the limit of 128 megapixels"},
+		"cut.jpg":   {files["turned.jpg"][:len(files["turned.jpg"])-30], "the jpeg image is damaged"},
+		"cut.png":   {files["turned.png"][:len(files["turned.png"])-30], "the png image is damaged"},
+		"cut.webp":  {files["lossy.webp"][:60], "the webp image is damaged"},
+		"cut.tif":   {files["turned.tif"][:60], "the tiff image is damaged"},
+	}
+	dir, paths := t.TempDir(), []string{"testdata/turned.png"}
+	for name, c := range bad {
+		paths = append(paths, filepath.Join(dir, name))
+		if err := os.WriteFile(filepath.Join(dir, name), c.data, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, err := must(NewExtractor(must(Fit(t.Context(), Settings{}, nil)))).Files(t.Context(), paths)
+	for name, c := range bad {
+		if err == nil || !strings.Contains(err.Error(), name+": "+c.want) {
+			t.Errorf("%s: want %q in %v", name, c.want, err)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, data := range testFiles(f) {
+		f.Add(data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if config, _, _ := image.DecodeConfig(bytes.NewReader(data)); config.Width*config.Height > 1e6 {
+			t.Skip("slow")
+		}
+		if img, err := Thumbnail(data, 8); err == nil && (img.Bounds().Empty() || img.Bounds().Dx() > 8) {
+			t.Errorf("a thumbnail of %v", img.Bounds())
+		}
+	})
+}

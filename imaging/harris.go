@@ -1,0 +1,85 @@
+package imaging
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/hushknn/hushknn/imaging/internal/raster"
+	"github.com/hushknn/hushknn/imaging/internal/surf"
+	"github.com/hushknn/hushknn/internal/kmeans"
+	"github.com/hushknn/hushknn/knn"
+)
+
+const (
+	cornerSide = 384
+	words      = 128
+	// patchesPerImage is the most that one image gives to the codebook's sample.
+	patchesPerImage = 64
+)
+
+// harrisSURF is a bag of words: how often each of a codebook's descriptors is
+// the nearest to that of a corner. Its numbers are bytes, and its model is the codebook.
+type harrisSURF struct{}
+
+func (harrisSURF) version() int   { return 1 }
+func (harrisSURF) side() int      { return cornerSide }
+func (harrisSURF) width() int     { return words }
+func (harrisSURF) modelSize() int { return words * surf.Len }
+
+// patches describes a picture's corners at two scales, and says how many
+// pixels were searched at the finer.
+func patches(p raster.Picture) (descriptors []uint8, area int) {
+	fine := p.Luma(p.Fit(cornerSide, 2))
+	for _, plane := range []raster.Plane{fine, fine.Halve()} {
+		descriptors = surf.Append(descriptors, plane, surf.Corners(plane))
+	}
+	return descriptors, fine.Width * fine.Height
+}
+
+func (harrisSURF) fit(ctx context.Context, sample []string) ([]byte, error) {
+	chosen := make([][]uint8, len(sample))
+	err := eachPicture(ctx, sample, cornerSide, func(i int, p raster.Picture) error {
+		descriptors, _ := patches(p)
+		chosen[i] = slices.Concat(spread(slices.Collect(slices.Chunk(descriptors, surf.Len)), patchesPerImage)...)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	rows := knn.RowsOf(surf.Len, slices.Concat(chosen...))
+	if rows.Len() < 4*words {
+		return nil, fmt.Errorf("the images have only %d corners, too few for a codebook of %d words; try the photo features", rows.Len(), words)
+	}
+	centres, err := kmeans.Fit(rows, knn.Space{}, words, 0)
+	if err != nil {
+		return nil, err
+	}
+	codebook, centre := make([]byte, 0, words*surf.Len), make([]float64, surf.Len)
+	for word := range words {
+		centres.Row(word%centres.Len(), centre, nil)
+		for _, v := range centre {
+			codebook = append(codebook, uint8(math.Round(v)))
+		}
+	}
+	return codebook, nil
+}
+
+func (harrisSURF) load(codebook []byte) (describer, error) {
+	index, err := knn.NewIndex(knn.RowsOf(surf.Len, codebook), knn.Space{})
+	return func(p raster.Picture, vector []float64) error {
+		descriptors, area := patches(p)
+		nearest, err := index.Search(knn.RowsOf(surf.Len, descriptors), 1)
+		var counts [words]int
+		for _, word := range nearest {
+			counts[word.Row]++
+		}
+		// Counts are for 100,000 pixels. Dividing by their sum instead would
+		// forget how busy the picture is, and retrieves worse.
+		for word, n := range counts {
+			vector[word] = min(math.Round(8*math.Sqrt(float64(n*100_000)/float64(area))), 255)
+		}
+		return err
+	}, err
+}

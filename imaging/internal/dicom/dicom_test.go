@@ -1,0 +1,228 @@
+package dicom
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/binary"
+	"image"
+	"image/color"
+	"image/jpeg"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/suyashkumar/dicom/pkg/uid"
+)
+
+// elements maps a tag to a string, a []uint16, a []byte, or [][]byte for fragments.
+type elements map[tag]any
+
+type shorts = []uint16
+
+// A writer appends elements in one syntax.
+type writer struct {
+	data     []byte
+	order    binary.AppendByteOrder
+	explicit bool
+}
+
+func (w *writer) header(t tag, kind string, length uint32) {
+	w.data = w.order.AppendUint16(w.order.AppendUint16(w.data, t.group()), uint16(t))
+	switch {
+	case !w.explicit || kind == "":
+		w.data = w.order.AppendUint32(w.data, length)
+	case kind == "LO":
+		w.data = w.order.AppendUint16(append(w.data, kind...), uint16(length))
+	default:
+		w.data = w.order.AppendUint32(append(w.data, kind+"\x00\x00"...), length)
+	}
+}
+
+func (w *writer) put(t tag, value any) {
+	switch v := value.(type) {
+	case string:
+		w.header(t, "LO", uint32(len(v)))
+		w.data = append(w.data, v...)
+	case []byte:
+		w.header(t, "OB", uint32(len(v)))
+		w.data = append(w.data, v...)
+	case shorts:
+		w.header(t, "OW", uint32(2*len(v)))
+		for _, s := range v {
+			w.data = w.order.AppendUint16(w.data, s)
+		}
+	case [][]byte:
+		w.header(t, "OB", undefined)
+		for _, fragment := range slices.Insert(v, 0, nil) {
+			w.header(tagItem, "", uint32(len(fragment)))
+			w.data = append(w.data, fragment...)
+		}
+		w.header(tagSequenceEnd, "", 0)
+	}
+}
+
+// build writes a file of four pixels in a row, with an icon's size nested inside a sequence.
+func build(syntax string, changes elements) []byte {
+	all := elements{tagRows: shorts{1}, tagColumns: shorts{4}, tagBitsAllocated: shorts{16}, tagPhotometric: "MONOCHROME2 "}
+	maps.Copy(all, changes)
+	body := writer{order: binary.LittleEndian, explicit: syntax != uid.ImplicitVRLittleEndian}
+	if syntax == uid.ExplicitVRBigEndian {
+		body.order = binary.BigEndian
+	}
+	for _, t := range slices.Sorted(maps.Keys(all)) {
+		if t == tagPixels {
+			body.header(0x0088_0200, "SQ", undefined)
+			body.header(tagItem, "", undefined)
+			body.put(tagRows, shorts{64})
+			body.header(tagItemEnd, "", 0)
+			body.header(tagSequenceEnd, "", 0)
+		}
+		body.put(t, all[t])
+	}
+	head := writer{append(make([]byte, preamble), magic...), binary.LittleEndian, true}
+	head.put(tagTransferSyntax, syntax)
+	if syntax != uid.DeflatedExplicitVRLittleEndian {
+		return append(head.data, body.data...)
+	}
+	file := bytes.NewBuffer(head.data)
+	packer, _ := flate.NewWriter(file, flate.BestSpeed)
+	_, _ = packer.Write(body.data)
+	_ = packer.Close()
+	return file.Bytes()
+}
+
+var greys = map[string]struct {
+	elements elements
+	want     []uint8
+}{
+	"least to greatest": {elements{tagPixels: shorts{1000, 1100, 1200, 2020}}, []uint8{0, 25, 50, 255}},
+	"8 bits":            {elements{tagBitsAllocated: shorts{8}, tagPixels: []byte{10, 20, 30, 40}}, []uint8{10, 20, 30, 40}},
+	"8 bits in words":   {elements{tagBitsAllocated: shorts{8}, tagPixels: shorts{0x0201, 0x0403}}, []uint8{1, 2, 3, 4}},
+	"inverted":          {elements{tagPhotometric: "MONOCHROME1 ", tagPixels: shorts{0, 1, 4, 5}}, []uint8{255, 204, 51, 0}},
+	"flat":              {elements{tagPixels: shorts{7, 7, 7, 7}}, []uint8{0, 0, 0, 0}},
+	"first frame":       {elements{tagPixels: shorts{0, 1, 4, 5, 9, 9, 9, 9}}, []uint8{0, 51, 204, 255}},
+	"signed, 12 of 16 bits": {
+		elements{tagSigned: shorts{1}, tagBitsStored: shorts{12}, tagPixels: shorts{0xFFFE, 0x0FFF, 0xA000, 3}},
+		[]uint8{0, 51, 102, 255},
+	},
+	"high bit": {elements{tagBitsStored: shorts{12}, tagHighBit: shorts{15}, tagPixels: shorts{0x0F, 0x10, 0x41, 0x50}}, []uint8{0, 51, 204, 255}},
+	"rescaled, windowed": { // to -1000, -88, 40 and 3000
+		elements{tagSlope: "2.0", tagIntercept: " -1000", tagWindowCenter: `40\500`, tagWindowWidth: `256\2000`, tagPixels: shorts{0, 456, 520, 2000}},
+		[]uint8{0, 0, 128, 255},
+	},
+	"negative slope": {elements{tagSlope: "-1", tagPixels: shorts{0, 1, 4, 5}}, []uint8{255, 204, 51, 0}},
+}
+
+func TestGreysInEveryUncompressedSyntax(t *testing.T) {
+	for _, syntax := range uid.StandardTransferSyntaxes {
+		for name, c := range greys {
+			if p, err := Decode(build(syntax, c.elements)); err != nil || !slices.Equal(p.Y.Pix, c.want) {
+				t.Errorf("%s in %s: got %v, %v; want %v", name, syntax, p.Y.Pix, err, c.want)
+			}
+		}
+	}
+}
+
+func rle(segments ...[]byte) [][]byte {
+	data := binary.LittleEndian.AppendUint32(nil, uint32(len(segments)))
+	data = append(data, make([]byte, 60)...)
+	for i, segment := range segments {
+		binary.LittleEndian.PutUint32(data[4+4*i:], uint32(len(data)))
+		data = append(data, segment...)
+	}
+	return [][]byte{data}
+}
+
+func TestCompressed(t *testing.T) {
+	var flat bytes.Buffer
+	if err := jpeg.Encode(&flat, &image.Gray{Pix: []uint8{90, 90, 90, 90}, Stride: 4, Rect: image.Rect(0, 0, 4, 1)}, nil); err != nil {
+		t.Fatal(err)
+	}
+	for syntax, c := range map[string]struct {
+		elements elements
+		want     []uint8
+	}{
+		rleLossless:  {elements{tagPixels: rle([]byte{0xFE, 0, 0x80, 0, 1}, []byte{3, 1, 11, 21, 0})}, []uint8{0, 10, 20, 255}},
+		jpegBaseline: {elements{tagBitsAllocated: shorts{8}, tagPixels: [][]byte{flat.Bytes()[:100], flat.Bytes()[100:]}}, []uint8{90, 90, 90, 90}},
+	} {
+		if p, err := Decode(build(syntax, c.elements)); err != nil || !slices.Equal(p.Y.Pix, c.want) {
+			t.Errorf("%s: got %v, %v; want %v", syntax, p.Y.Pix, err, c.want)
+		}
+	}
+}
+
+func TestColours(t *testing.T) { // red, red, blue, blue
+	y0, cb0, cr0 := color.RGBToYCbCr(255, 0, 0)
+	y1, cb1, cr1 := color.RGBToYCbCr(0, 0, 255)
+	for name, e := range map[string]elements{
+		"RGB":          {tagPixels: []byte{255, 0, 0, 255, 0, 0, 0, 0, 255, 0, 0, 255}},
+		"RGB, planar":  {tagPlanar: shorts{1}, tagPixels: []byte{255, 255, 0, 0, 0, 0, 0, 0, 0, 0, 255, 255}},
+		"RGB, 16 bits": {tagBitsAllocated: shorts{16}, tagPixels: shorts{65535, 0, 0, 65535, 0, 0, 0, 0, 65535, 0, 0, 65535}},
+		"YBR_FULL":     {tagPixels: []byte{y0, cb0, cr0, y0, cb0, cr0, y1, cb1, cr1, y1, cb1, cr1}},
+		"YBR_FULL_422": {tagPixels: []byte{y0, y0, cb0, cr0, y1, y1, cb1, cr1}},
+		"PALETTE COLOR": {
+			tagSamples: shorts{1}, tagPixels: []byte{0, 5, 6, 9}, tagPaletteShape: shorts{2, 5, 16},
+			tagPalette: shorts{65535, 0}, tagPalette + 1: shorts{0, 0}, tagPalette + 2: shorts{0, 65535},
+		},
+	} {
+		photometric, _, _ := strings.Cut(name, ",")
+		all := elements{tagPhotometric: photometric, tagSamples: shorts{3}, tagBitsAllocated: shorts{8}}
+		maps.Copy(all, e)
+		p, err := Decode(build(uid.ExplicitVRLittleEndian, all))
+		got, want := slices.Concat(p.Y.Pix, p.Cb.Pix, p.Cr.Pix), []uint8{y0, y0, y1, y1, cb0, cb0, cb1, cb1, cr0, cr0, cr1, cr1}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, %v; want %v", name, got, err, want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	plain := uid.ExplicitVRLittleEndian
+	nested := writer{build(plain, nil), binary.LittleEndian, true}
+	for range 100 {
+		nested.header(0x0088_0200, "SQ", undefined)
+	}
+	for want, data := range map[string][]byte{
+		"JPEG 2000":       build("1.2.840.10008.1.2.4.90", elements{tagPixels: [][]byte{{1, 2}}}),
+		"cut short":       build(plain, elements{tagPixels: shorts{1, 2, 3}}),
+		"no pixels":       build(plain, nil),
+		"over the limit":  build(plain, elements{tagRows: shorts{60000}, tagColumns: shorts{60000}, tagPixels: shorts{1}}),
+		"1×32 bits":       build(plain, elements{tagBitsAllocated: shorts{32}, tagPixels: shorts{1}}),
+		"stored bits":     build(plain, elements{tagBitsStored: shorts{17}, tagPixels: shorts{1, 2, 3, 4}}),
+		`"CMYK"`:          build(plain, elements{tagPhotometric: "CMYK", tagPixels: shorts{1, 2, 3, 4}}),
+		"run-length data": build(rleLossless, elements{tagPixels: rle([]byte{0xFE, 0}, []byte{0xFD, 0})}),
+		"nests":           nested.data,
+	} {
+		if _, err := Decode(data); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error is %v, want %q", err, want)
+		}
+	}
+}
+
+func TestSniffTellsImagesFromReports(t *testing.T) {
+	for class, want := range map[string]bool{
+		"1.2.840.10008.5.1.4.1.1.1.1":   true,  // digital X-ray
+		"1.2.3.4":                       true,  // private
+		"1.2.840.10008.5.1.4.1.1.88.11": false, // a report
+		"1.2.840.10008.1.3.10":          false, // DICOMDIR
+	} {
+		w := writer{append(make([]byte, preamble), magic...), binary.LittleEndian, true}
+		w.put(tagStorageClass, class)
+		if isDICOM, isImage := Sniff(append(w.data, 2, 0, 3)); !isDICOM || isImage != want {
+			t.Errorf("%s: DICOM %v, image %v", class, isDICOM, isImage)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, c := range greys {
+		f.Add(build(uid.ExplicitVRLittleEndian, c.elements))
+	}
+	f.Add(build(rleLossless, elements{tagPixels: rle([]byte{0xFD, 0}, []byte{0xFD, 1})}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if p, err := Decode(data); err == nil && len(p.Y.Pix) == 0 {
+			t.Error("an empty picture is accepted")
+		}
+	})
+}

@@ -1,0 +1,43 @@
+package imaging
+
+import (
+	"bytes"
+	"encoding/base64"
+	"strings"
+	"testing"
+)
+
+func TestSettingsHaveOneSpelling(t *testing.T) {
+	for text, want := range map[string]string{
+		"Photo":                                  "photo",
+		"xray, hybrid, paper":                    "xray,paper,projection=gaussian,dimensions=10,hybrid",
+		"xray,seed=3,projection=sparse":          "xray,projection=sparse,dimensions=10,seed=3",
+		"xray,dimensions=64,projection=gaussian": "xray,projection=gaussian,dimensions=64",
+	} {
+		s, err := ParseSettings(text)
+		if err != nil || s.String() != want || must(ParseSettings(want)) != s {
+			t.Errorf("%s: got %s, %v", text, s, err)
+		}
+	}
+}
+
+func TestUnusablePinsAreRefused(t *testing.T) {
+	hybrid := xray{must(ParseSettings("xray,hybrid"))}
+	notNumbers := base64.StdEncoding.EncodeToString(bytes.Repeat([]byte{0xFF}, hybrid.modelSize()))
+	for pin, want := range map[Pin]string{
+		{Features: "sift"}:                                       "unknown features",
+		{Features: "photo,paper"}:                                "take no options",
+		{Features: "xray,big"}:                                   "unknown xray option",
+		{Features: "xray,projection=pca"}:                        "unknown projection",
+		{Features: "xray,dimensions=9999"}:                       "from 1 to 1024",
+		{Features: "xray,hybrid,dimensions=6"}:                   "more than 6",
+		{Features: "photo", Version: 2}:                          "pinned at version 2",
+		{Features: "photo", Version: 1, Model: "AAAA"}:           "model is damaged",
+		{Features: "harris-surf", Version: 1}:                    "model is damaged",
+		{Features: "xray,hybrid", Version: 1, Model: notNumbers}: "model is damaged",
+	} {
+		if _, err := NewExtractor(&pin); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: error is %v, want %q", pin.Features, err, want)
+		}
+	}
+}
