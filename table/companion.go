@@ -39,7 +39,7 @@ func withLabels(ctx context.Context, s *stream, source Source, want request) (*s
 	}
 	var c *companion
 	var err error
-	if source.Path = paths[0]; strings.HasSuffix(source.Path, ".csv") {
+	if source.Path, source.Input = paths[0], nil; strings.HasSuffix(source.Path, ".csv") {
 		c, err = openCompanionTable(ctx, source, want, s)
 	} else {
 		s.label = cmp.Or(want.label, "label")

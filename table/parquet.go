@@ -50,22 +50,6 @@ func openParquet(in *input, want request) (s *stream, err error) {
 	return s, nil
 }
 
-func checkParquetSize(file *parquet.File) error {
-	if len(file.Schema().Columns()) > MaxColumns {
-		return errTooWide
-	}
-	left := expansionLimit(file.Size())
-	for _, group := range file.Metadata().RowGroups {
-		for _, chunk := range group.Columns {
-			// A run of equal values takes no room in the file, but a byte each or more once read.
-			if left -= max(0, group.NumRows, chunk.MetaData.NumValues, chunk.MetaData.TotalUncompressedSize); left < 0 {
-				return errExpansion
-			}
-		}
-	}
-	return nil
-}
-
 type parquetFile struct {
 	stream   *stream
 	columns  []*parquetColumn // one for each cell of a row

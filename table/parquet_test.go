@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -98,6 +99,19 @@ func TestParquetListsCanBeIgnored(t *testing.T) {
 		t.Fatal(err)
 	}
 	equalAll(t, "numbers", numbersOf(batch), 1.5, 2.5)
+}
+
+func TestParquetLengthsAreNotBelieved(t *testing.T) {
+	const hugeVarint, mostBytes = "\xfe\xff\xff\xff\x07", 64 << 20
+	file := cleanParquet(t)
+	var before, after runtime.MemStats
+	for i := range len(file) - len(hugeVarint) {
+		runtime.ReadMemStats(&before)
+		_ = inferError(t, Hints{}, sites(file[:i]+hugeVarint+file[i+len(hugeVarint):])...) // some damage is harmless
+		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > mostBytes {
+			t.Fatalf("damage at byte %d cost %d bytes", i, after.TotalAlloc-before.TotalAlloc)
+		}
+	}
 }
 
 func TestBadParquet(t *testing.T) {

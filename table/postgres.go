@@ -84,7 +84,9 @@ func (s *stream) query(ctx context.Context, conn *pgconn.PgConn, query string) e
 	position := 0
 	s.next = gather(func() (row, error) {
 		if !result.NextRow() {
-			if _, err := result.Close(); err != nil {
+			if _, err := result.Close(); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+				return row{}, fmt.Errorf("%s: the connection broke before the last row", s.name)
+			} else if err != nil {
 				return row{}, fmt.Errorf("%s: %w", s.name, err)
 			}
 			return row{}, io.EOF

@@ -75,6 +75,8 @@ func TestPostgres(t *testing.T) {
 	equal(t, "rows of an empty result", batch.Rows.Len(), 0)
 
 	refused(t, inferError(t, byClass, query(fmt.Sprintf(series, "1 / (40000 - i)", 50_000))), "division by zero")
+	dying := "CASE WHEN i = 40000 THEN pg_terminate_backend(pg_backend_pid())::int ELSE i END"
+	refused(t, inferError(t, byClass, query(fmt.Sprintf(series, dying, 50_000))), "terminating connection")
 	refused(t, inferError(t, byClass, query("SELECT * FROM absent")), "absent")
 	refused(t, inferError(t, byClass, query("CREATE TABLE t (x int)")), "read-only")
 	refused(t, inferError(t, byClass, query("")), "--sql")
