@@ -12,12 +12,24 @@ import (
 
 // Fit returns min(k, rows.Len()) centres found by Lloyd's algorithm.
 func Fit(rows *knn.Rows, space knn.Space, k int, seed uint64) (*knn.Rows, error) {
-	return lloyd{rounds: 20}.fit(rows, space, k, seed)
+	return FitFrom(rows, space, draw(rows, k, seed))
+}
+
+// FitFrom is like [Fit], but starts from the given rows as centres.
+func FitFrom(rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, error) {
+	return lloyd{rounds: 20}.fit(rows, space, first)
 }
 
 // FitEven is like [Fit], but quicker and rougher, and it moves centres from small clusters into large ones.
 func FitEven(rows *knn.Rows, space knn.Space, k int, seed uint64) (*knn.Rows, error) {
-	return lloyd{rounds: 6, small: 0.4}.fit(rows, space, k, seed)
+	return lloyd{rounds: 6, small: 0.4}.fit(rows, space, draw(rows, k, seed))
+}
+
+func draw(rows *knn.Rows, k int, seed uint64) (drawn []int32) {
+	for _, row := range rand.New(rand.NewPCG(seed, 0)).Perm(rows.Len())[:max(0, min(k, rows.Len()))] {
+		drawn = append(drawn, int32(row))
+	}
+	return drawn
 }
 
 type lloyd struct {
@@ -25,22 +37,18 @@ type lloyd struct {
 	small  float64 // a cluster up to this fraction of another's size gives its centre up to split that one
 }
 
-func (l lloyd) fit(rows *knn.Rows, space knn.Space, k int, seed uint64) (*knn.Rows, error) {
-	if k = min(k, rows.Len()); k < 1 {
+func (l lloyd) fit(rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, error) {
+	if len(first) == 0 {
 		return nil, errors.New("k-means needs at least one row and one centre")
 	}
-	random := rand.New(rand.NewPCG(seed, 0))
-	first := make([]int32, k)
-	for i, row := range random.Perm(rows.Len())[:k] {
-		first[i] = int32(row)
-	}
+	random := rand.New(rand.NewPCG(0, 0))
 	centres, average := rows.Pick(first), newAverager(rows, space)
 	for round := range l.rounds {
 		nearest, err := choose(rows, centres, space, 1)
 		if err != nil {
 			return nil, err
 		}
-		clusters := make([][]int32, k)
+		clusters := make([][]int32, len(first))
 		for row, c := range nearest.all {
 			clusters[c.centre] = append(clusters[c.centre], int32(row))
 		}
