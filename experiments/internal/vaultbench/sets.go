@@ -1,0 +1,125 @@
+// Package vaultbench measures the vault, through its library, on data sets in a local directory.
+package vaultbench
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
+)
+
+// Options say where the data is and how much of it to use.
+type Options struct {
+	Public, Fashion          string
+	Rows, SweepRows, Queries int
+	Work                     string // if empty, a temporary folder serves each set
+}
+
+// A set is rows, and queries that are none of them.
+type set struct {
+	name          string
+	rows, queries *knn.Rows
+}
+
+func (o Options) load(ctx context.Context, name string) (s set, err error) {
+	if o.Rows < 1 || o.SweepRows < 1 || o.Queries < 1 {
+		return s, errors.New("there must be at least one row and one query")
+	}
+	var rowsErr error
+	switch name {
+	case "gaussian64":
+		s.rows, s.queries = gaussian(o.Rows, 64, 1), gaussian(o.Queries, 64, 2)
+	case "gaussian256":
+		s.rows, s.queries = gaussian(o.Rows, 256, 1), gaussian(o.Queries, 256, 2)
+	case "sift":
+		s.rows, rowsErr = readRows(ctx, filepath.Join(o.Public, "sift", "base.bvecs"))
+		s.queries, err = readRows(ctx, filepath.Join(o.Public, "sift", "queries.fvecs"))
+	case "cities":
+		if s.rows, err = readRows(ctx, filepath.Join(o.Public, "cities", "cities.csv"), "cc"); err == nil {
+			s.rows, s.queries = holdOut(s.rows, o.Queries)
+		}
+	case "fashion":
+		s.rows, rowsErr = readImages(filepath.Join(o.Fashion, "train-images-idx3-ubyte.gz"))
+		s.queries, err = readImages(filepath.Join(o.Fashion, "t10k-images-idx3-ubyte.gz"))
+	default:
+		err = fmt.Errorf("there is no set %q; choose gaussian64, gaussian256, sift, cities or fashion", name)
+	}
+	if err = errors.Join(rowsErr, err); err != nil {
+		return s, err
+	}
+	return set{name, s.rows, s.queries.Slice(0, min(o.Queries, s.queries.Len()))}, nil
+}
+
+func gaussian(rows, columns int, seed uint64) *knn.Rows {
+	random, values := rand.New(rand.NewPCG(seed, uint64(columns))), make([]float32, rows*columns)
+	for i := range values {
+		values[i] = float32(random.NormFloat64())
+	}
+	return knn.RowsOf(columns, values)
+}
+
+func readRows(ctx context.Context, path string, ignore ...string) (*knn.Rows, error) {
+	in, err := table.Infer(ctx, []table.Source{{Path: path}}, table.Hints{Ignore: ignore})
+	if err != nil {
+		return nil, err
+	}
+	return in.Tables[0].Rows, nil
+}
+
+// holdOut shuffles the rows and takes some as queries.
+func holdOut(all *knn.Rows, n int) (rows, queries *knn.Rows) {
+	order := make([]int32, all.Len())
+	for i, row := range rand.New(rand.NewPCG(1, 0)).Perm(all.Len()) {
+		order[i] = int32(row)
+	}
+	n = min(n, all.Len()/10)
+	return all.Pick(order[n:]), all.Pick(order[:n])
+}
+
+// readImages reads a file of 28 by 28 images in the IDX format.
+func readImages(path string) (*knn.Rows, error) {
+	const header, pixels = 16, 28 * 28
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	r, err := gzip.NewReader(f)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(r)
+	if err != nil || len(data)%pixels != header {
+		return nil, errors.Join(fmt.Errorf("%s does not hold whole images", path), err)
+	}
+	return knn.RowsOf(pixels, data[header:]), nil
+}
+
+// writeFvecs writes rows as 32-bit numbers.
+func writeFvecs(path string, rows *knn.Rows) error {
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	columns, _ := rows.Width()
+	out, row, record := bufio.NewWriterSize(f, 1<<20), make([]float64, columns), []byte(nil)
+	for i := range rows.Len() {
+		rows.Row(i, row, nil)
+		record = binary.LittleEndian.AppendUint32(record[:0], uint32(columns))
+		for _, value := range row {
+			record = binary.LittleEndian.AppendUint32(record, math.Float32bits(float32(value)))
+		}
+		_, _ = out.Write(record) // Flush reports a failure
+	}
+	return errors.Join(out.Flush(), f.Close())
+}
