@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // registers a format, as do the other blank imports
+	_ "image/gif" // register the formats
 	_ "image/jpeg"
 	_ "image/png"
 	"os"
 
 	"github.com/bep/imagemeta"
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // likewise
 	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
 
@@ -63,26 +63,35 @@ func decode(data []byte, side int) (raster.Picture, error) {
 		return raster.Picture{}, err
 	}
 
-	var p raster.Picture
-	var done bool
-	for _, eighths := range []int{1, 2, 4} {
-		if format == "jpeg" && max(config.Width, config.Height)*eighths >= 8*side {
-			p, done = scan.Reduced(data, eighths)
-			break
-		}
-	}
-	if !done {
-		img, _, err := image.Decode(bytes.NewReader(data))
-		if err != nil {
-			return raster.Picture{}, unreadable(format, err)
-		}
-		if format == "webp" {
-			img = fullRange(img)
-		}
-		p = raster.FromImage(img)
+	p, err := decodePixels(data, format, max(config.Width, config.Height), side)
+	if err != nil {
+		return raster.Picture{}, unreadable(format, err)
 	}
 	p.Orientation = orientation(data, format)
 	return p, nil
+}
+
+func decodePixels(data []byte, format string, longer, side int) (raster.Picture, error) {
+	for _, eighths := range []int{1, 2, 4} {
+		if format == "jpeg" && longer*eighths >= 8*side {
+			if p, ok := scan.Reduced(data, eighths); ok {
+				return p, nil
+			}
+			break // the full decoder reads it, or says what is wrong
+		}
+	}
+	img, _, err := image.Decode(bytes.NewReader(data))
+	if err != nil {
+		return raster.Picture{}, err
+	}
+	// A frame need not be the size that the header gave.
+	if err := raster.CheckSize(img.Bounds().Dx(), img.Bounds().Dy()); err != nil {
+		return raster.Picture{}, err
+	}
+	if format == "webp" {
+		img = fullRange(img)
+	}
+	return raster.FromImage(img), nil
 }
 
 func unreadable(format string, err error) error {

@@ -84,10 +84,12 @@ func TestBadFilesAreNamed(t *testing.T) {
 		"empty.jpg": {nil, "not a JPEG"},
 		"page.png":  {[]byte("<html>Not found</html>"), "not a JPEG"},
 		"huge.gif":  {huge, "65535×65535 pixels is over the limit of 128 megapixels"},
-		"cut.jpg":   {files["turned.jpg"][:len(files["turned.jpg"])-30], "the jpeg image is damaged"},
-		"cut.png":   {files["turned.png"][:len(files["turned.png"])-30], "the png image is damaged"},
-		"cut.webp":  {files["lossy.webp"][:60], "the webp image is damaged"},
-		"cut.tif":   {files["turned.tif"][:60], "the tiff image is damaged"},
+		"hollow.gif": {[]byte("GIF89a\x01\x00\x01\x00\x80\x00\x00abcdef,\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x01\x2c\x00;"),
+			"the gif image is damaged or of an unsupported kind (the image is empty"},
+		"cut.jpg":  {files["turned.jpg"][:len(files["turned.jpg"])-30], "the jpeg image is damaged"},
+		"cut.png":  {files["turned.png"][:len(files["turned.png"])-30], "the png image is damaged"},
+		"cut.webp": {files["lossy.webp"][:60], "the webp image is damaged"},
+		"cut.tif":  {files["turned.tif"][:60], "the tiff image is damaged"},
 	}
 	dir, paths := t.TempDir(), []string{"testdata/turned.png"}
 	for name, c := range bad {
