@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,6 +54,7 @@ type Ledger struct {
 	mu      sync.Mutex
 	day     string
 	used    int
+	midLine bool        // the audit log ends in part of a line, after a power cut or a full disk
 	syncing *time.Timer // set while writes wait for the disk
 	broken  error       // a failed sync, after which nothing is admitted
 }
@@ -76,20 +78,40 @@ func (l *Ledger) open(dir string) (err error) {
 	} else if !locked {
 		return errors.New("another slave is using it; give each its own --state")
 	}
-	if l.audit, err = os.OpenFile(filepath.Join(dir, "audit.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+	if l.audit, err = os.OpenFile(filepath.Join(dir, "audit.jsonl"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return err
 	}
 	if l.count, err = os.OpenFile(filepath.Join(dir, "budget"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
 		return err
 	}
+	return errors.Join(l.readCount(), l.readAuditEnd())
+}
+
+func (l *Ledger) readCount() error {
 	text, err := io.ReadAll(io.LimitReader(l.count, 1024))
 	if err != nil || len(text) == 0 {
 		return err
 	}
-	if _, err := fmt.Sscanf(string(text), countFormat, &l.day, &l.used); err != nil || l.used < 0 {
+	if _, err = fmt.Sscanf(string(text), countFormat, &l.day, &l.used); err == nil {
+		_, err = time.Parse(time.DateOnly, l.day)
+	}
+	if err != nil || l.used < 0 || !bytes.Equal(text, l.countText()) {
 		return errors.New("its budget file is damaged or from a newer release; deleting it starts the day's count again")
 	}
 	return nil
+}
+
+func (l *Ledger) countText() []byte { return fmt.Appendf(nil, countFormat, l.day, l.used) }
+
+func (l *Ledger) readAuditEnd() error {
+	size, err := l.audit.Seek(0, io.SeekEnd)
+	if err != nil || size == 0 {
+		return err
+	}
+	var last [1]byte
+	_, err = l.audit.ReadAt(last[:], size-1)
+	l.midLine = last[0] != '\n'
+	return err
 }
 
 // Admit charges a request to the day's budget and logs it. A negative budget
@@ -108,7 +130,7 @@ func (l *Ledger) Admit(e Entry, budget int) error {
 		return fmt.Errorf("%w (%d of %d used, %d more asked)", ErrBudget, l.used, budget, e.Queries)
 	}
 	l.used += e.Queries
-	if _, err := l.count.WriteAt(fmt.Appendf(nil, countFormat, l.day, l.used), 0); err != nil {
+	if _, err := l.count.WriteAt(l.countText(), 0); err != nil {
 		return err
 	}
 	return l.log(record{Event: "admitted", Entry: e})
@@ -126,7 +148,18 @@ func (l *Ledger) log(r record) error {
 		l.syncing = time.AfterFunc(syncDelay, l.sync)
 	}
 	r.Version, r.Time = version, time.Now().UTC()
-	return json.NewEncoder(l.audit).Encode(r)
+	var line bytes.Buffer
+	if l.midLine {
+		line.WriteByte('\n')
+	}
+	if err := json.NewEncoder(&line).Encode(r); err != nil {
+		return err
+	}
+	n, err := l.audit.Write(line.Bytes())
+	if n > 0 {
+		l.midLine = line.Bytes()[n-1] != '\n'
+	}
+	return err
 }
 
 func (l *Ledger) sync() {
