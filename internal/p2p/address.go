@@ -1,25 +1,26 @@
 package p2p
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/multiformats/go-multiaddr"
-	madns "github.com/multiformats/go-multiaddr-dns"
 	manet "github.com/multiformats/go-multiaddr/net"
 )
+
+// usable matches the multiaddrs that a host has a transport for.
+var usable = regexp.MustCompile(`^/(ip4|ip6|dns|dns4|dns6)/[^/]+/tcp/\d+(/ws|/wss|/tls(/sni/[^/]+)?/ws)?$`)
 
 // ParseAddresses reads addresses written as HOST:PORT or as multiaddrs.
 func ParseAddresses(texts []string) ([]multiaddr.Multiaddr, error) {
 	addrs := make([]multiaddr.Multiaddr, len(texts))
 	for i, text := range texts {
 		addr, err := multiaddr.NewMultiaddr(asMultiaddr(text))
-		if err != nil || len(addr) < 2 || addr[1].Code() != multiaddr.P_TCP || has(addr, multiaddr.P_P2P) {
+		if err != nil || !usable.MatchString(addr.String()) {
 			return nil, fmt.Errorf("address %q: write HOST:PORT, or a multiaddr such as /dns4/HOST/tcp/443/tls/ws", text)
 		}
 		addrs[i] = addr
@@ -71,19 +72,4 @@ func ListenersFor(public []multiaddr.Multiaddr) []multiaddr.Multiaddr {
 
 func has(addr multiaddr.Multiaddr, code int) bool {
 	return slices.ContainsFunc(addr, func(c multiaddr.Component) bool { return c.Code() == code })
-}
-
-// A resolver leaves a WebSocket's host name to its dialer, because behind
-// HTTPS_PROXY only the proxy may be able to look it up.
-type resolver struct{ swarm.ResolverFromMaDNS }
-
-func newResolver() resolver {
-	return resolver{swarm.ResolverFromMaDNS{Resolver: madns.DefaultResolver}}
-}
-
-func (r resolver) ResolveDNSComponent(ctx context.Context, addr multiaddr.Multiaddr, limit int) ([]multiaddr.Multiaddr, error) {
-	if has(addr, multiaddr.P_WS) || has(addr, multiaddr.P_WSS) {
-		return []multiaddr.Multiaddr{addr}, nil
-	}
-	return r.ResolverFromMaDNS.ResolveDNSComponent(ctx, addr, limit)
 }

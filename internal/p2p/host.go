@@ -14,6 +14,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-libp2p/core/transport"
@@ -29,17 +30,8 @@ import (
 	"github.com/rs/zerolog"
 )
 
-const (
-	// A silent connection is pinged after keepAlive and dropped after a further deadAfter.
-	keepAlive = 2 * time.Second
-	deadAfter = 8 * time.Second
-	// connectTimeout is short because TCP's own retries back off for much longer.
-	connectTimeout = 3 * time.Second
-	// handshakeTimeout covers a connection's or a stream's whole set-up.
-	handshakeTimeout = 15 * time.Second
-	// window is fully open from the start, so that a slow link's first batches do not wait for it to grow.
-	window = 16 << 20
-)
+// handshakeTimeout covers a connection's or a stream's whole set-up.
+const handshakeTimeout = 15 * time.Second
 
 // Config describes a host.
 type Config struct {
@@ -52,8 +44,8 @@ type Config struct {
 // A Host is a libp2p host. It accepts no connection until Listen or UseRelay.
 type Host struct {
 	host.Host
-	upgrader transport.Upgrader
-	closers  []func() error
+	relayed transport.Upgrader
+	closers []func() error
 }
 
 // New starts a host.
@@ -84,43 +76,47 @@ func (h *Host) assemble(c Config) error {
 	}
 	h.closers = append(h.closers, limits.Close)
 
-	muxer := *yamux.DefaultTransport
-	muxer.KeepAliveInterval, muxer.ConnectionWriteTimeout = keepAlive, deadAfter
-	muxer.InitialStreamWindowSize, muxer.MaxStreamWindowSize = window, window
-	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: &muxer}}
-	security, err := libp2ptls.New(libp2ptls.ID, c.Key, muxers)
+	gate := newGate(c.Peers, c.Log)
+	direct, err := newUpgrader(c.Key, pulsingMuxer{newMuxer()}, limits, gate)
 	if err != nil {
 		return err
 	}
-	gate := newGate(c.Peers, c.Log)
-	h.upgrader, err = upgrader.New([]sec.SecureTransport{security}, muxers, nil, limits, gate)
-	if err != nil {
+	// A relayed connection needs no pulse: it ends with either of the two that carry it.
+	if h.relayed, err = newUpgrader(c.Key, newMuxer(), limits, gate); err != nil {
 		return err
 	}
 
 	bus := eventbus.NewBus()
-	network, err := swarm.NewSwarm(id, store, bus,
+	connections, err := swarm.NewSwarm(id, store, bus,
 		swarm.WithConnectionGater(gate),
 		swarm.WithResourceManager(limits),
-		swarm.WithMultiaddrResolver(newResolver()),
 		swarm.WithDialTimeout(handshakeTimeout),
 		swarm.WithDialTimeoutLocal(handshakeTimeout))
 	if err != nil {
 		return err
 	}
-	h.closers = append(h.closers, network.Close)
-	h.Host = blankhost.NewBlankHost(network, blankhost.WithEventBus(bus))
+	h.closers = append(h.closers, connections.Close)
+	h.Host = blankhost.NewBlankHost(connections, blankhost.WithEventBus(bus))
 
 	// With port reuse, a second master could bind the same port unnoticed.
-	overTCP, err := tcp.NewTCPTransport(h.upgrader, limits, nil, tcp.DisableReuseport(), tcp.WithConnectionTimeout(connectTimeout))
+	overTCP, err := tcp.NewTCPTransport(direct, limits, nil, tcp.DisableReuseport(), tcp.WithConnectionTimeout(handshakeTimeout))
 	if err != nil {
 		return err
 	}
-	overWebSocket, err := websocket.New(h.upgrader, limits, nil, websocket.WithTLSClientConfig(&tls.Config{RootCAs: c.RootCAs}))
+	overWebSocket, err := websocket.New(direct, limits, nil, websocket.WithTLSClientConfig(&tls.Config{RootCAs: c.RootCAs}))
 	if err != nil {
 		return err
 	}
-	return errors.Join(network.AddTransport(overTCP), network.AddTransport(overWebSocket))
+	return errors.Join(connections.AddTransport(hedgedTransport{overTCP}), connections.AddTransport(hedgedTransport{overWebSocket}))
+}
+
+func newUpgrader(key crypto.PrivKey, muxer network.Multiplexer, limits network.ResourceManager, gate *gate) (transport.Upgrader, error) {
+	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: muxer}}
+	security, err := libp2ptls.New(libp2ptls.ID, key, muxers)
+	if err != nil {
+		return nil, err
+	}
+	return upgrader.New([]sec.SecureTransport{security}, muxers, nil, limits, gate)
 }
 
 // Close drops every connection and frees the host.

@@ -30,7 +30,7 @@ func (h *Host) ServeRelay() error {
 // UseRelay makes the host reachable through a connected relay for as long as
 // that connection lasts, and enables DialThrough.
 func (h *Host) UseRelay(ctx context.Context, relay peer.ID) error {
-	if err := client.AddTransport(h, h.upgrader); err != nil {
+	if err := client.AddTransport(h, h.relayed); err != nil {
 		return err
 	}
 	_, err := client.Reserve(ctx, h, peer.AddrInfo{ID: relay})

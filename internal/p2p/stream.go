@@ -8,9 +8,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	"github.com/libp2p/go-libp2p/core/peerstore"
 	"github.com/libp2p/go-libp2p/core/protocol"
-	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/multiformats/go-multiaddr"
 	"github.com/multiformats/go-multistream"
 )
@@ -23,17 +21,6 @@ func (h *Host) Listen(addrs []multiaddr.Multiaddr) error {
 		}
 	}
 	return nil
-}
-
-// Dial connects to a peer, trying all of its addresses.
-func (h *Host) Dial(ctx context.Context, id peer.ID, addrs ...multiaddr.Multiaddr) error {
-	h.Peerstore().AddAddrs(id, addrs, peerstore.PermanentAddrTTL)
-	h.Network().(*swarm.Swarm).Backoff().Clear(id) // callers pace their own retries
-	_, err := h.Network().DialPeer(ctx, id)
-	if failed, ok := errors.AsType[*swarm.DialError](err); ok && len(failed.DialErrors) > 0 {
-		return failed.DialErrors[0].Cause
-	}
-	return err
 }
 
 // Open starts a stream to a connected peer. The stream has a deadline, which
