@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"os"
 	"path"
@@ -146,7 +145,8 @@ func readLabels(name string, source Source, want request) (s *stream, rows []row
 }
 
 // findLabelColumn returns the wanted column, or else the only one beside the
-// files, or else the one called label or class.
+// files, or else the one called label or class. A column is never taken for
+// another if both have names of their own.
 func findLabelColumn(s *stream, fileColumn int, wanted string) (int, error) {
 	index, err := s.index()
 	if err != nil {
@@ -156,10 +156,13 @@ func findLabelColumn(s *stream, fileColumn int, wanted string) (int, error) {
 	if j, ok := index[Fold(wanted)]; ok {
 		return j, nil
 	}
-	if len(index) == 1 {
-		return slices.Collect(maps.Values(index))[0], nil
+	particular := wanted != "" && Fold(wanted) != "label"
+	for name, j := range index {
+		if len(index) == 1 && (!particular || isDigits(name) || name == "label") {
+			return j, nil
+		}
 	}
-	if wanted != "" && Fold(wanted) != "label" {
+	if particular {
 		return -1, s.missingColumn(wanted)
 	}
 	for _, name := range []string{"label", "class"} {

@@ -108,15 +108,16 @@ func TestFolderErrors(t *testing.T) {
 		hints table.Hints
 		want  []string
 	}{
-		"damaged":       {files: []string{"a.png", "b.jpg=oops", "c.png", "d.png", "e.heic=x"}, want: []string{"b.jpg: not a JPEG", "e.heic: not a JPEG"}},
-		"no images":     {files: []string{"train.csv=a,b"}, want: []string{"holds no images"}},
-		"no labels":     {files: []string{"a.png"}, hints: table.Hints{Label: "pet"}, want: []string{"sub-folder", "labels.csv"}},
-		"features":      {files: []string{"a.png"}, hints: table.Hints{Features: "sift"}, want: []string{`unknown features "sift"`}},
-		"small sample":  {files: []string{"a.png"}, hints: table.Hints{Features: "xray,hybrid"}, want: []string{"at least 20 images"}},
-		"foreign csv":   {files: []string{"a.png", "labels.csv=file,label\nz.png,cat\n"}, want: []string{"names none of the images"}},
-		"two labels":    {files: []string{"a.png", "labels.csv=file,label\na.png,cat\na.png,dog\n"}, want: []string{"line 3", "already labelled"}},
-		"ambiguous":     {files: []string{"x/a.png", "y/a.png", "labels.csv=file,label\na.png,cat\n"}, want: []string{"line 2", "several images"}},
-		"which column?": {files: []string{"a.png", "labels.csv=file,age,sex\na.png,old,f\n"}, want: []string{"--label"}},
+		"damaged":        {files: []string{"a.png", "b.jpg=oops", "c.png", "d.png", "e.heic=x"}, want: []string{"b.jpg: not a JPEG", "e.heic: not a JPEG"}},
+		"no images":      {files: []string{"train.csv=a,b"}, want: []string{"holds no images"}},
+		"no labels":      {files: []string{"a.png"}, hints: table.Hints{Label: "pet"}, want: []string{"sub-folder", "labels.csv"}},
+		"features":       {files: []string{"a.png"}, hints: table.Hints{Features: "sift"}, want: []string{`unknown features "sift"`}},
+		"small sample":   {files: []string{"a.png"}, hints: table.Hints{Features: "xray,hybrid"}, want: []string{"at least 20 images"}},
+		"foreign csv":    {files: []string{"a.png", "labels.csv=file,label\nz.png,cat\n"}, want: []string{"names none of the images"}},
+		"two labels":     {files: []string{"a.png", "labels.csv=file,label\na.png,cat\na.png,dog\n"}, want: []string{"line 3", "already labelled"}},
+		"ambiguous":      {files: []string{"x/a.png", "y/a.png", "labels.csv=file,label\na.png,cat\n"}, want: []string{"line 2", "several images"}},
+		"another column": {files: []string{"a.png", "labels.csv=file,age\na.png,3\n"}, hints: table.Hints{Label: "grade"}, want: []string{`no column "grade"`}},
+		"which column?":  {files: []string{"a.png", "labels.csv=file,age,sex\na.png,old,f\n"}, want: []string{"--label"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := table.Infer(t.Context(), []table.Source{{Path: imageFolder(t, c.files...)}}, c.hints)

@@ -30,7 +30,7 @@ def describe(path: str) -> npt.NDArray[np.float32]:
     square = np.asarray(grey.resize((HOG_SIDE, HOG_SIDE), Image.Resampling.BOX))
     gradients = hog(square, orientations=9, pixels_per_cell=(8, 8), cells_per_block=(2, 2))
     patterns = local_binary_pattern(np.asarray(grey), 8, 1, "nri_uniform").astype(np.intp)
-    return np.concatenate([gradients, np.bincount(patterns.ravel(), minlength=59)]).astype(np.float32)
+    return np.asarray(np.concatenate([gradients, np.bincount(patterns.ravel(), minlength=59)]), dtype=np.float32)
 
 
 def main() -> None:
