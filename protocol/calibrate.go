@@ -42,7 +42,7 @@ func (m *Master) Calibrate(ctx context.Context) (*Federation, error) {
 			if len(l.Payload) != pooled.size() {
 				return b.blame(id, ErrMalformed)
 			}
-			pooled.apply((*big.Int).Add, l.Payload)
+			pooled.add(l.Payload)
 		}
 		return nil
 	}})
@@ -75,7 +75,7 @@ func (b *batch) sendTotals(report table.Report) error {
 		if err != nil {
 			return err
 		}
-		masked.apply((*big.Int).Add, sha3.SumSHAKE256(seed[:], masked.size()))
+		masked.add(sha3.SumSHAKE256(seed[:], masked.size()))
 	}
 	for _, other := range b.slaves(b.roster) {
 		if other == b.self || !slices.Contains(partners, b.self) {
@@ -85,7 +85,7 @@ func (b *batch) sendTotals(report table.Report) error {
 		if err != nil {
 			return err
 		}
-		masked.apply((*big.Int).Sub, sha3.SumSHAKE256(seed[:], masked.size()))
+		masked.subtract(sha3.SumSHAKE256(seed[:], masked.size()))
 	}
 	_, err := b.send(b.Master.ID, &wire.Message{Kind: wire.Kind_KIND_ANSWER, Payload: masked.bytes()})
 	return err
@@ -138,7 +138,9 @@ func (t totals) bytes() []byte {
 	return b
 }
 
-// apply adds or subtracts other totals, given as bytes.
+func (t totals) add(others []byte)      { t.apply((*big.Int).Add, others) }
+func (t totals) subtract(others []byte) { t.apply((*big.Int).Sub, others) }
+
 func (t totals) apply(op func(z, x, y *big.Int) *big.Int, others []byte) {
 	var other big.Int
 	for i := range t {

@@ -71,11 +71,7 @@ func (m *Master) classifyBatch(ctx context.Context, queries *knn.Rows) (answers 
 		return nil, err
 	}
 	err = m.run(ctx, job{kind: wire.Kind_KIND_QUERIES, payload: payload, collect: func(b *batch) (err error) {
-		if b.Protocol == Blind {
-			answers, err = b.collectOutput(queries.Len())
-		} else {
-			answers, err = b.collectPairs(queries.Len(), m.rsaKeys)
-		}
+		answers, err = b.collect(queries.Len(), m.rsaKeys)
 		return err
 	}})
 	if errors.Is(err, ErrTooFewRows) {
@@ -87,10 +83,18 @@ func (m *Master) classifyBatch(ctx context.Context, queries *knn.Rows) (answers 
 	return answers, nil
 }
 
+// collect is the master's part in a batch of queries.
+func (b *batch) collect(queries int, keys rsaKeys) ([]Answer, error) {
+	if b.Protocol == Blind {
+		return b.collectOutput(queries)
+	}
+	return b.collectPairs(queries, keys)
+}
+
 // Stream classifies any number of queries in bounded memory. It calls read for
-// up to max queries at a time until io.EOF, and write with each batch and its
+// up to limit queries at a time until io.EOF, and write with each batch and its
 // answers, once and in order. Each of the two runs on one goroutine.
-func (m *Master) Stream(ctx context.Context, read func(max int) (*table.Batch, error), write func(*table.Batch, []Answer) error) error {
+func (m *Master) Stream(ctx context.Context, read func(limit int) (*table.Batch, error), write func(*table.Batch, []Answer) error) error {
 	type pending struct {
 		queries *table.Batch
 		answers chan []Answer

@@ -16,23 +16,36 @@ import (
 type Federation struct {
 	Settings
 	// Rankers names the three sites that rank under Blind; nil means the first three.
-	Rankers []string      `toml:"rankers" json:"rankers"`
-	Master  Endpoint      `toml:"master" json:"master"`
-	Sites   []Site        `toml:"site" json:"sites"`
-	Schema  *table.Schema `toml:"schema" json:"schema"`
+	Rankers []string      `json:"rankers"`
+	Master  Endpoint      `json:"master"`
+	Sites   []Site        `json:"sites"`
+	Schema  *table.Schema `json:"schema"`
 }
 
 // An Endpoint says who the master is and where the sites dial it.
 type Endpoint struct {
-	ID        ID       `toml:"id" json:"id"`
-	Addresses []string `toml:"addresses" json:"addresses"` // HOST:PORT or multiaddrs
+	ID        ID       `json:"id"`
+	Addresses []string `json:"addresses"` // HOST:PORT or multiaddrs
 }
 
 // A Site is one organisation. Its rows are those of its slaves, in order, and
 // the first slave gathers the others' neighbours and speaks for them.
 type Site struct {
-	Name   string `toml:"name" json:"name"`
-	Slaves []ID   `toml:"ids" json:"ids"`
+	Name   string `json:"name"`
+	Slaves []ID   `json:"ids"`
+}
+
+// ParseSite returns the site whose slaves have these IDs.
+func ParseSite(name string, ids ...string) (Site, error) {
+	site := Site{Name: name}
+	for _, text := range ids {
+		id, err := ParseID(text)
+		if err != nil {
+			return Site{}, fmt.Errorf("site %q: %w", name, err)
+		}
+		site.Slaves = append(site.Slaves, id)
+	}
+	return site, nil
 }
 
 func (s Site) lead() ID { return s.Slaves[0] }

@@ -14,6 +14,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/hushknn/hushknn/table"
 )
 
 const (
@@ -21,10 +23,39 @@ const (
 	maxFileSize = 32 << 20
 )
 
-// file is a federation as it is stored.
+// file is a federation as it is stored, with its IDs as text.
 type file struct {
-	Version int `toml:"version"`
-	Federation
+	Version int
+	Settings
+	Rankers []string
+	Master  struct {
+		ID        string
+		Addresses []string
+	}
+	Site []struct {
+		Name string
+		IDs  []string
+	}
+	Schema *table.Schema
+}
+
+func (stored *file) federation() (*Federation, error) {
+	master, err := ParseID(stored.Master.ID)
+	if err != nil {
+		return nil, fmt.Errorf("the master: %w", err)
+	}
+	f := &Federation{Settings: stored.Settings, Rankers: stored.Rankers, Master: Endpoint{master, stored.Master.Addresses}, Schema: stored.Schema}
+	for _, s := range stored.Site {
+		site, err := ParseSite(s.Name, s.IDs...)
+		if err != nil {
+			return nil, err
+		}
+		f.Sites = append(f.Sites, site)
+	}
+	if err := f.Validate(); err != nil {
+		return nil, err
+	}
+	return f, nil
 }
 
 //go:embed federation.toml.tmpl
@@ -54,7 +85,7 @@ func ParseFederation(r io.Reader) (*Federation, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("a federation file has at most %d MiB", maxFileSize>>20)
 	}
-	stored := file{Federation: Federation{Settings: DefaultSettings()}}
+	stored := file{Settings: DefaultSettings()}
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&stored)
 	if stored.Version > fileVersion {
 		return nil, fmt.Errorf("the file has version %d, and this program reads version %d; upgrade it", stored.Version, fileVersion)
@@ -65,10 +96,7 @@ func ParseFederation(r io.Reader) (*Federation, error) {
 	if stored.Version != fileVersion {
 		return nil, fmt.Errorf("a federation file starts with 'version = %d'; 'master init' prints one", fileVersion)
 	}
-	if err := stored.Validate(); err != nil {
-		return nil, err
-	}
-	return &stored.Federation, nil
+	return stored.federation()
 }
 
 // locate adds the line number to a TOML error.
@@ -96,10 +124,10 @@ func (f *Federation) Format() ([]byte, error) {
 	}
 	layout := template.Must(template.New("").Funcs(template.FuncMap{"literal": literal}).Parse(fileTemplate))
 
-	stored := file{fileVersion, *f}
-	stored.Scale = f.scale()
+	explicit := *f
+	explicit.Scale = f.scale()
 	var text bytes.Buffer
-	if err := layout.Execute(&text, &stored); err != nil {
+	if err := layout.Execute(&text, &explicit); err != nil {
 		return nil, err
 	}
 	err := toml.NewEncoder(&text).Encode(map[string]any{"schema": f.Schema})

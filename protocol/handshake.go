@@ -71,7 +71,7 @@ func (h *handshake) offerKey() *ecdh.PrivateKey {
 	if h.cipher != ECDH {
 		return nil
 	}
-	defer h.meter.keySetupSince(time.Now())
+	defer h.meter.spent(KeySetup, time.Now())
 	key := ecdh.GenerateKey()
 	public := key.Public()
 	h.ours.PublicKey = public[:]
@@ -82,7 +82,7 @@ func (h *handshake) agree(ours *ecdh.PrivateKey, role ecdh.Role) (*link, error) 
 	if ours == nil {
 		return h.finish(nil)
 	}
-	defer h.meter.keySetupSince(time.Now())
+	defer h.meter.spent(KeySetup, time.Now())
 	theirs, err := ecdh.ParsePublicKey(h.theirs.GetPublicKey())
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -20,7 +21,7 @@ type ID = peer.ID
 
 // ParseID reads an ID as 'keygen' prints it.
 func ParseID(text string) (ID, error) {
-	id, err := peer.Decode(text)
+	id, err := peer.Decode(strings.TrimSpace(text))
 	if err != nil {
 		return "", fmt.Errorf("%.60q is not an ID; 'keygen' and 'id' print one", text)
 	}

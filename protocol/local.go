@@ -22,6 +22,7 @@ type LocalOptions struct {
 	// dial, so that a benchmark can put a slow link between them.
 	Route func(master string) string
 	Log   zerolog.Logger
+	Trace Trace
 }
 
 // A Local is a whole federation in one process. Its parties have keys of their
@@ -48,7 +49,7 @@ func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, si
 	if schema.Regress && f.LabelLimit == 0 {
 		f.LabelLimit = LabelLimitFor(samples...)
 	}
-	master, err := NewMaster(f, masterKey, MasterOptions{Log: options.Log})
+	master, err := NewMaster(f, masterKey, MasterOptions{Log: options.Log, Trace: options.Trace})
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, si
 	serving, stop := context.WithCancel(context.Background())
 	l := &Local{Master: master, Slaves: make([]*Slave, len(sites)), stop: stop}
 	err = onEveryCore(len(sites), func(i int) error {
-		slave, err := NewSlave(f, keys[i], sites[i].Data, SlaveOptions{Dial: []string{address}, Log: options.Log})
+		slave, err := NewSlave(f, keys[i], sites[i].Data, SlaveOptions{Dial: []string{address}, Log: options.Log, Trace: options.Trace})
 		if err != nil {
 			return master.party.blame(keys[i].ID(), err)
 		}

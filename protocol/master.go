@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/rsa"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/rs/zerolog"
 
 	"github.com/hushknn/hushknn/internal/p2p"
@@ -25,8 +25,9 @@ type MasterOptions struct {
 	// Listen, if set, replaces the addresses that follow from the federation's.
 	Listen []string
 	// Wait bounds how long a batch waits for missing sites; 0 means DefaultWait.
-	Wait time.Duration
-	Log  zerolog.Logger
+	Wait  time.Duration
+	Log   zerolog.Logger
+	Trace Trace
 }
 
 // A Master listens for the sites and puts queries to them. It is safe for
@@ -35,7 +36,7 @@ type Master struct {
 	meter
 	party   party
 	host    *p2p.Host
-	rsaKeys []*rsa.PrivateKey // one for each site
+	rsaKeys rsaKeys
 	wait    time.Duration
 	log     zerolog.Logger
 	noRows  *knn.Index    // refuses the queries that a site's index would
@@ -60,6 +61,7 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 		return nil, fmt.Errorf("this key's ID is %s, but the federation file's master is %s; use the key given to 'master init'", key.ID(), f.Master.ID)
 	}
 	m := &Master{
+		meter:   meter{trace: options.Trace},
 		wait:    cmp.Or(options.Wait, DefaultWait),
 		log:     options.Log,
 		slots:   make(chan struct{}, maxInFlight),
@@ -104,7 +106,11 @@ func (m *Master) listen(chosen []string) error {
 	if len(addrs) == 0 {
 		return errors.New("the master's address belongs to a TLS proxy; say where the proxy forwards to, as in --listen /ip4/127.0.0.1/tcp/4001/ws")
 	}
-	m.host.Handle(linkProtocol, m.serveSlave)
+	m.host.Handle(linkProtocol, func(stream network.Stream) {
+		if l := m.admit(stream); l != nil {
+			m.attend(l)
+		}
+	})
 	if err := m.host.ServeRelay(); err != nil {
 		return err
 	}

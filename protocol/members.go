@@ -43,8 +43,8 @@ func (s *member) sendPosted(done <-chan struct{}) {
 	}
 }
 
-// serveSlave admits a slave and handles its messages until its link ends.
-func (m *Master) serveSlave(stream network.Stream) {
+// admit runs the handshake with a slave. It returns nil if the slave is not to be seated.
+func (m *Master) admit(stream network.Stream) *link {
 	c, id := m.party.contract, stream.Conn().RemotePeer()
 	h := &handshake{contract: c, stream: stream, cipher: c.Cipher, meter: &m.meter, rsaKey: m.rsaKeys[c.siteOf[id]]}
 	h.ours.Session = m.party.session
@@ -52,15 +52,19 @@ func (m *Master) serveSlave(stream network.Stream) {
 		h.ours.PublicKey = x509.MarshalPKCS1PublicKey(&h.rsaKey.PublicKey)
 	}
 	l, err := h.respond()
-	switch {
-	case h.theirs.GetProbe():
+	if h.theirs.GetProbe() {
 		h.linger()
-		return
-	case err != nil:
-		m.refuse(id, err)
-		return
+		return nil
 	}
+	if err != nil {
+		m.refuse(id, err)
+		return nil
+	}
+	return l
+}
 
+// attend seats a slave and handles its messages until its link ends.
+func (m *Master) attend(l *link) {
 	s := &member{link: l, outbox: make(chan *wire.Message, 32*maxInFlight)}
 	done := make(chan struct{})
 	defer close(done)

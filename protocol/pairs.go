@@ -33,7 +33,7 @@ func (b *batch) sendPairs(nearest *lists, key *rsa.PublicKey) (err error) {
 }
 
 // collectPairs is the master's part.
-func (b *batch) collectPairs(queries int, keys []*rsa.PrivateKey) ([]Answer, error) {
+func (b *batch) collectPairs(queries int, keys rsaKeys) ([]Answer, error) {
 	var sites []*lists
 	var rows int
 	for _, lead := range b.leads() {

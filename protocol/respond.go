@@ -128,7 +128,7 @@ func (s *Slave) search(ctx context.Context, h *holding, queries *knn.Rows) (*lis
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	defer s.searchSince(time.Now())
+	defer s.spent(Search, time.Now())
 	found, err := h.index.Search(queries, h.K)
 	if err != nil {
 		// The cause may quote a query, which no log may hold.

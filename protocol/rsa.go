@@ -25,13 +25,15 @@ func (c Cipher) rsaBits() int {
 // encryptsPairs reports whether each pair is an RSA ciphertext of its own.
 func (c Cipher) encryptsPairs() bool { return c == RSA || c == RSA1024 }
 
-// generateRSAKeys returns the master's key for each site, or nils under a cipher without RSA.
-func (c *contract) generateRSAKeys(m *meter) ([]*rsa.PrivateKey, error) {
-	keys := make([]*rsa.PrivateKey, len(c.Sites))
+// rsaKeys holds the master's key for each site, or nils under a cipher without RSA.
+type rsaKeys []*rsa.PrivateKey
+
+func (c *contract) generateRSAKeys(m *meter) (rsaKeys, error) {
+	keys := make(rsaKeys, len(c.Sites))
 	if c.Cipher.rsaBits() == 0 {
 		return keys, nil
 	}
-	defer m.keySetupSince(time.Now())
+	defer m.spent(KeySetup, time.Now())
 	return keys, onEveryCore(len(keys), func(i int) (err error) {
 		keys[i], err = rsa.GenerateKey(rand.Reader, c.Cipher.rsaBits())
 		return err
@@ -51,7 +53,7 @@ func (h *handshake) masterRSAKey() (*rsa.PublicKey, error) {
 }
 
 func (h *handshake) sendWrappedSecret() (*link, error) {
-	defer h.meter.keySetupSince(time.Now())
+	defer h.meter.spent(KeySetup, time.Now())
 	key, err := h.masterRSAKey()
 	if err != nil {
 		return nil, err
@@ -76,7 +78,7 @@ func (h *handshake) receiveWrappedSecret() (*link, error) {
 	if err := h.read(&hello); err != nil {
 		return nil, err
 	}
-	defer h.meter.keySetupSince(time.Now())
+	defer h.meter.spent(KeySetup, time.Now())
 	context := h.context(ecdh.Responder)
 	secret, err := rsa.DecryptOAEP(sha256.New(), nil, h.rsaKey, hello.GetWrappedSecret(), context)
 	if err != nil || len(secret) != 32 {
@@ -105,7 +107,7 @@ func (b *batch) eachPair(in []byte, inSize, outSize int, convert func(record, la
 	if len(in)%inSize != 0 {
 		return nil, ErrMalformed
 	}
-	defer b.meter.sealingSince(time.Now())
+	defer b.meter.spent(Sealing, time.Now())
 	out := make([]byte, len(in)/inSize*outSize)
 	return out, onEveryCore(len(in)/inSize, func(i int) error {
 		if err := b.ctx.Err(); err != nil {

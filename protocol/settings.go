@@ -116,6 +116,7 @@ func (s Settings) validate(schema *table.Schema) error {
 	err := errors.Join(
 		oneOf("protocol", s.Protocol, Blind, TopK, DMin),
 		oneOf("cipher", s.Cipher, ECDH, RSA, RSA1024, RSAWrap, NoCipher),
+		oneOf("metric", s.Metric, knn.Euclidean, knn.Manhattan, knn.Cosine),
 		oneOf("output", s.Output, Class, Probabilities),
 		oneOf("weights", s.Weights, Uniform, ByDistance))
 	if s.Scale != "" {
@@ -149,9 +150,9 @@ func (s Settings) validate(schema *table.Schema) error {
 	return nil
 }
 
-func oneOf[T ~string](setting string, value T, allowed ...T) error {
+func oneOf[T comparable](setting string, value T, allowed ...T) error {
 	if slices.Contains(allowed, value) {
 		return nil
 	}
-	return fmt.Errorf("%s is %q; choose one of %v", setting, value, allowed)
+	return fmt.Errorf("%s is \"%v\"; choose one of %v", setting, value, allowed)
 }

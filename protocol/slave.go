@@ -32,6 +32,7 @@ type SlaveOptions struct {
 	// RootCAs, if set, replaces the system's for a TLS proxy in front of the master.
 	RootCAs *x509.CertPool
 	Log     zerolog.Logger
+	Trace   Trace
 }
 
 // Data is a slave's share of a site's rows.
@@ -69,7 +70,7 @@ func NewSlave(f *Federation, key *Key, data Data, options SlaveOptions) (*Slave,
 	if _, err := p2p.ParseAddresses(options.Dial); err != nil {
 		return nil, err
 	}
-	s := &Slave{key: key, options: options, log: options.Log, searching: make(chan struct{}, 2)}
+	s := &Slave{meter: meter{trace: options.Trace}, key: key, options: options, log: options.Log, searching: make(chan struct{}, 2)}
 	if err := s.Reload(f, data); err != nil {
 		return nil, err
 	}

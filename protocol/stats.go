@@ -28,8 +28,23 @@ func (s Stats) Add(t Stats) Stats {
 	}
 }
 
+// A Stage is a kind of work whose time Stats counts.
+type Stage string
+
+// The stages.
+const (
+	KeySetup Stage = "key set-up"
+	Search   Stage = "search"
+	Sealing  Stage = "sealing"
+)
+
+// A Trace is told of each timed piece of work, on the goroutine that did it.
+type Trace func(stage Stage, start, end time.Time)
+
 // A meter collects Stats from many goroutines.
 type meter struct {
+	trace Trace // may be nil
+
 	mu    sync.Mutex
 	total Stats
 }
@@ -47,9 +62,21 @@ func (m *meter) Stats() Stats {
 	return m.total
 }
 
-func (m *meter) keySetupSince(start time.Time) { m.add(Stats{KeySetup: time.Since(start)}) }
-func (m *meter) searchSince(start time.Time)   { m.add(Stats{Search: time.Since(start)}) }
-func (m *meter) sealingSince(start time.Time)  { m.add(Stats{Sealing: time.Since(start)}) }
+// spent counts the time since start.
+func (m *meter) spent(stage Stage, start time.Time) {
+	end := time.Now()
+	switch elapsed := end.Sub(start); stage {
+	case KeySetup:
+		m.add(Stats{KeySetup: elapsed})
+	case Search:
+		m.add(Stats{Search: elapsed})
+	case Sealing:
+		m.add(Stats{Sealing: elapsed})
+	}
+	if m.trace != nil {
+		m.trace(stage, start, end)
+	}
+}
 
 // A meteredCipher adds its time to a meter.
 type meteredCipher struct {
@@ -58,11 +85,11 @@ type meteredCipher struct {
 }
 
 func (c meteredCipher) Seal(dst, message []byte) []byte {
-	defer c.meter.sealingSince(time.Now())
+	defer c.meter.spent(Sealing, time.Now())
 	return c.Cipher.Seal(dst, message)
 }
 
 func (c meteredCipher) Open(dst, sealed []byte) ([]byte, error) {
-	defer c.meter.sealingSince(time.Now())
+	defer c.meter.spent(Sealing, time.Now())
 	return c.Cipher.Open(dst, sealed)
 }

@@ -75,9 +75,11 @@ func (o *initOptions) run(cmd *cobra.Command) error {
 
 func printFederation(cmd *cobra.Command, f *protocol.Federation) error {
 	text, err := f.Format()
-	if err == nil {
-		_, err = cmd.OutOrStdout().Write(text)
+	if err != nil {
+		return err
 	}
+	cmd.PrintErrf("under this file, %s\n", f.Disclosure())
+	_, err = cmd.OutOrStdout().Write(text)
 	return err
 }
 
@@ -88,13 +90,9 @@ func parseSites(texts []string) ([]protocol.Site, error) {
 		if !found {
 			return nil, fmt.Errorf("--site %q: write NAME=ID, with the ID that 'slave keygen' printed", text)
 		}
-		site := protocol.Site{Name: strings.TrimSpace(name)}
-		for each := range strings.SplitSeq(ids, ",") {
-			id, err := protocol.ParseID(strings.TrimSpace(each))
-			if err != nil {
-				return nil, fmt.Errorf("site %q: %w", name, err)
-			}
-			site.Slaves = append(site.Slaves, id)
+		site, err := protocol.ParseSite(strings.TrimSpace(name), strings.Split(ids, ",")...)
+		if err != nil {
+			return nil, err
 		}
 		sites = append(sites, site)
 	}

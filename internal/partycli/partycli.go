@@ -3,6 +3,7 @@ package partycli
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/libp2p/go-libp2p/gologshim"
 	"github.com/rs/zerolog"
@@ -61,9 +62,21 @@ func (f *Files) Read() (*protocol.Federation, *protocol.Key, error) {
 	return federation, key, err
 }
 
-// Logger returns the command's log, and sends libp2p's errors to it.
+func debugging() bool { return os.Getenv("HUSHKNN_DEBUG") != "" }
+
+// Logger returns the command's log. With HUSHKNN_DEBUG set, it also shows
+// retries, failed handshakes and libp2p's own log.
 func Logger() zerolog.Logger {
-	log := cli.Logger()
-	gologshim.SetDefaultHandler(zerolog.NewSlogHandler(log.Level(zerolog.ErrorLevel)))
-	return log
+	if debugging() {
+		return cli.Logger().Level(zerolog.DebugLevel)
+	}
+	return cli.Logger()
+}
+
+func init() {
+	log := zerolog.Nop() // libp2p reports even an orderly shutdown as an error
+	if debugging() {
+		log = Logger()
+	}
+	gologshim.SetDefaultHandler(zerolog.NewSlogHandler(log))
 }

@@ -1,0 +1,110 @@
+package protocol
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/hushknn/hushknn/knn"
+)
+
+// The files in testdata/v1 are what users have stored. They must open, unchanged, in every release.
+func TestVersion1FilesOpen(t *testing.T) {
+	f := must(ReadFederation("testdata/v1/federation.toml"))
+	if key := must(ReadKey("testdata/v1/master.pem")); key.ID() != f.Master.ID {
+		t.Errorf("the key's ID is %s, want %s", key.ID(), f.Master.ID)
+	}
+	want := Settings{Protocol: Blind, Cipher: ECDH, K: 5, Metric: knn.Manhattan, Scale: Standard, Output: Probabilities, Weights: Uniform, Quorum: 3, Budget: 2500, Calibrate: true}
+	if f.Settings != want || len(f.Sites) != 4 || len(f.Sites[1].Slaves) != 2 || f.Rankers[0] != "west" {
+		t.Errorf("got %+v", f)
+	}
+	if s := f.Schema; s.Label != "outcome" || len(s.Classes) != 2 || len(s.Columns) != 4 || s.Columns[0].Mean != 50 || s.Columns[0].Deviation != 10 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestFormatRoundTrips(t *testing.T) {
+	r := newRig(t, Blind, 1, 2, 1)
+	r.Schema, r.LabelLimit, r.Scale = lineSchema(0), 1.0/3, Unscaled
+	r.Sites[0].Name = `St "Anne's" <é> \ # 病院`
+	r.Rankers = []string{"b", "c", r.Sites[0].Name}
+	text := must(r.Format())
+	if got := must(ParseFederation(bytes.NewReader(text))); !reflect.DeepEqual(got, r.Federation) {
+		t.Errorf("got %+v from\n%s", got, text)
+	}
+}
+
+func TestOnlyMeaningCounts(t *testing.T) {
+	text := string(must(newRig(t, Blind, 1, 1, 1).Format()))
+	hash := func(text string) [32]byte {
+		return must(newContract(must(ParseFederation(strings.NewReader(text))))).hash
+	}
+	for name, same := range map[string]string{
+		"no comments":      regexp.MustCompile(`(?m)^#.*\n`).ReplaceAllString(text, ""),
+		"Windows":          "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
+		"defaults omitted": regexp.MustCompile(`(?m)^(protocol|cipher|metric|scale|output|weights|quorum|calibrate) =.*\n`).ReplaceAllString(text, ""),
+		"defaults spelt":   strings.Replace(text, "quorum = 0", "quorum = 3\nrankers = ['A', 'b', 'c']", 1),
+	} {
+		if hash(same) != hash(text) {
+			t.Errorf("%s: the meaning changed", name)
+		}
+	}
+	for from, to := range map[string]string{
+		"k = 1": "k = 2", "budget = -1": "budget = 9", "calibrate = false": "calibrate = true", "quorum = 0": "quorum = 2",
+		`name = "c"`: `name = "d"`, "127.0.0.1:0": "127.0.0.1:1", "deviation = 1.0": "deviation = 1.0000000000000002",
+		`metric = "euclidean"`: `metric = "cosine"`, `scale = "standard"`: `scale = "none"`,
+	} {
+		if hash(strings.Replace(text, from, to, 1)) == hash(text) {
+			t.Errorf("%s means the same as %s", to, from)
+		}
+	}
+}
+
+func TestBadFilesAreExplained(t *testing.T) {
+	r := newRig(t, Blind, 1, 1, 1)
+	text := string(must(r.Format()))
+	for _, c := range []struct{ from, to, says string }{
+		{"version = 1", "version = 2\nnew = 1", "upgrade"},
+		{"version = 1", "", "version = 1"},
+		{"k = 1", "kk = 1", `unknown setting "kk"`},
+		{"k = 1", "k = 'three'", "line "},
+		{`metric = "euclidean"`, "metric = 7", "metric"},
+		{"k = 1", "k = 0", "k is 0"},
+		{"k = 1", "k = 51", "at most 50"},
+		{"budget = -1", "budget = 0", "budget is 0"},
+		{"quorum = 0", "quorum = 4", "quorum is 4"},
+		{"quorum = 0", "rankers = ['a', 'b', 'b']", "three different"},
+		{"quorum = 0", "rankers = ['a', 'b', 'z']", `"z"`},
+		{`protocol = "blind"`, `protocol = "open"`, "blind topk dmin"},
+		{`cipher = "ecdh"`, `cipher = "rsa"`, "for dmin and topk"},
+		{`weights = "uniform"`, `weights = "distance"`, "use protocol topk"},
+		{`name = "b"`, `name = "A"`, "two sites"},
+		{r.Sites[1].lead().String(), r.Sites[0].lead().String(), "its own key"},
+		{r.Sites[1].lead().String(), r.Master.ID.String(), "the master"},
+		{r.Sites[1].lead().String(), "12D3", `site "b": "12D3" is not an ID`},
+		{"127.0.0.1:0", "example.org", "HOST:PORT"},
+	} {
+		_, err := ParseFederation(strings.NewReader(strings.Replace(text, c.from, c.to, 1)))
+		wantError(t, err, nil, c.says)
+	}
+}
+
+func TestKeyFiles(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "site.key")
+	key := must(CreateKey(path))
+	if mode := must(os.Stat(path)).Mode(); mode != 0o600 && runtime.GOOS != "windows" {
+		t.Errorf("the key's mode is %v", mode)
+	}
+	_, err := CreateKey(path)
+	wantError(t, err, nil, "never overwritten")
+	if again := must(ReadKey(path)); again.ID() != key.ID() {
+		t.Errorf("read %s, want %s", again.ID(), key.ID())
+	}
+	_, err = ReadKey("testdata/v1/federation.toml")
+	wantError(t, err, nil, "keygen")
+}

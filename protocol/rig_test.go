@@ -1,0 +1,165 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// wantError requires an error of a kind, if one is given, that holds some words.
+func wantError(t testing.TB, err, kind error, words ...string) {
+	t.Helper()
+	if err == nil || kind != nil && !errors.Is(err, kind) {
+		t.Fatalf("got %v, want %v %q", err, kind, words)
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			t.Errorf("%q does not say %q", err, word)
+		}
+	}
+}
+
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("never saw %s", what)
+		}
+	}
+}
+
+// lineSchema has one number column. With no classes it is for regression.
+func lineSchema(classes int) *table.Schema {
+	s := &table.Schema{Label: "y", Regress: classes == 0, Columns: []table.Column{{Name: "x", Kind: table.Number, Deviation: 1}}}
+	for class := range classes {
+		s.Classes = append(s.Classes, strconv.Itoa(class))
+	}
+	return s
+}
+
+func points(xs ...float64) *knn.Rows { return knn.RowsOf(1, xs) }
+
+// line makes rows from alternating positions and labels.
+func line(pairs ...float64) Data {
+	var xs, labels []float64
+	for i := 0; i < len(pairs); i += 2 {
+		xs, labels = append(xs, pairs[i]), append(labels, pairs[i+1])
+	}
+	return Data{Batch: &table.Batch{Rows: points(xs...), Labels: labels}}
+}
+
+// A rig is a federation on loopback whose parties a test starts and stops one by one.
+type rig struct {
+	*Federation
+	t         testing.TB
+	masterKey *Key
+	keys      [][]*Key // by site
+	master    *Master
+}
+
+// newRig lists sites a, b, c and so on, each with so many slaves, under k = 1 and no budget.
+func newRig(t testing.TB, p Protocol, slaves ...int) *rig {
+	r := &rig{t: t, masterKey: GenerateKey()}
+	r.Federation = &Federation{Settings: DefaultSettings(), Schema: lineSchema(4), Master: Endpoint{r.masterKey.ID(), []string{"127.0.0.1:0"}}}
+	r.Protocol, r.K, r.Budget = p, 1, Unlimited
+	for i, n := range slaves {
+		site, keys := Site{Name: fmt.Sprintf("%c%s", 'a'+i%26, strings.Repeat("'", i/26))}, []*Key(nil)
+		for j := range n {
+			keys = append(keys, GenerateKey())
+			site.Slaves = append(site.Slaves, keys[j].ID())
+		}
+		r.Sites, r.keys = append(r.Sites, site), append(r.keys, keys)
+	}
+	return r
+}
+
+func (r *rig) startMaster(wait time.Duration) *Master {
+	r.master = must(NewMaster(r.Federation, r.masterKey, MasterOptions{Wait: wait}))
+	r.t.Cleanup(func() { _ = r.master.Close() })
+	return r.master
+}
+
+func (r *rig) newSlave(f *Federation, key *Key, data Data, options SlaveOptions) *Slave {
+	options.Dial = r.master.Addresses()
+	return must(NewSlave(f, key, data, options))
+}
+
+// serve runs a slave until stop or the end of the test.
+func (r *rig) serve(s *Slave) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() { done <- s.Serve(ctx) }()
+	stop = sync.OnceFunc(func() {
+		cancel()
+		if err := <-done; err != nil {
+			r.t.Error(err)
+		}
+	})
+	r.t.Cleanup(stop)
+	return stop
+}
+
+// startSite starts a site's first slave.
+func (r *rig) startSite(site int, data Data) (s *Slave, stop func()) {
+	s = r.newSlave(r.Federation, r.keys[site][0], data, SlaveOptions{})
+	return s, r.serve(s)
+}
+
+// startAll starts the master and the sites, site i holding the one row 10i of class i.
+func (r *rig) startAll() []*Slave {
+	r.startMaster(0)
+	var slaves []*Slave
+	for i := range r.Sites {
+		s, _ := r.startSite(i, line(float64(10*i), float64(i)))
+		slaves = append(slaves, s)
+	}
+	check(r.t, r.master.Ready(context.Background()))
+	return slaves
+}
+
+// impostor connects with a site's key and leaves the rest of the protocol to the test.
+func (r *rig) impostor(site int) *session {
+	n := must(r.newSlave(r.Federation, r.keys[site][0], line(), SlaveOptions{}).connect(context.Background(), false))
+	r.t.Cleanup(n.close)
+	return n
+}
+
+func (r *rig) classify(xs ...float64) ([]Answer, error) {
+	return r.master.Classify(context.Background(), points(xs...))
+}
+
+func (r *rig) wantLabel(x, label float64) Answer {
+	r.t.Helper()
+	answers, err := r.classify(x)
+	check(r.t, err)
+	if answers[0].Label != label {
+		r.t.Fatalf("query %v: got label %v, want %v", x, answers[0].Label, label)
+	}
+	return answers[0]
+}
