@@ -76,8 +76,7 @@ func (c copies) offer(best *nearest) {
 	}
 	for _, original := range slices.Clone(best.list()) {
 		later := c.later[original.Row]
-		for _, row := range later[:min(len(later), best.k)] {
-			best.offer(Neighbor{int(row), original.Distance})
-		}
+		later = later[:min(len(later), best.k)]
+		best.offer(0, later, slices.Repeat([]float64{original.Distance}, len(later)))
 	}
 }

@@ -61,13 +61,14 @@ func (g *geometry) term() kernel.Term {
 	return kernel.Square
 }
 
-// check returns an error that names the first value of rows that is out of bounds, or their width if it is wrong.
+// inIntegers reports whether distances between such rows can be measured in integers.
+func (g *geometry) inIntegers(rows *Rows) bool {
+	return rows.values.size() == 1 && !g.scaled && g.metric != Cosine && kernel.MinBytes <= g.numbers && g.numbers <= kernel.MaxWidth
+}
+
+// check returns an error that names the first value of rows that is out of bounds.
 func (g *geometry) check(rows *Rows, noun string) error {
-	if rows.numbers != g.numbers || rows.categories != g.categories {
-		return fmt.Errorf("a %s has %d numbers and %d categories, and the index has %d and %d",
-			noun, rows.numbers, rows.categories, g.numbers, g.categories)
-	}
-	if g.plainlySafe(rows.matrix()) {
+	if g.plainlySafe(rows) {
 		return nil
 	}
 	row := make([]float64, g.numbers)
@@ -82,21 +83,31 @@ func (g *geometry) check(rows *Rows, noun string) error {
 	return nil
 }
 
-// plainlySafe reports whether the magnitudes in m add up, in long runs, to no more than any one column may hold.
-func (g *geometry) plainlySafe(m kernel.Matrix) bool {
-	if m.Size == 1 {
+// plainlySafe reports whether the magnitudes in rows add up, in long runs, to no more than any one column may hold.
+func (g *geometry) plainlySafe(rows *Rows) bool {
+	if rows.values.size() == 1 {
 		return g.safe >= math.MaxUint8
 	}
-	w := newWorker()
+	cores := coresFor(float64(len(rows.values.bytes())) / 30)
+	if cores == 1 {
+		return g.runsAreSafe(rows)
+	}
+	safe := make([]bool, cores)
+	parallel(cores, cores, func(i int) { safe[i] = g.runsAreSafe(rows.Slice(rows.count*i/cores, rows.count*(i+1)/cores)) })
+	return !slices.Contains(safe, false)
+}
+
+func (g *geometry) runsAreSafe(rows *Rows) bool {
+	w := newWorker().on(g, rows)
 	defer w.release()
-	for len(m.Data) > 0 {
+	for m := &w.matrix; len(m.Data) > 0; {
 		m.Width = min(len(ones), len(m.Data)/m.Size)
-		runs := min(len(m.Data)/m.Size/m.Width, measureRows)
-		g.kernels.Measure(kernel.Absolute, m, sequence[:runs], zeros, ones, nil, w.sums[:])
+		runs := min(len(m.Data)/m.Size/m.Width, kernel.MeasureRows)
+		g.kernels.Measure(kernel.Absolute, m, 0, sequence[:runs], zeros, ones, nil, &w.sums)
 		if slices.ContainsFunc(w.sums[:runs], func(sum float64) bool { return !(sum <= g.safe) }) {
 			return false
 		}
-		m = m.From(runs)
+		m.Data = m.From(runs)
 	}
 	return true
 }

@@ -34,7 +34,9 @@ func newGrid(g *geometry, rows *Rows) grid {
 	points := make([][]float64, sample.count)
 	room := make([]float64, sample.count*len(g.factor))
 	for i := range points {
-		points[i] = g.aim(sample, i, room[i*len(g.factor):][:len(g.factor)]).direction()
+		var t target
+		t.aim(g, sample, i, room[i*len(g.factor):][:len(g.factor)])
+		points[i] = t.direction()
 	}
 
 	result := grid{Grid: kernel.Grid{Term: g.term(), Numbers: g.numbers, Categories: g.categories, Factor: g.factor}}
@@ -65,7 +67,7 @@ func newGrid(g *geometry, rows *Rows) grid {
 }
 
 // direction scales t's numbers to unit length, if the metric is Cosine.
-func (t target) direction() []float64 {
+func (t *target) direction() []float64 {
 	if t.norm > 0 {
 		scale := inverseLength(t.norm)
 		for j := range t.numbers {

@@ -1,12 +1,11 @@
 package knn
 
 import (
-	"cmp"
+	"math"
 	"slices"
-)
 
-// fewNeighbors is the most that are cheaper to keep in order than to sort now and then.
-const fewNeighbors = 16
+	"github.com/hushknn/hushknn/knn/internal/kernel"
+)
 
 // nearest keeps the k nearest of the rows that it is offered, in whatever order they come.
 type nearest struct {
@@ -17,23 +16,50 @@ type nearest struct {
 	sorter *sorter
 }
 
-func (a Neighbor) before(b Neighbor) bool {
-	return a.Distance < b.Distance || a.Distance == b.Distance && a.Row < b.Row
-}
-
 func (n *nearest) reset(k int, worst float64, s *sorter) {
 	n.k, n.worst, n.items, n.sorted, n.sorter = k, worst, n.items[:0], 0, s
 }
 
-func (n *nearest) offer(item Neighbor) {
-	if item.Distance > n.worst {
+// offer takes in each row first+ids[i] whose distances[i] is within worst, without a branch to mispredict.
+func (n *nearest) offer(first int, ids []int32, distances []float64) {
+	if n.k == 1 {
+		n.offerBest(first, ids, distances)
 		return
 	}
-	n.items = append(n.items, item)
-	if n.k <= fewNeighbors {
-		insertLast(n.items)
-		n.keepFirst()
-	} else if len(n.items) >= 2*n.k {
+	count, worst := len(n.items), math.Float64bits(n.worst)
+	items := slices.Grow(n.items, len(ids))[:count+len(ids)]
+	for i, id := range ids {
+		items[count] = Neighbor{first + int(id), distances[i]}
+		count += int((math.Float64bits(distances[i]) - worst - 1) >> 63) // distances are in the order of their bits
+	}
+	n.items = items[:count]
+	if count > 2*n.k+kernel.MeasureRows {
+		n.list()
+	}
+}
+
+// offerBest is offer for when one row is wanted, which needs no sorting.
+func (n *nearest) offerBest(first int, ids []int32, distances []float64) {
+	least, id := uint64(math.MaxUint64), uint32(math.MaxUint32)
+	for _, distance := range distances {
+		least = min(least, math.Float64bits(distance))
+	}
+	if least > math.Float64bits(n.worst) {
+		return
+	}
+	for i, distance := range distances {
+		other := (least - math.Float64bits(distance)) >> 63
+		id = min(id, uint32(ids[i])|uint32(other<<31))
+	}
+	best := Neighbor{first + int(id), math.Float64frombits(least)}
+	if len(n.items) == 0 || best.before(n.items[0]) {
+		n.items, n.sorted, n.worst = append(n.items[:0], best), 1, best.Distance
+	}
+}
+
+// refresh lowers worst, if enough rows have come in for that to be worth a sort.
+func (n *nearest) refresh() {
+	if len(n.items) >= n.k && len(n.items)-n.sorted > n.k/4 {
 		n.list()
 	}
 }
@@ -41,83 +67,10 @@ func (n *nearest) offer(item Neighbor) {
 // list brings worst up to date and returns the nearest rows in order.
 func (n *nearest) list() []Neighbor {
 	if n.sorted < len(n.items) {
-		n.sorter.sort(n.items)
-		n.keepFirst()
+		n.items = n.sorter.first(n.items, n.sorted, n.k)
+		if n.sorted = len(n.items); n.sorted == n.k {
+			n.worst = n.items[n.k-1].Distance
+		}
 	}
 	return n.items
-}
-
-func (n *nearest) keepFirst() {
-	if len(n.items) >= n.k {
-		n.items = n.items[:n.k]
-		n.worst = n.items[n.k-1].Distance
-	}
-	n.sorted = len(n.items)
-}
-
-// insertLast moves the last item to its place among the others, which are in order.
-func insertLast(items []Neighbor) {
-	i := len(items) - 1
-	item := items[i]
-	for ; i > 0 && item.before(items[i-1]); i-- {
-		items[i] = items[i-1]
-	}
-	items[i] = item
-}
-
-// sorter sorts neighbours in linear time, unless their distances crowd together.
-type sorter struct {
-	starts   []int32
-	unsorted []Neighbor
-}
-
-func (s *sorter) sort(items []Neighbor) {
-	if !s.distribute(items) {
-		slices.SortFunc(items, func(a, b Neighbor) int {
-			if a.Distance == b.Distance {
-				return a.Row - b.Row
-			}
-			return cmp.Compare(a.Distance, b.Distance)
-		})
-		return
-	}
-	for i := 1; i < len(items); i++ {
-		if items[i].Distance <= items[i-1].Distance {
-			insertLast(items[:i+1])
-		}
-	}
-}
-
-// distribute orders items by which of many equal spans their distances fall in. It gives up if a span is crowded.
-func (s *sorter) distribute(items []Neighbor) bool {
-	const spansPerItem, crowd = 3, 32
-	low, high := items[0].Distance, items[0].Distance
-	for _, item := range items {
-		low, high = min(low, item.Distance), max(high, item.Distance)
-	}
-	if high-low < 1e-290 {
-		return false
-	}
-	spans := spansPerItem * len(items)
-	scale := float64(spans-1) / (high - low)
-	starts := resized(s.starts, spans)
-	s.starts = starts
-	clear(starts)
-	for _, item := range items {
-		starts[int((item.Distance-low)*scale)]++
-	}
-	var total int32
-	for i, count := range starts {
-		if count > crowd {
-			return false
-		}
-		starts[i], total = total, total+count
-	}
-	s.unsorted = append(s.unsorted[:0], items...)
-	for _, item := range s.unsorted {
-		start := &starts[int((item.Distance-low)*scale)]
-		items[*start] = item
-		*start++
-	}
-	return true
 }

@@ -25,9 +25,10 @@ type plan struct {
 type exhaustive struct{}
 
 func (exhaustive) search(w *worker, lo, hi int) {
-	for first := lo; first < hi; first += measureRows {
+	for first := lo; first < hi; first += kernel.MeasureRows {
 		for i := range w.queries {
-			w.measure(&w.queries[i], first, sequence[:min(measureRows, hi-first)])
+			w.measure(&w.queries[i], first, sequence[:min(kernel.MeasureRows, hi-first)])
+			w.queries[i].best.refresh()
 		}
 	}
 }
@@ -39,19 +40,24 @@ func (g *geometry) measureCost() float64 {
 	if g.metric == Cosine {
 		return 5 + 2*perNumber*float64(g.numbers) + float64(g.categories)
 	}
-	return 1.5 + perNumber*float64(g.numbers) + float64(g.categories)/2
+	return 1 + perNumber*float64(g.numbers) + float64(g.categories)/2
 }
 
-func (g *geometry) scanCost() float64 {
-	perWord := [...]float64{kernel.Go: 0.8, kernel.AVX2: 0.04, kernel.AVX512: 0.01}[g.kernels]
-	return perWord * float64(1+ceilDiv(g.numbers, 4)+g.categories)
+func (g *geometry) packCost() float64 { return 3 * g.measureCost() }
+
+func (x *Index) scanCost() float64 {
+	perWord := [...]float64{kernel.Go: 0.8, kernel.AVX2: 0.04, kernel.AVX512: 0.01}[x.kernels]
+	return 200 + perWord*float64(x.Len())*float64(1+ceilDiv(x.numbers, 4)+x.categories)
 }
 
 const cachedBytes = 4 << 20
 
 func (x *Index) exhaustivePlan() plan {
 	cost := x.measureCost() * float64(x.Len())
-	return plan{exhaustive{}, cost, measureRows, 64, len(x.rows.values.bytes()) > cachedBytes}
+	if x.inIntegers(x.rows) {
+		cost /= 3
+	}
+	return plan{exhaustive{}, cost, kernel.MeasureRows, 64, len(x.rows.values.bytes()) > cachedBytes}
 }
 
 func (x *Index) treePlan() plan {
@@ -68,21 +74,27 @@ func (x *Index) sketchPlan() plan {
 		p.batch = 340 * kernel.TileQueries
 	case p.streams:
 		p.batch = 85 * kernel.TileQueries
+	case s.rows <= 2*s.blockRows && x.numbers > 256:
+		p.batch = kernel.TileQueries // more would push the rows out of the cache
 	case s.rows > 8*s.blockRows:
 		p.batch = 16 * kernel.TileQueries
 	}
-	p.cost = x.scanCost()*float64(x.Len()) + x.rehearse(p)
+	p.cost = x.scanCost() + x.rehearse(p)
 	return p
 }
 
 // rehearse looks up a few of the index's own rows, and returns what one costs in rows measured.
 func (x *Index) rehearse(p plan) float64 {
-	const queries, k, fetchCost = kernel.TileQueries, 6, 3
+	const queries, k = 2 * kernel.TileQueries, 6
+	fetchCost := 1.0
+	if len(x.rows.matrix().Data) > cachedBytes {
+		fetchCost = 9
+	}
 	w := newWorker().on(&x.geometry, x.rows)
 	defer w.release()
 	w.begin(sampleOf(x.rows, queries), k)
 	p.search(w, 0, x.Len())
-	return 200 + (x.measureCost()+fetchCost)*float64(w.measured)/queries
+	return (x.measureCost() + fetchCost) * float64(w.measured) / queries
 }
 
 // choosePlan builds the engines that might suit the rows, likeliest first, and keeps the one that rehearses best.
@@ -93,16 +105,16 @@ func (x *Index) choosePlan() *plan {
 			best = p
 		}
 	}
-	scan := x.scanCost() * float64(x.Len())
+	scan := x.scanCost()
 	canPlant := x.metric != Cosine && x.numbers > 0
-	if canPlant && x.categories == 0 && scan > 150*math.Pow(1.5, float64(x.numbers)) {
+	if canPlant && x.categories == 0 && scan > 40*math.Pow(1.7, float64(x.numbers)) {
 		try(x.treePlan())
 		canPlant = false
 	}
-	if best.cost > scan+500 && max(x.numbers, x.categories) <= kernel.MaxWidth {
+	if best.cost > scan && max(x.numbers, x.categories) <= kernel.MaxWidth {
 		try(x.sketchPlan())
 	}
-	if canPlant && best.cost > 4*scan+1000 {
+	if canPlant && best.cost > 3*scan {
 		try(x.treePlan()) // neighbours are closer than the grid can tell, which suits a tree
 	}
 	return &best
@@ -119,8 +131,10 @@ func (x *Index) planFor(queries int) plan {
 		}
 		p = x.prepare()
 	}
-	if s, ok := p.engine.(*sketch); ok && s.panels == nil && queries < 3 {
-		return x.exhaustivePlan() // packing would cost more
+	if s, ok := p.engine.(*sketch); ok && s.panels == nil {
+		if slow := x.exhaustivePlan(); float64(queries)*(slow.cost-p.cost) < x.packCost()*float64(x.Len()) {
+			return slow
+		}
 	}
 	return *p
 }

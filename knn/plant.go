@@ -8,37 +8,41 @@ import (
 const maxDepth = 128
 
 func newTree(g *geometry, rows *Rows) *tree {
-	t := &tree{ids: make([]int32, rows.count)}
+	t := &tree{ids: make([]int32, rows.count), leafRows: 16}
+	if rows.count > 1<<18 && g.numbers*rows.values.size() < 16 {
+		t.leafRows = 24 // the nodes would be large beside such rows
+	}
 	for i := range t.ids {
 		t.ids[i] = int32(i)
 	}
 	cores := coresFor(30 * float64(rows.count))
 	switch values := rows.values.(type) {
 	case *array[uint8]:
-		t.nodes = newPlanter(*values, g.factor[:g.numbers]).plant(t.ids, 0, cores)
+		t.nodes = newPlanter(*values, g.factor[:g.numbers], t.leafRows).plant(t.ids, 0, cores)
 	case *array[float32]:
-		t.nodes = newPlanter(*values, g.factor[:g.numbers]).plant(t.ids, 0, cores)
+		t.nodes = newPlanter(*values, g.factor[:g.numbers], t.leafRows).plant(t.ids, 0, cores)
 	case *array[float64]:
-		t.nodes = newPlanter(*values, g.factor[:g.numbers]).plant(t.ids, 0, cores)
+		t.nodes = newPlanter(*values, g.factor[:g.numbers], t.leafRows).plant(t.ids, 0, cores)
 	}
 	return t
 }
 
 // planter builds part of a tree on one goroutine.
 type planter[T Number] struct {
-	values []T
-	factor []float64
-	nodes  []node
+	values   []T
+	factor   []float64
+	leafRows int
+	nodes    []node
 }
 
-func newPlanter[T Number](values []T, factor []float64) *planter[T] {
-	return &planter[T]{values: values, factor: factor}
+func newPlanter[T Number](values []T, factor []float64, leafRows int) *planter[T] {
+	return &planter[T]{values: values, factor: factor, leafRows: leafRows}
 }
 
 // plant reorders ids and returns their nodes.
 func (p *planter[T]) plant(ids []int32, depth, cores int) []node {
-	if cores == 1 || len(ids) <= leafRows {
-		p.nodes = make([]node, 0, len(ids)/(leafRows*5/8))
+	if cores == 1 || len(ids) <= p.leafRows {
+		p.nodes = make([]node, 0, len(ids)/(p.leafRows*5/8))
 		p.grow(ids, depth)
 		return p.nodes
 	}
@@ -48,7 +52,7 @@ func (p *planter[T]) plant(ids []int32, depth, cores int) []node {
 	}
 	var left []node
 	var group sync.WaitGroup
-	group.Go(func() { left = newPlanter(p.values, p.factor).plant(ids[:n.left], depth+1, cores/2) })
+	group.Go(func() { left = newPlanter(p.values, p.factor, p.leafRows).plant(ids[:n.left], depth+1, cores/2) })
 	right := p.plant(ids[n.left:], depth+1, cores-cores/2)
 	group.Wait()
 	n.skip = int32(len(left))
@@ -56,7 +60,7 @@ func (p *planter[T]) plant(ids []int32, depth, cores int) []node {
 }
 
 func (p *planter[T]) grow(ids []int32, depth int) {
-	if len(ids) <= leafRows {
+	if len(ids) <= p.leafRows {
 		return
 	}
 	at, n := len(p.nodes), p.divide(ids, depth)

@@ -19,7 +19,7 @@ type sieve struct {
 
 // scanRoom is a worker's scratch memory for scanning a sketch.
 type scanRoom struct {
-	scores    kernel.Scores
+	scores    *kernel.Scores
 	limits    []int32  // each query's limit for the rows still to come
 	packed    []uint32 // the queries
 	panels    []uint32
@@ -30,6 +30,9 @@ type scanRoom struct {
 const noLimit = math.MinInt32
 
 func (s *sketch) search(w *worker, lo, hi int) {
+	if w.scores == nil {
+		w.scores = new(kernel.Scores)
+	}
 	s.packQueries(w)
 	words := w.kernels.QueryWords(&s.Grid)
 	for first := lo; first < hi; first += s.blockRows {
@@ -42,7 +45,7 @@ func (s *sketch) search(w *worker, lo, hi int) {
 			if len(w.queries)-next < tile/2 {
 				tile = 1
 			}
-			hits := w.kernels.Score(&s.Grid, panels, w.packed[next*words:], w.limits[next:next+tile], &w.scores)
+			hits := w.kernels.Score(&s.Grid, panels, w.packed[next*words:], w.limits[next:next+tile], w.scores)
 			for i := 0; hits != 0; i, hits = i+1, hits>>1 {
 				if hits&1 != 0 {
 					w.limits[next+i] = s.sift(w, &w.queries[next+i], first, w.scores[i][:len(panels)/s.Words()])
@@ -66,7 +69,6 @@ func (s *sketch) packQueries(w *worker) {
 	words, count := w.kernels.QueryWords(&s.Grid), len(w.queries)+kernel.TileQueries
 	w.packed, w.limits = resized(w.packed, count*words), resized(w.limits, count)
 	w.positions = resized(w.positions, kernel.BlockRows)
-	m := w.source.matrix()
 	for i := range w.limits {
 		if i >= len(w.queries) {
 			w.limits[i] = noLimit
@@ -75,7 +77,7 @@ func (s *sketch) packQueries(w *worker) {
 		q := &w.queries[i]
 		scale := s.scaleOf(w.metric, q.norm)
 		w.norms[0] = scale
-		loss, offset := w.kernels.PackQuery(&s.Grid, m.From(i), q.codes, w.norms[:1], s.penalty(w.metric, scale), w.packed[i*words:])
+		loss, offset := w.kernels.PackQuery(&s.Grid, &w.source, i, w.sourceCodes, w.norms[:1], s.penalty(w.metric, scale), w.packed[i*words:])
 		q.slack, q.offset, q.limit = s.length(loss), offset, kernel.Unlimited
 		q.rows, q.scores, q.due = q.rows[:0], q.scores[:0], dueRows(q)
 		w.limits[i] = q.limit
@@ -138,7 +140,7 @@ func (s *sketch) tighten(w *worker, q *query) {
 
 // takeLowest hides the k lowest scores, and perhaps a few more, and returns their positions.
 func (w *worker) takeLowest(scores []int32, k int) []int32 {
-	cut := min(w.kernels.Cut(scores, k, w.positions), kernel.Unlimited)
+	cut := min(w.kernels.Cut(scores, k), kernel.Unlimited)
 	lowest := w.kernels.Below(scores, cut, w.positions)
 	for _, position := range lowest {
 		scores[position] = kernel.Hidden

@@ -1,6 +1,8 @@
 package knn
 
 import (
+	"math"
+
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
@@ -24,7 +26,7 @@ func NewScanner(queries *Rows, space Space) (*Scanner, error) {
 	width := len(g.factor)
 	room := make([]float64, queries.count*width)
 	for i := range s.targets {
-		s.targets[i] = g.aim(queries, i, room[i*width:][:width])
+		s.targets[i].aim(&g, queries, i, room[i*width:][:width])
 	}
 	return s, nil
 }
@@ -36,12 +38,15 @@ func (s *Scanner) Nearest(out []Neighbor, query int, rows *Rows, k int, limit fl
 	if rows.numbers != s.numbers || rows.categories != s.categories || k < 1 {
 		panic("knn: rows differ in width from the queries, or k is below 1")
 	}
+	if !(limit >= 0) {
+		return out
+	}
 	w := newWorker().on(&s.geometry, rows)
 	defer w.release()
 	w.queries = resized(w.queries, 1)
 	q := &w.queries[0]
 	q.target = s.targets[query]
-	q.best.reset(max(min(k, rows.count), 1), limit, &w.sorter)
+	q.best.reset(max(min(k, rows.count), 1), math.Abs(limit), &w.sorter)
 	exhaustive{}.search(w, 0, rows.count)
 	return append(out, q.best.list()...)
 }

@@ -42,7 +42,7 @@ func newSketch(g *geometry, rows *Rows) *sketch {
 	const blocksPerTask = 16
 	taskRows := blocksPerTask * s.blockRows
 	losses := make([]float64, ceilDiv(s.rows, taskRows))
-	parallel(len(losses), coresFor(2*g.measureCost()*float64(s.rows)), func(task int) {
+	parallel(len(losses), coresFor(g.packCost()*float64(s.rows)), func(task int) {
 		w := newWorker().on(g, rows)
 		defer w.release()
 		for first := task * taskRows; first < min((task+1)*taskRows, s.rows); first += s.blockRows {
@@ -71,14 +71,14 @@ func (s *sketch) block(w *worker, first int) []uint32 {
 // pack fills panels with the rows from first on, and returns the greatest loss among them.
 func (s *sketch) pack(w *worker, first int, panels []uint32) (loss float64) {
 	for panel := range slices.Chunk(panels, s.Words()*kernel.PanelRows) {
-		m, scales := w.matrix.From(first), w.norms[:min(kernel.PanelRows, s.rows-first)]
+		scales := w.norms[:min(kernel.PanelRows, s.rows-first)]
 		if w.metric == Cosine {
-			w.kernels.Measure(kernel.Square, m, sequence[:len(scales)], w.center, w.factor, nil, w.sums[:])
+			w.kernels.Measure(kernel.Square, &w.matrix, first, sequence[:len(scales)], w.center, w.factor, nil, &w.sums)
 		}
 		for i := range scales {
 			scales[i] = s.scaleOf(w.metric, w.sums[i]+float64(w.categories))
 		}
-		loss = max(loss, w.kernels.Pack(&s.Grid, m, w.rows.codes[first*w.categories:], scales, panel))
+		loss = max(loss, w.kernels.Pack(&s.Grid, &w.matrix, first, w.rows.codes, scales, panel))
 		s.copies.hide(panel, first)
 		first += kernel.PanelRows
 	}

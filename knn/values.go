@@ -70,7 +70,13 @@ func sizeToHold[T Number](numbers []T, size int) int {
 func (a *array[T]) size() int     { return int(unsafe.Sizeof(T(0))) }
 func (a *array[T]) length() int   { return len(*a) }
 func (a *array[T]) capacity() int { return cap(*a) }
-func (a *array[T]) grow(n int)    { *a = slices.Grow(*a, n) }
+
+// grow avoids slices.Grow, which clears the new room in one step that the garbage collector cannot interrupt.
+func (a *array[T]) grow(n int) {
+	if cap(*a)-len(*a) < n {
+		*a = append(make([]T, 0, max(len(*a)+n, cap(*a)+cap(*a)/4)), *a...)
+	}
+}
 
 func (a *array[T]) smallestSize() int {
 	if a.size() == 1 {

@@ -10,11 +10,8 @@ import (
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
-// measureRows is the most rows that one call to a kernel measures.
-const measureRows = 256
-
 // sequence counts from zero.
-var sequence = func() (s [measureRows]int32) {
+var sequence = func() (s [kernel.MeasureRows]int32) {
 	for i := range s {
 		s[i] = int32(i)
 	}
@@ -24,15 +21,19 @@ var sequence = func() (s [measureRows]int32) {
 // target is a query in the form that the kernels measure from.
 type target struct {
 	numbers []float64 // padded; centred and scaled for Cosine
+	bytes   []byte    // the same, if they can be measured in integers
 	codes   []uint64
 	norm    float64 // the squared length, for Cosine
 }
 
-// aim returns row i of queries as a target, which keeps room for its numbers.
-func (g *geometry) aim(queries *Rows, i int, room []float64) target {
-	t := target{numbers: room, codes: queries.codesOf(i)}
-	queries.Row(i, room, nil)
-	clear(room[g.numbers:])
+// aim sets t to row i of queries. It keeps room for the numbers.
+func (t *target) aim(g *geometry, queries *Rows, i int, room []float64) {
+	t.numbers, t.bytes, t.codes, t.norm = room, nil, queries.codesOf(i), 0
+	if g.inIntegers(queries) {
+		t.bytes = queries.values.bytes()[i*g.numbers:][:g.numbers]
+	}
+	*(*[8]float64)(room[len(room)-8:]) = [8]float64{}
+	queries.values.read(room[:g.numbers], i*g.numbers)
 	if g.metric == Cosine {
 		var sum lanes
 		for j, x := range room {
@@ -42,7 +43,6 @@ func (g *geometry) aim(queries *Rows, i int, room []float64) target {
 		}
 		t.norm = sum.total() + float64(g.categories)
 	}
-	return t
 }
 
 // query is one search in progress.
@@ -58,15 +58,16 @@ type worker struct {
 	rows   *Rows
 	matrix kernel.Matrix
 
-	source   *Rows // the queries, as given
-	queries  []query
-	measured int // rows, so far
+	source      kernel.Matrix // the queries, as given
+	sourceCodes []uint64
+	queries     []query
+	measured    int // rows, so far
 
-	sums, norms [measureRows + 3]float64
+	sums, norms kernel.Sums
 	room        []float64 // for the queries' numbers
-	gaps        []float64 // see tree.descend
 	sorter      sorter
 	scanRoom
+	treeRoom
 }
 
 var workers = sync.Pool{New: func() any { return new(worker) }}
@@ -76,21 +77,23 @@ func newWorker() *worker { return workers.Get().(*worker) }
 // on points w at the rows to measure.
 func (w *worker) on(g *geometry, rows *Rows) *worker {
 	w.geometry, w.rows, w.matrix, w.measured = g, rows, rows.matrix(), 0
+	w.sorter.kernels = g.kernels
 	return w
 }
 
 func (w *worker) release() {
-	w.geometry, w.rows, w.matrix, w.source = nil, nil, kernel.Matrix{}, nil
+	w.geometry, w.rows, w.matrix, w.source, w.sourceCodes = nil, nil, kernel.Matrix{}, kernel.Matrix{}, nil
 	workers.Put(w)
 }
 
 // begin starts a search for the k nearest of each row of queries.
 func (w *worker) begin(queries *Rows, k int) {
 	width := len(w.factor)
-	w.source, w.queries, w.room = queries, resized(w.queries, queries.count), resized(w.room, queries.count*width)
+	w.source, w.sourceCodes = queries.matrix(), queries.codes
+	w.queries, w.room = resized(w.queries, queries.count), resized(w.room, queries.count*width)
 	for i := range w.queries {
 		q := &w.queries[i]
-		q.target = w.aim(queries, i, w.room[i*width:][:width])
+		q.aim(w.geometry, queries, i, w.room[i*width:][:width])
 		q.best.reset(k, math.Inf(1), &w.sorter)
 	}
 }
@@ -98,36 +101,38 @@ func (w *worker) begin(queries *Rows, k int) {
 // measure offers q the rows first+ids[i], at their exact distances.
 func (w *worker) measure(q *query, first int, ids []int32) {
 	w.measured += len(ids)
-	m := w.matrix.From(first)
 	for len(ids) > 0 {
-		part := ids[:min(len(ids), measureRows)]
+		part := ids[:min(len(ids), kernel.MeasureRows)]
 		ids = ids[len(part):]
-		if w.metric == Cosine {
-			w.measureAngles(q, m, first, part)
-			continue
+		switch {
+		case w.metric == Cosine:
+			w.measureAngles(q, first, part)
+		case q.bytes != nil && w.matrix.Size == 1:
+			w.kernels.MeasureBytes(w.term(), &w.matrix, first, part, q.bytes, &w.sums)
+		default:
+			w.kernels.Measure(w.term(), &w.matrix, first, part, q.numbers, w.factor, nil, &w.sums)
 		}
-		w.kernels.Measure(w.term(), m, part, q.numbers, w.factor, nil, w.sums[:])
-		for i, distance := range w.sums[:len(part)] {
-			if distance <= q.best.worst {
-				row := first + int(part[i])
-				if w.categories > 0 {
-					distance += float64(2 * mismatches(q.codes, w.rows.codesOf(row)))
-				}
-				q.best.offer(Neighbor{row, distance})
-			}
+		if w.categories > 0 && w.metric != Cosine {
+			w.addMismatches(q, first, part)
+		}
+		q.best.offer(first, part, w.sums[:len(part)])
+	}
+}
+
+func (w *worker) addMismatches(q *query, first int, ids []int32) {
+	for i, id := range ids {
+		if w.sums[i] <= q.best.worst {
+			w.sums[i] += float64(2 * mismatches(q.codes, w.rows.codesOf(first+int(id))))
 		}
 	}
 }
 
-func (w *worker) measureAngles(q *query, m kernel.Matrix, first int, ids []int32) {
-	w.kernels.Measure(kernel.Product, m, ids, w.center, w.factor, q.numbers, w.sums[:])
-	w.kernels.Measure(kernel.Square, m, ids, w.center, w.factor, nil, w.norms[:])
+func (w *worker) measureAngles(q *query, first int, ids []int32) {
+	w.kernels.Measure(kernel.Product, &w.matrix, first, ids, w.center, w.factor, q.numbers, &w.sums)
+	w.kernels.Measure(kernel.Square, &w.matrix, first, ids, w.center, w.factor, nil, &w.norms)
 	for i, id := range ids {
-		row := first + int(id)
-		matches := w.categories - mismatches(q.codes, w.rows.codesOf(row))
-		if d := cosine(w.sums[i]+float64(matches), w.norms[i]+float64(w.categories), q.norm); d <= q.best.worst {
-			q.best.offer(Neighbor{row, d})
-		}
+		matches := w.categories - mismatches(q.codes, w.rows.codesOf(first+int(id)))
+		w.sums[i] = cosine(w.sums[i]+float64(matches), w.norms[i]+float64(w.categories), q.norm)
 	}
 }
 

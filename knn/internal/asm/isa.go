@@ -57,6 +57,14 @@ func zeroed() reg.Register {
 	return r
 }
 
+// alignedLocal returns the address of that many bytes on the stack, at the start of a cache line.
+func alignedLocal(bytes int) reg.Register {
+	r := GP64()
+	LEAQ(AllocLocal(bytes+64).Offset(63), r)
+	ANDQ(I8(-64), r)
+	return r
+}
+
 func leave() {
 	VZEROUPPER()
 	RET()

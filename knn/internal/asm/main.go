@@ -18,7 +18,11 @@ func main() {
 			score(set, t, tileQueries)
 		}
 		below(set)
+		count(set)
 		cut(set)
+		ranks(set)
 	}
+	measureBytes(square)
+	measureBytes(absolute)
 	Generate()
 }

@@ -6,55 +6,88 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// Vectors that measure uses. Row i sums in 2i and, under AVX2, 2i+1.
+const value, origin, factor, weight = 8, 9, 10, 11
+
 // measure emits a kernel that sums t over four rows at a time. It fuses nothing, so it rounds as plain Go does.
 func measure(set isa, e element, t term) {
 	function("measure"+string(t)+e.name+set.name,
 		"func(rows *byte, end uintptr, width int, ids *int32, count int, origin, factor, weight, out *float64)")
-	const value, origin, factor, weight = 8, 9, 10, 11 // vectors; row i sums in 2i and 2i+1
 	r := newReader(set, e)
+	prefetch(e)
+	ifAbove(argument("width"), 4, func() {
+		eachFourRows(e, func(rows [4]reg.Register) { sumWide(r, t, rows) })
+		leave()
+	})
+
+	Comment("Four columns at most: a term to a lane, and nothing to loop over.")
+	r.column, r.narrow = zeroed(), true
+	loadColumns(r, columnArrays(t), 0)
+	eachFourRows(e, func(rows [4]reg.Register) {
+		for i, row := range rows {
+			r.load(row, 0, true, 2*i)
+			applyTerm(r, t, 2*i)
+		}
+	})
+	leave()
+}
+
+func sumWide(r *reader, t term, rows [4]reg.Register) {
+	for i := range rows {
+		for part := range r.parts() {
+			r.zero(xmm(2*i + part))
+		}
+	}
+	arrays := columnArrays(t)
+	r.columns(func(tail bool) {
+		for part := range r.parts() {
+			loadColumns(r, arrays, part)
+			for i, row := range rows {
+				r.load(row, part, tail, value)
+				applyTerm(r, t, value)
+				VADDPD(r.vec(value), r.vec(2*i+part), r.vec(2*i+part))
+			}
+		}
+	})
+	for i := range rows {
+		r.halve(2*i, value)
+	}
+}
+
+func columnArrays(t term) []reg.Register {
+	arrays := []reg.Register{argument("origin"), argument("factor")}
+	if t == product {
+		arrays = append(arrays, argument("weight"))
+	}
+	return arrays
+}
+
+func loadColumns(r *reader, arrays []reg.Register, part int) {
+	for i, array := range arrays {
+		r.move(r.at(array, part), r.vec(origin+i))
+	}
+}
+
+func applyTerm(r *reader, t term, v int) {
+	x := r.vec(v)
+	VSUBPD(r.vec(origin), x, x)
+	VMULPD(r.vec(factor), x, x)
+	switch t {
+	case square:
+		VMULPD(x, x, x)
+	case absolute:
+		VANDPD(magnitudeMask(), x, x)
+	case product:
+		VMULPD(r.vec(weight), x, x)
+	}
+}
+
+// eachFourRows emits a loop in which body leaves four lanes of row i in ymm(2i), to be folded in halves and stored.
+func eachFourRows(e element, body func(rows [4]reg.Register)) {
 	done := zeroed()
 	count, _ := Param("count").Resolve()
 	while(done, count.Addr, func() {
-		rows := fourRows(e, done)
-		for v := range 8 {
-			if v%2 < r.parts() {
-				set.zero(xmm(v))
-			}
-		}
-		origins, factors := argument("origin"), argument("factor")
-		var weights reg.Register
-		if t == product {
-			weights = argument("weight")
-		}
-		r.columns(func(tail bool) {
-			for part := range r.parts() {
-				set.move(r.at(origins, part), set.vec(origin))
-				set.move(r.at(factors, part), set.vec(factor))
-				if t == product {
-					set.move(r.at(weights, part), set.vec(weight))
-				}
-				for i, row := range rows {
-					x, sum := set.vec(value), set.vec(2*i+part)
-					r.load(row, part, tail, value)
-					VSUBPD(set.vec(origin), x, x)
-					VMULPD(set.vec(factor), x, x)
-					switch t {
-					case square:
-						VMULPD(x, x, x)
-					case absolute:
-						VANDPD(magnitudeMask(), x, x)
-					case product:
-						VMULPD(set.vec(weight), x, x)
-					}
-					VADDPD(x, sum, sum)
-				}
-			}
-		})
-
-		Comment("Fold each row's lanes in halves.")
-		for i := range rows {
-			r.halve(2*i, value)
-		}
+		body(fourRows(e, done))
 		for _, v := range []int{0, 2} {
 			VPERM2F128(U8(0x31), ymm(v+4), ymm(v), ymm(value))
 			VINSERTF128(U8(1), xmm(v+4), ymm(v), ymm(v))
@@ -64,7 +97,6 @@ func measure(set isa, e element, t term) {
 		VMOVUPD(ymm(0), Mem{Base: argument("out"), Index: done, Scale: 8})
 		ADDQ(U8(4), done)
 	})
-	leave()
 }
 
 // fourRows returns the addresses of the next four rows, repeating the last where the list ends.
@@ -82,4 +114,20 @@ func fourRows(e element, done reg.Register) (rows [4]reg.Register) {
 		rows[i] = row
 	}
 	return rows
+}
+
+// prefetch asks for the start of every row at once, so that their cache misses overlap, unless the matrix is small.
+func prefetch(e element) {
+	base, width, ids, megabytes := argument("rows"), argument("width"), argument("ids"), argument("end")
+	SUBQ(base, megabytes)
+	SHRQ(U8(20), megabytes)
+	ifAbove(megabytes, 0, func() {
+		repeat(argument("count"), func() {
+			row := GP64()
+			MOVLQSX(Mem{Base: ids}, row)
+			IMULQ(width, row)
+			PREFETCHT0(Mem{Base: base, Index: row, Scale: e.size})
+			ADDQ(U8(4), ids)
+		})
+	})
 }

@@ -12,7 +12,7 @@ func quantize(set isa, e element, t term) {
 	function("quantize"+string(t)+e.name+set.name,
 		"func(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, "+
 			"halves, codes *uint32, stride int) float64")
-	const size, loss, value, rounded, scale, worst, low, high = 0, 2, 4, 5, 6, 7, 8, 9 // vectors
+	const size, loss, rounded, scale, worst, low, high = 0, 2, 4, 5, 6, 9, 10 // vectors, with value
 	r := newReader(set, e)
 	set.zero(xmm(worst))
 	set.move(splatFloat("lowest", -127), set.vec(low))

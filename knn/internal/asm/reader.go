@@ -20,6 +20,7 @@ type reader struct {
 	isa
 	element
 	column reg.Register // the first of the current eight
+	narrow bool         // whether to read only four
 }
 
 // The reader owns these vector registers, and K1.
@@ -35,16 +36,27 @@ func newReader(set isa, e element) *reader {
 		BZHIQ(rest, mask, mask)
 		KMOVQ(mask, reg.K1)
 	case e.size > 1:
-		// A window that slides over 64 bytes of ones and 64 of zeros.
-		const ones = ^uint64(0)
 		window := GP64()
-		LEAQ(table("window", ones, ones, ones, ones, ones, ones, ones, ones, 0, 0, 0, 0, 0, 0, 0, 0), window)
+		LEAQ(onesThenZeros(), window)
 		NEGQ(rest)
 		for part := range 2 {
 			VMOVUPS(Mem{Base: window, Index: rest, Scale: e.size, Disp: 64 + 4*part*int(e.size)}, ymm(tailMask+part))
 		}
 	}
 	return &reader{isa: set, element: e}
+}
+
+// onesThenZeros returns 64 bytes of each. A vector loaded from across the two is a mask.
+func onesThenZeros() Mem {
+	const ones = ^uint64(0)
+	return table("onesThenZeros", ones, ones, ones, ones, ones, ones, ones, ones, 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (r *reader) vec(i int) reg.Register {
+	if r.narrow {
+		return ymm(i)
+	}
+	return r.isa.vec(i)
 }
 
 // parts is how many vectors hold eight columns.
@@ -74,7 +86,7 @@ func (r *reader) load(row reg.Register, part int, tail bool, v int) {
 	from := Mem{Base: row, Index: r.column, Scale: r.size, Disp: 4 * part * int(r.size)}
 	switch {
 	case r.isa == avx512 && tail:
-		r.loadMasked(from, v)
+		r.loadMasked(from, r.vec(v))
 	case tail:
 		r.loadTail(from, part, v)
 	case r.size == 8:
@@ -90,15 +102,15 @@ func (r *reader) load(row reg.Register, part int, tail bool, v int) {
 	}
 }
 
-func (r *reader) loadMasked(from Mem, v int) {
+func (r *reader) loadMasked(from Mem, v reg.Register) {
 	switch r.size {
 	case 8:
-		VMOVUPD_Z(from, reg.K1, zmm(v))
+		VMOVUPD_Z(from, reg.K1, v)
 	case 4:
-		VCVTPS2PD_Z(from, reg.K1, zmm(v))
+		VCVTPS2PD_Z(from, reg.K1, v)
 	default:
-		VPMOVZXBQ_Z(from, reg.K1, zmm(v))
-		VCVTQQ2PD(zmm(v), zmm(v))
+		VPMOVZXBQ_Z(from, reg.K1, v)
+		VCVTQQ2PD(v, v)
 	}
 }
 

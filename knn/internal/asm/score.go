@@ -55,9 +55,7 @@ func score(set isa, kind term, queries int) {
 	if set == avx2 && queries > 1 {
 		t.vectors = 2
 	}
-	least := GP64() // a vector for each query: its lowest scores so far
-	LEAQ(AllocLocal((queries+1)*set.bytes).Offset(set.bytes-1), least)
-	ANDQ(I8(-set.bytes), least)
+	least := alignedLocal(queries * set.bytes) // each query's lowest scores so far
 	set.move(splat("greatest", 0x7fffffff7fffffff), set.vec(0))
 	for q := range queries {
 		set.move(set.vec(0), Mem{Base: least, Disp: q * set.bytes})
@@ -83,23 +81,12 @@ func score(set isa, kind term, queries int) {
 	for q := queries - 1; q >= 0; q-- {
 		VPBROADCASTD(Mem{Base: limits, Disp: 4 * q}, set.vec(1))
 		set.move(Mem{Base: least, Disp: q * set.bytes}, set.vec(0))
-		set.greater(set.vec(0), set.vec(1), above)
+		set.greater(set.vec(0), set.vec(1), set.vec(0), above)
 		CMPL(above, U32(1<<(set.bytes/4)-1))
 		ADCQ(hits, hits)
 	}
 	Store(hits, ReturnIndex(0))
 	leave()
-}
-
-// greater sets a bit of mask for each 32-bit lane in which a > b. It may overwrite a.
-func (s isa) greater(a, b, mask reg.Register) {
-	if s == avx512 {
-		VPCMPGTD(b, a, reg.K1)
-		KMOVW(reg.K1, mask)
-	} else {
-		VPCMPGTD(b, a, a)
-		VMOVMSKPS(a, mask)
-	}
 }
 
 // start sets each score to its row's first word, plus the query's first word for each category that differs.

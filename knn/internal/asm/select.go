@@ -23,18 +23,16 @@ func below(set isa) {
 	}
 	scores, out, done, found := argument("scores"), argument("out"), zeroed(), zeroed()
 	while(done, argument("count"), func() {
-		mask, next := GP64(), Mem{Base: scores, Index: done, Scale: 4}
+		mask := GP64()
+		set.greater(bound, at(scores, done), x, mask.As32())
 		if set == avx512 {
-			VPCMPGTD(next, bound, reg.K1)
-			KMOVW(reg.K1, mask.As32())
+			set.zero(xmm(0)) // some CPUs would wait for its last value
 			VPCOMPRESSD_Z(position, reg.K1, x)
 		} else {
-			VPCMPGTD(next, bound, x)
-			VMOVMSKPS(x, mask.As32())
 			VPMOVZXBD(Mem{Base: packings, Index: mask, Scale: 8}, x)
 			VPADDD(position, x, x)
 		}
-		set.move(x, Mem{Base: out, Index: found, Scale: 4})
+		set.move(x, at(out, found))
 		POPCNTQ(mask, mask)
 		ADDQ(mask, found)
 		VPADDD(step, position, position)
@@ -42,6 +40,34 @@ func below(set isa) {
 	})
 	Store(found, ReturnIndex(0))
 	leave()
+}
+
+// count emits a kernel that counts the scores less than bound.
+func count(set isa) {
+	function("count"+set.name, "func(scores *int32, count int, bound int32) int")
+	limit, _ := Param("bound").Resolve()
+	VBROADCASTSS(limit.Addr, set.vec(1))
+	scores, done, found := argument("scores"), zeroed(), zeroed()
+	while(done, argument("count"), func() {
+		mask := GP64()
+		set.greater(set.vec(1), at(scores, done), set.vec(0), mask.As32())
+		POPCNTQ(mask, mask)
+		ADDQ(mask, found)
+		ADDQ(U8(set.bytes/4), done)
+	})
+	Store(found, ReturnIndex(0))
+	leave()
+}
+
+// greater sets a bit of mask for each 32-bit lane in which a > b. AVX-512 leaves the same in K1.
+func (s isa) greater(a, b, spare, mask Op) {
+	if s == avx512 {
+		VPCMPGTD(b, a, reg.K1)
+		KMOVW(reg.K1, mask)
+	} else {
+		VPCMPGTD(b, a, spare)
+		VMOVMSKPS(spare, mask)
+	}
 }
 
 func laneNumbers() Mem {
@@ -67,11 +93,10 @@ func packingTable() Mem {
 
 // cut emits a kernel that deals the scores into groups, takes the least of each, and returns the k-th least of those.
 func cut(set isa) {
-	function("cut"+set.name, "func(scores *int32, count int, least *int32, groups int, k int32) int32")
+	function("cut"+set.name, "func(scores *int32, count, groups int, k int32) int32")
 	lanes := U8(set.bytes / 4)
-	mine, other, rank, best, wanted, minusOne := set.vec(0), set.vec(1), set.vec(2), set.vec(3), set.vec(4), set.vec(5)
-	scores, count, least, groups := argument("scores"), argument("count"), argument("least"), argument("groups")
-	at := func(array, i reg.Register) Mem { return Mem{Base: array, Index: i, Scale: 4} }
+	mine, other, rank, best, wanted := set.vec(0), set.vec(1), set.vec(2), set.vec(3), set.vec(4)
+	scores, count, groups, least := argument("scores"), argument("count"), argument("groups"), alignedLocal(32*4)
 
 	group := zeroed()
 	while(group, groups, func() {
@@ -90,25 +115,10 @@ func cut(set isa) {
 	k, _ := Param("k").Resolve()
 	VBROADCASTSS(k.Addr, wanted)
 	set.move(splat("smallest", 0x8000000080000000), best)
-	set.move(splat("byteMinusOnes", ^uint64(0)), minusOne)
 	group = zeroed()
 	while(group, groups, func() {
 		set.move(at(least, group), mine)
-		set.zero(rank)
-		i := zeroed()
-		while(i, groups, func() {
-			for j := range 8 {
-				if set == avx512 {
-					VPCMPGTD_BCST(at(least, i).Offset(4*j), mine, reg.K1)
-					VPSUBD(minusOne, rank, reg.K1, rank)
-				} else {
-					VPBROADCASTD(at(least, i).Offset(4*j), other)
-					VPCMPGTD(other, mine, other)
-					VPSUBD(other, rank, rank)
-				}
-			}
-			ADDQ(U8(8), i)
-		})
+		countBelow(set, mine, least, groups, rank)
 		if set == avx512 {
 			VPCMPGTD(rank, wanted, reg.K1)
 			VPMAXSD(mine, best, reg.K1, best)
@@ -135,3 +145,47 @@ func cut(set isa) {
 	Store(result, ReturnIndex(0))
 	leave()
 }
+
+// ranks emits a kernel that counts, for each key, the keys that are less.
+func ranks(set isa) {
+	function("ranks"+set.name, "func(keys *int32, count int, out *int32)")
+	keys, count, out, done := argument("keys"), argument("count"), argument("out"), zeroed()
+	while(done, count, func() {
+		set.move(at(keys, done), set.vec(0))
+		countBelow(set, set.vec(0), keys, count, set.vec(1))
+		set.move(set.vec(1), at(out, done))
+		ADDQ(U8(set.bytes/4), done)
+	})
+	leave()
+}
+
+// countBelow sets each lane of counts to how many of list are less than that lane of values. It uses vectors 8 to 12.
+func countBelow(set isa, values, list, length, counts reg.Register) {
+	sums, spare := []reg.Register{set.vec(8), set.vec(9), set.vec(10), set.vec(11)}, set.vec(12)
+	for _, sum := range sums {
+		set.zero(sum)
+	}
+	if set == avx512 {
+		set.move(splat("byteMinusOnes", ^uint64(0)), spare)
+	}
+	i := zeroed()
+	while(i, length, func() {
+		for j := range 8 {
+			next, sum := at(list, i).Offset(4*j), sums[j%4]
+			if set == avx512 {
+				VPCMPGTD_BCST(next, values, reg.K1)
+				VPSUBD(spare, sum, reg.K1, sum)
+			} else {
+				VPBROADCASTD(next, spare)
+				VPCMPGTD(spare, values, spare)
+				VPSUBD(spare, sum, sum)
+			}
+		}
+		ADDQ(U8(8), i)
+	})
+	VPADDD(sums[0], sums[1], sums[1])
+	VPADDD(sums[2], sums[3], sums[3])
+	VPADDD(sums[1], sums[3], counts)
+}
+
+func at(array, i reg.Register) Mem { return Mem{Base: array, Index: i, Scale: 4} }

@@ -39,17 +39,14 @@ type Matrix struct {
 	Width int
 }
 
-// From returns the rows from row i on.
-func (m Matrix) From(i int) Matrix {
-	m.Data = m.Data[i*m.Width*m.Size:]
-	return m
-}
+// From returns the memory of the rows from row i on.
+func (m *Matrix) From(i int) []byte { return m.Data[i*m.Width*m.Size:] }
 
 // Row returns the memory of row i.
-func (m Matrix) Row(i int) []byte { return m.From(i).Data[:m.Width*m.Size] }
+func (m *Matrix) Row(i int) []byte { return m.From(i)[:m.Width*m.Size] }
 
 // Padded returns the length that an array with one value for each of width columns must have. The rest is zeros.
-func Padded(width int) int { return (width + 7) &^ 7 }
+func Padded(width int) int { return max((width+7)&^7, 8) }
 
 type number interface{ uint8 | float32 | float64 }
 
@@ -57,25 +54,29 @@ func view[T number](data []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(T(0))))
 }
 
-func (m Matrix) end() uintptr {
+func (m *Matrix) end() uintptr {
 	return uintptr(unsafe.Pointer(unsafe.SliceData(m.Data))) + uintptr(len(m.Data))
 }
 
 // vectorized reports whether s reads m with assembly, which loads no less than four bytes at a time.
-func (s Set) vectorized(m Matrix) bool { return s != Go && len(m.Data) >= 4 }
+func (s Set) vectorized(m *Matrix) bool { return s != Go && len(m.Data) >= 4 }
 
 // assembly is the entry points of one set. Arrays are indexed by Term, then by Matrix.Size/4 or by whether a whole
 // tile of queries is scored.
 type assembly struct {
 	measure  [3][3]measureFunc
+	bytes    [2]bytesFunc
 	quantize [2][3]quantizeFunc
 	score    [2][2]scoreFunc
 	below    func(scores *int32, count int, bound int32, out *int32) int
-	cut      func(scores *int32, count int, least *int32, groups int, k int32) int32
+	count    func(scores *int32, count int, bound int32) int
+	cut      func(scores *int32, count, groups int, k int32) int32
+	ranks    func(keys *int32, count int, out *int32)
 }
 
 type (
 	measureFunc  func(rows *byte, end uintptr, width int, ids *int32, count int, origin, factor, weight, out *float64)
+	bytesFunc    func(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
 	quantizeFunc func(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
 	scoreFunc    func(panels *uint32, count, categories, numbers int, queries *uint32, stride int, limits, scores *int32) uint
 )

@@ -65,7 +65,13 @@ func scoreAbsolute6AVX2(panels *uint32, count int, categories int, numbers int, 
 func belowAVX2(scores *int32, count int, bound int32, out *int32) int
 
 //go:noescape
-func cutAVX2(scores *int32, count int, least *int32, groups int, k int32) int32
+func countAVX2(scores *int32, count int, bound int32) int
+
+//go:noescape
+func cutAVX2(scores *int32, count int, groups int, k int32) int32
+
+//go:noescape
+func ranksAVX2(keys *int32, count int, out *int32)
 
 //go:noescape
 func measureSquareUint8AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
@@ -128,4 +134,16 @@ func scoreAbsolute6AVX512(panels *uint32, count int, categories int, numbers int
 func belowAVX512(scores *int32, count int, bound int32, out *int32) int
 
 //go:noescape
-func cutAVX512(scores *int32, count int, least *int32, groups int, k int32) int32
+func countAVX512(scores *int32, count int, bound int32) int
+
+//go:noescape
+func cutAVX512(scores *int32, count int, groups int, k int32) int32
+
+//go:noescape
+func ranksAVX512(keys *int32, count int, out *int32)
+
+//go:noescape
+func measureBytesSquare(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
+
+//go:noescape
+func measureBytesAbsolute(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)

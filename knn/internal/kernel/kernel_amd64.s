@@ -5,15 +5,40 @@
 #include "textflag.h"
 
 // func measureSquareUint8AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, BMI2, CMOV
+// Requires: AVX, BMI2, CMOV, MMX+
 TEXT ·measureSquareUint8AVX2(SB), NOSPLIT, $0-72
 	MOVQ width+16(FP), AX
 	ANDQ $0x07, AX
+	MOVQ rows+0(FP), AX
+	MOVQ width+16(FP), CX
+	MOVQ ids+24(FP), DX
+	MOVQ end+8(FP), BX
+	SUBQ AX, BX
+	SHRQ $0x14, BX
+	CMPQ BX, $0x00
+	JLE  skip1
+	MOVQ count+32(FP), BX
+	CMPQ BX, $0x00
+	JLE  skip2
+
+loop3:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop3
+
+skip2:
+skip1:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip4
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done2
+	JGE  done6
 
-loop1:
+loop5:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -57,9 +82,9 @@ loop1:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done4
+	JGE     done8
 
-loop3:
+loop7:
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	VPMOVZXBD (DI)(BX*1), X8
@@ -114,13 +139,13 @@ loop3:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop3
+	JLT       loop7
 
-done4:
+done8:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip5
+	JLE       skip9
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	MOVQ      end+8(FP), R11
@@ -246,8 +271,7 @@ done4:
 	VMULPD    Y8, Y8, Y8
 	VADDPD    Y8, Y7, Y7
 
-skip5:
-	// Fold each row's lanes in halves.
+skip9:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -263,22 +287,161 @@ skip5:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop1
+	JLT         loop5
 
-done2:
+done6:
+	VZEROUPPER
+	RET
+
+skip4:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done11
+
+loop10:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*1), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*1), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*1), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*1), R11
+	MOVQ        end+8(FP), DX
+	LEAQ        (R8)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X0
+	VPMOVZXBD   X0, X0
+	VCVTDQ2PD   X0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	MOVQ        end+8(FP), DX
+	LEAQ        (R9)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X2
+	VPMOVZXBD   X2, X2
+	VCVTDQ2PD   X2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	MOVQ        end+8(FP), DX
+	LEAQ        (R10)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X4
+	VPMOVZXBD   X4, X4
+	VCVTDQ2PD   X4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	MOVQ        end+8(FP), DX
+	LEAQ        (R11)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X6
+	VPMOVZXBD   X6, X6
+	VCVTDQ2PD   X6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop10
+
+done11:
 	VZEROUPPER
 	RET
 
 // func measureAbsoluteUint8AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, BMI2, CMOV
+// Requires: AVX, BMI2, CMOV, MMX+
 TEXT ·measureAbsoluteUint8AVX2(SB), NOSPLIT, $0-72
 	MOVQ width+16(FP), AX
 	ANDQ $0x07, AX
+	MOVQ rows+0(FP), AX
+	MOVQ width+16(FP), CX
+	MOVQ ids+24(FP), DX
+	MOVQ end+8(FP), BX
+	SUBQ AX, BX
+	SHRQ $0x14, BX
+	CMPQ BX, $0x00
+	JLE  skip12
+	MOVQ count+32(FP), BX
+	CMPQ BX, $0x00
+	JLE  skip13
+
+loop14:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop14
+
+skip13:
+skip12:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip15
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done7
+	JGE  done17
 
-loop6:
+loop16:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -322,9 +485,9 @@ loop6:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done9
+	JGE     done19
 
-loop8:
+loop18:
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	VPMOVZXBD (DI)(BX*1), X8
@@ -379,13 +542,13 @@ loop8:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop8
+	JLT       loop18
 
-done9:
+done19:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip10
+	JLE       skip20
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	MOVQ      end+8(FP), R11
@@ -511,8 +674,7 @@ done9:
 	VANDPD    magnitude<>+0(SB), Y8, Y8
 	VADDPD    Y8, Y7, Y7
 
-skip10:
-	// Fold each row's lanes in halves.
+skip20:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -528,9 +690,123 @@ skip10:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop6
+	JLT         loop16
 
-done7:
+done17:
+	VZEROUPPER
+	RET
+
+skip15:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done22
+
+loop21:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*1), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*1), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*1), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*1), R11
+	MOVQ        end+8(FP), DX
+	LEAQ        (R8)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X0
+	VPMOVZXBD   X0, X0
+	VCVTDQ2PD   X0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VANDPD      magnitude<>+0(SB), Y0, Y0
+	MOVQ        end+8(FP), DX
+	LEAQ        (R9)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X2
+	VPMOVZXBD   X2, X2
+	VCVTDQ2PD   X2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VANDPD      magnitude<>+0(SB), Y2, Y2
+	MOVQ        end+8(FP), DX
+	LEAQ        (R10)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X4
+	VPMOVZXBD   X4, X4
+	VCVTDQ2PD   X4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VANDPD      magnitude<>+0(SB), Y4, Y4
+	MOVQ        end+8(FP), DX
+	LEAQ        (R11)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X6
+	VPMOVZXBD   X6, X6
+	VCVTDQ2PD   X6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VANDPD      magnitude<>+0(SB), Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop21
+
+done22:
 	VZEROUPPER
 	RET
 
@@ -545,15 +821,40 @@ DATA magnitude<>+56(SB)/8, $0x7fffffffffffffff
 GLOBL magnitude<>(SB), RODATA|NOPTR, $64
 
 // func measureProductUint8AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, BMI2, CMOV
+// Requires: AVX, BMI2, CMOV, MMX+
 TEXT ·measureProductUint8AVX2(SB), NOSPLIT, $0-72
 	MOVQ width+16(FP), AX
 	ANDQ $0x07, AX
+	MOVQ rows+0(FP), AX
+	MOVQ width+16(FP), CX
+	MOVQ ids+24(FP), DX
+	MOVQ end+8(FP), BX
+	SUBQ AX, BX
+	SHRQ $0x14, BX
+	CMPQ BX, $0x00
+	JLE  skip23
+	MOVQ count+32(FP), BX
+	CMPQ BX, $0x00
+	JLE  skip24
+
+loop25:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop25
+
+skip24:
+skip23:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip26
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done12
+	JGE  done28
 
-loop11:
+loop27:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -598,9 +899,9 @@ loop11:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done14
+	JGE     done30
 
-loop13:
+loop29:
 	VMOVUPS   (CX)(SI*8), Y9
 	VMOVUPS   (DX)(SI*8), Y10
 	VMOVUPS   (BX)(SI*8), Y11
@@ -657,13 +958,13 @@ loop13:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop13
+	JLT       loop29
 
-done14:
+done30:
 	MOVQ      width+16(FP), R11
 	ANDQ      $0x07, R11
 	CMPQ      R11, $0x00
-	JLE       skip15
+	JLE       skip31
 	VMOVUPS   (CX)(SI*8), Y9
 	VMOVUPS   (DX)(SI*8), Y10
 	VMOVUPS   (BX)(SI*8), Y11
@@ -791,8 +1092,7 @@ done14:
 	VMULPD    Y11, Y8, Y8
 	VADDPD    Y8, Y7, Y7
 
-skip15:
-	// Fold each row's lanes in halves.
+skip31:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -808,9 +1108,125 @@ skip15:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop11
+	JLT         loop27
 
-done12:
+done28:
+	VZEROUPPER
+	RET
+
+skip26:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	VMOVUPS (BX)(AX*8), Y11
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done33
+
+loop32:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*1), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*1), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*1), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*1), R11
+	MOVQ        end+8(FP), DX
+	LEAQ        (R8)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X0
+	VPMOVZXBD   X0, X0
+	VCVTDQ2PD   X0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y11, Y0, Y0
+	MOVQ        end+8(FP), DX
+	LEAQ        (R9)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X2
+	VPMOVZXBD   X2, X2
+	VCVTDQ2PD   X2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y11, Y2, Y2
+	MOVQ        end+8(FP), DX
+	LEAQ        (R10)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X4
+	VPMOVZXBD   X4, X4
+	VCVTDQ2PD   X4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y11, Y4, Y4
+	MOVQ        end+8(FP), DX
+	LEAQ        (R11)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X6
+	VPMOVZXBD   X6, X6
+	VCVTDQ2PD   X6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y11, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop32
+
+done33:
 	VZEROUPPER
 	RET
 
@@ -819,9 +1235,9 @@ done12:
 TEXT ·quantizeSquareUint8AVX2(SB), NOSPLIT, $0-96
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Y8
-	VMOVUPS highest<>+0(SB), Y9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Y9
+	VMOVUPS highest<>+0(SB), Y10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -829,66 +1245,66 @@ TEXT ·quantizeSquareUint8AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done17
+	JGE     done35
 
-loop16:
+loop34:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Y6
+	VBROADCASTSD (R8)(CX*8), Y5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done19
+	JGE          done37
 
-loop18:
-	VPMOVZXBD   (AX)(R9*1), X4
-	VCVTDQ2PD   X4, Y4
-	VSUBPD      (DX)(R9*8), Y4, Y4
-	VMULPD      (BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      (SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y0
-	VFMADD231PD Y4, Y4, Y2
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VPMOVZXBD   4(AX)(R9*1), X4
-	VCVTDQ2PD   X4, Y4
-	VSUBPD      32(DX)(R9*8), Y4, Y4
-	VMULPD      32(BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      32(SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y1
-	VFMADD231PD Y4, Y4, Y3
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VPEXTRD     $0x00, X5, (R8)(DI*1)
+loop36:
+	VPMOVZXBD   (AX)(R9*1), X8
+	VCVTDQ2PD   X8, Y8
+	VSUBPD      (DX)(R9*8), Y8, Y8
+	VMULPD      (BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      (SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y0
+	VFMADD231PD Y8, Y8, Y2
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VPMOVZXBD   4(AX)(R9*1), X8
+	VCVTDQ2PD   X8, Y8
+	VSUBPD      32(DX)(R9*8), Y8, Y8
+	VMULPD      32(BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      32(SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y1
+	VFMADD231PD Y8, Y8, Y3
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VPEXTRD     $0x00, X4, (R8)(DI*1)
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop18
+	JLT         loop36
 
-done19:
+done37:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip20
+	JLE         skip38
 	MOVQ        end+8(FP), R11
 	LEAQ        (AX)(R9*1), R10
 	SUBQ        $0x04, R11
@@ -897,23 +1313,23 @@ done19:
 	SUBQ        R11, R10
 	SHLQ        $0x03, R10
 	SHRXL       R10, (R11), R10
-	VMOVD       R10, X4
-	VPMOVZXBD   X4, X4
-	VCVTDQ2PD   X4, Y4
-	VSUBPD      (DX)(R9*8), Y4, Y4
-	VMULPD      (BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      (SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y0
-	VFMADD231PD Y4, Y4, Y2
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
+	VMOVD       R10, X8
+	VPMOVZXBD   X8, X8
+	VCVTDQ2PD   X8, Y8
+	VSUBPD      (DX)(R9*8), Y8, Y8
+	VMULPD      (BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      (SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y0
+	VFMADD231PD Y8, Y8, Y2
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
 	MOVQ        end+8(FP), R11
 	LEAQ        4(AX)(R9*1), R10
 	SUBQ        $0x04, R11
@@ -922,38 +1338,38 @@ done19:
 	SUBQ        R11, R10
 	SHLQ        $0x03, R10
 	SHRXL       R10, (R11), R10
-	VMOVD       R10, X4
-	VPMOVZXBD   X4, X4
-	VCVTDQ2PD   X4, Y4
-	VSUBPD      32(DX)(R9*8), Y4, Y4
-	VMULPD      32(BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      32(SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y1
-	VFMADD231PD Y4, Y4, Y3
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
+	VMOVD       R10, X8
+	VPMOVZXBD   X8, X8
+	VCVTDQ2PD   X8, Y8
+	VSUBPD      32(DX)(R9*8), Y8, Y8
+	VMULPD      32(BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      32(SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y1
+	VFMADD231PD Y8, Y8, Y3
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip21
-	VPEXTRD     $0x00, X5, (R8)(DI*1)
+	JLE         skip39
+	VPEXTRD     $0x00, X4, (R8)(DI*1)
 
-skip21:
+skip39:
 	LEAQ (R8)(DI*2), R8
 
-skip20:
+skip38:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X4
-	VADDPD       X4, X2, X2
-	VMAXSD       X2, X7, X7
+	VEXTRACTF128 $0x01, Y2, X8
+	VADDPD       X8, X2, X2
+	VMAXSD       X2, X6, X6
 	VCVTPD2DQX   X2, X0
 	VPSRAD       $0x01, X0, X0
 	MOVQ         halves+64(FP), R8
@@ -962,11 +1378,11 @@ skip20:
 	LEAQ         (AX)(R8*1), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop16
+	JLT          loop34
 
-done17:
+done35:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 DATA lowest<>+0(SB)/8, $0xc05fc00000000000
@@ -1014,9 +1430,9 @@ GLOBL middle<>(SB), RODATA|NOPTR, $64
 TEXT ·quantizeAbsoluteUint8AVX2(SB), NOSPLIT, $0-96
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Y8
-	VMOVUPS highest<>+0(SB), Y9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Y9
+	VMOVUPS highest<>+0(SB), Y10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -1024,68 +1440,68 @@ TEXT ·quantizeAbsoluteUint8AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done23
+	JGE     done41
 
-loop22:
+loop40:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Y6
+	VBROADCASTSD (R8)(CX*8), Y5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done25
+	JGE          done43
 
-loop24:
-	VPMOVZXBD  (AX)(R9*1), X4
-	VCVTDQ2PD  X4, Y4
-	VSUBPD     (DX)(R9*8), Y4, Y4
-	VMULPD     (BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     (SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y0, Y0
-	VADDPD     Y4, Y2, Y2
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
-	VMOVD      X5, (R8)
-	VPMOVZXBD  4(AX)(R9*1), X4
-	VCVTDQ2PD  X4, Y4
-	VSUBPD     32(DX)(R9*8), Y4, Y4
-	VMULPD     32(BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     32(SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y4, Y3, Y3
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
-	VPEXTRD    $0x00, X5, (R8)(DI*1)
+loop42:
+	VPMOVZXBD  (AX)(R9*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     (DX)(R9*8), Y8, Y8
+	VMULPD     (BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     (SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y8, Y2, Y2
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
+	VMOVD      X4, (R8)
+	VPMOVZXBD  4(AX)(R9*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     32(DX)(R9*8), Y8, Y8
+	VMULPD     32(BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     32(SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y8, Y3, Y3
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
+	VPEXTRD    $0x00, X4, (R8)(DI*1)
 	LEAQ       (R8)(DI*2), R8
 	ADDQ       $0x08, R9
 	CMPQ       R9, R10
-	JLT        loop24
+	JLT        loop42
 
-done25:
+done43:
 	MOVQ       width+16(FP), R10
 	ANDQ       $0x07, R10
 	CMPQ       R10, $0x00
-	JLE        skip26
+	JLE        skip44
 	MOVQ       end+8(FP), R11
 	LEAQ       (AX)(R9*1), R10
 	SUBQ       $0x04, R11
@@ -1094,24 +1510,24 @@ done25:
 	SUBQ       R11, R10
 	SHLQ       $0x03, R10
 	SHRXL      R10, (R11), R10
-	VMOVD      R10, X4
-	VPMOVZXBD  X4, X4
-	VCVTDQ2PD  X4, Y4
-	VSUBPD     (DX)(R9*8), Y4, Y4
-	VMULPD     (BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     (SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y0, Y0
-	VADDPD     Y4, Y2, Y2
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
-	VMOVD      X5, (R8)
+	VMOVD      R10, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     (DX)(R9*8), Y8, Y8
+	VMULPD     (BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     (SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y8, Y2, Y2
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
+	VMOVD      X4, (R8)
 	MOVQ       end+8(FP), R11
 	LEAQ       4(AX)(R9*1), R10
 	SUBQ       $0x04, R11
@@ -1120,39 +1536,39 @@ done25:
 	SUBQ       R11, R10
 	SHLQ       $0x03, R10
 	SHRXL      R10, (R11), R10
-	VMOVD      R10, X4
-	VPMOVZXBD  X4, X4
-	VCVTDQ2PD  X4, Y4
-	VSUBPD     32(DX)(R9*8), Y4, Y4
-	VMULPD     32(BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     32(SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y4, Y3, Y3
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
+	VMOVD      R10, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     32(DX)(R9*8), Y8, Y8
+	VMULPD     32(BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     32(SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y8, Y3, Y3
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
 	MOVQ       width+16(FP), R9
 	ANDQ       $0x07, R9
 	CMPQ       R9, $0x04
-	JLE        skip27
-	VPEXTRD    $0x00, X5, (R8)(DI*1)
+	JLE        skip45
+	VPEXTRD    $0x00, X4, (R8)(DI*1)
 
-skip27:
+skip45:
 	LEAQ (R8)(DI*2), R8
 
-skip26:
+skip44:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X4
-	VADDPD       X4, X2, X2
-	VMAXSD       X2, X7, X7
+	VEXTRACTF128 $0x01, Y2, X8
+	VADDPD       X8, X2, X2
+	VMAXSD       X2, X6, X6
 	VCVTPD2DQX   X2, X0
 	VPSRAD       $0x01, X0, X0
 	MOVQ         halves+64(FP), R8
@@ -1161,27 +1577,52 @@ skip26:
 	LEAQ         (AX)(R8*1), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop22
+	JLT          loop40
 
-done23:
+done41:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func measureSquareFloat32AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·measureSquareFloat32AVX2(SB), NOSPLIT, $0-72
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*4), Y14
 	VMOVUPS 80(CX)(AX*4), Y15
-	XORQ    AX, AX
-	CMPQ    AX, count+32(FP)
-	JGE     done29
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    end+8(FP), BX
+	SUBQ    AX, BX
+	SHRQ    $0x14, BX
+	CMPQ    BX, $0x00
+	JLE     skip46
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip47
 
-loop28:
+loop48:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop48
+
+skip47:
+skip46:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip49
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done51
+
+loop50:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -1225,9 +1666,9 @@ loop28:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done31
+	JGE     done53
 
-loop30:
+loop52:
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	VCVTPS2PD (DI)(BX*4), Y8
@@ -1274,13 +1715,13 @@ loop30:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop30
+	JLT       loop52
 
-done31:
+done53:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip32
+	JLE        skip54
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPS (DI)(BX*4), X14, X8
@@ -1334,8 +1775,7 @@ done31:
 	VMULPD     Y8, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip32:
-	// Fold each row's lanes in halves.
+skip54:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -1351,44 +1791,147 @@ skip32:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop28
+	JLT         loop50
 
-done29:
+done51:
 	VZEROUPPER
 	RET
 
-DATA window<>+0(SB)/8, $0xffffffffffffffff
-DATA window<>+8(SB)/8, $0xffffffffffffffff
-DATA window<>+16(SB)/8, $0xffffffffffffffff
-DATA window<>+24(SB)/8, $0xffffffffffffffff
-DATA window<>+32(SB)/8, $0xffffffffffffffff
-DATA window<>+40(SB)/8, $0xffffffffffffffff
-DATA window<>+48(SB)/8, $0xffffffffffffffff
-DATA window<>+56(SB)/8, $0xffffffffffffffff
-DATA window<>+64(SB)/8, $0x0000000000000000
-DATA window<>+72(SB)/8, $0x0000000000000000
-DATA window<>+80(SB)/8, $0x0000000000000000
-DATA window<>+88(SB)/8, $0x0000000000000000
-DATA window<>+96(SB)/8, $0x0000000000000000
-DATA window<>+104(SB)/8, $0x0000000000000000
-DATA window<>+112(SB)/8, $0x0000000000000000
-DATA window<>+120(SB)/8, $0x0000000000000000
-GLOBL window<>(SB), RODATA|NOPTR, $128
+skip49:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done56
+
+loop55:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VMASKMOVPS  (R8)(AX*4), X14, X0
+	VCVTPS2PD   X0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VMASKMOVPS  (R9)(AX*4), X14, X2
+	VCVTPS2PD   X2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VMASKMOVPS  (R10)(AX*4), X14, X4
+	VCVTPS2PD   X4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMASKMOVPS  (R11)(AX*4), X14, X6
+	VCVTPS2PD   X6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop55
+
+done56:
+	VZEROUPPER
+	RET
+
+DATA onesThenZeros<>+0(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+8(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+16(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+24(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+32(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+40(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+48(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+56(SB)/8, $0xffffffffffffffff
+DATA onesThenZeros<>+64(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+72(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+80(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+88(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+96(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+104(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+112(SB)/8, $0x0000000000000000
+DATA onesThenZeros<>+120(SB)/8, $0x0000000000000000
+GLOBL onesThenZeros<>(SB), RODATA|NOPTR, $128
 
 // func measureAbsoluteFloat32AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·measureAbsoluteFloat32AVX2(SB), NOSPLIT, $0-72
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*4), Y14
 	VMOVUPS 80(CX)(AX*4), Y15
-	XORQ    AX, AX
-	CMPQ    AX, count+32(FP)
-	JGE     done34
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    end+8(FP), BX
+	SUBQ    AX, BX
+	SHRQ    $0x14, BX
+	CMPQ    BX, $0x00
+	JLE     skip57
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip58
 
-loop33:
+loop59:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop59
+
+skip58:
+skip57:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip60
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done62
+
+loop61:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -1432,9 +1975,9 @@ loop33:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done36
+	JGE     done64
 
-loop35:
+loop63:
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	VCVTPS2PD (DI)(BX*4), Y8
@@ -1481,13 +2024,13 @@ loop35:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop35
+	JLT       loop63
 
-done36:
+done64:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip37
+	JLE        skip65
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPS (DI)(BX*4), X14, X8
@@ -1541,8 +2084,7 @@ done36:
 	VANDPD     magnitude<>+0(SB), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip37:
-	// Fold each row's lanes in halves.
+skip65:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -1558,26 +2100,129 @@ skip37:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop33
+	JLT         loop61
 
-done34:
+done62:
+	VZEROUPPER
+	RET
+
+skip60:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done67
+
+loop66:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VMASKMOVPS  (R8)(AX*4), X14, X0
+	VCVTPS2PD   X0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VANDPD      magnitude<>+0(SB), Y0, Y0
+	VMASKMOVPS  (R9)(AX*4), X14, X2
+	VCVTPS2PD   X2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VANDPD      magnitude<>+0(SB), Y2, Y2
+	VMASKMOVPS  (R10)(AX*4), X14, X4
+	VCVTPS2PD   X4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VANDPD      magnitude<>+0(SB), Y4, Y4
+	VMASKMOVPS  (R11)(AX*4), X14, X6
+	VCVTPS2PD   X6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VANDPD      magnitude<>+0(SB), Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop66
+
+done67:
 	VZEROUPPER
 	RET
 
 // func measureProductFloat32AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·measureProductFloat32AVX2(SB), NOSPLIT, $0-72
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*4), Y14
 	VMOVUPS 80(CX)(AX*4), Y15
-	XORQ    AX, AX
-	CMPQ    AX, count+32(FP)
-	JGE     done39
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    end+8(FP), BX
+	SUBQ    AX, BX
+	SHRQ    $0x14, BX
+	CMPQ    BX, $0x00
+	JLE     skip68
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip69
 
-loop38:
+loop70:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop70
+
+skip69:
+skip68:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip71
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done73
+
+loop72:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -1622,9 +2267,9 @@ loop38:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done41
+	JGE     done75
 
-loop40:
+loop74:
 	VMOVUPS   (CX)(SI*8), Y9
 	VMOVUPS   (DX)(SI*8), Y10
 	VMOVUPS   (BX)(SI*8), Y11
@@ -1673,13 +2318,13 @@ loop40:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop40
+	JLT       loop74
 
-done41:
+done75:
 	MOVQ       width+16(FP), R11
 	ANDQ       $0x07, R11
 	CMPQ       R11, $0x00
-	JLE        skip42
+	JLE        skip76
 	VMOVUPS    (CX)(SI*8), Y9
 	VMOVUPS    (DX)(SI*8), Y10
 	VMOVUPS    (BX)(SI*8), Y11
@@ -1735,8 +2380,7 @@ done41:
 	VMULPD     Y11, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip42:
-	// Fold each row's lanes in halves.
+skip76:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -1752,9 +2396,89 @@ skip42:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop38
+	JLT         loop72
 
-done39:
+done73:
+	VZEROUPPER
+	RET
+
+skip71:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	VMOVUPS (BX)(AX*8), Y11
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done78
+
+loop77:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VMASKMOVPS  (R8)(AX*4), X14, X0
+	VCVTPS2PD   X0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y11, Y0, Y0
+	VMASKMOVPS  (R9)(AX*4), X14, X2
+	VCVTPS2PD   X2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y11, Y2, Y2
+	VMASKMOVPS  (R10)(AX*4), X14, X4
+	VCVTPS2PD   X4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y11, Y4, Y4
+	VMASKMOVPS  (R11)(AX*4), X14, X6
+	VCVTPS2PD   X6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y11, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop77
+
+done78:
 	VZEROUPPER
 	RET
 
@@ -1763,13 +2487,13 @@ done39:
 TEXT ·quantizeSquareFloat32AVX2(SB), NOSPLIT, $0-96
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*4), Y14
 	VMOVUPS 80(CX)(AX*4), Y15
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Y8
-	VMOVUPS highest<>+0(SB), Y9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Y9
+	VMOVUPS highest<>+0(SB), Y10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -1777,111 +2501,111 @@ TEXT ·quantizeSquareFloat32AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done44
+	JGE     done80
 
-loop43:
+loop79:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Y6
+	VBROADCASTSD (R8)(CX*8), Y5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done46
+	JGE          done82
 
-loop45:
-	VCVTPS2PD   (AX)(R9*4), Y4
-	VSUBPD      (DX)(R9*8), Y4, Y4
-	VMULPD      (BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      (SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y0
-	VFMADD231PD Y4, Y4, Y2
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VCVTPS2PD   16(AX)(R9*4), Y4
-	VSUBPD      32(DX)(R9*8), Y4, Y4
-	VMULPD      32(BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      32(SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y1
-	VFMADD231PD Y4, Y4, Y3
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VPEXTRD     $0x00, X5, (R8)(DI*1)
+loop81:
+	VCVTPS2PD   (AX)(R9*4), Y8
+	VSUBPD      (DX)(R9*8), Y8, Y8
+	VMULPD      (BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      (SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y0
+	VFMADD231PD Y8, Y8, Y2
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VCVTPS2PD   16(AX)(R9*4), Y8
+	VSUBPD      32(DX)(R9*8), Y8, Y8
+	VMULPD      32(BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      32(SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y1
+	VFMADD231PD Y8, Y8, Y3
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VPEXTRD     $0x00, X4, (R8)(DI*1)
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop45
+	JLT         loop81
 
-done46:
+done82:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip47
-	VMASKMOVPS  (AX)(R9*4), X14, X4
-	VCVTPS2PD   X4, Y4
-	VSUBPD      (DX)(R9*8), Y4, Y4
-	VMULPD      (BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      (SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y0
-	VFMADD231PD Y4, Y4, Y2
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VMASKMOVPS  16(AX)(R9*4), X15, X4
-	VCVTPS2PD   X4, Y4
-	VSUBPD      32(DX)(R9*8), Y4, Y4
-	VMULPD      32(BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      32(SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y1
-	VFMADD231PD Y4, Y4, Y3
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
+	JLE         skip83
+	VMASKMOVPS  (AX)(R9*4), X14, X8
+	VCVTPS2PD   X8, Y8
+	VSUBPD      (DX)(R9*8), Y8, Y8
+	VMULPD      (BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      (SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y0
+	VFMADD231PD Y8, Y8, Y2
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VMASKMOVPS  16(AX)(R9*4), X15, X8
+	VCVTPS2PD   X8, Y8
+	VSUBPD      32(DX)(R9*8), Y8, Y8
+	VMULPD      32(BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      32(SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y1
+	VFMADD231PD Y8, Y8, Y3
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip48
-	VPEXTRD     $0x00, X5, (R8)(DI*1)
+	JLE         skip84
+	VPEXTRD     $0x00, X4, (R8)(DI*1)
 
-skip48:
+skip84:
 	LEAQ (R8)(DI*2), R8
 
-skip47:
+skip83:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X4
-	VADDPD       X4, X2, X2
-	VMAXSD       X2, X7, X7
+	VEXTRACTF128 $0x01, Y2, X8
+	VADDPD       X8, X2, X2
+	VMAXSD       X2, X6, X6
 	VCVTPD2DQX   X2, X0
 	VPSRAD       $0x01, X0, X0
 	MOVQ         halves+64(FP), R8
@@ -1890,11 +2614,11 @@ skip47:
 	LEAQ         (AX)(R8*4), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop43
+	JLT          loop79
 
-done44:
+done80:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func quantizeAbsoluteFloat32AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -1902,13 +2626,13 @@ done44:
 TEXT ·quantizeAbsoluteFloat32AVX2(SB), NOSPLIT, $0-96
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*4), Y14
 	VMOVUPS 80(CX)(AX*4), Y15
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Y8
-	VMOVUPS highest<>+0(SB), Y9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Y9
+	VMOVUPS highest<>+0(SB), Y10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -1916,115 +2640,115 @@ TEXT ·quantizeAbsoluteFloat32AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done50
+	JGE     done86
 
-loop49:
+loop85:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Y6
+	VBROADCASTSD (R8)(CX*8), Y5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done52
+	JGE          done88
 
-loop51:
-	VCVTPS2PD  (AX)(R9*4), Y4
-	VSUBPD     (DX)(R9*8), Y4, Y4
-	VMULPD     (BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     (SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y0, Y0
-	VADDPD     Y4, Y2, Y2
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
-	VMOVD      X5, (R8)
-	VCVTPS2PD  16(AX)(R9*4), Y4
-	VSUBPD     32(DX)(R9*8), Y4, Y4
-	VMULPD     32(BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     32(SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y4, Y3, Y3
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
-	VPEXTRD    $0x00, X5, (R8)(DI*1)
+loop87:
+	VCVTPS2PD  (AX)(R9*4), Y8
+	VSUBPD     (DX)(R9*8), Y8, Y8
+	VMULPD     (BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     (SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y8, Y2, Y2
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
+	VMOVD      X4, (R8)
+	VCVTPS2PD  16(AX)(R9*4), Y8
+	VSUBPD     32(DX)(R9*8), Y8, Y8
+	VMULPD     32(BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     32(SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y8, Y3, Y3
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
+	VPEXTRD    $0x00, X4, (R8)(DI*1)
 	LEAQ       (R8)(DI*2), R8
 	ADDQ       $0x08, R9
 	CMPQ       R9, R10
-	JLT        loop51
+	JLT        loop87
 
-done52:
+done88:
 	MOVQ       width+16(FP), R10
 	ANDQ       $0x07, R10
 	CMPQ       R10, $0x00
-	JLE        skip53
-	VMASKMOVPS (AX)(R9*4), X14, X4
-	VCVTPS2PD  X4, Y4
-	VSUBPD     (DX)(R9*8), Y4, Y4
-	VMULPD     (BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     (SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y0, Y0
-	VADDPD     Y4, Y2, Y2
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
-	VMOVD      X5, (R8)
-	VMASKMOVPS 16(AX)(R9*4), X15, X4
-	VCVTPS2PD  X4, Y4
-	VSUBPD     32(DX)(R9*8), Y4, Y4
-	VMULPD     32(BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     32(SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y4, Y3, Y3
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
+	JLE        skip89
+	VMASKMOVPS (AX)(R9*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     (DX)(R9*8), Y8, Y8
+	VMULPD     (BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     (SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y8, Y2, Y2
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
+	VMOVD      X4, (R8)
+	VMASKMOVPS 16(AX)(R9*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     32(DX)(R9*8), Y8, Y8
+	VMULPD     32(BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     32(SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y8, Y3, Y3
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
 	MOVQ       width+16(FP), R9
 	ANDQ       $0x07, R9
 	CMPQ       R9, $0x04
-	JLE        skip54
-	VPEXTRD    $0x00, X5, (R8)(DI*1)
+	JLE        skip90
+	VPEXTRD    $0x00, X4, (R8)(DI*1)
 
-skip54:
+skip90:
 	LEAQ (R8)(DI*2), R8
 
-skip53:
+skip89:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X4
-	VADDPD       X4, X2, X2
-	VMAXSD       X2, X7, X7
+	VEXTRACTF128 $0x01, Y2, X8
+	VADDPD       X8, X2, X2
+	VMAXSD       X2, X6, X6
 	VCVTPD2DQX   X2, X0
 	VPSRAD       $0x01, X0, X0
 	MOVQ         halves+64(FP), R8
@@ -2033,27 +2757,52 @@ skip53:
 	LEAQ         (AX)(R8*4), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop49
+	JLT          loop85
 
-done50:
+done86:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func measureSquareFloat64AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·measureSquareFloat64AVX2(SB), NOSPLIT, $0-72
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*8), Y14
 	VMOVUPS 96(CX)(AX*8), Y15
-	XORQ    AX, AX
-	CMPQ    AX, count+32(FP)
-	JGE     done56
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    end+8(FP), BX
+	SUBQ    AX, BX
+	SHRQ    $0x14, BX
+	CMPQ    BX, $0x00
+	JLE     skip91
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip92
 
-loop55:
+loop93:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*8)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop93
+
+skip92:
+skip91:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip94
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done96
+
+loop95:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -2097,9 +2846,9 @@ loop55:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done58
+	JGE     done98
 
-loop57:
+loop97:
 	VMOVUPS (CX)(BX*8), Y9
 	VMOVUPS (DX)(BX*8), Y10
 	VMOVUPD (DI)(BX*8), Y8
@@ -2146,13 +2895,13 @@ loop57:
 	VADDPD  Y8, Y7, Y7
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop57
+	JLT     loop97
 
-done58:
+done98:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip59
+	JLE        skip99
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPD (DI)(BX*8), Y14, Y8
@@ -2198,8 +2947,7 @@ done58:
 	VMULPD     Y8, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip59:
-	// Fold each row's lanes in halves.
+skip99:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -2215,26 +2963,125 @@ skip59:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop55
+	JLT         loop95
 
-done56:
+done96:
+	VZEROUPPER
+	RET
+
+skip94:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done101
+
+loop100:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*8), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*8), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*8), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*8), R11
+	VMASKMOVPD  (R8)(AX*8), Y14, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VMASKMOVPD  (R9)(AX*8), Y14, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VMASKMOVPD  (R10)(AX*8), Y14, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMASKMOVPD  (R11)(AX*8), Y14, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop100
+
+done101:
 	VZEROUPPER
 	RET
 
 // func measureAbsoluteFloat64AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·measureAbsoluteFloat64AVX2(SB), NOSPLIT, $0-72
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*8), Y14
 	VMOVUPS 96(CX)(AX*8), Y15
-	XORQ    AX, AX
-	CMPQ    AX, count+32(FP)
-	JGE     done61
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    end+8(FP), BX
+	SUBQ    AX, BX
+	SHRQ    $0x14, BX
+	CMPQ    BX, $0x00
+	JLE     skip102
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip103
 
-loop60:
+loop104:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*8)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop104
+
+skip103:
+skip102:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip105
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done107
+
+loop106:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -2278,9 +3125,9 @@ loop60:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done63
+	JGE     done109
 
-loop62:
+loop108:
 	VMOVUPS (CX)(BX*8), Y9
 	VMOVUPS (DX)(BX*8), Y10
 	VMOVUPD (DI)(BX*8), Y8
@@ -2327,13 +3174,13 @@ loop62:
 	VADDPD  Y8, Y7, Y7
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop62
+	JLT     loop108
 
-done63:
+done109:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip64
+	JLE        skip110
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPD (DI)(BX*8), Y14, Y8
@@ -2379,8 +3226,7 @@ done63:
 	VANDPD     magnitude<>+0(SB), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip64:
-	// Fold each row's lanes in halves.
+skip110:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -2396,26 +3242,125 @@ skip64:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop60
+	JLT         loop106
 
-done61:
+done107:
+	VZEROUPPER
+	RET
+
+skip105:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done112
+
+loop111:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*8), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*8), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*8), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*8), R11
+	VMASKMOVPD  (R8)(AX*8), Y14, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VANDPD      magnitude<>+0(SB), Y0, Y0
+	VMASKMOVPD  (R9)(AX*8), Y14, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VANDPD      magnitude<>+0(SB), Y2, Y2
+	VMASKMOVPD  (R10)(AX*8), Y14, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VANDPD      magnitude<>+0(SB), Y4, Y4
+	VMASKMOVPD  (R11)(AX*8), Y14, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VANDPD      magnitude<>+0(SB), Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop111
+
+done112:
 	VZEROUPPER
 	RET
 
 // func measureProductFloat64AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·measureProductFloat64AVX2(SB), NOSPLIT, $0-72
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*8), Y14
 	VMOVUPS 96(CX)(AX*8), Y15
-	XORQ    AX, AX
-	CMPQ    AX, count+32(FP)
-	JGE     done66
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    end+8(FP), BX
+	SUBQ    AX, BX
+	SHRQ    $0x14, BX
+	CMPQ    BX, $0x00
+	JLE     skip113
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip114
 
-loop65:
+loop115:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*8)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop115
+
+skip114:
+skip113:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip116
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done118
+
+loop117:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -2460,9 +3405,9 @@ loop65:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done68
+	JGE     done120
 
-loop67:
+loop119:
 	VMOVUPS (CX)(SI*8), Y9
 	VMOVUPS (DX)(SI*8), Y10
 	VMOVUPS (BX)(SI*8), Y11
@@ -2511,13 +3456,13 @@ loop67:
 	VADDPD  Y8, Y7, Y7
 	ADDQ    $0x08, SI
 	CMPQ    SI, R11
-	JLT     loop67
+	JLT     loop119
 
-done68:
+done120:
 	MOVQ       width+16(FP), R11
 	ANDQ       $0x07, R11
 	CMPQ       R11, $0x00
-	JLE        skip69
+	JLE        skip121
 	VMOVUPS    (CX)(SI*8), Y9
 	VMOVUPS    (DX)(SI*8), Y10
 	VMOVUPS    (BX)(SI*8), Y11
@@ -2565,8 +3510,7 @@ done68:
 	VMULPD     Y11, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip69:
-	// Fold each row's lanes in halves.
+skip121:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -2582,9 +3526,85 @@ skip69:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop65
+	JLT         loop117
 
-done66:
+done118:
+	VZEROUPPER
+	RET
+
+skip116:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	VMOVUPS (BX)(AX*8), Y11
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done123
+
+loop122:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*8), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*8), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*8), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*8), R11
+	VMASKMOVPD  (R8)(AX*8), Y14, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y11, Y0, Y0
+	VMASKMOVPD  (R9)(AX*8), Y14, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y11, Y2, Y2
+	VMASKMOVPD  (R10)(AX*8), Y14, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y11, Y4, Y4
+	VMASKMOVPD  (R11)(AX*8), Y14, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y11, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop122
+
+done123:
 	VZEROUPPER
 	RET
 
@@ -2593,13 +3613,13 @@ done66:
 TEXT ·quantizeSquareFloat64AVX2(SB), NOSPLIT, $0-96
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*8), Y14
 	VMOVUPS 96(CX)(AX*8), Y15
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Y8
-	VMOVUPS highest<>+0(SB), Y9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Y9
+	VMOVUPS highest<>+0(SB), Y10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -2607,109 +3627,109 @@ TEXT ·quantizeSquareFloat64AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done71
+	JGE     done125
 
-loop70:
+loop124:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Y6
+	VBROADCASTSD (R8)(CX*8), Y5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done73
+	JGE          done127
 
-loop72:
-	VMOVUPD     (AX)(R9*8), Y4
-	VSUBPD      (DX)(R9*8), Y4, Y4
-	VMULPD      (BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      (SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y0
-	VFMADD231PD Y4, Y4, Y2
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VMOVUPD     32(AX)(R9*8), Y4
-	VSUBPD      32(DX)(R9*8), Y4, Y4
-	VMULPD      32(BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      32(SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y1
-	VFMADD231PD Y4, Y4, Y3
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VPEXTRD     $0x00, X5, (R8)(DI*1)
+loop126:
+	VMOVUPD     (AX)(R9*8), Y8
+	VSUBPD      (DX)(R9*8), Y8, Y8
+	VMULPD      (BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      (SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y0
+	VFMADD231PD Y8, Y8, Y2
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VMOVUPD     32(AX)(R9*8), Y8
+	VSUBPD      32(DX)(R9*8), Y8, Y8
+	VMULPD      32(BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      32(SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y1
+	VFMADD231PD Y8, Y8, Y3
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VPEXTRD     $0x00, X4, (R8)(DI*1)
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop72
+	JLT         loop126
 
-done73:
+done127:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip74
-	VMASKMOVPD  (AX)(R9*8), Y14, Y4
-	VSUBPD      (DX)(R9*8), Y4, Y4
-	VMULPD      (BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      (SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y0
-	VFMADD231PD Y4, Y4, Y2
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VMASKMOVPD  32(AX)(R9*8), Y15, Y4
-	VSUBPD      32(DX)(R9*8), Y4, Y4
-	VMULPD      32(BX)(R9*8), Y4, Y4
-	VMULPD      Y6, Y4, Y4
-	VADDPD      32(SI)(R9*8), Y4, Y4
-	VMAXPD      Y8, Y4, Y4
-	VMINPD      Y9, Y4, Y4
-	VROUNDPD    $0x08, Y4, Y5
-	VSUBPD      Y5, Y4, Y4
-	VFMADD231PD Y5, Y5, Y1
-	VFMADD231PD Y4, Y4, Y3
-	VCVTPD2DQY  Y5, X5
-	VPSHUFB     lowBytes<>+0(SB), X5, X5
-	VPADDB      middle<>+0(SB), X5, X5
+	JLE         skip128
+	VMASKMOVPD  (AX)(R9*8), Y14, Y8
+	VSUBPD      (DX)(R9*8), Y8, Y8
+	VMULPD      (BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      (SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y0
+	VFMADD231PD Y8, Y8, Y2
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VMASKMOVPD  32(AX)(R9*8), Y15, Y8
+	VSUBPD      32(DX)(R9*8), Y8, Y8
+	VMULPD      32(BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      32(SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y1
+	VFMADD231PD Y8, Y8, Y3
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip75
-	VPEXTRD     $0x00, X5, (R8)(DI*1)
+	JLE         skip129
+	VPEXTRD     $0x00, X4, (R8)(DI*1)
 
-skip75:
+skip129:
 	LEAQ (R8)(DI*2), R8
 
-skip74:
+skip128:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X4
-	VADDPD       X4, X2, X2
-	VMAXSD       X2, X7, X7
+	VEXTRACTF128 $0x01, Y2, X8
+	VADDPD       X8, X2, X2
+	VMAXSD       X2, X6, X6
 	VCVTPD2DQX   X2, X0
 	VPSRAD       $0x01, X0, X0
 	MOVQ         halves+64(FP), R8
@@ -2718,11 +3738,11 @@ skip74:
 	LEAQ         (AX)(R8*8), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop70
+	JLT          loop124
 
-done71:
+done125:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func quantizeAbsoluteFloat64AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -2730,13 +3750,13 @@ done71:
 TEXT ·quantizeAbsoluteFloat64AVX2(SB), NOSPLIT, $0-96
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
-	LEAQ    window<>+0(SB), CX
+	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*8), Y14
 	VMOVUPS 96(CX)(AX*8), Y15
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Y8
-	VMOVUPS highest<>+0(SB), Y9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Y9
+	VMOVUPS highest<>+0(SB), Y10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -2744,113 +3764,113 @@ TEXT ·quantizeAbsoluteFloat64AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done77
+	JGE     done131
 
-loop76:
+loop130:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Y6
+	VBROADCASTSD (R8)(CX*8), Y5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done79
+	JGE          done133
 
-loop78:
-	VMOVUPD    (AX)(R9*8), Y4
-	VSUBPD     (DX)(R9*8), Y4, Y4
-	VMULPD     (BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     (SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y0, Y0
-	VADDPD     Y4, Y2, Y2
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
-	VMOVD      X5, (R8)
-	VMOVUPD    32(AX)(R9*8), Y4
-	VSUBPD     32(DX)(R9*8), Y4, Y4
-	VMULPD     32(BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     32(SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y4, Y3, Y3
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
-	VPEXTRD    $0x00, X5, (R8)(DI*1)
+loop132:
+	VMOVUPD    (AX)(R9*8), Y8
+	VSUBPD     (DX)(R9*8), Y8, Y8
+	VMULPD     (BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     (SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y8, Y2, Y2
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
+	VMOVD      X4, (R8)
+	VMOVUPD    32(AX)(R9*8), Y8
+	VSUBPD     32(DX)(R9*8), Y8, Y8
+	VMULPD     32(BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     32(SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y8, Y3, Y3
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
+	VPEXTRD    $0x00, X4, (R8)(DI*1)
 	LEAQ       (R8)(DI*2), R8
 	ADDQ       $0x08, R9
 	CMPQ       R9, R10
-	JLT        loop78
+	JLT        loop132
 
-done79:
+done133:
 	MOVQ       width+16(FP), R10
 	ANDQ       $0x07, R10
 	CMPQ       R10, $0x00
-	JLE        skip80
-	VMASKMOVPD (AX)(R9*8), Y14, Y4
-	VSUBPD     (DX)(R9*8), Y4, Y4
-	VMULPD     (BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     (SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y0, Y0
-	VADDPD     Y4, Y2, Y2
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
-	VMOVD      X5, (R8)
-	VMASKMOVPD 32(AX)(R9*8), Y15, Y4
-	VSUBPD     32(DX)(R9*8), Y4, Y4
-	VMULPD     32(BX)(R9*8), Y4, Y4
-	VMULPD     Y6, Y4, Y4
-	VADDPD     32(SI)(R9*8), Y4, Y4
-	VMAXPD     Y8, Y4, Y4
-	VMINPD     Y9, Y4, Y4
-	VROUNDPD   $0x08, Y4, Y5
-	VSUBPD     Y5, Y4, Y4
-	VANDPD     magnitude<>+0(SB), Y4, Y4
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y4, Y3, Y3
-	VCVTPD2DQY Y5, X5
-	VPSHUFB    lowBytes<>+0(SB), X5, X5
-	VPADDB     middle<>+0(SB), X5, X5
+	JLE        skip134
+	VMASKMOVPD (AX)(R9*8), Y14, Y8
+	VSUBPD     (DX)(R9*8), Y8, Y8
+	VMULPD     (BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     (SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y8, Y2, Y2
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
+	VMOVD      X4, (R8)
+	VMASKMOVPD 32(AX)(R9*8), Y15, Y8
+	VSUBPD     32(DX)(R9*8), Y8, Y8
+	VMULPD     32(BX)(R9*8), Y8, Y8
+	VMULPD     Y5, Y8, Y8
+	VADDPD     32(SI)(R9*8), Y8, Y8
+	VMAXPD     Y9, Y8, Y8
+	VMINPD     Y10, Y8, Y8
+	VROUNDPD   $0x08, Y8, Y4
+	VSUBPD     Y4, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y8, Y3, Y3
+	VCVTPD2DQY Y4, X4
+	VPSHUFB    lowBytes<>+0(SB), X4, X4
+	VPADDB     middle<>+0(SB), X4, X4
 	MOVQ       width+16(FP), R9
 	ANDQ       $0x07, R9
 	CMPQ       R9, $0x04
-	JLE        skip81
-	VPEXTRD    $0x00, X5, (R8)(DI*1)
+	JLE        skip135
+	VPEXTRD    $0x00, X4, (R8)(DI*1)
 
-skip81:
+skip135:
 	LEAQ (R8)(DI*2), R8
 
-skip80:
+skip134:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X4
-	VADDPD       X4, X2, X2
-	VMAXSD       X2, X7, X7
+	VEXTRACTF128 $0x01, Y2, X8
+	VADDPD       X8, X2, X2
+	VMAXSD       X2, X6, X6
 	VCVTPD2DQX   X2, X0
 	VPSRAD       $0x01, X0, X0
 	MOVQ         halves+64(FP), R8
@@ -2859,33 +3879,33 @@ skip80:
 	LEAQ         (AX)(R8*8), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop76
+	JLT          loop130
 
-done77:
+done131:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func scoreSquare1AVX2(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
 // Requires: AVX, AVX2
-TEXT ·scoreSquare1AVX2(SB), NOSPLIT, $64-72
+TEXT ·scoreSquare1AVX2(SB), NOSPLIT, $96-72
 	MOVQ    stride+40(FP), AX
-	LEAQ    31(SP), AX
-	ANDQ    $-32, AX
+	LEAQ    63(SP), AX
+	ANDQ    $-64, AX
 	VMOVUPS greatest<>+0(SB), Y0
 	VMOVUPS Y0, (AX)
 	MOVQ    panels+0(FP), DX
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip82
+	JLE     skip136
 
-loop83:
+loop137:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done85
+	JGE  done139
 
-loop84:
+loop138:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Y0
@@ -2898,7 +3918,7 @@ loop84:
 	VMOVUPS 224(CX), Y7
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip86
+	JLE     skip140
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Y10
@@ -2911,9 +3931,9 @@ loop84:
 	VXORPS  Y6, Y6, Y6
 	VXORPS  Y7, Y7, Y7
 	CMPQ    R9, $0x00
-	JLE     skip87
+	JLE     skip141
 
-loop88:
+loop142:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Y8
@@ -2958,9 +3978,9 @@ loop88:
 	VPMADDWD     wordOnes<>+0(SB), Y9, Y9
 	VPADDD       Y9, Y7, Y7
 	DECQ         R9
-	JNZ          loop88
+	JNZ          loop142
 
-skip87:
+skip141:
 	VPBROADCASTD (R11), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPADDD       (R10), Y0, Y0
@@ -2979,14 +3999,14 @@ skip87:
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       224(R10), Y7, Y7
 
-skip86:
+skip140:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip89
+	JLE  skip143
 
-loop90:
+loop144:
 	VMOVUPS      (CX), Y10
 	VPAND        evenBytes<>+0(SB), Y10, Y10
 	VMOVUPS      32(CX), Y11
@@ -3062,9 +4082,9 @@ loop90:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x08, R8
 	DECQ         R9
-	JNZ          loop90
+	JNZ          loop144
 
-skip89:
+skip143:
 	VMOVUPS (AX), Y8
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y8, Y8
@@ -3086,14 +4106,14 @@ skip89:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop84
+	JLT     loop138
 
-done85:
+done139:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop83
+	JNZ  loop137
 
-skip82:
+skip136:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -3149,10 +4169,10 @@ GLOBL evenBytes<>(SB), RODATA|NOPTR, $64
 
 // func scoreSquare6AVX2(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
 // Requires: AVX, AVX2
-TEXT ·scoreSquare6AVX2(SB), NOSPLIT, $224-72
+TEXT ·scoreSquare6AVX2(SB), NOSPLIT, $256-72
 	MOVQ    stride+40(FP), AX
-	LEAQ    31(SP), CX
-	ANDQ    $-32, CX
+	LEAQ    63(SP), CX
+	ANDQ    $-64, CX
 	VMOVUPS greatest<>+0(SB), Y0
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y0, 32(CX)
@@ -3164,14 +4184,14 @@ TEXT ·scoreSquare6AVX2(SB), NOSPLIT, $224-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip91
+	JLE     skip145
 
-loop92:
+loop146:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done94
+	JGE  done148
 
-loop93:
+loop147:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -3190,7 +4210,7 @@ loop93:
 	VMOVUPS Y1, Y11
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip95
+	JLE     skip149
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -3208,9 +4228,9 @@ loop93:
 	VXORPS  Y10, Y10, Y10
 	VXORPS  Y11, Y11, Y11
 	CMPQ    R11, $0x00
-	JLE     skip96
+	JLE     skip150
 
-loop97:
+loop151:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -3281,9 +4301,9 @@ loop97:
 	VPMADDWD     wordOnes<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y11, Y11
 	DECQ         R11
-	JNZ          loop97
+	JNZ          loop151
 
-skip96:
+skip150:
 	VPBROADCASTD (R13), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPADDD       (R12), Y0, Y0
@@ -3315,15 +4335,15 @@ skip96:
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       32(R12), Y11, Y11
 
-skip95:
+skip149:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip98
+	JLE  skip152
 
-loop99:
+loop153:
 	VMOVUPS      (R8), Y14
 	VPAND        evenBytes<>+0(SB), Y14, Y14
 	VMOVUPS      32(R8), Y15
@@ -3396,9 +4416,9 @@ loop99:
 	ADDQ         $0x08, R9
 	ADDQ         $0x08, R10
 	DECQ         R11
-	JNZ          loop99
+	JNZ          loop153
 
-skip98:
+skip152:
 	VMOVUPS (CX), Y12
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y12, Y12
@@ -3438,14 +4458,14 @@ skip98:
 	ADDQ    $0x00000040, BX
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop93
+	JLT     loop147
 
-done94:
+done148:
 	LEAQ -192(R8), DX
 	DECQ SI
-	JNZ  loop92
+	JNZ  loop146
 
-skip91:
+skip145:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -3491,24 +4511,24 @@ skip91:
 
 // func scoreAbsolute1AVX2(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
 // Requires: AVX, AVX2
-TEXT ·scoreAbsolute1AVX2(SB), NOSPLIT, $64-72
+TEXT ·scoreAbsolute1AVX2(SB), NOSPLIT, $96-72
 	MOVQ    stride+40(FP), AX
-	LEAQ    31(SP), AX
-	ANDQ    $-32, AX
+	LEAQ    63(SP), AX
+	ANDQ    $-64, AX
 	VMOVUPS greatest<>+0(SB), Y0
 	VMOVUPS Y0, (AX)
 	MOVQ    panels+0(FP), DX
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip100
+	JLE     skip154
 
-loop101:
+loop155:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done103
+	JGE  done157
 
-loop102:
+loop156:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Y0
@@ -3521,7 +4541,7 @@ loop102:
 	VMOVUPS 224(CX), Y7
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip104
+	JLE     skip158
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Y10
@@ -3534,9 +4554,9 @@ loop102:
 	VXORPS  Y6, Y6, Y6
 	VXORPS  Y7, Y7, Y7
 	CMPQ    R9, $0x00
-	JLE     skip105
+	JLE     skip159
 
-loop106:
+loop160:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Y8
@@ -3581,9 +4601,9 @@ loop106:
 	VPMADDWD     wordOnes<>+0(SB), Y9, Y9
 	VPADDD       Y9, Y7, Y7
 	DECQ         R9
-	JNZ          loop106
+	JNZ          loop160
 
-skip105:
+skip159:
 	VPBROADCASTD (R11), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPADDD       (R10), Y0, Y0
@@ -3602,14 +4622,14 @@ skip105:
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       224(R10), Y7, Y7
 
-skip104:
+skip158:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip107
+	JLE  skip161
 
-loop108:
+loop162:
 	VMOVUPS      byteMinusOnes<>+0(SB), Y10
 	VPBROADCASTD (R8), Y8
 	VPMINUB      (CX), Y8, Y9
@@ -3647,9 +4667,9 @@ loop108:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	DECQ         R9
-	JNZ          loop108
+	JNZ          loop162
 
-skip107:
+skip161:
 	VMOVUPS (AX), Y8
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y8, Y8
@@ -3671,14 +4691,14 @@ skip107:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop102
+	JLT     loop156
 
-done103:
+done157:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop101
+	JNZ  loop155
 
-skip100:
+skip154:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -3704,10 +4724,10 @@ GLOBL byteMinusOnes<>(SB), RODATA|NOPTR, $64
 
 // func scoreAbsolute6AVX2(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
 // Requires: AVX, AVX2
-TEXT ·scoreAbsolute6AVX2(SB), NOSPLIT, $224-72
+TEXT ·scoreAbsolute6AVX2(SB), NOSPLIT, $256-72
 	MOVQ    stride+40(FP), AX
-	LEAQ    31(SP), CX
-	ANDQ    $-32, CX
+	LEAQ    63(SP), CX
+	ANDQ    $-64, CX
 	VMOVUPS greatest<>+0(SB), Y0
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y0, 32(CX)
@@ -3719,14 +4739,14 @@ TEXT ·scoreAbsolute6AVX2(SB), NOSPLIT, $224-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip109
+	JLE     skip163
 
-loop110:
+loop164:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done112
+	JGE  done166
 
-loop111:
+loop165:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -3745,7 +4765,7 @@ loop111:
 	VMOVUPS Y1, Y11
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip113
+	JLE     skip167
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -3763,9 +4783,9 @@ loop111:
 	VXORPS  Y10, Y10, Y10
 	VXORPS  Y11, Y11, Y11
 	CMPQ    R11, $0x00
-	JLE     skip114
+	JLE     skip168
 
-loop115:
+loop169:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -3836,9 +4856,9 @@ loop115:
 	VPMADDWD     wordOnes<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y11, Y11
 	DECQ         R11
-	JNZ          loop115
+	JNZ          loop169
 
-skip114:
+skip168:
 	VPBROADCASTD (R13), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPADDD       (R12), Y0, Y0
@@ -3870,15 +4890,15 @@ skip114:
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       32(R12), Y11, Y11
 
-skip113:
+skip167:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip116
+	JLE  skip170
 
-loop117:
+loop171:
 	VMOVUPS      byteMinusOnes<>+0(SB), Y14
 	VPBROADCASTD (R9), Y12
 	VPMINUB      (R8), Y12, Y13
@@ -3938,9 +4958,9 @@ loop117:
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
 	DECQ         R11
-	JNZ          loop117
+	JNZ          loop171
 
-skip116:
+skip170:
 	VMOVUPS (CX), Y12
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y12, Y12
@@ -3980,14 +5000,14 @@ skip116:
 	ADDQ    $0x00000040, BX
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop111
+	JLT     loop165
 
-done112:
+done166:
 	LEAQ -192(R8), DX
 	DECQ SI
-	JNZ  loop110
+	JNZ  loop164
 
-skip109:
+skip163:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -4044,9 +5064,9 @@ TEXT ·belowAVX2(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	MOVQ         count+8(FP), DI
 	CMPQ         BX, DI
-	JGE          done119
+	JGE          done173
 
-loop118:
+loop172:
 	VPCMPGTD  (CX)(BX*4), Y1, Y0
 	VMOVMSKPS Y0, R8
 	VPMOVZXBD (AX)(R8*8), Y0
@@ -4057,9 +5077,9 @@ loop118:
 	VPADDD    Y3, Y2, Y2
 	ADDQ      $0x08, BX
 	CMPQ      BX, DI
-	JLT       loop118
+	JLT       loop172
 
-done119:
+done173:
 	MOVQ SI, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -4332,89 +5352,120 @@ DATA packings<>+2032(SB)/8, $0x0007060504030201
 DATA packings<>+2040(SB)/8, $0x0706050403020100
 GLOBL packings<>(SB), RODATA|NOPTR, $2048
 
-// func cutAVX2(scores *int32, count int, least *int32, groups int, k int32) int32
+// func countAVX2(scores *int32, count int, bound int32) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·countAVX2(SB), NOSPLIT, $0-32
+	VBROADCASTSS bound+16(FP), Y1
+	MOVQ         scores+0(FP), AX
+	XORQ         CX, CX
+	XORQ         DX, DX
+	MOVQ         count+8(FP), BX
+	CMPQ         CX, BX
+	JGE          done175
+
+loop174:
+	VPCMPGTD  (AX)(CX*4), Y1, Y0
+	VMOVMSKPS Y0, SI
+	POPCNTQ   SI, SI
+	ADDQ      SI, DX
+	ADDQ      $0x08, CX
+	CMPQ      CX, BX
+	JLT       loop174
+
+done175:
+	MOVQ DX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func cutAVX2(scores *int32, count int, groups int, k int32) int32
 // Requires: AVX, AVX2
-TEXT ·cutAVX2(SB), NOSPLIT, $0-44
+TEXT ·cutAVX2(SB), NOSPLIT, $192-36
 	MOVQ scores+0(FP), AX
 	MOVQ count+8(FP), CX
-	MOVQ least+16(FP), DX
-	MOVQ groups+24(FP), BX
+	MOVQ groups+16(FP), DX
+	LEAQ 63(SP), BX
+	ANDQ $-64, BX
 	XORQ SI, SI
-	CMPQ SI, BX
-	JGE  done121
+	CMPQ SI, DX
+	JGE  done177
 
-loop120:
+loop176:
 	VMOVUPS (AX)(SI*4), Y0
-	LEAQ    (SI)(BX*1), DI
+	LEAQ    (SI)(DX*1), DI
 	CMPQ    DI, CX
-	JGE     done123
+	JGE     done179
 
-loop122:
+loop178:
 	VPMINSD (AX)(DI*4), Y0, Y0
-	ADDQ    BX, DI
+	ADDQ    DX, DI
 	CMPQ    DI, CX
-	JLT     loop122
+	JLT     loop178
 
-done123:
-	VMOVUPS Y0, (DX)(SI*4)
+done179:
+	VMOVUPS Y0, (BX)(SI*4)
 	ADDQ    $0x08, SI
-	CMPQ    SI, BX
-	JLT     loop120
+	CMPQ    SI, DX
+	JLT     loop176
 
-done121:
+done177:
 	// The k-th least is the greatest that has fewer than k below it.
-	VBROADCASTSS k+32(FP), Y4
+	VBROADCASTSS k+24(FP), Y4
 	VMOVUPS      smallest<>+0(SB), Y3
-	VMOVUPS      byteMinusOnes<>+0(SB), Y5
 	XORQ         AX, AX
-	CMPQ         AX, BX
-	JGE          done125
+	CMPQ         AX, DX
+	JGE          done181
 
-loop124:
-	VMOVUPS (DX)(AX*4), Y0
-	VXORPS  Y2, Y2, Y2
+loop180:
+	VMOVUPS (BX)(AX*4), Y0
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
 	XORQ    CX, CX
-	CMPQ    CX, BX
-	JGE     done127
+	CMPQ    CX, DX
+	JGE     done183
 
-loop126:
-	VPBROADCASTD (DX)(CX*4), Y1
-	VPCMPGTD     Y1, Y0, Y1
-	VPSUBD       Y1, Y2, Y2
-	VPBROADCASTD 4(DX)(CX*4), Y1
-	VPCMPGTD     Y1, Y0, Y1
-	VPSUBD       Y1, Y2, Y2
-	VPBROADCASTD 8(DX)(CX*4), Y1
-	VPCMPGTD     Y1, Y0, Y1
-	VPSUBD       Y1, Y2, Y2
-	VPBROADCASTD 12(DX)(CX*4), Y1
-	VPCMPGTD     Y1, Y0, Y1
-	VPSUBD       Y1, Y2, Y2
-	VPBROADCASTD 16(DX)(CX*4), Y1
-	VPCMPGTD     Y1, Y0, Y1
-	VPSUBD       Y1, Y2, Y2
-	VPBROADCASTD 20(DX)(CX*4), Y1
-	VPCMPGTD     Y1, Y0, Y1
-	VPSUBD       Y1, Y2, Y2
-	VPBROADCASTD 24(DX)(CX*4), Y1
-	VPCMPGTD     Y1, Y0, Y1
-	VPSUBD       Y1, Y2, Y2
-	VPBROADCASTD 28(DX)(CX*4), Y1
-	VPCMPGTD     Y1, Y0, Y1
-	VPSUBD       Y1, Y2, Y2
+loop182:
+	VPBROADCASTD (BX)(CX*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y8, Y8
+	VPBROADCASTD 4(BX)(CX*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y9, Y9
+	VPBROADCASTD 8(BX)(CX*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y10, Y10
+	VPBROADCASTD 12(BX)(CX*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y11, Y11
+	VPBROADCASTD 16(BX)(CX*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y8, Y8
+	VPBROADCASTD 20(BX)(CX*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y9, Y9
+	VPBROADCASTD 24(BX)(CX*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y10, Y10
+	VPBROADCASTD 28(BX)(CX*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y11, Y11
 	ADDQ         $0x08, CX
-	CMPQ         CX, BX
-	JLT          loop126
+	CMPQ         CX, DX
+	JLT          loop182
 
-done127:
+done183:
+	VPADDD    Y8, Y9, Y9
+	VPADDD    Y10, Y11, Y11
+	VPADDD    Y9, Y11, Y2
 	VPCMPGTD  Y2, Y4, Y1
 	VPBLENDVB Y1, Y0, Y3, Y0
 	VPMAXSD   Y0, Y3, Y3
 	ADDQ      $0x08, AX
-	CMPQ      AX, BX
-	JLT       loop124
+	CMPQ      AX, DX
+	JLT       loop180
 
-done125:
+done181:
 	VEXTRACTI128 $0x01, Y3, X1
 	VPMAXSD      X1, X3, X3
 	VPSHUFD      $0x4e, X3, X1
@@ -4422,7 +5473,7 @@ done125:
 	VPSHUFD      $0xb1, X3, X1
 	VPMAXSD      X1, X3, X3
 	VMOVD        X3, AX
-	MOVL         AX, ret+40(FP)
+	MOVL         AX, ret+32(FP)
 	VZEROUPPER
 	RET
 
@@ -4436,19 +5487,106 @@ DATA smallest<>+48(SB)/8, $0x8000000080000000
 DATA smallest<>+56(SB)/8, $0x8000000080000000
 GLOBL smallest<>(SB), RODATA|NOPTR, $64
 
+// func ranksAVX2(keys *int32, count int, out *int32)
+// Requires: AVX, AVX2
+TEXT ·ranksAVX2(SB), NOSPLIT, $0-24
+	MOVQ keys+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ out+16(FP), DX
+	XORQ BX, BX
+	CMPQ BX, CX
+	JGE  done185
+
+loop184:
+	VMOVUPS (AX)(BX*4), Y0
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	XORQ    SI, SI
+	CMPQ    SI, CX
+	JGE     done187
+
+loop186:
+	VPBROADCASTD (AX)(SI*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y8, Y8
+	VPBROADCASTD 4(AX)(SI*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y9, Y9
+	VPBROADCASTD 8(AX)(SI*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y10, Y10
+	VPBROADCASTD 12(AX)(SI*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y11, Y11
+	VPBROADCASTD 16(AX)(SI*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y8, Y8
+	VPBROADCASTD 20(AX)(SI*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y9, Y9
+	VPBROADCASTD 24(AX)(SI*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y10, Y10
+	VPBROADCASTD 28(AX)(SI*4), Y12
+	VPCMPGTD     Y12, Y0, Y12
+	VPSUBD       Y12, Y11, Y11
+	ADDQ         $0x08, SI
+	CMPQ         SI, CX
+	JLT          loop186
+
+done187:
+	VPADDD  Y8, Y9, Y9
+	VPADDD  Y10, Y11, Y11
+	VPADDD  Y9, Y11, Y1
+	VMOVUPS Y1, (DX)(BX*4)
+	ADDQ    $0x08, BX
+	CMPQ    BX, CX
+	JLT     loop184
+
+done185:
+	VZEROUPPER
+	RET
+
 // func measureSquareUint8AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·measureSquareUint8AVX512(SB), NOSPLIT, $0-72
 	MOVQ  width+16(FP), AX
 	ANDQ  $0x07, AX
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
-	XORQ  AX, AX
-	CMPQ  AX, count+32(FP)
-	JGE   done129
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  end+8(FP), BX
+	SUBQ  AX, BX
+	SHRQ  $0x14, BX
+	CMPQ  BX, $0x00
+	JLE   skip188
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip189
 
-loop128:
+loop190:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop190
+
+skip189:
+skip188:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip191
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done193
+
+loop192:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -4488,9 +5626,9 @@ loop128:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done131
+	JGE     done195
 
-loop130:
+loop194:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VPMOVZXBQ (DI)(BX*1), Z8
@@ -4519,13 +5657,13 @@ loop130:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop130
+	JLT       loop194
 
-done131:
+done195:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip132
+	JLE         skip196
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
@@ -4553,8 +5691,7 @@ done131:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip132:
-	// Fold each row's lanes in halves.
+skip196:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -4574,25 +5711,128 @@ skip132:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop128
+	JLT           loop192
 
-done129:
+done193:
+	VZEROUPPER
+	RET
+
+skip191:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done198
+
+loop197:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*1), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*1), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*1), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*1), R11
+	VPMOVZXBQ.Z (R8)(AX*1), K1, Y0
+	VCVTQQ2PD   Y0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VPMOVZXBQ.Z (R9)(AX*1), K1, Y2
+	VCVTQQ2PD   Y2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VPMOVZXBQ.Z (R10)(AX*1), K1, Y4
+	VCVTQQ2PD   Y4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VPMOVZXBQ.Z (R11)(AX*1), K1, Y6
+	VCVTQQ2PD   Y6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop197
+
+done198:
 	VZEROUPPER
 	RET
 
 // func measureAbsoluteUint8AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·measureAbsoluteUint8AVX512(SB), NOSPLIT, $0-72
 	MOVQ  width+16(FP), AX
 	ANDQ  $0x07, AX
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
-	XORQ  AX, AX
-	CMPQ  AX, count+32(FP)
-	JGE   done134
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  end+8(FP), BX
+	SUBQ  AX, BX
+	SHRQ  $0x14, BX
+	CMPQ  BX, $0x00
+	JLE   skip199
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip200
 
-loop133:
+loop201:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop201
+
+skip200:
+skip199:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip202
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done204
+
+loop203:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -4632,9 +5872,9 @@ loop133:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done136
+	JGE     done206
 
-loop135:
+loop205:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VPMOVZXBQ (DI)(BX*1), Z8
@@ -4663,13 +5903,13 @@ loop135:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop135
+	JLT       loop205
 
-done136:
+done206:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip137
+	JLE         skip207
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
@@ -4697,8 +5937,7 @@ done136:
 	VANDPD      magnitude<>+0(SB), Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip137:
-	// Fold each row's lanes in halves.
+skip207:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -4718,25 +5957,128 @@ skip137:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop133
+	JLT           loop203
 
-done134:
+done204:
+	VZEROUPPER
+	RET
+
+skip202:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done209
+
+loop208:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*1), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*1), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*1), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*1), R11
+	VPMOVZXBQ.Z (R8)(AX*1), K1, Y0
+	VCVTQQ2PD   Y0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VANDPD      magnitude<>+0(SB), Y0, Y0
+	VPMOVZXBQ.Z (R9)(AX*1), K1, Y2
+	VCVTQQ2PD   Y2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VANDPD      magnitude<>+0(SB), Y2, Y2
+	VPMOVZXBQ.Z (R10)(AX*1), K1, Y4
+	VCVTQQ2PD   Y4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VANDPD      magnitude<>+0(SB), Y4, Y4
+	VPMOVZXBQ.Z (R11)(AX*1), K1, Y6
+	VCVTQQ2PD   Y6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VANDPD      magnitude<>+0(SB), Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop208
+
+done209:
 	VZEROUPPER
 	RET
 
 // func measureProductUint8AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·measureProductUint8AVX512(SB), NOSPLIT, $0-72
 	MOVQ  width+16(FP), AX
 	ANDQ  $0x07, AX
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
-	XORQ  AX, AX
-	CMPQ  AX, count+32(FP)
-	JGE   done139
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  end+8(FP), BX
+	SUBQ  AX, BX
+	SHRQ  $0x14, BX
+	CMPQ  BX, $0x00
+	JLE   skip210
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip211
 
-loop138:
+loop212:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop212
+
+skip211:
+skip210:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip213
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done215
+
+loop214:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -4777,9 +6119,9 @@ loop138:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done141
+	JGE     done217
 
-loop140:
+loop216:
 	VMOVUPS   (CX)(SI*8), Z9
 	VMOVUPS   (DX)(SI*8), Z10
 	VMOVUPS   (BX)(SI*8), Z11
@@ -4809,13 +6151,13 @@ loop140:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop140
+	JLT       loop216
 
-done141:
+done217:
 	MOVQ        width+16(FP), R11
 	ANDQ        $0x07, R11
 	CMPQ        R11, $0x00
-	JLE         skip142
+	JLE         skip218
 	VMOVUPS     (CX)(SI*8), Z9
 	VMOVUPS     (DX)(SI*8), Z10
 	VMOVUPS     (BX)(SI*8), Z11
@@ -4844,8 +6186,7 @@ done141:
 	VMULPD      Z11, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip142:
-	// Fold each row's lanes in halves.
+skip218:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -4865,9 +6206,89 @@ skip142:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop138
+	JLT           loop214
 
-done139:
+done215:
+	VZEROUPPER
+	RET
+
+skip213:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	VMOVUPS (BX)(AX*8), Y11
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done220
+
+loop219:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*1), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*1), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*1), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*1), R11
+	VPMOVZXBQ.Z (R8)(AX*1), K1, Y0
+	VCVTQQ2PD   Y0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y11, Y0, Y0
+	VPMOVZXBQ.Z (R9)(AX*1), K1, Y2
+	VCVTQQ2PD   Y2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y11, Y2, Y2
+	VPMOVZXBQ.Z (R10)(AX*1), K1, Y4
+	VCVTQQ2PD   Y4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y11, Y4, Y4
+	VPMOVZXBQ.Z (R11)(AX*1), K1, Y6
+	VCVTQQ2PD   Y6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y11, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop219
+
+done220:
 	VZEROUPPER
 	RET
 
@@ -4879,9 +6300,9 @@ TEXT ·quantizeSquareUint8AVX512(SB), NOSPLIT, $0-96
 	MOVQ    $-1, CX
 	BZHIQ   AX, CX, CX
 	KMOVQ   CX, K1
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Z8
-	VMOVUPS highest<>+0(SB), Z9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Z9
+	VMOVUPS highest<>+0(SB), Z10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -4889,85 +6310,85 @@ TEXT ·quantizeSquareUint8AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done144
+	JGE     done222
 
-loop143:
+loop221:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Z6
+	VBROADCASTSD (R8)(CX*8), Z5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done146
+	JGE          done224
 
-loop145:
-	VPMOVZXBQ   (AX)(R9*1), Z4
-	VCVTQQ2PD   Z4, Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VFMADD231PD Z5, Z5, Z0
-	VFMADD231PD Z4, Z4, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+loop223:
+	VPMOVZXBQ   (AX)(R9*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VFMADD231PD Z4, Z4, Z0
+	VFMADD231PD Z8, Z8, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop145
+	JLT         loop223
 
-done146:
+done224:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip147
-	VPMOVZXBQ.Z (AX)(R9*1), K1, Z4
-	VCVTQQ2PD   Z4, Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VFMADD231PD Z5, Z5, Z0
-	VFMADD231PD Z4, Z4, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
+	JLE         skip225
+	VPMOVZXBQ.Z (AX)(R9*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VFMADD231PD Z4, Z4, Z0
+	VFMADD231PD Z8, Z8, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip148
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+	JLE         skip226
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip148:
+skip226:
 	LEAQ (R8)(DI*2), R8
 
-skip147:
-	VEXTRACTF64X4 $0x01, Z0, Y4
-	VADDPD        Y4, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z2, Y4
-	VADDPD        Y4, Y2, Y2
+skip225:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
 	VHADDPD       Y0, Y2, Y2
-	VEXTRACTF128  $0x01, Y2, X4
-	VADDPD        X4, X2, X2
-	VMAXSD        X2, X7, X7
+	VEXTRACTF128  $0x01, Y2, X8
+	VADDPD        X8, X2, X2
+	VMAXSD        X2, X6, X6
 	VCVTPD2DQX    X2, X0
 	VPSRAD        $0x01, X0, X0
 	MOVQ          halves+64(FP), R8
@@ -4976,11 +6397,11 @@ skip147:
 	LEAQ          (AX)(R8*1), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop143
+	JLT           loop221
 
-done144:
+done222:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func quantizeAbsoluteUint8AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -4991,9 +6412,9 @@ TEXT ·quantizeAbsoluteUint8AVX512(SB), NOSPLIT, $0-96
 	MOVQ    $-1, CX
 	BZHIQ   AX, CX, CX
 	KMOVQ   CX, K1
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Z8
-	VMOVUPS highest<>+0(SB), Z9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Z9
+	VMOVUPS highest<>+0(SB), Z10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -5001,87 +6422,87 @@ TEXT ·quantizeAbsoluteUint8AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done150
+	JGE     done228
 
-loop149:
+loop227:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Z6
+	VBROADCASTSD (R8)(CX*8), Z5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done152
+	JGE          done230
 
-loop151:
-	VPMOVZXBQ   (AX)(R9*1), Z4
-	VCVTQQ2PD   Z4, Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VANDPD      magnitude<>+0(SB), Z4, Z4
-	VADDPD      Z5, Z0, Z0
-	VADDPD      Z4, Z2, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+loop229:
+	VPMOVZXBQ   (AX)(R9*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z8, Z2, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop151
+	JLT         loop229
 
-done152:
+done230:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip153
-	VPMOVZXBQ.Z (AX)(R9*1), K1, Z4
-	VCVTQQ2PD   Z4, Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VANDPD      magnitude<>+0(SB), Z4, Z4
-	VADDPD      Z5, Z0, Z0
-	VADDPD      Z4, Z2, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
+	JLE         skip231
+	VPMOVZXBQ.Z (AX)(R9*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z8, Z2, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip154
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+	JLE         skip232
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip154:
+skip232:
 	LEAQ (R8)(DI*2), R8
 
-skip153:
-	VEXTRACTF64X4 $0x01, Z0, Y4
-	VADDPD        Y4, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z2, Y4
-	VADDPD        Y4, Y2, Y2
+skip231:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
 	VHADDPD       Y0, Y2, Y2
-	VEXTRACTF128  $0x01, Y2, X4
-	VADDPD        X4, X2, X2
-	VMAXSD        X2, X7, X7
+	VEXTRACTF128  $0x01, Y2, X8
+	VADDPD        X8, X2, X2
+	VMAXSD        X2, X6, X6
 	VCVTPD2DQX    X2, X0
 	VPSRAD        $0x01, X0, X0
 	MOVQ          halves+64(FP), R8
@@ -5090,26 +6511,51 @@ skip153:
 	LEAQ          (AX)(R8*1), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop149
+	JLT           loop227
 
-done150:
+done228:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func measureSquareFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·measureSquareFloat32AVX512(SB), NOSPLIT, $0-72
 	MOVQ  width+16(FP), AX
 	ANDQ  $0x07, AX
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
-	XORQ  AX, AX
-	CMPQ  AX, count+32(FP)
-	JGE   done156
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  end+8(FP), BX
+	SUBQ  AX, BX
+	SHRQ  $0x14, BX
+	CMPQ  BX, $0x00
+	JLE   skip233
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip234
 
-loop155:
+loop235:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop235
+
+skip234:
+skip233:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip236
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done238
+
+loop237:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -5149,9 +6595,9 @@ loop155:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done158
+	JGE     done240
 
-loop157:
+loop239:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VCVTPS2PD (DI)(BX*4), Z8
@@ -5176,13 +6622,13 @@ loop157:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop157
+	JLT       loop239
 
-done158:
+done240:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip159
+	JLE         skip241
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
@@ -5206,8 +6652,7 @@ done158:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip159:
-	// Fold each row's lanes in halves.
+skip241:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -5227,25 +6672,124 @@ skip159:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop155
+	JLT           loop237
 
-done156:
+done238:
+	VZEROUPPER
+	RET
+
+skip236:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done243
+
+loop242:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VCVTPS2PD.Z (R8)(AX*4), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VCVTPS2PD.Z (R9)(AX*4), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VCVTPS2PD.Z (R10)(AX*4), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VCVTPS2PD.Z (R11)(AX*4), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop242
+
+done243:
 	VZEROUPPER
 	RET
 
 // func measureAbsoluteFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·measureAbsoluteFloat32AVX512(SB), NOSPLIT, $0-72
 	MOVQ  width+16(FP), AX
 	ANDQ  $0x07, AX
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
-	XORQ  AX, AX
-	CMPQ  AX, count+32(FP)
-	JGE   done161
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  end+8(FP), BX
+	SUBQ  AX, BX
+	SHRQ  $0x14, BX
+	CMPQ  BX, $0x00
+	JLE   skip244
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip245
 
-loop160:
+loop246:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop246
+
+skip245:
+skip244:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip247
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done249
+
+loop248:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -5285,9 +6829,9 @@ loop160:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done163
+	JGE     done251
 
-loop162:
+loop250:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VCVTPS2PD (DI)(BX*4), Z8
@@ -5312,13 +6856,13 @@ loop162:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop162
+	JLT       loop250
 
-done163:
+done251:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip164
+	JLE         skip252
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
@@ -5342,8 +6886,7 @@ done163:
 	VANDPD      magnitude<>+0(SB), Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip164:
-	// Fold each row's lanes in halves.
+skip252:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -5363,25 +6906,124 @@ skip164:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop160
+	JLT           loop248
 
-done161:
+done249:
+	VZEROUPPER
+	RET
+
+skip247:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done254
+
+loop253:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VCVTPS2PD.Z (R8)(AX*4), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VANDPD      magnitude<>+0(SB), Y0, Y0
+	VCVTPS2PD.Z (R9)(AX*4), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VANDPD      magnitude<>+0(SB), Y2, Y2
+	VCVTPS2PD.Z (R10)(AX*4), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VANDPD      magnitude<>+0(SB), Y4, Y4
+	VCVTPS2PD.Z (R11)(AX*4), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VANDPD      magnitude<>+0(SB), Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop253
+
+done254:
 	VZEROUPPER
 	RET
 
 // func measureProductFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·measureProductFloat32AVX512(SB), NOSPLIT, $0-72
 	MOVQ  width+16(FP), AX
 	ANDQ  $0x07, AX
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
-	XORQ  AX, AX
-	CMPQ  AX, count+32(FP)
-	JGE   done166
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  end+8(FP), BX
+	SUBQ  AX, BX
+	SHRQ  $0x14, BX
+	CMPQ  BX, $0x00
+	JLE   skip255
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip256
 
-loop165:
+loop257:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop257
+
+skip256:
+skip255:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip258
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done260
+
+loop259:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -5422,9 +7064,9 @@ loop165:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done168
+	JGE     done262
 
-loop167:
+loop261:
 	VMOVUPS   (CX)(SI*8), Z9
 	VMOVUPS   (DX)(SI*8), Z10
 	VMOVUPS   (BX)(SI*8), Z11
@@ -5450,13 +7092,13 @@ loop167:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop167
+	JLT       loop261
 
-done168:
+done262:
 	MOVQ        width+16(FP), R11
 	ANDQ        $0x07, R11
 	CMPQ        R11, $0x00
-	JLE         skip169
+	JLE         skip263
 	VMOVUPS     (CX)(SI*8), Z9
 	VMOVUPS     (DX)(SI*8), Z10
 	VMOVUPS     (BX)(SI*8), Z11
@@ -5481,8 +7123,7 @@ done168:
 	VMULPD      Z11, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip169:
-	// Fold each row's lanes in halves.
+skip263:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -5502,9 +7143,85 @@ skip169:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop165
+	JLT           loop259
 
-done166:
+done260:
+	VZEROUPPER
+	RET
+
+skip258:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	VMOVUPS (BX)(AX*8), Y11
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done265
+
+loop264:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VCVTPS2PD.Z (R8)(AX*4), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y11, Y0, Y0
+	VCVTPS2PD.Z (R9)(AX*4), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y11, Y2, Y2
+	VCVTPS2PD.Z (R10)(AX*4), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y11, Y4, Y4
+	VCVTPS2PD.Z (R11)(AX*4), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y11, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop264
+
+done265:
 	VZEROUPPER
 	RET
 
@@ -5516,9 +7233,9 @@ TEXT ·quantizeSquareFloat32AVX512(SB), NOSPLIT, $0-96
 	MOVQ    $-1, CX
 	BZHIQ   AX, CX, CX
 	KMOVQ   CX, K1
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Z8
-	VMOVUPS highest<>+0(SB), Z9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Z9
+	VMOVUPS highest<>+0(SB), Z10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -5526,83 +7243,83 @@ TEXT ·quantizeSquareFloat32AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done171
+	JGE     done267
 
-loop170:
+loop266:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Z6
+	VBROADCASTSD (R8)(CX*8), Z5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done173
+	JGE          done269
 
-loop172:
-	VCVTPS2PD   (AX)(R9*4), Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VFMADD231PD Z5, Z5, Z0
-	VFMADD231PD Z4, Z4, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+loop268:
+	VCVTPS2PD   (AX)(R9*4), Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VFMADD231PD Z4, Z4, Z0
+	VFMADD231PD Z8, Z8, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop172
+	JLT         loop268
 
-done173:
+done269:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip174
-	VCVTPS2PD.Z (AX)(R9*4), K1, Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VFMADD231PD Z5, Z5, Z0
-	VFMADD231PD Z4, Z4, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
+	JLE         skip270
+	VCVTPS2PD.Z (AX)(R9*4), K1, Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VFMADD231PD Z4, Z4, Z0
+	VFMADD231PD Z8, Z8, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip175
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+	JLE         skip271
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip175:
+skip271:
 	LEAQ (R8)(DI*2), R8
 
-skip174:
-	VEXTRACTF64X4 $0x01, Z0, Y4
-	VADDPD        Y4, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z2, Y4
-	VADDPD        Y4, Y2, Y2
+skip270:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
 	VHADDPD       Y0, Y2, Y2
-	VEXTRACTF128  $0x01, Y2, X4
-	VADDPD        X4, X2, X2
-	VMAXSD        X2, X7, X7
+	VEXTRACTF128  $0x01, Y2, X8
+	VADDPD        X8, X2, X2
+	VMAXSD        X2, X6, X6
 	VCVTPD2DQX    X2, X0
 	VPSRAD        $0x01, X0, X0
 	MOVQ          halves+64(FP), R8
@@ -5611,11 +7328,11 @@ skip174:
 	LEAQ          (AX)(R8*4), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop170
+	JLT           loop266
 
-done171:
+done267:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func quantizeAbsoluteFloat32AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -5626,9 +7343,9 @@ TEXT ·quantizeAbsoluteFloat32AVX512(SB), NOSPLIT, $0-96
 	MOVQ    $-1, CX
 	BZHIQ   AX, CX, CX
 	KMOVQ   CX, K1
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Z8
-	VMOVUPS highest<>+0(SB), Z9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Z9
+	VMOVUPS highest<>+0(SB), Z10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -5636,85 +7353,85 @@ TEXT ·quantizeAbsoluteFloat32AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done177
+	JGE     done273
 
-loop176:
+loop272:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Z6
+	VBROADCASTSD (R8)(CX*8), Z5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done179
+	JGE          done275
 
-loop178:
-	VCVTPS2PD   (AX)(R9*4), Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VANDPD      magnitude<>+0(SB), Z4, Z4
-	VADDPD      Z5, Z0, Z0
-	VADDPD      Z4, Z2, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+loop274:
+	VCVTPS2PD   (AX)(R9*4), Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z8, Z2, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop178
+	JLT         loop274
 
-done179:
+done275:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip180
-	VCVTPS2PD.Z (AX)(R9*4), K1, Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VANDPD      magnitude<>+0(SB), Z4, Z4
-	VADDPD      Z5, Z0, Z0
-	VADDPD      Z4, Z2, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
+	JLE         skip276
+	VCVTPS2PD.Z (AX)(R9*4), K1, Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z8, Z2, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip181
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+	JLE         skip277
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip181:
+skip277:
 	LEAQ (R8)(DI*2), R8
 
-skip180:
-	VEXTRACTF64X4 $0x01, Z0, Y4
-	VADDPD        Y4, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z2, Y4
-	VADDPD        Y4, Y2, Y2
+skip276:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
 	VHADDPD       Y0, Y2, Y2
-	VEXTRACTF128  $0x01, Y2, X4
-	VADDPD        X4, X2, X2
-	VMAXSD        X2, X7, X7
+	VEXTRACTF128  $0x01, Y2, X8
+	VADDPD        X8, X2, X2
+	VMAXSD        X2, X6, X6
 	VCVTPD2DQX    X2, X0
 	VPSRAD        $0x01, X0, X0
 	MOVQ          halves+64(FP), R8
@@ -5723,26 +7440,51 @@ skip180:
 	LEAQ          (AX)(R8*4), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop176
+	JLT           loop272
 
-done177:
+done273:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func measureSquareFloat64AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·measureSquareFloat64AVX512(SB), NOSPLIT, $0-72
 	MOVQ  width+16(FP), AX
 	ANDQ  $0x07, AX
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
-	XORQ  AX, AX
-	CMPQ  AX, count+32(FP)
-	JGE   done183
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  end+8(FP), BX
+	SUBQ  AX, BX
+	SHRQ  $0x14, BX
+	CMPQ  BX, $0x00
+	JLE   skip278
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip279
 
-loop182:
+loop280:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*8)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop280
+
+skip279:
+skip278:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip281
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done283
+
+loop282:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -5782,9 +7524,9 @@ loop182:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done185
+	JGE     done285
 
-loop184:
+loop284:
 	VMOVUPS (CX)(BX*8), Z9
 	VMOVUPS (DX)(BX*8), Z10
 	VMOVUPD (DI)(BX*8), Z8
@@ -5809,13 +7551,13 @@ loop184:
 	VADDPD  Z8, Z6, Z6
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop184
+	JLT     loop284
 
-done185:
+done285:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip186
+	JLE       skip286
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VMOVUPD.Z (DI)(BX*8), K1, Z8
@@ -5839,8 +7581,7 @@ done185:
 	VMULPD    Z8, Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip186:
-	// Fold each row's lanes in halves.
+skip286:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -5860,25 +7601,124 @@ skip186:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop182
+	JLT           loop282
 
-done183:
+done283:
+	VZEROUPPER
+	RET
+
+skip281:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done288
+
+loop287:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*8), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*8), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*8), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*8), R11
+	VMOVUPD.Z   (R8)(AX*8), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VMOVUPD.Z   (R9)(AX*8), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VMOVUPD.Z   (R10)(AX*8), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVUPD.Z   (R11)(AX*8), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop287
+
+done288:
 	VZEROUPPER
 	RET
 
 // func measureAbsoluteFloat64AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·measureAbsoluteFloat64AVX512(SB), NOSPLIT, $0-72
 	MOVQ  width+16(FP), AX
 	ANDQ  $0x07, AX
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
-	XORQ  AX, AX
-	CMPQ  AX, count+32(FP)
-	JGE   done188
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  end+8(FP), BX
+	SUBQ  AX, BX
+	SHRQ  $0x14, BX
+	CMPQ  BX, $0x00
+	JLE   skip289
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip290
 
-loop187:
+loop291:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*8)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop291
+
+skip290:
+skip289:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip292
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done294
+
+loop293:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -5918,9 +7758,9 @@ loop187:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done190
+	JGE     done296
 
-loop189:
+loop295:
 	VMOVUPS (CX)(BX*8), Z9
 	VMOVUPS (DX)(BX*8), Z10
 	VMOVUPD (DI)(BX*8), Z8
@@ -5945,13 +7785,13 @@ loop189:
 	VADDPD  Z8, Z6, Z6
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop189
+	JLT     loop295
 
-done190:
+done296:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip191
+	JLE       skip297
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VMOVUPD.Z (DI)(BX*8), K1, Z8
@@ -5975,8 +7815,7 @@ done190:
 	VANDPD    magnitude<>+0(SB), Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip191:
-	// Fold each row's lanes in halves.
+skip297:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -5996,25 +7835,124 @@ skip191:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop187
+	JLT           loop293
 
-done188:
+done294:
+	VZEROUPPER
+	RET
+
+skip292:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done299
+
+loop298:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*8), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*8), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*8), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*8), R11
+	VMOVUPD.Z   (R8)(AX*8), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VANDPD      magnitude<>+0(SB), Y0, Y0
+	VMOVUPD.Z   (R9)(AX*8), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VANDPD      magnitude<>+0(SB), Y2, Y2
+	VMOVUPD.Z   (R10)(AX*8), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VANDPD      magnitude<>+0(SB), Y4, Y4
+	VMOVUPD.Z   (R11)(AX*8), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VANDPD      magnitude<>+0(SB), Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop298
+
+done299:
 	VZEROUPPER
 	RET
 
 // func measureProductFloat64AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·measureProductFloat64AVX512(SB), NOSPLIT, $0-72
 	MOVQ  width+16(FP), AX
 	ANDQ  $0x07, AX
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
-	XORQ  AX, AX
-	CMPQ  AX, count+32(FP)
-	JGE   done193
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  end+8(FP), BX
+	SUBQ  AX, BX
+	SHRQ  $0x14, BX
+	CMPQ  BX, $0x00
+	JLE   skip300
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip301
 
-loop192:
+loop302:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*8)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop302
+
+skip301:
+skip300:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip303
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done305
+
+loop304:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -6055,9 +7993,9 @@ loop192:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done195
+	JGE     done307
 
-loop194:
+loop306:
 	VMOVUPS (CX)(SI*8), Z9
 	VMOVUPS (DX)(SI*8), Z10
 	VMOVUPS (BX)(SI*8), Z11
@@ -6083,13 +8021,13 @@ loop194:
 	VADDPD  Z8, Z6, Z6
 	ADDQ    $0x08, SI
 	CMPQ    SI, R11
-	JLT     loop194
+	JLT     loop306
 
-done195:
+done307:
 	MOVQ      width+16(FP), R11
 	ANDQ      $0x07, R11
 	CMPQ      R11, $0x00
-	JLE       skip196
+	JLE       skip308
 	VMOVUPS   (CX)(SI*8), Z9
 	VMOVUPS   (DX)(SI*8), Z10
 	VMOVUPS   (BX)(SI*8), Z11
@@ -6114,8 +8052,7 @@ done195:
 	VMULPD    Z11, Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip196:
-	// Fold each row's lanes in halves.
+skip308:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -6135,9 +8072,85 @@ skip196:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop192
+	JLT           loop304
 
-done193:
+done305:
+	VZEROUPPER
+	RET
+
+skip303:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	VMOVUPS (BX)(AX*8), Y11
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done310
+
+loop309:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*8), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*8), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*8), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*8), R11
+	VMOVUPD.Z   (R8)(AX*8), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y11, Y0, Y0
+	VMOVUPD.Z   (R9)(AX*8), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y11, Y2, Y2
+	VMOVUPD.Z   (R10)(AX*8), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y11, Y4, Y4
+	VMOVUPD.Z   (R11)(AX*8), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y11, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop309
+
+done310:
 	VZEROUPPER
 	RET
 
@@ -6149,9 +8162,9 @@ TEXT ·quantizeSquareFloat64AVX512(SB), NOSPLIT, $0-96
 	MOVQ    $-1, CX
 	BZHIQ   AX, CX, CX
 	KMOVQ   CX, K1
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Z8
-	VMOVUPS highest<>+0(SB), Z9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Z9
+	VMOVUPS highest<>+0(SB), Z10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -6159,83 +8172,83 @@ TEXT ·quantizeSquareFloat64AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done198
+	JGE     done312
 
-loop197:
+loop311:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Z6
+	VBROADCASTSD (R8)(CX*8), Z5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done200
+	JGE          done314
 
-loop199:
-	VMOVUPD     (AX)(R9*8), Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VFMADD231PD Z5, Z5, Z0
-	VFMADD231PD Z4, Z4, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+loop313:
+	VMOVUPD     (AX)(R9*8), Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VFMADD231PD Z4, Z4, Z0
+	VFMADD231PD Z8, Z8, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop199
+	JLT         loop313
 
-done200:
+done314:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip201
-	VMOVUPD.Z   (AX)(R9*8), K1, Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VFMADD231PD Z5, Z5, Z0
-	VFMADD231PD Z4, Z4, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
+	JLE         skip315
+	VMOVUPD.Z   (AX)(R9*8), K1, Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VFMADD231PD Z4, Z4, Z0
+	VFMADD231PD Z8, Z8, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip202
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+	JLE         skip316
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip202:
+skip316:
 	LEAQ (R8)(DI*2), R8
 
-skip201:
-	VEXTRACTF64X4 $0x01, Z0, Y4
-	VADDPD        Y4, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z2, Y4
-	VADDPD        Y4, Y2, Y2
+skip315:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
 	VHADDPD       Y0, Y2, Y2
-	VEXTRACTF128  $0x01, Y2, X4
-	VADDPD        X4, X2, X2
-	VMAXSD        X2, X7, X7
+	VEXTRACTF128  $0x01, Y2, X8
+	VADDPD        X8, X2, X2
+	VMAXSD        X2, X6, X6
 	VCVTPD2DQX    X2, X0
 	VPSRAD        $0x01, X0, X0
 	MOVQ          halves+64(FP), R8
@@ -6244,11 +8257,11 @@ skip201:
 	LEAQ          (AX)(R8*8), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop197
+	JLT           loop311
 
-done198:
+done312:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func quantizeAbsoluteFloat64AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -6259,9 +8272,9 @@ TEXT ·quantizeAbsoluteFloat64AVX512(SB), NOSPLIT, $0-96
 	MOVQ    $-1, CX
 	BZHIQ   AX, CX, CX
 	KMOVQ   CX, K1
-	VXORPS  X7, X7, X7
-	VMOVUPS lowest<>+0(SB), Z8
-	VMOVUPS highest<>+0(SB), Z9
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Z9
+	VMOVUPS highest<>+0(SB), Z10
 	MOVQ    rows+0(FP), AX
 	XORQ    CX, CX
 	MOVQ    origin+32(FP), DX
@@ -6269,85 +8282,85 @@ TEXT ·quantizeAbsoluteFloat64AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done204
+	JGE     done318
 
-loop203:
+loop317:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Z6
+	VBROADCASTSD (R8)(CX*8), Z5
 	MOVQ         codes+72(FP), R8
 	LEAQ         (R8)(CX*4), R8
 	XORQ         R9, R9
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done206
+	JGE          done320
 
-loop205:
-	VMOVUPD     (AX)(R9*8), Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VANDPD      magnitude<>+0(SB), Z4, Z4
-	VADDPD      Z5, Z0, Z0
-	VADDPD      Z4, Z2, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+loop319:
+	VMOVUPD     (AX)(R9*8), Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z8, Z2, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop205
+	JLT         loop319
 
-done206:
+done320:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip207
-	VMOVUPD.Z   (AX)(R9*8), K1, Z4
-	VSUBPD      (DX)(R9*8), Z4, Z4
-	VMULPD      (BX)(R9*8), Z4, Z4
-	VMULPD      Z6, Z4, Z4
-	VADDPD      (SI)(R9*8), Z4, Z4
-	VMAXPD      Z8, Z4, Z4
-	VMINPD      Z9, Z4, Z4
-	VRNDSCALEPD $0x08, Z4, Z5
-	VSUBPD      Z5, Z4, Z4
-	VANDPD      magnitude<>+0(SB), Z4, Z4
-	VADDPD      Z5, Z0, Z0
-	VADDPD      Z4, Z2, Z2
-	VCVTPD2DQ   Z5, Y5
-	VPMOVDB     Y5, X5
-	VPADDB      middle<>+0(SB), X5, X5
-	VMOVD       X5, (R8)
+	JLE         skip321
+	VMOVUPD.Z   (AX)(R9*8), K1, Z8
+	VSUBPD      (DX)(R9*8), Z8, Z8
+	VMULPD      (BX)(R9*8), Z8, Z8
+	VMULPD      Z5, Z8, Z8
+	VADDPD      (SI)(R9*8), Z8, Z8
+	VMAXPD      Z9, Z8, Z8
+	VMINPD      Z10, Z8, Z8
+	VRNDSCALEPD $0x08, Z8, Z4
+	VSUBPD      Z4, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z8, Z2, Z2
+	VCVTPD2DQ   Z4, Y4
+	VPMOVDB     Y4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip208
-	VPEXTRD     $0x01, X5, (R8)(DI*1)
+	JLE         skip322
+	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip208:
+skip322:
 	LEAQ (R8)(DI*2), R8
 
-skip207:
-	VEXTRACTF64X4 $0x01, Z0, Y4
-	VADDPD        Y4, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z2, Y4
-	VADDPD        Y4, Y2, Y2
+skip321:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
 	VHADDPD       Y0, Y2, Y2
-	VEXTRACTF128  $0x01, Y2, X4
-	VADDPD        X4, X2, X2
-	VMAXSD        X2, X7, X7
+	VEXTRACTF128  $0x01, Y2, X8
+	VADDPD        X8, X2, X2
+	VMAXSD        X2, X6, X6
 	VCVTPD2DQX    X2, X0
 	VPSRAD        $0x01, X0, X0
 	MOVQ          halves+64(FP), R8
@@ -6356,11 +8369,11 @@ skip207:
 	LEAQ          (AX)(R8*8), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop203
+	JLT           loop317
 
-done204:
+done318:
 	VZEROUPPER
-	MOVSD X7, ret+88(FP)
+	MOVSD X6, ret+88(FP)
 	RET
 
 // func scoreSquare1AVX512(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
@@ -6375,14 +8388,14 @@ TEXT ·scoreSquare1AVX512(SB), NOSPLIT, $128-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip209
+	JLE     skip323
 
-loop210:
+loop324:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done212
+	JGE  done326
 
-loop211:
+loop325:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Z0
@@ -6391,7 +8404,7 @@ loop211:
 	VMOVUPS 192(CX), Z3
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip213
+	JLE     skip327
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Z6
@@ -6400,9 +8413,9 @@ loop211:
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	CMPQ    R9, $0x00
-	JLE     skip214
+	JLE     skip328
 
-loop215:
+loop329:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Z4
@@ -6419,9 +8432,9 @@ loop215:
 	VPMINUB      Z6, Z5, Z5
 	VPDPBUSD     Z6, Z5, Z3
 	DECQ         R9
-	JNZ          loop215
+	JNZ          loop329
 
-skip214:
+skip328:
 	VPBROADCASTD (R11), Z4
 	VPMULLD      Z4, Z0, Z0
 	VPADDD       (R10), Z0, Z0
@@ -6432,14 +8445,14 @@ skip214:
 	VPMULLD      Z4, Z3, Z3
 	VPADDD       192(R10), Z3, Z3
 
-skip213:
+skip327:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip216
+	JLE  skip330
 
-loop217:
+loop331:
 	VMOVUPS      (CX), Z5
 	VMOVUPS      64(CX), Z6
 	VMOVUPS      128(CX), Z7
@@ -6452,9 +8465,9 @@ loop217:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	DECQ         R9
-	JNZ          loop217
+	JNZ          loop331
 
-skip216:
+skip330:
 	VMOVUPS (AX), Z4
 	VMOVUPS Z0, (BX)
 	VPMINSD Z0, Z4, Z4
@@ -6468,14 +8481,14 @@ skip216:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop211
+	JLT     loop325
 
-done212:
+done326:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop210
+	JNZ  loop324
 
-skip209:
+skip323:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -6506,14 +8519,14 @@ TEXT ·scoreSquare6AVX512(SB), NOSPLIT, $448-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip218
+	JLE     skip332
 
-loop219:
+loop333:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done221
+	JGE  done335
 
-loop220:
+loop334:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -6544,7 +8557,7 @@ loop220:
 	VMOVUPS Z3, Z23
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip222
+	JLE     skip336
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -6574,9 +8587,9 @@ loop220:
 	VXORPS  Z22, Z22, Z22
 	VXORPS  Z23, Z23, Z23
 	CMPQ    R11, $0x00
-	JLE     skip223
+	JLE     skip337
 
-loop224:
+loop338:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -6659,9 +8672,9 @@ loop224:
 	VPMINUB      Z26, Z25, Z25
 	VPDPBUSD     Z26, Z25, Z23
 	DECQ         R11
-	JNZ          loop224
+	JNZ          loop338
 
-skip223:
+skip337:
 	VPBROADCASTD (R13), Z24
 	VPMULLD      Z24, Z0, Z0
 	VPADDD       (R12), Z0, Z0
@@ -6717,15 +8730,15 @@ skip223:
 	VPMULLD      Z24, Z23, Z23
 	VPADDD       192(R12), Z23, Z23
 
-skip222:
+skip336:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip225
+	JLE  skip339
 
-loop226:
+loop340:
 	VMOVUPS      (R8), Z25
 	VMOVUPS      64(R8), Z26
 	VMOVUPS      128(R8), Z27
@@ -6764,9 +8777,9 @@ loop226:
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
 	DECQ         R11
-	JNZ          loop226
+	JNZ          loop340
 
-skip225:
+skip339:
 	VMOVUPS (CX), Z24
 	VMOVUPS Z0, (BX)
 	VPMINSD Z0, Z24, Z24
@@ -6830,14 +8843,14 @@ skip225:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop220
+	JLT     loop334
 
-done221:
+done335:
 	LEAQ (R8), DX
 	DECQ SI
-	JNZ  loop219
+	JNZ  loop333
 
-skip218:
+skip332:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -6893,14 +8906,14 @@ TEXT ·scoreAbsolute1AVX512(SB), NOSPLIT, $128-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip227
+	JLE     skip341
 
-loop228:
+loop342:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done230
+	JGE  done344
 
-loop229:
+loop343:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Z0
@@ -6909,7 +8922,7 @@ loop229:
 	VMOVUPS 192(CX), Z3
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip231
+	JLE     skip345
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Z6
@@ -6918,9 +8931,9 @@ loop229:
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	CMPQ    R9, $0x00
-	JLE     skip232
+	JLE     skip346
 
-loop233:
+loop347:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Z4
@@ -6937,9 +8950,9 @@ loop233:
 	VPMINUB      Z6, Z5, Z5
 	VPDPBUSD     Z6, Z5, Z3
 	DECQ         R9
-	JNZ          loop233
+	JNZ          loop347
 
-skip232:
+skip346:
 	VPBROADCASTD (R11), Z4
 	VPMULLD      Z4, Z0, Z0
 	VPADDD       (R10), Z0, Z0
@@ -6950,14 +8963,14 @@ skip232:
 	VPMULLD      Z4, Z3, Z3
 	VPADDD       192(R10), Z3, Z3
 
-skip231:
+skip345:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip234
+	JLE  skip348
 
-loop235:
+loop349:
 	VMOVUPS      byteMinusOnes<>+0(SB), Z6
 	VPBROADCASTD (R8), Z4
 	VPMINUB      (CX), Z4, Z5
@@ -6971,9 +8984,9 @@ loop235:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	DECQ         R9
-	JNZ          loop235
+	JNZ          loop349
 
-skip234:
+skip348:
 	VMOVUPS (AX), Z4
 	VMOVUPS Z0, (BX)
 	VPMINSD Z0, Z4, Z4
@@ -6987,14 +9000,14 @@ skip234:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop229
+	JLT     loop343
 
-done230:
+done344:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop228
+	JNZ  loop342
 
-skip227:
+skip341:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -7025,14 +9038,14 @@ TEXT ·scoreAbsolute6AVX512(SB), NOSPLIT, $448-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip236
+	JLE     skip350
 
-loop237:
+loop351:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done239
+	JGE  done353
 
-loop238:
+loop352:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -7063,7 +9076,7 @@ loop238:
 	VMOVUPS Z3, Z23
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip240
+	JLE     skip354
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -7093,9 +9106,9 @@ loop238:
 	VXORPS  Z22, Z22, Z22
 	VXORPS  Z23, Z23, Z23
 	CMPQ    R11, $0x00
-	JLE     skip241
+	JLE     skip355
 
-loop242:
+loop356:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -7178,9 +9191,9 @@ loop242:
 	VPMINUB      Z26, Z25, Z25
 	VPDPBUSD     Z26, Z25, Z23
 	DECQ         R11
-	JNZ          loop242
+	JNZ          loop356
 
-skip241:
+skip355:
 	VPBROADCASTD (R13), Z24
 	VPMULLD      Z24, Z0, Z0
 	VPADDD       (R12), Z0, Z0
@@ -7236,15 +9249,15 @@ skip241:
 	VPMULLD      Z24, Z23, Z23
 	VPADDD       192(R12), Z23, Z23
 
-skip240:
+skip354:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip243
+	JLE  skip357
 
-loop244:
+loop358:
 	VMOVUPS      byteMinusOnes<>+0(SB), Z26
 	VPBROADCASTD (R9), Z24
 	VPMINUB      (R8), Z24, Z25
@@ -7304,9 +9317,9 @@ loop244:
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
 	DECQ         R11
-	JNZ          loop244
+	JNZ          loop358
 
-skip243:
+skip357:
 	VMOVUPS (CX), Z24
 	VMOVUPS Z0, (BX)
 	VPMINSD Z0, Z24, Z24
@@ -7370,14 +9383,14 @@ skip243:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop238
+	JLT     loop352
 
-done239:
+done353:
 	LEAQ (R8), DX
 	DECQ SI
-	JNZ  loop237
+	JNZ  loop351
 
-skip236:
+skip350:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -7433,11 +9446,12 @@ TEXT ·belowAVX512(SB), NOSPLIT, $0-40
 	XORQ         BX, BX
 	MOVQ         count+8(FP), SI
 	CMPQ         DX, SI
-	JGE          done246
+	JGE          done360
 
-loop245:
+loop359:
 	VPCMPGTD      (AX)(DX*4), Z1, K1
 	KMOVW         K1, DI
+	VXORPS        X0, X0, X0
 	VPCOMPRESSD.Z Z2, K1, Z0
 	VMOVUPS       Z0, (CX)(BX*4)
 	POPCNTQ       DI, DI
@@ -7445,9 +9459,9 @@ loop245:
 	VPADDD        Z3, Z2, Z2
 	ADDQ          $0x10, DX
 	CMPQ          DX, SI
-	JLT           loop245
+	JLT           loop359
 
-done246:
+done360:
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -7472,80 +9486,112 @@ DATA laneNumbers<>+48(SB)/8, $0x0000000d0000000c
 DATA laneNumbers<>+56(SB)/8, $0x0000000f0000000e
 GLOBL laneNumbers<>(SB), RODATA|NOPTR, $64
 
-// func cutAVX512(scores *int32, count int, least *int32, groups int, k int32) int32
+// func countAVX512(scores *int32, count int, bound int32) int
+// Requires: AVX, AVX512F, POPCNT
+TEXT ·countAVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSS bound+16(FP), Z1
+	MOVQ         scores+0(FP), AX
+	XORQ         CX, CX
+	XORQ         DX, DX
+	MOVQ         count+8(FP), BX
+	CMPQ         CX, BX
+	JGE          done362
+
+loop361:
+	VPCMPGTD (AX)(CX*4), Z1, K1
+	KMOVW    K1, SI
+	POPCNTQ  SI, SI
+	ADDQ     SI, DX
+	ADDQ     $0x10, CX
+	CMPQ     CX, BX
+	JLT      loop361
+
+done362:
+	MOVQ DX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func cutAVX512(scores *int32, count int, groups int, k int32) int32
 // Requires: AVX, AVX2, AVX512DQ, AVX512F
-TEXT ·cutAVX512(SB), NOSPLIT, $0-44
+TEXT ·cutAVX512(SB), NOSPLIT, $192-36
 	MOVQ scores+0(FP), AX
 	MOVQ count+8(FP), CX
-	MOVQ least+16(FP), DX
-	MOVQ groups+24(FP), BX
+	MOVQ groups+16(FP), DX
+	LEAQ 63(SP), BX
+	ANDQ $-64, BX
 	XORQ SI, SI
-	CMPQ SI, BX
-	JGE  done248
+	CMPQ SI, DX
+	JGE  done364
 
-loop247:
+loop363:
 	VMOVUPS (AX)(SI*4), Z0
-	LEAQ    (SI)(BX*1), DI
+	LEAQ    (SI)(DX*1), DI
 	CMPQ    DI, CX
-	JGE     done250
+	JGE     done366
 
-loop249:
+loop365:
 	VPMINSD (AX)(DI*4), Z0, Z0
-	ADDQ    BX, DI
+	ADDQ    DX, DI
 	CMPQ    DI, CX
-	JLT     loop249
+	JLT     loop365
 
-done250:
-	VMOVUPS Z0, (DX)(SI*4)
+done366:
+	VMOVUPS Z0, (BX)(SI*4)
 	ADDQ    $0x10, SI
-	CMPQ    SI, BX
-	JLT     loop247
+	CMPQ    SI, DX
+	JLT     loop363
 
-done248:
+done364:
 	// The k-th least is the greatest that has fewer than k below it.
-	VBROADCASTSS k+32(FP), Z4
+	VBROADCASTSS k+24(FP), Z4
 	VMOVUPS      smallest<>+0(SB), Z3
-	VMOVUPS      byteMinusOnes<>+0(SB), Z5
 	XORQ         AX, AX
-	CMPQ         AX, BX
-	JGE          done252
+	CMPQ         AX, DX
+	JGE          done368
 
-loop251:
-	VMOVUPS (DX)(AX*4), Z0
-	VXORPS  Z2, Z2, Z2
+loop367:
+	VMOVUPS (BX)(AX*4), Z0
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VMOVUPS byteMinusOnes<>+0(SB), Z12
 	XORQ    CX, CX
-	CMPQ    CX, BX
-	JGE     done254
+	CMPQ    CX, DX
+	JGE     done370
 
-loop253:
-	VPCMPGTD.BCST (DX)(CX*4), Z0, K1
-	VPSUBD        Z5, Z2, K1, Z2
-	VPCMPGTD.BCST 4(DX)(CX*4), Z0, K1
-	VPSUBD        Z5, Z2, K1, Z2
-	VPCMPGTD.BCST 8(DX)(CX*4), Z0, K1
-	VPSUBD        Z5, Z2, K1, Z2
-	VPCMPGTD.BCST 12(DX)(CX*4), Z0, K1
-	VPSUBD        Z5, Z2, K1, Z2
-	VPCMPGTD.BCST 16(DX)(CX*4), Z0, K1
-	VPSUBD        Z5, Z2, K1, Z2
-	VPCMPGTD.BCST 20(DX)(CX*4), Z0, K1
-	VPSUBD        Z5, Z2, K1, Z2
-	VPCMPGTD.BCST 24(DX)(CX*4), Z0, K1
-	VPSUBD        Z5, Z2, K1, Z2
-	VPCMPGTD.BCST 28(DX)(CX*4), Z0, K1
-	VPSUBD        Z5, Z2, K1, Z2
+loop369:
+	VPCMPGTD.BCST (BX)(CX*4), Z0, K1
+	VPSUBD        Z12, Z8, K1, Z8
+	VPCMPGTD.BCST 4(BX)(CX*4), Z0, K1
+	VPSUBD        Z12, Z9, K1, Z9
+	VPCMPGTD.BCST 8(BX)(CX*4), Z0, K1
+	VPSUBD        Z12, Z10, K1, Z10
+	VPCMPGTD.BCST 12(BX)(CX*4), Z0, K1
+	VPSUBD        Z12, Z11, K1, Z11
+	VPCMPGTD.BCST 16(BX)(CX*4), Z0, K1
+	VPSUBD        Z12, Z8, K1, Z8
+	VPCMPGTD.BCST 20(BX)(CX*4), Z0, K1
+	VPSUBD        Z12, Z9, K1, Z9
+	VPCMPGTD.BCST 24(BX)(CX*4), Z0, K1
+	VPSUBD        Z12, Z10, K1, Z10
+	VPCMPGTD.BCST 28(BX)(CX*4), Z0, K1
+	VPSUBD        Z12, Z11, K1, Z11
 	ADDQ          $0x08, CX
-	CMPQ          CX, BX
-	JLT           loop253
+	CMPQ          CX, DX
+	JLT           loop369
 
-done254:
+done370:
+	VPADDD   Z8, Z9, Z9
+	VPADDD   Z10, Z11, Z11
+	VPADDD   Z9, Z11, Z2
 	VPCMPGTD Z2, Z4, K1
 	VPMAXSD  Z0, Z3, K1, Z3
 	ADDQ     $0x10, AX
-	CMPQ     AX, BX
-	JLT      loop251
+	CMPQ     AX, DX
+	JLT      loop367
 
-done252:
+done368:
 	VEXTRACTI64X4 $0x01, Z3, Y1
 	VPMAXSD       Y1, Y3, Y3
 	VEXTRACTI128  $0x01, Y3, X1
@@ -7555,6 +9601,425 @@ done252:
 	VPSHUFD       $0xb1, X3, X1
 	VPMAXSD       X1, X3, X3
 	VMOVD         X3, AX
-	MOVL          AX, ret+40(FP)
+	MOVL          AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func ranksAVX512(keys *int32, count int, out *int32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·ranksAVX512(SB), NOSPLIT, $0-24
+	MOVQ keys+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ out+16(FP), DX
+	XORQ BX, BX
+	CMPQ BX, CX
+	JGE  done372
+
+loop371:
+	VMOVUPS (AX)(BX*4), Z0
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VMOVUPS byteMinusOnes<>+0(SB), Z12
+	XORQ    SI, SI
+	CMPQ    SI, CX
+	JGE     done374
+
+loop373:
+	VPCMPGTD.BCST (AX)(SI*4), Z0, K1
+	VPSUBD        Z12, Z8, K1, Z8
+	VPCMPGTD.BCST 4(AX)(SI*4), Z0, K1
+	VPSUBD        Z12, Z9, K1, Z9
+	VPCMPGTD.BCST 8(AX)(SI*4), Z0, K1
+	VPSUBD        Z12, Z10, K1, Z10
+	VPCMPGTD.BCST 12(AX)(SI*4), Z0, K1
+	VPSUBD        Z12, Z11, K1, Z11
+	VPCMPGTD.BCST 16(AX)(SI*4), Z0, K1
+	VPSUBD        Z12, Z8, K1, Z8
+	VPCMPGTD.BCST 20(AX)(SI*4), Z0, K1
+	VPSUBD        Z12, Z9, K1, Z9
+	VPCMPGTD.BCST 24(AX)(SI*4), Z0, K1
+	VPSUBD        Z12, Z10, K1, Z10
+	VPCMPGTD.BCST 28(AX)(SI*4), Z0, K1
+	VPSUBD        Z12, Z11, K1, Z11
+	ADDQ          $0x08, SI
+	CMPQ          SI, CX
+	JLT           loop373
+
+done374:
+	VPADDD  Z8, Z9, Z9
+	VPADDD  Z10, Z11, Z11
+	VPADDD  Z9, Z11, Z1
+	VMOVUPS Z1, (DX)(BX*4)
+	ADDQ    $0x10, BX
+	CMPQ    BX, CX
+	JLT     loop371
+
+done372:
+	VZEROUPPER
+	RET
+
+// func measureBytesSquare(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·measureBytesSquare(SB), NOSPLIT, $0-56
+	MOVQ rows+0(FP), AX
+	MOVQ width+16(FP), CX
+	MOVQ ids+24(FP), DX
+	MOVQ end+8(FP), BX
+	SUBQ AX, BX
+	SHRQ $0x14, BX
+	CMPQ BX, $0x00
+	JLE  skip375
+	MOVQ count+32(FP), BX
+	CMPQ BX, $0x00
+	JLE  skip376
+
+loop377:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop377
+
+skip376:
+skip375:
+	// The last 32 columns overlap those before them. Mask the ones already counted.
+	MOVQ    width+16(FP), AX
+	NEGQ    AX
+	ANDQ    $0x1f, AX
+	NEGQ    AX
+	LEAQ    onesThenZeros<>+0(SB), CX
+	VMOVDQU 64(CX)(AX*1), Y7
+	VMOVDQU evenBytes<>+0(SB), Y8
+	XORQ    AX, AX
+	CMPQ    AX, count+32(FP)
+	JGE     done379
+
+loop378:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVQ    query+40(FP), CX
+	XORQ    DX, DX
+	MOVQ    width+16(FP), BX
+	SUBQ    $0x20, BX
+	CMPQ    DX, BX
+	JGE     done381
+
+loop380:
+	VMOVDQU  (CX)(DX*1), Y4
+	VMOVDQU  (DI)(DX*1), Y5
+	VPSUBUSB Y5, Y4, Y6
+	VPSUBUSB Y4, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VPAND    Y8, Y5, Y6
+	VPSRLW   $0x08, Y5, Y5
+	VPMADDWD Y5, Y5, Y5
+	VPMADDWD Y6, Y6, Y6
+	VPADDD   Y6, Y5, Y5
+	VPADDD   Y5, Y0, Y0
+	VMOVDQU  (R8)(DX*1), Y5
+	VPSUBUSB Y5, Y4, Y6
+	VPSUBUSB Y4, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VPAND    Y8, Y5, Y6
+	VPSRLW   $0x08, Y5, Y5
+	VPMADDWD Y5, Y5, Y5
+	VPMADDWD Y6, Y6, Y6
+	VPADDD   Y6, Y5, Y5
+	VPADDD   Y5, Y1, Y1
+	VMOVDQU  (R9)(DX*1), Y5
+	VPSUBUSB Y5, Y4, Y6
+	VPSUBUSB Y4, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VPAND    Y8, Y5, Y6
+	VPSRLW   $0x08, Y5, Y5
+	VPMADDWD Y5, Y5, Y5
+	VPMADDWD Y6, Y6, Y6
+	VPADDD   Y6, Y5, Y5
+	VPADDD   Y5, Y2, Y2
+	VMOVDQU  (R10)(DX*1), Y5
+	VPSUBUSB Y5, Y4, Y6
+	VPSUBUSB Y4, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VPAND    Y8, Y5, Y6
+	VPSRLW   $0x08, Y5, Y5
+	VPMADDWD Y5, Y5, Y5
+	VPMADDWD Y6, Y6, Y6
+	VPADDD   Y6, Y5, Y5
+	VPADDD   Y5, Y3, Y3
+	ADDQ     $0x20, DX
+	CMPQ     DX, BX
+	JLT      loop380
+
+done381:
+	VMOVDQU      (CX)(BX*1), Y4
+	VMOVDQU      (DI)(BX*1), Y5
+	VPSUBUSB     Y5, Y4, Y6
+	VPSUBUSB     Y4, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VPANDN       Y5, Y7, Y5
+	VPAND        Y8, Y5, Y6
+	VPSRLW       $0x08, Y5, Y5
+	VPMADDWD     Y5, Y5, Y5
+	VPMADDWD     Y6, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VMOVDQU      (R8)(BX*1), Y5
+	VPSUBUSB     Y5, Y4, Y6
+	VPSUBUSB     Y4, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VPANDN       Y5, Y7, Y5
+	VPAND        Y8, Y5, Y6
+	VPSRLW       $0x08, Y5, Y5
+	VPMADDWD     Y5, Y5, Y5
+	VPMADDWD     Y6, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VMOVDQU      (R9)(BX*1), Y5
+	VPSUBUSB     Y5, Y4, Y6
+	VPSUBUSB     Y4, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VPANDN       Y5, Y7, Y5
+	VPAND        Y8, Y5, Y6
+	VPSRLW       $0x08, Y5, Y5
+	VPMADDWD     Y5, Y5, Y5
+	VPMADDWD     Y6, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVDQU      (R10)(BX*1), Y5
+	VPSUBUSB     Y5, Y4, Y6
+	VPSUBUSB     Y4, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VPANDN       Y5, Y7, Y5
+	VPAND        Y8, Y5, Y6
+	VPSRLW       $0x08, Y5, Y5
+	VPMADDWD     Y5, Y5, Y5
+	VPMADDWD     Y6, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VCVTDQ2PD    X0, Y0
+	MOVQ         out+48(FP), CX
+	VMOVUPD      Y0, (CX)(AX*8)
+	ADDQ         $0x04, AX
+	CMPQ         AX, count+32(FP)
+	JLT          loop378
+
+done379:
+	VZEROUPPER
+	RET
+
+// func measureBytesAbsolute(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·measureBytesAbsolute(SB), NOSPLIT, $0-56
+	MOVQ rows+0(FP), AX
+	MOVQ width+16(FP), CX
+	MOVQ ids+24(FP), DX
+	MOVQ end+8(FP), BX
+	SUBQ AX, BX
+	SHRQ $0x14, BX
+	CMPQ BX, $0x00
+	JLE  skip382
+	MOVQ count+32(FP), BX
+	CMPQ BX, $0x00
+	JLE  skip383
+
+loop384:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop384
+
+skip383:
+skip382:
+	// The last 32 columns overlap those before them. Mask the ones already counted.
+	MOVQ    width+16(FP), AX
+	NEGQ    AX
+	ANDQ    $0x1f, AX
+	NEGQ    AX
+	LEAQ    onesThenZeros<>+0(SB), CX
+	VMOVDQU 64(CX)(AX*1), Y7
+	VMOVDQU evenBytes<>+0(SB), Y8
+	XORQ    AX, AX
+	CMPQ    AX, count+32(FP)
+	JGE     done386
+
+loop385:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVQ    query+40(FP), CX
+	XORQ    DX, DX
+	MOVQ    width+16(FP), BX
+	SUBQ    $0x20, BX
+	CMPQ    DX, BX
+	JGE     done388
+
+loop387:
+	VMOVDQU  (CX)(DX*1), Y4
+	VMOVDQU  (DI)(DX*1), Y5
+	VPSUBUSB Y5, Y4, Y6
+	VPSUBUSB Y4, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VPAND    Y8, Y5, Y6
+	VPSRLW   $0x08, Y5, Y5
+	VPADDW   Y6, Y5, Y5
+	VPMADDWD wordOnes<>+0(SB), Y5, Y5
+	VPADDD   Y5, Y0, Y0
+	VMOVDQU  (R8)(DX*1), Y5
+	VPSUBUSB Y5, Y4, Y6
+	VPSUBUSB Y4, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VPAND    Y8, Y5, Y6
+	VPSRLW   $0x08, Y5, Y5
+	VPADDW   Y6, Y5, Y5
+	VPMADDWD wordOnes<>+0(SB), Y5, Y5
+	VPADDD   Y5, Y1, Y1
+	VMOVDQU  (R9)(DX*1), Y5
+	VPSUBUSB Y5, Y4, Y6
+	VPSUBUSB Y4, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VPAND    Y8, Y5, Y6
+	VPSRLW   $0x08, Y5, Y5
+	VPADDW   Y6, Y5, Y5
+	VPMADDWD wordOnes<>+0(SB), Y5, Y5
+	VPADDD   Y5, Y2, Y2
+	VMOVDQU  (R10)(DX*1), Y5
+	VPSUBUSB Y5, Y4, Y6
+	VPSUBUSB Y4, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VPAND    Y8, Y5, Y6
+	VPSRLW   $0x08, Y5, Y5
+	VPADDW   Y6, Y5, Y5
+	VPMADDWD wordOnes<>+0(SB), Y5, Y5
+	VPADDD   Y5, Y3, Y3
+	ADDQ     $0x20, DX
+	CMPQ     DX, BX
+	JLT      loop387
+
+done388:
+	VMOVDQU      (CX)(BX*1), Y4
+	VMOVDQU      (DI)(BX*1), Y5
+	VPSUBUSB     Y5, Y4, Y6
+	VPSUBUSB     Y4, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VPANDN       Y5, Y7, Y5
+	VPAND        Y8, Y5, Y6
+	VPSRLW       $0x08, Y5, Y5
+	VPADDW       Y6, Y5, Y5
+	VPMADDWD     wordOnes<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VMOVDQU      (R8)(BX*1), Y5
+	VPSUBUSB     Y5, Y4, Y6
+	VPSUBUSB     Y4, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VPANDN       Y5, Y7, Y5
+	VPAND        Y8, Y5, Y6
+	VPSRLW       $0x08, Y5, Y5
+	VPADDW       Y6, Y5, Y5
+	VPMADDWD     wordOnes<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VMOVDQU      (R9)(BX*1), Y5
+	VPSUBUSB     Y5, Y4, Y6
+	VPSUBUSB     Y4, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VPANDN       Y5, Y7, Y5
+	VPAND        Y8, Y5, Y6
+	VPSRLW       $0x08, Y5, Y5
+	VPADDW       Y6, Y5, Y5
+	VPMADDWD     wordOnes<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVDQU      (R10)(BX*1), Y5
+	VPSUBUSB     Y5, Y4, Y6
+	VPSUBUSB     Y4, Y5, Y5
+	VPOR         Y5, Y6, Y5
+	VPANDN       Y5, Y7, Y5
+	VPAND        Y8, Y5, Y6
+	VPSRLW       $0x08, Y5, Y5
+	VPADDW       Y6, Y5, Y5
+	VPMADDWD     wordOnes<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VCVTDQ2PD    X0, Y0
+	MOVQ         out+48(FP), CX
+	VMOVUPD      Y0, (CX)(AX*8)
+	ADDQ         $0x04, AX
+	CMPQ         AX, count+32(FP)
+	JLT          loop385
+
+done386:
 	VZEROUPPER
 	RET

@@ -1,8 +1,12 @@
 package kernel
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
-// Lanes divides the length of every list of scores given to [Set.Below] and [Set.Cut].
+// Lanes divides the length of every list given to [Set.Below], [Set.Cut] and [Set.Ranks], whose values must be less
+// than [math.MaxInt32].
 const Lanes = 16
 
 // Below returns the positions of the scores at or below limit. It overwrites room, which is as long as scores.
@@ -21,12 +25,37 @@ func (s Set) Below(scores []int32, limit int32, room []int32) []int32 {
 }
 
 // Cut returns a limit that at least k of the scores meet, and seldom many more. There must be k scores.
-// It overwrites room, which is as long as scores.
-func (s Set) Cut(scores []int32, k int, room []int32) int32 {
-	// Deal the scores into groups. The least of each is a different score, and few of the k least share a group.
+func (s Set) Cut(scores []int32, k int) int32 {
+	if k <= fewScores {
+		return s.cutFew(scores, k)
+	}
+	// Gallop up from the lowest scores until enough lie below, then bisect.
+	low := int64(s.cutFew(scores, 1)) - 1
+	step := int64(s.cutFew(scores, Lanes/2)) - low
+	high, met := low, 0
+	for ; met < k; step *= 2 {
+		low, high = high, min(high+step, math.MaxInt32-1)
+		met = s.count(scores, int32(high))
+	}
+	for met > k+k/8 && high-low > 1 {
+		middle := (low + high) >> 1
+		if n := s.count(scores, int32(middle)); n >= k {
+			high, met = middle, n
+		} else {
+			low = middle
+		}
+	}
+	return int32(high)
+}
+
+const fewScores = 16
+
+// cutFew deals the scores into groups. The least of each is a different score, and few of the k least share a group.
+func (s Set) cutFew(scores []int32, k int) int32 {
+	var room [2 * fewScores]int32
 	least := room[:min(len(scores), (2*k+Lanes-1)&^(Lanes-1))]
-	if s != Go && len(least) <= 1024 { // the assembly takes quadratic time
-		return sets[s].cut(&scores[0], len(scores), &least[0], len(least), int32(k))
+	if s != Go {
+		return sets[s].cut(&scores[0], len(scores), len(least), int32(k))
 	}
 	copy(least, scores)
 	for hand := range slices.Chunk(scores[len(least):], len(least)) {
@@ -36,4 +65,36 @@ func (s Set) Cut(scores []int32, k int, room []int32) int32 {
 	}
 	slices.Sort(least)
 	return least[k-1]
+}
+
+func (s Set) count(scores []int32, limit int32) (n int) {
+	if s != Go {
+		return sets[s].count(&scores[0], len(scores), limit+1)
+	}
+	for _, score := range scores {
+		if score <= limit {
+			n++
+		}
+	}
+	return n
+}
+
+// RankLimit returns the most keys for which [Set.Ranks], in quadratic time, is a good way to sort.
+func (s Set) RankLimit() int { return [...]int{Go: 0, AVX2: 112, AVX512: 320}[s] }
+
+// Ranks sets out[i] to the number of keys that are less than keys[i].
+func (s Set) Ranks(keys, out []int32) {
+	out = out[:len(keys)]
+	if s != Go {
+		sets[s].ranks(&keys[0], len(keys), &out[0])
+		return
+	}
+	clear(out)
+	for i, key := range keys {
+		for _, other := range keys {
+			if other < key {
+				out[i]++
+			}
+		}
+	}
 }

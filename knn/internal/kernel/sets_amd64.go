@@ -22,6 +22,7 @@ var sets = [...]assembly{
 			{measureAbsoluteUint8AVX2, measureAbsoluteFloat32AVX2, measureAbsoluteFloat64AVX2},
 			{measureProductUint8AVX2, measureProductFloat32AVX2, measureProductFloat64AVX2},
 		},
+		bytes: [2]bytesFunc{measureBytesSquare, measureBytesAbsolute},
 		quantize: [2][3]quantizeFunc{
 			{quantizeSquareUint8AVX2, quantizeSquareFloat32AVX2, quantizeSquareFloat64AVX2},
 			{quantizeAbsoluteUint8AVX2, quantizeAbsoluteFloat32AVX2, quantizeAbsoluteFloat64AVX2},
@@ -31,7 +32,9 @@ var sets = [...]assembly{
 			{scoreAbsolute1AVX2, scoreAbsolute6AVX2},
 		},
 		below: belowAVX2,
+		count: countAVX2,
 		cut:   cutAVX2,
+		ranks: ranksAVX2,
 	},
 	AVX512: {
 		measure: [3][3]measureFunc{
@@ -39,6 +42,7 @@ var sets = [...]assembly{
 			{measureAbsoluteUint8AVX512, measureAbsoluteFloat32AVX512, measureAbsoluteFloat64AVX512},
 			{measureProductUint8AVX512, measureProductFloat32AVX512, measureProductFloat64AVX512},
 		},
+		bytes: [2]bytesFunc{measureBytesSquare, measureBytesAbsolute},
 		quantize: [2][3]quantizeFunc{
 			{quantizeSquareUint8AVX512, quantizeSquareFloat32AVX512, quantizeSquareFloat64AVX512},
 			{quantizeAbsoluteUint8AVX512, quantizeAbsoluteFloat32AVX512, quantizeAbsoluteFloat64AVX512},
@@ -48,6 +52,8 @@ var sets = [...]assembly{
 			{scoreAbsolute1AVX512, scoreAbsolute6AVX512},
 		},
 		below: belowAVX512,
+		count: countAVX512,
 		cut:   cutAVX512,
+		ranks: ranksAVX512,
 	},
 }
