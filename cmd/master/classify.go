@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/internal/cli"
@@ -31,10 +32,14 @@ func masterFlags(cmd *cobra.Command) *masterOptions {
 	return o
 }
 
+func (o *masterOptions) newMaster(f *protocol.Federation, key *protocol.Key, log zerolog.Logger) (*protocol.Master, error) {
+	return protocol.NewMaster(f, key, protocol.MasterOptions{Listen: o.listen, Wait: o.wait, Log: log})
+}
+
 // start listens, and returns once enough sites have connected.
 func (o *masterOptions) start(ctx context.Context, f *protocol.Federation, key *protocol.Key) (*protocol.Master, error) {
 	log := partycli.Logger()
-	master, err := protocol.NewMaster(f, key, protocol.MasterOptions{Listen: o.listen, Wait: o.wait, Log: log})
+	master, err := o.newMaster(f, key, log)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -9,11 +11,15 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/internal/metrics"
 	"github.com/hushknn/hushknn/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
 )
 
-type serveOptions struct{ *siteOptions }
+type serveOptions struct {
+	*siteOptions
+	metrics string
+}
 
 func serveCommand() *cobra.Command {
 	var o serveOptions
@@ -29,6 +35,7 @@ go on serving. SIGTERM finishes the batches in flight and exits.`,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	o.siteOptions = siteFlags(cmd)
+	cmd.Flags().StringVar(&o.metrics, "metrics", "", "serve /metrics, /healthz and /readyz, with no token, at this `address`, such as 127.0.0.1:4081")
 	return cmd
 }
 
@@ -48,6 +55,14 @@ func (o *serveOptions) run(ctx context.Context) error {
 	slave, err := o.newSlave(f, key, data, log)
 	if err != nil {
 		return err
+	}
+	if o.metrics != "" {
+		listener, err := net.Listen("tcp", o.metrics)
+		if err != nil {
+			return fmt.Errorf("--metrics: %w", err)
+		}
+		defer metrics.ServeSlave(listener, slave).Close()
+		log.Info().Str("url", fmt.Sprintf("http://%s/metrics", listener.Addr())).Msg("serving metrics")
 	}
 	announce(log, slave, f, data)
 

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/httpapi"
+	"github.com/hushknn/hushknn/internal/partycli"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+type serveOptions struct {
+	*masterOptions
+	address, tokenFile string
+	certFile, keyFile  string
+	hosts              []string
+	log                zerolog.Logger
+}
+
+func serveCommand() *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve --federation FILE --key FILE",
+		Short: "Keep the sites connected, and answer queries over HTTP",
+		Long: `Serve listens for the sites, and answers POST /v1/classify in JSON or CSV.
+/openapi.json describes the API. Any address but loopback needs a token and TLS.
+
+SIGHUP reloads the federation file, the token and the certificate; if one is
+bad, the old ones go on serving. SIGTERM finishes the requests in flight and exits.`,
+		Example: `  master serve --federation federation.toml --key master.key &
+  curl -H 'Content-Type: text/csv' --data-binary @queries.csv ` + httpapi.DefaultAddress + "/v1/classify",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
+	}
+	o.masterOptions = masterFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.address, "http", httpapi.DefaultAddress, "serve HTTP at this `address`")
+	flags.StringVar(&o.tokenFile, "token-file", "", "a `file` with the token that clients must send (default: $"+tokenVariable+")")
+	flags.StringVar(&o.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
+	flags.StringVar(&o.keyFile, "tls-key", "", "the certificate's private key, in a PEM `file`")
+	flags.StringArrayVar(&o.hosts, "allow-host", nil, "a reverse proxy's host `name`, to accept in requests; repeatable")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	cli.Require(cmd, "federation", "key")
+	return cmd
+}
+
+func (o *serveOptions) run(ctx context.Context) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	o.log = partycli.Logger()
+
+	f, key, err := o.files.Read()
+	if err != nil {
+		return err
+	}
+	access, err := o.access()
+	if err != nil {
+		return err
+	}
+	master, err := o.newMaster(f, key, o.log)
+	if err != nil {
+		return err
+	}
+	server, err := httpapi.Listen(o.address, access, master, o.log)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	o.log.Info().Str("url", server.URL()).Strs("listening", master.Addresses()).Str("protocol", string(f.Protocol)).Msg("serving")
+
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(ctx) }()
+	for {
+		select {
+		case err := <-served:
+			return err
+		case <-hangups:
+			if err := o.reload(server); errors.Is(err, httpapi.ErrNoMaster) {
+				return err
+			} else if err != nil {
+				o.log.Error().Err(err).Msg("did not reload; still serving the old federation file")
+			}
+		}
+	}
+}
+
+func (o *serveOptions) reload(server *httpapi.Server) error {
+	access, err := o.access()
+	if err != nil {
+		return err
+	}
+	if err := server.SetAccess(access); err != nil {
+		return err
+	}
+	f, err := protocol.ReadFederation(o.files.Federation)
+	if err != nil {
+		return err
+	}
+	a, _ := f.Format()
+	b, _ := server.Federation().Format()
+	if bytes.Equal(a, b) {
+		o.log.Info().Msg("reloaded; the federation is unchanged")
+		return nil
+	}
+	key, err := protocol.ReadKey(o.files.Key)
+	if err != nil {
+		return err
+	}
+	if err := server.Reload(f, func(f *protocol.Federation) (*protocol.Master, error) { return o.newMaster(f, key, o.log) }); err != nil {
+		return err
+	}
+	o.log.Info().Msg("reloaded")
+	return nil
+}
+
+func (o *serveOptions) access() (access httpapi.Access, err error) {
+	if o.certFile != "" {
+		certificate, err := tls.LoadX509KeyPair(o.certFile, o.keyFile)
+		if err != nil {
+			return access, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		access.Certificate = &certificate
+	}
+	access.Hosts = o.hosts
+	access.Token, err = readToken(o.tokenFile)
+	return access, err
+}
+
+// tokenVariable may hold the token. No flag does, since other users can read a command line.
+const tokenVariable = "HUSHKNN_TOKEN"
+
+// readToken returns the token in a file or, if none is named, in the environment.
+func readToken(path string) (string, error) {
+	if path == "" {
+		return strings.TrimSpace(os.Getenv(tokenVariable)), nil
+	}
+	text, err := os.ReadFile(path)
+	token := strings.TrimSpace(string(text))
+	if err == nil && token == "" {
+		err = fmt.Errorf("%s is empty; 'openssl rand -hex 32' makes a token", path)
+	}
+	return token, err
+}

@@ -1,0 +1,84 @@
+package httpapi
+
+import (
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// The media types.
+const (
+	typeJSON = "application/json"
+	typeCSV  = "text/csv"
+	typeTSV  = "text/tab-separated-values"
+	typeRows = "application/vnd.hushknn.rows" // as knn.Rows.AppendBinary writes them
+)
+
+func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
+	request, err := parseRequest(r)
+	if err != nil {
+		return err
+	}
+	ticket, err := s.load.admit(r)
+	if err != nil {
+		return err
+	}
+	defer ticket.release()
+	if request.body, err = io.ReadAll(ticket); err != nil {
+		return badRequest.wrap(err)
+	}
+
+	var (
+		spell   *speller
+		q       *queries
+		answers []protocol.Answer
+	)
+	err = s.withService(r.Context(), func(v *service) (err error) {
+		if q, err = v.read(request); err != nil {
+			return err
+		}
+		spell = v.speller
+		answers, err = v.sharer.classify(r.Context(), q.rows)
+		return err
+	})
+	// The client's time to read starts now, however long the sites took.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
+	if err != nil {
+		return err
+	}
+	if wantsCSV(request.mediaType, r.Header.Get("Accept")) {
+		spell.writeCSV(w, q, answers)
+	} else {
+		spell.writeJSON(w, q, answers)
+	}
+	return nil
+}
+
+// wantsCSV reports whether to reply in CSV. A reply has the form of its
+// request, unless the client accepts only the other.
+func wantsCSV(sent, accept string) bool {
+	accept = strings.ToLower(accept)
+	csv, json := strings.Contains(accept, typeCSV), strings.Contains(accept, typeJSON)
+	if csv == json || strings.Contains(accept, "*/*") {
+		return sent == typeCSV
+	}
+	return csv
+}
+
+// mediaTypeOf returns the type of a request's body, counting all delimited text as CSV.
+func mediaTypeOf(r *http.Request) (string, error) {
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return "", wrongType.errorf("send the body uncompressed")
+	}
+	switch mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType {
+	case typeJSON, typeRows:
+		return mediaType, nil
+	case typeCSV, typeTSV:
+		return typeCSV, nil
+	}
+	return "", wrongType.errorf("set Content-Type to %s or %s; with curl, use --json, or -H and --data-binary", typeJSON, typeCSV)
+}

@@ -1,0 +1,123 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A value is the text of a valid JSON value. Its parts are cut from it as they
+// are needed, so numbers keep every digit and a body costs no tree of objects.
+type value string
+
+// anyNames leaves repeated names to the reader of rows, which finds those that matter for less.
+var anyNames = jsontext.AllowDuplicateNames(true)
+
+// parseDocument returns the one value in some text.
+func parseDocument(text []byte) (value, error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), anyNames)
+	raw, err := decoder.ReadValue()
+	if errors.Is(err, io.EOF) {
+		return "", errors.New("it is empty")
+	} else if err != nil {
+		return "", err
+	}
+	v := value(raw)
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return "", cmp.Or(err, errors.New("it has several values; put them in an array"))
+	}
+	return v, nil
+}
+
+// kind returns the value's first byte, or 0 for the zero value.
+func (v value) kind() byte {
+	if v == "" {
+		return 0
+	}
+	return v[0]
+}
+
+func (v value) isScalar() bool { return v.kind() != '[' && v.kind() != '{' }
+
+// isList reports whether v is an array of rows, and not itself a row.
+func (v value) isList() bool {
+	for first := range v.elements() {
+		return !first.isScalar()
+	}
+	return v.kind() == '['
+}
+
+// parts yields an array's elements, or an object's names and values in turn.
+func (v value) parts(yield func(value) bool) {
+	decoder := jsontext.NewDecoder(bytes.NewBufferString(string(v)), anyNames)
+	_, _ = decoder.ReadToken() // the opening bracket
+	for kind := decoder.PeekKind(); kind != ']' && kind != '}'; kind = decoder.PeekKind() {
+		raw, err := decoder.ReadValue()
+		end := int(decoder.InputOffset())
+		if err != nil || !yield(v[end-len(raw):end]) {
+			return
+		}
+	}
+}
+
+// elements yields nothing unless v is an array.
+func (v value) elements() iter.Seq[value] {
+	return func(yield func(value) bool) {
+		if v.kind() == '[' {
+			v.parts(yield)
+		}
+	}
+}
+
+// members yields an object's names and values.
+func (v value) members() iter.Seq2[string, value] {
+	return func(yield func(string, value) bool) {
+		var name value
+		for part := range v.parts {
+			if name == "" {
+				name = part
+				continue
+			}
+			if !yield(name.cell().text, part) {
+				return
+			}
+			name = ""
+		}
+	}
+}
+
+// A cell is a scalar as a table would hold it. The zero cell is null.
+type cell struct {
+	text   string
+	quoted bool // it is a string, whatever it looks like
+}
+
+func (v value) cell() cell {
+	switch {
+	case v == "null":
+		return cell{}
+	case v.kind() != '"':
+		return cell{text: string(v)}
+	case !strings.Contains(string(v), `\`):
+		return cell{string(v[1 : len(v)-1]), true}
+	}
+	text, _ := jsontext.AppendUnquote(nil, v) // v is valid
+	return cell{string(text), true}
+}
+
+func (c cell) appendJSON(b []byte) []byte {
+	if c.quoted {
+		return appendQuoted(b, c.text)
+	}
+	return append(b, cmp.Or(c.text, "null")...)
+}
+
+func appendQuoted(b []byte, text string) []byte {
+	b, _ = jsontext.AppendQuote(b, text) // it replaces any bytes that are not UTF-8
+	return b
+}

@@ -1,0 +1,113 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
+)
+
+const (
+	bodyName  = "the body" // in errors about its cells
+	defaultID = "id"       // the column that names rows, unless the request names another
+)
+
+// A request is a call to classify, before any schema has been applied to it.
+type request struct {
+	mediaType string
+	source    table.Source // how to read the body
+	schemaTag string
+	body      []byte
+}
+
+// parseRequest reads all of a request but its body.
+func parseRequest(r *http.Request) (*request, error) {
+	mediaType, err := mediaTypeOf(r)
+	if err != nil {
+		return nil, err
+	}
+	parameters, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, badRequest.errorf("the query string: %v; write ; as %%3B", err)
+	}
+	in := &request{mediaType: mediaType, source: table.Source{Path: bodyName}}
+	for name := range parameters {
+		switch value := parameters.Get(name); name {
+		case "id":
+			in.source.ID = value
+		case "delimiter":
+			in.source.Delimiter = value
+		case "decimal":
+			in.source.Decimal = value
+		case "no_header":
+			if in.source.NoHeader, err = strconv.ParseBool(value); err != nil {
+				return nil, badRequest.errorf("no_header is true or false")
+			}
+		case "schema_tag":
+			in.schemaTag = value
+		default:
+			return nil, badRequest.errorf("there is no parameter %.40q; there are id, delimiter, decimal, no_header and schema_tag", name)
+		}
+	}
+	return in, nil
+}
+
+// queries are a request's rows, encoded.
+type queries struct {
+	rows     *knn.Rows
+	filled   int
+	idColumn string // empty if the rows have no IDs
+	ids      []cell
+}
+
+// read encodes a request's rows, and checks that the master will take them.
+func (v *service) read(r *request) (q *queries, err error) {
+	if r.schemaTag != "" && r.schemaTag != v.SchemaTag {
+		return nil, schemaChanged.errorf("the master has loaded a federation file with other columns, classes or output; start again")
+	}
+	switch r.mediaType {
+	case typeJSON:
+		q, err = v.layout.readJSON(r.body, r.source.ID, v.MaxRows)
+	case typeCSV:
+		q, err = readCSV(r.body, r.source, v.Federation.Schema, v.MaxRows)
+	default:
+		q = &queries{rows: new(knn.Rows)}
+		err = q.rows.UnmarshalBinary(r.body)
+	}
+	switch {
+	case err != nil:
+	case q.rows.Len() > v.MaxRows:
+		err = tooManyRows(v.MaxRows)
+	default:
+		err = v.master.CheckQueries(q.rows)
+	}
+	if err != nil {
+		return nil, badRows.wrap(err)
+	}
+	return q, nil
+}
+
+// readCSV reads no more than one row past the limit.
+func readCSV(body []byte, source table.Source, schema *table.Schema, limit int) (*queries, error) {
+	reader, err := table.NewReader(bytes.NewReader(body), source.Path, schema, table.Queries)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	batch, err := reader.Read(limit + 1)
+	if errors.Is(err, io.EOF) {
+		batch = &table.Batch{Rows: knn.NewRows(schema.Width())}
+	} else if err != nil {
+		return nil, err
+	}
+	q := &queries{rows: batch.Rows, filled: reader.Report().Filled}
+	for _, id := range batch.IDs {
+		q.ids = append(q.ids, cell{text: id, quoted: true})
+	}
+	return q, nil
+}

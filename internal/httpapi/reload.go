@@ -1,0 +1,110 @@
+package httpapi
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// A service is a master, with all that a Server derives from its federation.
+type service struct {
+	master  *protocol.Master
+	sharer  sharer
+	layout  *layout
+	speller *speller
+	Description
+}
+
+// A Description tells a client how to read and send its queries.
+type Description struct {
+	Federation *protocol.Federation `json:"federation"`
+	MaxRows    int                  `json:"max_rows"`
+	// SchemaTag changes whenever the form of rows or of results does.
+	SchemaTag string `json:"schema_tag"`
+}
+
+func newService(master *protocol.Master) *service {
+	f := master.Federation()
+	form, _ := json.Marshal([]any{f.Schema, f.Output, f.Quorum > 0}) // the master has marshalled these before
+	return &service{
+		master:      master,
+		sharer:      sharer{send: master.Classify},
+		layout:      newLayout(f.Schema),
+		speller:     newSpeller(f),
+		Description: Description{f, rowLimit(f), fmt.Sprintf("%.12x", sha256.Sum256(form))},
+	}
+}
+
+// withService calls use with the current service, which no reload replaces
+// meanwhile unless its sites are gone. It then calls use again with the next.
+func (s *Server) withService(ctx context.Context, use func(*service) error) error {
+	for {
+		if err := s.turn.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		err := use(s.service.Load())
+		replacing := s.replacing.Load()
+		s.turn.Release(1)
+		if err == nil || !replacing || failureOf(err).status != unavailable.status {
+			return err
+		}
+	}
+}
+
+// ErrNoMaster reports a Reload that left the server with nothing to serve.
+var ErrNoMaster = errors.New("the old federation could not be started again either")
+
+// Reload serves another federation, on a master made by start. Requests in
+// flight finish first, and new ones wait. If start fails, it is given the old
+// federation again. Reload must not run alongside itself or Close.
+func (s *Server) Reload(f *protocol.Federation, start func(*protocol.Federation) (*protocol.Master, error)) error {
+	old := s.service.Load()
+	s.takeTurn(old.master)
+	defer s.turn.Release(maxRequests)
+	s.replacing.Store(false)
+	_ = old.master.Close() // the next master may need its port
+
+	master, err := start(f)
+	if err != nil {
+		var again error
+		if master, again = start(old.Federation); again != nil {
+			return fmt.Errorf("%w; %w: %w", err, ErrNoMaster, again)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retired = s.retired.Add(old.master.Stats())
+	s.service.Store(newService(master))
+	return err
+}
+
+// takeTurn returns once no request is using the master. If it lacks sites,
+// perhaps because they have the new file already, waiting would be in vain:
+// it is closed, and its requests pass to its successor.
+func (s *Server) takeTurn(master *protocol.Master) {
+	s.replacing.Store(true)
+	taken := make(chan error)
+	go func() { taken <- s.turn.Acquire(context.Background(), maxRequests) }()
+	for tick := time.Tick(100 * time.Millisecond); ; {
+		select {
+		case <-taken:
+			return
+		case <-tick:
+			if !master.Status().Ready {
+				_ = master.Close()
+			}
+		}
+	}
+}
+
+// stats returns the totals of every master so far.
+func (s *Server) stats() protocol.Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.retired.Add(s.service.Load().master.Stats())
+}

@@ -1,0 +1,152 @@
+package httpapi
+
+import (
+	_ "embed"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/hushknn/hushknn/internal/metrics"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+const (
+	pathClassify   = "/v1/classify"
+	pathStatus     = "/v1/status"
+	pathFederation = "/v1/federation"
+	pathHealth     = "/healthz"
+)
+
+//go:embed openapi.json
+var openAPI []byte
+
+// A route is what a path does. Its handler writes nothing if it fails.
+type route struct {
+	method string
+	public bool // it needs no token
+	handle func(http.ResponseWriter, *http.Request) error
+}
+
+func (s *Server) paths() map[string]route {
+	scrape := metrics.Handler(s.stats, s.meters.requests, s.meters.seconds,
+		metrics.Sites(func() protocol.Status { return s.service.Load().master.Status() }),
+		metrics.Gauge("hushknn_http_requests_in_flight", "Requests being classified.", func() float64 { return float64(s.load.requests.Load()) }))
+	return map[string]route{
+		pathClassify:    {http.MethodPost, false, s.classify},
+		pathStatus:      {http.MethodGet, false, s.status},
+		pathFederation:  {http.MethodGet, false, s.describe},
+		pathHealth:      {http.MethodGet, true, healthy},
+		"/readyz":       {http.MethodGet, true, s.ready},
+		"/openapi.json": {http.MethodGet, true, serveOpenAPI},
+		"/metrics": {http.MethodGet, false, func(w http.ResponseWriter, r *http.Request) error {
+			scrape.ServeHTTP(w, r)
+			return nil
+		}},
+	}
+}
+
+func (s *Server) routes() http.Handler {
+	paths := s.paths()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		start, code := time.Now(), "ok"
+		if err := s.follow(paths[r.URL.Path], w, r); err != nil {
+			f := failureOf(err)
+			f.write(w)
+			code = f.code
+			if f.kind == federationFailed {
+				s.log.Error().Err(err).Msg("a request failed")
+			}
+		}
+		if r.URL.Path == pathClassify {
+			s.meters.requests.WithLabelValues(code).Inc()
+			s.meters.seconds.Observe(time.Since(start).Seconds())
+		}
+	})
+}
+
+func (s *Server) follow(to route, w http.ResponseWriter, r *http.Request) error {
+	access := s.access.Load()
+	if err := access.screen(r); err != nil {
+		return err
+	}
+	if to.handle == nil {
+		return notFound.errorf("there is no such path; /openapi.json lists them")
+	}
+	if !to.public {
+		if err := access.authenticate(r); err != nil {
+			return err
+		}
+	}
+	if r.Method != to.method && (r.Method != http.MethodHead || to.method != http.MethodGet) {
+		w.Header().Set("Allow", to.method)
+		return wrongMethod.errorf("%s takes %s", r.URL.Path, to.method)
+	}
+	return to.handle(w, r)
+}
+
+// A Status says which federation a master serves, and whether it can answer.
+type Status struct {
+	protocol.Status
+	Master   protocol.ID       `json:"master"`
+	Protocol protocol.Protocol `json:"protocol"`
+	K        int               `json:"k"`
+	Quorum   int               `json:"quorum"`
+}
+
+// StatusOf returns a master's status at this moment.
+func StatusOf(master *protocol.Master) Status {
+	f := master.Federation()
+	return Status{master.Status(), f.Master.ID, f.Protocol, f.K, f.Quorum}
+}
+
+func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {
+	writeJSON(w, http.StatusOK, StatusOf(s.service.Load().master))
+	return nil
+}
+
+func (s *Server) describe(w http.ResponseWriter, _ *http.Request) error {
+	writeJSON(w, http.StatusOK, s.service.Load().Description)
+	return nil
+}
+
+func healthy(w http.ResponseWriter, _ *http.Request) error {
+	_, _ = io.WriteString(w, "ok\n")
+	return nil
+}
+
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) error {
+	if !s.service.Load().master.Status().Ready {
+		return missingSite.errorf("too few sites are connected; %s names them", pathStatus)
+	}
+	return healthy(w, r)
+}
+
+func serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Content-Type", typeJSON)
+	_, _ = w.Write(openAPI)
+	return nil
+}
+
+// meters count and time the requests to classify.
+type meters struct {
+	requests *prometheus.CounterVec
+	seconds  prometheus.Histogram
+}
+
+func newMeters() meters {
+	return meters{
+		prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "hushknn_http_requests_total",
+			Help: "Requests to classify, by outcome: ok or an error's code.",
+		}, []string{"code"}),
+		prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name:    "hushknn_http_request_seconds",
+			Help:    "How long requests to classify took.",
+			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 18),
+		}),
+	}
+}

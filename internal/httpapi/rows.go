@@ -1,0 +1,221 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hushknn/hushknn/table"
+)
+
+// vectorMember holds the numbers of a row that is an object, under a schema for vectors.
+const vectorMember = "vector"
+
+// rowMembers are the names under which an object may hold its rows. The first
+// is ours; the rest are what other servers and pandas use.
+var rowMembers = []string{"rows", "queries", "instances", "inputs", "records", "data", "dataframe_records"}
+
+// A layout says where each value of a JSON row goes in a record of cells.
+type layout struct {
+	schema *table.Schema
+	header []string
+	places map[string]int // by a column's name, as spelt and as folded
+}
+
+func newLayout(schema *table.Schema) *layout {
+	l := &layout{schema: schema, places: make(map[string]int)}
+	for i, column := range schema.Columns {
+		l.header = append(l.header, column.Name)
+		l.places[column.Name], l.places[table.Fold(column.Name)] = i, i
+	}
+	for i := range schema.Dimensions {
+		l.header = append(l.header, "dimension "+strconv.Itoa(i+1))
+	}
+	return l
+}
+
+// readJSON encodes the rows of a body: an array of them, an object that holds
+// such an array, or one row alone.
+func (l *layout) readJSON(body []byte, idColumn string, limit int) (*queries, error) {
+	doc, err := parseDocument(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if err != nil {
+		return nil, badRequest.errorf("the body is not JSON: %v", err)
+	}
+	r := &rowReader{layout: l, idName: table.Fold(cmp.Or(idColumn, defaultID)), needID: idColumn != "", limit: limit}
+	if err := r.readBody(doc); err != nil {
+		return nil, err
+	}
+	batch, err := l.schema.Encode(bodyName, l.header, r.records)
+	if err != nil {
+		return nil, err
+	}
+	q := &queries{rows: batch.Rows}
+	if r.needID || r.sawID {
+		q.idColumn, q.ids = cmp.Or(idColumn, defaultID), r.ids
+	}
+	return q, nil
+}
+
+// A rowReader gathers one body's rows.
+type rowReader struct {
+	*layout
+	idName        string
+	needID, sawID bool
+	limit         int
+	columns       []string // the names of the values in rows that are arrays, if the body gives them
+
+	records [][]string
+	ids     []cell
+	given   []bool // the cells of the last record that have a value
+}
+
+func (r *rowReader) readBody(body value) error {
+	rows := body
+	if body.kind() == '{' {
+		if err := r.unwrap(&rows); err != nil {
+			return err
+		}
+	}
+	if !rows.isList() {
+		return r.readRow(rows)
+	}
+	for row := range rows.elements() {
+		if err := r.readRow(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unwrap replaces an object by the rows that it holds, unless it is a row itself.
+func (r *rowReader) unwrap(object *value) error {
+	var rows, columns value
+	for name, member := range object.members() {
+		switch {
+		case member.kind() != '[':
+		case name == "columns":
+			columns = member
+		case !slices.Contains(rowMembers, name):
+		case rows != "":
+			return badRequest.errorf(`the body has two arrays of rows; send {"rows": [...]}`)
+		default:
+			rows = member
+		}
+	}
+	if rows == "" {
+		return nil
+	}
+	*object = rows
+	for name := range columns.elements() {
+		if len(r.columns) == table.MaxColumns {
+			return fmt.Errorf("the body names over %d columns", table.MaxColumns)
+		}
+		r.columns = append(r.columns, name.cell().text)
+	}
+	return nil
+}
+
+func (r *rowReader) readRow(row value) (err error) {
+	if len(r.records) == r.limit {
+		return tooManyRows(r.limit)
+	}
+	r.records, r.ids = append(r.records, make([]string, len(r.header))), append(r.ids, cell{})
+	r.given = append(r.given[:0], make([]bool, len(r.header))...)
+	switch {
+	case row.kind() == '{':
+		err = r.readObject(row)
+	case row.kind() != '[':
+		err = errors.New(`it is neither an object nor an array; send {"rows": [{"COLUMN": VALUE, ...}]}`)
+	case r.columns != nil && r.schema.Dimensions == 0:
+		err = r.readNamed(row)
+	default:
+		err = r.readInOrder(row)
+	}
+	if err = cmp.Or(err, r.checkComplete()); err != nil {
+		return fmt.Errorf("%s, row %d: %w", bodyName, len(r.records), err)
+	}
+	return nil
+}
+
+func (r *rowReader) readObject(row value) error {
+	for name, member := range row.members() {
+		if err := r.set(name, member); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rowReader) readNamed(row value) error {
+	return eachOf(row, len(r.columns), func(i int, v value) error { return r.set(r.columns[i], v) })
+}
+
+func (r *rowReader) readInOrder(row value) error { return eachOf(row, len(r.header), r.setCell) }
+
+// eachOf visits the elements of an array that must have a certain length.
+func eachOf(array value, length int, visit func(int, value) error) error {
+	i := 0
+	for element := range array.elements() {
+		if i < length {
+			if err := visit(i, element); err != nil {
+				return err
+			}
+		}
+		i++
+	}
+	if i != length {
+		return fmt.Errorf("it has %d values, and should have %d", i, length)
+	}
+	return nil
+}
+
+// set takes a named value into the last record. It ignores one that is neither a feature nor the ID.
+func (r *rowReader) set(name string, v value) error {
+	place, isFeature := r.places[name]
+	if !isFeature || strings.EqualFold(name, r.idName) {
+		name = table.Fold(name)
+		place, isFeature = r.places[name]
+	}
+	if name == r.idName {
+		if !v.isScalar() {
+			return fmt.Errorf("its %q is an array or an object; send a string or a number", name)
+		}
+		r.ids[len(r.ids)-1], r.sawID = v.cell(), true
+	}
+	switch {
+	case isFeature:
+		return r.setCell(place, v)
+	case name == vectorMember && r.schema.Dimensions > 0:
+		return r.readInOrder(v)
+	}
+	return nil
+}
+
+func (r *rowReader) setCell(place int, v value) error {
+	switch {
+	case r.given[place]:
+		return fmt.Errorf("it has %q twice", r.header[place])
+	case !v.isScalar():
+		return fmt.Errorf(`its %q is an array or an object; send one object for each row, as in {"rows": [{"COLUMN": VALUE, ...}]}`, r.header[place])
+	}
+	r.records[len(r.records)-1][place], r.given[place] = v.cell().text, true
+	return nil
+}
+
+// checkComplete refuses a row that leaves a column out: a misspelt name must not pass for a missing value.
+func (r *rowReader) checkComplete() error {
+	absent := slices.Index(r.given, false)
+	switch {
+	case absent >= 0 && r.schema.Dimensions > 0:
+		return fmt.Errorf("it has no %q; send an array of %d numbers, or an object with one under that name", vectorMember, r.schema.Dimensions)
+	case absent >= 0:
+		return fmt.Errorf("it has no %q; every row needs every column, with null for a missing value", r.header[absent])
+	case r.needID && r.ids[len(r.ids)-1] == cell{}:
+		return fmt.Errorf("it has no %q, which the id parameter names", r.idName)
+	}
+	return nil
+}

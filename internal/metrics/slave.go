@@ -1,0 +1,28 @@
+package metrics
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// ServeSlave serves a slave's /metrics, /healthz and /readyz in the background,
+// until the result is closed.
+func ServeSlave(listener net.Listener, slave *protocol.Slave) io.Closer {
+	connected := Gauge("hushknn_connected", "1 if the slave has a link to the master.", func() float64 { return bit(slave.Connected()) })
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", Handler(slave.Stats, connected))
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !slave.Connected() {
+			http.Error(w, "not connected to the master", http.StatusServiceUnavailable)
+		}
+	})
+	const patience = 10 * time.Second
+	server := &http.Server{Handler: mux, ReadTimeout: patience, WriteTimeout: patience, MaxHeaderBytes: 16 << 10}
+	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
+	return server
+}
