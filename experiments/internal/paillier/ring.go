@@ -1,0 +1,56 @@
+package paillier
+
+import (
+	"math/big"
+	"math/bits"
+)
+
+// A ring multiplies modulo one number, reusing its memory. It is not safe for concurrent use.
+//
+// Dividing costs math/big over twice what multiplying does, so most of a product is folded away first.
+type ring struct {
+	modulus                       *big.Int
+	folds                         []fold
+	product, high, low, remainder big.Int
+	spare                         big.Int
+}
+
+// A fold replaces a number's words from some place up by their product with that place's weight.
+type fold struct {
+	place  int
+	weight *big.Int // reduced by the modulus
+}
+
+func newRing(modulus *big.Int) *ring {
+	r, words := &ring{modulus: modulus}, len(modulus.Bits())
+	for excess := words / 2; excess >= 2; excess /= 2 {
+		place := words + excess
+		weight := new(big.Int).Lsh(one, uint(place*bits.UintSize))
+		r.folds = append(r.folds, fold{place, weight.Mod(weight, modulus)})
+	}
+	return r
+}
+
+// multiply sets z to x·y.
+func (r *ring) multiply(z, x, y *big.Int) {
+	r.product.Mul(x, y)
+	for _, f := range r.folds {
+		if words := r.product.Bits(); len(words) > f.place {
+			r.spare.Mul(r.high.SetBits(words[f.place:]), f.weight)
+			r.product.Add(r.low.SetBits(words[:f.place]), &r.spare)
+		}
+	}
+	r.spare.QuoRem(&r.product, r.modulus, &r.remainder)
+	z.Set(&r.remainder) // which, unlike the remainder, takes no more memory than it needs
+}
+
+// A joiner finds the number that leaves given remainders modulo a and b.
+type joiner struct{ a, b, bInverse *big.Int }
+
+func newJoiner(a, b *big.Int) joiner { return joiner{a, b, new(big.Int).ModInverse(b, a)} }
+
+func (j joiner) join(moduloA, moduloB *big.Int) *big.Int {
+	x := new(big.Int).Sub(moduloA, moduloB)
+	x.Mod(x.Mul(x, j.bInverse), j.a)
+	return x.Add(x.Mul(x, j.b), moduloB)
+}
