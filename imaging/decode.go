@@ -9,6 +9,7 @@ import (
 	_ "image/jpeg"
 	_ "image/png"
 	"os"
+	"sync"
 
 	"github.com/bep/imagemeta"
 	_ "golang.org/x/image/bmp" // likewise
@@ -36,18 +37,33 @@ func Thumbnail(data []byte, side int) (image.Image, error) {
 	return p.Image(width, height), nil
 }
 
+// fileBuffers spares the cost of fresh memory for every file.
+var fileBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func readPicture(path string, side int) (raster.Picture, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxFileSize {
-		return raster.Picture{}, fmt.Errorf("the file is over the limit of %d GiB", maxFileSize>>30)
-	}
-	data, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return raster.Picture{}, errors.Unwrap(err) // the caller names the file
 	}
-	return decode(data, side)
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return raster.Picture{}, err
+	}
+	if info.Size() > maxFileSize {
+		return raster.Picture{}, fmt.Errorf("the file is over the limit of %d GiB", maxFileSize>>30)
+	}
+	buffer := fileBuffers.Get().(*bytes.Buffer)
+	defer fileBuffers.Put(buffer)
+	buffer.Reset()
+	buffer.Grow(int(info.Size()) + bytes.MinRead)
+	if _, err := buffer.ReadFrom(file); err != nil {
+		return raster.Picture{}, err
+	}
+	return decode(buffer.Bytes(), side)
 }
 
-// decode may shrink the picture, but not its longer side below side.
+// decode may shrink the picture, but not its longer side below side. It keeps no part of data.
 func decode(data []byte, side int) (raster.Picture, error) {
 	if dicom.Is(data) { // first, since its preamble may be a TIFF header
 		return dicom.Decode(data)

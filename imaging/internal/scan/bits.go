@@ -24,9 +24,10 @@ func wordAt(data []byte, at uint) uint64 {
 	return binary.BigEndian.Uint64(data[at/8:at/8+padding]) << (at % 8)
 }
 
-func (r *bitReader) bit() int {
-	r.at++
-	return int(wordAt(r.data, r.at-1) >> 63)
+func (r *bitReader) bits(n int) int {
+	word := wordAt(r.data, r.at)
+	r.at += uint(n)
+	return int(word >> (64 - n))
 }
 
 // signed returns the value of the given size at the top of word.
@@ -50,7 +51,8 @@ func (r *bitReader) difference(h *huffman) int {
 	return signed(word<<(c.length&63), c.symbol)
 }
 
-// coefficient reads an AC coefficient and the zeros before it, or reports that the block has ended.
+// coefficient reads an AC coefficient and the zeros before it, or reports that
+// the block has ended. In a progressive scan, zeros then sizes a run of such blocks.
 func (r *bitReader) coefficient(h *huffman) (zeros, value int, ok bool) {
 	word := wordAt(r.data, r.at)
 	c := h.decode(word)

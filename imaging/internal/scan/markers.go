@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 )
 
 var errFormat = errors.New("the JPEG data is damaged or of an unsupported kind")
@@ -41,8 +42,6 @@ type stream struct {
 	steps         [4][64]int     // of each quantizer, in zigzag order
 	tables        [2][4]*huffman // DC, then AC
 	interval      int            // units between restarts, or 0
-
-	unstuffed []byte
 }
 
 type component struct {
@@ -54,9 +53,13 @@ type component struct {
 type header struct {
 	members  []member
 	first    int  // the first coefficient or, if lossless, the predictor
+	last     int  // the last coefficient
 	refining bool // whether the scan adds one bit to an earlier one's
 	shift    int  // the low bits left out
 }
+
+// band returns the scan's coefficients, as a set.
+func (h *header) band() uint64 { return (2<<h.last - 1) &^ (1<<h.first - 1) }
 
 type member struct {
 	component int
@@ -178,16 +181,21 @@ func (s *stream) readHeader(b []byte) (header, error) {
 		}
 		h.members = append(h.members, member{i, s.tables[0][dc], s.tables[1][ac]})
 	}
-	h.first, h.refining, h.shift = int(b[0]), b[2]>>4 != 0, int(b[2]&15)
+	h.first, h.last, h.refining, h.shift = int(b[0]), int(b[1]), b[2]>>4 != 0, int(b[2]&15)
 	return h, nil
 }
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // intervals cuts a scan of n units at its restart markers, and calls decode
 // for each run of them.
 func (s *stream) intervals(n int, decode func(r *bitReader, first, end int)) error {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
 	step := cmp.Or(s.interval, n)
 	for first := 0; first < n; first += step {
-		r := bitReader{data: s.unstuff()}
+		*buffer = s.unstuff((*buffer)[:0])
+		r := bitReader{data: *buffer}
 		decode(&r, first, min(first+step, n))
 		if r.failed() {
 			return errFormat
@@ -196,12 +204,12 @@ func (s *stream) intervals(n int, decode func(r *bitReader, first, end int)) err
 	return nil
 }
 
-// unstuff returns the coded bytes up to the next marker, then padding.
-func (s *stream) unstuff() []byte {
+// unstuff appends the coded bytes up to the next marker, then padding.
+func (s *stream) unstuff(out []byte) []byte {
 	if len(s.rest) > 1 && s.rest[0] == 0xFF && s.rest[1]&^7 == markerRestart {
 		s.rest = s.rest[2:]
 	}
-	out := slices.Grow(s.unstuffed[:0], len(s.rest)+padding)
+	out = slices.Grow(out, len(s.rest)+padding)
 	for {
 		i := bytes.IndexByte(s.rest, 0xFF)
 		if i < 0 {
@@ -209,8 +217,7 @@ func (s *stream) unstuff() []byte {
 		}
 		if i+1 >= len(s.rest) || s.rest[i+1] != 0 {
 			out, s.rest = append(out, s.rest[:i]...), s.rest[i:]
-			s.unstuffed = append(out, make([]byte, padding)...)
-			return s.unstuffed
+			return append(out, make([]byte, padding)...)
 		}
 		out, s.rest = append(out, s.rest[:i+1]...), s.rest[i+2:]
 	}

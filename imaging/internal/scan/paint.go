@@ -2,6 +2,7 @@ package scan
 
 import (
 	"math"
+	"math/bits"
 	"sync"
 )
 
@@ -17,7 +18,9 @@ const (
 type basis [][16]int32
 
 // bases is indexed by the pixels along a block's side.
-var bases = sync.OnceValue(func() [5]basis { return [5]basis{2: newBasis(2, 4), 4: newBasis(4, 7)} })
+var bases = sync.OnceValue(func() [5]basis {
+	return [5]basis{1: newBasis(1, 1), 2: newBasis(2, 4), 4: newBasis(4, 7)}
+})
 
 // newBasis covers the first diagonals of the zigzag. Its numbers are rounded
 // far more coarsely than CPUs' cosines differ.
@@ -47,40 +50,63 @@ func newBasis(n, diagonals int) (b basis) {
 	return b
 }
 
-// paint reads the AC coefficients of a sequential block, and writes its pixels.
-func (b *block) paint(r *bitReader, at, mean int) {
-	level := mean * b.steps[0] * flat
-	if b.n == 1 {
-		r.skip(b.ac, 1)
-		b.plane.Pix[at] = pixel(level)
+// paintSequential reads the AC coefficients of block (x, y), and writes its pixels.
+func (g *grid) paintSequential(r *bitReader, ac *huffman, x, y, mean int) {
+	if g.n == 1 {
+		r.skip(ac, 1)
+		g.plane.Pix[y*g.columns+x] = pixel(mean * g.steps[0] * flat)
 		return
 	}
 	var sums [16]int32
-	basis := bases()[b.n]
 	for k := 1; ; k++ {
-		if k >= len(basis) {
-			r.skip(b.ac, k)
+		if k >= len(g.basis) {
+			r.skip(ac, k)
 			break
 		}
-		zeros, value, ok := r.coefficient(b.ac)
+		zeros, value, ok := r.coefficient(ac)
 		if !ok {
 			break
 		}
-		if k += zeros; k < len(basis) {
-			weight, adds := int32(value*b.steps[k]), &basis[k]
-			for i := 0; i < b.n*b.n; i += 4 {
-				sum, add := (*[4]int32)(sums[i:]), (*[4]int32)(adds[i:])
-				sum[0] += weight * add[0]
-				sum[1] += weight * add[1]
-				sum[2] += weight * add[2]
-				sum[3] += weight * add[3]
-			}
+		if k += zeros; k < len(g.basis) {
+			g.add(&sums, k, value)
 		}
 	}
-	for y := range b.n {
-		row := b.plane.Pix[at+y*b.plane.Stride:][:b.n]
-		for x, sum := range sums[y*b.n:][:len(row)] {
-			row[x] = pixel(level + int(sum))
+	g.write(x, y, mean, &sums)
+}
+
+// paintPartial writes every pixel, once a progressive file's last scan is read.
+func (g *grid) paintPartial() {
+	for y := range g.rows {
+		for x := range g.columns {
+			block := y*g.columns + x
+			coefficients := g.partial.of(block)
+			var sums [16]int32
+			for set := g.partial.nonzero[block] & (1<<len(coefficients) - 1); set != 0; set &= set - 1 {
+				k := bits.TrailingZeros64(set)
+				g.add(&sums, k, int(coefficients[k]))
+			}
+			g.write(x, y, int(coefficients[0]), &sums)
+		}
+	}
+}
+
+func (g *grid) add(sums *[16]int32, k, coefficient int) {
+	weight, adds := int32(coefficient*g.steps[k]), &g.basis[k]
+	for i := 0; i < g.n*g.n; i += 4 {
+		sum, add := (*[4]int32)(sums[i:]), (*[4]int32)(adds[i:])
+		sum[0] += weight * add[0]
+		sum[1] += weight * add[1]
+		sum[2] += weight * add[2]
+		sum[3] += weight * add[3]
+	}
+}
+
+func (g *grid) write(x, y, mean int, sums *[16]int32) {
+	level := mean * g.steps[0] * flat
+	for line := range g.n {
+		row := g.plane.Pix[(y*g.n+line)*g.plane.Stride+x*g.n:][:g.n]
+		for i, sum := range sums[line*g.n:][:len(row)] {
+			row[i] = pixel(level + int(sum))
 		}
 	}
 }

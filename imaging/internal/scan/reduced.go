@@ -4,55 +4,62 @@ import (
 	"errors"
 	"image"
 	"io"
-	"slices"
 
 	"github.com/hushknn/hushknn/imaging/internal/raster"
 )
 
+// maxScans is several times what encoders write. Each costs a pass over the blocks, however short it is.
+const maxScans = 64
+
 // Reduced decodes a JPEG at n eighths of its size, where n is 1, 2 or 4. A
 // pixel is the mean of those it stands for, as far as the low frequencies tell
 // it: exactly, if n is 1. Reduced reports false for anything but a sound 8-bit
-// grey or YCbCr file, and for a progressive one unless n is 1.
+// grey or YCbCr file.
 func Reduced(data []byte, n int) (raster.Picture, bool) {
 	s := &stream{rest: data}
 	var grids []grid
-	for {
+	for scans := 0; ; scans++ {
 		h, err := s.nextScan()
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err != nil || !s.reducible(n) {
+		if err != nil || scans == maxScans || !s.reducible() {
 			return raster.Picture{}, false
 		}
 		if grids == nil {
 			grids = s.grids(n)
 		}
-		if h.first == 0 && s.readBlocks(h, grids) != nil {
+		if (h.first == 0 || n > 1) && s.readBlocks(&h, grids) != nil {
 			return raster.Picture{}, false
 		}
 	}
-	if grids == nil || slices.ContainsFunc(grids, func(g grid) bool { return g.bitsRead == 0 }) {
-		return raster.Picture{}, false
-	}
 	var planes [3]raster.Plane
 	for i, g := range grids {
+		if !g.begun {
+			return raster.Picture{}, false
+		}
+		if g.partial != nil {
+			g.paintPartial()
+		}
 		planes[i] = g.plane
 	}
-	return raster.Picture{Y: planes[0], Cb: planes[1], Cr: planes[2]}, true
+	return raster.Picture{Y: planes[0], Cb: planes[1], Cr: planes[2]}, grids != nil
 }
 
-func (s *stream) reducible(n int) bool {
+func (s *stream) reducible() bool {
 	colours := len(s.components) == 1 || len(s.components) == 3 && !s.rgb
-	mode := s.mode != markerLossless && (s.mode != markerProgressive || n == 1)
-	return colours && mode && s.precision == 8 && raster.CheckSize(s.width, s.height) == nil
+	return colours && s.mode != markerLossless && s.precision == 8 && raster.CheckSize(s.width, s.height) == nil
 }
 
-// A grid is one component as it is decoded. Its slices are padded to whole units.
+// A grid is one component as it is decoded. Its blocks are padded to whole units.
 type grid struct {
-	plane    raster.Plane
-	n        int     // pixels along a block's side
-	means    []int16 // progressive only: each block's first coefficient so far
-	bitsRead int     // which low bits scans have ended at, as a set
+	plane         raster.Plane
+	columns, rows int // of blocks
+	n             int // pixels along a block's side
+	basis         basis
+	steps         *[64]int
+	partial       *partial // nil unless progressive
+	begun         bool     // whether a scan has given its first coefficients
 }
 
 // unit returns the size, in pixels, of a unit of an interleaved scan.
@@ -67,11 +74,13 @@ func (s *stream) grids(n int) []grid {
 	unitWidth, unitHeight := s.unit()
 	grids := make([]grid, len(s.components))
 	for i, c := range s.components {
-		padded := raster.NewPlane(ceilDiv(s.width, unitWidth)*c.across*n, ceilDiv(s.height, unitHeight)*c.down*n)
+		g := &grids[i]
+		g.n, g.basis, g.steps = n, bases()[n], &s.steps[c.quantizer]
+		g.columns, g.rows = ceilDiv(s.width, unitWidth)*c.across, ceilDiv(s.height, unitHeight)*c.down
 		used := image.Rect(0, 0, ceilDiv(s.width*c.across*n, unitWidth), ceilDiv(s.height*c.down*n, unitHeight))
-		grids[i] = grid{plane: padded.Crop(used), n: n}
+		g.plane = raster.NewPlane(g.columns*n, g.rows*n).Crop(used)
 		if s.mode == markerProgressive {
-			grids[i].means = make([]int16, len(padded.Pix))
+			g.partial = newPartial(g.columns*g.rows, len(g.basis))
 		}
 	}
 	return grids
@@ -79,17 +88,16 @@ func (s *stream) grids(n int) []grid {
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-// A block is one place in a unit.
-type block struct {
+// A place is one of the blocks of a unit.
+type place struct {
 	member
-	*grid
-	steps        *[64]int
-	start        int // its first pixel, in the first unit
-	across, down int // how far that moves from one unit to the next
+	grid         *grid
+	x, y         int // in the unit
+	across, down int // the unit's size in this component's blocks
 }
 
-// layout returns the blocks of a scan's unit, and the units in a row and a column.
-func (s *stream) layout(h header, grids []grid) (blocks []block, columns, rows int) {
+// layout returns the places of a scan's unit, and the units in a row and a column.
+func (s *stream) layout(h *header, grids []grid) (places []place, columns, rows int) {
 	unitWidth, unitHeight := s.unit()
 	columns, rows = ceilDiv(s.width, unitWidth), ceilDiv(s.height, unitHeight)
 	for _, m := range h.members {
@@ -98,47 +106,39 @@ func (s *stream) layout(h header, grids []grid) (blocks []block, columns, rows i
 			c.across, c.down = 1, 1
 			columns, rows = ceilDiv(g.plane.Width, g.n), ceilDiv(g.plane.Height, g.n)
 		}
-		across, down := g.n, g.n*g.plane.Stride
 		for i := range c.across * c.down {
-			blocks = append(blocks, block{m, g, &s.steps[c.quantizer], i/c.across*down + i%c.across*across, c.across * across, c.down * down})
+			places = append(places, place{m, g, i % c.across, i / c.across, c.across, c.down})
 		}
 	}
-	return blocks, columns, rows
+	return places, columns, rows
 }
 
-// readBlocks reads a sequential scan, or a progressive one of first coefficients.
-func (s *stream) readBlocks(h header, grids []grid) error {
+func (s *stream) readBlocks(h *header, grids []grid) error {
 	sequential := s.mode != markerProgressive
+	needsDC, needsAC := sequential || h.first == 0 && !h.refining, sequential || h.first > 0
 	for _, m := range h.members {
-		g := &grids[m.component]
-		if m.dc == nil && (sequential || !h.refining) || m.ac == nil && sequential || g.bitsRead&(1<<h.shift) != 0 {
+		if needsDC && m.dc == nil || needsAC && m.ac == nil || h.first > h.last || h.last > 63 {
 			return errFormat
 		}
-		g.bitsRead |= 1 << h.shift
 		if sequential && m.ac.strides == nil {
 			m.ac.makeStrides()
 		}
+		grids[m.component].begun = grids[m.component].begun || needsDC
 	}
-	blocks, columns, rows := s.layout(h, grids)
+	places, columns, rows := s.layout(h, grids)
 	return s.intervals(columns*rows, func(r *bitReader, first, end int) {
 		var means [3]int
 		for unit := first; unit < end && !r.failed(); unit++ {
-			x, y := unit%columns, unit/columns
-			for i := range blocks {
-				b := &blocks[i]
-				at, mean := b.start+y*b.down+x*b.across, &means[b.component]
-				switch {
-				case sequential:
-					*mean += r.difference(b.dc)
-					b.paint(r, at, *mean)
-					continue
-				case h.refining:
-					b.means[at] |= int16(r.bit() << h.shift)
-				default:
-					*mean += r.difference(b.dc)
-					b.means[at] = int16(*mean << h.shift)
+			column, row := unit%columns, unit/columns
+			for i := range places {
+				p := &places[i]
+				x, y, mean := column*p.across+p.x, row*p.down+p.y, &means[p.component]
+				if sequential {
+					*mean += r.difference(p.dc)
+					p.grid.paintSequential(r, p.ac, x, y, *mean)
+				} else {
+					p.grid.partial.read(r, h, p.member, y*p.grid.columns+x, mean)
 				}
-				b.plane.Pix[at] = pixel(int(b.means[at]) * b.steps[0] * flat)
 			}
 		}
 	})

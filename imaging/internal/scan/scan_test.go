@@ -8,8 +8,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/hushknn/hushknn/imaging/internal/raster"
@@ -69,6 +69,9 @@ func lowPass(p raster.Plane, x, y, n, diagonals int) []float64 {
 
 func TestReducedMatchesTheFullDecoder(t *testing.T) {
 	for name, data := range sampleJPEGs(t) {
+		if filepath.Base(name) == "noise-progressive-restart-5B.jpg" {
+			continue // image/jpeg cannot read it; the next test compares it with its twin
+		}
 		img, err := jpeg.Decode(bytes.NewReader(data))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
@@ -76,10 +79,8 @@ func TestReducedMatchesTheFullDecoder(t *testing.T) {
 		full := raster.FromImage(img)
 		for n, diagonals := range map[int]int{1: 1, 2: 4, 4: 7} {
 			small, ok := Reduced(data, n)
-			if ok != (n == 1 || !strings.Contains(name, "progressive")) {
-				t.Fatalf("%s at %d/8: accepted is %v", name, n, ok)
-			} else if !ok {
-				continue
+			if !ok {
+				t.Fatalf("%s is refused at %d/8", name, n)
 			}
 			for _, pair := range [][2]raster.Plane{{small.Y, full.Y}, {small.Cb, full.Cb}, {small.Cr, full.Cr}} {
 				got, source := pair[0], pair[1]
@@ -96,6 +97,17 @@ func TestReducedMatchesTheFullDecoder(t *testing.T) {
 					}
 				}
 			}
+		}
+	}
+}
+
+func TestProgressiveGivesTheSamePixels(t *testing.T) {
+	files := sampleJPEGs(t)
+	for _, n := range []int{1, 2, 4} {
+		want, _ := Reduced(files[filepath.Join("testdata", "noise.jpg")], n)
+		got, ok := Reduced(files[filepath.Join("testdata", "noise-progressive-restart-5B.jpg")], n)
+		if !ok || !reflect.DeepEqual(got, want) {
+			t.Errorf("the pictures differ at %d/8", n)
 		}
 	}
 }
