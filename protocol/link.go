@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/libp2p/go-libp2p/core/network"
 
@@ -20,13 +21,15 @@ type link struct {
 	channel *ecdh.Channel // nil under the ciphers that seal no frames
 	meter   *meter
 
-	sending sync.Mutex // frames must leave in the order in which they were sealed
+	sending sync.Mutex    // frames must leave in the order in which they were sealed
+	latest  atomic.Uint64 // the highest batch that a frame was sent for
 }
 
 // send may be called from any goroutine. A failure closes the link.
 func (l *link) send(m *wire.Message) error {
 	l.sending.Lock()
 	defer l.sending.Unlock()
+	l.latest.Store(max(l.latest.Load(), m.GetBatch()))
 	n, err := wire.Write(l.stream, l.cipher, m)
 	l.meter.add(Stats{BytesSent: int64(n)})
 	if err != nil {

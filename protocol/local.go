@@ -20,7 +20,7 @@ type LocalSite struct {
 type LocalOptions struct {
 	// Route, if set, maps the master's multiaddr to the address that the slaves
 	// dial, so that a benchmark can put a slow link between them.
-	Route func(master string) string
+	Route func(master string) (string, error)
 	Log   zerolog.Logger
 	Trace Trace
 }
@@ -55,7 +55,9 @@ func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, si
 	}
 	address := master.Addresses()[0]
 	if options.Route != nil {
-		address = options.Route(address)
+		if address, err = options.Route(address); err != nil {
+			return nil, errors.Join(err, master.Close())
+		}
 	}
 
 	serving, stop := context.WithCancel(context.Background())

@@ -135,6 +135,15 @@ func (m *Master) Addresses() []string {
 // Close drops the sites and fails any batch in flight.
 func (m *Master) Close() error { return m.close() }
 
+func (m *Master) isClosed() bool {
+	select {
+	case <-m.closed:
+		return true
+	default:
+		return false
+	}
+}
+
 // pause returns nil after a delay or, sooner, when wake closes.
 func (m *Master) pause(ctx context.Context, delay time.Duration, wake <-chan struct{}) error {
 	select {

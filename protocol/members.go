@@ -89,7 +89,7 @@ func (m *Master) handle(s *member, message *wire.Message) error {
 			return ErrMalformed
 		}
 		m.abort(m.party.reported(from, message), func(b *batch, members []*member) bool {
-			return b.roster.has(b.siteOf[other]) && slices.Contains(members, s)
+			return b.number <= message.GetBatch() && b.roster.has(b.siteOf[other]) && slices.Contains(members, s)
 		})
 	case wire.Kind_KIND_LEAVING:
 		m.mu.Lock()
@@ -136,11 +136,9 @@ func (m *Master) join(s *member) {
 }
 
 func (m *Master) drop(s *member, cause error) {
-	select {
-	case <-m.closed:
+	if m.isClosed() {
 		m.abort(ErrClosed, func(*batch, []*member) bool { return true })
 		return
-	default:
 	}
 	m.mu.Lock()
 	m.vacate(s, cause)

@@ -138,7 +138,10 @@ func TestWaitingEndsWithTheContextOrTheMaster(t *testing.T) {
 	_, err := r.master.Classify(ctx, points(0))
 	wantError(t, err, context.DeadlineExceeded)
 
+	r.startSite(0, line(0, 0))
+	r.wantLabel(0, 0)
 	check(t, r.master.Close())
+	wantError(t, r.master.Ready(t.Context()), ErrClosed)
 	_, err = r.classify(0)
 	wantError(t, err, ErrClosed)
 }

@@ -28,7 +28,10 @@ func (n *session) linkTo(ctx context.Context, id ID) (*link, error) {
 	if p.link != nil {
 		return p.link, nil
 	}
-	l, err := n.dialPeer(ctx, id)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	l, err := n.dialPeer(id)
 	if err != nil {
 		return nil, err
 	}
@@ -38,16 +41,18 @@ func (n *session) linkTo(ctx context.Context, id ID) (*link, error) {
 		p.mu.Lock()
 		p.link = nil
 		p.mu.Unlock()
-		n.reportLoss(id)
+		// Letters may have gone down with the link, so the master must fail their batches.
+		_ = n.master.send(&wire.Message{Kind: wire.Kind_KIND_LINK_LOST, Batch: l.latest.Load(), Fault: wire.Fault_FAULT_LOST, Party: id.String()})
 	})
 	return l, nil
 }
 
-func (n *session) dialPeer(ctx context.Context, id ID) (*link, error) {
-	if err := n.host.DialThrough(ctx, n.Master.ID, id); err != nil {
+// dialPeer does not stop for a cancelled batch, since the link serves later ones too.
+func (n *session) dialPeer(id ID) (*link, error) {
+	if err := n.host.DialThrough(n.ctx, n.Master.ID, id); err != nil {
 		return nil, err
 	}
-	stream, err := n.host.Open(ctx, id, linkProtocol)
+	stream, err := n.host.Open(n.ctx, id, linkProtocol)
 	if err != nil {
 		return nil, err
 	}
@@ -77,14 +82,4 @@ func (n *session) servePeer(stream network.Stream) {
 			return ErrMalformed
 		}
 	})
-	n.reportLoss(from)
-}
-
-// reportLoss has the master fail the batches whose letters may have gone down with a link.
-func (n *session) reportLoss(other ID) {
-	select {
-	case <-n.ready:
-		_ = n.master.send(&wire.Message{Kind: wire.Kind_KIND_LINK_LOST, Fault: wire.Fault_FAULT_LOST, Party: other.String()})
-	case <-n.ctx.Done():
-	}
 }

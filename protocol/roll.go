@@ -74,7 +74,9 @@ func (m *Master) awaitRoster(ctx context.Context, deadline time.Time, try func(p
 		m.mu.Lock()
 		present, changed := m.sitesWhere(seated), m.changed
 		done, err := try(present)
-		if !done && err == nil && time.Now().After(deadline) {
+		if !done && m.isClosed() {
+			err = ErrClosed
+		} else if !done && err == nil && time.Now().After(deadline) {
 			err = fmt.Errorf("gave up after %v; start the missing slaves, or try 'slave check' there:\n%w", m.wait, m.missing(present))
 		}
 		m.mu.Unlock()
@@ -96,9 +98,12 @@ func (m *Master) suffices(present roster) bool {
 
 func seated(s *seat) bool { return s.member != nil }
 
-// sitesWhere returns the sites whose seats all pass a test.
+// sitesWhere returns the sites whose seats all pass a test, which is none once the master is closed.
 func (m *Master) sitesWhere(test func(*seat) bool) roster {
 	var r roster
+	if m.isClosed() {
+		return r
+	}
 	for i, site := range m.party.Sites {
 		if !slices.ContainsFunc(site.Slaves, func(id ID) bool { return !test(m.seats[id]) }) {
 			r |= 1 << i

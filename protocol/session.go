@@ -30,7 +30,6 @@ type session struct {
 
 	ctx     context.Context
 	cancel  context.CancelFunc
-	ready   chan struct{} // closed once master is set
 	leaving sync.Once
 	busy    atomic.Int32 // batches in flight
 	work    sync.WaitGroup
@@ -53,7 +52,6 @@ func (s *Slave) connect(ctx context.Context, probe bool) (*session, error) {
 		slave: s,
 		host:  host,
 		peers: make(map[ID]*peerLink),
-		ready: make(chan struct{}),
 	}
 	n.holding.Store(h)
 	n.ctx, n.cancel = context.WithCancel(context.Background())
@@ -65,7 +63,6 @@ func (s *Slave) connect(ctx context.Context, probe bool) (*session, error) {
 		n.close()
 		return nil, err
 	}
-	close(n.ready)
 	return n, nil
 }
 

@@ -33,7 +33,7 @@ const (
 	Kind_KIND_ANSWER    Kind = 4 // pairs, an output share or masked totals
 	Kind_KIND_FAILURE   Kind = 5
 	Kind_KIND_LEAVING   Kind = 6
-	Kind_KIND_LINK_LOST Kind = 7
+	Kind_KIND_LINK_LOST Kind = 7 // to party, after letters for batches up to batch
 	// Between the parties of a batch.
 	Kind_KIND_LISTS  Kind = 8  // a slave's neighbours, for its site's first slave
 	Kind_KIND_SHARES Kind = 9  // a site's shares, for a ranker
