@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"runtime/pprof"
 
 	"github.com/spf13/cobra"
 
@@ -14,4 +15,19 @@ var root = &cobra.Command{
 	Short: "Reproduce the papers' tables and run the benchmarks",
 }
 
-func main() { os.Exit(cli.Main(root)) }
+func main() {
+	profile := root.PersistentFlags().String("cpuprofile", "", "write a CPU profile to this `file`")
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		if *profile == "" {
+			return nil
+		}
+		file, err := os.Create(*profile)
+		if err != nil {
+			return err
+		}
+		return pprof.StartCPUProfile(file)
+	}
+	status := cli.Main(root)
+	pprof.StopCPUProfile()
+	os.Exit(status)
+}
