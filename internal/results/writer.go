@@ -4,6 +4,7 @@ package results
 
 import (
 	"io"
+	"math"
 	"strconv"
 	"strings"
 
@@ -19,7 +20,13 @@ func Label(schema *table.Schema, label float64) string {
 	return schema.Classes[int(label)]
 }
 
-func number(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
+// number spells x exactly, with an exponent only where it would be very long without.
+func number(x float64) string {
+	if size := math.Abs(x); size >= 1e21 || size < 1e-6 {
+		return strconv.FormatFloat(x, 'g', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'f', -1, 64)
+}
 
 // A Writer writes answers as CSV. The columns are the ID, if the queries have
 // one; the prediction; each class's probability, if the federation outputs
