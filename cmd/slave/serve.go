@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"os/signal"
@@ -48,7 +50,7 @@ func (o *serveOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	data, err := o.load(ctx, f)
+	data, err := o.loadDiscreetly(ctx, f)
 	if err != nil {
 		return err
 	}
@@ -81,7 +83,7 @@ func (o *serveOptions) reload(ctx context.Context, slave *protocol.Slave, log ze
 	if err != nil {
 		return err
 	}
-	data, err := o.load(ctx, f)
+	data, err := o.loadDiscreetly(ctx, f)
 	if err != nil {
 		return err
 	}
@@ -91,6 +93,15 @@ func (o *serveOptions) reload(ctx context.Context, slave *protocol.Slave, log ze
 	log.Info().Msg("reloaded")
 	announce(log, slave, f, data)
 	return nil
+}
+
+// loadDiscreetly withholds the reader's errors, which quote cells, because what serve prints ends up in logs.
+func (o *serveOptions) loadDiscreetly(ctx context.Context, f *protocol.Federation) (protocol.Data, error) {
+	data, err := o.load(ctx, f)
+	if _, unopened := errors.AsType[*fs.PathError](err); err != nil && !unopened && ctx.Err() == nil {
+		err = fmt.Errorf("cannot use the rows of %s; 'slave check' with the same flags says why, which a log may not", o.sources.Source(o.data))
+	}
+	return data, err
 }
 
 func announce(log zerolog.Logger, slave *protocol.Slave, f *protocol.Federation, data protocol.Data) {
