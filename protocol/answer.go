@@ -15,6 +15,11 @@ type Answer struct {
 	query    int
 }
 
+// NewAnswer returns an answer that a master gave elsewhere. It cannot be explained.
+func NewAnswer(label float64, probabilities []float64, sites []string) Answer {
+	return Answer{Label: label, Probabilities: probabilities, evidence: &evidence{sites: sites}}
+}
+
 // evidence is what the master learned from one batch beside its answers.
 type evidence struct {
 	metric knn.Metric

@@ -95,16 +95,26 @@ func (b *batch) collect(queries int, keys rsaKeys) ([]Answer, error) {
 // up to limit queries at a time until io.EOF, and write with each batch and its
 // answers, once and in order. Each of the two runs on one goroutine.
 func (m *Master) Stream(ctx context.Context, read func(limit int) (*table.Batch, error), write func(*table.Batch, []Answer) error) error {
+	return Stream(ctx, m.party.batchSize(), maxInFlight, m.Classify, read, write)
+}
+
+// Stream is [Master.Stream] for any source of answers, such as a master behind
+// a server. It reads size queries at a time, about inFlight batches ahead of write.
+func Stream(ctx context.Context, size, inFlight int,
+	classify func(context.Context, *knn.Rows) ([]Answer, error),
+	read func(limit int) (*table.Batch, error),
+	write func(*table.Batch, []Answer) error,
+) error {
 	type pending struct {
 		queries *table.Batch
 		answers chan []Answer
 	}
-	queue := make(chan pending, maxInFlight)
+	queue := make(chan pending, inFlight)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(queue)
 		for {
-			queries, err := read(m.party.batchSize())
+			queries, err := read(size)
 			if errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
@@ -117,7 +127,7 @@ func (m *Master) Stream(ctx context.Context, read func(limit int) (*table.Batch,
 				return context.Cause(ctx)
 			}
 			group.Go(func() error {
-				answers, err := m.Classify(ctx, queries.Rows)
+				answers, err := classify(ctx, queries.Rows)
 				if err == nil {
 					p.answers <- answers
 				}

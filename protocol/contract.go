@@ -60,6 +60,14 @@ func newContract(f *Federation) (*contract, error) {
 	return c, err
 }
 
+// Same reports whether two federations are valid and mean the same, so that a
+// party with one would admit a party with the other.
+func (f *Federation) Same(other *Federation) bool {
+	ours, ourErr := newContract(f)
+	theirs, theirErr := newContract(other)
+	return ourErr == nil && theirErr == nil && ours.hash == theirs.hash
+}
+
 // hashedTerm starts a term that is too long to send or show.
 const hashedTerm = "#"
 
