@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/httpapi"
 	"github.com/hushknn/hushknn/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -52,6 +53,7 @@ func (o *masterOptions) start(ctx context.Context, f *protocol.Federation, key *
 
 type classifyOptions struct {
 	*masterOptions
+	*remoteOptions
 	*outputOptions
 	sources *cli.SourceOptions
 }
@@ -59,25 +61,33 @@ type classifyOptions struct {
 func classifyCommand() *cobra.Command {
 	var o classifyOptions
 	cmd := &cobra.Command{
-		Use:   "classify --federation FILE --key FILE QUERIES",
+		Use:   "classify (--federation FILE --key FILE | --server URL) QUERIES",
 		Short: "Put a file of queries to the federation",
 		Long: `Classify waits for the sites, and prints a prediction for each query as CSV, in
-order. If the queries have the label column, it also scores the predictions.`,
-		Example: "  master classify --federation federation.toml --key master.key queries.csv > predictions.csv",
-		Args:    cobra.ExactArgs(1),
-		RunE:    o.run,
+order. If the queries have the label column, it also scores the predictions.
+
+With --server it asks a running 'master serve', and needs no key or federation
+file. It rides out an outage as long as --wait.`,
+		Example: `  master classify --federation federation.toml --key master.key queries.csv > predictions.csv
+  master classify --server http://` + httpapi.DefaultAddress + " queries.csv > predictions.csv",
+		Args: cobra.ExactArgs(1),
+		RunE: o.run,
 	}
-	o.masterOptions, o.outputOptions, o.sources = masterFlags(cmd), outputFlags(cmd.Flags()), cli.SourceFlags(cmd.Flags())
-	cli.Require(cmd, "federation", "key")
+	o.masterOptions, o.remoteOptions = masterFlags(cmd), remoteFlags(cmd, "")
+	o.outputOptions, o.sources = outputFlags(cmd.Flags()), cli.SourceFlags(cmd.Flags())
+	cmd.MarkFlagsOneRequired("federation", "server")
 	return cmd
 }
 
 func (o *classifyOptions) run(cmd *cobra.Command, args []string) error {
+	source := o.sources.Source(args[0])
+	if cmd.Flags().Changed("server") {
+		return o.runRemotely(cmd, source)
+	}
 	f, key, err := o.files.Read()
 	if err != nil {
 		return err
 	}
-	source := o.sources.Source(args[0])
 	total, err := rehearse(cmd.Context(), f, source)
 	if err = errors.Join(err, o.check(f)); err != nil {
 		return err
@@ -88,6 +98,26 @@ func (o *classifyOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	defer master.Close()
 	return o.predict(cmd, master, source, total)
+}
+
+func (o *classifyOptions) runRemotely(cmd *cobra.Command, source table.Source) error {
+	if o.explain {
+		return errors.New("--explain does not work with --server: distances can give records away, so they never leave the master")
+	}
+	client, err := o.client(o.wait)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	remote, err := client.Connect(cmd.Context())
+	if err != nil {
+		return err
+	}
+	total, err := rehearse(cmd.Context(), remote.Federation(), source)
+	if err != nil {
+		return err
+	}
+	return o.predict(cmd, remote, source, total)
 }
 
 // rehearse reads a file of queries through, so that a bad cell or too many rows

@@ -18,6 +18,6 @@ func main() {
 	}
 	root.AddCommand(demoCommand(), simulateCommand())
 	root.AddCommand(partycli.KeyCommands()...)
-	root.AddCommand(initCommand(), classifyCommand(), serveCommand(), calibrateCommand())
+	root.AddCommand(initCommand(), classifyCommand(), serveCommand(), statusCommand(), calibrateCommand())
 	os.Exit(cli.Main(root))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,8 +38,14 @@ func (o *outputOptions) check(f *protocol.Federation) error {
 	return nil
 }
 
+// A predictor is a master, in this process or behind a server.
+type predictor interface {
+	Federation() *protocol.Federation
+	Stream(ctx context.Context, read func(limit int) (*table.Batch, error), write func(*table.Batch, []protocol.Answer) error) error
+}
+
 // predict prints the answers to a source of total queries, or -1 if that is unknown.
-func (o *outputOptions) predict(cmd *cobra.Command, master *protocol.Master, source table.Source, total int) error {
+func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source table.Source, total int) error {
 	f := master.Federation()
 	if err := o.check(f); err != nil {
 		return err

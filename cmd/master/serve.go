@@ -1,14 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/rs/zerolog"
@@ -107,9 +105,7 @@ func (o *serveOptions) reload(server *httpapi.Server) error {
 	if err != nil {
 		return err
 	}
-	a, _ := f.Format()
-	b, _ := server.Federation().Format()
-	if bytes.Equal(a, b) {
+	if old := server.Federation(); f.Same(old) && f.Quorum == old.Quorum { // a quorum of every site still names them in results
 		o.log.Info().Msg("reloaded; the federation is unchanged")
 		return nil
 	}
@@ -135,20 +131,4 @@ func (o *serveOptions) access() (access httpapi.Access, err error) {
 	access.Hosts = o.hosts
 	access.Token, err = readToken(o.tokenFile)
 	return access, err
-}
-
-// tokenVariable may hold the token. No flag does, since other users can read a command line.
-const tokenVariable = "HUSHKNN_TOKEN"
-
-// readToken returns the token in a file or, if none is named, in the environment.
-func readToken(path string) (string, error) {
-	if path == "" {
-		return strings.TrimSpace(os.Getenv(tokenVariable)), nil
-	}
-	text, err := os.ReadFile(path)
-	token := strings.TrimSpace(string(text))
-	if err == nil && token == "" {
-		err = fmt.Errorf("%s is empty; 'openssl rand -hex 32' makes a token", path)
-	}
-	return token, err
 }

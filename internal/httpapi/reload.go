@@ -17,11 +17,11 @@ type service struct {
 	sharer  sharer
 	layout  *layout
 	speller *speller
-	Description
+	description
 }
 
-// A Description tells a client how to read and send its queries.
-type Description struct {
+// A description tells a client how to read and send its queries.
+type description struct {
 	Federation *protocol.Federation `json:"federation"`
 	MaxRows    int                  `json:"max_rows"`
 	// SchemaTag changes whenever the form of rows or of results does.
@@ -36,7 +36,7 @@ func newService(master *protocol.Master) *service {
 		sharer:      sharer{send: master.Classify},
 		layout:      newLayout(f.Schema),
 		speller:     newSpeller(f),
-		Description: Description{f, rowLimit(f), fmt.Sprintf("%.12x", sha256.Sum256(form))},
+		description: description{f, rowLimit(f), fmt.Sprintf("%.12x", sha256.Sum256(form))},
 	}
 }
 

@@ -55,6 +55,9 @@ func (s *Server) routes() http.Handler {
 		start, code := time.Now(), "ok"
 		if err := s.follow(paths[r.URL.Path], w, r); err != nil {
 			f := failureOf(err)
+			if f.kind == busy {
+				w.Header().Set("Connection", "close") // or net/http would wait for the body before replying
+			}
 			f.write(w)
 			code = f.code
 			if f.kind == federationFailed {
@@ -109,7 +112,7 @@ func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (s *Server) describe(w http.ResponseWriter, _ *http.Request) error {
-	writeJSON(w, http.StatusOK, s.service.Load().Description)
+	writeJSON(w, http.StatusOK, s.service.Load().description)
 	return nil
 }
 

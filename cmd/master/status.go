@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/httpapi"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// statusWait gives every running slave time to redial.
+const statusWait = 5 * time.Second
+
+type statusOptions struct {
+	*masterOptions
+	*remoteOptions
+	json bool
+}
+
+func statusCommand() *cobra.Command {
+	var o statusOptions
+	cmd := &cobra.Command{
+		Use:   "status [--server URL | --federation FILE --key FILE]",
+		Short: "Show which sites are connected",
+		Long: `Status asks a running 'master serve' about its sites. Given a federation file and
+a key instead, it listens for them itself for a few seconds. It fails unless
+enough of them are connected to answer.`,
+		Example: `  master status
+  master status --federation federation.toml --key master.key`,
+		Args: cobra.NoArgs,
+		RunE: o.run,
+	}
+	o.masterOptions = masterFlags(cmd)
+	o.wait, cmd.Flag("wait").DefValue = statusWait, statusWait.String()
+	o.remoteOptions = remoteFlags(cmd, "http://"+httpapi.DefaultAddress)
+	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON, as /v1/status does")
+	return cmd
+}
+
+func (o *statusOptions) run(cmd *cobra.Command, _ []string) error {
+	get := o.ask
+	if o.files.Federation != "" {
+		get = o.rollCall
+	}
+	status, err := get(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if o.json {
+		err = json.NewEncoder(cmd.OutOrStdout()).Encode(status)
+	} else {
+		err = printStatus(cmd.OutOrStdout(), status)
+	}
+	if err == nil && !status.Ready {
+		err = errors.New("the federation cannot answer; start the missing slaves, or try 'slave check' there")
+	}
+	return err
+}
+
+func (o *statusOptions) ask(ctx context.Context) (httpapi.Status, error) {
+	client, err := o.client(0)
+	if err != nil {
+		return httpapi.Status{}, err
+	}
+	defer client.Close()
+	return client.Status(ctx)
+}
+
+// rollCall listens until every site has connected or the wait is over.
+func (o *statusOptions) rollCall(ctx context.Context) (httpapi.Status, error) {
+	f, key, err := o.files.Read()
+	if err != nil {
+		return httpapi.Status{}, err
+	}
+	master, err := o.newMaster(f, key, zerolog.Nop())
+	if err != nil {
+		return httpapi.Status{}, err
+	}
+	defer master.Close()
+	for deadline := time.Now().Add(o.wait); ; time.Sleep(20 * time.Millisecond) {
+		status := httpapi.StatusOf(master)
+		if !slices.ContainsFunc(status.Sites, absent) || time.Now().After(deadline) || ctx.Err() != nil {
+			return status, ctx.Err()
+		}
+	}
+}
+
+func absent(site protocol.SiteStatus) bool { return !site.Connected }
+
+func printStatus(out io.Writer, status httpapi.Status) error {
+	w, connected := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), 0
+	fmt.Fprintln(w, "SITE\tSINCE\tSTATE")
+	for _, site := range status.Sites {
+		state := strings.TrimSuffix("missing: "+site.Problem, ": ")
+		if site.Connected {
+			state, connected = "connected", connected+1
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\n", site.Name, site.Since.Local().Format(time.DateTime), state)
+	}
+	fmt.Fprintf(w, "%d of %d sites connected, %d needed; protocol %s, k = %d\n",
+		connected, len(status.Sites), cmp.Or(status.Quorum, len(status.Sites)), status.Protocol, status.K)
+	return w.Flush()
+}

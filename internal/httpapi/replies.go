@@ -1,0 +1,129 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"unicode"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hushknn/hushknn/protocol"
+)
+
+func strangeReply(err error) error {
+	return fmt.Errorf("the server's reply is not that of 'master serve': %s", printable(err.Error()))
+}
+
+// printable makes a server's text safe to show on a terminal.
+func printable(text string) string {
+	return fmt.Sprintf("%.8000s", strings.Map(func(r rune) rune {
+		if r != '\n' && !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text))
+}
+
+// parseFailure reads an error, which may be a proxy's and in any form.
+func parseFailure(status int, reply []byte) *failure {
+	var body errorBody
+	if json.Unmarshal(reply, &body) != nil || body.Error.Message == "" {
+		return kind{status: status}.errorf("the server answered %d %s; check its address, and whether it needs https", status, http.StatusText(status))
+	}
+	return &failure{kind{status, body.Error.Code}, printable(body.Error.Message)}
+}
+
+func parseStatus(reply []byte) (status Status, err error) {
+	if err := json.Unmarshal(reply, &status); err != nil {
+		return Status{}, strangeReply(err)
+	}
+	if len(status.Sites) == 0 {
+		return Status{}, strangeReply(errors.New("it lists no sites"))
+	}
+	status.Protocol = protocol.Protocol(printable(string(status.Protocol)))
+	for i := range status.Sites {
+		site := &status.Sites[i]
+		site.Name, site.Problem = printable(site.Name), printable(site.Problem)
+	}
+	return status, nil
+}
+
+func parseDescription(reply []byte) (d description, err error) {
+	if err := json.Unmarshal(reply, &d); err != nil {
+		return d, strangeReply(err)
+	}
+	if d.Federation == nil || d.MaxRows < 1 {
+		return d, strangeReply(errors.New("it describes no federation"))
+	}
+	if err := d.Federation.Validate(); err != nil {
+		return d, strangeReply(err)
+	}
+	return d, nil
+}
+
+// A result is the JSON form of an answer, as a speller writes it.
+type result struct {
+	Prediction    jsontext.Value     `json:"prediction"`
+	Probabilities map[string]float64 `json:"probabilities"`
+	Sites         []string           `json:"sites"`
+}
+
+// parseAnswers reads the reply to a number of queries.
+func parseAnswers(reply []byte, f *protocol.Federation, queries int) ([]protocol.Answer, error) {
+	var body struct {
+		Results []result `json:"results"`
+	}
+	body.Results = make([]result, 0, queries)
+	if err := jsonv2.Unmarshal(reply, &body); err != nil {
+		return nil, strangeReply(err)
+	}
+	if len(body.Results) != queries {
+		return nil, strangeReply(fmt.Errorf("it has %d results for %d queries", len(body.Results), queries))
+	}
+	classes := make(map[string]int, len(f.Schema.Classes))
+	for i, class := range f.Schema.Classes {
+		classes[class] = i
+	}
+	answers := make([]protocol.Answer, queries)
+	for i, r := range body.Results {
+		var err error
+		if answers[i], err = r.answer(f, classes); err != nil {
+			return nil, strangeReply(fmt.Errorf("result %d: %w", i+1, err))
+		}
+	}
+	return answers, nil
+}
+
+func (r result) answer(f *protocol.Federation, classes map[string]int) (protocol.Answer, error) {
+	label, err := r.label(f, classes)
+	if err != nil {
+		return protocol.Answer{}, err
+	}
+	var probabilities []float64
+	if f.Output == protocol.Probabilities {
+		probabilities = make([]float64, len(classes))
+		for i, class := range f.Schema.Classes {
+			var given bool
+			if probabilities[i], given = r.Probabilities[class]; !given {
+				return protocol.Answer{}, fmt.Errorf("it has no probability for %q", class)
+			}
+		}
+	}
+	return protocol.NewAnswer(label, probabilities, r.Sites), nil
+}
+
+func (r result) label(f *protocol.Federation, classes map[string]int) (float64, error) {
+	if f.Schema.Regress {
+		return strconv.ParseFloat(string(r.Prediction), 64)
+	}
+	class, known := classes[value(r.Prediction).cell().text]
+	if !known {
+		return 0, errors.New("its prediction is none of the classes")
+	}
+	return float64(class), nil
+}
