@@ -2,6 +2,7 @@ package vault
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strconv"
@@ -77,6 +78,23 @@ func TestRecallOnNewQueries(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// A held-out row that has near-copies finds them in its own block, which says little of a new query.
+func TestRecallAmongNearCopies(t *testing.T) {
+	const copies = 8
+	originals, noise := vectors(1, 700, 1), rand.New(rand.NewPCG(1, 2))
+	var values []float32
+	for row := range slices.Chunk(originals, dimensions) {
+		for _, value := range slices.Repeat(row, copies) {
+			values = append(values, value+float32(noise.NormFloat64())/100)
+		}
+	}
+	v, queries := build(t, newConfig(t), vectorFile(t, values), Options{}), knn.RowsOf(dimensions, vectors(2, 5000, 1))
+	got, err := v.Search(t.Context(), queries, SearchOptions{K: 10})
+	if r := recall(got, truth(t, knn.RowsOf(dimensions, values), queries, knn.Euclidean, 10)); err != nil || r < DefaultRecall {
+		t.Errorf("recall %.3f, %v", r, err)
 	}
 }
 

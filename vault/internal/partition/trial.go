@@ -18,6 +18,8 @@ const (
 	mostHeldOut = 1000
 	// A step is chosen so that the recall asked for lies this many standard errors below the recall measured.
 	margin = 2
+	// twins is how many of the rows nearest to a query are suspected of being near-copies of it.
+	twins = 10
 )
 
 // stepKs are the numbers of neighbours for which recall is measured.
@@ -25,7 +27,7 @@ var stepKs = [...]int{10, 30, 100}
 
 // A trial measures a partition by querying it with some of its own rows, each left out of its own answer.
 type trial struct {
-	queries *knn.Rows
+	queries *knn.Rows // the most isolated first
 	heldOut map[uint32]bool
 	truth   [][]uint32         // the serials of each query's nearest rows, nearest first
 	holders map[uint32][]int32 // the blocks that hold each of those
@@ -37,16 +39,20 @@ func newTrial(ctx context.Context, rows *block.Pile, space knn.Space) (*trial, e
 	if err != nil {
 		return nil, err
 	}
-	k := slices.Max(stepKs[:])
+	k := twins + slices.Max(stepKs[:])
 	best := block.NewBest(sample.Len(), k+1)
 	err = rows.Each(ctx, shardBytes/(rows.RowBytes()+16), func(b *block.Block) error { return best.Search(sample.Rows, space, b, 0) })
 	if err != nil {
 		return nil, err
 	}
-	t := &trial{queries: sample.Rows, heldOut: map[uint32]bool{}, holders: map[uint32][]int32{}}
-	for q, own := range sample.Serials {
-		var truth []uint32
-		for _, hit := range best.Hits(q) {
+	order := block.Span(0, sample.Len())
+	slices.SortStableFunc(order, func(a, b int32) int {
+		return cmp.Compare(best.Hits(int(b))[twins].Distance, best.Hits(int(a))[twins].Distance)
+	})
+	t := &trial{queries: sample.Rows.Pick(order), heldOut: map[uint32]bool{}, holders: map[uint32][]int32{}}
+	for _, q := range order {
+		own, truth := sample.Serials[q], []uint32(nil)
+		for _, hit := range best.Hits(int(q)) {
 			if serial := uint32(hit.Serial); serial != own && len(truth) < k {
 				truth, t.holders[serial] = append(truth, serial), nil
 			}
@@ -75,7 +81,7 @@ func (t *trial) calibrate(ctx context.Context, router Router, recall float64) ([
 		}
 		var steps []Step
 		for _, k := range stepKs {
-			mean, _ := measure(costs, k, t.blocks)
+			mean, _ := measure(costs, 0, k, t.blocks)
 			steps = append(steps, Step{k, 0, mean})
 		}
 		return steps, nil
@@ -89,14 +95,11 @@ func (t *trial) calibrate(ctx context.Context, router Router, recall float64) ([
 			return nil, err
 		}
 		for _, k := range stepKs[len(steps):] {
-			blocks := 1 + sort.Search(depth, func(i int) bool {
-				mean, standardError := measure(costs, k, i+1)
-				return mean-margin*standardError >= recall
-			})
+			blocks := 1 + sort.Search(depth, func(i int) bool { return suffices(costs, k, i+1, recall) })
 			if blocks >= router.enough() {
 				steps = append(steps, Step{k, router.enough(), 1})
 			} else if blocks <= depth {
-				mean, _ := measure(costs, k, blocks)
+				mean, _ := measure(costs, 0, k, blocks)
 				steps = append(steps, Step{k, blocks, mean})
 			} else {
 				break
@@ -134,11 +137,20 @@ func (t *trial) costs(ctx context.Context, router Router, depth int) ([][]int, e
 	return costs, nil
 }
 
-// measure returns the recall of k neighbours from so many blocks.
-func measure(costs [][]int, k, blocks int) (mean, standardError float64) {
+// suffices reports whether so many blocks reach a recall. Real queries tend to lie farther from the rows than these do
+// from one another, so it asks that twice over: of the most isolated third of the queries, and of all the queries as if
+// their nearest few rows were not there.
+func suffices(costs [][]int, k, blocks int, recall float64) bool {
+	isolated, isolatedError := measure(costs[:len(costs)/3], 0, k, blocks)
+	twinless, twinlessError := measure(costs, twins, k, blocks)
+	return min(isolated-margin*isolatedError, twinless-margin*twinlessError) >= recall
+}
+
+// measure returns the recall, from so many blocks, of the k neighbours that follow the first skip.
+func measure(costs [][]int, skip, k, blocks int) (mean, standardError float64) {
 	recalls := make([]float64, len(costs))
 	for q, cost := range costs {
-		for _, c := range cost[:k] {
+		for _, c := range cost[skip:][:k] {
 			if c <= blocks {
 				recalls[q]++
 			}
