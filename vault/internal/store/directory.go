@@ -9,7 +9,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"syscall"
 )
+
+// pendingName is where a Commit's file waits until it is whole.
+const pendingName = ".pending"
 
 // A directory is a [Store] on a file system. It does not use gocloud's fileblob, which syncs nothing, creates
 // exclusively only within one process, and lists a folder that it cannot read as empty.
@@ -39,7 +43,8 @@ func (d *directory) Get(ctx context.Context, name string, limit int, buf []byte)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	f, err := os.Open(filepath.Join(d.root, name))
+	// Without O_NONBLOCK, os spends four more calls on each file, and a pipe in the store would hang the reader.
+	f, err := os.OpenFile(filepath.Join(d.root, name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +61,7 @@ func (d *directory) Put(ctx context.Context, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return writeSynced(path, os.O_TRUNC, 0o666, data)
+	return writeSynced(path, 0o666, data)
 }
 
 func (d *directory) Commit(ctx context.Context, name string, data []byte) error {
@@ -78,7 +83,7 @@ func (d *directory) Commit(ctx context.Context, name string, data []byte) error 
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return ReplaceSynced(path, filepath.Join(d.root, "pending"), data)
+	return ReplaceSynced(path, filepath.Join(d.root, pendingName), data)
 }
 
 func (d *directory) List(_ context.Context, folder string) ([]string, error) {

@@ -26,7 +26,7 @@ func Lock(ctx context.Context, dir string) (io.Closer, error) {
 
 // CreateSynced writes a file that only its owner can read, and that survives a power cut, unless the name is taken.
 func CreateSynced(path string, data []byte) error {
-	if err := writeSynced(path, os.O_EXCL, 0o600, data); err != nil {
+	if err := writeSynced(path, 0o600, data); err != nil {
 		return err
 	}
 	return syncFolder(filepath.Dir(path))
@@ -34,7 +34,8 @@ func CreateSynced(path string, data []byte) error {
 
 // ReplaceSynced writes a file whole or not at all, by way of another name that the caller has to itself.
 func ReplaceSynced(path, pending string, data []byte) error {
-	if err := writeSynced(pending, os.O_TRUNC, 0o666, data); err != nil {
+	_ = os.Remove(pending) // what a crash left; if it stays, the write fails
+	if err := writeSynced(pending, 0o666, data); err != nil {
 		return err
 	}
 	if err := os.Rename(pending, path); err != nil {
@@ -43,8 +44,9 @@ func ReplaceSynced(path, pending string, data []byte) error {
 	return syncFolder(filepath.Dir(path))
 }
 
-func writeSynced(path string, flag int, mode fs.FileMode, data []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, mode)
+// writeSynced only creates, so a link that was planted under the name cannot turn it on another file.
+func writeSynced(path string, mode fs.FileMode, data []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}

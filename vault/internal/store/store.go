@@ -17,7 +17,7 @@ type Store interface {
 	// Get returns a file's contents, or only the first limit bytes, reusing the memory of buf.
 	// The error for a file that is absent matches fs.ErrNotExist.
 	Get(ctx context.Context, name string, limit int, buf []byte) ([]byte, error)
-	// Put writes a file. If it fails, a part of the file may be left under the name.
+	// Put writes a file under a new name. If it fails, a part of the file may be left under the name.
 	Put(ctx context.Context, name string, data []byte) error
 	// Commit writes a file whole or not at all, and only once every finished Put would survive a power cut.
 	// The error for a name that is taken matches fs.ErrExist.

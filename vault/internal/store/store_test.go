@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -106,6 +107,18 @@ func TestS3RetriesBrokenReplies(t *testing.T) {
 	}
 	if got, err := s.Get(t.Context(), "a/1", len(want), nil); err != nil || !bytes.Equal(got, want) || replies.Load() != 2 {
 		t.Errorf("got %d bytes in %d replies, %v", len(got), replies.Load(), err)
+	}
+}
+
+func TestPlantedLinksAreNotFollowed(t *testing.T) {
+	dir, victim := t.TempDir(), filepath.Join(t.TempDir(), "victim")
+	if err := errors.Join(os.Symlink(victim, filepath.Join(dir, pendingName)), os.Symlink(victim, filepath.Join(dir, "a"))); err != nil {
+		t.Skip(err)
+	}
+	s := open(t, dir)
+	putErr, commitErr := s.Put(t.Context(), "a", []byte("x")), s.Commit(t.Context(), "b", []byte("x"))
+	if _, err := os.Stat(victim); err == nil || putErr == nil || commitErr != nil {
+		t.Errorf("the target: %v; Put: %v; Commit: %v", err, putErr, commitErr)
 	}
 }
 
