@@ -7,8 +7,12 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// maxSegments is how many segments a vault may have before an addition merges all but the first.
-const maxSegments = 32
+// Every query reads from every segment, and all of one that is too small to partition. So an addition first merges the
+// later segments if there are maxSegments, or if the small ones have come to hold maxLooseRows.
+const (
+	maxSegments  = 32
+	maxLooseRows = 20_000
+)
 
 // Add appends the rows of a source, which must fit the vault's schema but may bring new classes. They are scaled as
 // the first rows were.
@@ -16,8 +20,8 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 	if err := v.Refresh(ctx); err != nil {
 		return Receipt{}, err
 	}
-	if s := v.current.Load(); len(s.segments) >= maxSegments {
-		if _, err := v.compact(ctx, 1); err != nil {
+	if keep, crowded := v.current.Load().crowded(); crowded {
+		if _, err := v.compact(ctx, keep); err != nil {
 			return Receipt{}, err
 		}
 	}
@@ -64,6 +68,25 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 		return Receipt{}, err
 	}
 	return Receipt{Report: in.report, First: first}, nil
+}
+
+// crowded reports whether it is time to merge, and how many segments to leave alone: the first, and any that dwarf
+// those after them, so that a row is rewritten only a few times however the vault grows.
+func (s *snapshot) crowded() (keep int, crowded bool) {
+	loose := 0
+	for _, seg := range s.segments {
+		if seg.plan == nil && s.settings.Recall < 1 {
+			loose += seg.Rows
+		}
+	}
+	if len(s.segments) < maxSegments && loose < maxLooseRows {
+		return 0, false
+	}
+	keep = len(s.segments) - 2
+	for keep > 1 && s.segments[keep-1].Rows <= max(2*liveRows(s.segments[keep:]), maxLooseRows) {
+		keep--
+	}
+	return keep, true
 }
 
 func (d *draft) addIntake(ctx context.Context, in *intake) error {

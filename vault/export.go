@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/csv"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -45,24 +46,35 @@ func (s *settings) delimiter() rune {
 	return ','
 }
 
-func (x export) writeCSV(ctx context.Context, w io.Writer) error {
-	buffered := bufio.NewWriter(w)
-	out := csv.NewWriter(buffered) // which shares the buffer
-	out.Comma = x.settings.delimiter()
-	write := func(cells []string) error {
-		if len(cells) == 1 && cells[0] == "" { // an empty line would not count as a row
-			_, err := buffered.WriteString("\"\"\n")
-			return err
-		}
-		return out.Write(cells)
-	}
+// A verbatimCSV writes cells unchanged, where [table.Writer] would disarm those that look like formulas.
+type verbatimCSV struct {
+	*bufio.Writer
+	csv *csv.Writer // which shares the buffer
+}
 
+func (s *settings) newCSV(w io.Writer) verbatimCSV {
+	buffered := bufio.NewWriter(w)
+	out := verbatimCSV{buffered, csv.NewWriter(buffered)}
+	out.csv.Comma = s.delimiter()
+	return out
+}
+
+func (out verbatimCSV) write(cells []string) error {
+	if len(cells) == 1 && cells[0] == "" { // an empty line would not count as a row
+		_, err := out.WriteString("\"\"\n")
+		return err
+	}
+	return out.csv.Write(cells)
+}
+
+func (x export) writeCSV(ctx context.Context, w io.Writer) error {
+	out := x.settings.newCSV(w)
 	record, vector := slices.Clone(x.settings.Header), make([]float64, x.schema.Dimensions)
 	for j := range vector {
 		record = append(record, strconv.Itoa(j))
 	}
 	if !x.settings.NoHeader {
-		if err := write(record); err != nil {
+		if err := out.write(record); err != nil {
 			return err
 		}
 	}
@@ -75,12 +87,12 @@ func (x export) writeCSV(ctx context.Context, w io.Writer) error {
 		for j, value := range vector {
 			numbers[j] = strings.Replace(strconv.FormatFloat(value, 'g', -1, 64), ".", x.settings.Decimal, 1)
 		}
-		return write(record)
+		return out.write(record)
 	})
 	if err != nil {
 		return err
 	}
-	return buffered.Flush()
+	return out.Flush()
 }
 
 // ExportImages saves the original files in a directory, and labels.csv too if their sub-folders do not give their labels.
@@ -98,15 +110,20 @@ func (v *Vault) ExportImages(ctx context.Context, dir string) error {
 }
 
 func (s *snapshot) exportImages(ctx context.Context, folder *Folder) error {
-	var entries []entry
-	labels, needed := [][]string{s.settings.Header}, false
+	var (
+		entries []entry
+		labels  bytes.Buffer
+		needed  bool
+	)
+	out := s.settings.newCSV(&labels)
+	_ = out.write(s.settings.Header) // into memory
 	err := s.visitEntries(ctx, s.segments, func(e entry) error {
 		entries = append(entries, e)
-		if len(e.cells) > 1 {
-			labels = append(labels, e.cells)
-			needed = needed || !strings.HasPrefix(e.id, e.cells[1]+"/")
+		if len(e.cells) < 2 { // its name and its label
+			return nil
 		}
-		return nil
+		needed = needed || !strings.HasPrefix(e.id, e.cells[1]+"/")
+		return out.write(e.cells)
 	})
 	if err != nil {
 		return err
@@ -114,11 +131,5 @@ func (s *snapshot) exportImages(ctx context.Context, folder *Folder) error {
 	if err := s.visitFiles(ctx, entries, func(f File) error { return folder.Save(f.Name, f.Data) }); err != nil || !needed {
 		return err
 	}
-	var text bytes.Buffer
-	out := csv.NewWriter(&text)
-	out.Comma = s.settings.delimiter()
-	if err := out.WriteAll(labels); err != nil {
-		return err
-	}
-	return folder.Save("labels.csv", text.Bytes())
+	return errors.Join(out.Flush(), folder.Save("labels.csv", labels.Bytes()))
 }

@@ -3,6 +3,8 @@ package vault
 import (
 	"bytes"
 	"fmt"
+	"io"
+	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -58,7 +60,7 @@ func TestExportVectors(t *testing.T) {
 		check(t, v.Delete(ctx, []string{"0"}))
 		for range 2 {
 			var out bytes.Buffer
-			if err := v.ExportVectors(ctx, &out, "fvecs"); err != nil || !bytes.Equal(out.Bytes(), fvecs(values[dimensions:])) {
+			if err := v.ExportVectors(ctx, &out, "fvecs", nil); err != nil || !bytes.Equal(out.Bytes(), fvecs(values[dimensions:])) {
 				t.Errorf("LSH %v: the fvecs differ, %v", options.LSH, err)
 			}
 			_, err = v.Compact(ctx)
@@ -66,11 +68,11 @@ func TestExportVectors(t *testing.T) {
 		}
 		var out bytes.Buffer
 		var got []float32
-		check(t, v.ExportVectors(ctx, &out, "npy"))
+		check(t, v.ExportVectors(ctx, &out, "npy", nil))
 		if err := npyio.Read(&out, &got); err != nil || !reflect.DeepEqual(got, values[dimensions:]) {
 			t.Errorf("the npy differs, %v", err)
 		}
-		if err := v.ExportVectors(ctx, &out, "bvecs"); err == nil {
+		if err := v.ExportVectors(ctx, &out, "bvecs", nil); err == nil {
 			t.Error("fractions were exported as bytes")
 		}
 	}
@@ -81,10 +83,32 @@ func TestExportKeepsTheTypeOfNarrowVectors(t *testing.T) {
 	var file, out bytes.Buffer
 	check(t, npyio.Write(&file, want))
 	v := build(t, newConfig(t), fileOf(t, "rows.npy", file.Bytes()), Options{})
-	check(t, v.ExportVectors(t.Context(), &out, "npy"))
+	check(t, v.ExportVectors(t.Context(), &out, "npy", nil))
 	var got mat.Dense
 	if err := npyio.Read(&out, &got); err != nil || !mat.Equal(&got, want) || exported(t, v) != "0,1,2\n1,2,3\n4,5,6\n" {
 		t.Errorf("got %v and %q, %v", got, exported(t, v), err)
+	}
+}
+
+func TestLabelsGoWithVectors(t *testing.T) {
+	const labels = "name,class\np,7\nq,\nr,5\n"
+	ctx, config, source := t.Context(), newConfig(t), vectorFile(t, vectors(1, 3, 1))
+	check(t, os.WriteFile(strings.TrimSuffix(source.Path, "fvecs")+"labels.csv", []byte(labels), 0o666))
+	v := build(t, config, withID(source, "name"), Options{Hints: table.Hints{Label: "class"}})
+	var cells bytes.Buffer
+	if err := v.ExportVectors(ctx, io.Discard, "npy", &cells); err != nil || cells.String() != labels {
+		t.Errorf("got %q, %v", &cells, err)
+	}
+
+	schema := v.Schema().WithClasses([]string{"1"})
+	want, _, err := table.Load(ctx, source, schema)
+	check(t, err)
+	if got, report, err := Load(ctx, config, schema); err != nil || !sameBatch(got, want) || report.Skipped != 1 {
+		t.Errorf("Load gave %+v, %+v, %v", got, report, err)
+	}
+	schema.Classes = []string{"1", "5"}
+	if _, _, err := Load(ctx, config, schema); !strings.Contains(fmt.Sprint(err), `label "7"`) {
+		t.Errorf("an undeclared class: got %v", err)
 	}
 }
 

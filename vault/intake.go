@@ -71,8 +71,8 @@ func (v *Vault) take(ctx context.Context, source table.Source, before settings) 
 
 func (in *intake) add(batch *table.Batch, conform func(cells []string) []string) error {
 	schema, first, n := in.settings.Schema, in.rows.Len(), batch.Rows.Len()
-	if _, err := knn.NewScanner(batch.Rows, in.settings.space()); err != nil {
-		return fmt.Errorf("%s has a number so large that a distance could overflow", in.source)
+	if err := checkMagnitudes(batch.Rows, in.settings.space()); err != nil {
+		return fmt.Errorf("%s, counting from row %d: %w", in.source, first+1, err)
 	}
 	if first+n > maxSerial {
 		return errFull
@@ -88,8 +88,8 @@ func (in *intake) add(batch *table.Batch, conform func(cells []string) []string)
 		e := entry{serial: first + i}
 		b.Serials[i] = uint32(e.serial)
 		if in.settings.Named {
-			if e.id = b.IDs[i]; strings.TrimSpace(e.id) == "" {
-				return fmt.Errorf("%s: row %d has no id in column %q", in.source, e.serial+1, in.source.ID)
+			if e.id = b.IDs[i]; strings.TrimSpace(e.id) == "" || len(e.id) > maxIDBytes {
+				return fmt.Errorf("%s: row %d has no id in column %q, or one of over %d bytes", in.source, e.serial+1, in.source.ID, maxIDBytes)
 			}
 		}
 		if batch.Records != nil {
@@ -101,6 +101,18 @@ func (in *intake) add(batch *table.Batch, conform func(cells []string) []string)
 	}
 	return in.rows.Add(b)
 }
+
+// checkMagnitudes refuses rows that no search could measure. An empty index checks them and does nothing more.
+func checkMagnitudes(rows *knn.Rows, space knn.Space) error {
+	empty, err := knn.NewIndex(rows.Slice(0, 0), space)
+	if err == nil {
+		_, err = empty.Search(rows, 1)
+	}
+	return err
+}
+
+// maxIDBytes is a limit because every block is padded to the longest.
+const maxIDBytes = 4096
 
 var errFull = fmt.Errorf("a vault takes at most %d rows in its life", maxSerial)
 

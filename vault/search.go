@@ -69,7 +69,7 @@ type search struct {
 }
 
 const (
-	// pairsAtOnce bounds the memory for routes and results: the queries in a turn, times the blocks or rows of each.
+	// pairsAtOnce bounds the memory for routes and results: the queries in a turn, times the blocks, rows or numbers of each.
 	pairsAtOnce = 4 << 20
 	// From indexQueries on, it pays to index rows that all the queries read, indexBytes at a time.
 	indexQueries = 32
@@ -85,7 +85,7 @@ func (s search) run(ctx context.Context, queries *knn.Rows) ([][]block.Hit, erro
 		return nil, fmt.Errorf("the queries have %d numbers and %d categories, and the vault's rows %d and %d", n, c, numbers, categories)
 	}
 	s.K = min(s.K, max(1, liveRows(s.segments)))
-	widest := s.K
+	widest := max(s.K, numbers/2)
 	for _, seg := range s.segments {
 		if blocks, all := s.blocksToRead(seg); !all {
 			widest = max(widest, blocks)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/hushknn/hushknn/vault/internal/block"
@@ -54,9 +55,9 @@ func integer[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](
 	}}
 }
 
-// ExportVectors writes the vectors alone, in the order in which they came, as "npy" in the type that they came in, or as
-// "fvecs", "bvecs" or "ivecs". It fails rather than round one.
-func (v *Vault) ExportVectors(ctx context.Context, w io.Writer, format string) error {
+// ExportVectors writes the vectors, in the order in which they came, as "npy" in the type that they came in, or as
+// "fvecs", "bvecs" or "ivecs". It fails rather than round one. Any labels, ids or other cells go to cells, as CSV.
+func (v *Vault) ExportVectors(ctx context.Context, w io.Writer, format string, cells io.Writer) error {
 	dimensions := v.Schema().Dimensions
 	if dimensions == 0 {
 		return errors.New("the vault holds a table, which exports as CSV")
@@ -93,7 +94,22 @@ func (v *Vault) ExportVectors(ctx context.Context, w io.Writer, format string) e
 	if err != nil {
 		return err
 	}
-	return out.Flush()
+	return errors.Join(out.Flush(), x.writeCells(cells))
+}
+
+func (x export) writeCells(w io.Writer) error {
+	if len(x.settings.Header) == 0 {
+		return nil
+	}
+	out, record := x.settings.newCSV(w), slices.Clone(x.settings.Header)
+	if err := out.write(record); err != nil {
+		return err
+	}
+	err := x.ledger.each(func(e entry) error {
+		clear(record[copy(record, e.cells):])
+		return out.write(record)
+	})
+	return errors.Join(err, out.Flush())
 }
 
 // npyHeader is written here because npyio writes only arrays that are whole in memory.

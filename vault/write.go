@@ -26,8 +26,8 @@ import (
 
 const (
 	writeAttempts = 12
-	// cleanUpTime bounds the work that follows a commit or a failure, which cancellation does not cut short.
-	cleanUpTime = 30 * time.Second
+	// finalTime bounds a commit, or the tidying after a failure, which cancellation does not cut short.
+	finalTime = 2 * time.Minute
 )
 
 // A draft is a version in the making.
@@ -69,13 +69,13 @@ func (d *draft) commit(ctx context.Context, prepare func() error) error {
 	if err == nil {
 		err = ctx.Err()
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+	final, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalTime)
 	defer cancel()
 	if err != nil {
-		d.discard(ctx)
+		d.discard(final)
 		return err
 	}
-	if err := d.publish(ctx); err != nil {
+	if err := d.publish(final); err != nil {
 		return err
 	}
 	if err := d.v.Refresh(ctx); err != nil {

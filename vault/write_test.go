@@ -62,6 +62,18 @@ func TestAgainstAList(t *testing.T) {
 	}
 }
 
+func TestSmallAdditionsArePartitionedInTheEnd(t *testing.T) {
+	values := vectors(1, 7*4000, 30)
+	v := build(t, newConfig(t), vectorFile(t, values[:4000*dimensions]), Options{})
+	for more := range slices.Chunk(values[4000*dimensions:], 4000*dimensions) {
+		_, err := v.Add(t.Context(), vectorFile(t, more))
+		check(t, err)
+	}
+	if info := v.Info(); info.Segments != 4 || info.HeldOut == 0 || info.Rows != 7*4000 {
+		t.Errorf("got %+v", info)
+	}
+}
+
 func TestEmptiedVault(t *testing.T) {
 	ctx := t.Context()
 	v := build(t, newConfig(t), text("x\n0\n1\n"), Options{})
