@@ -33,7 +33,7 @@ of them a query must fetch to reach the recall asked for.`,
 	)
 	flags.Float64Var(&options.Recall, "recall", vault.DefaultRecall, "the `share` of its true neighbours that a search is to find")
 	flags.TextVar(&options.Metric, "metric", knn.Euclidean, "the `distance`: euclidean, manhattan or cosine")
-	flags.StringVar(&options.Scaling, "scaling", "", "standard or none (default: standard for tables, none for vectors and images)")
+	flags.StringVar(&options.Scaling, "scale", "", "standard or none (default: standard for tables, none for vectors and images)")
 	flags.StringVar(&partition, "partition", "kmeans", "how rows are divided: kmeans or lsh")
 	flags.IntVar(&lsh.Divisions, "divisions", 0, "for lsh, how many `times` to divide and store the rows (default 1)")
 	flags.IntVar(&lsh.Functions, "functions", 0, "for lsh, the `number` of hash functions in a code (default 12)")

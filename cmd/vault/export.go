@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,8 @@ func exportCommand() *cobra.Command {
 		Use:   "export --key FILE --store URL [--out PATH]",
 		Short: "Decrypt everything, as it went in",
 		Long: `Export prints the rows as CSV, in the order in which they came. With --out it writes a
-new file instead, as its name ends: .csv, or for vectors .npy, .fvecs, .bvecs or .ivecs.
+new file instead, as its name ends: .csv, or for vectors .npy, .fvecs, .bvecs or .ivecs,
+with any labels beside it in NAME.labels.csv.
 For a vault of images, any other name is a directory for the original files.`,
 		Args: cobra.NoArgs,
 	}
@@ -39,11 +41,23 @@ func export(ctx context.Context, v *vault.Vault, out string) error {
 	case format == "csv":
 		return writeNew(out, func(f *os.File) error { return v.ExportCSV(ctx, f) })
 	case format == "npy" || strings.HasSuffix(format, "vecs"):
-		return writeNew(out, func(f *os.File) error { return v.ExportVectors(ctx, f, format) })
+		return writeNew(out, func(f *os.File) error { return exportVectors(ctx, v, f, format) })
 	case images:
 		return v.ExportImages(ctx, out)
 	}
 	return fmt.Errorf("%s must end in .csv, or for vectors in .npy, .fvecs, .bvecs or .ivecs", out)
+}
+
+// exportVectors puts any labels in a file beside the vectors, where a later build looks for them.
+func exportVectors(ctx context.Context, v *vault.Vault, f *os.File, format string) error {
+	var cells bytes.Buffer
+	if err := v.ExportVectors(ctx, f, format, &cells); err != nil || cells.Len() == 0 {
+		return err
+	}
+	return writeNew(strings.TrimSuffix(f.Name(), filepath.Ext(f.Name()))+".labels.csv", func(f *os.File) error {
+		_, err := cells.WriteTo(f)
+		return err
+	})
 }
 
 // writeNew creates a file for its owner alone, and removes it if it cannot be finished.

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func run(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := exec.Command("vault", args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("vault %s: %v: %s", args[0], err, out)
+	}
+	return string(out)
+}
+
+// TestKilledWrites kills each kind of write once it has stored so many files, for ever more of them until it finishes.
+func TestKilledWrites(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, rows := range map[string]string{"first.csv": gridRows(0, 6000), "more.csv": gridRows(6000, 12_000)} {
+		if err := os.WriteFile(name, []byte(rows), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run(t, "keygen", "--key", "k")
+	on := func(args ...string) []string { return append(args, "--key", "k", "--store", "s") }
+	stored := func() int {
+		files, _ := filepath.Glob("s/*/*")
+		return len(files)
+	}
+
+	kills, before := 0, ""
+	for _, write := range []struct {
+		args  []string
+		after string
+	}{
+		{on("build", "first.csv"), gridRows(0, 6000)},
+		{on("add", "more.csv"), gridRows(0, 12_000)},
+		{on("delete", "0"), gridRows(1, 12_000)},
+		{on("compact"), gridRows(1, 12_000)},
+	} {
+		for files, landed := 1, false; !landed; files += 4 {
+			if killed := killWhen(t, write.args, stored()+files, stored); killed {
+				kills++
+			} else {
+				landed = true
+			}
+			out, err := exec.Command("vault", on("export")...).CombinedOutput()
+			if err != nil && before == "" && !landed && strings.Contains(string(out), "no vault") {
+				continue
+			}
+			landed = landed || string(out) != before
+			if run(t, on("verify")...); landed && string(out) != write.after {
+				t.Fatalf("%s, killed after %d files, left %.200q", write.args[0], files, out)
+			}
+		}
+		before = write.after
+	}
+	if out := run(t, on("verify")...); kills < 3 || strings.Contains(out, "would remove") {
+		t.Errorf("after %d kills and a compaction: %s", kills, out)
+	}
+}
+
+// killWhen runs a command, and kills it if a count reaches a number before the command has succeeded.
+func killWhen(t *testing.T, args []string, number int, count func() int) (killed bool) {
+	cmd, done := exec.Command("vault", args...), make(chan error)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() { done <- cmd.Wait() }()
+	for count() < number {
+		select {
+		case err := <-done:
+			if err != nil {
+				t.Fatalf("vault %s: %v", args[0], err)
+			}
+			return false
+		case <-time.After(100 * time.Microsecond):
+		}
+	}
+	_ = cmd.Process.Kill() // it may have just finished
+	return <-done != nil
+}
