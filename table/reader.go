@@ -275,6 +275,9 @@ func (r *Reader) addFeatures(batch *Batch, p *part, lo, hi, limit int) {
 			r.room = min(limit, have+hi-lo+have/2)
 		}
 		batch.Rows.Grow(r.room - have)
+		if batch.Labels != nil {
+			batch.Labels = append(make([]float64, 0, max(r.room, len(batch.Labels))), batch.Labels...)
+		}
 	}
 	batch.Rows.Append(numbers, p.categories[lo*categories:hi*categories])
 }
