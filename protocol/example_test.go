@@ -32,7 +32,7 @@ func Example() {
 	}
 	defer federation.Close()
 
-	queries, err := found.Schema.Encode("queries", []string{"age", "pulse"}, [][]string{{"66", "90"}, {"40", "64"}})
+	queries, _, err := found.Schema.Encode("queries", []string{"age", "pulse"}, [][]string{{"66", "90"}, {"40", "64"}})
 	if err != nil {
 		log.Fatal(err)
 	}

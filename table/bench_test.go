@@ -79,7 +79,7 @@ func BenchmarkOneQuery(b *testing.B) {
 	schema := testSchema()
 	b.ReportAllocs()
 	for b.Loop() {
-		r, err := NewReader(strings.NewReader("x,ward\n1.5,icu\n"), "body", schema, Queries)
+		r, err := NewReader(strings.NewReader("x,ward\n1.5,icu\n"), Source{Path: "body"}, schema, Queries)
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -9,7 +9,7 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
-var errNotDate = errors.New("is not a date like 2024-01-31 or 2024-01-31T09:30:00Z; write it so, or give the column to --category or --ignore")
+var errNotDate = errors.New("is not a date like 2024-01-31 or 2024-01-31T09:30:00Z; write it so")
 
 // dateLayouts are the forms of a date that mean the same in every country.
 // A time may carry a fraction of a second, and is in UTC unless it has an offset.

@@ -69,7 +69,7 @@ func TestTitlesWithoutALabelToLookFor(t *testing.T) {
 
 func TestOneColumnIsNotSplit(t *testing.T) {
 	schema := &Schema{Columns: []Column{{Name: "blood type", Kind: Category}}}
-	r, err := NewReader(strings.NewReader("blood type\nA pos\n\"\"\nB neg\n"), "body", schema, Queries)
+	r, err := NewReader(strings.NewReader("blood type\nA pos\n\"\"\nB neg\n"), Source{Path: "body"}, schema, Queries)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,7 +125,7 @@ func TestBadTextIsPlaced(t *testing.T) {
 		words []string
 	}{
 		{"", []string{"empty"}},
-		{"x,class\n1,a\noops,b\n2,a\n", []string{"line 3", `column "x"`, `"oops" is not a number`}},
+		{"x,class\n1,a\noops,b\n2,a\n", []string{"line 3", `column "x"`, `"oops" is not a number`, "--category"}},
 		{long + "oops,,a\n", []string{"line 100002", `"oops"`}},
 		{"x,class\n1,a\n2,a\nInf,b\n", []string{"line 4", `"x"`, "infinite"}},
 		{"x,class\n3e200,a\n", []string{"line 2", `"x"`, "too large"}},

@@ -89,7 +89,9 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		}
 		return drafts[i].read(keepRows)
 	})
-	if err != nil {
+	if errors.Is(err, errNotNumber) || errors.Is(err, errNotDate) {
+		return nil, fmt.Errorf("%w, or give the column to --category or --ignore", err)
+	} else if err != nil {
 		return nil, err
 	}
 	inference := &Inference{Schema: schema, Notes: notes}
@@ -126,7 +128,7 @@ func (d *draft) knownUnread() bool {
 // skim counts the rows and learns the classes of such a source.
 func (d *draft) skim() error {
 	s := d.decoder.stream
-	d.report.Rows = s.rows
+	d.batch, d.report.Rows = d.newBatch(), s.rows
 	for i, cell := range s.labels {
 		if d.decoder.unlabelled(cell) {
 			continue

@@ -2,7 +2,12 @@ package table
 
 import (
 	"fmt"
+	"image"
+	"image/png"
 	"math"
+	"os"
+	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -106,9 +111,26 @@ func TestEverySiteNeedsEveryColumn(t *testing.T) {
 }
 
 func TestInferSchemaAgreesWithInfer(t *testing.T) {
-	schema, _, err := InferSchema(t.Context(), sites(clean)[0], byClass)
-	if err != nil {
+	dir, folder := t.TempDir(), t.TempDir()
+	save(t, dir, "labelled.labels.txt", "b\na\nb\n")
+	var picture strings.Builder
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 64, 64))); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "schema", fmt.Sprint(schema), fmt.Sprint(mustInfer(t, byClass, sites(clean)...).Schema))
+	for _, class := range []string{"b", "a"} {
+		if err := os.Mkdir(filepath.Join(folder, class), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		save(t, folder, class+"/1.png", picture.String())
+	}
+	for _, source := range []Source{
+		save(t, dir, "table.csv", clean), save(t, dir, "plain.npy", threeVectors), save(t, dir, "labelled.npy", threeVectors), {Path: folder},
+	} {
+		for _, hints := range []Hints{{}, {ScaleVectors: true}} {
+			schema, _, err := InferSchema(t.Context(), source, hints)
+			if want := mustInfer(t, hints, source).Schema; err != nil || !reflect.DeepEqual(schema, want) {
+				t.Errorf("%s: got %+v, %v; want %+v", source, schema, err, want)
+			}
+		}
+	}
 }

@@ -12,7 +12,7 @@ import (
 
 // Each of these follows the cell that it describes.
 var (
-	errNotNumber = errors.New("is not a number; correct it, or give the column to --category or --ignore")
+	errNotNumber = errors.New("is not a number; correct it or leave the cell empty")
 	errInfinite  = errors.New("is infinite; correct it, or leave the cell empty")
 	errTooLarge  = fmt.Errorf("is too large: beyond %g a distance would overflow; rescale the column", MaxMagnitude)
 	errAmbiguous = errors.New(`could have a decimal mark or a thousands separator; say which mark is decimal with --decimal, or store it as a number`)

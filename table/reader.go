@@ -51,6 +51,21 @@ func Open(ctx context.Context, source Source, schema *Schema, role Role) (*Reade
 	if err != nil {
 		return nil, err
 	}
+	return startReader(ctx, s, source, schema, role)
+}
+
+// NewReader is like Open for input that may only be delimited text, such as the
+// body of a request. It opens no file: source.Path is just a name for errors.
+func NewReader(r io.Reader, source Source, schema *Schema, role Role) (*Reader, error) {
+	s, err := openDelimited(r, 0, source.Path, source, schema.request())
+	if err != nil {
+		return nil, err
+	}
+	return startReader(context.Background(), s, source, schema, role)
+}
+
+// startReader insists on the identifier's column, and releases the stream if it fails.
+func startReader(ctx context.Context, s *stream, source Source, schema *Schema, role Role) (*Reader, error) {
 	r, err := newReader(ctx, s, source, schema, role)
 	if err == nil && source.ID != "" && r.decoder.id < 0 {
 		err = s.missingColumn(source.ID)
@@ -59,16 +74,6 @@ func Open(ctx context.Context, source Source, schema *Schema, role Role) (*Reade
 		return nil, errors.Join(err, s.release())
 	}
 	return r, nil
-}
-
-// NewReader reads delimited text with a header, such as the body of a request.
-// Errors call it name.
-func NewReader(r io.Reader, name string, schema *Schema, role Role) (*Reader, error) {
-	s, err := openDelimited(r, 0, name, Source{}, schema.request())
-	if err != nil {
-		return nil, err
-	}
-	return newReader(context.Background(), s, Source{}, schema, role)
 }
 
 // Load reads all of a source as Data.
@@ -83,7 +88,7 @@ func Load(ctx context.Context, source Source, schema *Schema) (*Batch, Report, e
 }
 
 // Encode turns queries given as cells into a batch. Errors call them name.
-func (s *Schema) Encode(name string, header []string, records [][]string) (*Batch, error) {
+func (s *Schema) Encode(name string, header []string, records [][]string) (*Batch, Report, error) {
 	rows := make([]row, len(records))
 	for i, cells := range records {
 		rows[i] = row{position: i + 1, cells: cells}
@@ -92,9 +97,10 @@ func (s *Schema) Encode(name string, header []string, records [][]string) (*Batc
 	in.unread(blockOf(rows))
 	r, err := newReader(context.Background(), in, Source{}, s, Queries)
 	if err != nil {
-		return nil, err
+		return nil, Report{}, err
 	}
-	return r.readAll()
+	batch, err := r.readAll()
+	return batch, r.Report(), err
 }
 
 func (s *Schema) request() request {

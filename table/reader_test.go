@@ -102,24 +102,41 @@ func TestCancellation(t *testing.T) {
 	}
 }
 
+func TestNewReaderTakesOnlyText(t *testing.T) {
+	source := Source{Path: "body", ID: "key"}
+	r, err := NewReader(strings.NewReader("key,x,ward\nk1,1,icu\nk2,one,icu\n"), source, testSchema(), Queries)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = r.Read(10)
+	if refused(t, err, "body, line 3"); strings.Contains(err.Error(), "--") {
+		t.Errorf("the error suggests a flag of inference: %v", err)
+	}
+	_, err = NewReader(strings.NewReader("x,ward\n1,icu\n"), source, testSchema(), Queries)
+	refused(t, err, `no column "key"`)
+	_, err = NewReader(strings.NewReader(gzipped("key,x,ward\n")), source, testSchema(), Queries)
+	refused(t, err, "UTF-8")
+}
+
 func TestEncode(t *testing.T) {
-	batch, err := testSchema().Encode("request", []string{"Ward", "x"}, [][]string{{"icu", "3"}, {"", ""}})
+	batch, report, err := testSchema().Encode("request", []string{"Ward", "x"}, [][]string{{"icu", "3"}, {"", ""}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	equalAll(t, "numbers", numbersOf(batch), 3, 9)
-	_, err = testSchema().Encode("request", []string{"ward", "x"}, [][]string{{"icu", "3"}, {"icu", "three"}})
+	equal(t, "filled", report.Filled, 1)
+	_, _, err = testSchema().Encode("request", []string{"ward", "x"}, [][]string{{"icu", "3"}, {"icu", "three"}})
 	refused(t, err, `request, row 2, column "x": "three"`)
-	_, err = testSchema().Encode("request", []string{"x"}, nil)
+	_, _, err = testSchema().Encode("request", []string{"x"}, nil)
 	refused(t, err, `no column "ward"`)
 
 	vectors := &Schema{Dimensions: 2}
-	if batch, err = vectors.Encode("request", []string{"1", "2"}, [][]string{{"0.5", "4"}}); err != nil {
+	if batch, _, err = vectors.Encode("request", []string{"1", "2"}, [][]string{{"0.5", "4"}}); err != nil {
 		t.Fatal(err)
 	}
 	equalAll(t, "vector", numbersOf(batch), 0.5, 4)
-	_, err = vectors.Encode("request", []string{"1", "2"}, [][]string{{"0.5", ""}})
+	_, _, err = vectors.Encode("request", []string{"1", "2"}, [][]string{{"0.5", ""}})
 	refused(t, err, "missing value")
-	_, err = vectors.Encode("request", []string{"1"}, [][]string{{"0.5"}})
+	_, _, err = vectors.Encode("request", []string{"1"}, [][]string{{"0.5"}})
 	refused(t, err, "vectors of 2")
 }

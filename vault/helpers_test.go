@@ -78,7 +78,7 @@ func exported(t *testing.T, v *Vault) string {
 
 func queriesOf(t *testing.T, v *Vault, csv string) *knn.Rows {
 	t.Helper()
-	r, err := table.NewReader(strings.NewReader(csv), "queries", v.Schema(), table.Queries)
+	r, err := table.NewReader(strings.NewReader(csv), table.Source{Path: "queries"}, v.Schema(), table.Queries)
 	check(t, err)
 	batch, err := r.Read(1 << 20)
 	check(t, err)

@@ -94,7 +94,7 @@ func (v *service) read(r *request) (q *queries, err error) {
 
 // readCSV reads no more than one row past the limit.
 func readCSV(body []byte, source table.Source, schema *table.Schema, limit int) (*queries, error) {
-	reader, err := table.NewReader(bytes.NewReader(body), source.Path, schema, table.Queries)
+	reader, err := table.NewReader(bytes.NewReader(body), source, schema, table.Queries)
 	if err != nil {
 		return nil, err
 	}

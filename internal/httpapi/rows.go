@@ -49,7 +49,7 @@ func (l *layout) readJSON(body []byte, idColumn string, limit int) (*queries, er
 	if err := r.readBody(doc); err != nil {
 		return nil, err
 	}
-	batch, err := l.schema.Encode(bodyName, l.header, r.records)
+	batch, _, err := l.schema.Encode(bodyName, l.header, r.records)
 	if err != nil {
 		return nil, err
 	}
