@@ -1,0 +1,38 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// index returns the position of each named column under its folded name.
+func (s *stream) index() (map[string]int, error) {
+	if len(s.header) > MaxColumns {
+		return nil, fmt.Errorf("%s: %w", s.name, errTooWide)
+	}
+	index := make(map[string]int, len(s.header))
+	for j, name := range s.header {
+		key := Fold(name)
+		if first, ok := index[key]; ok {
+			return nil, fmt.Errorf("%s: columns %d and %d are both named %s; rename one", s.name, first+1, j+1, quote(name))
+		}
+		if key != "" {
+			index[key] = j
+		}
+	}
+	return index, nil
+}
+
+func (s *stream) missingColumn(name string) error {
+	if len(s.header) == 0 {
+		return fmt.Errorf("%s has no column %s; %s", s.name, quote(name), cmp.Or(s.advice, "it holds only vectors"))
+	}
+	advice := ""
+	if isDigits(name) && s.header[0] != "1" {
+		advice = "; if it has no header, pass --no-header"
+	}
+	if s.unit == unitImage && len(s.header) == 1 {
+		advice = "; to label images, put each in its class's sub-folder or list them in " + labelsFile
+	}
+	return fmt.Errorf("%s has no column %s; its columns are %s%s", s.name, quote(name), quoteAll(s.header), advice)
+}
