@@ -134,7 +134,7 @@ func TestOddShapesAndBlankImages(t *testing.T) {
 		odd = append(odd, save(t, "odd.png", scene(1, size.X, size.Y)))
 		blank = append(blank, save(t, "blank.jpg", image.NewGray(image.Rectangle{Max: size})))
 	}
-	for _, features := range []string{"photo", "harris-surf", "xray", "xray,hybrid"} {
+	for _, features := range []string{"photo", "harris-surf", "xray", "xray,hybrid", "xray,paper,side=28,hybrid"} {
 		e := must(NewExtractor(must(Fit(t.Context(), must(ParseSettings(features)), sample))))
 		if _, err := knn.NewIndex(must(e.Files(t.Context(), slices.Concat(odd, blank))), knn.Space{}); err != nil {
 			t.Errorf("%s: %v", features, err)

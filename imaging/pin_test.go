@@ -9,6 +9,8 @@ import (
 
 func TestSettingsHaveOneSpelling(t *testing.T) {
 	for text, want := range map[string]string{
+		"xray,side=128,paper":                    "xray,paper",
+		"xray,side=56,paper":                     "xray,paper,side=56",
 		"Photo":                                  "photo",
 		"xray, hybrid, paper":                    "xray,paper,projection=gaussian,dimensions=10,hybrid",
 		"xray,seed=3,projection=sparse":          "xray,projection=sparse,dimensions=10,seed=3",
@@ -27,6 +29,8 @@ func TestUnusablePinsAreRefused(t *testing.T) {
 	for pin, want := range map[Pin]string{
 		{Features: "sift"}:                                       "unknown features",
 		{Features: "photo,paper"}:                                "take no options",
+		{Features: "xray,side=56"}:                               "only with paper",
+		{Features: "xray,paper,side=8"}:                          "from 16 to 256",
 		{Features: "xray,big"}:                                   "unknown xray option",
 		{Features: "xray,projection=pca"}:                        "unknown projection",
 		{Features: "xray,dimensions=9999"}:                       "from 1 to 1024",

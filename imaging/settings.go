@@ -18,12 +18,16 @@ const (
 
 	paperDimensions = 10
 	maxDimensions   = 1024
+
+	minPaperSide = 16
+	maxPaperSide = 256
 )
 
 // Settings name a feature set and its options. The zero value is photo.
 type Settings struct {
 	set        string
 	paper      bool
+	paperSide  int // 0 for the default
 	projection string
 	dimensions int
 	hybrid     bool
@@ -34,6 +38,7 @@ type Settings struct {
 // options, each after a comma:
 //
 //	paper               the published HOG of 8,100 numbers, min-max scaled
+//	side=N              with paper, the side of the square that the HOG sees (default 128)
 //	projection=KIND     project at random: gaussian or sparse
 //	dimensions=N        the length after projection (default 10)
 //	hybrid              give the last six of these to Haralick measures and a blob count
@@ -60,6 +65,12 @@ func ParseSettings(text string) (Settings, error) {
 	if s.projection != "" || s.dimensions > 0 || s.hybrid || s.seed != 0 {
 		s.projection, s.dimensions = cmp.Or(s.projection, gaussian), cmp.Or(s.dimensions, paperDimensions)
 	}
+	if s.paperSide != 0 && !s.paper {
+		return Settings{}, errors.New("side applies only with paper")
+	}
+	if s.paperSide == xraySide {
+		s.paperSide = 0
+	}
 	if s.hybrid && s.dimensions <= hybridMeasures {
 		return Settings{}, fmt.Errorf("hybrid needs more than %d dimensions", hybridMeasures)
 	}
@@ -72,6 +83,10 @@ func (s *Settings) setOption(option string) (err error) {
 		s.paper = true
 	case option == "hybrid":
 		s.hybrid = true
+	case name == "side":
+		if s.paperSide, err = strconv.Atoi(value); err != nil || s.paperSide < minPaperSide || s.paperSide > maxPaperSide {
+			return fmt.Errorf("side must be from %d to %d", minPaperSide, maxPaperSide)
+		}
 	case name == "projection":
 		if s.projection = value; value != gaussian && value != sparse {
 			return fmt.Errorf("unknown projection %q; choose gaussian or sparse", value)
@@ -85,7 +100,7 @@ func (s *Settings) setOption(option string) (err error) {
 			return errors.New("seed must be a whole number, 0 or more")
 		}
 	default:
-		return fmt.Errorf("unknown xray option %q; choose paper, projection=, dimensions=, hybrid or seed=", option)
+		return fmt.Errorf("unknown xray option %q; choose paper, side=, projection=, dimensions=, hybrid or seed=", option)
 	}
 	return nil
 }
@@ -95,6 +110,9 @@ func (s Settings) String() string {
 	text := cmp.Or(s.set, setPhoto)
 	if s.paper {
 		text += ",paper"
+	}
+	if s.paperSide != 0 {
+		text += fmt.Sprintf(",side=%d", s.paperSide)
 	}
 	if s.projection != "" {
 		text += fmt.Sprintf(",projection=%s,dimensions=%d", s.projection, s.dimensions)

@@ -1,6 +1,7 @@
 package imaging
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"math"
@@ -35,7 +36,7 @@ var (
 type xray struct{ Settings }
 
 func (xray) version() int { return 1 }
-func (xray) side() int    { return xraySide }
+func (x xray) side() int  { return cmp.Or(x.paperSide, xraySide) }
 
 func (x xray) width() int {
 	if x.projection != "" {
@@ -46,7 +47,7 @@ func (x xray) width() int {
 
 func (x xray) baseWidth() int {
 	if x.paper {
-		return paperHOG.Len(xraySide)
+		return paperHOG.Len(x.side())
 	}
 	return coarseHOG.Len(xraySide) + patternCells*patternCells*texture.PatternBins
 }
@@ -70,7 +71,7 @@ type xrayMeasures struct {
 }
 
 func (x xray) measure(p raster.Picture) xrayMeasures {
-	plane := p.Luma(xraySide, xraySide)
+	plane := p.Luma(x.side(), x.side())
 	var m xrayMeasures
 	if x.paper {
 		m.base = appendBytes(nil, 255, paperHOG.Describe(plane))
@@ -111,7 +112,7 @@ func appendBytes(bytes []uint8, weight float64, fractions []float64) []uint8 {
 
 func (x xray) fit(ctx context.Context, sample []string) ([]byte, error) {
 	bases, textures := make([][]uint8, len(sample)), make([][]float32, len(sample))
-	err := eachPicture(ctx, sample, xraySide, func(i int, p raster.Picture) error {
+	err := eachPicture(ctx, sample, x.side(), func(i int, p raster.Picture) error {
 		m := x.measure(p)
 		bases[i], textures[i] = m.base, m.texture
 		return nil
