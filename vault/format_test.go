@@ -1,0 +1,74 @@
+package vault
+
+import (
+	"bytes"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hushknn/hushknn/knn"
+)
+
+// The vaults in testdata/format1 were written by the first release. They must never be made again.
+
+func openFixture(t *testing.T, name string) *Vault {
+	dir := filepath.Join("testdata", "format1")
+	v := open(t, clone(t, Config{Store: filepath.Join(dir, name), Key: filepath.Join(dir, "test-key.txt")}))
+	_, err := v.Verify(t.Context())
+	check(t, err)
+	return v
+}
+
+func TestFormat1Table(t *testing.T) {
+	const rows = "name,height,born,town,smoker,outcome\n" +
+		"Ann,1.50,2001-02-03,Zürich,yes,well\nCy,,2003-04-05,Oslo,yes,\nDi,1.8,2004-05-06,Oslo,no,well\nEd,1.9,2005-06-07,Lima,no,dead\n"
+	ctx, v := t.Context(), openFixture(t, "table")
+	queries := queriesOf(t, v, "height,born,town,smoker\n1.5,2001-02-03,ZÜRICH,true\n1.9,2005-06-07,Bonn,no\n")
+	for range 2 {
+		got, err := v.Search(ctx, queries, SearchOptions{K: 1})
+		check(t, err)
+		want := []Match{{"Ann", 0, 0, "well"}, {"Ed", 4, math.Sqrt2, "dead"}} // Ed differs only in his town
+		if !slices.Equal(slices.Concat(got...), want) || exported(t, v) != rows {
+			t.Errorf("got %v and %q", got, exported(t, v))
+		}
+		_, err = v.Compact(ctx)
+		check(t, err)
+	}
+	if _, err := v.Add(ctx, text("name,height,born,town,smoker,outcome\nFi,2,2006-07-08,Lima,no,ill\n")); err != nil || v.Info().Rows != 5 {
+		t.Errorf("%d rows, %v", v.Info().Rows, err)
+	}
+}
+
+// Both partitions hold the 5,000 points (i/100, i%100).
+func TestFormat1Partitions(t *testing.T) {
+	for _, name := range []string{"kmeans", "lsh"} {
+		v := openFixture(t, name)
+		for _, point := range [][]uint8{{0, 0}, {12, 34}, {25, 50}, {49, 99}} {
+			before := v.Traffic()
+			got, err := v.Search(t.Context(), knn.RowsOf(2, point), SearchOptions{K: 1})
+			if err != nil || got[0][0].Serial != 100*int(point[0])+int(point[1]) || got[0][0].Distance != 0 {
+				t.Errorf("%s: %v found %v, %v", name, point, got, err)
+			}
+			if fetched := v.Traffic().Requests - before.Requests; fetched > int64(v.Info().Blocks/2) {
+				t.Errorf("%s: %v fetched %d of %d blocks", name, point, fetched, v.Info().Blocks)
+			}
+		}
+		if rows := exported(t, v); strings.Count(rows, "\n") != 5001 || !strings.HasSuffix(rows, "\n49,98\n49,99\n") {
+			t.Errorf("%s: exported %d bytes", name, len(rows))
+		}
+	}
+}
+
+func TestFormat1Images(t *testing.T) {
+	files := exportedImages(t, openFixture(t, "images"))
+	for _, name := range []string{"red/a.png", "blue/b.png"} {
+		want, err := os.ReadFile(filepath.Join("testdata", "format1", "originals", name))
+		check(t, err)
+		if !bytes.Equal(files[name], want) {
+			t.Errorf("%s differs", name)
+		}
+	}
+}
