@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 	"gocloud.dev/gcerrors"
@@ -49,7 +51,7 @@ func openS3(ctx context.Context, u *url.URL) (Store, error) {
 	if !query.Has("response_checksum_validation") {
 		query.Set("response_checksum_validation", "when_required")
 	}
-	b, err := new(s3blob.URLOpener).OpenBucketURL(ctx, &url.URL{Scheme: "s3", Host: u.Host, RawQuery: query.Encode()})
+	b, err := openBucket(ctx, u.Host, query)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +59,18 @@ func openS3(ctx context.Context, u *url.URL) (Store, error) {
 		b = blob.PrefixedBucket(b, folder+"/")
 	}
 	return &bucket{b, location}, nil
+}
+
+// openBucket falls back on the region that servers assume when they have been given none.
+func openBucket(ctx context.Context, name string, query url.Values) (*blob.Bucket, error) {
+	b, err := new(s3blob.URLOpener).OpenBucketURL(ctx, &url.URL{Scheme: "s3", Host: name, RawQuery: query.Encode()})
+	var client *s3.Client
+	if err != nil || !b.As(&client) || client.Options().Region != "" {
+		return b, err
+	}
+	b.Close()
+	query.Set("region", "us-east-1")
+	return openBucket(ctx, name, query)
 }
 
 func (b *bucket) Location() string { return b.location }
@@ -132,11 +146,11 @@ func (b *bucket) try(ctx context.Context, size int, request func(context.Context
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case gcerrors.Code(err) == gcerrors.NotFound:
-			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrNotExist, err)
+			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrNotExist, plain(err))
 		case gcerrors.Code(err) == gcerrors.FailedPrecondition:
-			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrExist, err)
+			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrExist, plain(err))
 		case attempt == attempts || !mayPass(err):
-			return fmt.Errorf("%s: %w", b.location, err)
+			return fmt.Errorf("%s: %w", b.location, plain(err))
 		}
 		select {
 		case <-ctx.Done():
@@ -145,9 +159,17 @@ func (b *bucket) try(ctx context.Context, size int, request func(context.Context
 	}
 }
 
+// plain returns the server's own words, if it replied, without the request's particulars.
+func plain(err error) error {
+	if reply, ok := errors.AsType[smithy.APIError](err); ok {
+		return reply
+	}
+	return err
+}
+
 func mayPass(err error) bool {
-	var reply interface{ ErrorCode() string }
+	reply, replied := errors.AsType[smithy.APIError](err)
 	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded) ||
-		errors.As(err, &reply) && reply.ErrorCode() == "ConditionalRequestConflict" ||
+		replied && reply.ErrorCode() == "ConditionalRequestConflict" ||
 		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }

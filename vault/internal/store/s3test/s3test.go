@@ -26,7 +26,8 @@ func Start(t *testing.T) (endpoint, dir string) {
 		"AWS_SECRET_ACCESS_KEY":       "not-a-secret",
 		"AWS_SESSION_TOKEN":           "",
 		"AWS_PROFILE":                 "",
-		"AWS_REGION":                  "us-east-1",
+		"AWS_REGION":                  "",
+		"AWS_DEFAULT_REGION":          "",
 		"AWS_CONFIG_FILE":             filepath.Join(root, "none"),
 		"AWS_SHARED_CREDENTIALS_FILE": filepath.Join(root, "none"),
 	} {
