@@ -26,16 +26,25 @@ func (v Vectors) Nearest(queries Vectors, k int) ([][]int, error) {
 // NoClass stands for a missing label, and for the vote of no labelled rows.
 const NoClass = -1
 
-// Vote returns the commonest class among some rows, given every row's class.
-func Vote(rows, classes []int) int {
+// Vote returns the commonest of some classes. A tie goes to the lowest.
+func Vote(classes []int) int {
 	var ballot knn.Ballot
-	for _, row := range rows {
-		if classes[row] != NoClass {
-			ballot.Labels = append(ballot.Labels, float64(classes[row]))
+	for _, class := range classes {
+		if class != NoClass {
+			ballot.Labels = append(ballot.Labels, float64(class))
 		}
 	}
 	if len(ballot.Labels) == 0 {
 		return NoClass
 	}
 	return ballot.Winner()
+}
+
+// Pick returns the listed items, in that order.
+func Pick[T any](items []T, indexes []int) []T {
+	picked := make([]T, len(indexes))
+	for i, index := range indexes {
+		picked[i] = items[index]
+	}
+	return picked
 }

@@ -19,10 +19,8 @@ import (
 // radius of a search.
 const slabWidth = 4
 
-// A bucketName is a keyed hash of a table's number and its functions' values.
-type bucketName = string
-
-const nameSize = 16
+// A bucketName is a keyed hash of a table's number and its functions' values. A collision would only add candidates.
+type bucketName uint64
 
 // A hashKey is the p-stable functions ⌊(a·v + b)/w⌋ of every table, and the secret that names their buckets.
 type hashKey struct {
@@ -77,7 +75,7 @@ func (k *hashKey) buckets(ctx context.Context, vectors dense.Vectors) ([]bucketN
 				mac.Reset()
 				mac.Write(bucket)
 				sum = mac.Sum(sum[:0])
-				names[i*k.Tables+table] = bucketName(sum[:nameSize])
+				names[i*k.Tables+table] = bucketName(binary.LittleEndian.Uint64(sum))
 			}
 		}
 	})

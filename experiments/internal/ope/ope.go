@@ -6,6 +6,7 @@
 package ope
 
 import (
+	"context"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
@@ -13,6 +14,8 @@ import (
 	mathrand "math/rand/v2"
 	"slices"
 	"sort"
+
+	"github.com/hushknn/hushknn/experiments/internal/cores"
 )
 
 // The sizes of the two spaces, M and N.
@@ -35,18 +38,24 @@ func GenerateKey() Key {
 	return Key{block}
 }
 
-// Encrypt returns the ciphertext of each plaintext. Plaintexts that are close share most of the work.
-func (k Key) Encrypt(plaintexts []uint32) []uint64 {
+// Encrypt returns the ciphertext of each plaintext, using every core. Plaintexts that are close share most of the work.
+func (k Key) Encrypt(ctx context.Context, plaintexts []uint32) ([]uint64, error) {
+	const run = 256 // sorted plaintexts that go down the tree together
 	distinct := slices.Compact(slices.Sorted(slices.Values(plaintexts)))
 	images := make([]uint64, len(distinct))
-	k.newTape().encrypt(root, distinct, images)
+	err := cores.Each(ctx, (len(distinct)+run-1)/run, func(i int) {
+		k.newTape().encrypt(root, distinct[i*run:min((i+1)*run, len(distinct))], images[i*run:])
+	})
+	if err != nil {
+		return nil, err
+	}
 
 	ciphertexts := make([]uint64, len(plaintexts))
 	for i, m := range plaintexts {
 		at, _ := slices.BinarySearch(distinct, m)
 		ciphertexts[i] = images[at]
 	}
-	return ciphertexts
+	return ciphertexts, nil
 }
 
 // Decrypt returns the plaintext of a ciphertext, if it has one.

@@ -12,6 +12,15 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
+func encrypt(t *testing.T, key Key, plaintexts ...uint32) []uint64 {
+	t.Helper()
+	ciphertexts, err := key.Encrypt(t.Context(), plaintexts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ciphertexts
+}
+
 func TestOrderIsKeptAndDecryptionUndoesIt(t *testing.T) {
 	random, key := rand.New(rand.NewPCG(1, 0)), GenerateKey()
 	plaintexts := []uint32{math.MaxUint32, 0, 1, math.MaxUint32 - 1, 0}
@@ -19,12 +28,12 @@ func TestOrderIsKeptAndDecryptionUndoesIt(t *testing.T) {
 		m := random.Uint32()
 		plaintexts = append(plaintexts, m, m+1)
 	}
-	ciphertexts := key.Encrypt(plaintexts)
+	ciphertexts := encrypt(t, key, plaintexts...)
 	for i, c := range ciphertexts {
 		if m, ok := key.Decrypt(c); !ok || m != plaintexts[i] || c >= Ciphertexts {
 			t.Fatalf("%d became %d, which decrypts to %d, %t", plaintexts[i], c, m, ok)
 		}
-		if alone := key.Encrypt(plaintexts[i : i+1]); alone[0] != c {
+		if alone := encrypt(t, key, plaintexts[i]); alone[0] != c {
 			t.Fatalf("%d is %d in a batch and %d alone", plaintexts[i], c, alone[0])
 		}
 		for j, other := range ciphertexts {
@@ -37,7 +46,7 @@ func TestOrderIsKeptAndDecryptionUndoesIt(t *testing.T) {
 
 func TestOnlyCiphertextsDecrypt(t *testing.T) {
 	key := GenerateKey()
-	images := key.Encrypt([]uint32{0, 1, 2, 3, math.MaxUint32})
+	images := encrypt(t, key, 0, 1, 2, 3, math.MaxUint32)
 	for c := range images[3] {
 		if _, ok := key.Decrypt(c); ok != slices.Contains(images, c) {
 			t.Errorf("decrypting %d: ok is %t, with ciphertexts %d", c, ok, images)
@@ -52,7 +61,7 @@ func TestOnlyCiphertextsDecrypt(t *testing.T) {
 func TestKeysSpreadAsRandomFunctionsDo(t *testing.T) {
 	images := make([]float64, 4000)
 	for i := range images {
-		images[i] = float64(GenerateKey().Encrypt([]uint32{Plaintexts / 2})[0])
+		images[i] = float64(encrypt(t, GenerateKey(), Plaintexts/2)[0])
 	}
 	want := 256 * math.Sqrt(Plaintexts/4*255/256)
 	mean, deviation := stat.MeanStdDev(images, nil)

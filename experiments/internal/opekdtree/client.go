@@ -32,7 +32,7 @@ func (c *Client) Classify(ctx context.Context, queries dense.Vectors, k int, met
 	if k < 1 || k >= 1<<c.keys.delta {
 		return nil, fmt.Errorf("k is %d, but the labels were encrypted for 1 to %d", k, 1<<c.keys.delta-1)
 	}
-	points, err := c.keys.encryptNumbers(queries)
+	points, err := c.keys.encryptNumbers(ctx, queries)
 	if err != nil {
 		return nil, err
 	}
@@ -46,8 +46,9 @@ func (c *Client) Classify(ctx context.Context, queries dense.Vectors, k int, met
 		return nil, fmt.Errorf("the host sent %d ciphertexts, not %d", len(packs), want)
 	}
 	return classes, cores.Each(ctx, len(packs), func(pack int) {
-		tallies := c.keys.paillier.Decrypt(packs[pack])
-		for slot := range min(size, len(classes)-pack*size) {
+		slots := min(size, len(classes)-pack*size)
+		tallies := c.keys.paillier.Decrypt(packs[pack], slots*c.keys.tallyBits())
+		for slot := range slots {
 			classes[pack*size+slot] = c.keys.majority(tallies, slot)
 		}
 	})

@@ -27,7 +27,7 @@ func TestLeakTheHostReadsRowsAndQueries(t *testing.T) {
 	queries, _ := densetest.Clusters(2, 100, 6, 3, 5)
 	k := densetest.Must(generateKeys(rows, classes, Options{MaxK: 1, Paillier: smallKey}))
 	stored := densetest.Must(k.encryptTable(t.Context(), rows, classes))
-	asked := densetest.Must(k.encryptNumbers(queries))
+	asked := densetest.Must(k.encryptNumbers(t.Context(), queries))
 
 	guessedRows, guessedQueries := readOff(stored.Tree.Points), readOff(asked)
 

@@ -98,7 +98,7 @@ func (k *keys) tallyBits() int { return k.classes * k.delta }
 
 // encryptTable is the paper's Algorithms 1 and 3.
 func (k *keys) encryptTable(ctx context.Context, rows dense.Vectors, classes []int) (upload, error) {
-	points, err := k.encryptNumbers(rows)
+	points, err := k.encryptNumbers(ctx, rows)
 	if err != nil {
 		return upload{}, err
 	}
@@ -116,7 +116,7 @@ func (k *keys) encryptTable(ctx context.Context, rows dense.Vectors, classes []i
 }
 
 // encryptNumbers returns the ciphertexts as float64s, which hold 40 bits exactly.
-func (k *keys) encryptNumbers(rows dense.Vectors) (dense.Vectors, error) {
+func (k *keys) encryptNumbers(ctx context.Context, rows dense.Vectors) (dense.Vectors, error) {
 	const middle = ope.Plaintexts / 2
 	framed, err := k.frame.Apply(rows, middle-1)
 	if err != nil {
@@ -126,8 +126,9 @@ func (k *keys) encryptNumbers(rows dense.Vectors) (dense.Vectors, error) {
 	for i, x := range framed.Values {
 		plaintexts[i] = uint32(middle + math.Round(x))
 	}
-	for i, c := range k.order.Encrypt(plaintexts) {
+	ciphertexts, err := k.order.Encrypt(ctx, plaintexts)
+	for i, c := range ciphertexts {
 		framed.Values[i] = float64(c)
 	}
-	return framed, nil
+	return framed, err
 }

@@ -27,7 +27,7 @@ func agreement(t *testing.T, c *Client, rows dense.Vectors, classes []int, queri
 	t.Helper()
 	got, same := densetest.Must(c.Classify(t.Context(), queries, k, method)), 0
 	for i, nearest := range densetest.Must(rows.Nearest(queries, k)) {
-		if got[i] == dense.Vote(nearest, classes) {
+		if got[i] == dense.Vote(dense.Pick(classes, nearest)) {
 			same++
 		}
 	}

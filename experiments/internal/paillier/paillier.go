@@ -41,8 +41,12 @@ func GenerateKey(bits int) *PrivateKey {
 	return &PrivateKey{PublicKey{new(big.Int).Mul(p.prime, q.prime)}, p, q}
 }
 
-// Decrypt returns the message in a ciphertext.
-func (k *PrivateKey) Decrypt(c *big.Int) *big.Int {
+// Decrypt returns the message in a ciphertext, which must have at most so many bits. One that is shorter than a prime
+// takes half the work.
+func (k *PrivateKey) Decrypt(c *big.Int, bits int) *big.Int {
+	if bits < k.p.prime.BitLen() {
+		return k.p.decrypt(c)
+	}
 	return newJoiner(k.p.prime, k.q.prime).join(k.p.decrypt(c), k.q.decrypt(c))
 }
 

@@ -25,7 +25,7 @@ func TestAgreesWithTheTextbook(t *testing.T) {
 			t.Fatalf("asked for %d bits, got %d", bits, n.BitLen())
 		}
 		phi := new(big.Int).Mul(key.p.order, key.q.order)
-		messages := []*big.Int{big.NewInt(0), one, below(n), new(big.Int).Sub(n, one)}
+		messages := []*big.Int{big.NewInt(0), one, new(big.Int).Sub(key.p.prime, one), key.p.prime, below(n), new(big.Int).Sub(n, one)}
 		for i, ours := range encrypt(t, key, messages...) {
 			m := new(big.Int).Exp(ours, phi, square)
 			m.Quo(m.Sub(m, one), n)
@@ -35,7 +35,7 @@ func TestAgreesWithTheTextbook(t *testing.T) {
 
 			theirs := new(big.Int).Exp(new(big.Int).Add(n, one), messages[i], square)
 			theirs.Mod(theirs.Mul(theirs, new(big.Int).Exp(below(n), n, square)), square)
-			if m := key.Decrypt(theirs); m.Cmp(messages[i]) != 0 {
+			if m := key.Decrypt(theirs, messages[i].BitLen()); m.Cmp(messages[i]) != 0 {
 				t.Errorf("%d bits: the textbook's ciphertext of %v decrypts as %v", bits, messages[i], m)
 			}
 		}
@@ -50,7 +50,7 @@ func TestSumsAndShifts(t *testing.T) {
 	adder.Add(sum, c[1])
 	adder.Shift(sum, 8)
 	adder.Add(sum, c[2])
-	if got := key.Decrypt(sum); got.Int64() != 7<<8+5 {
+	if got := key.Decrypt(sum, 16); got.Int64() != 7<<8+5 {
 		t.Errorf("got %#x, want 0x705", got)
 	}
 }

@@ -94,12 +94,12 @@ type Cost struct {
 func (c Cost) Total() time.Duration { return c.Caller + c.Host + c.Link }
 
 // Measure runs one party's work, which must make its calls one at a time while nobody else uses the network.
-func (n *Network) Measure(work func() error) (Cost, error) {
+func Measure[T any](n *Network, work func() (T, error)) (T, Cost, error) {
 	for _, counter := range []*atomic.Int64{&n.calling, &n.serving, &n.sent, &n.received} {
 		counter.Store(0)
 	}
 	start := time.Now()
-	err := work()
+	result, err := work()
 	total, calling, serving := time.Since(start), time.Duration(n.calling.Load()), time.Duration(n.serving.Load())
-	return Cost{total - calling, serving, calling - serving, n.sent.Load(), n.received.Load()}, err
+	return result, Cost{total - calling, serving, calling - serving, n.sent.Load(), n.received.Load()}, err
 }

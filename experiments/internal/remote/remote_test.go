@@ -71,10 +71,9 @@ func TestCostsGoToWhoeverSpentThem(t *testing.T) {
 		return double(ctx, text)
 	})
 	for range 2 {
-		cost, err := n.Measure(func() error {
+		_, cost, err := Measure(n, func() (string, error) {
 			time.Sleep(atCaller)
-			_, err := call(t.Context(), strings.Repeat("x", size))
-			return err
+			return call(t.Context(), strings.Repeat("x", size))
 		})
 		if err != nil || cost.Host < atHost || cost.Caller < atCaller || cost.Link < 0 {
 			t.Errorf("times: %+v, %v", cost, err)

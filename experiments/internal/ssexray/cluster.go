@@ -1,6 +1,7 @@
 package ssexray
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -12,26 +13,26 @@ import (
 	"github.com/hushknn/hushknn/knn"
 )
 
-// A group is some vectors, in the order of their ids.
+// A group is some encrypted vectors, F+K, in the order of their ids. They are all that the host has besides the locker.
 type group struct {
-	ids     []int
-	vectors dense.Vectors
+	IDs     []int
+	Vectors dense.Vectors
 }
 
 func (g *group) add(id int, vector []float64) {
-	g.ids, g.vectors = append(g.ids, id), dense.Vectors{Width: len(vector), Values: append(g.vectors.Values, vector...)}
+	g.IDs, g.Vectors = append(g.IDs, id), dense.Vectors{Width: len(vector), Values: append(g.Vectors.Values, vector...)}
 }
 
 func (g *group) remove(gone map[int]bool) {
 	kept := 0
-	for i, id := range g.ids {
+	for i, id := range g.IDs {
 		if !gone[id] {
-			g.ids[kept] = id
-			copy(g.vectors.At(kept), g.vectors.At(i))
+			g.IDs[kept] = id
+			copy(g.Vectors.At(kept), g.Vectors.At(i))
 			kept++
 		}
 	}
-	g.ids, g.vectors = g.ids[:kept], g.vectors.Slice(0, kept)
+	g.IDs, g.Vectors = g.IDs[:kept], g.Vectors.Slice(0, kept)
 }
 
 // A clustering has a group for each centre.
@@ -43,12 +44,12 @@ type clustering struct {
 
 // fit is steps 1 and 2 of the paper's Algorithm 2.
 func (c *clustering) fit(all group) error {
-	centres, err := kmeans.FitFrom(all.vectors.Rows(), knn.Space{}, selectSeeds(all.vectors))
+	centres, err := kmeans.FitFrom(all.Vectors.Rows(), knn.Space{}, selectSeeds(all.Vectors))
 	if err != nil {
 		return err
 	}
-	empty := group{vectors: dense.Vectors{Width: all.vectors.Width}}
-	*c = clustering{centres, slices.Repeat([]group{empty}, centres.Len()), len(all.ids)}
+	empty := group{Vectors: dense.Vectors{Width: all.Vectors.Width}}
+	*c = clustering{centres, slices.Repeat([]group{empty}, centres.Len()), len(all.IDs)}
 	return c.add(all)
 }
 
@@ -57,11 +58,28 @@ func (c *clustering) add(g group) error {
 	if err != nil {
 		return err
 	}
-	nearest, err := index.Search(g.vectors.Rows(), 1)
+	nearest, err := index.Search(g.Vectors.Rows(), 1)
 	for i, centre := range nearest {
-		c.clusters[centre.Row].add(g.ids[i], g.vectors.At(i))
+		c.clusters[centre.Row].add(g.IDs[i], g.Vectors.At(i))
 	}
 	return err
+}
+
+// nearest is steps 3 and 4. It goes on to the next nearest cluster only while it has fewer than k ids.
+func (c *clustering) nearest(queries *knn.Scanner, query, k int) (ids []int) {
+	var best []knn.Neighbor
+	for tried := 0; len(best) < k && tried < len(c.clusters); tried++ {
+		centre := queries.Nearest(nil, query, c.centres, tried+1, math.Inf(1))[tried]
+		cluster := c.clusters[centre.Row]
+		for _, n := range queries.Nearest(nil, query, cluster.Vectors.Rows(), k, math.Inf(1)) {
+			best = append(best, knn.Neighbor{Row: cluster.IDs[n.Row], Distance: n.Distance})
+		}
+	}
+	slices.SortFunc(best, func(a, b knn.Neighbor) int { return cmp.Or(cmp.Compare(a.Distance, b.Distance), a.Row-b.Row) })
+	for _, n := range best[:min(k, len(best))] {
+		ids = append(ids, n.Row)
+	}
+	return ids
 }
 
 // selectSeeds is k-means++: each seed is drawn with odds in proportion to its squared distance from the nearest seed so

@@ -1,10 +1,8 @@
 package ssexray
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 
@@ -20,15 +18,13 @@ type host struct {
 }
 
 // add puts vectors in their nearest clusters, or clusters afresh if there are now twice as many as last time.
-func (h *host) add(_ context.Context, a addition) (remote.Done, error) {
+func (h *host) add(_ context.Context, added group) (remote.Done, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	added := group{make([]int, a.Vectors.Len()), a.Vectors}
-	for i := range added.ids {
-		added.ids[i] = a.FirstID + i
-		h.all.add(added.ids[i], a.Vectors.At(i))
+	for i, id := range added.IDs {
+		h.all.add(id, added.Vectors.At(i))
 	}
-	if len(h.all.ids) >= 2*h.index.fittedOn {
+	if len(h.all.IDs) >= 2*h.index.fittedOn {
 		return remote.Done{}, h.index.fit(h.all)
 	}
 	return remote.Done{}, h.index.add(added)
@@ -39,7 +35,7 @@ func (h *host) remove(_ context.Context, ids []int) (remote.Done, error) {
 	defer h.mu.Unlock()
 	gone := make(map[int]bool, len(ids))
 	for _, id := range ids {
-		if _, gone[id] = slices.BinarySearch(h.all.ids, id); !gone[id] {
+		if _, gone[id] = slices.BinarySearch(h.all.IDs, id); !gone[id] {
 			return remote.Done{}, fmt.Errorf("there is no vector %d", id)
 		}
 	}
@@ -57,15 +53,14 @@ func (h *host) match(ctx context.Context, tokens []token) ([][]int, error) {
 	matches := make([][]int, len(tokens))
 	return matches, cores.Each(ctx, len(tokens), func(i int) {
 		t := tokens[i]
-		for row, id := range h.all.ids {
-			if t.Key+t.Query == innerProduct(t.V, h.all.vectors.At(row)) {
+		for row, id := range h.all.IDs {
+			if t.Key+t.Query == innerProduct(t.V, h.all.Vectors.At(row)) {
 				matches[i] = append(matches[i], id)
 			}
 		}
 	})
 }
 
-// search is steps 3 and 4 of the paper's Algorithm 2.
 func (h *host) search(ctx context.Context, r request) ([][]int, error) {
 	if r.K < 1 {
 		return nil, fmt.Errorf("k is %d, and must be at least 1", r.K)
@@ -76,21 +71,6 @@ func (h *host) search(ctx context.Context, r request) ([][]int, error) {
 	}
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	found, centres := make([][]int, r.Vectors.Len()), h.index.centres
-	return found, cores.Each(ctx, len(found), func(query int) {
-		var best []knn.Neighbor
-		for _, centre := range scanner.Nearest(nil, query, centres, centres.Len(), math.Inf(1)) {
-			c := h.index.clusters[centre.Row]
-			for _, n := range scanner.Nearest(nil, query, c.vectors.Rows(), r.K, math.Inf(1)) {
-				best = append(best, knn.Neighbor{Row: c.ids[n.Row], Distance: n.Distance})
-			}
-			if len(best) >= r.K {
-				break
-			}
-		}
-		slices.SortFunc(best, func(a, b knn.Neighbor) int { return cmp.Or(cmp.Compare(a.Distance, b.Distance), a.Row-b.Row) })
-		for _, n := range best[:min(r.K, len(best))] {
-			found[query] = append(found[query], n.Row)
-		}
-	})
+	found := make([][]int, r.Vectors.Len())
+	return found, cores.Each(ctx, len(found), func(query int) { found[query] = h.index.nearest(scanner, query, r.K) })
 }

@@ -41,15 +41,9 @@ type key struct {
 type Owner struct {
 	key    key
 	locker *locker.Owner
-	add    remote.Call[addition, remote.Done]
+	add    remote.Call[group, remote.Done]
 	remove remote.Call[[]int, remote.Done]
 	nextID int
-}
-
-// An addition is all that the host gets of some vectors, besides what is in the locker. Their ids are consecutive.
-type addition struct {
-	FirstID int
-	Vectors dense.Vectors // F+K
 }
 
 // Outsource encrypts vectors and their records, and uploads them to a new host. Their ids count from 0.
@@ -92,19 +86,22 @@ func (k key) encrypt(vectors dense.Vectors) (dense.Vectors, error) {
 	return rounded, err
 }
 
-// Add uploads more vectors and their records, under consecutive ids that have never been used.
-func (o *Owner) Add(ctx context.Context, vectors dense.Vectors, records []locker.Record) (firstID int, err error) {
+// Add uploads more vectors and their records, and returns their ids, which have never been used.
+func (o *Owner) Add(ctx context.Context, vectors dense.Vectors, records []locker.Record) ([]int, error) {
 	encrypted, err := o.key.encrypt(vectors)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	firstID = o.nextID
-	o.nextID += vectors.Len()
+	firstID, ids := o.nextID, make([]int, vectors.Len())
+	for i := range ids {
+		ids[i] = firstID + i
+	}
+	o.nextID += len(ids)
 	if err := o.locker.Put(ctx, firstID, records); err != nil {
-		return 0, err
+		return nil, err
 	}
-	_, err = o.add(ctx, addition{firstID, encrypted})
-	return firstID, err
+	_, err = o.add(ctx, group{ids, encrypted})
+	return ids, err
 }
 
 // Remove deletes vectors and their records, or none if an id is unknown.

@@ -46,16 +46,17 @@ func TestSearchIsExactWhereClustersAreApart(t *testing.T) {
 
 func TestSearchStaysInOneClusterUnlessItIsTooSmall(t *testing.T) {
 	vectors, _ := densetest.Clusters(1, 200, width, 1, 0)
-	encrypted, h := densetest.Must(generateKey(vectors).encrypt(vectors)), new(host)
-	densetest.Must(h.add(t.Context(), addition{0, encrypted}))
+	k, h := generateKey(vectors), new(host)
+	owner := Owner{key: k, locker: new(locker.Owner), add: h.add}
+	densetest.Must(owner.Add(t.Context(), vectors, nil))
 	if len(h.index.clusters) != 10 {
 		t.Fatalf("there are %d clusters", len(h.index.clusters))
 	}
 	for _, c := range h.index.clusters {
-		query := c.vectors.Slice(0, 1)
-		found := densetest.Must(h.search(t.Context(), request{query, len(c.ids)}))
-		same(t, "one cluster", [][]int{slices.Sorted(slices.Values(found[0]))}, [][]int{c.ids})
-		same(t, "all", densetest.Must(h.search(t.Context(), request{query, 999})), densetest.Must(encrypted.Nearest(query, 999)))
+		query := c.Vectors.Slice(0, 1)
+		found := densetest.Must(h.search(t.Context(), request{query, len(c.IDs)}))
+		same(t, "one cluster", [][]int{slices.Sorted(slices.Values(found[0]))}, [][]int{c.IDs})
+		same(t, "all", densetest.Must(h.search(t.Context(), request{query, 999})), densetest.Must(h.all.Vectors.Nearest(query, 999)))
 	}
 }
 
@@ -74,8 +75,8 @@ func TestUpdates(t *testing.T) {
 	owner, client := outsource(t, vectors.Slice(0, 100))
 	held := 100
 	for _, more := range []int{0, 20, 180} { // the last is enough to cluster afresh
-		if first := densetest.Must(owner.Add(ctx, vectors.Slice(held, held+more), numbered(held, more))); first != held {
-			t.Fatalf("ids start at %d, not %d", first, held)
+		if ids := densetest.Must(owner.Add(ctx, vectors.Slice(held, held+more), numbered(held, more))); len(ids) != more {
+			t.Fatalf("%d vectors got the ids %v", more, ids)
 		}
 		held += more
 		same(t, "the newest", densetest.Must(client.Search(ctx, vectors.Slice(held-1, held), 1)), [][]int{{held - 1}})
