@@ -1,0 +1,138 @@
+package schemereport
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/hushknn/hushknn/experiments/internal/remote"
+	"github.com/hushknn/hushknn/experiments/internal/schemes"
+	"github.com/hushknn/hushknn/experiments/internal/ssexray"
+	"github.com/hushknn/hushknn/table"
+)
+
+// sseK is how many neighbours vote.
+const sseK = 15
+
+// sseFeatures are the rows of the paper's Table 1, with its figures. Those with scores are in its Table 2.
+var sseFeatures = []struct {
+	name, features    string
+	numbers, accuracy string
+	scores            []float64 // F1, average precision and AUC
+}{
+	{"HOG, 128 pixels", "xray,paper", absent, absent, []float64{0.836, 0.924, 0.927}},
+	{"+ Gaussian projection", "xray,paper,projection=gaussian", "10", "86.0%", []float64{0.823, 0.861, 0.871}},
+	{"+ sparse projection", "xray,paper,projection=sparse", "10", "86.0%", []float64{0.823, 0.861, 0.871}},
+	{"+ hybrid", schemes.SSEXRay.Features, "10", "93.7%", []float64{0.847, 0.906, 0.877}},
+}
+
+func (s *study) sseXRay(ctx context.Context) error {
+	s.Heading("sse-xray: Getzi's Tables 1 and 2")
+	s.Textf("The paper scores a random forest on 5,200 NIH images of 1,024 pixels. Here the %d nearest neighbours vote, on Kermany's "+
+		"images at 224 pixels, in their published split. So the published columns are for orientation only. The paper's three Haar "+
+		"levels leave 128 pixels, and the rows from there down start at that size too.", sseK)
+	s.Textf("Table 1, the features, searched in the exact. Times are for all the images, and include fitting the scaling.")
+	first := s.Table("Features", "Numbers", "Extraction, s", "Accuracy", "Published numbers", "Published accuracy")
+	s.Textf("Table 2, scores for pneumonia: searching all images in the clear, and the nearest cluster at the host.")
+	second := s.Table("Features", "Search", "F1", "Average precision", "ROC AUC", "Recall of neighbours")
+	score := func(x float64) string { return fmt.Sprintf("%.3f", x) }
+	row := func(name, search string, scores []float64, recall string) {
+		second.Row(append(cells(scores, score, name, search), recall)...)
+	}
+
+	var hybrid *schemes.Data
+	for _, paper := range sseFeatures {
+		s.Progress("sse-xray with " + paper.features)
+		start := time.Now()
+		train, test, err := s.chests(ctx, paper.features)
+		if err != nil {
+			return err
+		}
+		extraction := time.Since(start)
+		if paper.features == schemes.SSEXRay.Features {
+			hybrid = train
+		}
+		plain, err := train.Vectors.Nearest(test.Vectors, sseK)
+		if err != nil {
+			return err
+		}
+		exact := diagnose(plain, train.Classes(), test.Classes())
+		first.Row(paper.name, train.Vectors.Width, seconds(extraction), percent(exact.accuracy), paper.numbers, paper.accuracy)
+		if paper.scores == nil {
+			continue
+		}
+		found, err := searchSSE(ctx, train.Set, test)
+		if err != nil {
+			return err
+		}
+		hosted := diagnose(found, train.Classes(), test.Classes())
+		row(paper.name, "plaintext", exact.scores(), percent(1))
+		row("", "encrypted", hosted.scores(), percent(recall(train.Vectors, test.Vectors, found, plain, sseK)))
+		row("", "published", paper.scores, absent)
+	}
+	return s.sseUpdates(ctx, hybrid)
+}
+
+func searchSSE(ctx context.Context, train, test schemes.Set) ([][]int, error) {
+	return onNetwork(func(network *remote.Network) ([][]int, error) {
+		_, client, err := ssexray.Outsource(ctx, network, train.Vectors, nil)
+		if err != nil {
+			return nil, err
+		}
+		return client.Search(ctx, test.Vectors, sseK)
+	})
+}
+
+// sseUpdates takes some DICOM files through every operation.
+func (s *study) sseUpdates(ctx context.Context, train *schemes.Data) error {
+	dicom, _, err := train.ReadQueries(ctx, table.Source{Path: filepath.Join(s.Data, "cxr-dicom")})
+	if err != nil {
+		return err
+	}
+	network, err := remote.Start()
+	if err != nil {
+		return err
+	}
+	defer network.Close()
+
+	var owner *ssexray.Owner
+	var client *ssexray.Client
+	var ids []int // of the DICOM files
+	matches := func(wanted bool) (c count, err error) {
+		found, err := client.Match(ctx, dicom.Vectors)
+		for i := range found {
+			c.add(slices.Contains(found[i], ids[i]) == wanted)
+		}
+		return c, err
+	}
+	steps := []struct {
+		name string
+		do   func() (any, error)
+	}{
+		{"Owner: outsource the training images", func() (_ any, err error) {
+			owner, client, err = ssexray.Outsource(ctx, network, train.Vectors, train.Records)
+			return train.Len(), err
+		}},
+		{"Owner: add DICOM files", func() (_ any, err error) {
+			ids, err = owner.Add(ctx, dicom.Vectors, dicom.Records)
+			return len(ids), err
+		}},
+		{"Client: exact-match tokens find them", func() (any, error) { return matches(true) }},
+		{"Client: they come back byte for byte", func() (any, error) { return intact(ctx, client.Client, ids, dicom.Records) }},
+		{"Owner: remove them", func() (any, error) { return len(ids), owner.Remove(ctx, ids) }},
+		{"Client: tokens no longer find them", func() (any, error) { return matches(false) }},
+	}
+	s.Textf("Exact matches, updates and files, with the hybrid features. Times are in milliseconds.")
+	t := s.Table("Step", "Images", "Owner or client", "Host", "Link", "Bytes")
+	for _, step := range steps {
+		outcome, cost, err := remote.Measure(network, step.do)
+		if err != nil {
+			return err
+		}
+		t.Row(step.name, outcome, figure(milliseconds(cost.Caller)), figure(milliseconds(cost.Host)), figure(milliseconds(cost.Link)),
+			cost.Sent+cost.Received)
+	}
+	return nil
+}
