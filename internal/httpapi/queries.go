@@ -94,7 +94,7 @@ func (v *service) read(r *request) (q *queries, err error) {
 
 // readCSV reads no more than one row past the limit.
 func readCSV(body []byte, source table.Source, schema *table.Schema, limit int) (*queries, error) {
-	reader, err := table.NewReader(bytes.NewReader(body), source, schema, table.Queries)
+	reader, err := openCSV(body, &source, schema)
 	if err != nil {
 		return nil, err
 	}
@@ -105,9 +105,21 @@ func readCSV(body []byte, source table.Source, schema *table.Schema, limit int) 
 	} else if err != nil {
 		return nil, err
 	}
-	q := &queries{rows: batch.Rows, filled: reader.Report().Filled}
+	q := &queries{rows: batch.Rows, filled: reader.Report().Filled, idColumn: source.ID}
 	for _, id := range batch.IDs {
 		q.ids = append(q.ids, cell{text: id, quoted: true})
 	}
 	return q, nil
+}
+
+// openCSV sets the source's ID to the default if it has none and the body has that column.
+func openCSV(body []byte, source *table.Source, schema *table.Schema) (*table.Reader, error) {
+	if source.ID == "" {
+		source.ID = defaultID
+		if reader, err := table.NewReader(bytes.NewReader(body), *source, schema, table.Queries); err == nil {
+			return reader, nil
+		}
+		source.ID = ""
+	}
+	return table.NewReader(bytes.NewReader(body), *source, schema, table.Queries)
 }

@@ -49,11 +49,11 @@ func (l *layout) readJSON(body []byte, idColumn string, limit int) (*queries, er
 	if err := r.readBody(doc); err != nil {
 		return nil, err
 	}
-	batch, _, err := l.schema.Encode(bodyName, l.header, r.records)
+	batch, report, err := l.schema.Encode(bodyName, l.header, r.records)
 	if err != nil {
 		return nil, err
 	}
-	q := &queries{rows: batch.Rows}
+	q := &queries{rows: batch.Rows, filled: report.Filled}
 	if r.needID || r.sawID {
 		q.idColumn, q.ids = cmp.Or(idColumn, defaultID), r.ids
 	}

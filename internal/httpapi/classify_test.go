@@ -1,0 +1,175 @@
+package httpapi
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
+)
+
+func TestJSONShapes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	const low, high = `{"prediction":"low"}`, `{"prediction":"high"}`
+	for body, results := range map[string]string{
+		`{"rows":[{"x":1,"Smoker":true},{"Smoker":"no","x":290}]}`:         low + "," + high,
+		`[{"x":1,"Smoker":true},{"x":2.9e2,"Smoker":null}]`:                low + "," + high,
+		`{"note":[1],"instances":[[1,true],[290,false]]}`:                  low + "," + high,
+		`{"data":[[0,1,"a"],[1,290,"b"]],"columns":["smoker","x","note"]}`: low + "," + high,
+		"\ufeff" + ` { " X " : "1", "\u0053MOKER":0, "note":{"a":[1]} } `:  low,
+		`{"x":1,"smoker":true,"level":"high"}`:                             low,
+		`[1,true]`:                                                         low,
+		`{"x":null,"smoker":null}`:                                         high, // the mean
+		`{"rows":[]}`:                                                      "",
+		`[]`:                                                               "",
+
+		`[{"ID":"a\"\n","x":1,"smoker":1},{"id":12345678901234567890,"x":1,"smoker":1},[1,1]]`: `{"id":"a\"\n","prediction":"low"},` +
+			`{"id":12345678901234567890,"prediction":"low"},{"id":null,"prediction":"low"}`,
+	} {
+		r.postJSON(body).want(t, `{"results":[`+results+`]}`)
+	}
+}
+
+func TestBadJSONSaysWhatIsWrong(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	for _, c := range []struct {
+		body  string
+		kind  kind
+		words string
+	}{
+		{``, badRequest, "empty"},
+		{`{"rows":[`, badRequest, "not JSON"},
+		{`{"x":NaN,"smoker":1}`, badRequest, "not JSON"},
+		{"[1,1]\n[2,1]", badRequest, "several values"},
+		{strings.Repeat("[", 1<<20), badRequest, "depth"},
+		{`{"rows":[],"data":[]}`, badRequest, "two arrays"},
+		{`7`, badRows, "neither an object nor an array"},
+		{`[[1,1],{"x":1,"smokre":1}]`, badRows, `row 2: it has no "Smoker"`},
+		{`[[1,1],["tall",1]]`, badRows, `row 2, column "x": "tall" is not a number`},
+		{`[[1,1,1]]`, badRows, "it has 3 values, and should have 2"},
+		{`{"x":1,"X":2,"smoker":1}`, badRows, `"x" twice`},
+		{`{"x":[1,2],"smoker":[1,0]}`, badRows, "one object for each row"},
+		{`{"x":1,"smoker":1,"id":{}}`, badRows, "a string or a number"},
+		{`[1e999,1]`, badRows, "too large"},
+	} {
+		r.postJSON(c.body).wantFailure(t, c.kind, c.words)
+	}
+	if queries := r.stats().Queries; queries != 0 {
+		t.Errorf("the sites were asked %d queries", queries)
+	}
+}
+
+func TestVectors(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, echo, func(r *rig) { r.federation.Schema = &table.Schema{Label: "level", Regress: true, Dimensions: 2} })
+	r.postJSON(`{"rows":[[7.2,0],[9,1]]}`).want(t, `{"results":[{"prediction":7},{"prediction":9}]}`)
+	r.postJSON(`{"id":"a","vector":[7,0]}`).want(t, `{"results":[{"id":"a","prediction":7}]}`)
+	r.postJSON(`{"a":7,"b":0}`).wantFailure(t, badRows, `no "vector"`)
+	r.postJSON(`[7,null]`).wantFailure(t, badRows, "missing value")
+	r.do(http.MethodPost, pathClassify, "id,a,b\nq,7,0\n", "Content-Type", typeCSV).want(t, "id,prediction\nq,7")
+}
+
+func TestCSVAndNegotiation(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	for _, c := range []struct{ query, mediaType, accept, body, want string }{
+		{"", typeCSV, "", "x,smoker\n1,yes\n290,no\n", "prediction\nlow\nhigh"},
+		{"", "Text/CSV; charset=utf-8", "application/json, */*", "\ufeffSMOKER;x\r\nyes;1,5\r\n", "prediction\nlow"},
+		{"", typeTSV, "", "ID\tx\tsmoker\n=1+1\t1\tyes", "id,prediction\n'=1+1,low"},
+		{"", typeCSV, "", "x,smoker\n", "prediction"},
+		{"?id=name", typeCSV, typeJSON, "name,x,smoker\n007,1,yes\n", `{"results":[{"id":"007","prediction":"low"}]}`},
+		{"?decimal=,&delimiter=%3B", typeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nlow"},
+		{"?decimal=.&delimiter=%3B", typeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nhigh"},
+		{"?id=name", typeJSON, typeCSV, `{"name":"a,b","x":1,"smoker":1}`, "name,prediction\n\"a,b\",low"},
+	} {
+		r.do(http.MethodPost, pathClassify+c.query, c.body, "Content-Type", c.mediaType, "Accept", c.accept).want(t, c.want)
+	}
+	for mediaType, body := range map[string]string{typeCSV: "x,smoker\n,1\nNA,1\n1,1", typeJSON: `[[null,1],["NA",1],[1,1]]`} {
+		if got := r.do(http.MethodPost, pathClassify, body, "Content-Type", mediaType).header.Get(filledHeader); got != "2" {
+			t.Errorf("%s: filled %s numbers, want 2", mediaType, got)
+		}
+	}
+}
+
+func TestBadRequests(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	wide := must(rowsAt(&table.Schema{Dimensions: 2}, 1).AppendBinary(nil))
+	for _, c := range []struct {
+		query, mediaType, body string
+		kind                   kind
+		words                  string
+	}{
+		{"", "application/x-www-form-urlencoded", "[1,1]", wrongType, "set Content-Type"},
+		{"", typeCSV, "x,smoker\n1,1\ntall,1\n", badRows, `line 3, column "x"`},
+		{"", typeCSV, "x,age\n1,1\n", badRows, `no column "Smoker"`},
+		{"", typeCSV, "", badRows, "empty"},
+		{"?id=name", typeCSV, "x,smoker\n1,1\n", badRows, `no column "name"`},
+		{"?id=name", typeJSON, "[1,1]", badRows, `no "name"`},
+		{"?k=9", typeJSON, "[1,1]", badRequest, `no parameter "k"`},
+		{"?schema_tag=old", typeJSON, "[1,1]", schemaChanged, "start again"},
+		{"", typeRows, "rows", badRows, "malformed"},
+		{"", typeRows, string(wide), badRows, ""},
+	} {
+		r.do(http.MethodPost, pathClassify+c.query, c.body, "Content-Type", c.mediaType).wantFailure(t, c.kind, c.words)
+	}
+	r.do(http.MethodPost, pathClassify, "", "Content-Type", typeCSV, "Content-Encoding", "gzip").wantFailure(t, wrongType, "uncompressed")
+	r.do(http.MethodGet, pathClassify, "").wantFailure(t, wrongMethod, "takes POST")
+	r.do(http.MethodGet, "/", "").wantFailure(t, notFound, "/openapi.json")
+}
+
+func TestProbabilitiesAndQuorum(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) {
+		f := r.federation
+		f.Protocol, f.Output, f.Quorum, f.K, r.wait = protocol.TopK, protocol.Probabilities, 2, 4, 200*time.Millisecond
+	})
+	r.postJSON(`[148.6,null]`).want(t, `{"results":[{"prediction":"low","probabilities":{"high":0.25,"low":0.75},"sites":["north","south","west"]}]}`)
+	r.dropSite(1)
+	r.do(http.MethodPost, pathClassify, "x,smoker\n1,\n", "Content-Type", typeCSV).
+		want(t, "prediction,probability_high,probability_low,sites\nlow,0,1,north;west")
+}
+
+func TestMissingSiteIsNamed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) { r.wait = 50 * time.Millisecond })
+	r.dropSite(1)
+	r.postJSON(`[1,1]`).wantFailure(t, missingSite, `site "south"`)
+	r.do(http.MethodGet, "/readyz", "").wantFailure(t, missingSite, "too few sites")
+	r.do(http.MethodGet, pathHealth, "").want(t, "ok")
+	r.wantMetrics(`hushknn_site_connected{site="south"} 0`, `hushknn_site_connected{site="west"} 1`,
+		`hushknn_http_requests_total{code="missing_site"} 1`, "hushknn_ready 0", "go_goroutines ")
+}
+
+func TestTooFewRows(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) { r.federation.Protocol, r.federation.K = protocol.TopK, points+1 })
+	r.postJSON(`[1,1]`).wantFailure(t, federationFailed, "choose a k below")
+}
+
+func TestBudget(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, echo, func(r *rig) { r.federation.Budget = 3 })
+	r.postJSON(`[[1,1],[1,1],[1,1],[1,1]]`).wantFailure(t, tooLarge, "at most 3 rows")
+	r.wantEcho(1, 2)
+	got := r.postJSON(`[[1,1],[1,1]]`)
+	got.wantFailure(t, budgetSpent, "midnight")
+	if got.header.Get("Retry-After") == "" {
+		t.Error("there is no Retry-After")
+	}
+	r.wantEcho(1, 1)
+}
+
+func (r *rig) wantMetrics(lines ...string) {
+	r.Helper()
+	page := r.do(http.MethodGet, "/metrics", "").body
+	for _, line := range lines {
+		if !strings.Contains(page, "\n"+line) {
+			r.Errorf("the metrics lack %s", line)
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package httpapi
+
+import (
+	"crypto/x509"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
+)
+
+func connect(t *testing.T, server string, options ClientOptions) *Remote {
+	client := must(NewClient(server, options))
+	t.Cleanup(client.Close)
+	return must(client.Connect(t.Context()))
+}
+
+// stream sends x = 0, 1, 2, ... ten at a time, and calls before ahead of each ten.
+func stream(t *testing.T, remote *Remote, before func(x int)) (answers []protocol.Answer, err error) {
+	next := 0
+	err = remote.Stream(t.Context(), func(int) (*table.Batch, error) {
+		if next == points {
+			return nil, io.EOF
+		}
+		before(next)
+		xs := make([]int, 10)
+		for i := range xs {
+			xs[i], next = next, next+1
+		}
+		return &table.Batch{Rows: rowsAt(remote.Federation().Schema, xs...)}, nil
+	}, func(_ *table.Batch, more []protocol.Answer) error {
+		answers = append(answers, more...)
+		return nil
+	})
+	return answers, err
+}
+
+func wantEveryEcho(t *testing.T, remote *Remote, before func(x int)) {
+	t.Helper()
+	answers, err := stream(t, remote, before)
+	if err != nil || len(answers) != points {
+		t.Fatalf("got %d answers and %v", len(answers), err)
+	}
+	for x, answer := range answers {
+		if answer.Label != float64(x) {
+			t.Fatalf("answer %d is %v", x, answer.Label)
+		}
+	}
+}
+
+func TestRemoteAnswersAsTheMasterDoes(t *testing.T) {
+	t.Parallel()
+	var roots *x509.CertPool
+	r := newRig(t, func(r *rig) {
+		roots = secure(&r.access)
+		r.federation.Output, r.federation.Quorum = protocol.Probabilities, 3
+	})
+	got := must(stream(t, connect(t, r.URL(), ClientOptions{Token: token, RootCAs: roots}), func(int) {}))
+	for _, x := range []int{0, 149, 150, 299} {
+		want := must(r.service.Load().master.Classify(t.Context(), rowsAt(r.federation.Schema, x)))[0]
+		if a := got[x]; a.Label != want.Label || !slices.Equal(a.Probabilities, want.Probabilities) || !slices.Equal(a.Sites(), want.Sites()) {
+			t.Errorf("query %d: got %v, want %v", x, a, want)
+		}
+	}
+
+	// None of these is worth retrying.
+	for words, options := range map[string]ClientOptions{"--ca": {Token: token}, "token is missing": {RootCAs: roots}} {
+		options.Wait = time.Hour
+		_, err := must(NewClient(r.URL(), options)).Status(t.Context())
+		wantError(t, err, words)
+	}
+	_, err := must(NewClient(r.address, ClientOptions{Wait: time.Hour})).Status(t.Context())
+	wantError(t, err, "needs https")
+}
+
+func TestStreamSurvivesARestart(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, echo)
+	wantEveryEcho(t, connect(t, r.URL(), ClientOptions{Wait: 20 * time.Second}), func(x int) {
+		switch x {
+		case 100:
+			r.drain()
+			_ = r.Close()
+		case 150:
+			time.Sleep(100 * time.Millisecond)
+			r.serve()
+		}
+	})
+}
+
+func TestStreamSurvivesLostCutAndFrozenReplies(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, echo)
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(r.URL())))
+	var posts atomic.Int64
+	flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.URL.Path == pathHealth {
+			<-request.Context().Done()
+			return
+		}
+		answer := httptest.NewRecorder()
+		proxy.ServeHTTP(answer, request)
+		switch posts.Add(1) {
+		case 3, 20:
+			panic(http.ErrAbortHandler)
+		case 5, 22:
+			http.Error(w, "<html>", http.StatusBadGateway)
+		case 7, 24:
+			w.Header().Set("Content-Length", "1000")
+			_, _ = w.Write(answer.Body.Bytes()[:20])
+		case 9:
+			<-request.Context().Done()
+		default:
+			_, _ = answer.Body.WriteTo(w)
+		}
+	}))
+	defer flaky.Close()
+	remote := connect(t, flaky.URL, ClientOptions{Wait: 20 * time.Second})
+	remote.client.pulse = 200 * time.Millisecond
+	wantEveryEcho(t, remote, func(int) {})
+}
+
+func TestStreamStopsIfTheClassesChange(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	remote := connect(t, r.URL(), ClientOptions{Wait: time.Hour})
+	r.reloadMaster(r.changed(func(f *protocol.Federation) { f.Schema.Classes = []string{"high", "low", "middle"} }))
+	_, err := stream(t, remote, func(int) {})
+	wantError(t, err, "other columns, classes or output")
+}
+
+func TestClientGivesUpAfterItsWait(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) { r.wait = 20 * time.Millisecond })
+	remote := connect(t, r.URL(), ClientOptions{Wait: 100 * time.Millisecond})
+	r.dropSite(2)
+	_, err := stream(t, remote, func(int) {})
+	wantError(t, err, `site "west"`)
+}
+
+func TestClientSendsNothingInTheClearOrElsewhere(t *testing.T) {
+	t.Parallel()
+	for server, words := range map[string]string{"knn.example.org:4080": "use https", "ftp://localhost": "write", "https://me:secret@localhost": "write", "": "write"} {
+		_, err := NewClient(server, ClientOptions{})
+		wantError(t, err, words)
+	}
+	mover := httptest.NewServer(http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect))
+	defer mover.Close()
+	_, err := must(NewClient(mover.URL, ClientOptions{})).Status(t.Context())
+	wantError(t, err, "answered 307")
+}
