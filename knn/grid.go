@@ -11,7 +11,8 @@ import (
 // grid places rows among 256 levels in each column. Any grid gives exact answers; a good one gives them quickly.
 type grid struct {
 	kernel.Grid
-	scale float64 // levels to a unit of scaled distance, the same in every column
+	scale   float64 // levels to a unit of scaled distance, the same in every column
+	repeats []int   // the columns that follow a row's own; see spread
 }
 
 // scatter returns the i-th of a sequence of positions that covers 0 to n-1 evenly and has no period.
@@ -30,7 +31,7 @@ func sampleOf(rows *Rows, count int) *Rows {
 
 // newGrid spans the bulk of a sample of the rows, and leaves outliers to be clamped.
 func newGrid(g *geometry, rows *Rows) grid {
-	sample := sampleOf(rows, min(max(rows.count/8, 32), 1024))
+	sample := sampleOf(rows, max(min(rows.count/8, 1024, 1<<20/len(g.factor)), 32))
 	points := make([][]float64, sample.count)
 	room := make([]float64, sample.count*len(g.factor))
 	for i := range points {
@@ -50,20 +51,32 @@ func newGrid(g *geometry, rows *Rows) grid {
 	}
 
 	low, high := bulk(points)
-	widest := 0.0
-	for j := range low {
-		widest = max(widest, high[j]-low[j])
+	result.Shift = make([]float64, len(low))
+	widths := make([]float64, g.numbers)
+	for j := range widths {
+		widths[j], result.Shift[j] = high[j]-low[j], -(low[j]+high[j])/2
 	}
-	result.scale = min(255/widest, g.finestScale())
-	if rows.values.size() == 1 && !g.scaled && g.metric != Cosine {
+	exact := rows.values.size() == 1 && !g.scaled && g.metric != Cosine
+	widest := slices.Max(append(widths, 0))
+	if !exact {
+		widest = result.spread(widths, widest)
+	}
+	if result.scale = min(255/widest, g.finestScale()); exact {
 		result.scale = math.Floor(min(result.scale, 255)) // every byte falls on a level
 	}
-	result.Shift = make([]float64, len(low))
-	for j := range g.numbers {
+	for j, shift := range result.Shift {
 		// A whole shift puts the median on a level, and with it most of a sparse column.
-		result.Shift[j] = math.Floor((1 - (low[j]+high[j])*result.scale) / 2)
+		result.Shift[j] = math.Floor(shift*result.scale + 0.5)
 	}
 	return result
+}
+
+// length turns a sum of terms into a norm.
+func (g *grid) length(sum float64) float64 {
+	if g.Term == kernel.Square {
+		return math.Sqrt(sum)
+	}
+	return sum
 }
 
 // direction scales t's numbers to unit length, if the metric is Cosine.

@@ -8,6 +8,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/hushknn/hushknn/knn/internal/kernel"
@@ -106,5 +108,137 @@ func TestEveryPathMeetsTheDefinition(t *testing.T) {
 				requireEveryPath(t, r, randomSpace(r, numbers), rows, queries, pick(r, 1, 3, 1+r.IntN(20), 1+r.IntN(120), 1+r.IntN(900)))
 			}
 		})
+	}
+}
+
+func TestPathsAtTheirLimits(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	for _, c := range []struct {
+		shape                         string
+		count, numbers, categories, k int
+	}{
+		{"ends", 70, kernel.MaxWidth, 0, 40}, // the greatest scores
+		{"ends", 70, kernel.MaxWidth, 300, 40},
+		{"skewed", 200, 1536, 0, 10},
+		{"copies", 5000, 24, 0, 2000},
+		{"constant", 5000, 3, 2, 50},
+		{"gauss", 300, 0, 40, 7},
+		{"powers", 20_000, 1, 0, 5},
+		{"gauss", 200_000, 3, 0, 20}, // too many for the cache
+	} {
+		rows := shapes[c.shape].draw(r, 0, c.count, c.numbers, c.categories)
+		queries := shapes[c.shape].draw(r, c.count, min(7, 1+300_000/c.count), c.numbers, c.categories)
+		for metric := range Cosine + 1 {
+			if c.count < 100_000 || metric == Euclidean {
+				requireEveryPath(t, r, Space{Metric: metric}, rows, queries, c.k)
+			}
+		}
+	}
+}
+
+func TestRowsTooWideForAGrid(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	rows := shapes["ends"].draw(r, 0, 20, 5*kernel.MaxWidth, 0)
+	got, err := mustIndex(t, rows, Space{}).Search(rows, 20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	requireSameBits(t, "search", got, byDefinition(Space{}, rows, rows, 20))
+}
+
+func mustIndex(t *testing.T, rows *Rows, space Space) *Index {
+	t.Helper()
+	x, err := NewIndex(rows, space)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return x
+}
+
+func TestConcurrentSearches(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	for _, numbers := range []int{2, 40} {
+		rows, queries := shapes["gauss"].draw(r, 0, 3000, numbers, 0), shapes["gauss"].draw(r, 0, 20, numbers, 0)
+		x, want := mustIndex(t, rows, Space{}), byDefinition(Space{}, rows, queries, 4)
+		var group sync.WaitGroup
+		for range 8 {
+			group.Go(func() {
+				for count := range queries.Len() {
+					if got, err := x.Search(queries.Slice(0, count), 4); err != nil || !slices.Equal(got, want[:4*count]) {
+						t.Errorf("%d queries: got %v, %v", count, got, err)
+					}
+				}
+			})
+		}
+		group.Wait()
+	}
+}
+
+func TestScannerAgreesWithTheDefinition(t *testing.T) {
+	r := rand.New(rand.NewPCG(8, 8))
+	for range 200 {
+		numbers, categories, k := 1+r.IntN(70), r.IntN(2), pick(r, 1, 5, 400)
+		s, space := shapes[pick(r, "bytes", "bits", "gauss", "decimals")], randomSpace(r, numbers)
+		rows, queries := s.draw(r, 0, r.IntN(600), numbers, categories), s.draw(r, 0, 2, numbers, categories)
+		scanner, err := NewScanner(queries, space)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want, limit := byDefinition(space, rows, queries.Slice(1, 2), k), pick(r, math.Inf(1), 0, -1)
+		if len(want) > 0 && r.IntN(2) == 0 {
+			limit = pick(r, want...).Distance
+		}
+		want = slices.DeleteFunc(want, func(n Neighbor) bool { return n.Distance > limit })
+		requireSameBits(t, "scanner", scanner.Nearest(make([]Neighbor, 1), 1, rows, k, limit)[1:], want)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	good := RowsOf(2, []float64{1, 2, 3, 4})
+	spoilt := func(v float64) *Rows {
+		values := make([]float64, 1_000_000)
+		values[len(values)-1] = v
+		return RowsOf(2, values)
+	}
+	for _, c := range []struct {
+		rows, queries *Rows
+		space         Space
+		k             int
+		want          string
+	}{
+		{spoilt(math.NaN()), good, Space{}, 1, "row 500000, column 2"},
+		{spoilt(math.Inf(-1)), good, Space{Factor: []float64{1, 0}}, 1, "row 500000, column 2"},
+		{good, spoilt(1e200), Space{}, 1, "query 500000, column 2"},
+		{good, spoilt(1e100), Space{Metric: Cosine}, 1, "query 500000, column 2"},
+		{good, good, Space{Factor: []float64{1e160, 1}}, 1, "row 1, column 1"},
+		{good, good, Space{Factor: []float64{1, -1}}, 1, "scaling of column 2"},
+		{good, good, Space{Center: []float64{math.NaN(), 0}}, 1, "scaling of column 1"},
+		{good, good, Space{Factor: []float64{1}}, 1, "do not fit"},
+		{good, good, Space{Metric: 9}, 1, "unknown metric"},
+		{good, NewRows(2, 1), Space{}, 1, "2 numbers and 1 categories"},
+		{good, good, Space{}, 0, "at least 1"},
+	} {
+		x, err := NewIndex(c.rows, c.space)
+		if err == nil {
+			_, err = x.Search(c.queries, c.k)
+		}
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want an error with %q", err, c.want)
+		}
+	}
+}
+
+func TestHugeValuesThatScalingTames(t *testing.T) {
+	rows := RowsOf(2, randomValues[float64](400))
+	rows.Append([]float64{1e299, 1, -1e299, 2}, nil)
+	for metric := range Cosine + 1 {
+		requireEveryPath(t, rand.New(rand.NewPCG(9, 9)), Space{Metric: metric, Factor: []float64{1e-290, 1}}, rows, rows.Slice(195, 202), 202)
+	}
+}
+
+func TestEmptyIndex(t *testing.T) {
+	found, err := mustIndex(t, NewRows(1, 0), Space{}).Search(RowsOf(1, []float64{1}), 3)
+	if len(found) != 0 || err != nil {
+		t.Errorf("got %v, %v", found, err)
 	}
 }

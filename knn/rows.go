@@ -1,6 +1,7 @@
 package knn
 
 import (
+	"math"
 	"slices"
 
 	"github.com/hushknn/hushknn/knn/internal/kernel"
@@ -81,6 +82,25 @@ func (r *Rows) Extend(more *Rows) {
 	r.values.extend(more.values)
 	r.codes = append(r.codes, more.codes...)
 	r.count += more.count
+}
+
+// Fill replaces each NaN in column j by values[j], in place. The rows must share no memory with any that are in use.
+func (r *Rows) Fill(values []float64) {
+	if narrow, ok := r.values.(*array[float32]); ok && slices.ContainsFunc(*narrow, func(x float32) bool { return math.IsNaN(float64(x)) }) {
+		r.widen(8)
+	}
+	wide, ok := r.values.(*array[float64])
+	if !ok || r.numbers == 0 {
+		return
+	}
+	for row := range slices.Chunk(*wide, r.numbers) {
+		for j, x := range row {
+			if math.IsNaN(x) {
+				row[j] = values[j]
+			}
+		}
+	}
+	r.values = narrowed(wide)
 }
 
 // Row copies out row i. Either destination may be nil.

@@ -24,6 +24,8 @@ type scanRoom struct {
 	packed    []uint32 // the queries
 	panels    []uint32
 	positions []int32
+	wide      kernel.Matrix // see grid.columns
+	widened   []float64
 }
 
 // noLimit lets no row through.
@@ -77,7 +79,7 @@ func (s *sketch) packQueries(w *worker) {
 		q := &w.queries[i]
 		scale := s.scaleOf(w.metric, q.norm)
 		w.norms[0] = scale
-		loss, offset := w.kernels.PackQuery(&s.Grid, &w.source, i, w.sourceCodes, w.norms[:1], s.penalty(w.metric, scale), w.packed[i*words:])
+		loss, offset := w.kernels.PackQuery(&s.Grid, s.columns(w, &w.source, i, 1), q.codes, w.norms[:1], s.penalty(w.metric, scale), w.packed[i*words:])
 		q.slack, q.offset, q.limit = s.length(loss), offset, kernel.Unlimited
 		q.rows, q.scores, q.due = q.rows[:0], q.scores[:0], dueRows(q)
 		w.limits[i] = q.limit

@@ -23,7 +23,7 @@ var shapes = map[string]shape{
 		return float64(1 - min(hot^uint64(column%8), 1))
 	},
 	"skewed": func(r *rand.Rand, _, column int) float64 {
-		return float64(float32(math.Exp(r.NormFloat64() + 2*math.Sin(float64(column*column+1)))))
+		return float64(float32(math.Exp(r.NormFloat64() + rand.New(rand.NewPCG(uint64(column), 7)).NormFloat64())))
 	},
 	"uneven": func(r *rand.Rand, _, column int) float64 { return r.NormFloat64() * math.Pow(10, float64(column*5%9)) },
 	"outliers": func(r *rand.Rand, _, _ int) float64 {

@@ -10,9 +10,9 @@ import (
 // sketch is an engine that scans the rows at a byte a column, and measures only those that it cannot rule out.
 //
 // Why no neighbour is lost. Take distance as a norm: Manhattan as it is, the root of Euclidean, and the root of twice
-// Cosine, which is the distance between unit vectors. A row x becomes a grid point x' in three steps. Scaling
-// multiplies distances by scale. Clamping to the grid brings no two points farther apart in any column. Rounding
-// moves x by a length e(x), which is measured. So, by the triangle inequality,
+// Cosine, which is the distance between unit vectors. A row x becomes a grid point x' in three steps. Scaling, with or
+// without [grid.spread], multiplies distances by scale. Clamping to the grid moves no two points apart in any column.
+// Rounding moves x by a length e(x), which is measured. So, by the triangle inequality,
 //
 //	|x' - q'| <= scale*|x - q| + e(x) + e(q).
 //
@@ -78,7 +78,7 @@ func (s *sketch) pack(w *worker, first int, panels []uint32) (loss float64) {
 		for i := range scales {
 			scales[i] = s.scaleOf(w.metric, w.sums[i]+float64(w.categories))
 		}
-		loss = max(loss, w.kernels.Pack(&s.Grid, &w.matrix, first, w.rows.codes, scales, panel))
+		loss = max(loss, w.kernels.Pack(&s.Grid, s.columns(w, &w.matrix, first, len(scales)), w.rows.codes[first*w.categories:], scales, panel))
 		s.copies.hide(panel, first)
 		first += kernel.PanelRows
 	}
@@ -102,14 +102,6 @@ func (s *sketch) penalty(metric Metric, scale float64) int32 {
 		scale *= scale / 2 // the query's one-hot column alone; the row's adds more
 	}
 	return int32(min(scale, float64(kernel.MaxPenalty/max(s.Categories, 1))))
-}
-
-// length turns a sum of terms into a norm.
-func (s *sketch) length(sum float64) float64 {
-	if s.Term == kernel.Square {
-		return math.Sqrt(sum)
-	}
-	return sum
 }
 
 // limit returns the highest score that a row may have and still be among q's nearest.

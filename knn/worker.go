@@ -58,10 +58,9 @@ type worker struct {
 	rows   *Rows
 	matrix kernel.Matrix
 
-	source      kernel.Matrix // the queries, as given
-	sourceCodes []uint64
-	queries     []query
-	measured    int // rows, so far
+	source   kernel.Matrix // the queries, as given
+	queries  []query
+	measured int // rows, so far
 
 	sums, norms kernel.Sums
 	room        []float64 // for the queries' numbers
@@ -82,14 +81,14 @@ func (w *worker) on(g *geometry, rows *Rows) *worker {
 }
 
 func (w *worker) release() {
-	w.geometry, w.rows, w.matrix, w.source, w.sourceCodes = nil, nil, kernel.Matrix{}, kernel.Matrix{}, nil
+	w.geometry, w.rows, w.matrix.Data, w.source.Data, w.wide.Data = nil, nil, nil, nil, nil
 	workers.Put(w)
 }
 
 // begin starts a search for the k nearest of each row of queries.
 func (w *worker) begin(queries *Rows, k int) {
 	width := len(w.factor)
-	w.source, w.sourceCodes = queries.matrix(), queries.codes
+	w.source = queries.matrix()
 	w.queries, w.room = resized(w.queries, queries.count), resized(w.room, queries.count*width)
 	for i := range w.queries {
 		q := &w.queries[i]

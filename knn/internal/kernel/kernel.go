@@ -3,7 +3,10 @@
 // The assembly checks no bounds, so callers must keep to each function's contract.
 package kernel
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 //go:generate go run -C ../asm . -out ../kernel/kernel_amd64.s -stubs ../kernel/kernel_amd64.go -pkg kernel
 
@@ -44,6 +47,28 @@ func (m *Matrix) From(i int) []byte { return m.Data[i*m.Width*m.Size:] }
 
 // Row returns the memory of row i.
 func (m *Matrix) Row(i int) []byte { return m.From(i)[:m.Width*m.Size] }
+
+// Repeat writes count rows, from row first on, to out. Each is followed by the listed columns of itself.
+func (m *Matrix) Repeat(first, count int, columns []int, out []byte) {
+	switch rows := m.From(first)[:count*m.Width*m.Size]; m.Size {
+	case 1:
+		repeat(rows, m.Width, columns, out)
+	case 4:
+		repeat(view[float32](rows), m.Width, columns, view[float32](out))
+	default:
+		repeat(view[float64](rows), m.Width, columns, view[float64](out))
+	}
+}
+
+func repeat[T number](rows []T, width int, columns []int, out []T) {
+	for row := range slices.Chunk(rows, width) {
+		out = out[copy(out, row):]
+		for i, column := range columns {
+			out[i] = row[column]
+		}
+		out = out[len(columns):]
+	}
+}
 
 // Padded returns the length that an array with one value for each of width columns must have. The rest is zeros.
 func Padded(width int) int { return max((width+7)&^7, 8) }

@@ -32,25 +32,25 @@ func words(bytes int) int { return (bytes + 3) / 4 }
 // Words returns the length of a point.
 func (g *Grid) Words() int { return 1 + words(g.Categories) + words(g.Numbers) }
 
-// Pack fills a panel with len(scales) rows of m and of categories, from row first on, each at its own scale. It hides
+// Pack fills a panel with the first len(scales) rows of m and of categories, each at its own scale. It hides
 // the panel's other rows, and returns the greatest loss: the sum of the term over what rounding took from a row.
-func (s Set) Pack(g *Grid, m *Matrix, first int, categories []uint64, scales []float64, panel []uint32) (loss float64) {
+func (s Set) Pack(g *Grid, m *Matrix, categories []uint64, scales []float64, panel []uint32) (loss float64) {
 	for i := len(scales); i < PanelRows; i++ {
 		Hide(panel, i)
 	}
-	return s.quantize(g, m, first, categories, scales, panel[:g.Words()*PanelRows], PanelRows)
+	return s.quantize(g, m, categories, scales, panel[:g.Words()*PanelRows], PanelRows)
 }
 
 // Hide makes row i of a panel score above [Unlimited].
 func Hide(panel []uint32, i int) { panel[i] = Hidden }
 
 // quantize writes word w of row i to out[w*stride+i].
-func (s Set) quantize(g *Grid, m *Matrix, first int, categories []uint64, scales []float64, out []uint32, stride int) float64 {
+func (s Set) quantize(g *Grid, m *Matrix, categories []uint64, scales []float64, out []uint32, stride int) float64 {
 	for i := range len(scales) * min(g.Categories, 1) {
-		hashCategories(categories[(first+i)*g.Categories:][:g.Categories], out[stride+i:], stride)
+		hashCategories(categories[i*g.Categories:][:g.Categories], out[stride+i:], stride)
 	}
 	codes := out[(1+words(g.Categories))*stride:]
-	switch rows := m.From(first); {
+	switch rows := m.Data; {
 	case s.vectorized(m):
 		_ = rows[len(scales)*m.Width*m.Size-1]
 		return sets[s].quantize[g.Term][m.Size/4](&rows[0], m.end(), m.Width, len(scales),

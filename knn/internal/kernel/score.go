@@ -28,13 +28,13 @@ func (s Set) QueryWords(g *Grid) int {
 	return g.Words()
 }
 
-// PackQuery puts a row of m and of categories in query, at the one scale in scales. It returns the loss, as
+// PackQuery puts the first row of m and of categories in query, at the one scale in scales. It returns the loss, as
 // [Set.Pack] does, and an offset that gives scores their meaning. If D is the sum of the term over the differences
 // between two points' coordinates, and c of their categories' hashes differ, then
 //
 //	D/2 - 1 <= score + offset - c*penalty <= D/2.
-func (s Set) PackQuery(g *Grid, m *Matrix, row int, categories []uint64, scales []float64, penalty int32, query []uint32) (loss float64, offset int32) {
-	loss = s.quantize(g, m, row, categories, scales, query[:g.Words()], 1)
+func (s Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float64, penalty int32, query []uint32) (loss float64, offset int32) {
+	loss = s.quantize(g, m, categories, scales, query[:g.Words()], 1)
 	offset, query[0] = int32(query[0]), uint32(penalty)
 	first := 1 + words(g.Categories)
 	codes := query[first:g.Words()]
