@@ -81,7 +81,7 @@ func StartBench(ctx context.Context, root string, sites int) (*Bench, error) {
 		return nil, err
 	}
 	b := &Bench{p, withSites(sites)}
-	if _, err := p.run(ctx, b.settings, "build"); err != nil {
+	if _, err := p.run(ctx, b.settings, "build", "--force-rm"); err != nil {
 		err = fmt.Errorf("%w; if no Go image can be pulled, set BUILDER=$(.ci/builder-image)", err)
 		return nil, errors.Join(err, b.Close())
 	}

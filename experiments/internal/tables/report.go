@@ -57,13 +57,14 @@ func (r *Results) explain(out *report.Report) {
 	var repeats []string
 	for _, entry := range r.Plan {
 		if entry.Way != trial.ECDH || entry.Sample == 0 {
-			repeats = append(repeats, fmt.Sprintf("%s %d", names[entry.Way], entry.Runs))
+			repeats = append(repeats, fmt.Sprintf("%s ×%d", names[entry.Way], entry.Runs))
 		}
 	}
 	out.Heading("What is measured")
 	out.Textf("A run starts with every party's file parsed and no connection open. It covers making the cipher's keys, " +
 		"connecting with TLS, indexing, sending the queries, searching, sealing, opening and deciding, and ends at the last prediction. " +
-		"As in the paper, key set-up is inside it. \"Answering only\" starts the clock once keys and links are ready.")
+		"As in the paper, key set-up is inside it. \"Answering only\" starts the clock once the master's keys and links are ready, " +
+		"so that neither TLS handshakes nor RSA key generation weigh on it. Blind's sites connect to each other after that.")
 	out.Textf("Times are medians of interleaved runs (%s), and ± is half the distance between the quartiles. "+
 		"The paper timed C# on a 2 GHz Core 2 Duo, one site after another, on a split of the data that it does not give. "+
 		"Compare its ratios with ours, and not its milliseconds.", strings.Join(repeats, ", "))
@@ -76,7 +77,8 @@ func (r *Results) explain(out *report.Report) {
 // addOverhead adds a set's first table, and the two figures drawn from it.
 func (s section) addOverhead(out *report.Report, rows []row) {
 	out.Heading(fmt.Sprintf("Table %d: %s, distributed and centralized", s.table, s.title))
-	out.Textf("%d queries. Data: %s.", rows[0].way(trial.ECDH).Queries, s.set.Credit)
+	out.Textf("%d queries (data: %s). Centralized takes %s times as long as ECDH; on one machine, more sites bring no more cores.",
+		rows[0].way(trial.ECDH).Queries, s.set.Credit, extent(rows, func(c row) float64 { return c.againstECDH(trial.Centralized).total }))
 	t := out.Table("Sites", "Rows", "Accuracy %", "No cipher, ms", "ECDH, ms", "Overhead", "Overhead, answering only",
 		"Centralized accuracy %", "Centralized, ms")
 	for _, c := range rows {

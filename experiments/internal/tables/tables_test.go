@@ -90,8 +90,8 @@ func TestPublish(t *testing.T) {
 
 func TestAQuickRunComparesLikeWithLike(t *testing.T) {
 	read := publish(t, trial.Quick, invent(trial.Quick, dataset.Landsat, 2))
-	wantIn(t, read("results.csv"), "landsat,2,1490,87.68,87.94,1.200,300.50,1.250,600.00,30.00,15.00,100,")
-	wantIn(t, read("report.md"), "quick run", "first 100 queries")
+	wantIn(t, read("results.csv"), "landsat,2,1490,87.68,87.94,1.200,300.50,1.250,600.00,30.00,15.00,50,")
+	wantIn(t, read("report.md"), "quick run", "first 50 queries")
 }
 
 func TestAWrongAccuracyIsRefused(t *testing.T) {

@@ -47,17 +47,17 @@ type Entry struct {
 // A Plan lists what to time for one data set and number of sites.
 type Plan []Entry
 
-// quickSample is all that a minute allows, at two milliseconds for each RSA decryption.
-const quickSample = 100
+// quickSample keeps a quick run well inside a minute, at two milliseconds for each RSA decryption.
+const quickSample = 50
 
 // A run without RSA lasts milliseconds and needs many repeats; one with RSA lasts up to seconds.
 var (
 	Full = Plan{
-		{NoCipher, 101, 0}, {ECDH, 101, 0}, {Blind, 31, 0}, {Centralized, 31, 0},
+		{NoCipher, 301, 0}, {ECDH, 301, 0}, {Blind, 31, 0}, {Centralized, 31, 0},
 		{RSA, 3, 0}, {RSA1024, 3, 0}, {RSAWrap, 3, 0},
 	}
 	Quick = Plan{
-		{NoCipher, 21, 0}, {ECDH, 21, 0}, {Blind, 5, 0}, {Centralized, 5, 0},
+		{NoCipher, 61, 0}, {ECDH, 61, 0}, {Blind, 5, 0}, {Centralized, 5, 0},
 		{ECDH, 5, quickSample}, {RSA, 1, quickSample}, {RSA1024, 1, quickSample}, {RSAWrap, 1, quickSample},
 	}
 )

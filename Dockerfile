@@ -1,0 +1,31 @@
+# BUILDER is any image with Go 1.26 and the usual CA bundle; it needs no shell.
+# Where none can be pulled, .ci/builder-image makes one from the local toolchain.
+ARG BUILDER=golang:1.26
+
+FROM ${BUILDER} AS build
+ENV CGO_ENABLED=0 GOFLAGS=-trimpath
+# There is no 'go mod download' step, which would also fetch the vault's cloud SDKs.
+COPY . /src
+RUN ["go", "-C", "/src", "build", "-ldflags=-s -w", "-o", "/out/bin/", "./cmd/master", "./cmd/slave", "./experiments/internal/party"]
+RUN ["go", "-C", "/src", "run", "./experiments/internal/deal", "/out"]
+
+# One party of docker-compose.yml. Its image holds that party's files and no other's.
+FROM scratch AS party
+COPY --from=build --chown=65532:65532 /out/state /state
+USER 65532:65532
+ENTRYPOINT ["/bin/party"]
+ARG PROGRAM=slave
+COPY --from=build /out/bin/party /out/bin/${PROGRAM} /bin/
+ARG PARTY=site1
+COPY --from=build /out/data/${PARTY} /data
+
+# The two commands alone, for a federation of your own:
+#   docker run --rm -v north:/state IMAGE slave keygen --key north.key
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /out/bin/master /out/bin/slave /bin/
+COPY --from=build --chown=65532:65532 /out/state /state
+USER 65532:65532
+WORKDIR /state
+ENV TMPDIR=/state
+CMD ["master", "demo"]
