@@ -48,7 +48,7 @@ func (r *Reader) addText(batch *Batch, p *part, lo, hi int) error {
 func (r *Reader) addFeatures(batch *Batch, p *part, lo, hi, limit int) {
 	width, categories := batch.Rows.Width()
 	numbers := p.numbers[lo*width : hi*width]
-	for i := 0; p.filled > 0 && i < len(numbers); i++ {
+	for i := 0; p.filled > 0 && r.means != nil && i < len(numbers); i++ {
 		if math.IsNaN(numbers[i]) {
 			numbers[i] = r.means[i%width]
 		}

@@ -42,7 +42,6 @@ func InferSchema(ctx context.Context, source Source, hints Hints) (schema *Schem
 type draft struct {
 	*Reader
 	batch *Batch
-	held  []*part // the rows from the first missing number on, which wait for the means
 }
 
 func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*Inference, error) {
@@ -81,7 +80,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		if drafts[i].Reader, err = newReader(ctx, s.stream, sources[i], schema, Data); err != nil {
 			return nil, err
 		}
-		drafts[i].learn = true
+		drafts[i].learn, drafts[i].means = true, nil
 	}
 	err = each(len(drafts), func(i int) error {
 		if d := &drafts[i]; !keepRows && !hints.ScaleVectors && d.knownUnread() {
@@ -152,13 +151,10 @@ func (d *draft) read(keepRows bool) error {
 		if err := d.addText(d.batch, p, 0, p.rows); err != nil {
 			return err
 		}
-		switch {
-		case !keepRows:
-			d.batch = d.newBatch()
-		case p.filled > 0 || len(d.held) > 0:
-			d.held = append(d.held, &part{rows: p.rows, numbers: slices.Clone(p.numbers), categories: slices.Clone(p.categories), filled: p.filled})
-		default:
+		if keepRows {
 			d.addFeatures(d.batch, p, 0, p.rows, math.MaxInt)
+		} else {
+			d.batch = d.newBatch()
 		}
 		p.recycle()
 	}
@@ -210,10 +206,9 @@ func isQuantity(classes []string) bool {
 
 // finish fills in the missing numbers and renumbers the labels, now that the schema is complete.
 func (d *draft) finish(classes *classSet) {
-	d.means, _ = d.schema.scaling()
-	for i, p := range d.held {
-		d.addFeatures(d.batch, p, 0, p.rows, d.report.Rows)
-		d.held[i] = nil
+	if d.report.Filled > 0 {
+		means, _ := d.schema.scaling()
+		d.batch.Rows.Fill(means)
 	}
 	if d.classes == nil || d.schema.Regress {
 		return

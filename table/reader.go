@@ -22,8 +22,8 @@ type Reader struct {
 	schema  *Schema
 	decoder *decoder
 	classes *classSet
-	learn   bool // whether a new label makes a class, as during inference
-	means   []float64
+	learn   bool      // whether a new label makes a class, as during inference
+	means   []float64 // nil during inference, which leaves missing numbers as NaN until it knows them
 
 	ahead   []chan decoded // blocks being decoded, oldest first
 	window  int            // the most that there may be
