@@ -25,6 +25,8 @@ const (
 )
 
 // A Key picks one of the increasing functions from plaintexts to ciphertexts. It is safe for concurrent use.
+//
+// The draws use floating point, so a key is meant for one process: another kind of CPU could round one differently.
 type Key struct{ block cipher.Block }
 
 // GenerateKey returns a random key.

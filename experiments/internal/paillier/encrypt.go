@@ -7,7 +7,7 @@ import (
 	"github.com/hushknn/hushknn/experiments/internal/cores"
 )
 
-// maxWindow keeps the two tables of a 2048-bit key under 250 MB.
+// maxWindow keeps the two tables of a 2048-bit key to about 270 MB.
 const maxWindow = 12
 
 // Encrypt returns a ciphertext of each message, using every core. A message must be from 0 to N-1.
@@ -38,9 +38,10 @@ func (k *PrivateKey) Encrypt(ctx context.Context, messages []*big.Int) ([]*big.I
 	return ciphertexts, err
 }
 
-// bestWindow returns the digit size that takes the fewest multiplications, counting those that fill the table.
+// bestWindow returns the digit size that takes the least work, counting that of filling the table.
 func bestWindow(messages int) int {
-	cost := func(window int) float64 { return float64(1<<window+messages) / float64(window) }
+	const entryCost = 4 // to make, relative to using it
+	cost := func(window int) float64 { return float64(entryCost<<window+messages) / float64(window) }
 	window := 1
 	for window < maxWindow && cost(window+1) < cost(window) {
 		window++
@@ -50,32 +51,47 @@ func bestWindow(messages int) int {
 
 // powers holds generator^(digit·2^(window·place)) at rows[place][digit].
 type powers struct {
+	prime  *big.Int
 	window int
-	rows   [][]big.Int
+	rows   [][]power
 }
 
+// A power is low·(1 + prime·excess) modulo the prime's square. In a product of such numbers the excesses just add up,
+// so only the lows need multiplying, and they are half the length.
+type power struct{ low, excess big.Int }
+
 func (f *factor) tabulate(window int) powers {
-	t := powers{window, make([][]big.Int, (f.order.BitLen()+window-1)/window)}
-	r, base := newRing(f.square), new(big.Int).Set(f.generator)
+	t := powers{f.prime, window, make([][]power, (f.order.BitLen()+window-1)/window)}
+	moduloSquare, moduloPrime := newRing(f.square), newRing(f.prime)
+	var high, low big.Int
+	base := f.generator
 	for place := range t.rows {
-		row := make([]big.Int, 1<<window)
-		row[0].Set(one)
-		for digit := 1; digit < len(row); digit++ {
-			r.multiply(&row[digit], &row[digit-1], base)
+		t.rows[place] = make([]power, 1<<window)
+		x, inverse, baseInverse := big.NewInt(1), big.NewInt(1), new(big.Int).ModInverse(base, f.prime)
+		for digit := range t.rows[place] {
+			entry := &t.rows[place][digit]
+			high.QuoRem(x, f.prime, &low)
+			entry.low.Set(&low)
+			moduloPrime.multiply(&entry.excess, &high, inverse)
+
+			moduloSquare.multiply(x, x, base)
+			moduloPrime.multiply(inverse, inverse, baseInverse)
 		}
-		r.multiply(base, &row[len(row)-1], base)
-		t.rows[place] = row
+		base = x
 	}
 	return t
 }
 
-// multiply multiplies z by the generator to the given power.
+// multiply multiplies z by the generator to the given power, in the ring of the prime's square.
 func (t powers) multiply(r *ring, z, exponent *big.Int) {
+	var excess big.Int
 	for place, row := range t.rows {
 		var digit uint
 		for bit := range t.window {
 			digit |= exponent.Bit(place*t.window+bit) << bit
 		}
-		r.multiply(z, z, &row[digit])
+		r.scale(z, &row[digit].low)
+		excess.Add(&excess, &row[digit].excess)
 	}
+	r.multiply(z, z, excess.Add(excess.Mul(&excess, t.prime), one))
 }

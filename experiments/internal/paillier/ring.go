@@ -33,15 +33,25 @@ func newRing(modulus *big.Int) *ring {
 
 // multiply sets z to x·y.
 func (r *ring) multiply(z, x, y *big.Int) {
+	r.spare.QuoRem(r.foldedProduct(x, y, r.folds), r.modulus, &r.remainder)
+	z.Set(&r.remainder) // which, unlike the remainder, takes no more memory than it needs
+}
+
+// scale multiplies z by a number of half the modulus's length. It leaves z a quarter longer than the modulus, for a
+// later multiply to reduce.
+func (r *ring) scale(z, short *big.Int) {
+	z.Set(r.foldedProduct(z, short, r.folds[:min(2, len(r.folds))]))
+}
+
+func (r *ring) foldedProduct(x, y *big.Int, folds []fold) *big.Int {
 	r.product.Mul(x, y)
-	for _, f := range r.folds {
+	for _, f := range folds {
 		if words := r.product.Bits(); len(words) > f.place {
 			r.spare.Mul(r.high.SetBits(words[f.place:]), f.weight)
 			r.product.Add(r.low.SetBits(words[:f.place]), &r.spare)
 		}
 	}
-	r.spare.QuoRem(&r.product, r.modulus, &r.remainder)
-	z.Set(&r.remainder) // which, unlike the remainder, takes no more memory than it needs
+	return &r.product
 }
 
 // A joiner finds the number that leaves given remainders modulo a and b.

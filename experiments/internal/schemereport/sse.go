@@ -22,6 +22,10 @@ var sseFeatures = []struct {
 	numbers, accuracy string
 	scores            []float64 // F1, average precision and AUC
 }{
+	{"HOG, 224 pixels", "xray,paper,side=224", "120000", "98.0%", nil},
+	{"Haar 1 + HOG, 112 pixels", "xray,paper,side=112", "90000", "96.0%", nil},
+	{"Haar 2 + HOG, 56 pixels", "xray,paper,side=56", "34596", "95.0%", nil},
+	{"Haar 3 + HOG, 28 pixels", "xray,paper,side=28", absent, absent, nil},
 	{"HOG, 128 pixels", "xray,paper", absent, absent, []float64{0.836, 0.924, 0.927}},
 	{"+ Gaussian projection", "xray,paper,projection=gaussian", "10", "86.0%", []float64{0.823, 0.861, 0.871}},
 	{"+ sparse projection", "xray,paper,projection=sparse", "10", "86.0%", []float64{0.823, 0.861, 0.871}},
@@ -31,9 +35,9 @@ var sseFeatures = []struct {
 func (s *study) sseXRay(ctx context.Context) error {
 	s.Heading("sse-xray: Getzi's Tables 1 and 2")
 	s.Textf("The paper scores a random forest on 5,200 NIH images of 1,024 pixels. Here the %d nearest neighbours vote, on Kermany's "+
-		"images at 224 pixels, in their published split. So the published columns are for orientation only. The paper's three Haar "+
-		"levels leave 128 pixels, and the rows from there down start at that size too.", sseK)
-	s.Textf("Table 1, the features, searched in the exact. Times are for all the images, and include fitting the scaling.")
+		"images at 224 pixels, in their published split. So the published columns are for orientation only. Three Haar levels "+
+		"leave 28 pixels of these images but 128 of the paper's, so the projections and Table 2 start from 128.", sseK)
+	s.Textf("Table 1, the features, searched in the clear. Times are for all the images, and include fitting the scaling.")
 	first := s.Table("Features", "Numbers", "Extraction, s", "Accuracy", "Published numbers", "Published accuracy")
 	s.Textf("Table 2, scores for pneumonia: searching all images in the clear, and the nearest cluster at the host.")
 	second := s.Table("Features", "Search", "F1", "Average precision", "ROC AUC", "Recall of neighbours")
