@@ -116,7 +116,7 @@ func newUpgrader(key crypto.PrivKey, muxer network.Multiplexer, limits network.R
 	if err != nil {
 		return nil, err
 	}
-	return upgrader.New([]sec.SecureTransport{security}, muxers, nil, limits, gate)
+	return upgrader.New([]sec.SecureTransport{corkedTLS{security}}, muxers, nil, limits, gate)
 }
 
 // Close drops every connection and frees the host.

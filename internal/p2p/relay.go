@@ -19,7 +19,7 @@ func (h *Host) ServeRelay() error {
 		MaxReservationsPerIP:  2 * MaxPeers,
 		MaxReservationsPerASN: 2 * MaxPeers,
 		MaxCircuits:           3 * MaxPeers,
-		BufferSize:            64 << 10,
+		BufferSize:            256 << 10,
 	}))
 	if err == nil {
 		h.closers = append(h.closers, r.Close)
