@@ -94,6 +94,10 @@ func (o *serveOptions) run(ctx context.Context) error {
 }
 
 func (o *serveOptions) reload(server *httpapi.Server) error {
+	f, key, err := o.files.Read()
+	if err != nil {
+		return err
+	}
 	access, err := o.access()
 	if err != nil {
 		return err
@@ -101,17 +105,9 @@ func (o *serveOptions) reload(server *httpapi.Server) error {
 	if err := server.SetAccess(access); err != nil {
 		return err
 	}
-	f, err := protocol.ReadFederation(o.files.Federation)
-	if err != nil {
-		return err
-	}
 	if old := server.Federation(); f.Same(old) && f.Quorum == old.Quorum { // a quorum of every site still names them in results
 		o.log.Info().Msg("reloaded; the federation is unchanged")
 		return nil
-	}
-	key, err := protocol.ReadKey(o.files.Key)
-	if err != nil {
-		return err
 	}
 	if err := server.Reload(f, func(f *protocol.Federation) (*protocol.Master, error) { return o.newMaster(f, key, o.log) }); err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"mime"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/hushknn/hushknn/protocol"
 )
@@ -41,15 +40,17 @@ func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
 		if q, err = v.read(request); err != nil {
 			return err
 		}
+		if err := ticket.charge(q.rows.Len() * v.rowBytes); err != nil {
+			return err
+		}
 		spell = v.speller
 		answers, err = v.sharer.classify(r.Context(), q.rows)
 		return err
 	})
-	// The client's time to read starts now, however long the sites took.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 	if err != nil {
 		return err
 	}
+	startReply(w)
 	if wantsCSV(request.mediaType, r.Header.Get("Accept")) {
 		spell.writeCSV(w, q, answers)
 	} else {

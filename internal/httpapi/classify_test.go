@@ -21,10 +21,12 @@ func TestJSONShapes(t *testing.T) {
 		`{"data":[[0,1,"a"],[1,290,"b"]],"columns":["smoker","x","note"]}`: low + "," + high,
 		"\ufeff" + ` { " X " : "1", "\u0053MOKER":0, "note":{"a":[1]} } `:  low,
 		`{"x":1,"smoker":true,"level":"high"}`:                             low,
-		`[1,true]`:                                                         low,
-		`{"x":null,"smoker":null}`:                                         high, // the mean
-		`{"rows":[]}`:                                                      "",
-		`[]`:                                                               "",
+		`{"x":1,"smoker":true,"visits":[{"x":290,"smoker":true}]}`:         low,
+		`{"x":5,"tags":[],"rows":{"x":290,"smoker":true}}`:                 high,
+		`[1,true]`:                 low,
+		`{"x":null,"smoker":null}`: high, // the mean
+		`{"rows":[]}`:              "",
+		`[]`:                       "",
 
 		`[{"ID":"a\"\n","x":1,"smoker":1},{"id":12345678901234567890,"x":1,"smoker":1},[1,1]]`: `{"id":"a\"\n","prediction":"low"},` +
 			`{"id":12345678901234567890,"prediction":"low"},{"id":null,"prediction":"low"}`,
@@ -46,7 +48,7 @@ func TestBadJSONSaysWhatIsWrong(t *testing.T) {
 		{`{"x":NaN,"smoker":1}`, badRequest, "not JSON"},
 		{"[1,1]\n[2,1]", badRequest, "several values"},
 		{strings.Repeat("[", 1<<20), badRequest, "depth"},
-		{`{"rows":[],"data":[]}`, badRequest, "two arrays"},
+		{`{"train":[],"test":[]}`, badRequest, "two arrays"},
 		{`7`, badRows, "neither an object nor an array"},
 		{`[[1,1],{"x":1,"smokre":1}]`, badRows, `row 2: it has no "Smoker"`},
 		{`[[1,1],["tall",1]]`, badRows, `row 2, column "x": "tall" is not a number`},

@@ -83,6 +83,10 @@ type errorBody struct {
 }
 
 func (f *failure) write(w http.ResponseWriter) {
+	startReply(w)
+	if f.kind == busy {
+		w.Header().Set("Connection", "close") // or net/http would wait for the body before replying
+	}
 	switch f.status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")

@@ -46,10 +46,7 @@ func (v value) isScalar() bool { return v.kind() != '[' && v.kind() != '{' }
 
 // isList reports whether v is an array of rows, and not itself a row.
 func (v value) isList() bool {
-	for first := range v.elements() {
-		return !first.isScalar()
-	}
-	return v.kind() == '['
+	return v.kind() == '[' && strings.ContainsAny(strings.TrimSpace(string(v[1:]))[:1], "[{]")
 }
 
 // parts yields an array's elements, or an object's names and values in turn.

@@ -18,9 +18,9 @@ const (
 	maxRows        = 50_000
 	maxValues      = 4 << 20 // in a request's rows, or in what comes back for them
 
-	maxRequests    = 1024     // being classified at once
-	maxHeldBytes   = 64 << 20 // in their bodies together
-	smallBodyBytes = 16 << 10 // a body up to this size is never refused for others' bytes
+	maxRequests    = 1024      // being classified at once
+	maxHeldBytes   = 256 << 20 // in their bodies, rows and answers together
+	smallBytes     = 16 << 10  // a request that holds no more is never refused for others' bytes
 	maxConnections = 4096
 
 	headerTimeout   = 10 * time.Second
@@ -28,17 +28,25 @@ const (
 	idleTimeout     = 2 * time.Minute
 )
 
-// rowLimit returns the most rows that one request to a federation may have.
-func rowLimit(f *protocol.Federation) int {
+// rowValues returns the size of a row or of what comes back for it, whichever is more.
+func rowValues(f *protocol.Federation) int {
 	numbers, categories := f.Schema.Width()
 	widest := numbers + categories
 	if f.Output == protocol.Probabilities {
 		widest = max(widest, len(f.Schema.Classes))
 	}
-	if f.Protocol == protocol.TopK {
+	if f.Protocol != protocol.Blind {
 		widest = max(widest, f.K*len(f.Sites))
 	}
-	limit := min(maxRows, max(1, maxValues/widest))
+	return widest
+}
+
+// rowBytes estimates the memory that a row takes until it is answered.
+func rowBytes(f *protocol.Federation) int { return 8*rowValues(f) + 64 }
+
+// rowLimit returns the most rows that one request to a federation may have.
+func rowLimit(f *protocol.Federation) int {
+	limit := min(maxRows, max(1, maxValues/rowValues(f)))
 	if f.Budget != protocol.Unlimited {
 		limit = min(limit, f.Budget)
 	}
@@ -77,16 +85,23 @@ func (l *load) admit(r *http.Request) (*ticket, error) {
 	return &ticket{load: l, body: r.Body}, nil
 }
 
+// charge adds memory to the load, and fails if that is too much.
+func (t *ticket) charge(bytes int) error {
+	t.bytes += int64(bytes)
+	if t.load.bytes.Add(int64(bytes)) > maxHeldBytes && t.bytes > smallBytes {
+		return errCrowded
+	}
+	return nil
+}
+
 // Read charges the body's bytes as they come, so that a client holds only what it has sent.
 func (t *ticket) Read(p []byte) (int, error) {
 	n, err := t.body.Read(p)
-	t.bytes += int64(n)
-	held := t.load.bytes.Add(int64(n))
-	switch {
+	switch crowded := t.charge(n); {
 	case t.bytes > maxBodyBytes:
 		err = errLongBody
-	case t.bytes > smallBodyBytes && held > maxHeldBytes:
-		err = errCrowded
+	case crowded != nil:
+		err = crowded
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		err = tooSlow.errorf("the body did not arrive within %v", transferTimeout)
 	}
@@ -96,4 +111,9 @@ func (t *ticket) Read(p []byte) (int, error) {
 func (t *ticket) release() {
 	t.load.bytes.Add(-t.bytes)
 	t.load.requests.Add(-1)
+}
+
+// startReply gives the client its time to read from now, however long its body or the sites took.
+func startReply(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 }

@@ -69,7 +69,8 @@ func TestBytesInFlightAreLimitedButSmallRequestsPass(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, echo)
 	r.load.bytes.Add(maxHeldBytes)
-	r.postJSON("[1,1]"+strings.Repeat(" ", smallBodyBytes)).wantFailure(t, busy, "too many requests")
+	r.postJSON("[1,1]"+strings.Repeat(" ", smallBytes)).wantFailure(t, busy, "too many requests")
+	r.postJSON("["+strings.Repeat("[1,1],", 1000)+"[1,1]]").wantFailure(t, busy, "too many requests") // short, but many rows
 	r.wantEcho(0, 1)
 	r.until("the bytes are released", func() bool { return r.load.bytes.Load() == maxHeldBytes })
 }

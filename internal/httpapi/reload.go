@@ -13,10 +13,11 @@ import (
 
 // A service is a master, with all that a Server derives from its federation.
 type service struct {
-	master  *protocol.Master
-	sharer  sharer
-	layout  *layout
-	speller *speller
+	master   *protocol.Master
+	sharer   sharer
+	layout   *layout
+	speller  *speller
+	rowBytes int
 	description
 }
 
@@ -36,6 +37,7 @@ func newService(master *protocol.Master) *service {
 		sharer:      sharer{send: master.Classify},
 		layout:      newLayout(f.Schema),
 		speller:     newSpeller(f),
+		rowBytes:    rowBytes(f),
 		description: description{f, rowLimit(f), fmt.Sprintf("%.12x", sha256.Sum256(form))},
 	}
 }

@@ -55,9 +55,6 @@ func (s *Server) routes() http.Handler {
 		start, code := time.Now(), "ok"
 		if err := s.follow(paths[r.URL.Path], w, r); err != nil {
 			f := failureOf(err)
-			if f.kind == busy {
-				w.Header().Set("Connection", "close") // or net/http would wait for the body before replying
-			}
 			f.write(w)
 			code = f.code
 			if f.kind == federationFailed {

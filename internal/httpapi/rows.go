@@ -12,12 +12,12 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// vectorMember holds the numbers of a row that is an object, under a schema for vectors.
-const vectorMember = "vector"
-
-// rowMembers are the names under which an object may hold its rows. The first
-// is ours; the rest are what other servers and pandas use.
-var rowMembers = []string{"rows", "queries", "instances", "inputs", "records", "data", "dataframe_records"}
+// The members of JSON objects that have a meaning of their own.
+const (
+	rowsMember    = "rows"    // of a body; an array of rows under another name will do
+	columnsMember = "columns" // of a body: the names of the values in rows that are arrays
+	vectorMember  = "vector"  // of a row, under a schema for vectors: its numbers
+)
 
 // A layout says where each value of a JSON row goes in a record of cells.
 type layout struct {
@@ -73,17 +73,16 @@ type rowReader struct {
 	given   []bool // the cells of the last record that have a value
 }
 
-func (r *rowReader) readBody(body value) error {
-	rows := body
+func (r *rowReader) readBody(body value) (err error) {
 	if body.kind() == '{' {
-		if err := r.unwrap(&rows); err != nil {
+		if body, err = r.unwrap(body); err != nil {
 			return err
 		}
 	}
-	if !rows.isList() {
-		return r.readRow(rows)
+	if !body.isList() {
+		return r.readRow(body)
 	}
-	for row := range rows.elements() {
+	for row := range body.elements() {
 		if err := r.readRow(row); err != nil {
 			return err
 		}
@@ -91,33 +90,43 @@ func (r *rowReader) readBody(body value) error {
 	return nil
 }
 
-// unwrap replaces an object by the rows that it holds, unless it is a row itself.
-func (r *rowReader) unwrap(object *value) error {
-	var rows, columns value
+// unwrap returns the rows that an object holds, or the object if it is itself a row.
+func (r *rowReader) unwrap(object value) (value, error) {
+	var rows, columns, list value
+	lists, isRow := 0, false
 	for name, member := range object.members() {
 		switch {
-		case member.kind() != '[':
-		case name == "columns":
-			columns = member
-		case !slices.Contains(rowMembers, name):
-		case rows != "":
-			return badRequest.errorf(`the body has two arrays of rows; send {"rows": [...]}`)
-		default:
+		case name == rowsMember && !member.isScalar():
+			if rows != "" {
+				return "", errWhichRows
+			}
 			rows = member
+		case name == columnsMember && member.kind() == '[':
+			columns = member
+		case member.isList():
+			list, lists = member, lists+1
+		case !isRow:
+			_, isFeature := r.places[table.Fold(name)]
+			isRow = isFeature || name == vectorMember
 		}
 	}
-	if rows == "" {
-		return nil
+	switch {
+	case rows != "":
+	case isRow || lists == 0:
+		return object, nil
+	case lists > 1:
+		return "", errWhichRows
 	}
-	*object = rows
 	for name := range columns.elements() {
 		if len(r.columns) == table.MaxColumns {
-			return fmt.Errorf("the body names over %d columns", table.MaxColumns)
+			return "", fmt.Errorf("the body names over %d columns", table.MaxColumns)
 		}
 		r.columns = append(r.columns, name.cell().text)
 	}
-	return nil
+	return cmp.Or(rows, list), nil
 }
+
+var errWhichRows = badRequest.errorf(`the body has two arrays of rows; send {"rows": [...]}`)
 
 func (r *rowReader) readRow(row value) (err error) {
 	if len(r.records) == r.limit {
