@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,6 +54,7 @@ func (o searchOptions) run(out io.Writer) error {
 		return err
 	}
 
+	runtime.GC() // of what reading left behind
 	start = time.Now()
 	index, err := knn.NewIndex(base, knn.Space{Metric: o.metric})
 	if err != nil {

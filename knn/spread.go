@@ -10,7 +10,7 @@ import (
 // spread makes room for finer levels, if a few columns are far wider than the rest, and returns the new widest width.
 // It replaces such a column by several copies, each shrunk so that together they add to a distance what it did.
 func (g *grid) spread(widths []float64, widest float64) float64 {
-	const step, worthwhile = 0.9, 0.7
+	const step, worthwhile = 0.9, 0.6
 	if widest < 1e-100 {
 		return widest
 	}
