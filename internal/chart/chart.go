@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image/color"
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -27,6 +28,7 @@ type Lines struct {
 type Axis struct {
 	Label string
 	Log   bool
+	Zero  bool // a linear axis reaches down to 0
 }
 
 // A Series is one named line through the points (X[i], Y[i]).
@@ -84,6 +86,9 @@ func (c Lines) SVG() ([]byte, error) {
 	p.Title.TextStyle.Font.Variant = "Sans"
 	c.X.apply(&p.X)
 	c.Y.apply(&p.Y)
+	if ticks := c.wholeTicks(); ticks != nil {
+		p.X.Tick.Marker = ticks
+	}
 
 	// The legend stands beside the plot, where it can hide no point.
 	svg := vgsvg.New(plotWidth+legendWidth, height)
@@ -118,10 +123,29 @@ func (a Axis) apply(axis *plot.Axis) {
 	axis.Label.Text = a.Label
 	axis.Label.TextStyle.Font.Variant, axis.Label.TextStyle.Font.Size = "Sans", 10
 	axis.Tick.Label.Font.Variant, axis.Tick.Label.Font.Size = "Sans", 9
+	if a.Zero && !a.Log {
+		axis.Min = min(axis.Min, 0)
+	}
 	if a.Log && axis.Min <= axis.Max {
 		axis.Min, axis.Max = axis.Min/1.1, axis.Max*1.1
 		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
 	}
+}
+
+// wholeTicks labels each x, if all are small whole numbers on a linear axis. Otherwise it returns nil.
+func (c Lines) wholeTicks() (ticks plot.ConstantTicks) {
+	const greatest = 32
+	for _, s := range c.Series {
+		for _, x := range s.X {
+			if c.X.Log || x != math.Trunc(x) || x < 0 || x > greatest {
+				return nil
+			}
+			if tick := (plot.Tick{Value: x, Label: strconv.Itoa(int(x))}); !slices.Contains(ticks, tick) {
+				ticks = append(ticks, tick)
+			}
+		}
+	}
+	return ticks
 }
 
 // logTicks labels the powers of ten, and more values the shorter the range is.
@@ -131,7 +155,7 @@ func logTicks(low, high float64) []plot.Tick {
 	}
 	var ticks []plot.Tick
 	for power := int(math.Floor(math.Log10(low))); math.Pow10(power) <= high; power++ {
-		for digit := 1; digit < 10; digit++ {
+		for digit := 1; digit < 10 && float64(digit)*math.Pow10(power) <= high; digit++ {
 			tick := plot.Tick{Value: float64(digit) * math.Pow10(power)}
 			if digit == 1 || high/low < 1000 && (digit == 2 || digit == 5) {
 				tick.Label = strconv.FormatFloat(tick.Value, 'g', 6, 64)

@@ -36,6 +36,16 @@ func TestSVGHoldsItsTextAsText(t *testing.T) {
 	}
 }
 
+func TestTicks(t *testing.T) {
+	c := Lines{Series: []Series{{X: []float64{2, 3, 5}}, {X: []float64{3}}}}
+	if got := c.wholeTicks(); len(got) != 3 || got[2].Label != "5" {
+		t.Errorf("whole numbers have the ticks %v", got)
+	}
+	if got := logTicks(1, 30); got[len(got)-1].Value != 30 {
+		t.Errorf("a logarithmic axis up to 30 has the ticks %v", got)
+	}
+}
+
 func TestPointsThatCannotBeDrawn(t *testing.T) {
 	for name, s := range map[string]Series{
 		"zero on a log axis": {X: []float64{1}, Y: []float64{0}},
