@@ -54,7 +54,7 @@ func TestEveryChangeToTheStoreIsNamed(t *testing.T) {
 				}
 				_, err = client.Verify(ctx)
 			}
-			if !errors.Is(err, named) || named != ErrRollback && !strings.Contains(err.Error(), name) {
+			if !errors.Is(err, named) || !errors.Is(named, ErrRollback) && !strings.Contains(err.Error(), name) {
 				t.Errorf("%s %s: got %v", how, name, err)
 			}
 			check(t, os.WriteFile(path, data, 0o666))

@@ -81,7 +81,7 @@ func (b *bench) sweep(ctx context.Context, r *report.Report, axis string, trials
 		{Label: "ratio"}, {Label: "recall"}, {Label: "time at the store, ms", Log: true}, {Label: "time at the client, ms", Log: true},
 		{Label: "data read, % of the rows' size", Log: true}, {Label: "space, times the rows' size"},
 	} {
-		charts = append(charts, chart.Lines{Title: b.name + ": " + y.Label, X: chart.Axis{Label: axis}, Y: y})
+		charts = append(charts, chart.Lines{Title: b.name + ": " + y.Label, X: chart.Axis{Label: axis, Log: axis == "k"}, Y: y})
 	}
 	for _, t := range trials {
 		err := b.measure(ctx, t, func(k int, a accuracy, c cost, stored int64) {

@@ -21,7 +21,7 @@ func FuzzParse(f *testing.F) {
 		if got, err := Parse(data); err != nil || !slices.Equal(got.IDs, b.IDs) || !slices.Equal(got.Labels, b.Labels) {
 			f.Fatalf("got %+v, %v", got, err)
 		}
-		for n := range len(data) {
+		for n := range data {
 			if _, err := Parse(data[:n]); err == nil {
 				f.Fatalf("%d of %d bytes parse", n, len(data))
 			}
