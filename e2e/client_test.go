@@ -1,0 +1,145 @@
+//go:build unix
+
+package e2e
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+func bodyOf(response *http.Response, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", response.Status, strings.ReplaceAll(string(body), `\"`, `"`))
+	}
+	return string(body), err
+}
+
+func (p *party) get(path string) (string, error) {
+	return bodyOf(p.client.Get(p.url + path)) //nolint:bodyclose // bodyOf does
+}
+
+type answer struct {
+	predictions []string
+	sites       []string // named only under a quorum
+}
+
+func (p *party) classify(queries []row) (a answer, err error) {
+	body, err := bodyOf(p.client.Post(p.url+"/v1/classify", "text/csv", strings.NewReader(queryCSV(queries)))) //nolint:bodyclose // bodyOf does
+	if err != nil {
+		return a, err
+	}
+	records, err := csv.NewReader(strings.NewReader(body)).ReadAll()
+	for _, record := range records[min(1, len(records)):] {
+		a.predictions = append(a.predictions, record[0])
+		if len(record) > 1 {
+			a.sites = strings.Split(record[1], ";")
+		}
+	}
+	return a, err
+}
+
+// clients is how many requests a load keeps going.
+const clients = 3
+
+// A client's pause between requests.
+const brisk, gentle = 2 * time.Millisecond, 400 * time.Millisecond
+
+// A load keeps asking the master, and checks every answer.
+type load struct {
+	f    *federation
+	stop func()
+
+	mu       sync.Mutex
+	pools    [][]row // an answer must be right for one of these
+	answered int
+	failures []error
+}
+
+// startLoad has each client pause between requests. It runs until stop, or the test's end.
+func (f *federation) startLoad(pause time.Duration) *load {
+	l := &load{f: f, pools: [][]row{f.pooled()}}
+	var group sync.WaitGroup
+	stopped := make(chan struct{})
+	for client := range uint64(clients) {
+		group.Go(func() {
+			for random := rand.New(rand.NewPCG(client, 3)); ; {
+				select {
+				case <-time.After(pause):
+					l.request(randomRows(random, 1+random.IntN(20)))
+				case <-stopped:
+					return
+				}
+			}
+		})
+	}
+	l.stop = sync.OnceFunc(func() {
+		close(stopped)
+		group.Wait()
+	})
+	f.t.Cleanup(l.stop)
+	return l
+}
+
+func (l *load) request(queries []row) {
+	answer, err := l.f.master.classify(queries)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case os.IsTimeout(err):
+		l.f.t.Errorf("a request hung: %v", err)
+	case err != nil:
+		wantNoValues(l.f.t, "the master's error", err.Error())
+		l.failures = append(l.failures, err)
+	case slices.ContainsFunc(l.pools, func(pool []row) bool { return slices.Equal(answer.predictions, predict(pool, queries)) }):
+		l.answered++
+	default:
+		l.f.t.Errorf("wrong answer after %d right ones", l.answered)
+	}
+}
+
+// allow also accepts answers from the federation's rows as they now stand.
+func (l *load) allow() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pools = append(l.pools, l.f.pooled())
+}
+
+// failed returns the errors of the requests that have failed so far.
+func (l *load) failed() []error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.failures
+}
+
+// flows waits for more answers, and fails if any request so far has.
+func (l *load) flows() {
+	l.f.t.Helper()
+	tally := func() (int, error) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return l.answered, errors.Join(l.failures...)
+	}
+	before, _ := tally()
+	eventually(l.f.t, func() error {
+		now, err := tally()
+		check(l.f.t, err)
+		if now < before+2*clients {
+			return errors.New("the load gets no answers")
+		}
+		return nil
+	})
+}

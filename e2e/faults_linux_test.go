@@ -1,0 +1,206 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestLabFaultsOnProcesses(t *testing.T) {
+	suite(t, "faults")
+	newStorm(t).rage()
+}
+
+func TestLabFaultsOnContainers(t *testing.T) {
+	suite(t, "containers", "docker")
+	image := newImage(t)
+	s := newStorm(t)
+	for _, p := range s.parties() {
+		s.contain(p, s.cables[p], image)
+	}
+	s.rage()
+}
+
+// A fault breaks a party, and returns its repair.
+type fault struct {
+	name     string
+	restarts bool
+	inflict  func(s *storm, p *party) (repair func())
+}
+
+var faults = []fault{
+	{"restart", true, func(s *storm, p *party) func() {
+		p.signal(syscall.SIGTERM)
+		return func() {
+			check(s.t, p.wait())
+			s.start(p)
+		}
+	}},
+	{"kill", true, func(s *storm, p *party) func() {
+		p.kill()
+		return func() { s.start(p) }
+	}},
+	{"power cut", true, func(s *storm, p *party) func() {
+		s.cables[p].cut()
+		p.kill()
+		return func() {
+			s.start(p)
+			s.cables[p].heal()
+		}
+	}},
+	{"pause", false, func(_ *storm, p *party) func() {
+		p.signal(syscall.SIGSTOP)
+		return func() { p.signal(syscall.SIGCONT) }
+	}},
+	{"partition", false, func(s *storm, p *party) func() {
+		s.cables[p].cut()
+		return s.cables[p].heal
+	}},
+}
+
+// A storm is a seeded series of faults in a federation under load.
+//
+// A restart would hide a leak, so one ranker never has one, nor does the master
+// in the second half.
+type storm struct {
+	*federation
+	cables      map[*party]*cable
+	load        *load
+	dice        *rand.Rand
+	done, total int
+}
+
+func newStorm(t *testing.T) *storm {
+	setting := func(name, fallback string) int {
+		n, err := strconv.Atoi(cmp.Or(os.Getenv(name), fallback))
+		check(t, err)
+		t.Logf("%s=%d", name, n)
+		return n
+	}
+	f := newFederation(t, "north", "south", "west", "east", "east")
+	return &storm{
+		federation: f,
+		cables:     f.spread(""),
+		dice:       rand.New(rand.NewPCG(uint64(setting("HUSHKNN_SEED", "1")), 0)),
+		total:      setting("HUSHKNN_FAULTS", "20"),
+	}
+}
+
+func (s *storm) rage() {
+	s.launch("--budget", "-1")
+	s.load = s.startLoad(gentle)
+	s.load.flows()
+	start := s.usages()
+
+	var halfway map[*party]usage
+	var recoveries []time.Duration
+	for s.done < s.total && !s.t.Failed() {
+		length := s.upTo(time.Second)
+		if len(recoveries)%6 == 3 {
+			length = 2*time.Second + 10*length // on either side of the silence that ends a connection
+		}
+		recoveries = append(recoveries, s.round(s.plan(), length))
+		s.settles(start)
+		if halfway == nil && s.done >= s.total/2 {
+			halfway = s.usages()
+		}
+	}
+	s.load.stop()
+	if s.t.Failed() {
+		return
+	}
+
+	slices.Sort(recoveries)
+	s.t.Logf("%d requests answered, %d failed while the master restarted; recovery: median %.2f s, longest %.2f s",
+		s.load.answered, len(s.load.failures), recoveries[len(recoveries)/2].Seconds(), slices.Max(recoveries).Seconds())
+	end := s.usages()
+	for _, p := range []*party{s.master, s.slaves[0]} {
+		s.t.Logf("%s at the start: %v; halfway: %v; at the end: %v", p.name, start[p], halfway[p], end[p])
+		if end[p].heapGoal > halfway[p].heapGoal+heapSlack {
+			s.t.Errorf("%s's memory has grown", p.name)
+		}
+	}
+}
+
+// A blow is a fault with its victim.
+type blow struct {
+	fault
+	victim *party
+}
+
+func (b blow) String() string { return b.name + " of " + b.victim.name }
+
+// plan returns the next fault or, one time in four, the next two. The kinds take
+// turns, so that a short run has them all.
+func (s *storm) plan() []blow {
+	var blows []blow
+	for range min(1+s.dice.IntN(4)/3, s.total-s.done) {
+		fault := faults[s.done%len(faults)]
+		if len(blows) > 0 && fault.name == "restart" {
+			break // its drain could wait for the other fault's repair
+		}
+		victims := slices.DeleteFunc(append(s.parties(), s.master), func(p *party) bool { // the master has a double share
+			spared := p == s.slaves[0] || p == s.master && s.done >= s.total/2
+			return spared && fault.restarts || len(blows) > 0 && p == blows[0].victim
+		})
+		blows = append(blows, blow{fault, victims[s.dice.IntN(len(victims))]})
+		s.done++
+	}
+	return blows
+}
+
+// round inflicts faults for a while, repairs them, and returns the time to the next answer.
+func (s *storm) round(blows []blow, length time.Duration) time.Duration {
+	s.t.Logf("%d: %v for %.1f s", s.done, blows, length.Seconds())
+	before := len(s.load.failed())
+
+	// A burst makes sure that the faults meet batches in flight.
+	var burst sync.WaitGroup
+	defer burst.Wait()
+	for range clients {
+		queries := randomRows(s.dice, 200)
+		burst.Go(func() { s.load.request(queries) })
+	}
+	time.Sleep(s.upTo(4 * time.Millisecond))
+
+	var repairs []func()
+	for _, b := range blows {
+		repairs = append(repairs, b.inflict(s, b.victim))
+	}
+	time.Sleep(length)
+	for _, repair := range slices.Backward(repairs) {
+		repair()
+	}
+
+	took := eventually(s.t, func() error { return s.ask(20) })
+	if took > afterRepair {
+		s.t.Errorf("recovery took %v", took)
+	}
+	burst.Wait()
+	masterRestarted := slices.ContainsFunc(blows, func(b blow) bool { return b.victim == s.master && b.restarts })
+	if failures := s.load.failed()[before:]; len(failures) > 0 && !masterRestarted {
+		s.t.Errorf("requests failed in a short outage: %v", failures)
+	}
+	return took
+}
+
+func (s *storm) upTo(d time.Duration) time.Duration { return time.Duration(s.dice.Int64N(int64(d))) }
+
+// settles waits until no party holds much more than it did at the start.
+func (s *storm) settles(start map[*party]usage) {
+	eventually(s.t, func() error {
+		for p, now := range s.usages() {
+			if now.goroutines > start[p].goroutines+goroutineSlack || now.files > start[p].files+fileSlack {
+				return fmt.Errorf("%s has gone from %v to %v", p.name, start[p], now)
+			}
+		}
+		return nil
+	})
+}

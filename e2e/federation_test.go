@@ -1,0 +1,153 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// A party is the master or a slave: its files, its place, and its latest process.
+type party struct {
+	*process
+	name, key, id string
+	on            machine
+	env, command  []string
+	url           string // of its HTTP server, on its machine's loopback
+	client        *http.Client
+
+	site, data string // a slave's
+	rows       []row
+}
+
+// A federation is set up with the commands that its users would run.
+type federation struct {
+	t                  *testing.T
+	dir, file, address string
+	random             *rand.Rand
+	master             *party
+	slaves             []*party
+}
+
+// newFederation makes keys and rows, and starts nothing. A site that is named
+// twice has two slaves.
+func newFederation(t *testing.T, sites ...string) *federation {
+	f := &federation{t: t, dir: t.TempDir(), address: freeAddress(t), random: rand.New(rand.NewPCG(1, 2))}
+	f.file = f.path("federation.toml")
+	writeFile(t, f.path("sample.csv"), dataCSV(randomRows(f.random, 50)))
+	f.master = f.newParty("master", "master", "--http")
+	for _, site := range sites {
+		f.addSlave(site)
+	}
+	return f
+}
+
+func (f *federation) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *federation) newParty(name, program, httpFlag string) *party {
+	address := freeAddress(f.t)
+	p := &party{name: name, key: f.path(name + ".key"), on: here{}, url: "http://" + address}
+	program = binary(f.t, program)
+	p.id = run(f.t, program, "keygen", "--key", p.key)
+	p.command = []string{program, "serve", httpFlag, address, "--federation", f.file, "--key", p.key}
+	p.client = &http.Client{Timeout: patience, Transport: &http.Transport{
+		MaxIdleConnsPerHost: clients + 1,
+		DialContext:         func(ctx context.Context, _, address string) (net.Conn, error) { return p.on.dial(ctx, address) },
+	}}
+	f.t.Cleanup(p.client.CloseIdleConnections)
+	return p
+}
+
+func (f *federation) addSlave(site string) *party {
+	name := site + "-" + strconv.FormatUint(f.random.Uint64N(1<<20), 36)
+	p := f.newParty(name, "slave", "--metrics")
+	p.site, p.data = site, f.path(name+".csv")
+	p.command = append(p.command, "--data", p.data)
+	f.replaceRows(p)
+	f.slaves = append(f.slaves, p)
+	return p
+}
+
+func (f *federation) replaceRows(slave *party) {
+	slave.rows = randomRows(f.random, 30)
+	writeFile(f.t, slave.data, dataCSV(slave.rows))
+}
+
+func (f *federation) parties() []*party { return append([]*party{f.master}, f.slaves...) }
+
+// agree writes the federation file, with further flags for 'master init'.
+func (f *federation) agree(flags ...string) {
+	f.t.Helper()
+	args := []string{"init", "--key", f.master.key, "--address", f.address, "--sample", f.path("sample.csv"), "--label", "tree", "--scale", "none"}
+	for i, slave := range f.slaves {
+		if i > 0 && slave.site == f.slaves[i-1].site {
+			args[len(args)-1] += "," + slave.id
+		} else {
+			args = append(args, "--site", slave.site+"="+slave.id)
+		}
+	}
+	writeFile(f.t, f.file, run(f.t, binary(f.t, "master"), append(args, flags...)...))
+}
+
+// start runs the parties' serve commands.
+func (f *federation) start(parties ...*party) {
+	f.t.Helper()
+	for _, p := range parties {
+		p.process = startProcess(f.t, p.on, p.name, p.env, p.command...)
+	}
+}
+
+// launch agrees a file, starts every party and waits for them to connect.
+func (f *federation) launch(flags ...string) {
+	f.t.Helper()
+	f.agree(flags...)
+	f.start(f.parties()...)
+	eventually(f.t, f.connected)
+}
+
+// startOther runs another subcommand with a party's files.
+func (f *federation) startOther(p *party, subcommand string, args ...string) *process {
+	f.t.Helper()
+	return startProcess(f.t, p.on, p.name+" "+subcommand, p.env, slices.Concat([]string{p.command[0], subcommand}, p.command[4:], args)...)
+}
+
+// pooled returns the rows of the named sites, or of all of them.
+func (f *federation) pooled(sites ...string) []row {
+	var rows []row
+	for _, slave := range f.slaves {
+		if len(sites) == 0 || slices.Contains(sites, slave.site) {
+			rows = append(rows, slave.rows...)
+		}
+	}
+	return rows
+}
+
+// ask fails unless the master gives pooled kNN's answers to fresh queries.
+func (f *federation) ask(n int) error {
+	f.t.Helper()
+	queries := randomRows(f.random, n)
+	answer, err := f.master.classify(queries)
+	if err != nil {
+		wantNoValues(f.t, "the master's error", err.Error())
+	} else if !slices.Equal(answer.predictions, predict(f.pooled(answer.sites...), queries)) {
+		f.t.Fatalf("wrong answer from sites %v", answer.sites)
+	}
+	return err
+}
+
+// connected fails unless the master has every site.
+func (f *federation) connected() error {
+	status, err := f.master.get("/v1/status")
+	if err == nil && strings.Contains(status, `"connected":false`) {
+		err = errors.New(status)
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+// documented returns a file as docs/deploy.md gives it: a block whose first line is a comment with its path.
+func documented(t *testing.T, path string) string {
+	block := regexp.MustCompile("(?s)\n(# " + regexp.QuoteMeta(path) + "\n.*?)```").FindStringSubmatch(readFile(t, "../docs/deploy.md"))
+	if block == nil {
+		t.Fatalf("docs/deploy.md does not give %s", path)
+	}
+	return block[1]
+}
+
+// The slaves' lan has no name server and no way out but tinyproxy:
+//
+//	slaves - inside - tinyproxy - outside - nginx:443 - loopback - master
+func TestLabBehindNginxAndTinyproxy(t *testing.T) {
+	suite(t, "proxy", "nginx", "tinyproxy", "openssl", "unshare")
+	const name = "knn.example.org"
+	f := newFederation(t, "north", "south", "west")
+	outside, inside := newLAN(t, 0), newLAN(t, 1)
+	server, gateway, office := newNamespace(t), newNamespace(t), newNamespace(t)
+	uplink, proxy := outside.connect(server), inside.connect(gateway).address+":8888"
+	outside.connect(gateway)
+	inside.connect(office)
+
+	certify := func(file, subject string, flags ...string) {
+		run(t, "openssl", append([]string{"req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
+			"-subj", "/CN=" + subject, "-keyout", f.path(file + ".key"), "-out", f.path(file + ".pem")}, flags...)...)
+	}
+	certify("ca", "consortium")
+	certify("tls", name, "-CA", f.path("ca.pem"), "-CAkey", f.path("ca.key"),
+		"-addext", "subjectAltName=DNS:"+name, "-addext", "basicConstraints=CA:FALSE")
+
+	site := strings.ReplaceAll(documented(t, "/etc/nginx/conf.d/hushknn.conf"), "/etc/hushknn", f.dir)
+	nginxConf := writeFile(t, f.path("nginx.conf"), "daemon off; master_process off; pid nginx.pid; events {} http { access_log off;\n"+site+"}")
+	startNginx := func() *process {
+		return startProcess(t, server, "nginx", nil, "nginx", "-e", "stderr", "-p", f.dir, "-c", nginxConf)
+	}
+	nginx := startNginx()
+	startProcess(t, gateway, "tinyproxy", nil, "unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/hosts && exec tinyproxy -d -c "$1"`,
+		writeFile(t, f.path("hosts"), uplink.address+" "+name+"\n"),
+		writeFile(t, f.path("tinyproxy.conf"), "Port 8888\nTimeout 600\nConnectPort 443\nMaxClients 100\nLogLevel Warning\n"))
+
+	f.address = "/dns4/" + name + "/tcp/443/tls/ws"
+	f.master.on, f.master.command = server, append(f.master.command, "--listen", "/ip4/127.0.0.1/tcp/4001/ws")
+	for _, slave := range f.slaves {
+		slave.on, slave.env = office, []string{"HTTPS_PROXY=http://" + proxy}
+		slave.command = append(slave.command, "--ca", f.path("ca.pem"))
+	}
+	f.launch()
+	check(t, f.ask(5000))
+	check(t, f.startOther(f.slaves[0], "check").wait())
+
+	// Both the proxy and the authority are needed.
+	fails := func(slave party, phrase string, flags ...string) {
+		p := f.startOther(&slave, "check", flags...)
+		if p.wait() == nil {
+			t.Errorf("want a failure with %q", phrase)
+		}
+		mentions(t, &p.log, phrase)
+	}
+	direct := *f.slaves[0]
+	direct.env = nil
+	fails(direct, "lookup "+name)
+	fails(direct, "unreachable", "--dial", "/ip4/"+uplink.address+"/tcp/443/tls/ws")
+	fails(*f.slaves[0], "unknown authority", "--ca", "")
+
+	f.startLoad(gentle).flows()
+	nginx.kill()
+	startNginx()
+	f.recovers(afterRepair)
+
+	f.master.kill()
+	f.start(f.master)
+	f.recovers(afterRepair)
+
+	uplink.cut() // beyond the proxy, so the slaves' own connections stay up
+	time.Sleep(16 * time.Second)
+	uplink.heal()
+	f.recovers(afterRepair)
+}
+
+func TestLabDocumentedUnits(t *testing.T) {
+	suite(t, "systemd", "systemd-analyze")
+	const sandbox = "hushknn-.service.d/sandbox.conf"
+	dir := t.TempDir()
+	check(t, os.Mkdir(filepath.Join(dir, filepath.Dir(sandbox)), 0o755))
+	check(t, os.WriteFile(filepath.Join(dir, sandbox), []byte(documented(t, "/etc/systemd/system/"+sandbox)), 0o644))
+	for _, program := range []string{"master", "slave"} {
+		name := "hushknn-" + program + ".service"
+		text := strings.ReplaceAll(documented(t, "/etc/systemd/system/"+name), "/usr/local/bin/"+program, binary(t, program))
+		unit := filepath.Join(dir, name)
+		check(t, os.WriteFile(unit, []byte(text), 0o644))
+		if complaints, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput(); err != nil || len(complaints) > 0 {
+			t.Errorf("%s: %v\n%s", name, err, complaints)
+		}
+		run(t, "systemd-analyze", "security", "--offline=true", "--threshold=15", unit) // an exposure of 1.5 in 10
+	}
+}
