@@ -36,7 +36,8 @@ func (c *container) start(cmd *exec.Cmd) error {
 	id := uniqueName()
 	c.id, cmd.Args[0] = id, "/"+filepath.Base(cmd.Path)
 	c.t.Cleanup(func() { _ = exec.Command("docker", "rm", "--force", id).Run() }) // it is usually gone
-	err := startUnder(cmd, "docker", "run", "--rm", "--name", id, "--network", "none", "--read-only", "--cap-drop", "all", "--volume", c.volume, c.image)
+	err := startUnder(cmd, "docker", "run", "--rm", "--name", id, "--env", "GOGC",
+		"--network", "none", "--read-only", "--cap-drop", "all", "--volume", c.volume, c.image)
 	if err != nil {
 		return err
 	}

@@ -85,6 +85,9 @@ func newStorm(t *testing.T) *storm {
 		return n
 	}
 	f := newFederation(t, "north", "south", "west", "east", "east")
+	for _, p := range f.parties() {
+		p.env = []string{"GOGC=20"} // so that the collector's goal follows the live heap closely
+	}
 	return &storm{
 		federation: f,
 		cables:     f.spread(""),

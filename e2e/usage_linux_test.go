@@ -17,7 +17,7 @@ const (
 // A usage is what a process holds.
 type usage struct {
 	goroutines, files float64
-	heapGoal          float64 // about twice the live heap, and steadier than the heap itself
+	heapGoal          float64 // a little over the live heap, and steadier than the heap itself
 	resident          float64
 }
 
