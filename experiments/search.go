@@ -1,11 +1,10 @@
 package main
 
 import (
+	"context"
 	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"io"
-	"math"
 	"os"
 	"runtime"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
 )
 
 type searchOptions struct {
@@ -28,11 +28,11 @@ func init() {
 		Use:   "search --base B.fvecs --queries Q.fvecs",
 		Short: "Time exact search, and print the seconds as JSON",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return o.run(cmd.OutOrStdout()) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), cmd.OutOrStdout()) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.base, "base", "", "the rows to index")
-	flags.StringVar(&o.queries, "queries", "", "the rows to look up")
+	flags.StringVar(&o.base, "base", "", "the vectors to index")
+	flags.StringVar(&o.queries, "queries", "", "the vectors to look up")
 	flags.StringVar(&o.out, "out", "", "write each query's neighbours to this .ivecs file")
 	flags.IntVarP(&o.k, "neighbors", "k", 10, "neighbours to find")
 	flags.TextVar(&o.metric, "metric", knn.Euclidean, "euclidean, manhattan or cosine")
@@ -42,14 +42,14 @@ func init() {
 	root.AddCommand(cmd)
 }
 
-func (o searchOptions) run(out io.Writer) error {
+func (o searchOptions) run(ctx context.Context, out io.Writer) error {
 	start := time.Now()
-	base, err := readSearchRows(o.base)
+	base, err := readSearchRows(ctx, o.base)
 	if err != nil {
 		return err
 	}
 	read := time.Since(start)
-	queries, err := readSearchRows(o.queries)
+	queries, err := readSearchRows(ctx, o.queries)
 	if err != nil {
 		return err
 	}
@@ -99,25 +99,12 @@ func (o searchOptions) search(index *knn.Index, queries *knn.Rows) ([]knn.Neighb
 	return all, nil
 }
 
-func readSearchRows(path string) (*knn.Rows, error) {
-	data, err := os.ReadFile(path)
+func readSearchRows(ctx context.Context, path string) (*knn.Rows, error) {
+	inference, err := table.Infer(ctx, []table.Source{{Path: path}}, table.Hints{})
 	if err != nil {
 		return nil, err
 	}
-	width := 0
-	if len(data) >= 4 {
-		width = int(binary.LittleEndian.Uint32(data))
-	}
-	if width == 0 || len(data)%(4+4*width) != 0 {
-		return nil, fmt.Errorf("%s is not an .fvecs file", path)
-	}
-	values := make([]float32, 0, len(data)/4)
-	for ; len(data) > 0; data = data[4+4*width:] {
-		for j := range width {
-			values = append(values, math.Float32frombits(binary.LittleEndian.Uint32(data[4+4*j:])))
-		}
-	}
-	return knn.RowsOf(width, values), nil
+	return inference.Tables[0].Rows, nil
 }
 
 func writeNeighbors(path string, found []knn.Neighbor, k int) error {

@@ -32,8 +32,9 @@ func newGeometry(space Space, rows *Rows, kernels kernel.Set) (geometry, error) 
 	steepest := 0.0
 	for j := range n {
 		center, factor := space.column(j)
-		if !(factor >= 0 && factor <= math.MaxFloat64) || center != 0 && !(math.Abs(center) <= g.limit(factor)) {
-			return geometry{}, fmt.Errorf("the scaling of column %d is negative, not finite or too large", j+1)
+		usable := factor == 0 || 1e-302 <= factor && factor <= math.MaxFloat64 // tinier ones lose precision
+		if !usable || center != 0 && !(math.Abs(center) <= g.limit(factor)) {
+			return geometry{}, fmt.Errorf("the scaling of column %d is negative, not finite or out of range", j+1)
 		}
 		g.center[j], g.factor[j], g.scaled = center, math.Abs(factor), g.scaled || factor != 1
 		if factor > steepest {

@@ -31,15 +31,7 @@ func sampleOf(rows *Rows, count int) *Rows {
 
 // newGrid spans the bulk of a sample of the rows, and leaves outliers to be clamped.
 func newGrid(g *geometry, rows *Rows) grid {
-	sample := sampleOf(rows, max(min(rows.count/8, 1024, 1<<20/len(g.factor)), 32))
-	points := make([][]float64, sample.count)
-	room := make([]float64, sample.count*len(g.factor))
-	for i := range points {
-		var t target
-		t.aim(g, sample, i, room[i*len(g.factor):][:len(g.factor)])
-		points[i] = t.direction()
-	}
-
+	points := samplePoints(g, rows)
 	result := grid{Grid: kernel.Grid{Term: g.term(), Numbers: g.numbers, Categories: g.categories, Factor: g.factor}}
 	if result.Origin = g.center; g.metric != Cosine {
 		result.Origin = medians(points) // near the rows, so that a huge offset costs no precision
@@ -71,23 +63,29 @@ func newGrid(g *geometry, rows *Rows) grid {
 	return result
 }
 
+// samplePoints returns the numbers of some rows: raw, or scaled and of unit length for Cosine.
+func samplePoints(g *geometry, rows *Rows) [][]float64 {
+	width := len(g.factor)
+	sample := sampleOf(rows, max(min(rows.count/8, 1024, 1<<20/width), 32))
+	points := slices.Collect(slices.Chunk(make([]float64, sample.count*width), width))
+	for i, point := range points {
+		var t target
+		if t.aim(g, sample, i, point); g.metric == Cosine {
+			scale := inverseLength(t.norm)
+			for j := range point {
+				point[j] *= scale
+			}
+		}
+	}
+	return points
+}
+
 // length turns a sum of terms into a norm.
 func (g *grid) length(sum float64) float64 {
 	if g.Term == kernel.Square {
 		return math.Sqrt(sum)
 	}
 	return sum
-}
-
-// direction scales t's numbers to unit length, if the metric is Cosine.
-func (t *target) direction() []float64 {
-	if t.norm > 0 {
-		scale := inverseLength(t.norm)
-		for j := range t.numbers {
-			t.numbers[j] *= scale
-		}
-	}
-	return t.numbers
 }
 
 func inverseLength(norm float64) float64 {

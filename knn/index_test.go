@@ -212,6 +212,7 @@ func TestRefusals(t *testing.T) {
 		{good, spoilt(1e100), Space{Metric: Cosine}, 1, "query 500000, column 2"},
 		{good, good, Space{Factor: []float64{1e160, 1}}, 1, "row 1, column 1"},
 		{good, good, Space{Factor: []float64{1, -1}}, 1, "scaling of column 2"},
+		{good, good, Space{Factor: []float64{1, 1e-320}}, 1, "scaling of column 2"},
 		{good, good, Space{Center: []float64{math.NaN(), 0}}, 1, "scaling of column 1"},
 		{good, good, Space{Factor: []float64{1}}, 1, "do not fit"},
 		{good, good, Space{Metric: 9}, 1, "unknown metric"},

@@ -50,14 +50,17 @@ func (x *Index) scanCost() float64 {
 	return 200 + perWord*float64(x.Len())*float64(1+ceilDiv(x.numbers, 4)+x.categories)
 }
 
+// cachedBytes is about as much as one core can count on finding in its caches.
 const cachedBytes = 4 << 20
+
+func (x *Index) outgrowsCache() bool { return len(x.rows.values.bytes()) > cachedBytes }
 
 func (x *Index) exhaustivePlan() plan {
 	cost := x.measureCost() * float64(x.Len())
 	if x.inIntegers(x.rows) {
 		cost /= 3
 	}
-	return plan{exhaustive{}, cost, kernel.MeasureRows, 64, len(x.rows.values.bytes()) > cachedBytes}
+	return plan{engine: exhaustive{}, cost: cost, grain: kernel.MeasureRows, batch: 64, streams: x.outgrowsCache()}
 }
 
 func (x *Index) treePlan() plan {
@@ -69,7 +72,7 @@ func (x *Index) treePlan() plan {
 func (x *Index) sketchPlan() plan {
 	s := newSketch(&x.geometry, x.rows)
 	p := plan{engine: s, grain: s.blockRows, batch: 8 * kernel.TileQueries, streams: s.bytes(s.rows) > cachedBytes}
-	switch {
+	switch { // the dearer the panels are to come by, the more queries should share them
 	case s.panels == nil:
 		p.batch = 340 * kernel.TileQueries
 	case p.streams:
@@ -87,7 +90,7 @@ func (x *Index) sketchPlan() plan {
 func (x *Index) rehearse(p plan) float64 {
 	const queries, k = 2 * kernel.TileQueries, 6
 	fetchCost := 1.0
-	if len(x.rows.matrix().Data) > cachedBytes {
+	if x.outgrowsCache() {
 		fetchCost = 9
 	}
 	w := newWorker().on(&x.geometry, x.rows)
@@ -107,7 +110,8 @@ func (x *Index) choosePlan() *plan {
 	}
 	scan := x.scanCost()
 	canPlant := x.metric != Cosine && x.numbers > 0
-	if canPlant && x.categories == 0 && scan > 40*math.Pow(1.7, float64(x.numbers)) {
+	hoped := 40 * math.Pow(1.7, float64(x.numbers)) // a tree's cost grows with the columns, and hardly with the rows
+	if canPlant && x.categories == 0 && hoped < scan {
 		try(x.treePlan())
 		canPlant = false
 	}
@@ -133,7 +137,7 @@ func (x *Index) planFor(queries int) plan {
 	}
 	if s, ok := p.engine.(*sketch); ok && s.panels == nil {
 		if slow := x.exhaustivePlan(); float64(queries)*(slow.cost-p.cost) < x.packCost()*float64(x.Len()) {
-			return slow
+			return slow // too few queries to pay for packing the rows
 		}
 	}
 	return *p

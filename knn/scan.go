@@ -68,12 +68,13 @@ func (s *sketch) search(w *worker, lo, hi int) {
 
 // packQueries puts the worker's queries on the grid, and after them enough idle ones to fill a tile.
 func (s *sketch) packQueries(w *worker) {
-	words, count := w.kernels.QueryWords(&s.Grid), len(w.queries)+kernel.TileQueries
+	words, count := w.kernels.QueryWords(&s.Grid), len(w.queries)+kernel.TileQueries/2
 	w.packed, w.limits = resized(w.packed, count*words), resized(w.limits, count)
 	w.positions = resized(w.positions, kernel.BlockRows)
 	for i := range w.limits {
 		if i >= len(w.queries) {
 			w.limits[i] = noLimit
+			clear(w.packed[i*words:][:words]) // left-over words could overflow a score
 			continue
 		}
 		q := &w.queries[i]

@@ -49,8 +49,8 @@ def draw(kind: str, count: int, columns: int) -> Matrix:
 def ours(binary: str, rows: Matrix, queries: Matrix, flags: list[str]) -> tuple[dict[str, float], Matrix]:
     with tempfile.TemporaryDirectory() as folder:
         for name, vectors in ("base", rows), ("queries", queries):
-            np.insert(vectors.view(np.int32), 0, vectors.shape[1], axis=1).tofile(f"{folder}/{name}")
-        files = [f"--{name}={folder}/{name}" for name in ("base", "queries", "out")]
+            np.insert(vectors.view(np.int32), 0, vectors.shape[1], axis=1).tofile(f"{folder}/{name}.fvecs")
+        files = [f"--base={folder}/base.fvecs", f"--queries={folder}/queries.fvecs", f"--out={folder}/out"]
         times = json.loads(subprocess.check_output([binary, "search", *files, *flags]))
         return times, np.fromfile(f"{folder}/out", np.int32).reshape(len(queries), -1)[:, 1:]
 
