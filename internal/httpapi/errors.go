@@ -83,10 +83,6 @@ type errorBody struct {
 }
 
 func (f *failure) write(w http.ResponseWriter) {
-	startReply(w)
-	if f.kind == busy {
-		w.Header().Set("Connection", "close") // or net/http would wait for the body before replying
-	}
 	switch f.status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
@@ -102,7 +98,10 @@ func (f *failure) write(w http.ResponseWriter) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
+	text, _ := json.Marshal(value) // our own types, which always marshal
+	text = append(text, '\n')
 	w.Header().Set("Content-Type", typeJSON)
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
+	_, _ = w.Write(text) // it fails only if the client has gone
 }

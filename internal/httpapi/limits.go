@@ -24,7 +24,8 @@ const (
 	maxConnections = 4096
 
 	headerTimeout   = 10 * time.Second
-	transferTimeout = time.Minute // for a whole request to arrive, and for its response to leave
+	transferTimeout = time.Minute     // for a whole request to arrive, and for its response to leave
+	discardTimeout  = 5 * time.Second // for the rest of a refused body
 	idleTimeout     = 2 * time.Minute
 )
 
@@ -116,4 +117,17 @@ func (t *ticket) release() {
 // startReply gives the client its time to read from now, however long its body or the sites took.
 func startReply(w http.ResponseWriter) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
+}
+
+// refuse replies at once, and then discards what is still arriving of the body.
+// Many clients read only after they have sent it all, and would otherwise see a
+// broken connection in place of the reason.
+func refuse(w http.ResponseWriter, r *http.Request, f *failure) {
+	control := http.NewResponseController(w)
+	_ = control.EnableFullDuplex()
+	w.Header().Set("Connection", "close") // the discarding may stop short
+	startReply(w)
+	f.write(w)
+	_, _ = control.Flush(), control.SetReadDeadline(time.Now().Add(discardTimeout))
+	_, _ = io.Copy(io.Discard, r.Body)
 }

@@ -35,6 +35,13 @@ func TestSizeLimits(t *testing.T) {
 	r := newRig(t, echo)
 	replyOn(r.open(maxBodyBytes+1, "")).wantFailure(t, tooLarge, "over 16 MiB")
 
+	sendsFirst := r.open(2*maxBodyBytes, "")
+	time.Sleep(time.Second) // net/http alone would have hung up by now
+	if _, err := sendsFirst.Write(make([]byte, maxBodyBytes)); err != nil {
+		t.Fatal(err)
+	}
+	replyOn(sendsFirst).wantFailure(t, tooLarge, "over 16 MiB")
+
 	unsized := must(http.NewRequest(http.MethodPost, r.URL()+pathClassify, io.MultiReader(strings.NewReader(strings.Repeat(" ", maxBodyBytes+1)))))
 	unsized.Header.Set("Content-Type", typeJSON)
 	r.send(unsized).wantFailure(t, tooLarge, "over 16 MiB")

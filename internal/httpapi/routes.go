@@ -52,19 +52,19 @@ func (s *Server) routes() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		start, code := time.Now(), "ok"
-		if err := s.follow(paths[r.URL.Path], w, r); err != nil {
-			f := failureOf(err)
-			f.write(w)
-			code = f.code
-			if f.kind == federationFailed {
-				s.log.Error().Err(err).Msg("a request failed")
-			}
-		}
+		start := time.Now()
+		err := s.follow(paths[r.URL.Path], w, r)
 		if r.URL.Path == pathClassify {
-			s.meters.requests.WithLabelValues(code).Inc()
-			s.meters.seconds.Observe(time.Since(start).Seconds())
+			s.meters.record(err, time.Since(start))
 		}
+		if err == nil {
+			return
+		}
+		f := failureOf(err)
+		if f.kind == federationFailed {
+			s.log.Error().Err(err).Msg("a request failed")
+		}
+		refuse(w, r, f)
 	})
 }
 
@@ -149,4 +149,13 @@ func newMeters() meters {
 			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 18),
 		}),
 	}
+}
+
+func (m meters) record(err error, took time.Duration) {
+	code := "ok"
+	if err != nil {
+		code = failureOf(err).code
+	}
+	m.requests.WithLabelValues(code).Inc()
+	m.seconds.Observe(took.Seconds())
 }

@@ -19,19 +19,19 @@ const maxScrapes = 16
 func Handler(stats func() protocol.Stats, others ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		counter("hushknn_batches_total", "Batches answered.", func() int64 { return stats().Batches }),
+		counter("hushknn_queries_total", "Queries answered.", func() int64 { return stats().Queries }),
+		counter("hushknn_batch_failures_total", "Batches refused or failed.", func() int64 { return stats().Failures }),
+		counter("hushknn_links_total", "Handshakes completed with other parties.", func() int64 { return stats().Links }),
+		counter("hushknn_sent_bytes_total", "Bytes of messages sent to other parties.", func() int64 { return stats().BytesSent }),
+	)
 	registry.MustRegister(others...)
-
-	counter := func(name, help string, value func() float64) {
-		registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, value))
-	}
-	counter("hushknn_batches_total", "Batches answered.", func() float64 { return float64(stats().Batches) })
-	counter("hushknn_queries_total", "Queries answered.", func() float64 { return float64(stats().Queries) })
-	counter("hushknn_batch_failures_total", "Batches refused or failed.", func() float64 { return float64(stats().Failures) })
-	counter("hushknn_links_total", "Handshakes completed with other parties.", func() float64 { return float64(stats().Links) })
-	counter("hushknn_sent_bytes_total", "Bytes of messages sent to other parties.", func() float64 { return float64(stats().BytesSent) })
-	counter("hushknn_search_seconds_total", "Time spent searching rows.", func() float64 { return stats().Search.Seconds() })
-
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+}
+
+func counter[T int64 | float64](name, help string, value func() T) prometheus.Collector {
+	return prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
 }
 
 // Gauge returns a metric whose value is read at each scrape.

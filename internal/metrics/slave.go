@@ -13,8 +13,9 @@ import (
 // until the result is closed.
 func ServeSlave(listener net.Listener, slave *protocol.Slave) io.Closer {
 	connected := Gauge("hushknn_connected", "1 if the slave has a link to the master.", func() float64 { return bit(slave.Connected()) })
+	searching := counter("hushknn_search_seconds_total", "Time spent searching rows.", func() float64 { return slave.Stats().Search.Seconds() })
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", Handler(slave.Stats, connected))
+	mux.Handle("GET /metrics", Handler(slave.Stats, connected, searching))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !slave.Connected() {
