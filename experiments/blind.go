@@ -92,7 +92,9 @@ func (o *blindOptions) run(ctx context.Context, w io.Writer) error {
 		}
 	}
 
-	median := func(times []time.Duration) float64 { return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() }
+	median := func(times []time.Duration) float64 {
+		return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+	}
 	for _, c := range both {
 		fmt.Fprintf(w, "%-5s  %d queries in %.3f s, %.0f a second; one query %.2f ms, or %.2f ms as the first\n",
 			c.Federation().Protocol, o.queries, median(c.all), float64(o.queries)/median(c.all), 1000*median(c.one), 1000*c.first.Seconds())

@@ -111,7 +111,8 @@ func chiSquared(a, b []byte) (sum float64) {
 		}
 	}
 	for x := range 256 {
-		sum += math.Pow(counts[0][x]-counts[1][x], 2) / max(1, counts[0][x]+counts[1][x])
+		gap := counts[0][x] - counts[1][x]
+		sum += gap * gap / max(1, counts[0][x]+counts[1][x])
 	}
 	return sum
 }

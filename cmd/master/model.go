@@ -51,6 +51,7 @@ func (o *modelOptions) infer(ctx context.Context, w io.Writer, paths []string) (
 		fmt.Fprintln(w, note)
 	}
 	for i, report := range found.Reports {
+		report.Strays = 0 // the notes have told of them
 		fmt.Fprintf(w, "%s: %s\n", sources[i], cli.DescribeRows(report))
 	}
 	return found, nil
