@@ -16,7 +16,7 @@ func (s section) newFigure(offset int, subject string) *figure {
 		return chart.Lines{
 			Title: fmt.Sprintf("Figure %d, %s: %s", s.figure+offset, whose, subject),
 			X:     chart.Axis{Label: "sites"},
-			Y:     chart.Axis{Label: "milliseconds"},
+			Y:     chart.Axis{Label: "milliseconds", Zero: true},
 		}
 	}
 	return &figure{blank("measured"), blank("the paper's")}
