@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-func encrypt(t *testing.T, key Key, plaintexts ...uint32) []uint64 {
+func encrypt(t testing.TB, key Key, plaintexts ...uint32) []uint64 {
 	t.Helper()
 	ciphertexts, err := key.Encrypt(t.Context(), plaintexts)
 	if err != nil {
@@ -102,5 +102,12 @@ func TestFactorialRatiosStayPrecise(t *testing.T) {
 		if got := logFactorialRatio(b+100, b); math.Abs(got-want) > 1e-10 {
 			t.Errorf("from %.0f: got %v, want %v", b, got, want)
 		}
+	}
+}
+
+func BenchmarkEncryptOne(b *testing.B) {
+	random, key := rand.New(rand.NewPCG(3, 0)), GenerateKey()
+	for b.Loop() {
+		encrypt(b, key, random.Uint32())
 	}
 }

@@ -32,8 +32,8 @@ func (s *study) lshImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.Textf("All %d Corel photos are outsourced, and each in turn is a query. As in the paper, a query is among the photos "+
-		"searched, so it finds itself. Precision is the share of the k places that hold a photo of its class. The paper reports "+
+	s.Textf("All %d Corel photos are outsourced, and each in turn is a query. Precision is the share of the k places that hold "+
+		"a photo of its class. A query finds itself, which the paper does not say that it prevents. The paper reports "+
 		"54.3%% at k = 10, and over 40%% on average for L = 2, λ = 20.", photos.Len())
 	against := func(title, x, y string) chart.Lines {
 		return chart.Lines{Title: title, X: chart.Axis{Label: x}, Y: chart.Axis{Label: y}}
@@ -44,7 +44,7 @@ func (s *study) lshImages(ctx context.Context) error {
 		index:     against("Figure 5: the owner's time to index and encrypt vectors", "images", "ms"),
 		trapdoor:  against("Figure 6: the client's time to make trapdoors", "queries", "ms"),
 	}
-	summary := s.Table("L", "λ", "Candidates", "Precision at 10", "Mean precision", "Recall at 10",
+	summary := s.Table("L", "λ", "Candidates", "Precision at 10", "Leaving itself out", "Mean over k", "Recall at 10",
 		"Rankings equal to plaintext", "Images returned intact")
 
 	plain, err := photos.Vectors.Nearest(photos.Vectors, slices.Max(lshKs))
@@ -52,7 +52,8 @@ func (s *study) lshImages(ctx context.Context) error {
 		return err
 	}
 	exact := precisions(photos, plain)
-	summary.Row(absent, absent, "all, in the clear", percent(exact[0]), percent(stat.Mean(exact, nil)), percent(1), absent, absent)
+	summary.Row(absent, absent, "all, in the clear", percent(exact[0]), percent(precisions(photos, others(plain))[0]),
+		percent(stat.Mean(exact, nil)), percent(1), absent, absent)
 	for _, setting := range lshSettings {
 		name := fmt.Sprintf("L = %d, λ = %d", setting.Functions, setting.Tables)
 		s.Progress("lsh-images with " + name)
@@ -64,9 +65,10 @@ func (s *study) lshImages(ctx context.Context) error {
 		for i, k := range lshKs {
 			figures.precision.Add(name, float64(k), 100*precision[i])
 		}
-		summary.Row(setting.Functions, setting.Tables, percent(t.candidates), percent(precision[0]), percent(stat.Mean(precision, nil)),
-			percent(recall(photos.Vectors, photos.Vectors, t.found, plain, lshKs[0])), t.rankings, t.images)
+		summary.Row(setting.Functions, setting.Tables, percent(t.candidates), percent(precision[0]), percent(precisions(photos, others(t.found))[0]),
+			percent(stat.Mean(precision, nil)), percent(recall(photos.Vectors, photos.Vectors, t.found, plain, lshKs[0])), t.rankings, t.images)
 	}
+	s.Textf("In Figure 4, the codebook's time includes describing the corners of its sample, which has at most 500 images.")
 	extraction, err := s.timeExtraction(ctx, photos)
 	for _, figure := range []chart.Lines{figures.precision, figures.search, extraction, figures.index, figures.trapdoor} {
 		s.Chart(figure)
@@ -89,6 +91,15 @@ func precisions(photos schemes.Set, found [][]int) []float64 {
 	return shares
 }
 
+// others returns what each photo found besides itself.
+func others(found [][]int) [][]int {
+	rest := make([][]int, len(found))
+	for query, ids := range found {
+		rest[query] = slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return id == query })
+	}
+	return rest
+}
+
 func (s *study) timeExtraction(ctx context.Context, photos schemes.Set) (chart.Lines, error) {
 	s.Progress("lsh-images extraction times")
 	plot := chart.Lines{Title: "Figure 4: feature extraction and clustering", X: chart.Axis{Label: "images"}, Y: chart.Axis{Label: "seconds"}}
@@ -106,7 +117,7 @@ func (s *study) timeExtraction(ctx context.Context, photos schemes.Set) (chart.L
 		if err != nil {
 			return plot, err
 		}
-		plot.Add("codebook, from up to 500", float64(len(paths)), time.Since(start).Seconds())
+		plot.Add("codebook", float64(len(paths)), time.Since(start).Seconds())
 
 		start = time.Now()
 		extractor, err := imaging.NewExtractor(pin)
