@@ -89,7 +89,7 @@ func (o *tablesOptions) run(cmd *cobra.Command) error {
 func (o *tablesOptions) cells() ([]tablesCell, error) {
 	var cells []tablesCell
 	for _, name := range o.sets {
-		i := slices.IndexFunc(dataset.All, func(s dataset.Set) bool { return s.Name == name })
+		i := slices.IndexFunc(dataset.All(), func(s dataset.Set) bool { return s.Name == name })
 		if i < 0 {
 			return nil, fmt.Errorf("--sets names %q; choose among landsat, ionosphere and adult", name)
 		}
@@ -97,7 +97,7 @@ func (o *tablesOptions) cells() ([]tablesCell, error) {
 			if sites < 2 || sites > dataset.MaxSites {
 				return nil, fmt.Errorf("--sites names %d; choose among 2 to %d", sites, dataset.MaxSites)
 			}
-			if cell := (tablesCell{dataset.All[i], sites}); !slices.Contains(cells, cell) {
+			if cell := (tablesCell{dataset.All()[i], sites}); !slices.Contains(cells, cell) {
 				cells = append(cells, cell)
 			}
 		}

@@ -32,7 +32,7 @@ func TestThePapersSets(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, set := range dataset.All {
+	for _, set := range dataset.All() {
 		for sites := 2; sites <= dataset.MaxSites; sites++ {
 			name := fmt.Sprintf("%s %d", set.Name, sites)
 			t.Run(name, func(t *testing.T) {

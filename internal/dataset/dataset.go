@@ -45,8 +45,10 @@ var (
 	Landsat    = Set{"landsat", "A. Srinivasan, UCI, CC BY 4.0", 745, &landsat}
 	Ionosphere = Set{"ionosphere", "V. Sigillito, UCI, CC BY 4.0", 35, &ionosphere}
 	Adult      = Set{"adult", "B. Becker and R. Kohavi, UCI, CC BY 4.0", 1000, &adult}
-	All        = []Set{Landsat, Ionosphere, Adult}
 )
+
+// All returns the sets. A variable would link them all into every program.
+func All() []Set { return []Set{Landsat, Ionosphere, Adult} }
 
 // Settings returns the paper's settings under a protocol: k = 3, unscaled.
 func Settings(p protocol.Protocol) protocol.Settings {

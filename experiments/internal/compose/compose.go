@@ -3,7 +3,6 @@
 package compose
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -49,15 +48,22 @@ func newProject(root string, files ...string) (*project, error) {
 	return p, nil
 }
 
-// run returns what a Compose command prints. settings are NAME=VALUE pairs.
-func (p *project) run(ctx context.Context, settings []string, args ...string) ([]byte, error) {
-	var stdout, stderr bytes.Buffer
+// command prepares a Compose command. settings are NAME=VALUE pairs.
+func (p *project) command(ctx context.Context, settings []string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.compose[0], slices.Concat(p.compose[1:], args)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.root, append(os.Environ(), settings...), &stdout, &stderr
-	if err := cmd.Run(); err != nil {
-		return stdout.Bytes(), fmt.Errorf("%s%scompose %s: %w", &stdout, &stderr, args[0], err)
+	cmd.Dir, cmd.Env = p.root, append(os.Environ(), settings...)
+	return cmd
+}
+
+// run returns a command's standard output, or an error with all that it printed.
+func (p *project) run(ctx context.Context, settings []string, args ...string) ([]byte, error) {
+	printed, err := p.command(ctx, settings, args...).Output()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return nil, fmt.Errorf("compose %s printed:\n%s%s%w", args[0], printed, failed.Stderr, err)
 	}
-	return stdout.Bytes(), nil
+	return printed, err
 }
 
 // remove deletes all that the project made, even once its caller is interrupted.

@@ -26,7 +26,7 @@ func main() {
 }
 
 func deal(out string) error {
-	for _, set := range dataset.All {
+	for _, set := range dataset.All() {
 		files := map[string][]byte{"master": set.QueriesCSV()}
 		for site := range dataset.MaxSites {
 			files[fmt.Sprintf("site%d", site+1)] = set.SiteCSV(site)

@@ -75,12 +75,12 @@ func (r *Results) Has(set string, sites int) bool {
 
 // Add keeps a cell, unless its accuracies differ from those of an independent kNN.
 func (r *Results) Add(c Cell) error {
-	i := slices.IndexFunc(dataset.All, func(s dataset.Set) bool { return s.Name == c.Set })
+	i := slices.IndexFunc(dataset.All(), func(s dataset.Set) bool { return s.Name == c.Set })
 	follows := slices.EqualFunc(c.Series, r.Plan, func(s trial.Series, e trial.Entry) bool { return s.Entry == e && s.Total.Median > 0 })
 	if i < 0 || c.Sites < 2 || c.Sites > dataset.MaxSites || !follows || r.Has(c.Set, c.Sites) {
 		return fmt.Errorf("%q at %d sites is not a cell that this run lacks", c.Set, c.Sites)
 	}
-	known := dataset.All[i].Figures(c.Sites)
+	known := dataset.All()[i].Figures(c.Sites)
 	for way, want := range map[trial.Way]float64{trial.ECDH: known.DMin, trial.Centralized: known.Pooled} {
 		if got := c.way(way).Accuracy; math.Abs(got-want) > 0.005 {
 			return fmt.Errorf("%s at %d sites: the %s accuracy is %.2f%%, and should be %.2f%%", c.Set, c.Sites, way, got, want)

@@ -16,7 +16,7 @@ import (
 )
 
 func TestEveryCellHasTheKnownAccuracies(t *testing.T) {
-	for _, set := range dataset.All {
+	for _, set := range dataset.All() {
 		for sites := 2; sites <= dataset.MaxSites; sites++ {
 			series, err := InProcess(Plan{{NoCipher, 1, 0}, {Blind, 1, 0}}, set, sites, func() {}).Run(t.Context())
 			if err != nil {
