@@ -2,9 +2,11 @@
 package dense
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/hushknn/hushknn/knn"
@@ -51,20 +53,19 @@ type Frame struct {
 	scale  float64
 }
 
-// NewFrame returns the frame that centres the range of each of the vectors' columns, and makes the widest span long.
+// NewFrame returns the frame that centres the range of each of the vectors' columns, and stretches the widest to span.
 func NewFrame(v Vectors, span float64) Frame {
-	f, widest := Frame{centre: make([]float64, v.Width), scale: 1}, 0.0
+	centre, widest := make([]float64, v.Width), 0.0
 	for j := range v.Width {
 		least, most := math.Inf(1), math.Inf(-1)
 		for i := j; i < len(v.Values); i += v.Width {
 			least, most = min(least, v.Values[i]), max(most, v.Values[i])
 		}
-		f.centre[j], widest = (least+most)/2, max(widest, most-least)
+		centre[j], widest = (least+most)/2, max(widest, most-least)
 	}
-	if scale := span / widest; !math.IsInf(scale, 0) {
-		f.scale = scale
-	}
-	return f
+	// Equal vectors have no range, so their size must say on what scale later ones will differ.
+	widest = cmp.Or(widest, floats.Norm(centre, math.Inf(1)), 1)
+	return Frame{centre, min(span/widest, math.MaxFloat64)}
 }
 
 // Identity returns the frame that leaves vectors as they are.

@@ -44,11 +44,17 @@ func tryOPE(ctx context.Context, set schemes.Set, split int, options opekdtree.O
 		client, cost, err := remote.Measure(network, func() (*opekdtree.Client, error) {
 			return opekdtree.Outsource(ctx, network, train.Vectors, train.Classes(), options)
 		})
-		t.upload = cost
-		for i := 0; i < len(methods) && err == nil; i++ {
-			t.runs[methods[i]], err = classifyOPE(ctx, network, client, test, methods[i], options.Paillier == nil)
+		if err != nil {
+			return t, err
 		}
-		return t, err
+		t.upload = cost
+		timed := options.Paillier == nil // a key that is passed in is a short one
+		for _, method := range methods {
+			if t.runs[method], err = classifyOPE(ctx, network, client, test, method, timed); err != nil {
+				return t, err
+			}
+		}
+		return t, nil
 	})
 }
 

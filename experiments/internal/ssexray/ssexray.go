@@ -26,7 +26,7 @@ const HostLearns = "Every distance among rows and queries, so all the vectors up
 // Vectors are rounded to integers, so that the exact-match test is exact and adding the key loses nothing.
 const (
 	span      = 1 << 24 // of the widest column
-	limit     = 1 << 40 // on a number of a later row or a query
+	limit     = 1 << 35 // on a number of a later row or a query
 	keyRange  = 1 << 30
 	maskRange = 1 << 28 // of the numbers in a token's V; a different vector passes the test at most once in so many
 )

@@ -109,3 +109,10 @@ func TestVectorsThatAreAllEqual(t *testing.T) {
 	_, client := outsource(t, dense.New(50, 2))
 	same(t, "neighbours", densetest.Must(client.Search(t.Context(), dense.New(1, 2), 3)), [][]int{{0, 1, 2}})
 }
+
+func TestAnIndexCanGrowFromOneVector(t *testing.T) {
+	vectors := dense.Vectors{Width: 1, Values: []float64{0.5, 0.501, 0.502}}
+	owner, client := outsource(t, vectors.Slice(0, 1))
+	densetest.Must(owner.Add(t.Context(), vectors.Slice(1, 3), nil))
+	same(t, "matches", densetest.Must(client.Match(t.Context(), vectors)), [][]int{{0}, {1}, {2}})
+}
