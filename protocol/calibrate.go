@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/sha3"
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/wire"
 	"github.com/hushknn/hushknn/table"
 )
@@ -15,8 +17,8 @@ import (
 // squares for every column. It adds a mask agreed with each of the ranking
 // sites, and they subtract it, so the master can read only the grand totals.
 //
-// The totals are wide fixed-point integers, so that neither masks nor large
-// offsets round anything away.
+// The totals are exact, in wide fixed point. Were each site's rounded, the
+// grand totals' low bits would show how the rows are split between the sites.
 const (
 	fractionBits = 512 // of a sum; a sum of squares has twice as many
 	totalBytes   = 264 // enough for 2^40 squares of table.MaxMagnitude
@@ -58,11 +60,11 @@ func (m *Master) Calibrate(ctx context.Context) (*Federation, error) {
 }
 
 // sendTotals is a slave's part.
-func (b *batch) sendTotals(report table.Report) error {
-	if numbers, _ := b.Schema.Width(); len(report.Moments) != numbers {
-		return fmt.Errorf("the slave has moments for %d of %d columns; give it the Report of table.Load", len(report.Moments), numbers)
+func (b *batch) sendTotals(data Data) error {
+	if numbers, _ := b.Schema.Width(); len(data.Report.Moments) != numbers {
+		return fmt.Errorf("the slave has moments for %d of %d columns; give it the Report of table.Load", len(data.Report.Moments), numbers)
 	}
-	masked := totalsOf(report.Moments)
+	masked := totalsOf(data, b.Schema)
 	var partners []ID
 	for _, site := range b.rankingSites() {
 		partners = append(partners, b.Sites[site].lead())
@@ -94,15 +96,30 @@ func (b *batch) sendTotals(report table.Report) error {
 // totals holds a count, a sum and a sum of squares for each column, modulo totalModulus.
 type totals []big.Int
 
-func totalsOf(columns []table.Moments) totals {
-	t := make(totals, 3*len(columns))
-	for i, m := range columns {
-		count, sum, squares := &t[3*i], &t[3*i+1], &t[3*i+2]
-		mean := toFixed(m.Mean, fractionBits)
-		count.SetInt64(int64(m.Count))
-		sum.Mul(count, mean)
-		squares.Add(squares.Mul(sum, mean), toFixed(m.M2, 2*fractionBits))
-		sum.Mod(sum, totalModulus)
+// totalsOf sums a slave's rows, less the cells that were filled in for missing ones.
+func totalsOf(data Data, schema *table.Schema) totals {
+	t, row := make(totals, 3*len(data.Report.Moments)), make([]float64, len(data.Report.Moments))
+	var x, term big.Int
+	count := func(column int, value float64, times int) {
+		setFixed(&x, value)
+		term.SetInt64(int64(times))
+		for i := 3 * column; i < 3*column+3; i++ {
+			t[i].Add(&t[i], &term)
+			term.Mul(&term, &x)
+		}
+	}
+	for i := range data.Rows.Len() {
+		data.Rows.Row(i, row, nil)
+		for column, value := range row {
+			count(column, value, 1)
+		}
+	}
+	means := schema.Space(knn.Euclidean, true).Center
+	for column, known := range data.Report.Moments {
+		if filled := data.Rows.Len() - known.Count; filled > 0 {
+			count(column, means[column], -filled)
+		}
+		t[3*column+1].Mod(&t[3*column+1], totalModulus)
 	}
 	return t
 }
@@ -149,9 +166,14 @@ func (t totals) apply(op func(z, x, y *big.Int) *big.Int, others []byte) {
 	}
 }
 
-func toFixed(x float64, bits int) *big.Int {
-	n, _ := new(big.Float).SetMantExp(big.NewFloat(x), bits).Int(nil)
-	return n
+func setFixed(n *big.Int, x float64) {
+	fraction, exponent := math.Frexp(x)
+	n.SetInt64(int64(fraction * (1 << 53)))
+	if shift := exponent - 53 + fractionBits; shift >= 0 {
+		n.Lsh(n, uint(shift))
+	} else {
+		n.Rsh(n, uint(-shift))
+	}
 }
 
 func fromFixed(n, divisor *big.Int, bits uint) float64 {

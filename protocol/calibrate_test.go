@@ -78,6 +78,20 @@ func TestCalibrationMasksEachSitesTotals(t *testing.T) {
 	}
 }
 
+func TestTotalsDoNotShowHowTheRowsAreSplit(t *testing.T) {
+	pool := func(sites ...[]float64) []byte {
+		pooled := make(totals, 3)
+		for _, xs := range sites {
+			data := Data{&table.Batch{Rows: points(xs...)}, table.Report{Moments: []table.Moments{{Count: len(xs)}}}}
+			pooled.add(totalsOf(data, lineSchema(2)).bytes())
+		}
+		return pooled.bytes()
+	}
+	if !bytes.Equal(pool([]float64{1, 0.1, -7}, []float64{1e-200, 4}), pool([]float64{4}, []float64{-7, 1, 1e-200, 0.1})) {
+		t.Error("the totals differ")
+	}
+}
+
 func TestCalibrateNeedsTheFilesLeave(t *testing.T) {
 	_, err := newRig(t, TopK, 1).startMaster(0).Calibrate(t.Context())
 	wantError(t, err, ErrForbidden, "calibrate = true")
