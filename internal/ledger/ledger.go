@@ -22,8 +22,9 @@ import (
 const (
 	version = 1
 	// countFormat has a fixed width, so one small write replaces the whole file.
-	countFormat = "hushknn budget v1 %10s %20d\n"
-	syncDelay   = time.Second
+	countFormat    = "hushknn budget v1 %10s %20d\n"
+	syncDelay      = time.Second
+	refusalsInFull = 60
 )
 
 // ErrBudget reports a batch that would take a site past its daily budget.
@@ -43,7 +44,8 @@ type record struct {
 	Time    time.Time `json:"time"`
 	Event   string    `json:"event"`
 	Entry
-	Reason string `json:"reason,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Omitted int    `json:"omitted,omitempty"` // refusals that this line stands for
 }
 
 // A Ledger is an open state directory. It is safe for concurrent use.
@@ -57,6 +59,10 @@ type Ledger struct {
 	midLine bool        // the audit log ends in part of a line, after a power cut or a full disk
 	syncing *time.Timer // set while writes wait for the disk
 	broken  error       // a failed sync, after which nothing is admitted
+
+	minute   time.Time // when refusals was last reset
+	refusals int
+	omitted  int // refusals that are not yet on any line
 }
 
 // Open creates or reopens a state directory, which no other process may be using.
@@ -136,17 +142,38 @@ func (l *Ledger) Admit(e Entry, budget int) error {
 	return l.log(record{Event: "admitted", Entry: e})
 }
 
-// Refuse logs a request that was not answered.
+// Refuse logs a request that was not answered. Refusals cost no budget, so past
+// refusalsInFull in a minute they are only counted, on a line each second.
 func (l *Ledger) Refuse(e Entry, reason string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if time.Since(l.minute) >= time.Minute {
+		l.minute, l.refusals = time.Now(), 0
+	}
+	if l.refusals++; l.refusals > refusalsInFull {
+		l.omitted++
+		l.syncSoon()
+		return nil
+	}
 	return l.log(record{Event: "refused", Entry: e, Reason: reason})
 }
 
-func (l *Ledger) log(r record) error {
+func (l *Ledger) logOmitted() error {
+	if l.omitted == 0 {
+		return nil
+	}
+	defer func() { l.omitted = 0 }()
+	return l.log(record{Event: "refused", Omitted: l.omitted})
+}
+
+func (l *Ledger) syncSoon() {
 	if l.syncing == nil {
 		l.syncing = time.AfterFunc(syncDelay, l.sync)
 	}
+}
+
+func (l *Ledger) log(r record) error {
+	l.syncSoon()
 	r.Version, r.Time = version, time.Now().UTC()
 	var line bytes.Buffer
 	if l.midLine {
@@ -164,9 +191,10 @@ func (l *Ledger) log(r record) error {
 
 func (l *Ledger) sync() {
 	l.mu.Lock()
+	err := l.logOmitted()
 	l.syncing = nil
 	l.mu.Unlock()
-	if err := errors.Join(l.count.Sync(), l.audit.Sync()); err != nil {
+	if err := errors.Join(err, l.count.Sync(), l.audit.Sync()); err != nil {
 		l.mu.Lock()
 		l.broken = err
 		l.mu.Unlock()
@@ -177,8 +205,9 @@ func (l *Ledger) sync() {
 func (l *Ledger) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	err := l.logOmitted()
 	if l.syncing != nil {
 		l.syncing.Stop()
 	}
-	return errors.Join(l.count.Sync(), l.audit.Sync(), l.count.Close(), l.audit.Close(), l.lock.Close())
+	return errors.Join(err, l.count.Sync(), l.audit.Sync(), l.count.Close(), l.audit.Close(), l.lock.Close())
 }
