@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -60,8 +62,9 @@ func (b *batch) sendShares(nearest *lists) error {
 	}
 	shape := b.shape(len(b.roster.sites()), nearest.queries())
 	keys, labels := b.words(nearest)
+	dealing := []byte(rand.Text())
 	for i, share := range ranking.Share(shape, keys, labels) {
-		if _, err := b.send(b.rankers[i], &wire.Message{Kind: wire.Kind_KIND_SHARES, Payload: share}); err != nil {
+		if _, err := b.send(b.rankers[i], &wire.Message{Kind: wire.Kind_KIND_SHARES, Payload: share, Dealing: dealing}); err != nil {
 			return err
 		}
 	}
@@ -74,7 +77,7 @@ func (b *batch) rank(shape ranking.Shape) (err error) {
 	if place < 0 {
 		return nil
 	}
-	r := ring{b, b.rankers[(place+2)%3], b.rankers[(place+1)%3]}
+	r := &ring{*b, b.rankers[(place+2)%3], b.rankers[(place+1)%3]}
 	var seeds ranking.Seeds
 	if seeds.Prev, err = b.offerSeed(r.prev); err != nil {
 		return err
@@ -86,6 +89,7 @@ func (b *batch) rank(shape ranking.Shape) (err error) {
 			return err
 		}
 		shares = append(shares, l.Payload)
+		r.bindDealing(l.Dealing)
 	}
 	if seeds.Next, err = b.acceptSeed(r.next); err != nil {
 		return err
@@ -100,11 +104,18 @@ func (b *batch) rank(shape ranking.Shape) (err error) {
 
 // A ring joins a ranker to the other two.
 type ring struct {
-	batch      *batch
+	batch      batch // a copy, with a binding of its own
 	prev, next ID
 }
 
-func (r ring) Exchange(out []byte) ([]byte, error) {
+// bindDealing makes the ring stop unless all three rankers hold shares from one
+// dealing. A site deals again if the master repeats a batch after a reconnection.
+func (r *ring) bindDealing(dealing []byte) {
+	binding := sha256.Sum256(slices.Concat(r.batch.binding, dealing))
+	r.batch.binding = binding[:]
+}
+
+func (r *ring) Exchange(out []byte) ([]byte, error) {
 	if _, err := r.batch.send(r.prev, &wire.Message{Kind: wire.Kind_KIND_RING, Payload: out}); err != nil {
 		return nil, err
 	}

@@ -60,6 +60,9 @@ func (m *Master) attempt(ctx context.Context, j job) error {
 	request := &wire.Message{Kind: j.kind, Payload: j.payload}
 	var b *batch
 	err := m.awaitRoster(ctx, time.Now().Add(m.wait), func(present roster) (done bool, err error) {
+		if ctx.Err() != nil {
+			return false, context.Cause(ctx) // the sites would charge for it
+		}
 		if !m.suffices(present) || j.everyone && present != m.party.everyone() {
 			return false, nil
 		}

@@ -3,7 +3,10 @@ package protocol
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/hushknn/hushknn/protocol/internal/wire"
 )
@@ -11,10 +14,9 @@ import (
 const (
 	// slotDepth is how many letters of a kind one party may send ahead. A ring of three needs three.
 	slotDepth = 4
-	// maxEarlyBytes bounds the letters for batches that the master has not yet announced.
-	maxEarlyBytes = 1 << 30
-	// letterCost is the least that a letter counts towards that bound.
-	letterCost = 4 << 10
+	// Bounds on one link's letters for batches that the master has not yet announced.
+	maxEarlyLetters = 16 * maxBusy
+	maxEarlyBytes   = 256 << 20
 )
 
 // A letter is a message with the link that brought it.
@@ -24,23 +26,28 @@ type letter struct {
 }
 
 // A mailbox sorts incoming letters by batch, sender and kind. Batches open in
-// rising order, and letters may come before theirs does.
+// rising order, and letters may come before theirs does. The zero value is ready.
 type mailbox struct {
-	mu         sync.Mutex
-	inboxes    map[uint64]*inbox
-	latest     uint64 // the last batch opened
-	earlyBytes int
+	mu      sync.Mutex
+	inboxes map[uint64]*inbox // of the open batches
+	latest  uint64            // the last batch opened
+	early   map[*link]*backlog
 }
 
 type inbox struct {
-	slots      map[slot]chan letter
-	abort      context.CancelCauseFunc // nil until the batch opens
-	earlyBytes int
+	slots map[slot]chan letter
+	abort context.CancelCauseFunc
 }
 
 type slot struct {
 	from ID
 	kind wire.Kind
+}
+
+// A backlog holds one link's early letters.
+type backlog struct {
+	letters []letter
+	bytes   int
 }
 
 // open starts a batch, whose context lasts until close.
@@ -50,18 +57,23 @@ func (m *mailbox) open(ctx context.Context, batch uint64) (context.Context, erro
 	if batch <= m.latest {
 		return nil, ErrReplay
 	}
-	m.latest = batch
-	box := m.inbox(batch)
-	ctx, box.abort = context.WithCancelCause(ctx)
+	if m.inboxes == nil {
+		m.inboxes = make(map[uint64]*inbox)
+	}
+	ctx, abort := context.WithCancelCause(ctx)
+	m.latest, m.inboxes[batch] = batch, &inbox{make(map[slot]chan letter), abort}
 
-	for number, box := range m.inboxes {
-		if number <= batch {
-			m.earlyBytes -= box.earlyBytes
-			box.earlyBytes = 0
-		}
-		if number < batch && box.abort == nil { // its turn has passed
-			delete(m.inboxes, number)
-		}
+	for from, waiting := range m.early {
+		waiting.letters = slices.DeleteFunc(waiting.letters, func(l letter) bool {
+			if l.Batch > batch {
+				return false
+			}
+			waiting.bytes -= proto.Size(l.Message)
+			if err := m.file(from.peer, l); err != nil {
+				abort(err)
+			}
+			return true
+		})
 	}
 	return ctx, nil
 }
@@ -70,7 +82,7 @@ func (m *mailbox) open(ctx context.Context, batch uint64) (context.Context, erro
 func (m *mailbox) close(batch uint64, cause error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if box := m.inboxes[batch]; box != nil && box.abort != nil {
+	if box := m.inboxes[batch]; box != nil {
 		box.abort(cause)
 		delete(m.inboxes, batch)
 	}
@@ -80,24 +92,28 @@ func (m *mailbox) close(batch uint64, cause error) {
 func (m *mailbox) deliver(from ID, l letter) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if l.Batch > m.latest {
-		cost := len(l.Payload) + len(l.Binding) + len(l.Party) + letterCost
-		if m.earlyBytes+cost > maxEarlyBytes {
-			return fmt.Errorf("%w: too many letters for unannounced batches", ErrMalformed)
-		}
-		m.earlyBytes += cost
-		m.inbox(l.Batch).earlyBytes += cost
+	if l.Batch <= m.latest {
+		return m.file(from, l)
 	}
-	box := m.inboxes[l.Batch]
-	if box == nil {
-		return nil
+	if m.early == nil {
+		m.early = make(map[*link]*backlog)
 	}
-	select {
-	case box.slot(slot{from, l.Kind}) <- l:
-		return nil
-	default:
-		return fmt.Errorf("%w: more letters than the batch has use for", ErrMalformed)
+	if m.early[l.link] == nil {
+		m.early[l.link] = new(backlog)
 	}
+	waiting := m.early[l.link]
+	waiting.letters, waiting.bytes = append(waiting.letters, l), waiting.bytes+proto.Size(l.Message)
+	if len(waiting.letters) > maxEarlyLetters || waiting.bytes > maxEarlyBytes {
+		return fmt.Errorf("%w: too many letters for unannounced batches", ErrMalformed)
+	}
+	return nil
+}
+
+// forget drops the early letters of a link that has ended.
+func (m *mailbox) forget(l *link) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.early, l)
 }
 
 // letters returns where an open batch's letters of one sender and kind arrive.
@@ -110,14 +126,18 @@ func (m *mailbox) letters(batch uint64, from ID, kind wire.Kind) <-chan letter {
 	return nil
 }
 
-func (m *mailbox) inbox(batch uint64) *inbox {
-	if m.inboxes == nil {
-		m.inboxes = make(map[uint64]*inbox)
+// file puts a letter in its batch's inbox, if that is open. The caller holds m.mu.
+func (m *mailbox) file(from ID, l letter) error {
+	box := m.inboxes[l.Batch]
+	if box == nil {
+		return nil
 	}
-	if m.inboxes[batch] == nil {
-		m.inboxes[batch] = &inbox{slots: make(map[slot]chan letter)}
+	select {
+	case box.slot(slot{from, l.Kind}) <- l:
+		return nil
+	default:
+		return fmt.Errorf("%w: more letters than the batch has use for", ErrMalformed)
 	}
-	return m.inboxes[batch]
 }
 
 func (b *inbox) slot(s slot) chan letter {

@@ -68,6 +68,7 @@ func (m *Master) attend(l *link) {
 	s := &member{link: l, outbox: make(chan *wire.Message, 32*maxInFlight)}
 	done := make(chan struct{})
 	defer close(done)
+	defer m.party.mail.forget(l)
 	go s.sendPosted(done)
 
 	m.join(s)

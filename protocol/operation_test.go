@@ -54,6 +54,17 @@ func TestBudget(t *testing.T) {
 	r.wantLabel(10, 1)
 }
 
+func TestCancelledQueriesAreNotSent(t *testing.T) {
+	r := newRig(t, TopK, 1)
+	r.startAll()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := r.master.Classify(ctx, points(make([]float64, 20*maxBatchQueries)...))
+	if wantError(t, err, context.Canceled); r.master.batches != 0 {
+		t.Errorf("%d batches were sent", r.master.batches)
+	}
+}
+
 // underLoad runs change while queries flow, and requires that none fails.
 func (r *rig) underLoad(change func()) {
 	var done atomic.Bool

@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/libp2p/go-libp2p/core/network"
 
@@ -12,10 +13,12 @@ import (
 // Slaves talk to each other through the master's relay, which sees only
 // ciphertext. Each link carries letters one way, from the slave that opened it.
 
-// A peerLink is our link to another slave, opened on first use.
+// A peerLink is our link to another slave, opened on first use, and its link to us.
 type peerLink struct {
 	mu   sync.Mutex
 	link *link
+
+	inbound atomic.Pointer[link]
 }
 
 func (n *session) linkTo(ctx context.Context, id ID) (*link, error) {
@@ -86,6 +89,10 @@ func (n *session) servePeer(stream network.Stream) {
 		n.slave.log.Warn().Err(err).Msgf("refused %s", n.name(from))
 		return
 	}
+	if old := n.peers[from].inbound.Swap(l); old != nil {
+		old.close()
+	}
+	defer n.mail.forget(l)
 	_ = l.listen(func(m *wire.Message) error {
 		switch m.GetKind() {
 		case wire.Kind_KIND_LISTS, wire.Kind_KIND_SHARES, wire.Kind_KIND_SEED, wire.Kind_KIND_RING:

@@ -219,6 +219,37 @@ func TestAReplayedBatchIsRefused(t *testing.T) {
 	}
 }
 
+func TestSharesFromTwoDealingsDoNotRank(t *testing.T) {
+	r := newRig(t, Blind, 1, 1, 1, 1)
+	r.startMaster(0)
+	for site := range 3 {
+		r.startSite(site, line(0, 0))
+	}
+	// Site d's first dealing reaches only the first ranker, and its second only the others.
+	n := r.impostor(3)
+	n.work.Go(func() {
+		_ = n.master.listen(func(request *wire.Message) error {
+			if request.Kind != wire.Kind_KIND_QUERIES {
+				return n.handle(request)
+			}
+			b := must(n.openBatch(n.ctx, request, nil))
+			b.bind(request)
+			for _, reached := range [][]ID{n.rankers[:1], n.rankers[1:]} {
+				b.linkTo = func(ctx context.Context, id ID) (*link, error) {
+					if slices.Contains(reached, id) {
+						return n.linkTo(ctx, id)
+					}
+					return &link{stream: tape{}, cipher: wire.Plain{}, meter: n.meter}, nil
+				}
+				_ = b.sendShares(newLists(1, 1))
+			}
+			return nil
+		})
+	})
+	_, err := r.classify(0)
+	wantError(t, err, ErrMismatch)
+}
+
 func TestARankerLostInMidBatchIsNamed(t *testing.T) {
 	r := newRig(t, Blind, 1, 1, 1, 1)
 	r.startMaster(brief)

@@ -44,6 +44,9 @@ func (n *session) begin(request *wire.Message) {
 		defer n.busy.Add(-1)
 		defer b.close(nil)
 		b.bind(request)
+		if b.ctx.Err() != nil {
+			return // cancelled before it cost anything
+		}
 		answer, err := n.admit(b, request, &entry)
 		if err != nil {
 			n.refuse(request, entry, err)
@@ -66,7 +69,7 @@ func (n *session) admit(b *batch, request *wire.Message, entry *ledger.Entry) (a
 		if !b.Calibrate || b.roster != b.everyone() {
 			return nil, ErrForbidden
 		}
-		answer = func() error { return b.sendTotals(h.Report) }
+		answer = func() error { return b.sendTotals(h.Data) }
 	} else {
 		queries, err := b.decodeQueries(request.GetPayload())
 		if err != nil {
@@ -150,6 +153,6 @@ func (n *session) refuse(request *wire.Message, entry ledger.Entry, cause error)
 
 func (n *session) fail(request *wire.Message, cause error) {
 	n.meter.add(Stats{Failures: 1})
-	n.slave.log.Warn().Uint64("batch", request.GetBatch()).Err(cause).Msg("did not answer a batch")
+	n.slave.failures.Warn().Uint64("batch", request.GetBatch()).Err(cause).Msg("did not answer a batch")
 	_ = n.master.send(failure(request.GetBatch(), cause)) // if this fails, so has the link, which tells the master as much
 }

@@ -49,6 +49,7 @@ type Slave struct {
 	key       *Key
 	options   SlaveOptions
 	log       zerolog.Logger
+	failures  zerolog.Logger // sampled, since a master can cause any number
 	ledger    *ledger.Ledger // set by Serve; nil without a State
 	searching chan struct{}  // a search uses every core, so the rest queue
 
@@ -71,6 +72,7 @@ func NewSlave(f *Federation, key *Key, data Data, options SlaveOptions) (*Slave,
 		return nil, err
 	}
 	s := &Slave{meter: meter{trace: options.Trace}, key: key, options: options, log: options.Log, searching: make(chan struct{}, 2)}
+	s.failures = s.log.Sample(&zerolog.BurstSampler{Burst: 60, Period: time.Minute})
 	if err := s.Reload(f, data); err != nil {
 		return nil, err
 	}

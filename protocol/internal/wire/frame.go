@@ -83,5 +83,5 @@ func Read(r io.Reader, cipher Cipher, limit uint32, m proto.Message) error {
 	if err != nil {
 		return err
 	}
-	return proto.Unmarshal(message, m)
+	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(message, m)
 }

@@ -256,7 +256,8 @@ type Message struct {
 	Roster        uint64                 `protobuf:"varint,5,opt,name=roster,proto3" json:"roster,omitempty"`  // bit i is set if site i takes part
 	Held          uint32                 `protobuf:"varint,6,opt,name=held,proto3" json:"held,omitempty"`      // with pairs: how many rows the site holds, up to k
 	Fault         Fault                  `protobuf:"varint,7,opt,name=fault,proto3,enum=hushknn.v1.Fault" json:"fault,omitempty"`
-	Party         string                 `protobuf:"bytes,8,opt,name=party,proto3" json:"party,omitempty"` // the other party that a fault concerns
+	Party         string                 `protobuf:"bytes,8,opt,name=party,proto3" json:"party,omitempty"`     // the other party that a fault concerns
+	Dealing       []byte                 `protobuf:"bytes,9,opt,name=dealing,proto3" json:"dealing,omitempty"` // with shares: random, and the same for all three rankers
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -347,6 +348,13 @@ func (x *Message) GetParty() string {
 	return ""
 }
 
+func (x *Message) GetDealing() []byte {
+	if x != nil {
+		return x.Dealing
+	}
+	return nil
+}
+
 var File_wire_proto protoreflect.FileDescriptor
 
 const file_wire_proto_rawDesc = "" +
@@ -364,7 +372,7 @@ const file_wire_proto_rawDesc = "" +
 	"\n" +
 	"TermsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe4\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x01\n" +
 	"\aMessage\x12$\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x10.hushknn.v1.KindR\x04kind\x12\x14\n" +
 	"\x05batch\x18\x02 \x01(\x04R\x05batch\x12\x18\n" +
@@ -373,7 +381,8 @@ const file_wire_proto_rawDesc = "" +
 	"\x06roster\x18\x05 \x01(\x04R\x06roster\x12\x12\n" +
 	"\x04held\x18\x06 \x01(\rR\x04held\x12'\n" +
 	"\x05fault\x18\a \x01(\x0e2\x11.hushknn.v1.FaultR\x05fault\x12\x14\n" +
-	"\x05party\x18\b \x01(\tR\x05party*\xdb\x01\n" +
+	"\x05party\x18\b \x01(\tR\x05party\x12\x18\n" +
+	"\adealing\x18\t \x01(\fR\adealing*\xdb\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_QUERIES\x10\x01\x12\x12\n" +
