@@ -72,7 +72,8 @@ func (o *latencyOptions) measure(ctx context.Context, w io.Writer, p protocol.Pr
 	if err != nil {
 		return err
 	}
-	server, err := httpapi.Listen("127.0.0.1:0", httpapi.Access{}, local.Master, zerolog.Nop())
+	started := func() (*protocol.Master, error) { return local.Master, nil }
+	server, err := httpapi.Listen("127.0.0.1:0", httpapi.Access{}, started, zerolog.Nop())
 	if err != nil {
 		return err
 	}

@@ -34,17 +34,19 @@ func masterFlags(cmd *cobra.Command) *masterOptions {
 }
 
 func (o *masterOptions) newMaster(f *protocol.Federation, key *protocol.Key, log zerolog.Logger) (*protocol.Master, error) {
-	return protocol.NewMaster(f, key, protocol.MasterOptions{Listen: o.listen, Wait: o.wait, Log: log})
+	master, err := protocol.NewMaster(f, key, protocol.MasterOptions{Listen: o.listen, Wait: o.wait, Log: log})
+	if err == nil {
+		log.Info().Strs("listening", master.Addresses()).Msg("waiting for the sites")
+	}
+	return master, err
 }
 
 // start listens, and returns once enough sites have connected.
 func (o *masterOptions) start(ctx context.Context, f *protocol.Federation, key *protocol.Key) (*protocol.Master, error) {
-	log := partycli.Logger()
-	master, err := o.newMaster(f, key, log)
+	master, err := o.newMaster(f, key, partycli.Logger())
 	if err != nil {
 		return nil, err
 	}
-	log.Info().Strs("listening", master.Addresses()).Msg("waiting for the sites")
 	if err := master.Ready(ctx); err != nil {
 		return nil, errors.Join(err, master.Close())
 	}

@@ -66,16 +66,12 @@ func (o *serveOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	master, err := o.newMaster(f, key, o.log)
-	if err != nil {
-		return err
-	}
-	server, err := httpapi.Listen(o.address, access, master, o.log)
+	server, err := httpapi.Listen(o.address, access, o.starter(f, key), o.log)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	o.log.Info().Str("url", server.URL()).Strs("listening", master.Addresses()).Str("protocol", string(f.Protocol)).Msg("serving")
+	o.log.Info().Str("url", server.URL()).Str("protocol", string(f.Protocol)).Msg("serving")
 
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(ctx) }()
@@ -98,6 +94,9 @@ func (o *serveOptions) reload(server *httpapi.Server) error {
 	if err != nil {
 		return err
 	}
+	if key.ID() != f.Master.ID {
+		return fmt.Errorf("the key in %s has ID %s, but the federation file's master is %s", o.files.Key, key.ID(), f.Master.ID)
+	}
 	access, err := o.access()
 	if err != nil {
 		return err
@@ -109,11 +108,15 @@ func (o *serveOptions) reload(server *httpapi.Server) error {
 		o.log.Info().Msg("reloaded; the federation is unchanged")
 		return nil
 	}
-	if err := server.Reload(f, func(f *protocol.Federation) (*protocol.Master, error) { return o.newMaster(f, key, o.log) }); err != nil {
+	if err := server.Reload(o.starter(f, key)); err != nil {
 		return err
 	}
 	o.log.Info().Msg("reloaded")
 	return nil
+}
+
+func (o *serveOptions) starter(f *protocol.Federation, key *protocol.Key) httpapi.Starter {
+	return func() (*protocol.Master, error) { return o.newMaster(f, key, o.log) }
 }
 
 func (o *serveOptions) access() (access httpapi.Access, err error) {

@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"io"
 	"net"
 	"net/http"
@@ -196,7 +198,18 @@ func TestServeReloadsAndDrains(t *testing.T) {
 		s.wantIn(s.run(classify), want)
 	}
 
-	s.write("federation.toml", strings.Replace(good, "\nk = 3", "\nk = 1", 1))
+	// A new key is no use with the old file, or with a new one that cannot be served.
+	oldID, newID := strings.TrimSpace(s.run("master id --key master.key")), strings.TrimSpace(s.run("master keygen --key new.key"))
+	s.write("master.key", s.read("new.key"))
+	rekeyed := strings.NewReplacer(oldID, newID, "\nk = 3", "\nk = 1").Replace(good)
+	for _, text := range []string{good, strings.Replace(good, "\nk = 3", "\nk = 1", 1), strings.Replace(rekeyed, s.address, taken.Addr().String(), 1)} {
+		s.write("federation.toml", text)
+		master.signal(syscall.SIGHUP)
+		master.await("still serving the old")
+		s.wantIn(s.run(classify), want)
+	}
+
+	s.write("federation.toml", rekeyed)
 	for _, party := range []*daemon{master, north, south} {
 		party.signal(syscall.SIGHUP)
 		party.await(`"reloaded"`)
@@ -240,4 +253,23 @@ func TestServeWantsATokenAndTLSOffLoopback(t *testing.T) {
 	master.signal(syscall.SIGHUP)
 	master.await("reloaded")
 	s.fail(status+" --token-file token", "0 of 2 sites")
+}
+
+func TestServerTakesImagesThroughTheCommand(t *testing.T) {
+	s := newStage(t)
+	for class, period := range map[string]int{"fine": 2, "coarse": 16} {
+		stripes := image.NewGray(image.Rect(0, 0, 64, 64))
+		for i := range stripes.Pix {
+			stripes.Pix[i] = byte(i / period % 2 * 255)
+		}
+		var file bytes.Buffer
+		s.check(png.Encode(&file, stripes))
+		s.check(os.MkdirAll(filepath.Join(s.dir, "images", class), 0o700))
+		s.write(filepath.Join("images", class, "a.png"), file.String())
+	}
+	s.write("federation.toml", s.run(fmt.Sprintf("master init --key master.key --address %s --site north=%s --sample images -k 1",
+		s.address, s.run("slave id --key north.key"))))
+	url := s.start("master serve" + files + "--http 127.0.0.1:0").await(`"serving"`)
+	s.start("slave serve --federation federation.toml --key north.key --data images")
+	s.wantIn(s.run("master classify --server "+url+" images"), "query,prediction\ncoarse/a.png,coarse\nfine/a.png,fine\n")
 }

@@ -77,15 +77,16 @@ func newRig(t *testing.T, changes ...func(*rig)) *rig {
 
 // serve starts the master and the server, on the same ports as any before.
 func (r *rig) serve() {
-	master := must(r.startMaster(r.federation))
-	server := must(Listen(r.address, r.access, master, zerolog.Nop()))
-	r.Server, r.listen, r.address = server, master.Addresses(), server.listener.Addr().String()
+	server := must(Listen(r.address, r.access, r.starter(r.federation), zerolog.Nop()))
+	r.Server, r.listen, r.address = server, server.service.Load().master.Addresses(), server.listener.Addr().String()
 	r.drain = r.background(server.Serve)
 	r.Cleanup(func() { _ = server.Close() })
 }
 
-func (r *rig) startMaster(f *protocol.Federation) (*protocol.Master, error) {
-	return protocol.NewMaster(f, r.key, protocol.MasterOptions{Listen: r.listen, Wait: r.wait})
+func (r *rig) starter(f *protocol.Federation) Starter {
+	return func() (*protocol.Master, error) {
+		return protocol.NewMaster(f, r.key, protocol.MasterOptions{Listen: r.listen, Wait: r.wait})
+	}
 }
 
 func (r *rig) startSlave(site int) {

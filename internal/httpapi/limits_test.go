@@ -25,7 +25,10 @@ func (r *rig) open(length int, start string) net.Conn {
 // replyOn reads a reply, which must come well before the server would give up on the body.
 func replyOn(conn net.Conn) reply {
 	_ = conn.SetDeadline(time.Now().Add(transferTimeout / 3))
-	response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		return reply{body: err.Error()}
+	}
 	defer response.Body.Close()
 	return reply{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
 }

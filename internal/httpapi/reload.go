@@ -61,20 +61,22 @@ func (s *Server) withService(ctx context.Context, use func(*service) error) erro
 // ErrNoMaster reports a Reload that left the server with nothing to serve.
 var ErrNoMaster = errors.New("the old federation could not be started again either")
 
-// Reload serves another federation, on a master made by start. Requests in
-// flight finish first, and new ones wait. If start fails, it is given the old
-// federation again. Reload must not run alongside itself or Close.
-func (s *Server) Reload(f *protocol.Federation, start func(*protocol.Federation) (*protocol.Master, error)) error {
+// Reload replaces the master. Requests in flight finish first, and new ones
+// wait. If start fails, the old master is started again. Reload must not run
+// alongside itself or Close.
+func (s *Server) Reload(start Starter) error {
 	old := s.service.Load()
 	s.takeTurn(old.master)
 	defer s.turn.Release(maxRequests)
 	s.replacing.Store(false)
 	_ = old.master.Close() // the next master may need its port
 
-	master, err := start(f)
-	if err != nil {
+	master, err := start()
+	if err == nil {
+		s.start = start
+	} else {
 		var again error
-		if master, again = start(old.Federation); again != nil {
+		if master, again = s.start(); again != nil {
 			return fmt.Errorf("%w; %w: %w", err, ErrNoMaster, again)
 		}
 	}
@@ -90,8 +92,11 @@ func (s *Server) Reload(f *protocol.Federation, start func(*protocol.Federation)
 // it is closed, and its requests pass to its successor.
 func (s *Server) takeTurn(master *protocol.Master) {
 	s.replacing.Store(true)
-	taken := make(chan error)
-	go func() { taken <- s.turn.Acquire(context.Background(), maxRequests) }()
+	taken := make(chan struct{})
+	go func() {
+		defer close(taken)
+		_ = s.turn.Acquire(context.Background(), maxRequests) // only a context can fail it
+	}()
 	for tick := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case <-taken:

@@ -28,7 +28,7 @@ func (r *rig) reloadSlaves(f *protocol.Federation) {
 }
 
 func (r *rig) reloadMaster(f *protocol.Federation) {
-	if err := r.Reload(f, r.startMaster); err != nil {
+	if err := r.Reload(r.starter(f)); err != nil {
 		r.Error(err)
 	}
 }
@@ -87,11 +87,11 @@ func TestFailedReloadKeepsTheOldFederation(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, echo)
 	stranger := r.changed(func(f *protocol.Federation) { f.Master.ID = protocol.GenerateKey().ID() })
-	wantError(t, r.Reload(stranger, r.startMaster), "this key's ID")
+	wantError(t, r.Reload(r.starter(stranger)), "this key's ID")
 	r.wantEcho(5, 1)
 
-	never := func(*protocol.Federation) (*protocol.Master, error) { return nil, errors.New("no") }
-	if err := r.Reload(stranger, never); !errors.Is(err, ErrNoMaster) {
+	r.listen = []string{r.address} // taken, by the server itself
+	if err := r.Reload(r.starter(r.federation)); !errors.Is(err, ErrNoMaster) {
 		t.Errorf("got %v, want ErrNoMaster", err)
 	}
 }

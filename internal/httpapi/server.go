@@ -29,6 +29,7 @@ type Server struct {
 	load     load
 	meters   meters
 
+	start     Starter             // of the master being served
 	turn      *semaphore.Weighted // a request takes one unit and a reload all, in order of arrival
 	replacing atomic.Bool         // a reload is waiting for its turn
 
@@ -37,14 +38,21 @@ type Server struct {
 	retired protocol.Stats
 }
 
-// Listen binds an address, unless it is one that the access leaves unsafe. The
-// server takes the master over, and closes it even if Listen fails.
-func Listen(address string, access Access, master *protocol.Master, log zerolog.Logger) (*Server, error) {
+// A Starter starts a master, which the Server will close. It is called again if
+// an attempt to replace that master fails.
+type Starter func() (*protocol.Master, error)
+
+// Listen binds an address, unless it is one that the access leaves unsafe, and starts the master.
+func Listen(address string, access Access, start Starter, log zerolog.Logger) (*Server, error) {
 	listener, err := bind(address, &access)
 	if err != nil {
-		return nil, errors.Join(err, master.Close())
+		return nil, err
 	}
-	s := &Server{listener: listener, log: log, meters: newMeters(), turn: semaphore.NewWeighted(maxRequests)}
+	master, err := start()
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	s := &Server{listener: listener, log: log, meters: newMeters(), start: start, turn: semaphore.NewWeighted(maxRequests)}
 	s.access.Store(&access)
 	s.service.Store(newService(master))
 	return s, nil
