@@ -111,7 +111,7 @@ func (x *Index) choosePlan() *plan {
 	scan := x.scanCost()
 	canPlant := x.metric != Cosine && x.numbers > 0
 	hoped := 40 * math.Pow(1.7, float64(x.numbers)) // a tree's cost grows with the columns, and hardly with the rows
-	if canPlant && x.categories == 0 && hoped < scan {
+	if canPlant && x.categories == 0 && x.numbers <= 12 && hoped < scan {
 		try(x.treePlan())
 		canPlant = false
 	}

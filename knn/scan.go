@@ -35,12 +35,13 @@ func (s *sketch) search(w *worker, lo, hi int) {
 	if w.scores == nil {
 		w.scores = new(kernel.Scores)
 	}
+	w.knownNorms = s.norms
 	s.packQueries(w)
 	words := w.kernels.QueryWords(&s.Grid)
 	for first := lo; first < hi; first += s.blockRows {
 		panels := s.block(w, first)
 		if s.panels == nil {
-			s.pack(w, first, panels)
+			s.pack(w, first, panels, nil)
 		}
 		for next := 0; next < len(w.queries); {
 			tile := kernel.TileQueries

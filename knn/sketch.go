@@ -26,6 +26,7 @@ type sketch struct {
 	panels    []uint32 // nil if they would take too much memory, in which case each search packs them anew
 	slack     float64  // the greatest e(x)
 	copies    copies
+	norms     []float64 // each row's sum of squares, for Cosine, if the rows are wide enough for that to be worth keeping
 }
 
 // keptBytes is the size up to which panels are always kept. Larger ones must be under half the size of the rows.
@@ -39,6 +40,10 @@ func newSketch(g *geometry, rows *Rows) *sketch {
 		s.panels = make([]uint32, size/4)
 	}
 
+	if g.metric == Cosine && g.numbers*rows.values.size() >= 256 {
+		s.norms = make([]float64, s.rows)
+	}
+
 	const blocksPerTask = 16
 	taskRows := blocksPerTask * s.blockRows
 	losses := make([]float64, ceilDiv(s.rows, taskRows))
@@ -46,7 +51,7 @@ func newSketch(g *geometry, rows *Rows) *sketch {
 		w := newWorker().on(g, rows)
 		defer w.release()
 		for first := task * taskRows; first < min((task+1)*taskRows, s.rows); first += s.blockRows {
-			losses[task] = max(losses[task], s.pack(w, first, s.block(w, first)))
+			losses[task] = max(losses[task], s.pack(w, first, s.block(w, first), s.norms))
 		}
 	})
 	s.slack = s.length(slices.Max(losses))
@@ -68,12 +73,15 @@ func (s *sketch) block(w *worker, first int) []uint32 {
 	return s.panels[first*s.Words():][:words]
 }
 
-// pack fills panels with the rows from first on, and returns the greatest loss among them.
-func (s *sketch) pack(w *worker, first int, panels []uint32) (loss float64) {
+// pack fills panels, and norms unless it is nil, with the rows from first on. It returns the greatest loss among them.
+func (s *sketch) pack(w *worker, first int, panels []uint32, norms []float64) (loss float64) {
 	for panel := range slices.Chunk(panels, s.Words()*kernel.PanelRows) {
 		scales := w.norms[:min(kernel.PanelRows, s.rows-first)]
 		if w.metric == Cosine {
 			w.kernels.Measure(kernel.Square, &w.matrix, first, sequence[:len(scales)], w.center, w.factor, nil, &w.sums)
+		}
+		if norms != nil {
+			copy(norms[first:], w.sums[:len(scales)])
 		}
 		for i := range scales {
 			scales[i] = s.scaleOf(w.metric, w.sums[i]+float64(w.categories))

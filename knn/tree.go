@@ -130,10 +130,11 @@ func (w *worker) measureWaiting(q *query) {
 
 const warmQueries = 16
 
-// warm walks several queries to their leaves in step and touches the rows there. A search alone would wait for each
-// of those cache misses in turn.
+// warm walks several queries down the tree in step and touches the rows around each. A search alone would wait
+// for each of those cache misses in turn.
 func (t *tree) warm(w *worker, queries []query) {
 	var room [warmQueries]cell
+	nearby := 2 * t.leafRows
 	cells := room[:len(queries)]
 	for i := range cells {
 		cells[i] = t.root()
@@ -141,7 +142,7 @@ func (t *tree) warm(w *worker, queries []query) {
 	for moved := true; moved; {
 		moved = false
 		for i, c := range cells {
-			if n := t.splitter(c); n != nil {
+			if n := t.splitter(c); n != nil && int(c.count) > nearby {
 				cells[i], _ = n.halves(c, queries[i].numbers[n.column]-n.split)
 				moved = true
 			}
@@ -153,7 +154,7 @@ func (t *tree) warm(w *worker, queries []query) {
 	}
 	data, rowBytes := w.matrix.Data, w.matrix.Width*w.matrix.Size
 	for _, c := range cells {
-		for _, id := range t.ids[c.lo:][:min(int(c.count), t.leafRows)] {
+		for _, id := range t.ids[c.lo:][:min(int(c.count), nearby)] {
 			touched += data[int(id)*rowBytes]
 		}
 	}

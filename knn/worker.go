@@ -55,8 +55,9 @@ type query struct {
 // worker is the state and scratch memory of one goroutine's share of a search.
 type worker struct {
 	*geometry
-	rows   *Rows
-	matrix kernel.Matrix
+	rows       *Rows
+	matrix     kernel.Matrix
+	knownNorms []float64 // see sketch.norms
 
 	source   kernel.Matrix // the queries, as given
 	queries  []query
@@ -81,7 +82,8 @@ func (w *worker) on(g *geometry, rows *Rows) *worker {
 }
 
 func (w *worker) release() {
-	w.geometry, w.rows, w.matrix.Data, w.source.Data, w.wide.Data = nil, nil, nil, nil, nil
+	w.geometry, w.rows, w.knownNorms = nil, nil, nil
+	w.matrix.Data, w.source.Data, w.wide.Data = nil, nil, nil
 	workers.Put(w)
 }
 
@@ -128,8 +130,13 @@ func (w *worker) addMismatches(q *query, first int, ids []int32) {
 
 func (w *worker) measureAngles(q *query, first int, ids []int32) {
 	w.kernels.Measure(kernel.Product, &w.matrix, first, ids, w.center, w.factor, q.numbers, &w.sums)
-	w.kernels.Measure(kernel.Square, &w.matrix, first, ids, w.center, w.factor, nil, &w.norms)
+	if w.knownNorms == nil {
+		w.kernels.Measure(kernel.Square, &w.matrix, first, ids, w.center, w.factor, nil, &w.norms)
+	}
 	for i, id := range ids {
+		if w.knownNorms != nil {
+			w.norms[i] = w.knownNorms[first+int(id)]
+		}
 		matches := w.categories - mismatches(q.codes, w.rows.codesOf(first+int(id)))
 		w.sums[i] = cosine(w.sums[i]+float64(matches), w.norms[i]+float64(w.categories), q.norm)
 	}

@@ -12,6 +12,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
@@ -46,11 +47,17 @@ def draw(kind: str, count: int, columns: int) -> Matrix:
     return values
 
 
+def settle() -> None:
+    """Lets the last contender's threads stop spinning, so that the next has every core."""
+    time.sleep(0.3)
+
+
 def ours(binary: str, rows: Matrix, queries: Matrix, flags: list[str]) -> tuple[dict[str, float], Matrix]:
     with tempfile.TemporaryDirectory() as folder:
         for name, vectors in ("base", rows), ("queries", queries):
             np.insert(vectors.view(np.int32), 0, vectors.shape[1], axis=1).tofile(f"{folder}/{name}.fvecs")
         files = [f"--base={folder}/base.fvecs", f"--queries={folder}/queries.fvecs", f"--out={folder}/out"]
+        settle()
         times = json.loads(subprocess.check_output([binary, "search", *files, *flags]))
         return times, np.fromfile(f"{folder}/out", np.int32).reshape(len(queries), -1)[:, 1:]
 
@@ -75,6 +82,7 @@ def peers(rows: Matrix, k: int, metric: str, single: bool) -> dict[str, Search]:
 
 
 def best_time(search: Search, calls: list[Matrix]) -> float:
+    settle()
     return min(timeit.repeat(lambda: [search(call) for call in calls], number=1, repeat=3))
 
 
