@@ -69,7 +69,7 @@ func (c Lines) SVG() ([]byte, error) {
 	p.Add(grid)
 
 	legend := plot.NewLegend()
-	legend.Top, legend.Left, legend.YOffs = true, true, -2*margin
+	legend.Top, legend.Left, legend.YOffs, legend.Padding = true, true, -2*margin, margin/2
 	legend.TextStyle.Font.Variant, legend.TextStyle.Font.Size = "Sans", 10
 	var legendWidth vg.Length
 	for i, s := range c.Series {
@@ -123,6 +123,7 @@ func (a Axis) apply(axis *plot.Axis) {
 	axis.Label.Text = a.Label
 	axis.Label.TextStyle.Font.Variant, axis.Label.TextStyle.Font.Size = "Sans", 10
 	axis.Tick.Label.Font.Variant, axis.Tick.Label.Font.Size = "Sans", 9
+	axis.Tick.Marker = plot.TickerFunc(linearTicks)
 	if a.Zero && !a.Log {
 		axis.Min = min(axis.Min, 0)
 	}
@@ -148,10 +149,21 @@ func (c Lines) wholeTicks() (ticks plot.ConstantTicks) {
 	return ticks
 }
 
+// linearTicks relabels gonum's, which all read 1 on an axis from 1.00 to 1.04.
+func linearTicks(low, high float64) []plot.Tick {
+	ticks := plot.DefaultTicks{}.Ticks(low, high)
+	for i, tick := range ticks {
+		if !tick.IsMinor() {
+			ticks[i].Label = strconv.FormatFloat(tick.Value, 'g', 7, 64)
+		}
+	}
+	return ticks
+}
+
 // logTicks labels the powers of ten, and more values the shorter the range is.
 func logTicks(low, high float64) []plot.Tick {
 	if high/low < 5 {
-		return plot.DefaultTicks{}.Ticks(low, high)
+		return linearTicks(low, high)
 	}
 	var ticks []plot.Tick
 	for power := int(math.Floor(math.Log10(low))); math.Pow10(power) <= high; power++ {

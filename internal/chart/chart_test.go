@@ -41,6 +41,9 @@ func TestTicks(t *testing.T) {
 	if got := c.wholeTicks(); len(got) != 3 || got[2].Label != "5" {
 		t.Errorf("whole numbers have the ticks %v", got)
 	}
+	if got := linearTicks(1.0006, 1.0437); got[0].Label != "1.01" {
+		t.Errorf("a narrow axis has the ticks %v", got)
+	}
 	if got := logTicks(1, 30); got[len(got)-1].Value != 30 {
 		t.Errorf("a logarithmic axis up to 30 has the ticks %v", got)
 	}
