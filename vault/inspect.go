@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,27 +40,47 @@ func (v *Vault) Info() Info {
 		Bytes: int64(s.Settings.size + s.Deleted.size), MeasuredRecall: 1,
 	}
 	for _, seg := range s.segments {
-		blockBytes := int64(seg.Blocks[0].size)
 		info.Deleted += seg.Rows - seg.live
 		info.Blocks += len(seg.Blocks)
-		info.Bytes += int64(len(seg.Blocks))*blockBytes + int64(seg.Index.size+seg.Map.size)
+		info.Bytes += int64(seg.Index.size + seg.Map.size)
+		for _, b := range seg.Blocks {
+			info.Bytes += int64(b.size)
+		}
 		for _, p := range seg.Pages {
 			info.Bytes += int64(p.Ref.size)
 		}
 		info.FileBytes += seg.FileBytes
 
 		blocks, all := search{snapshot: s, SearchOptions: SearchOptions{K: k}}.blocksToRead(seg)
-		if blocks == 0 {
-			blocks = 2 * len(seg.plan.Divisions)
+		for _, size := range seg.sizesRead(blocks, all) {
+			info.QueryBlocks++
+			info.QueryBytes += int64(size)
 		}
-		info.QueryBlocks += blocks
-		info.QueryBytes += int64(blocks) * blockBytes
 		if !all {
 			info.HeldOut += seg.plan.HeldOut
 			info.MeasuredRecall -= (1 - seg.plan.Step(k).Recall) * float64(seg.live) / float64(max(1, info.Rows))
 		}
 	}
 	return info
+}
+
+// sizesRead returns the sizes of the blocks that a query reads, given what blocksToRead says.
+func (seg *segment) sizesRead(blocks int, all bool) (sizes []int) {
+	if all {
+		return slices.Repeat([]int{seg.Blocks[0].size}, blocks)
+	}
+	runs := seg.plan.Runs()
+	blocks = cmp.Or(blocks, 2*len(runs))
+	for turn := 0; len(sizes) < blocks && turn < slices.Max(runs); turn++ { // the runs take turns, while they last
+		first := 0
+		for _, n := range runs {
+			if turn < n && len(sizes) < blocks {
+				sizes = append(sizes, seg.Blocks[first].size)
+			}
+			first += n
+		}
+	}
+	return sizes
 }
 
 // A Verification counts what [Vault.Verify] found.

@@ -60,6 +60,11 @@ func TestRecallOnNewQueries(t *testing.T) {
 			if share := float64(info.QueryBytes) / float64(info.Bytes); share > c.mostShare {
 				t.Errorf("a query fetches %.2f of the vault", share)
 			}
+			before := v.Traffic()
+			_, err := v.Search(t.Context(), queries.Slice(0, 1), SearchOptions{K: 10})
+			if fetched := v.Traffic().Bytes - before.Bytes; err != nil || fetched != info.QueryBytes {
+				t.Errorf("a query fetched %d bytes, and %d were reported, %v", fetched, info.QueryBytes, err)
+			}
 			for _, k := range []int{1, 10, 50, 300} {
 				want := truth(t, knn.RowsOf(dimensions, values), queries, c.options.Metric, k)
 				got, err := v.Search(t.Context(), queries, SearchOptions{K: k})

@@ -33,7 +33,6 @@ func (d *draft) putRows(ctx context.Context, s *settings, rows *block.Pile, x *i
 		scratch spool.Spool
 		pieces  []spool.Piece
 		content []byte
-		longest int
 	)
 	defer scratch.Close()
 	advance, done := d.v.config.start("partitioning", -1)
@@ -42,7 +41,7 @@ func (d *draft) putRows(ctx context.Context, s *settings, rows *block.Pile, x *i
 			return err
 		}
 		piece, err := scratch.Add(content)
-		pieces, longest = append(pieces, piece), max(longest, len(content))
+		pieces = append(pieces, piece)
 		advance(1)
 		return err
 	})
@@ -51,10 +50,7 @@ func (d *draft) putRows(ctx context.Context, s *settings, rows *block.Pile, x *i
 		return err
 	}
 
-	size := seal.PaddedSize(longest) // so that a small addition does not show how many rows it has
 	if plan != nil {
-		const grain = 256
-		size = (longest + seal.Overhead + grain - 1) / grain * grain
 		if content, err = plan.MarshalBinary(); err != nil {
 			return err
 		}
@@ -65,16 +61,33 @@ func (d *draft) putRows(ctx context.Context, s *settings, rows *block.Pile, x *i
 	advance, done = d.v.config.start("storing", len(pieces))
 	defer done()
 	const bytesInFlight = 64 << 20
+	sizes := paddedSizes(pieces, plan)
 	x.Blocks = make([]ref, len(pieces))
-	return shuffled(ctx, max(2, min(writers, bytesInFlight/size)), len(pieces), func(ctx context.Context, i int) error {
+	return shuffled(ctx, max(2, min(writers, bytesInFlight/slices.Max(sizes))), len(pieces), func(ctx context.Context, i int) error {
 		content, err := scratch.Get(pieces[i])
 		if err != nil {
 			return err
 		}
-		x.Blocks[i], err = d.putPadded(ctx, content, size)
+		x.Blocks[i], err = d.putPadded(ctx, content, sizes[i])
 		advance(1)
 		return err
 	})
+}
+
+// paddedSizes returns the stored size of each block.
+func paddedSizes(blocks []spool.Piece, plan *partition.Map) (sizes []int) {
+	longest := func(blocks []spool.Piece) int {
+		return slices.MaxFunc(blocks, func(a, b spool.Piece) int { return a.Len() - b.Len() }).Len()
+	}
+	if plan == nil { // coarsely, so that a small addition does not show how many rows it has
+		return slices.Repeat([]int{seal.PaddedSize(longest(blocks))}, len(blocks))
+	}
+	const grain = 256
+	for _, n := range plan.Runs() {
+		size := (longest(blocks[len(sizes):][:n]) + seal.Overhead + grain - 1) / grain * grain
+		sizes = append(sizes, slices.Repeat([]int{size}, n)...)
+	}
+	return sizes
 }
 
 func (d *draft) putLedger(ctx context.Context, s *settings, l *ledger, x *index) error {

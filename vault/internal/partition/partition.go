@@ -109,6 +109,18 @@ func (m *Map) Step(k int) Step {
 	return last
 }
 
+// Runs returns how many blocks, one run after another, are meant to be of one size: those of each division, or all.
+func (m *Map) Runs() []int {
+	if m.Centres != nil {
+		return []int{m.Cover}
+	}
+	runs := make([]int, len(m.Divisions))
+	for d, division := range m.Divisions {
+		runs[d] = len(division.Ranges)
+	}
+	return runs
+}
+
 // MarshalBinary returns the stored form: a line of JSON, then any centres.
 func (m *Map) MarshalBinary() ([]byte, error) {
 	data, err := json.Marshal(m)
