@@ -4,7 +4,7 @@ ARG BUILDER=golang:1.26
 
 FROM ${BUILDER} AS build
 ENV CGO_ENABLED=0 GOFLAGS=-trimpath
-# There is no 'go mod download' step, which would also fetch the vault's cloud SDKs.
+# Each step here is slow without BuildKit, so they are few; the build fetches the modules it needs.
 COPY . /src
 RUN ["go", "-C", "/src", "build", "-ldflags=-s -w", "-o", "/out/bin/", "./cmd/master", "./cmd/slave", "./experiments/internal/party"]
 RUN ["go", "-C", "/src", "run", "./experiments/internal/deal", "/out"]
