@@ -29,7 +29,7 @@ func bodyOf(response *http.Response, err error) (string, error) {
 }
 
 func (p *party) get(path string) (string, error) {
-	return bodyOf(p.client.Get(p.url + path)) //nolint:bodyclose // bodyOf does
+	return bodyOf(p.client.Get(p.url + path))
 }
 
 type answer struct {
@@ -38,7 +38,7 @@ type answer struct {
 }
 
 func (p *party) classify(queries []row) (a answer, err error) {
-	body, err := bodyOf(p.client.Post(p.url+"/v1/classify", "text/csv", strings.NewReader(queryCSV(queries)))) //nolint:bodyclose // bodyOf does
+	body, err := bodyOf(p.client.Post(p.url+"/v1/classify", "text/csv", strings.NewReader(queryCSV(queries))))
 	if err != nil {
 		return a, err
 	}

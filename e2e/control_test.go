@@ -14,7 +14,7 @@ import (
 
 // An auditEntry is a line of a site's audit log, with every field that one may have.
 type auditEntry struct {
-	Version, Queries                       int
+	Version, Queries, Omitted              int
 	Time                                   time.Time
 	Event, Master, Batch, Protocol, Reason string
 }

@@ -40,7 +40,7 @@ func TestLabBehindNginxAndTinyproxy(t *testing.T) {
 	certify("tls", name, "-CA", f.path("ca.pem"), "-CAkey", f.path("ca.key"),
 		"-addext", "subjectAltName=DNS:"+name, "-addext", "basicConstraints=CA:FALSE")
 
-	site := strings.ReplaceAll(documented(t, "/etc/nginx/conf.d/hushknn.conf"), "/etc/hushknn", f.dir)
+	site := strings.ReplaceAll(documented(t, "/etc/nginx/conf.d/hushknn.conf"), "/etc/ssl/hushknn", f.dir)
 	nginxConf := writeFile(t, f.path("nginx.conf"), "daemon off; master_process off; pid nginx.pid; events {} http { access_log off;\n"+site+"}")
 	startNginx := func() *process {
 		return startProcess(t, server, "nginx", nil, "nginx", "-e", "stderr", "-p", f.dir, "-c", nginxConf)
