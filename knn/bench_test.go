@@ -10,7 +10,8 @@ import (
 )
 
 var workloads = flag.String("workloads",
-	"bytes:745:36:0:1:3 bytes:745:36:0:2000:3 decimals:50000:40:0:2000:3 gauss:200000:256:0:1000:10 uniform:1000000:3:0:20000:5",
+	"bytes:745:36:0:1:3 bytes:745:36:0:2000:3 decimals:50000:40:0:2000:3 "+
+		"gauss:200000:256:0:1000:10 uniform:1000000:3:0:20000:5",
 	"SHAPE:ROWS:NUMBERS:CATEGORIES:QUERIES:K[:METRIC] for each search to time")
 
 func BenchmarkSearch(b *testing.B) {

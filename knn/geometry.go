@@ -24,7 +24,8 @@ func newGeometry(space Space, rows *Rows, kernels kernel.Set) (geometry, error) 
 		return geometry{}, fmt.Errorf("unknown metric %d", space.Metric)
 	}
 	if space.Center != nil && len(space.Center) != n || space.Factor != nil && len(space.Factor) != n {
-		return geometry{}, fmt.Errorf("%d centres and %d factors do not fit rows of %d numbers", len(space.Center), len(space.Factor), n)
+		return geometry{}, fmt.Errorf("%d centres and %d factors do not fit rows of %d numbers",
+			len(space.Center), len(space.Factor), n)
 	}
 	g := geometry{kernels: kernels, metric: space.Metric, numbers: n, categories: rows.categories}
 	both := make([]float64, 2*kernel.Padded(n))
@@ -64,7 +65,8 @@ func (g *geometry) term() kernel.Term {
 
 // inIntegers reports whether distances between such rows can be measured in integers.
 func (g *geometry) inIntegers(rows *Rows) bool {
-	return rows.values.size() == 1 && !g.scaled && g.metric != Cosine && kernel.MinBytes <= g.numbers && g.numbers <= kernel.MaxWidth
+	return rows.values.size() == 1 && !g.scaled && g.metric != Cosine &&
+		kernel.MinBytes <= g.numbers && g.numbers <= kernel.MaxWidth
 }
 
 // check returns an error that names the first value of rows that is out of bounds.
@@ -77,7 +79,8 @@ func (g *geometry) check(rows *Rows, noun string) error {
 		rows.Row(i, row, nil)
 		for j, v := range row {
 			if !(math.Abs(v) <= g.limit(g.factor[j])) {
-				return fmt.Errorf("%s %d, column %d: the value is not finite, or so large that a distance could overflow", noun, i+1, j+1)
+				return fmt.Errorf("%s %d, column %d: the value is not finite, or so large that a distance could overflow",
+					noun, i+1, j+1)
 			}
 		}
 	}

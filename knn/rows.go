@@ -86,7 +86,8 @@ func (r *Rows) Extend(more *Rows) {
 
 // Fill replaces each NaN in column j by values[j], in place. The rows must share no memory with any that are in use.
 func (r *Rows) Fill(values []float64) {
-	if narrow, ok := r.values.(*array[float32]); ok && slices.ContainsFunc(*narrow, func(x float32) bool { return math.IsNaN(float64(x)) }) {
+	missing := func(x float32) bool { return math.IsNaN(float64(x)) }
+	if narrow, ok := r.values.(*array[float32]); ok && slices.ContainsFunc(*narrow, missing) {
 		r.widen(8)
 	}
 	wide, ok := r.values.(*array[float64])

@@ -81,7 +81,8 @@ func (s *sketch) packQueries(w *worker) {
 		q := &w.queries[i]
 		scale := s.scaleOf(w.metric, q.norm)
 		w.norms[0] = scale
-		loss, offset := w.kernels.PackQuery(&s.Grid, s.columns(w, &w.source, i, 1), q.codes, w.norms[:1], s.penalty(w.metric, scale), w.packed[i*words:])
+		row, penalty := s.columns(w, &w.source, i, 1), s.penalty(w.metric, scale)
+		loss, offset := w.kernels.PackQuery(&s.Grid, row, q.codes, w.norms[:1], penalty, w.packed[i*words:])
 		q.slack, q.offset, q.limit = s.length(loss), offset, kernel.Unlimited
 		q.rows, q.scores, q.due = q.rows[:0], q.scores[:0], dueRows(q)
 		w.limits[i] = q.limit

@@ -86,7 +86,8 @@ func (s *sketch) pack(w *worker, first int, panels []uint32, norms []float64) (l
 		for i := range scales {
 			scales[i] = s.scaleOf(w.metric, w.sums[i]+float64(w.categories))
 		}
-		loss = max(loss, w.kernels.Pack(&s.Grid, s.columns(w, &w.matrix, first, len(scales)), w.rows.codes[first*w.categories:], scales, panel))
+		numbers, categories := s.columns(w, &w.matrix, first, len(scales)), w.rows.codes[first*w.categories:]
+		loss = max(loss, w.kernels.Pack(&s.Grid, numbers, categories, scales, panel))
 		s.copies.hide(panel, first)
 		first += kernel.PanelRows
 	}

@@ -42,8 +42,9 @@ func (t *tree) splitter(c cell) *node {
 // halves returns the halves of c, nearer first to a point at that offset from the split. It does not branch.
 func (n *node) halves(c cell, offset float64) (near, far cell) {
 	left := int32(int64(math.Float64bits(offset)) >> 63) // all ones or none
-	count := n.left&left | (c.count-n.left)&^left
-	return cell{c.at + 1 + n.skip&^left, c.lo + n.left&^left, count}, cell{c.at + 1 + n.skip&left, c.lo + n.left&left, c.count - count}
+	near = cell{at: c.at + 1 + n.skip&^left, lo: c.lo + n.left&^left, count: n.left&left | (c.count-n.left)&^left}
+	far = cell{at: c.at + 1 + n.skip&left, lo: c.lo + n.left&left, count: c.count - near.count}
+	return near, far
 }
 
 // fork is a cell that a descent has passed by.

@@ -63,9 +63,10 @@ type worker struct {
 	queries  []query
 	measured int // rows, so far
 
-	sums, norms kernel.Sums
-	room        []float64 // for the queries' numbers
-	sorter      sorter
+	sums, norms kernel.Sums // norms also holds the scales of rows that are being packed
+
+	room   []float64 // for the queries' numbers
+	sorter sorter
 	scanRoom
 	treeRoom
 }

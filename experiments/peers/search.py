@@ -3,7 +3,8 @@
 
 A workload is KIND:ROWS:COLUMNS:QUERIES:K, then optionally :manhattan or :cosine, and :single for one query a call.
 KIND is gauss, uniform, skewed, bytes, or fashion (from Debian's dataset-fashion-mnist).
-Manhattan and cosine are compared with scikit-learn alone. Every time is the best of three passes.
+Manhattan and cosine are compared with scikit-learn alone. Every time is the best of three passes, and a peer
+gets more of them if they are short.
 """
 import argparse
 import gzip
@@ -47,17 +48,12 @@ def draw(kind: str, count: int, columns: int) -> Matrix:
     return values
 
 
-def settle() -> None:
-    """Lets the last contender's threads stop spinning, so that the next has every core."""
-    time.sleep(0.3)
-
-
 def ours(binary: str, rows: Matrix, queries: Matrix, flags: list[str]) -> tuple[dict[str, float], Matrix]:
     with tempfile.TemporaryDirectory() as folder:
         for name, vectors in ("base", rows), ("queries", queries):
             np.insert(vectors.view(np.int32), 0, vectors.shape[1], axis=1).tofile(f"{folder}/{name}.fvecs")
         files = [f"--base={folder}/base.fvecs", f"--queries={folder}/queries.fvecs", f"--out={folder}/out"]
-        settle()
+        time.sleep(0.3)  # until the peers' threads stop spinning
         times = json.loads(subprocess.check_output([binary, "search", *files, *flags]))
         return times, np.fromfile(f"{folder}/out", np.int32).reshape(len(queries), -1)[:, 1:]
 
@@ -82,8 +78,10 @@ def peers(rows: Matrix, k: int, metric: str, single: bool) -> dict[str, Search]:
 
 
 def best_time(search: Search, calls: list[Matrix]) -> float:
-    settle()
-    return min(timeit.repeat(lambda: [search(call) for call in calls], number=1, repeat=3))
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 0.1:  # short passes are noisy
+        times.append(timeit.timeit(lambda: [search(call) for call in calls], number=1))
+    return min(times)
 
 
 def compare(binary: str, workload: str) -> str:

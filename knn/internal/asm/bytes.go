@@ -9,7 +9,8 @@ import (
 // measureBytes emits a kernel that sums t in integers over rows of at least 32 bytes. AVX2 keeps up with memory here,
 // so AVX-512 has no kernel of its own.
 func measureBytes(t term) {
-	function("measureBytes"+string(t), "func(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)")
+	function("measureBytes"+string(t),
+		"func(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)")
 	query, x, y, fresh, even := ymm(4), ymm(5), ymm(6), ymm(7), ymm(8)
 	prefetch(elements[0])
 

@@ -102,6 +102,7 @@ type assembly struct {
 type (
 	measureFunc  func(rows *byte, end uintptr, width int, ids *int32, count int, origin, factor, weight, out *float64)
 	bytesFunc    func(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
-	quantizeFunc func(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
-	scoreFunc    func(panels *uint32, count, categories, numbers int, queries *uint32, stride int, limits, scores *int32) uint
+	quantizeFunc func(rows *byte, end uintptr, width, count int,
+		origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
+	scoreFunc func(panels *uint32, count, categories, numbers int, queries *uint32, stride int, limits, scores *int32) uint
 )

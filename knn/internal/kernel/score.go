@@ -33,7 +33,9 @@ func (s Set) QueryWords(g *Grid) int {
 // between two points' coordinates, and c of their categories' hashes differ, then
 //
 //	D/2 - 1 <= score + offset - c*penalty <= D/2.
-func (s Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float64, penalty int32, query []uint32) (loss float64, offset int32) {
+func (s Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float64, penalty int32,
+	query []uint32,
+) (loss float64, offset int32) {
 	loss = s.quantize(g, m, categories, scales, query[:g.Words()], 1)
 	offset, query[0] = int32(query[0]), uint32(penalty)
 	first := 1 + words(g.Categories)
