@@ -122,9 +122,9 @@ func TestStreamSurvivesLostCutAndFrozenReplies(t *testing.T) {
 		}
 	}))
 	defer flaky.Close()
-	remote := connect(t, flaky.URL, ClientOptions{Wait: 20 * time.Second})
-	remote.client.pulse = 200 * time.Millisecond
-	wantEveryEcho(t, remote, func(int) {})
+	client := must(NewClient(flaky.URL, ClientOptions{Wait: 20 * time.Second}))
+	client.pulse = 200 * time.Millisecond
+	wantEveryEcho(t, must(client.Connect(t.Context())), func(int) {})
 }
 
 func TestStreamStopsIfTheClassesChange(t *testing.T) {
