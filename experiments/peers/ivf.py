@@ -1,6 +1,6 @@
 """Time FAISS's IVF-Flat for `experiments vault --peer`, and print the result as JSON.
 
-Usage: ivf.py ROWS.fvecs QUERIES.fvecs RECALL CORES
+Usage: ivf.py ROWS.fvecs QUERIES.fvecs TRUTH.json RECALL CORES
 """
 
 import bisect
@@ -35,7 +35,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def main() -> None:
     rows, queries = read_fvecs(sys.argv[1]), read_fvecs(sys.argv[2])
-    target, cores = float(sys.argv[3]), int(sys.argv[4])
+    target, cores = float(sys.argv[4]), int(sys.argv[5])
     faiss.omp_set_num_threads(cores)
     count, columns = rows.shape
 
@@ -44,12 +44,16 @@ def main() -> None:
     index = faiss.index_factory(columns, f"IVF{lists},Flat")
     build = seconds(lambda: index.train(rows)) + seconds(lambda: index.add(rows))
 
-    _, truth = faiss.knn(queries, rows, K)
+    with open(sys.argv[3]) as truth:
+        farthest = np.array(json.load(truth)["Truth"])[:, K - 1] * (1 + 1e-12)
 
     def recall(probes: int) -> float:
         index.nprobe = probes
         _, found = index.search(queries, K)
-        return float((found[:, :, None] == truth[:, None, :]).sum() / truth.size)
+        return float(np.mean([
+            (ids >= 0) & (np.linalg.norm(rows[ids].astype(np.float64) - query, axis=1) <= limit)
+            for ids, query, limit in zip(found, queries, farthest)
+        ]))
 
     most = 2
     while most < lists and recall(most) <= target:

@@ -28,7 +28,7 @@ type bench struct {
 }
 
 // withBench prepares a bench for the first so many rows of a set.
-func (o Options) withBench(ctx context.Context, s set, rows int, use func(*bench) error) (err error) {
+func (o Options) withBench(s set, rows int, use func(*bench) error) (err error) {
 	rows = min(rows, s.rows.Len())
 	b := &bench{set: s, dir: filepath.Join(o.Work, fmt.Sprintf("%s-%d-%d", s.name, rows, s.queries.Len()))}
 	if o.Work == "" {
@@ -40,7 +40,7 @@ func (o Options) withBench(ctx context.Context, s set, rows int, use func(*bench
 	if err := os.MkdirAll(b.dir, 0o777); err != nil {
 		return err
 	}
-	prepared, err := kept(filepath.Join(b.dir, "truth.json"), func() (preparation, error) { return b.prepare(ctx, s.rows.Slice(0, rows)) })
+	prepared, err := kept(b.truthFile(), func() (preparation, error) { return b.prepare(s.rows.Slice(0, rows)) })
 	if err != nil {
 		return err
 	}
@@ -53,12 +53,9 @@ type preparation struct {
 	Truth    [][]float64
 }
 
-// prepare writes the files, and finds the true neighbours among the rows as the files hold them.
-func (b *bench) prepare(ctx context.Context, rows *knn.Rows) (p preparation, err error) {
+// prepare writes the files, and finds the true neighbours.
+func (b *bench) prepare(rows *knn.Rows) (p preparation, err error) {
 	if err := errors.Join(writeFvecs(b.rowFile(), rows), writeFvecs(b.queryFile(), b.queries)); err != nil {
-		return p, err
-	}
-	if rows, err = readRows(ctx, b.rowFile()); err != nil {
 		return p, err
 	}
 	some, err := rows.Slice(0, min(1000, rows.Len())).AppendBinary(nil)
@@ -80,6 +77,7 @@ func (b *bench) prepare(ctx context.Context, rows *knn.Rows) (p preparation, err
 	return p, err
 }
 
+func (b *bench) truthFile() string { return filepath.Join(b.dir, "truth.json") }
 func (b *bench) rowFile() string   { return filepath.Join(b.dir, "rows.fvecs") }
 func (b *bench) queryFile() string { return filepath.Join(b.dir, "queries.fvecs") }
 

@@ -64,7 +64,7 @@ func Paper(ctx context.Context, r *report.Report, o Options, sets []string) erro
 			if axis == "k" {
 				rows = s.rows.Len()
 			}
-			if err := o.withBench(ctx, s, rows, func(b *bench) error { return b.sweep(ctx, r, axis, against[axis]) }); err != nil {
+			if err := o.withBench(s, rows, func(b *bench) error { return b.sweep(ctx, r, axis, against[axis]) }); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}

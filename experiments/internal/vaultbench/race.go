@@ -33,8 +33,8 @@ type result struct {
 	Single float64 // queries a second, one in each call
 }
 
-// Race adds the speed of the default vault beside a peer's. The peer is given the files of the rows and the queries, a
-// recall that it need not exceed, and the number of cores.
+// Race adds the speed of the default vault beside a peer's. The peer is given the files of the rows, the queries and
+// their true distances, a recall that it need not exceed, and the number of cores.
 func Race(ctx context.Context, r *report.Report, o Options, sets, peer []string) error {
 	r.Textf("The %d nearest, on %d cores, at the best of %d passes; each index is built once. The vault is built from a file "+
 		"into a directory, and synced. The peer builds and searches in memory, and is set to the highest recall that is not "+
@@ -45,7 +45,7 @@ func Race(ctx context.Context, r *report.Report, o Options, sets, peer []string)
 			return err
 		}
 		o.Work = "" // since builds are timed
-		if err := o.withBench(ctx, s, s.rows.Len(), func(b *bench) error { return b.race(ctx, r, peer) }); err != nil {
+		if err := o.withBench(s, s.rows.Len(), func(b *bench) error { return b.race(ctx, r, peer) }); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -77,7 +77,7 @@ func (b *bench) race(ctx context.Context, r *report.Report, peer []string) error
 			return err
 		}
 	}
-	arguments := []string{b.rowFile(), b.queryFile(), fmt.Sprint(results[0].Recall), fmt.Sprint(runtime.GOMAXPROCS(0))}
+	arguments := []string{b.rowFile(), b.queryFile(), b.truthFile(), fmt.Sprint(results[0].Recall), fmt.Sprint(runtime.GOMAXPROCS(0))}
 	cmd := exec.CommandContext(ctx, peer[0], slices.Concat(peer[1:], arguments)...)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()

@@ -46,7 +46,7 @@ func (o Options) load(ctx context.Context, name string) (s set, err error) {
 		s.queries, err = readRows(ctx, filepath.Join(o.Public, "sift", "queries.fvecs"))
 	case "cities":
 		if s.rows, err = readRows(ctx, filepath.Join(o.Public, "cities", "cities.csv"), "cc"); err == nil {
-			s.rows, s.queries = holdOut(s.rows, o.Queries)
+			s.rows, s.queries = holdOut(singles(s.rows), o.Queries)
 		}
 	case "fashion":
 		s.rows, rowsErr = readImages(filepath.Join(o.Fashion, "train-images-idx3-ubyte.gz"))
@@ -74,6 +74,19 @@ func readRows(ctx context.Context, path string, ignore ...string) (*knn.Rows, er
 		return nil, err
 	}
 	return in.Tables[0].Rows, nil
+}
+
+// singles rounds rows to the 32-bit numbers that the sets' files, and FAISS, hold.
+func singles(rows *knn.Rows) *knn.Rows {
+	columns, _ := rows.Width()
+	row, values := make([]float64, columns), []float32(nil)
+	for i := range rows.Len() {
+		rows.Row(i, row, nil)
+		for _, value := range row {
+			values = append(values, float32(value))
+		}
+	}
+	return knn.RowsOf(columns, values)
 }
 
 // holdOut shuffles the rows and takes some as queries.

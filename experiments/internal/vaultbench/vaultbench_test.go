@@ -23,7 +23,7 @@ func TestSweep(t *testing.T) {
 		t.Fatal(err)
 	}
 	byK := func(k int) int { return k }
-	err = o.withBench(t.Context(), s, o.Rows, func(b *bench) error {
+	err = o.withBench(s, o.Rows, func(b *bench) error {
 		return b.sweep(t.Context(), r, "k", []trial{{"SANN_P", p.lsh(11, 1), []int{10}, byK}, {"default", nil, []int{10}, byK}})
 	})
 	if _, htmlErr := r.HTML(); err != nil || htmlErr != nil {
