@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/big"
+	"runtime"
 
 	"github.com/hushknn/hushknn/experiments/internal/cores"
 	"github.com/hushknn/hushknn/experiments/internal/dense"
@@ -36,12 +37,13 @@ func (c *Client) Classify(ctx context.Context, queries dense.Vectors, k int, met
 	if err != nil {
 		return nil, err
 	}
-	packs, err := c.tally(ctx, request{points, k, method})
+	size := c.keys.packSize(queries.Len())
+	packs, err := c.tally(ctx, request{points, k, method, size})
 	if err != nil {
 		return nil, err
 	}
 
-	classes, size := make([]int, queries.Len()), packSize(c.keys.paillier.PublicKey, c.keys.tallyBits())
+	classes := make([]int, queries.Len())
 	if want := (len(classes) + size - 1) / size; len(packs) != want {
 		return nil, fmt.Errorf("the host sent %d ciphertexts, not %d", len(packs), want)
 	}
@@ -52,6 +54,11 @@ func (c *Client) Classify(ctx context.Context, queries dense.Vectors, k int, met
 			classes[pack*size+slot] = c.keys.majority(tallies, slot)
 		}
 	})
+}
+
+// packSize returns how many tallies to ask for in each ciphertext: all that fit, unless that would leave a core idle.
+func (k *keys) packSize(queries int) int {
+	return min(k.paillier.MessageBits()/k.tallyBits(), queries/runtime.GOMAXPROCS(0)+1)
 }
 
 // majority reads one of a pack's tallies as digits in base 2^Δ, and returns the place of the largest.

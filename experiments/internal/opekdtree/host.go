@@ -17,9 +17,10 @@ import (
 
 // A request is all that the host sees of some queries.
 type request struct {
-	Points dense.Vectors
-	K      int
-	Method Method
+	Points   dense.Vectors
+	K        int
+	Method   Method
+	PackSize int // tallies in each ciphertext of the reply
 }
 
 type host struct{ stored atomic.Pointer[upload] }
@@ -28,9 +29,6 @@ func (h *host) store(_ context.Context, u upload) (remote.Done, error) {
 	h.stored.Store(&u)
 	return remote.Done{}, nil
 }
-
-// packSize returns how many queries' tallies fit in one ciphertext.
-func packSize(key paillier.PublicKey, tallyBits int) int { return key.MessageBits() / tallyBits }
 
 // tally is the paper's Algorithm 4. It packs the sums, with the first query's lowest, because shifting a short tally
 // costs the host far less than one more decryption costs the client.
@@ -43,7 +41,7 @@ func (h *host) tally(ctx context.Context, r request) ([]*big.Int, error) {
 	if err != nil {
 		return nil, err
 	}
-	size := packSize(u.Key, u.TallyBits)
+	size := r.PackSize
 	packs := make([]*big.Int, (len(neighbors)+size-1)/size)
 	return packs, cores.Share(ctx, len(packs), func() func(int) {
 		adder := u.Key.NewAdder()
