@@ -38,7 +38,12 @@ type answer struct {
 }
 
 func (p *party) classify(queries []row) (a answer, err error) {
-	body, err := bodyOf(p.client.Post(p.url+"/v1/classify", "text/csv", strings.NewReader(queryCSV(queries))))
+	request, err := http.NewRequestWithContext(p.ctx, http.MethodPost, p.url+"/v1/classify", strings.NewReader(queryCSV(queries)))
+	if err != nil {
+		return a, err
+	}
+	request.Header.Set("Content-Type", "text/csv")
+	body, err := bodyOf(p.client.Do(request))
 	if err != nil {
 		return a, err
 	}

@@ -23,6 +23,7 @@ type party struct {
 	env, command  []string
 	url           string // of its HTTP server, on its machine's loopback
 	client        *http.Client
+	ctx           context.Context // ends with the test, so that no request waits for parties that are being killed
 
 	site, data string // a slave's
 	rows       []row
@@ -54,7 +55,7 @@ func (f *federation) path(name string) string { return filepath.Join(f.dir, name
 
 func (f *federation) newParty(name, program, httpFlag string) *party {
 	address := freeAddress(f.t)
-	p := &party{name: name, key: f.path(name + ".key"), on: here{}, url: "http://" + address}
+	p := &party{name: name, key: f.path(name + ".key"), on: here{}, url: "http://" + address, ctx: f.t.Context()}
 	program = binary(f.t, program)
 	p.id = run(f.t, program, "keygen", "--key", p.key)
 	p.command = []string{program, "serve", httpFlag, address, "--federation", f.file, "--key", p.key}
