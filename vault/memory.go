@@ -58,17 +58,22 @@ func (m memory) remember(ctx context.Context, seen *manifest) (err error) {
 	if err := os.MkdirAll(m.dir, 0o700); err != nil {
 		return err
 	}
-	lock, err := store.Lock(ctx, m.dir)
+	root, err := os.OpenRoot(m.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	lock, err := store.Lock(ctx, root)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
 	return cmp.Or(
-		m.raise(m.vaultFile(seen.vault), sighting{1, seen.vault, seen.Version, seen.hash}),
-		m.raise(m.storeFile, sighting{Format: 1, Vault: seen.vault}))
+		m.raise(root, m.vaultFile(seen.vault), sighting{1, seen.vault, seen.Version, seen.hash}),
+		m.raise(root, m.storeFile, sighting{Format: 1, Vault: seen.vault}))
 }
 
-func (m memory) raise(file string, s sighting) error {
+func (m memory) raise(root *os.Root, file string, s sighting) error {
 	known, err := m.recall(file)
 	if err != nil || known.Vault == s.Vault && known.Version >= s.Version {
 		return err
@@ -77,7 +82,7 @@ func (m memory) raise(file string, s sighting) error {
 	if err != nil {
 		return err
 	}
-	return store.ReplaceSynced(file, filepath.Join(m.dir, "pending"), append(data, '\n'))
+	return store.ReplaceSynced(root, filepath.Base(file), append(data, '\n'))
 }
 
 // forgetStore makes way for a new vault in the store.

@@ -8,12 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 )
-
-// pendingName is where a Commit's file waits until it is whole.
-const pendingName = ".pending"
 
 // A directory is a [Store] on a file system. It does not use gocloud's fileblob, which syncs nothing, creates
 // exclusively only within one process, and lists a folder that it cannot read as empty.
@@ -56,45 +54,52 @@ func (d *directory) Get(ctx context.Context, name string, limit int, buf []byte)
 	return read(f, info.Size(), limit, buf)
 }
 
+// Whatever changes or lists the directory goes through an [os.Root], so that no link planted in it leads elsewhere.
+// Get may follow one, since what it returns is authenticated.
+
 func (d *directory) Put(ctx context.Context, name string, data []byte) error {
-	path, err := d.prepare(ctx, name)
+	root, err := d.prepare(ctx, name)
 	if err != nil {
 		return err
 	}
-	return writeSynced(path, 0o666, data)
+	defer root.Close()
+	return writeSynced(root, name, 0o666, data)
 }
 
 func (d *directory) Commit(ctx context.Context, name string, data []byte) error {
-	path, err := d.prepare(ctx, name)
+	root, err := d.prepare(ctx, name)
 	if err != nil {
 		return err
 	}
+	defer root.Close()
 	if err := d.syncFolders(); err != nil {
 		return err
 	}
-	lock, err := Lock(ctx, d.root)
+	lock, err := Lock(ctx, root)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
 
-	if _, err := os.Lstat(path); err == nil {
-		return &fs.PathError{Op: "commit", Path: path, Err: fs.ErrExist}
+	if _, err := root.Lstat(name); err == nil {
+		return &fs.PathError{Op: "commit", Path: name, Err: fs.ErrExist}
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return ReplaceSynced(path, filepath.Join(d.root, pendingName), data)
+	return ReplaceSynced(root, name, data)
 }
 
-func (d *directory) List(_ context.Context, folder string) ([]string, error) {
-	entries, err := os.ReadDir(filepath.Join(d.root, folder))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
+func (d *directory) List(_ context.Context, folder string) (names []string, err error) {
+	err = d.ifPresent(func(root *os.Root) error {
+		f, err := root.Open(folder)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		names, err = f.Readdirnames(0)
+		return err
+	})
+	slices.Sort(names)
 	return names, err
 }
 
@@ -102,33 +107,44 @@ func (d *directory) Delete(ctx context.Context, name string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := os.Remove(filepath.Join(d.root, name)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return d.ifPresent(func(root *os.Root) error { return root.Remove(name) })
 }
 
-// prepare makes the folder for a file and returns the file's path.
-func (d *directory) prepare(ctx context.Context, name string) (string, error) {
-	path := filepath.Join(d.root, name)
-	folder := filepath.Dir(path)
+// ifPresent calls do on the directory. It is no error if that, or what do looks for, is absent.
+func (d *directory) ifPresent(do func(*os.Root) error) error {
+	root, err := os.OpenRoot(d.root)
+	if err == nil {
+		defer root.Close()
+		err = do(root)
+	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", d.root, err)
+}
+
+// prepare makes the folder for a file, and opens the directory.
+func (d *directory) prepare(ctx context.Context, name string) (*os.Root, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	folder := filepath.Join(d.root, filepath.Dir(name))
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.folders[folder] {
-		return path, ctx.Err()
-	}
-	// A new folder's own name lasts only once its parent is synced.
-	for made := folder; made != filepath.Dir(made); made = filepath.Dir(made) {
-		if _, err := os.Stat(made); !errors.Is(err, fs.ErrNotExist) {
-			break
+	if !d.folders[folder] {
+		// A new folder's own name lasts only once its parent is synced.
+		for made := folder; made != filepath.Dir(made); made = filepath.Dir(made) {
+			if _, err := os.Stat(made); !errors.Is(err, fs.ErrNotExist) {
+				break
+			}
+			d.folders[filepath.Dir(made)] = true
 		}
-		d.folders[filepath.Dir(made)] = true
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return nil, err
+		}
+		d.folders[folder] = true
 	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return "", err
-	}
-	d.folders[folder] = true
-	return path, ctx.Err()
+	return os.OpenRoot(d.root)
 }
 
 func (d *directory) syncFolders() error {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
@@ -27,12 +29,19 @@ const (
 	// An attempt is given up as stalled after this long, and a second more for every slowestRate bytes.
 	patience    = 30 * time.Second
 	slowestRate = 16 << 10
+
+	pageSize    = 1000
+	mostListed  = 1 << 24
+	longestName = 64
 )
 
 // A bucket is a [Store] in S3.
 type bucket struct {
 	*blob.Bucket
-	location string
+	client       *s3.Client
+	name, prefix string
+	location     string
+	mostPages    int
 }
 
 func openS3(ctx context.Context, u *url.URL) (Store, error) {
@@ -40,7 +49,9 @@ func openS3(ctx context.Context, u *url.URL) (Store, error) {
 	folder := strings.Trim(path.Join(u.Path, query.Get("prefix")), "/")
 	query.Del("prefix")
 	location := "s3://" + path.Join(u.Host, folder)
-	if endpoint, err := url.Parse(query.Get("endpoint")); err == nil && endpoint.Host != "" {
+	if endpoint, err := url.Parse(query.Get("endpoint")); err != nil || endpoint.User != nil {
+		return nil, errBadURL
+	} else if endpoint.Host != "" {
 		location += " at " + endpoint.Host
 		// Servers other than Amazon's seldom have a host name for each bucket.
 		if !query.Has("use_path_style") && !query.Has("s3ForcePathStyle") {
@@ -51,26 +62,26 @@ func openS3(ctx context.Context, u *url.URL) (Store, error) {
 	if !query.Has("response_checksum_validation") {
 		query.Set("response_checksum_validation", "when_required")
 	}
-	b, err := openBucket(ctx, u.Host, query)
-	if err != nil {
-		return nil, err
+	b := &bucket{name: u.Host, location: location, mostPages: mostListed / pageSize}
+	if err := b.open(ctx, query); err != nil {
+		return nil, fmt.Errorf("%s: %w", location, cmp.Or(errors.Unwrap(err), err)) // gocloud's own layer quotes the whole URL
 	}
 	if folder != "" {
-		b = blob.PrefixedBucket(b, folder+"/")
+		b.prefix = folder + "/"
+		b.Bucket = blob.PrefixedBucket(b.Bucket, b.prefix)
 	}
-	return &bucket{b, location}, nil
+	return b, nil
 }
 
-// openBucket falls back on the region that servers assume when they have been given none.
-func openBucket(ctx context.Context, name string, query url.Values) (*blob.Bucket, error) {
-	b, err := new(s3blob.URLOpener).OpenBucketURL(ctx, &url.URL{Scheme: "s3", Host: name, RawQuery: query.Encode()})
-	var client *s3.Client
-	if err != nil || !b.As(&client) || client.Options().Region != "" {
-		return b, err
+// open falls back on the region that servers assume when they have been given none.
+func (b *bucket) open(ctx context.Context, query url.Values) (err error) {
+	b.Bucket, err = new(s3blob.URLOpener).OpenBucketURL(ctx, &url.URL{Scheme: "s3", Host: b.name, RawQuery: query.Encode()})
+	if err != nil || !b.As(&b.client) || b.client.Options().Region != "" {
+		return err
 	}
 	b.Close()
 	query.Set("region", "us-east-1")
-	return openBucket(ctx, name, query)
+	return b.open(ctx, query)
 }
 
 func (b *bucket) Location() string { return b.location }
@@ -103,26 +114,32 @@ func (b *bucket) write(ctx context.Context, name string, data []byte, ifAbsent b
 	})
 }
 
+// List uses the SDK's client, because gocloud's listing panics if the server leaves a field out.
 func (b *bucket) List(ctx context.Context, folder string) ([]string, error) {
 	var names []string
-	options := &blob.ListOptions{Prefix: folder + "/"}
-	for token := blob.FirstPageToken; len(token) > 0; {
-		err := b.try(ctx, 0, func(ctx context.Context) error {
-			page, next, err := b.ListPage(ctx, token, 1000, options)
-			if err != nil {
-				return err
-			}
-			for _, file := range page {
-				names = append(names, strings.TrimPrefix(file.Key, options.Prefix))
-			}
-			token = next
-			return nil
+	request := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: new(b.prefix + folder + "/"), MaxKeys: new(int32(pageSize))}
+	for range b.mostPages {
+		var page *s3.ListObjectsV2Output
+		err := b.try(ctx, 0, func(ctx context.Context) (err error) {
+			page, err = b.client.ListObjectsV2(ctx, request)
+			return err
 		})
 		if err != nil {
 			return nil, err
 		}
+		for _, file := range page.Contents {
+			if name := strings.TrimPrefix(aws.ToString(file.Key), *request.Prefix); len(name) <= longestName {
+				names = append(names, name)
+			}
+		}
+		if request.ContinuationToken = page.NextContinuationToken; aws.ToString(request.ContinuationToken) == "" {
+			return names, nil
+		}
+		if len(names) > mostListed {
+			break
+		}
 	}
-	return names, nil
+	return nil, fmt.Errorf("%s: the listing does not end within %d files", b.location, mostListed)
 }
 
 func (b *bucket) Delete(ctx context.Context, name string) error {

@@ -33,6 +33,8 @@ type Store interface {
 	Close() error
 }
 
+var errBadURL = errors.New("the store's URL is malformed, or holds credentials, which go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+
 // Open returns the store at a path, a file:// URL or an s3://bucket/folder URL. It creates nothing.
 func Open(ctx context.Context, location string) (Store, error) {
 	if location == "" {
@@ -43,10 +45,8 @@ func Open(ctx context.Context, location string) (Store, error) {
 	}
 	u, err := url.Parse(location)
 	switch {
-	case err != nil:
-		return nil, fmt.Errorf("the store's URL is malformed: %w", errors.Unwrap(err))
-	case u.User != nil:
-		return nil, errors.New("the store's URL holds credentials; put them in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	case err != nil || u.User != nil: // the parser's own message might quote a secret
+		return nil, errBadURL
 	case u.Scheme == "s3":
 		return openS3(ctx, u)
 	case u.Scheme != "file":

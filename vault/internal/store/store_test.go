@@ -36,7 +36,7 @@ func open(t *testing.T, location string) Store {
 func TestDirectory(t *testing.T) { conform(t, filepath.Join(t.TempDir(), "not", "yet")) }
 
 func TestS3(t *testing.T) {
-	endpoint, _ := s3test.Start(t)
+	endpoint := s3test.Start(t)
 	conform(t, "s3://bucket/some/folder?endpoint="+endpoint)
 }
 
@@ -87,7 +87,7 @@ func conform(t *testing.T, location string) {
 }
 
 func TestS3RetriesBrokenReplies(t *testing.T) {
-	endpoint, _ := s3test.Start(t)
+	endpoint := s3test.Start(t)
 	target, _ := url.Parse(endpoint)
 	var replies atomic.Int32
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -122,7 +122,44 @@ func TestPlantedLinksAreNotFollowed(t *testing.T) {
 	}
 }
 
+func TestLinkedFolderIsLeftAlone(t *testing.T) {
+	ctx, dir, outside := t.Context(), t.TempDir(), t.TempDir()
+	err := errors.Join(os.WriteFile(filepath.Join(outside, "1"), nil, 0o666),
+		os.Symlink(outside, filepath.Join(dir, "a")), os.Symlink(filepath.Join(outside, "3"), filepath.Join(dir, lockName)))
+	if err != nil {
+		t.Skip(err)
+	}
+	s := open(t, dir)
+	_, listErr := s.List(ctx, "a")
+	if errs := []error{listErr, s.Delete(ctx, "a/1"), s.Put(ctx, "a/2", nil), s.Commit(ctx, "b", nil)}; slices.Contains(errs, nil) {
+		t.Errorf("got %v", errs)
+	}
+	if left, err := os.ReadDir(outside); err != nil || len(left) != 1 || left[0].Name() != "1" {
+		t.Errorf("the other directory holds %v, %v", left, err)
+	}
+}
+
+func TestMalformedListings(t *testing.T) {
+	s3test.Isolate(t)
+	const entry = "<Contents><Key>a/1</Key></Contents>" // with no time or size
+	for listing, want := range map[string]string{
+		entry: "[1] <nil>",
+		entry + "<IsTruncated>true</IsTruncated><NextContinuationToken>again</NextContinuationToken>": "does not end",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, "<ListBucketResult>"+listing+"</ListBucketResult>")
+		}))
+		s := open(t, "s3://bucket?endpoint="+server.URL).(*bucket)
+		s.mostPages = 3
+		if got := fmt.Sprint(s.List(t.Context(), "a")); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		server.Close()
+	}
+}
+
 func TestLocations(t *testing.T) {
+	s3test.Isolate(t)
 	dir := t.TempDir()
 	t.Chdir(dir)
 	want := filepath.Join(dir, "my vault")
@@ -132,7 +169,10 @@ func TestLocations(t *testing.T) {
 			t.Errorf("%s is %s", location, got)
 		}
 	}
-	for _, location := range []string{"", "ftp://a/b", "file://relative/path", "file://", "s3://id:hunter2@bucket", "s3://id:hunter2@a b"} {
+	for _, location := range []string{
+		"", "ftp://a/b", "file://relative/path", "file://", "s3://id:hunter2@bucket", "s3://id:hunter2/more@bucket",
+		"s3://bucket?secret_key=hunter2", "s3://bucket?endpoint=http://id:hunter2@127.0.0.1",
+	} {
 		if _, err := Open(t.Context(), location); err == nil || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("%q: got %v", location, err)
 		}

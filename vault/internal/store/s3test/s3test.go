@@ -10,31 +10,17 @@ import (
 	"time"
 )
 
-// Start runs versitygw until the test ends, or skips the test if that is not on PATH. It sets the environment so that
-// the SDK uses the server's credentials and looks nowhere else. It returns the server's URL and the directory that
-// holds its one bucket, which is called "bucket".
-func Start(t *testing.T) (endpoint, dir string) {
+// Start runs versitygw until the test ends, or skips the test if that is not on PATH. It calls [Isolate], and
+// returns the URL of the server, whose one bucket is called "bucket".
+func Start(t *testing.T) (endpoint string) {
 	t.Helper()
 	program, err := exec.LookPath("versitygw")
 	if err != nil {
 		t.Skip("versitygw is not on PATH")
 	}
 	root := t.TempDir()
-	for name, value := range map[string]string{
-		"AWS_EC2_METADATA_DISABLED":   "true",
-		"AWS_ACCESS_KEY_ID":           "tester",
-		"AWS_SECRET_ACCESS_KEY":       "not-a-secret",
-		"AWS_SESSION_TOKEN":           "",
-		"AWS_PROFILE":                 "",
-		"AWS_REGION":                  "",
-		"AWS_DEFAULT_REGION":          "",
-		"AWS_CONFIG_FILE":             filepath.Join(root, "none"),
-		"AWS_SHARED_CREDENTIALS_FILE": filepath.Join(root, "none"),
-	} {
-		t.Setenv(name, value)
-	}
-	dir = filepath.Join(root, "bucket")
-	if err := os.Mkdir(dir, 0o777); err != nil {
+	Isolate(t)
+	if err := os.Mkdir(filepath.Join(root, "bucket"), 0o777); err != nil {
 		t.Fatal(err)
 	}
 
@@ -55,10 +41,27 @@ func Start(t *testing.T) (endpoint, dir string) {
 		conn, err := net.Dial("tcp", address)
 		if err == nil {
 			conn.Close()
-			return "http://" + address, dir
+			return "http://" + address
 		}
 		if time.Now().After(deadline) {
 			t.Fatalf("versitygw did not start: %v", err)
 		}
+	}
+}
+
+// Isolate sets the environment so that the SDK uses the server's credentials and looks nowhere else.
+func Isolate(t *testing.T) {
+	for name, value := range map[string]string{
+		"AWS_EC2_METADATA_DISABLED":   "true",
+		"AWS_ACCESS_KEY_ID":           "tester",
+		"AWS_SECRET_ACCESS_KEY":       "not-a-secret",
+		"AWS_SESSION_TOKEN":           "",
+		"AWS_PROFILE":                 "",
+		"AWS_REGION":                  "",
+		"AWS_DEFAULT_REGION":          "",
+		"AWS_CONFIG_FILE":             filepath.Join(t.TempDir(), "none"),
+		"AWS_SHARED_CREDENTIALS_FILE": filepath.Join(t.TempDir(), "none"),
+	} {
+		t.Setenv(name, value)
 	}
 }
