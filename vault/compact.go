@@ -4,40 +4,8 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 )
-
-// Delete removes rows from every later answer, or none if an id is unknown. They stay in the store, encrypted, until
-// the next [Vault.Compact].
-func (v *Vault) Delete(ctx context.Context, ids []string) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	return v.write(ctx, func(base *snapshot, d *draft) error {
-		unknown, deleted := make(map[string]bool, len(ids)), slices.Clone(base.deleted)
-		for _, id := range ids {
-			unknown[id] = true
-		}
-		err := base.visitEntries(ctx, base.segments, func(e entry) error {
-			if id := base.id(e.id, e.serial); unknown[id] {
-				delete(unknown, id)
-				deleted.add(e.serial)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		if len(unknown) > 0 {
-			some := slices.Sorted(maps.Keys(unknown))[:min(len(unknown), 5)]
-			return fmt.Errorf("nothing was deleted, because the vault has no row for %d of the ids, such as %q", len(unknown), some)
-		}
-		d.Deleted, err = d.put(ctx, deleted.below(base.Next))
-		return err
-	})
-}
 
 // Compact partitions the live rows afresh, as one segment, and removes from the store the deleted rows and whatever
 // else the vault no longer needs. It returns how many objects it removed.

@@ -2,6 +2,7 @@ package vault
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
@@ -133,4 +134,20 @@ func sameBatch(a, b *table.Batch) bool {
 	rowsA, _ := a.Rows.AppendBinary(nil)
 	rowsB, _ := b.Rows.AppendBinary(nil)
 	return bytes.Equal(rowsA, rowsB) && reflect.DeepEqual(a.Labels, b.Labels)
+}
+
+func TestVectorsAddedAsCSV(t *testing.T) {
+	var file bytes.Buffer
+	check(t, npyio.Write(&file, mat.NewDense(2, 2, []float64{0.5, 1, 2, 3})))
+	v := build(t, newConfig(t), fileOf(t, "rows.npy", file.Bytes()), Options{})
+	if _, err := v.Add(t.Context(), text("0,1\n5,6\n")); err != nil || exported(t, v) != "0,1\n0.5,1\n2,3\n5,6\n" {
+		t.Errorf("got %q, %v", exported(t, v), err)
+	}
+}
+
+func TestIntegersThatWouldRoundAreRefused(t *testing.T) {
+	file := binary.LittleEndian.AppendUint64(npyHeader(elementNamed("int64"), 1, 1), 1<<53+1)
+	if _, _, err := Build(t.Context(), newConfig(t), fileOf(t, "rows.npy", file), Options{}); !strings.Contains(fmt.Sprint(err), "exactly") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -90,9 +90,12 @@ type Verification struct {
 	Unneeded int   // objects left by earlier versions or by unfinished writes, which a compaction removes
 }
 
-// Verify fetches and authenticates every manifest, and every object of the current version. Its error names the first
+// Verify fetches and authenticates every manifest, and every object of the newest version. Its error names the first
 // few that are damaged or missing.
 func (v *Vault) Verify(ctx context.Context) (Verification, error) {
+	if err := v.Refresh(ctx); err != nil {
+		return Verification{}, err
+	}
 	return read(ctx, v, func(s *snapshot) (Verification, error) {
 		if _, err := v.ancestor(ctx, s.manifest, 1); err != nil {
 			return Verification{}, err

@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/hushknn/hushknn/imaging"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault/internal/block"
@@ -29,18 +32,21 @@ func (v *Vault) take(ctx context.Context, source table.Source, before settings) 
 	if source.ID != "" && !before.Named {
 		return nil, errors.New("this vault's rows are known by their numbers, so added rows cannot have an id column")
 	}
+	if before.Schema.Images != nil && !holdsImages(source) {
+		return nil, fmt.Errorf("the vault holds images, and %s is neither an image nor a folder of them", source)
+	}
 	r, err := table.Open(ctx, source, before.Schema, table.Kept)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	in := &intake{contents: newContents(), source: source, settings: before}
+	in := &intake{contents: newContents(), source: source, settings: before, report: r.Report()}
 	defer func() {
 		if err != nil {
 			in.close()
 		}
 	}()
-	conform := in.adopt(r.Header(), r.Report())
+	conform := in.adopt(r.Header())
 
 	advance, done := func(int) {}, func() {}
 	if before.Schema.Images == nil { // whose reader shows its own progress
@@ -60,7 +66,11 @@ func (v *Vault) take(ctx context.Context, source table.Source, before settings) 
 		}
 		advance(batch.Rows.Len())
 	}
-	if classes := r.Classes(); len(classes) > len(before.Schema.Classes) {
+	classes := r.Classes()
+	if i := slices.IndexFunc(classes, func(class string) bool { return !utf8.ValidString(class) }); i >= 0 {
+		return nil, fmt.Errorf("%s: the label %q is not UTF-8; rename it", source, classes[i])
+	}
+	if len(classes) > len(before.Schema.Classes) {
 		wider := *before.Schema
 		wider.Classes = classes
 		in.settings.Schema = &wider
@@ -73,6 +83,9 @@ func (in *intake) add(batch *table.Batch, conform func(cells []string) []string)
 	schema, first, n := in.settings.Schema, in.rows.Len(), batch.Rows.Len()
 	if err := checkMagnitudes(batch.Rows, in.settings.space()); err != nil {
 		return fmt.Errorf("%s, counting from row %d: %w", in.source, first+1, err)
+	}
+	if strings.HasSuffix(in.report.Element, "int64") && !exactIntegers(batch.Rows) {
+		return fmt.Errorf("%s has integers of 2^53 or more, which cannot be kept exactly", in.source)
 	}
 	if first+n > maxSerial {
 		return errFull
@@ -111,53 +124,24 @@ func checkMagnitudes(rows *knn.Rows, space knn.Space) error {
 	return err
 }
 
+func exactIntegers(rows *knn.Rows) bool {
+	numbers, _ := rows.Width()
+	row := make([]float64, numbers)
+	for i := range rows.Len() {
+		if rows.Row(i, row, nil); slices.Max(row) >= 1<<53 || slices.Min(row) <= -1<<53 {
+			return false
+		}
+	}
+	return true
+}
+
+func holdsImages(source table.Source) bool {
+	info, err := os.Stat(source.Path)
+	isImage, _ := imaging.IsImage(source.Path)
+	return source.Input == nil && err == nil && (info.IsDir() || isImage)
+}
+
 // maxIDBytes is a limit because every block is padded to the longest.
 const maxIDBytes = 4096
 
 var errFull = fmt.Errorf("a vault takes at most %d rows in its life", maxSerial)
-
-// adopt widens the settings to suit a source. It returns a function that puts a row's cells in the order of the vault's
-// header and, so that the ledger reads as one table, gives their numbers the vault's decimal mark.
-func (in *intake) adopt(header []string, report table.Report) (conform func(cells []string) []string) {
-	s := &in.settings
-	if s.Element = cmp.Or(s.Element, report.Element); s.Element != report.Element && s.Element != "" {
-		s.Element = "float64"
-	}
-	mark := cmp.Or(report.Decimal, ".")
-	s.Decimal = cmp.Or(s.Decimal, mark)
-	if s.Header == nil {
-		s.Header = header
-	}
-	if slices.Equal(s.Header, header) && mark == s.Decimal {
-		return func(cells []string) []string { return cells }
-	}
-
-	free := map[string][]int{} // several columns may be nameless
-	for place, name := range s.Header {
-		free[table.Fold(name)] = append(free[table.Fold(name)], place)
-	}
-	quantities := map[string]bool{table.Fold(s.Schema.Label): s.Schema.Regress}
-	for _, c := range s.Schema.Columns {
-		quantities[table.Fold(c.Name)] = c.Kind == table.Number
-	}
-	places, remark := make([]int, len(header)), make([]bool, len(header))
-	for j, name := range header {
-		key := table.Fold(name)
-		if len(free[key]) == 0 {
-			free[key], s.Header = []int{len(s.Header)}, append(slices.Clip(s.Header), name)
-		}
-		places[j], free[key] = free[key][0], free[key][1:]
-		remark[j] = quantities[key] && mark != s.Decimal
-	}
-	swapMarks := strings.NewReplacer(".", ",", ",", ".")
-	return func(cells []string) []string {
-		placed := make([]string, len(s.Header))
-		for j, cell := range cells[:min(len(cells), len(places))] {
-			if remark[j] {
-				cell = swapMarks.Replace(cell)
-			}
-			placed[places[j]] = cell
-		}
-		return placed
-	}
-}

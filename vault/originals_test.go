@@ -7,9 +7,11 @@ import (
 	"image"
 	"image/color"
 	"image/png"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -144,6 +146,28 @@ func TestSaveReplacesNothing(t *testing.T) {
 	defer folder.Close()
 	check(t, folder.Save("a", []byte("mine")))
 	if err := folder.Save("a", []byte("other")); !strings.Contains(fmt.Sprint(err), "already holds") || string(filesIn(t, dir)["a"]) != "mine" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyImagesJoinImages(t *testing.T) {
+	v := build(t, newConfig(t), folderOf(t, map[string][]byte{"a/1.png": picture(t, 1)}), Options{})
+	var features bytes.Buffer
+	check(t, v.ExportVectors(t.Context(), &features, "npy", io.Discard))
+	asTable := fileOf(t, "rows.csv", []byte(strings.Replace(exported(t, v), "a/1.png", "a/2.png", 1)))
+	for _, source := range []table.Source{fileOf(t, "rows.npy", features.Bytes()), withID(asTable, "file")} {
+		if _, err := v.Add(t.Context(), source); !strings.Contains(fmt.Sprint(err), "holds images") {
+			t.Errorf("%s: got %v", source, err)
+		}
+	}
+}
+
+func TestLabelThatIsNotText(t *testing.T) {
+	source := folderOf(t, map[string][]byte{"a/1.png": picture(t, 1), "b/2.png": picture(t, 2)})
+	if err := os.Rename(filepath.Join(source.Path, "b"), filepath.Join(source.Path, "\xe9")); err != nil || runtime.GOOS == "windows" {
+		t.Skip("this system has no such names")
+	}
+	if _, _, err := Build(t.Context(), newConfig(t), source, Options{}); !strings.Contains(fmt.Sprint(err), "UTF-8") {
 		t.Errorf("got %v", err)
 	}
 }

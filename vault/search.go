@@ -107,8 +107,12 @@ func (s search) blocksToRead(seg *segment) (blocks int, all bool) {
 	if s.Exact || seg.plan == nil {
 		return seg.cover(), true
 	}
-	// Deleted rows still take their places in the blocks, so the k nearest of the rest lie further out.
-	blocks = seg.plan.Step(int(math.Round(float64(s.K) * float64(seg.Rows) / float64(max(1, seg.live))))).Blocks
+	// Rows that do not count still take their places in the blocks, so the k nearest of the rest lie further out.
+	counted := seg.live
+	if s.labelledOnly {
+		counted -= seg.Unlabelled
+	}
+	blocks = seg.plan.Step(int(math.Round(float64(s.K) * float64(seg.Rows) / float64(max(1, counted))))).Blocks
 	return min(blocks, seg.cover()), blocks >= seg.cover()
 }
 

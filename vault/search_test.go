@@ -215,3 +215,32 @@ func TestClassify(t *testing.T) {
 		t.Errorf("the mean is %q, %v", got, err)
 	}
 }
+
+func TestClassifyWithFewLabels(t *testing.T) {
+	rows := func(seed uint64, n int) string {
+		var csv strings.Builder
+		csv.WriteString("a,b,c,d,e,f,y\n")
+		for i, x := range slices.Collect(slices.Chunk(vectors(seed, n, 1), dimensions)) {
+			if fmt.Fprintf(&csv, "%g,%g,%g,%g,%g,%g,", x[0], x[1], x[2], x[3], x[4], x[5]); i%100 == 0 {
+				fmt.Fprint(&csv, i)
+			}
+			csv.WriteString("\n")
+		}
+		return csv.String()
+	}
+	v := build(t, newConfig(t), text(rows(1, 20_000)), Options{Hints: table.Hints{Label: "y", Regress: true}})
+	queries := queriesOf(t, v, rows(2, 200))
+	got, err := v.Classify(t.Context(), queries, ClassifyOptions{SearchOptions: SearchOptions{K: 5}})
+	check(t, err)
+	want, err := v.Classify(t.Context(), queries, ClassifyOptions{SearchOptions: SearchOptions{K: 5, Exact: true}})
+	check(t, err)
+	wrong := 0
+	for q := range want {
+		if got[q] != want[q] {
+			wrong++
+		}
+	}
+	if wrong > len(want)/10 {
+		t.Errorf("%d of %d means are not those of the five nearest", wrong, len(want))
+	}
+}

@@ -15,7 +15,7 @@ func (d *draft) addSegment(ctx context.Context, s *settings, base int, rows *blo
 	if rows.Len() == 0 {
 		return nil
 	}
-	var x index
+	x := index{Unlabelled: rows.Unlabelled()}
 	if err := d.putRows(ctx, s, rows, &x); err != nil {
 		return err
 	}

@@ -35,10 +35,11 @@ type segment struct {
 
 // An index lists a segment's objects.
 type index struct {
-	Blocks    []ref  `json:"blocks"`
-	Map       ref    `json:"map,omitzero"`
-	Pages     []page `json:"pages"`
-	FileBytes int64  `json:"file_bytes,omitempty"` // that the original files take in the store
+	Blocks     []ref  `json:"blocks"`
+	Map        ref    `json:"map,omitzero"`
+	Pages      []page `json:"pages"`
+	FileBytes  int64  `json:"file_bytes,omitempty"` // that the original files take in the store
+	Unlabelled int    `json:"unlabelled,omitempty"`
 }
 
 // cover returns how many of the first blocks hold every row between them.

@@ -107,7 +107,8 @@ func TestRollback(t *testing.T) {
 		check(t, errors.Join(os.RemoveAll(config.Store), os.CopyFS(config.Store, os.DirFS(served.Store))))
 		_, asWriter := Open(ctx, config)
 		_, asReader := Open(ctx, reader)
-		for _, err := range []error{asWriter, asReader, v.Refresh(ctx), v.Delete(ctx, []string{"1"})} {
+		_, verifyErr := v.Verify(ctx)
+		for _, err := range []error{verifyErr, asWriter, asReader, v.Refresh(ctx), v.Delete(ctx, []string{"1"})} {
 			if !errors.Is(err, ErrRollback) {
 				t.Errorf("%s: got %v", name, err)
 			}

@@ -242,7 +242,7 @@ func TestStoreThatOverwritesIsRefused(t *testing.T) {
 func TestCrowdInADirectory(t *testing.T) { crowd(t, newConfig(t)) }
 
 func TestCrowdInS3(t *testing.T) {
-	endpoint, _ := s3test.Start(t)
+	endpoint := s3test.Start(t)
 	config := newConfig(t)
 	config.Store = "s3://bucket/vaults/one?endpoint=" + endpoint
 	crowd(t, config)
@@ -303,5 +303,13 @@ func crowd(t *testing.T, config Config) {
 	}
 	if v.Info().Rows < 2+4 {
 		t.Errorf("too few writes landed: %q", rows)
+	}
+}
+
+func TestDeleteTakesIDsAsTheyArePrinted(t *testing.T) {
+	v := build(t, newConfig(t), withID(text("id,x\n@a,1\n@b,2\n'@b,3\nc,4\n"), "id"), Options{})
+	check(t, v.Delete(t.Context(), []string{"'@a", "'@b"}))
+	if err := v.Delete(t.Context(), []string{"'c"}); err == nil || exported(t, v) != "id,x\n@b,2\nc,4\n" {
+		t.Errorf("got %q, %v", exported(t, v), err)
 	}
 }

@@ -76,7 +76,7 @@ func readLines(path string) (lines []string, err error) {
 	}
 	scanner := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	for scanner.Scan() {
-		if line := strings.TrimSpace(scanner.Text()); line != "" {
+		if line := scanner.Text(); strings.TrimSpace(line) != "" {
 			lines = append(lines, line)
 		}
 	}

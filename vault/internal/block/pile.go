@@ -3,6 +3,7 @@ package block
 import (
 	"context"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -11,11 +12,12 @@ import (
 
 // A Pile is a sequence of rows in a spool. It is not safe for concurrent use.
 type Pile struct {
-	spool  *spool.Spool
-	pieces []piece
-	rows   int
-	bytes  int
-	buffer []byte
+	spool      *spool.Spool
+	pieces     []piece
+	rows       int
+	unlabelled int
+	bytes      int
+	buffer     []byte
 }
 
 type piece struct {
@@ -28,6 +30,9 @@ func NewPile(s *spool.Spool) *Pile { return &Pile{spool: s} }
 
 // Len returns the number of rows.
 func (p *Pile) Len() int { return p.rows }
+
+// Unlabelled returns how many rows have NaN for a label.
+func (p *Pile) Unlabelled() int { return p.unlabelled }
 
 // RowBytes returns the mean size of a row as it is stored.
 func (p *Pile) RowBytes() int { return max(1, p.bytes/max(1, p.rows)) }
@@ -45,6 +50,11 @@ func (p *Pile) Add(b *Block) (err error) {
 		return err
 	}
 	p.pieces = append(p.pieces, piece{added, b.Len()})
+	for _, label := range b.Labels {
+		if math.IsNaN(label) {
+			p.unlabelled++
+		}
+	}
 	p.rows += b.Len()
 	p.bytes += added.Len()
 	return nil

@@ -1,0 +1,58 @@
+package vault
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Delete removes rows from every later answer, or none if an id is unknown. They stay in the store, encrypted, until
+// the next [Vault.Compact].
+func (v *Vault) Delete(ctx context.Context, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	return v.write(ctx, func(base *snapshot, d *draft) error {
+		serials := make(map[string]int, len(ids)) // -1 until found
+		for _, id := range ids {
+			serials[id], serials[rearmed(id)] = -1, -1
+		}
+		err := base.visitEntries(ctx, base.segments, func(e entry) error {
+			if id := base.id(e.id, e.serial); serials[id] < 0 {
+				serials[id] = e.serial
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		unknown, deleted := []string(nil), slices.Clone(base.deleted)
+		for _, id := range ids {
+			switch {
+			case serials[id] >= 0:
+				deleted.add(serials[id])
+			case serials[rearmed(id)] >= 0:
+				deleted.add(serials[rearmed(id)])
+			default:
+				unknown = append(unknown, id)
+			}
+		}
+		if len(unknown) > 0 {
+			some := unknown[:min(len(unknown), 5)]
+			return fmt.Errorf("nothing was deleted, because the vault has no row for %d of the ids, such as %q", len(unknown), some)
+		}
+		d.Deleted, err = d.put(ctx, deleted.below(base.Next))
+		return err
+	})
+}
+
+// rearmed removes the apostrophe that [table.Writer] puts before an id that looks like a formula.
+func rearmed(id string) string {
+	rest, cut := strings.CutPrefix(id, "'")
+	if !cut || strings.IndexFunc(rest, unicode.IsLetter) == 0 || strings.IndexFunc(rest, unicode.IsDigit) == 0 {
+		return id
+	}
+	return rest
+}
