@@ -17,6 +17,7 @@ import (
 	_ "golang.org/x/image/webp"
 
 	"github.com/hushknn/hushknn/imaging/internal/dicom"
+	"github.com/hushknn/hushknn/imaging/internal/lines"
 	"github.com/hushknn/hushknn/imaging/internal/raster"
 	"github.com/hushknn/hushknn/imaging/internal/scan"
 )
@@ -95,6 +96,9 @@ func decodePixels(data []byte, format string, longer, side int) (raster.Picture,
 			}
 			break // the full decoder reads it, or says what is wrong
 		}
+	}
+	if p, ok := lines.PNG(data); ok {
+		return p, nil
 	}
 	img, _, err := image.Decode(bytes.NewReader(data))
 	if err != nil {

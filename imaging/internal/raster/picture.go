@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"image"
-	"image/color"
 	"image/draw"
 	"math/bits"
 )
@@ -91,16 +90,31 @@ func FromImage(img image.Image) Picture {
 		last := img.COffset(img.Rect.Max.X-1, img.Rect.Max.Y-1)
 		chroma := func(pix []uint8) Plane { return Plane{last%img.CStride + 1, last/img.CStride + 1, img.CStride, pix} }
 		return Picture{Y: Plane{width, height, img.YStride, img.Y}, Cb: chroma(img.Cb), Cr: chroma(img.Cr)}
+	case *image.Paletted:
+		return fromPaletted(img)
 	}
 	p := NewPicture(width, height)
 	line := image.NewRGBA(image.Rect(0, 0, width, 1))
 	for y := range height {
 		draw.Draw(line, line.Rect, img, img.Bounds().Min.Add(image.Pt(0, y)), draw.Src)
-		luma, cb, cr := p.Y.Row(y), p.Cb.Row(y), p.Cr.Row(y)
-		for x := range luma {
-			rgba := line.Pix[4*x:][:4]
-			white := 255 - rgba[3]
-			luma[x], cb[x], cr[x] = color.RGBToYCbCr(rgba[0]+white, rgba[1]+white, rgba[2]+white)
+		p.setRGBA(y, line.Pix)
+	}
+	return p
+}
+
+// fromPaletted converts each colour once. An index beyond the palette is black.
+func fromPaletted(img *image.Paletted) Picture {
+	swatches := image.NewRGBA(image.Rect(0, 0, 256, 1))
+	draw.Draw(swatches, swatches.Rect, image.Black, image.Point{}, draw.Src)
+	for i, c := range img.Palette {
+		swatches.Set(i, 0, c)
+	}
+	colours, p := FromImage(swatches), NewPicture(img.Rect.Dx(), img.Rect.Dy())
+	lumas, cbs, crs := (*[256]uint8)(colours.Y.Pix), (*[256]uint8)(colours.Cb.Pix), (*[256]uint8)(colours.Cr.Pix)
+	for y := range p.Y.Height {
+		luma, cb, cr := p.rows(y)
+		for x, i := range img.Pix[y*img.Stride:][:len(luma)] {
+			luma[x], cb[x], cr[x] = lumas[i], cbs[i], crs[i]
 		}
 	}
 	return p

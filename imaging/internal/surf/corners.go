@@ -5,6 +5,7 @@ package surf
 
 import (
 	"image"
+	"slices"
 
 	"github.com/hushknn/hushknn/imaging/internal/raster"
 )
@@ -23,108 +24,103 @@ const (
 	border = 3
 )
 
-// A tensor holds sums of the products of gradients over a window.
-type tensor struct{ xx, xy, yy int64 }
-
-func (t tensor) det() int64   { return t.xx*t.yy - t.xy*t.xy }
-func (t tensor) trace() int64 { return t.xx + t.yy }
-
 // Corners returns a plane's corners, row by row. They are the pixels that pass
 // the neighbour filter, then the Harris threshold, then Förstner's tests.
 func Corners(p raster.Plane) []image.Point {
-	return refine(p, strongest(p, candidates(p)))
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	return slices.Clone(w.refine(p, w.strongest(p, w.candidates(p))))
 }
 
 // candidates returns the pixels that are like two to six of their eight
 // neighbours. Fewer suggests noise, and more a flat area.
-func candidates(p raster.Plane) []image.Point {
+func (w *workspace) candidates(p raster.Plane) []image.Point {
 	var like [511]uint8 // by the difference, plus 255
 	for d := -similar; d <= similar; d++ {
 		like[d+255] = 1
 	}
-	points := make([]image.Point, 0, p.Width*p.Height/2)
+	points, count := reuse(&w.points, p.Width*p.Height), 0
 	for y := border; y < p.Height-border; y++ {
 		above, row, below := p.Row(y-1), p.Row(y), p.Row(y+1)
 		for x := border; x < len(row)-border; x++ {
 			is := (*[256]uint8)(like[255-int(row[x]):])
 			n := is[above[x-1]] + is[above[x]] + is[above[x+1]] + is[row[x-1]] +
 				is[row[x+1]] + is[below[x-1]] + is[below[x]] + is[below[x+1]]
-			if 2 <= n && n <= 6 {
-				points = append(points, image.Pt(x, y))
-			}
+			points[count] = image.Pt(x, y)
+			count += 0b1111100 >> (n & 15) & 1 // 1 if n is from 2 to 6
 		}
 	}
-	return points
+	return points[:count]
 }
 
 // strongest keeps the points whose Harris response, det − 0.04·trace², is at
-// least a fixed share of the greatest.
-func strongest(p raster.Plane, points []image.Point) []image.Point {
-	xx, xy, yy := make([]int32, p.Width*p.Height), make([]int32, p.Width*p.Height), make([]int32, p.Width*p.Height)
+// least a fixed share of the greatest. The window is that of [raster.Blur].
+func (w *workspace) strongest(p raster.Plane, points []image.Point) []image.Point {
+	gradients := reuse(&w.products, p.Width*p.Height)
 	for y := 1; y < p.Height-1; y++ {
-		above, row, below := p.Row(y-1), p.Row(y), p.Row(y+1)
+		above, row, below, out := p.Row(y-1), p.Row(y), p.Row(y+1), gradients[y*p.Width:][:p.Width]
 		for x := 1; x < len(row)-1; x++ {
-			dx, dy := int32(row[x+1])-int32(row[x-1]), int32(below[x])-int32(above[x])
-			i := y*p.Width + x
-			xx[i], xy[i], yy[i] = dx*dx, dx*dy, dy*dy
+			out[x] = productsOf(int64(row[x+1])-int64(row[x-1]), int64(below[x])-int64(above[x]))
 		}
 	}
-	for _, products := range [][]int32{xx, xy, yy} {
-		raster.Blur(products, p.Width)
-	}
-	responses, greatest := make([]int64, len(points)), int64(0)
+	responses, greatest := reuse(&w.strengths, len(points)), int64(0)
+	columns, y := make([]tensor, p.Width), -1 // blurred down, around row y
 	for n, point := range points {
-		i := point.Y*p.Width + point.X
-		t := tensor{int64(xx[i]), int64(xy[i]), int64(yy[i])}
+		if point.Y != y {
+			y = point.Y
+			blurDown(columns, gradients[(y-2)*p.Width:])
+		}
+		t := blurAcross((*[5]tensor)(columns[point.X-2:]))
 		responses[n] = 25*t.det() - t.trace()*t.trace()
 		greatest = max(greatest, responses[n])
 	}
-	kept := points[:0]
+	kept, least := 0, greatest/faintest
 	for n, point := range points {
-		if responses[n] > greatest/faintest {
-			kept = append(kept, point)
+		if points[kept] = point; responses[n] > least { // so written, it needs no branch
+			kept++
 		}
 	}
-	return kept
+	return points[:kept]
 }
 
 // refine keeps the points that are round enough, and then those whose weight
 // is the greatest among their neighbours. A tie goes to the first.
-func refine(p raster.Plane, points []image.Point) []image.Point {
-	weights := make([]int32, p.Width*p.Height)
+func (w *workspace) refine(p raster.Plane, points []image.Point) []image.Point {
+	diagonals, weights := w.roberts(p), reuse(&w.weights, p.Width*p.Height)
+	clear(weights)
+	round := points[:0]
 	for _, point := range points {
-		if t := roberts(p, point); t.det() > 0 && 400*t.det() >= roundness*t.trace()*t.trace() {
-			weights[point.Y*p.Width+point.X] = int32(256*t.det()/t.trace()) + 1
+		i := point.Y*p.Width + point.X
+		t := (diagonals[i-p.Width] + diagonals[i] + diagonals[i+p.Width]).tensor()
+		if t.det() > 0 && 400*t.det() >= roundness*t.trace()*t.trace() {
+			weights[i] = int32(256*t.det()/t.trace()) + 1
+			round = append(round, point)
 		}
 	}
-	kept := points[:0]
-	for _, point := range points {
-		if i := point.Y*p.Width + point.X; weights[i] > 0 && isHeaviest(weights, i, p.Width) {
-			kept = append(kept, point)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(round, func(point image.Point) bool { return !isHeaviest(weights, point.Y*p.Width+point.X, p.Width) })
 }
 
-// roberts sums the diagonal gradients over a 3×3 window.
-func roberts(p raster.Plane, at image.Point) (t tensor) {
-	for y := at.Y - 1; y <= at.Y+1; y++ {
-		upper, lower := p.Row(y)[at.X-1:][:4], p.Row(y + 1)[at.X-1:][:4]
-		for x := range 3 {
-			u, v := int64(lower[x+1])-int64(upper[x]), int64(upper[x+1])-int64(lower[x])
-			t = tensor{t.xx + u*u, t.xy + u*v, t.yy + v*v}
+// roberts returns the products of the diagonal gradients, summed over each pixel and the two beside it.
+func (w *workspace) roberts(p raster.Plane) []products {
+	sums := reuse(&w.products, p.Width*p.Height)
+	for y := range p.Height - 1 {
+		upper, lower, out := p.Row(y), p.Row(y+1), sums[y*p.Width:][:p.Width]
+		var left, middle products
+		for x := 1; x < len(upper); x++ {
+			right := productsOf(int64(lower[x])-int64(upper[x-1]), int64(upper[x])-int64(lower[x-1]))
+			out[max(x-2, 0)], left, middle = left+middle+right, middle, right
 		}
 	}
-	return t
+	return sums
 }
 
 func isHeaviest(weights []int32, i, width int) bool {
-	for dy := -spacing; dy <= spacing; dy++ {
-		for j := i + dy*width - spacing; j <= i+dy*width+spacing; j++ {
-			if weights[j] > weights[i] || weights[j] == weights[i] && j < i {
-				return false
-			}
-		}
+	// Whole rows are compared at once, the nearest first, to spare branches that cannot be predicted.
+	heaviest := func(dy int) int32 {
+		w := (*[2*spacing + 1]int32)(weights[i+dy*width-spacing:])
+		return max(w[0], w[1], w[2], w[3], w[4], w[5], w[6])
 	}
-	return true
+	w := (*[2*spacing + 1]int32)(weights[i-spacing:])
+	return w[3] > max(w[0], w[1], w[2], heaviest(-1), w[4]-1, w[5]-1, w[6]-1, heaviest(1)-1) &&
+		w[3] > max(heaviest(-2), heaviest(-3), heaviest(2)-1, heaviest(3)-1)
 }

@@ -3,6 +3,7 @@ package surf
 import (
 	"image"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/hushknn/hushknn/imaging/internal/raster"
@@ -34,27 +35,37 @@ type field struct {
 	stride    int
 }
 
-// haar returns the responses of wavelets of the given even side.
-func haar(p raster.Plane, side int) field {
-	f := field{make([]response, (p.Width+2*margin)*(p.Height+2*margin)), p.Width + 2*margin}
-	half := side / 2
-	sums, drops := make([]int16, p.Width), make([]int16, p.Width) // of each column under the wavelet
-	for y := half; y <= p.Height-half; y++ {
-		clear(sums)
-		clear(drops)
-		for i := range half {
-			above, below := p.Row(y-1-i), p.Row(y+i)
-			for x := range sums {
-				sums[x] += int16(below[x]) + int16(above[x])
-				drops[x] += int16(below[x]) - int16(above[x])
-			}
+// integrate sums the pixels above and to the left of every point. The sums may wrap around, since the responses do not.
+func (w *workspace) integrate(p raster.Plane) {
+	stride := p.Width + 1
+	integral := reuse(&w.integral, stride*(p.Height+1))
+	clear(integral)
+	for y := range p.Height {
+		pixels, sum := p.Row(y), 0
+		above, out := integral[y*stride+1:][:len(pixels)], integral[(y+1)*stride+1:][:len(pixels)]
+		for x, v := range pixels {
+			sum += int(v)
+			out[x] = above[x] + int16(sum)
 		}
-		out := f.responses[f.index(image.Pt(0, y)):][:p.Width+1]
-		for i := range half {
-			for x := half; x <= p.Width-half; x++ {
-				out[x].dx += sums[x+i] - sums[x-1-i]
-				out[x].dy += drops[x+i] + drops[x-1-i]
-			}
+	}
+}
+
+// haar returns the responses of wavelets of the given even side, on the plane last integrated. They last until the next call.
+func (w *workspace) haar(p raster.Plane, side int) field {
+	f := field{reuse(&w.responses, (p.Width+2*margin)*(p.Height+2*margin)), p.Width + 2*margin}
+	clear(f.responses)
+	stride, half := p.Width+1, side/2
+	row := func(y int) []int16 { return w.integral[y*stride:][:stride] }
+	sums := make([]response, stride) // of the columns to the left: under the wavelet, and of its lower half less its upper
+	for y := half; y <= p.Height-half && side <= p.Width; y++ {
+		top, middle, bottom := row(y-half), row(y), row(y+half)
+		for x := range sums {
+			sums[x] = response{bottom[x] - top[x], bottom[x] - 2*middle[x] + top[x]}
+		}
+		out := f.responses[f.index(image.Pt(half, y)):][:stride-side]
+		left, centre, right := sums[:len(out)], sums[half:][:len(out)], sums[side:][:len(out)]
+		for x := range out {
+			out[x] = response{right[x].dx - 2*centre[x].dx + left[x].dx, right[x].dy - left[x].dy}
 		}
 	}
 	return f
@@ -111,9 +122,17 @@ var layout = sync.OnceValue(func() *geometry {
 // Append appends the oriented SURF descriptor of each corner: for each of 4×4
 // squares, Σdx, Σdy, Σ|dx| and Σ|dy|, scaled to a length of 127 and added to 128.
 func Append(descriptors []uint8, p raster.Plane, corners []image.Point) []uint8 {
-	g, wide, fine := layout(), haar(p, 4), haar(p, 2)
-	for _, corner := range corners {
-		descriptors = g.describe(descriptors, fine, corner, g.orientation(wide, corner))
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	w.integrate(p)
+	g, wide, facing := layout(), w.haar(p, 4), make([]int, len(corners))
+	for i, corner := range corners {
+		facing[i] = g.orientation(wide, corner)
+	}
+	fine := w.haar(p, 2)
+	descriptors = slices.Grow(descriptors, Len*len(corners))
+	for i, corner := range corners {
+		descriptors = g.describe(descriptors, fine, corner, facing[i])
 	}
 	return descriptors
 }
@@ -121,23 +140,24 @@ func Append(descriptors []uint8, p raster.Plane, corners []image.Point) []uint8 
 // orientation returns the angle of the longest sum of responses within a sector of 60°.
 func (g *geometry) orientation(f field, corner image.Point) int {
 	compass, centre := texture.Directions(), f.index(corner)
-	var sums [angles]image.Point
+	var sums [sectorAngles + angles]pair // the last sector also stands before the first
 	for _, s := range g.disc {
 		r := f.near(centre, s.offset)
-		v := image.Pt(int(r.dx), int(r.dy))
-		angle := compass.Direction(v.X/8, v.Y/8) / (texture.Turn / angles)
-		sums[angle] = sums[angle].Add(v.Mul(s.weight))
+		dx, dy := int(r.dx), int(r.dy)
+		sums[sectorAngles+uint(compass.Direction(dx/8, dy/8))/(texture.Turn/angles)] += pairOf(dx, dy) * pair(s.weight)
 	}
-	var sector, best image.Point
-	for _, sum := range sums[angles-sectorAngles:] {
-		sector = sector.Add(sum)
+	copy(sums[:], sums[angles:])
+	var sector, longest pair
+	for _, sum := range sums[:sectorAngles] {
+		sector += sum
 	}
-	for angle, sum := range sums {
-		sector = sector.Add(sum).Sub(sums[(angle+angles-sectorAngles)%angles])
-		if sector.X*sector.X+sector.Y*sector.Y > best.X*best.X+best.Y*best.Y {
-			best = sector
+	for angle, most := 0, 0; angle < angles; angle++ {
+		sector += sums[sectorAngles+angle] - sums[angle]
+		if x, y := sector.split(); x*x+y*y > most {
+			longest, most = sector, x*x+y*y
 		}
 	}
+	best := image.Pt(longest.split())
 	best = best.Mul(255).Div(max(best.X, -best.X, best.Y, -best.Y, 1))
 	return (compass.Direction(best.X, best.Y) + 1) / (texture.Turn / angles) % angles
 }
@@ -146,14 +166,9 @@ func (g *geometry) describe(descriptors []uint8, f field, corner image.Point, an
 	cos, sin, centre := int(g.cos[angle]), int(g.sin[angle]), f.index(corner)
 	var sums [Len]int
 	for square := range g.windows[angle] {
-		var sumX, sumY, sizeX, sizeY int
-		for _, s := range &g.windows[angle][square] {
-			r := f.near(centre, s)
-			along, across := int(r.dx)*cos+int(r.dy)*sin, int(r.dy)*cos-int(r.dx)*sin
-			sumX, sumY = sumX+along, sumY+across
-			sizeX, sizeY = sizeX+abs(along), sizeY+abs(across)
-		}
-		*(*[4]int)(sums[4*square:]) = [4]int{sumX, sumY, sizeX, sizeY}
+		all, positive := f.sum(centre, &g.windows[angle][square], pairOf(cos, -sin), pairOf(sin, cos))
+		sums[4*square], sums[4*square+1] = all.split()
+		sums[4*square+2], sums[4*square+3] = (2*positive - all).split()
 	}
 	squares := 1
 	for _, sum := range sums {
@@ -166,7 +181,13 @@ func (g *geometry) describe(descriptors []uint8, f field, corner image.Point, an
 	return descriptors
 }
 
-func abs(v int) int {
-	sign := v >> 63
-	return v ^ sign - sign
+// sum turns the responses in a square and adds them: all of them, and their positive parts.
+// xAxis and yAxis are what the plane's axes become.
+func (f field) sum(centre int, square *[25]offset, xAxis, yAxis pair) (all, positive pair) {
+	for i := range square {
+		r := f.near(centre, square[i])
+		turned := pair(r.dx)*xAxis + pair(r.dy)*yAxis
+		all, positive = all+turned, positive+turned.positive()
+	}
+	return all, positive
 }

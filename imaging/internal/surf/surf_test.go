@@ -31,7 +31,7 @@ func TestCandidatesAreLikeTwoToSixNeighbours(t *testing.T) {
 			}
 		}
 	}
-	if got := candidates(p); !slices.Equal(got, want) {
+	if got := new(workspace).candidates(p); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -72,9 +72,15 @@ func TestThresholdAdaptsToTheStrongestCorner(t *testing.T) {
 func TestRefineRejectsAnEdge(t *testing.T) {
 	p := boxes(map[image.Rectangle]uint8{image.Rect(10, 12, 30, 40): 200})
 	corner, beside, edge := image.Pt(10, 12), image.Pt(9, 11), image.Pt(20, 12)
-	if got := refine(p, []image.Point{beside, corner, edge}); !slices.Equal(got, []image.Point{corner}) {
+	if got := new(workspace).refine(p, []image.Point{beside, corner, edge}); !slices.Equal(got, []image.Point{corner}) {
 		t.Errorf("got %v", got)
 	}
+}
+
+func haar(p raster.Plane, side int) field {
+	var w workspace
+	w.integrate(p)
+	return w.haar(p, side)
 }
 
 func TestHaar(t *testing.T) {
@@ -156,3 +162,5 @@ func TestWindowsStayInsideTheMargin(t *testing.T) {
 		}
 	}
 }
+
+func abs(v int) int { return max(v, -v) }
