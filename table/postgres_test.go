@@ -1,65 +1,17 @@
-//go:build unix
-
 package table
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"os/user"
-	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
+
+	"github.com/hushknn/hushknn/internal/servers"
 )
 
 const testPassword = "s3cr3t-w0rd"
 
-// startPostgres runs a server that listens only on a socket of its own, and returns its URL.
-func startPostgres(t *testing.T) string {
-	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
-	if len(found) == 0 {
-		t.Skip("PostgreSQL is not installed")
-	}
-	dir, err := os.MkdirTemp("", "pg") // t.TempDir is closed to other users
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	passwordFile := save(t, dir, "password", testPassword).Path
-
-	var as *syscall.Credential
-	if os.Getuid() == 0 { // the server will not run as root
-		account, err := user.Lookup("postgres")
-		if err != nil {
-			t.Skip(err)
-		}
-		uid, _ := strconv.Atoi(account.Uid)
-		gid, _ := strconv.Atoi(account.Gid)
-		as = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-		for _, path := range []string{dir, passwordFile} {
-			if err := os.Chown(path, uid, gid); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	run := func(program string, args ...string) {
-		cmd := exec.Command(filepath.Join(filepath.Dir(found[0]), program), append(args, "-D", filepath.Join(dir, "data"))...)
-		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: as}
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", program, err, out)
-		}
-	}
-	run("initdb", "--no-sync", "--no-locale", "-E", "UTF8", "-U", "reader", "-A", "scram-sha-256", "--pwfile", passwordFile)
-	run("pg_ctl", "start", "-l", filepath.Join(dir, "log"), "-o", "-F -h '' -p 5432 -c DateStyle=German -c TimeZone=Asia/Tokyo -k "+dir)
-	t.Cleanup(func() { run("pg_ctl", "stop", "-m", "immediate") })
-	return "postgres://reader@/postgres?port=5432&host=" + dir
-}
-
 func TestPostgres(t *testing.T) {
-	t.Setenv("PGPASSWORD", testPassword)
-	url := startPostgres(t)
+	url := servers.Use(t, servers.Postgres)
 	query := func(sql string) Source { return Source{Path: url, Query: sql} }
 
 	sameAsClean(t, query(`SELECT * FROM (VALUES

@@ -21,8 +21,18 @@ HOG_SIDE = 128
 LBP_SIDE = 192
 
 
+def open_image(path: str) -> Image.Image:
+    if not path.endswith(".dcm"):
+        return Image.open(path)
+    import pydicom
+
+    pixels = pydicom.dcmread(path).pixel_array
+    low, high = pixels.min(), pixels.max()
+    return Image.fromarray(((pixels - low) * np.float32(255 / (high - low))).astype(np.uint8))
+
+
 def describe(path: str) -> npt.NDArray[np.float32]:
-    with Image.open(path) as image:
+    with open_image(path) as image:
         scale = LBP_SIDE / max(image.size)
         size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
         image.draft("L", size)

@@ -11,7 +11,6 @@ import gzip
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 import timeit
@@ -26,8 +25,10 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
+from blas import use_fastest_kernels
+
 Matrix = NDArray[Any]
-Search = Callable[[Matrix], object]
+Search = Callable[[Matrix], Any]
 
 
 def draw(kind: str, count: int, columns: int) -> Matrix:
@@ -111,12 +112,7 @@ def main() -> None:
     if args.avx2:
         os.environ["GODEBUG"] = "cpu.avx512f=off"
 
-    # OpenBLAS picks its kernels as it loads, and falls back to slow ones on a CPU that is newer than itself.
-    core = "SkylakeX" if "avx512f" in Path("/proc/cpuinfo").read_text() and not args.avx2 else "Haswell"
-    if os.environ.get("OPENBLAS_CORETYPE") != core:
-        os.environ["OPENBLAS_CORETYPE"] = core
-        os.environ.pop("OPENBLAS_L2_SIZE", None)
-        os.execv(sys.executable, [sys.executable, *sys.argv])
+    use_fastest_kernels(avx512=not args.avx2)
 
     print("| Workload | Queries/s | Best peer | Ratio | Build / read, ms |\n|---|--:|--:|--:|--:|")
     for workload in args.workloads:

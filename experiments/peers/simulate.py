@@ -3,7 +3,6 @@
 Usage: simulate.py MASTER_BINARY [landsat | ROWS:COLUMNS:QUERIES]...
 The federation has six sites and default settings; the peer reads the pooled file. Times are the best of three.
 """
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from blas import use_fastest_kernels
+
 SITES = 6
 LANDSAT = Path(__file__).resolve().parents[2] / "internal/dataset/data/landsat"
 PEER = """
@@ -20,10 +21,11 @@ import sys
 import pandas as pd
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
-rows, queries = pd.read_csv("pooled.csv"), pd.read_csv("queries.csv")
+queries, *sites = map(pd.read_csv, sys.argv[1:])
+rows = pd.concat(sites, copy=False)
 labels, scaler = rows.pop("class"), StandardScaler()
 model = KNeighborsClassifier(3, n_jobs=-1).fit(scaler.fit_transform(rows), labels)
-pd.DataFrame({"prediction": model.predict(scaler.transform(queries))}).to_csv(sys.stdout, index=False)
+pd.DataFrame({"prediction": model.predict(scaler.transform(queries[rows.columns]))}).to_csv(sys.stdout, index=False)
 """
 
 
@@ -39,13 +41,10 @@ def make(workload: str) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def best(command: list[str], folder: str) -> tuple[float, list[bytes]]:
-    # Debian's OpenBLAS does not know recent CPUs, so name its fastest kernels.
-    env = {k: v for k, v in os.environ.items() if k != "OPENBLAS_L2_SIZE"}
-    env["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512f" in Path("/proc/cpuinfo").read_text() else "Haswell"
     times = []
     for _ in range(3):
         start = time.perf_counter()
-        out = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True).stdout
+        out = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
         times.append(time.perf_counter() - start)
     return min(times), out.splitlines()
 
@@ -53,6 +52,7 @@ def best(command: list[str], folder: str) -> tuple[float, list[bytes]]:
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
+    use_fastest_kernels()
     for workload in sys.argv[2:] or ["landsat", "300000:40:20000"]:
         rows, queries = make(workload)
         with tempfile.TemporaryDirectory() as folder:
@@ -63,7 +63,7 @@ def main() -> None:
                 site.to_csv(f"{folder}/site{i}.csv", index=False)
                 command += ["--site", f"site{i}.csv"]
             ours, got = best(command, folder)
-            theirs, want = best([sys.executable, "-c", PEER], folder)
+            theirs, want = best([sys.executable, "-c", PEER, "queries.csv", "pooled.csv"], folder)
         differ = sum(a != b for a, b in zip(got, want, strict=True))
         print(f"{workload}: {ours:.3f} s; the peer {theirs:.3f} s; {theirs / ours:.1f}x; {differ} predictions differ")
 

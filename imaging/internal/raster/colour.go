@@ -9,17 +9,21 @@ func (p Picture) SetRGB(y int, pixels []uint8) {
 	}
 }
 
-// SetNRGBA sets row y from four bytes a pixel, laid on white. It overwrites them.
+// SetNRGBA sets row y from four bytes a pixel, laid on white.
 func (p Picture) SetNRGBA(y int, pixels []uint8) {
-	for i := 3; i < len(pixels); i += 4 {
-		if alpha := uint32(pixels[i]) * 0x101; alpha != 0xffff {
-			for c := i - 3; c < i; c++ {
-				pixels[c] = uint8(uint32(pixels[c]) * alpha / 0xff >> 8) // as image/draw rounds
-			}
+	luma, cb, cr := p.rows(y)
+	for x := range luma {
+		rgba := pixels[4*x : 4*x+4 : 4*x+4]
+		r, g, b := rgba[0], rgba[1], rgba[2]
+		if alpha := rgba[3]; alpha != 255 {
+			r, g, b = onWhite(r, alpha), onWhite(g, alpha), onWhite(b, alpha)
 		}
+		luma[x], cb[x], cr[x] = toYCbCr(r, g, b)
 	}
-	p.setRGBA(y, pixels)
 }
+
+// onWhite rounds as image/draw does.
+func onWhite(v, alpha uint8) uint8 { return uint8(uint32(v)*uint32(alpha)*0x101/0xff>>8) + 255 - alpha }
 
 // setRGBA is like SetNRGBA, for colours that are already multiplied by their alpha.
 func (p Picture) setRGBA(y int, pixels []uint8) {

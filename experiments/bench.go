@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/experiments/internal/bench"
+)
+
+type benchOptions struct {
+	bench.Options
+	only, peer, out string
+}
+
+func init() {
+	var o benchOptions
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Time every feature through every interface, beside its peer",
+		Example: `  experiments bench
+  experiments bench --only '^read/|http$' --dir inputs`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	flags := cmd.PersistentFlags()
+	flags.StringVar(&o.Dir, "dir", "", "keep the generated inputs in this `folder`, and reuse them")
+	flags.StringVar(&o.Bin, "bin", "", "the `folder` of master, slave and vault (default: build them)")
+	flags.StringVar(&o.peer, "peer", "python3 experiments/peers/bench.py", "the `command` that times the peers, or '' for none")
+	flags.Uint64Var(&o.Seed, "seed", 1, "the inputs' seed")
+	cmd.Flags().StringVar(&o.only, "only", "", "run the cases whose names match this `regexp`")
+	cmd.Flags().StringVar(&o.out, "out", "", "also save the report in this `folder`")
+
+	cmd.AddCommand(&cobra.Command{
+		Use:   "case NAME SIZE",
+		Short: "Run one case in this process, as for a profile",
+		Args:  cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			size, err := strconv.Atoi(args[1])
+			if err != nil {
+				return err
+			}
+			o.PeerCommand, o.Dir = strings.Fields(o.peer), cmp.Or(o.Dir, os.TempDir())
+			return bench.Measure(cmd.Context(), o.Options, args[0], size, cmd.OutOrStdout())
+		},
+	})
+	root.AddCommand(cmd)
+}
+
+func (o benchOptions) run(cmd *cobra.Command) error {
+	only, err := regexp.Compile(o.only)
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	temp, err := os.MkdirTemp("", "bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp)
+	o.Dir = cmp.Or(o.Dir, temp)
+	if err := os.MkdirAll(o.Dir, 0o777); err != nil {
+		return err
+	}
+	if o.Bin == "" {
+		o.Bin = temp
+		build := exec.CommandContext(cmd.Context(), "go", "build", "-o", temp+string(filepath.Separator), "./cmd/...")
+		if out, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("building the commands: %w; run this from the top of the source tree, or give --bin\n%s", err, out)
+		}
+	}
+
+	oneCase := []string{self, "bench", "case", "--dir", o.Dir, "--bin", o.Bin, "--peer", o.peer, "--seed", fmt.Sprint(o.Seed)}
+	r, err := bench.Run(cmd.Context(), only, oneCase, cmd.ErrOrStderr())
+	if r == nil {
+		return err
+	}
+	fmt.Fprint(cmd.OutOrStdout(), r.Markdown())
+	if o.out != "" {
+		err = errors.Join(err, r.Save(o.out, "bench"))
+	}
+	return err
+}

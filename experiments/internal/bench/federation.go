@@ -1,0 +1,109 @@
+package bench
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
+)
+
+// Unless a case varies them, a federation has so many sites, rows at each, and queries.
+const (
+	sites       = 3
+	siteRows    = 3000
+	someQueries = 1000
+)
+
+type settings = protocol.Settings
+
+var federationCases = []benchmark{
+	{"federation/blind/library", 200, "queries", linear, classify(func(*settings) {})},
+	{"federation/topk/library", 200, "queries", linear, classify(func(s *settings) { s.Protocol = protocol.TopK })},
+	{"federation/dmin/library", 200, "queries", linear, classify(func(s *settings) { s.Protocol = protocol.DMin })},
+	{"federation/probabilities/library", 200, "queries", linear, classify(func(s *settings) { s.Output = protocol.Probabilities })},
+	{"federation/k=25/library", 200, "queries", linear, classify(func(s *settings) { s.K = 25 })},
+	{"federation/manhattan/library", 50, "queries", linear, classify(func(s *settings) { s.Metric = knn.Manhattan })},
+	{"federation/cosine/library", 50, "queries", linear, classify(func(s *settings) { s.Metric = knn.Cosine })},
+	{"federation/weights/library", 200, "queries", linear, classify(func(s *settings) { s.Protocol, s.Weights = protocol.TopK, protocol.ByDistance })},
+	{"federation/rsa/library", 5, "queries", linear, classify(func(s *settings) { s.Protocol, s.Cipher = protocol.TopK, protocol.RSA })},
+	{"federation/regression/library", 200, "queries", linear, regress},
+	{"federation/simulate/command", 1000, "rows a site", linear, simulate},
+	{"federation/cross-validate/command", 200, "rows a site", allPairs, crossValidate},
+	{"federation/simulate-images/command", 5, "images", allPairs, simulateImages},
+}
+
+func (t *trial) siteFiles(rows int) (paths []string) {
+	for i := range sites {
+		paths = append(paths, t.rows(fmt.Sprint("site", i, ".csv"), rows))
+	}
+	return paths
+}
+
+// flagged puts a flag before each value.
+func flagged(flag string, values []string) []string {
+	return each(values, func(value string) string { return flag + "=" + value })
+}
+
+func classify(change func(*settings)) func(*trial) {
+	return func(t *trial) {
+		s := protocol.DefaultSettings()
+		change(&s)
+		t.federate(s, byClass)
+	}
+}
+
+func regress(t *trial) {
+	t.federate(protocol.DefaultSettings(), table.Hints{Label: "class", Regress: true})
+}
+
+// federate times a connected federation whose parties are all in this process.
+func (t *trial) federate(s settings, hints table.Hints) {
+	found := t.infer(hints, t.siteFiles(siteRows)...)
+	var members []protocol.LocalSite
+	for i, batch := range found.Tables {
+		members = append(members, protocol.LocalSite{Name: fmt.Sprint("site", i), Data: protocol.Data{Batch: batch}})
+	}
+	federation := must(protocol.StartLocal(t.ctx, s, found.Schema, members, protocol.LocalOptions{}))
+	defer federation.Close()
+	queries := t.load(t.rows("queries.csv", t.n), found.Schema).Rows
+	answers := timed(t, func() []protocol.Answer { return must(federation.Classify(t.ctx, queries)) })
+	wantClasses(each(answers, func(a protocol.Answer) int { return rounded(a.Label) }), t.n)
+	if s.Cipher != protocol.RSA { // which is there only to be compared with
+		t.besidePooled(s, t.n)
+	}
+}
+
+// besidePooled times scikit-learn on the sites' pooled rows, with the queries already in memory.
+func (t *trial) besidePooled(s settings, queries int) {
+	model := []string{t.rows("queries.csv", queries), s.Metric.String(), strconv.Itoa(s.K), string(s.Weights)}
+	t.beside("predict", append(model, t.siteFiles(siteRows)...)...)
+}
+
+func simulate(t *trial) {
+	files, queries := t.siteFiles(t.n), t.rows("queries.csv", someQueries)
+	args := slices.Concat([]string{"simulate", "--label=class", queries}, flagged("--site", files))
+	wantClasses(predictions(timed(t, func() []byte { return t.command("master", args...) })), someQueries)
+	t.beside("simulate", append([]string{queries}, files...)...)
+}
+
+func crossValidate(t *trial) {
+	args := append([]string{"simulate", "--label=class", "--folds=3"}, flagged("--site", t.siteFiles(t.n))...)
+	scores := timed(t, func() []byte { return t.command("master", args...) })
+	want("an accuracy over 80% in\n"+string(scores), must(strconv.ParseFloat(column(scores, "accuracy")[0], 64)) > 0.8, true)
+}
+
+// simulateImages looks up a site's own images, so that each must find itself.
+func simulateImages(t *trial) {
+	dir := t.pictures("jpg", t.n)
+	args := []string{"simulate", "--site", dir, "--site", t.pictures("jpg", scenes), "-k1", dir}
+	out := timed(t, func() []byte { return t.command("master", args...) })
+	answers := column(out, "prediction")
+	want("answers", len(answers), t.n)
+	for i, name := range column(out, "query") {
+		want(name, answers[i], filepath.Dir(name))
+	}
+}

@@ -1,0 +1,50 @@
+package bench
+
+import (
+	"strconv"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
+)
+
+// neighbours is how many a search finds.
+const neighbours = 10
+
+var searchCases = []benchmark{
+	{"search/euclidean/library", 1000, "rows", linear, search(knn.Euclidean, 1000, 1000)},
+	{"search/manhattan/library", 1000, "rows", linear, search(knn.Manhattan, 200, 200)},
+	{"search/cosine/library", 1000, "rows", linear, search(knn.Cosine, 200, 200)},
+	{"search/one-a-call/library", 1000, "rows", linear, search(knn.Euclidean, 50, 1)},
+	{"search/index/library", 10_000, "rows", linear, index},
+}
+
+func (t *trial) vectors(path string) *knn.Rows { return t.infer(table.Hints{}, path).Tables[0].Rows }
+
+// inCalls returns the answers to queries that are asked so many a call.
+func inCalls[T any](queries *knn.Rows, perCall int, ask func(*knn.Rows) ([]T, error)) (answers []T) {
+	for q := 0; q < queries.Len(); q += perCall {
+		answers = append(answers, must(ask(queries.Slice(q, min(q+perCall, queries.Len()))))...)
+	}
+	return answers
+}
+
+func wantNeighbours(found []knn.Neighbor, queries int) {
+	wantClasses(each(firsts(found, neighbours), func(nearest knn.Neighbor) int { return nearest.Row % classes }), queries)
+}
+
+func search(metric knn.Metric, count, perCall int) func(*trial) {
+	return func(t *trial) {
+		rowsFile, queriesFile := t.rows("rows.fvecs", t.n), t.rows("queries.fvecs", count)
+		index, queries := must(knn.NewIndex(t.vectors(rowsFile), knn.Space{Metric: metric})), t.vectors(queriesFile)
+		wantNeighbours(timed(t, func() []knn.Neighbor {
+			return inCalls(queries, perCall, func(some *knn.Rows) ([]knn.Neighbor, error) { return index.Search(some, neighbours) })
+		}), count)
+		t.beside("search", rowsFile, queriesFile, metric.String(), strconv.Itoa(perCall))
+	}
+}
+
+func index(t *trial) {
+	rows := t.vectors(t.rows("rows.fvecs", t.n))
+	index := timed(t, func() *knn.Index { return must(knn.NewIndex(rows, knn.Space{})) })
+	wantNeighbours(must(index.Search(t.vectors(t.rows("queries.fvecs", 50)), neighbours)), 50)
+}

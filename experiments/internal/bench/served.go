@@ -1,0 +1,199 @@
+package bench
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hushknn/hushknn/internal/servers"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// In these cases each party is a process. The memory is the master's, unless a command is timed.
+var servedCases = []benchmark{
+	{"served/init/command", 1000, "rows", linear, initialize},
+	{"served/slave-check/command", 1000, "rows", linear, checkSlave},
+	{"served/calibrate/command", 1000, "rows a site", linear, calibrate},
+	{"served/classify/command", 200, "queries", linear, classifyDirectly},
+	{"served/classify-server/command", 200, "queries", linear, classifyThroughServer},
+	{"served/csv/http", 200, "queries", linear, postCSV},
+	{"served/json/http", 200, "queries", linear, postJSON},
+	{"served/one-a-request/http", 5, "queries", linear, postSingly(1)},
+	{"served/64-clients/http", 100, "queries", linear, postSingly(64)},
+}
+
+// A deployment is the files of a federation of processes.
+type deployment struct {
+	*trial
+	file, masterKey string
+	siteKeys        []string
+	init            []string // the command that makes the file, but for its sample
+}
+
+func (t *trial) deploy() *deployment {
+	d := &deployment{trial: t, file: t.temp("federation.toml"), masterKey: t.temp("master.key")}
+	must(protocol.CreateKey(d.masterKey))
+	d.init = []string{"init", "--key", d.masterKey, "--address", must(servers.SpareAddress()), "--label=class", "--budget=-1", "--calibrate"}
+	for i := range sites {
+		d.siteKeys = append(d.siteKeys, t.temp("site.key"))
+		d.init = append(d.init, fmt.Sprintf("--site=site%d=%s", i, must(protocol.CreateKey(d.siteKeys[i])).ID()))
+	}
+	check(os.WriteFile(d.file, t.command("master", append(d.init, "--sample", t.siteFiles(siteRows)[0])...), 0o666))
+	return d
+}
+
+// as returns the arguments of a party's subcommand.
+func (d *deployment) as(key, subcommand string, args ...string) []string {
+	return append([]string{subcommand, "--federation", d.file, "--key", key}, args...)
+}
+
+// start runs a party until the trial ends, and returns its process ID.
+func (d *deployment) start(name string, args []string) int {
+	cmd := d.program(name, args...)
+	cmd.Stderr = os.Stderr
+	check(cmd.Start())
+	d.Cleanup(func() {
+		_ = cmd.Process.Kill() // it may have ended already
+		_ = cmd.Wait()
+	})
+	return cmd.Process.Pid
+}
+
+func (d *deployment) startSlaves(rows int) {
+	for i, path := range d.siteFiles(rows) {
+		d.start("slave", d.as(d.siteKeys[i], "serve", "--data", path))
+	}
+}
+
+// serve starts every party, and returns once the master can answer.
+func (d *deployment) serve() (url string, pid int) {
+	address := must(servers.SpareAddress())
+	url, pid = "http://"+address, d.start("master", d.as(d.masterKey, "serve", "--http", address))
+	d.startSlaves(siteRows)
+	for deadline := time.Now().Add(protocol.DefaultWait); ; time.Sleep(10 * time.Millisecond) {
+		reply, err := http.Get(url + "/readyz")
+		if err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK {
+			return url, pid
+		}
+		check(d.ctx.Err())
+		want("the master is late", time.Now().After(deadline), false)
+	}
+}
+
+func wantFederation(text []byte) {
+	want("columns", len(must(protocol.ParseFederation(bytes.NewReader(text))).Schema.Columns), columns)
+}
+
+func initialize(t *trial) {
+	args := append(t.deploy().init, "--sample", t.rows("site0.csv", t.n))
+	wantFederation(timed(t, func() []byte { return t.command("master", args...) }))
+}
+
+func checkSlave(t *trial) {
+	d := t.deploy()
+	d.serve()
+	args := d.as(d.siteKeys[0], "check", "--data", t.rows("site0.csv", t.n))
+	want("the master was reached", bytes.Contains(timed(t, func() []byte { return t.command("slave", args...) }), []byte("reached")), true)
+}
+
+func calibrate(t *trial) {
+	d := t.deploy()
+	d.startSlaves(t.n)
+	wantFederation(timed(t, func() []byte { return t.command("master", d.as(d.masterKey, "calibrate")...) }))
+}
+
+// classifyDirectly includes the wait for the slaves, which are up already, to dial again.
+func classifyDirectly(t *trial) {
+	d := t.deploy()
+	d.startSlaves(siteRows)
+	t.classifyWith(d.as(d.masterKey, "classify"))
+}
+
+func classifyThroughServer(t *trial) {
+	url, _ := t.deploy().serve()
+	t.classifyWith([]string{"classify", "--server", url})
+}
+
+func (t *trial) classifyWith(args []string) {
+	queries := t.rows("queries.csv", t.n)
+	wantClasses(predictions(timed(t, func() []byte { return t.command("master", append(args, queries)...) })), t.n)
+	t.beside("simulate", append([]string{queries}, t.siteFiles(siteRows)...)...)
+}
+
+// post times so many clients that send each body once between them, and returns the replies.
+func (t *trial) post(kind string, bodies [][]byte, clients int) [][]byte {
+	url, pid := t.deploy().serve()
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}
+	send := func(body []byte) ([]byte, error) {
+		reply, err := client.Post(url+"/v1/classify", kind, bytes.NewReader(body))
+		if err != nil {
+			return nil, err
+		}
+		defer reply.Body.Close()
+		return io.ReadAll(reply.Body)
+	}
+	replies := timed(t, func() [][]byte {
+		replies := make([][]byte, len(bodies))
+		var group errgroup.Group
+		for first := range clients {
+			group.Go(func() (err error) {
+				for i := first; i < len(bodies) && err == nil; i += clients {
+					replies[i], err = send(bodies[i])
+				}
+				return err
+			})
+		}
+		return must(replies, group.Wait())
+	})
+	t.Peak = peakOf(pid)
+	return replies
+}
+
+func postCSV(t *trial) {
+	body := must(os.ReadFile(t.rows("queries.csv", t.n)))
+	wantClasses(predictions(t.post("text/csv", [][]byte{body}, 1)[0]), t.n)
+	t.besidePooled(protocol.DefaultSettings(), t.n)
+}
+
+// jsonRows returns each query as an object.
+func (t *trial) jsonRows() (rows []string) {
+	for row := range t.points("queries", t.n) {
+		members := make([]string, columns)
+		for j := range members {
+			members[j] = fmt.Sprintf("%q:%s", header[j], formatNumber(row[j]))
+		}
+		rows = append(rows, "{"+strings.Join(members, ",")+"}")
+	}
+	return rows
+}
+
+func jsonBody(rows ...string) []byte { return []byte(`{"rows":[` + strings.Join(rows, ",") + "]}") }
+
+func jsonPredictions(text []byte) []int {
+	type result struct{ Prediction string }
+	var reply struct{ Results []result }
+	if check(json.Unmarshal(text, &reply)); reply.Results == nil {
+		check(fmt.Errorf("the reply is %s", text))
+	}
+	return each(reply.Results, func(r result) int { return parseClass(r.Prediction) })
+}
+
+func postJSON(t *trial) {
+	wantClasses(jsonPredictions(t.post("application/json", [][]byte{jsonBody(t.jsonRows()...)}, 1)[0]), t.n)
+	t.besidePooled(protocol.DefaultSettings(), t.n)
+}
+
+func postSingly(clients int) func(*trial) {
+	return func(t *trial) {
+		bodies := each(t.jsonRows(), func(row string) []byte { return jsonBody(row) })
+		wantClasses(slices.Concat(each(t.post("application/json", bodies, clients), jsonPredictions)...), t.n)
+	}
+}

@@ -1,0 +1,102 @@
+package bench
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/hushknn/hushknn/vault"
+)
+
+var vaultCommandCases = []benchmark{
+	{"vault/build/command", 1000, "rows", clustering, buildCommand},
+	{"vault/search/command", 1000, "rows", linear, searchCommand},
+	{"vault/classify/command", 1000, "rows", linear, classifyCommand},
+	{"vault/add/command", 1000, "rows", clustering, addCommand},
+	{"vault/delete-half/command", 1000, "rows", linear, deleteCommand},
+	{"vault/compact/command", 1000, "rows", clustering, compactCommand},
+	{"vault/verify/command", 1000, "rows", linear, verifyCommand},
+	{"vault/export/command", 1000, "rows", linear, exportCommand},
+	{"vault/build-images/command", 5, "images", linear, buildImagesCommand},
+	{"vault/export-images/command", 5, "images", linear, exportImagesCommand},
+}
+
+func (t *trial) vaultCommand(config vault.Config, subcommand string, args ...string) []byte {
+	return t.command("vault", append([]string{subcommand, "--key", config.Key, "--store", config.Store}, args...)...)
+}
+
+// timeWriting times a command on the store that prepare makes for each pass, and returns the last.
+func (t *trial) timeWriting(prepare func() vault.Config, subcommand string, args ...string) (config vault.Config) {
+	timedAfter(t, func() { config = prepare() }, func() []byte { return t.vaultCommand(config, subcommand, args...) })
+	return config
+}
+
+// timeReading times a command on a vault of a table, and returns what it printed.
+func (t *trial) timeReading(subcommand string, args ...string) []byte {
+	config := t.tableVault()
+	return timed(t, func() []byte { return t.vaultCommand(config, subcommand, args...) })
+}
+
+func (t *trial) tableVault() vault.Config { return tableVault.build(t, t.newStore()) }
+
+func buildCommand(t *trial) {
+	tableVault.wantVault(t, t.timeWriting(t.newStore, "build", "--label=class", t.rows("rows.csv", t.n)), t.n)
+}
+
+func searchCommand(t *trial) {
+	ids := column(t.timeReading("search", t.rows("queries.csv", someQueries)), "id")
+	wantClasses(each(firsts(ids, neighbours), func(id string) int { return parseClass(id) % classes }), someQueries)
+}
+
+func classifyCommand(t *trial) {
+	wantClasses(predictions(t.timeReading("classify", t.rows("queries.csv", someQueries))), someQueries)
+}
+
+func addCommand(t *trial) {
+	tableVault.wantVault(t, t.timeWriting(t.tableVault, "add", t.rows("site0.csv", t.n)), 2*t.n)
+}
+
+// firstHalf returns the ids of half the rows.
+func (t *trial) firstHalf() (ids []string) {
+	for i := range t.n / 2 {
+		ids = append(ids, strconv.Itoa(i))
+	}
+	return ids
+}
+
+func deleteCommand(t *trial) {
+	list := t.temp("ids")
+	check(os.WriteFile(list, []byte(strings.Join(t.firstHalf(), "\n")), 0o666))
+	tableVault.wantVault(t, t.timeWriting(t.tableVault, "delete", "--from", list), t.n/2)
+}
+
+func compactCommand(t *trial) {
+	config := t.timeWriting(func() vault.Config {
+		config := t.tableVault()
+		return must(config, t.open(config).Delete(t.ctx, t.firstHalf()))
+	}, "compact")
+	tableVault.wantVault(t, config, t.n/2)
+	want("deleted rows still stored", t.open(config).Info().Deleted, 0)
+}
+
+func verifyCommand(t *trial) {
+	want("objects were verified", bytes.Contains(t.timeReading("verify"), []byte("objects")), true)
+}
+
+func exportCommand(t *trial) {
+	want("the export is the input", bytes.Equal(t.timeReading("export"), must(os.ReadFile(t.rows("rows.csv", t.n)))), true)
+}
+
+func buildImagesCommand(t *trial) {
+	want("images", t.open(t.timeWriting(t.newStore, "build", t.pictures("jpg", t.n))).Info().Rows, t.n)
+}
+
+func exportImagesCommand(t *trial) {
+	config := t.newStore()
+	t.vaultCommand(config, "build", t.pictures("jpg", t.n))
+	var out string
+	timedAfter(t, func() { out = t.temp("out") }, func() []byte { return t.vaultCommand(config, "export", "--out", out) })
+	want("images", len(must(filepath.Glob(filepath.Join(out, "*", "*.jpg")))), t.n)
+}
