@@ -27,7 +27,7 @@ is not encrypted instead, at equal recall.
 
 The sets are gaussian64 and gaussian256, which it makes; sift and cities, which it reads from
 sift/base.bvecs, sift/queries.fvecs and cities/cities.csv under --public; and fashion.
-At a million rows, gaussian256 needs 25 GB of disk.`,
+At a million rows, gaussian256 needs up to 25 GB of disk.`,
 		Example: `  experiments vault --public data --out out
   experiments vault --sets fashion --queries 10000 --peer "python3 experiments/peers/ivf.py"`,
 		Args: cobra.NoArgs,
