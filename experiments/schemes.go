@@ -46,7 +46,7 @@ paper's own tables and figures. docs/schemes.md lists the files that --data must
 	flags.StringVar(&o.Data, "data", "", "the `folder` of public data sets")
 	flags.StringVar(&out, "out", "", "the `folder` to write the report in")
 	flags.StringSliceVar(&o.Parts, "parts", nil, "only these `sections`: "+strings.Join(schemereport.Parts, ", "))
-	flags.BoolVar(&o.Quick, "quick", false, "sample the large sets, and repeat less")
+	flags.BoolVar(&o.Quick, "quick", false, "sample the large sets, and shorten the sweeps")
 	cli.Require(cmd, "data", "out")
 	root.AddCommand(cmd)
 }

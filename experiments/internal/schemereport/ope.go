@@ -45,8 +45,7 @@ func (s *study) opeKDTree(ctx context.Context) error {
 }
 
 func (s *study) opeOnSixSets(ctx context.Context) error {
-	const fewRows = 1000
-	splits := s.size(10, 3)
+	const fewRows, splits = 1000, 10
 	s.Textf("Table 3, accuracy. Numbers are not standardised, and each set is split 70 to 30 at random. Sets of under %d rows "+
 		"have the mean of %d splits. The scan is the paper's baseline: the same ciphertexts, without the tree. "+
 		"The paper rounds numbers as they stand; this implementation scales them first.", fewRows, splits)

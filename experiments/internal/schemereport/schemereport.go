@@ -17,7 +17,7 @@ import (
 type Options struct {
 	Data     string   // the folder of public data sets
 	Parts    []string // all of [Parts] if empty
-	Quick    bool     // take samples of the large sets, and repeat less
+	Quick    bool     // sample the large sets, and shorten the sweeps
 	Progress func(step string)
 }
 
@@ -43,7 +43,7 @@ func Run(ctx context.Context, o Options) (*report.Report, error) {
 		"client: three libp2p peers in one process, joined over loopback and sharing %d cores. Link time is that of "+
 		"encoding, sending and decoding their messages.", runtime.GOMAXPROCS(0))
 	if o.Quick {
-		s.Textf("This is a quick run: large sets are sampled, and less is repeated.")
+		s.Textf("This is a quick run: large sets are sampled, and sweeps are shorter.")
 	}
 	for i, write := range []func(context.Context) error{s.sideBySide, s.opeKDTree, s.lshImages, s.sseXRay} {
 		if len(o.Parts) > 0 && !slices.Contains(o.Parts, Parts[i]) {
