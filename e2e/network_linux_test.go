@@ -101,6 +101,24 @@ func TestLabRecovery(t *testing.T) {
 	})
 }
 
+// The queries take longer to reach a slave than its handshake with another may.
+func TestLabSlowLinkCostsNoRetry(t *testing.T) {
+	suite(t, "network", "tc")
+	f := newFederation(t, "north", "north")
+	cable := f.spread("")[f.slaves[1]]
+	cable.lan.run("tc", "qdisc", "add", "dev", cable.port, "root", "tbf", "rate", "96kbit", "burst", "4kb", "latency", "500ms")
+	f.launch("--protocol", "topk")
+	check(t, f.ask(18_000))
+
+	charged := 0
+	for _, entry := range f.awaitAudit(f.slaves[0], 1) {
+		charged += entry.Queries
+	}
+	if charged != 18_000 {
+		t.Errorf("a site has charged for %d queries", charged)
+	}
+}
+
 func TestLabSixtyFourSitesBehindOneAddress(t *testing.T) {
 	suite(t, "network")
 	f := newFederation(t)

@@ -38,7 +38,10 @@ func (m *Master) run(ctx context.Context, j job) error {
 		return context.Cause(ctx)
 	}
 	for attempt := 1; ; attempt++ {
-		err := m.attempt(ctx, j)
+		err := m.introduce(ctx)
+		if err == nil {
+			err = m.attempt(ctx, j)
+		}
 		if err == nil || ctx.Err() != nil {
 			return err
 		}

@@ -44,11 +44,12 @@ type Master struct {
 	closed  chan struct{}
 	close   func() error
 
-	mu      sync.Mutex
-	seats   map[ID]*seat
-	changed chan struct{} // closed, and replaced, when a seat changes
-	running map[*batch][]*member
-	batches uint64 // how many have been numbered
+	mu         sync.Mutex
+	seats      map[ID]*seat
+	changed    chan struct{} // closed, and replaced, when a seat changes
+	running    map[*batch][]*member
+	introduced chan struct{} // what changed was when the slaves last opened their links
+	batches    uint64        // how many have been numbered
 }
 
 // NewMaster starts listening. The sites may connect before or after.

@@ -262,6 +262,9 @@ func TestARankerLostInMidBatchIsNamed(t *testing.T) {
 	n := r.impostor(1)
 	n.work.Go(func() {
 		_ = n.master.listen(func(request *wire.Message) error {
+			if request.Kind != wire.Kind_KIND_QUERIES {
+				return n.handle(request)
+			}
 			var sent int
 			b := must(n.openBatch(n.ctx, request, func(ctx context.Context, id ID) (*link, error) {
 				if sent++; sent > 3+5 {

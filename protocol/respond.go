@@ -50,9 +50,9 @@ func (n *session) begin(request *wire.Message) {
 		answer, err := n.admit(b, request, &entry)
 		if err != nil {
 			n.refuse(request, entry, err)
-		} else if err := answer(); err == nil {
+		} else if err := answer(); err == nil && entry.Queries > 0 {
 			n.meter.add(Stats{Batches: 1, Queries: int64(entry.Queries)})
-		} else if b.ctx.Err() == nil {
+		} else if err != nil && b.ctx.Err() == nil {
 			n.fail(request, err)
 		}
 	})
@@ -63,6 +63,9 @@ func (n *session) admit(b *batch, request *wire.Message, entry *ledger.Entry) (a
 	h := n.holding.Load()
 	if !b.permits(b.roster) || !b.roster.has(b.siteOf[b.self]) {
 		return nil, fmt.Errorf("%w: too few sites take part", ErrForbidden)
+	}
+	if request.GetKind() == wire.Kind_KIND_INTRODUCE {
+		return b.openLinks, nil
 	}
 	if request.GetKind() == wire.Kind_KIND_CALIBRATE {
 		entry.Protocol, entry.Queries = "calibrate", 1

@@ -113,7 +113,7 @@ func (n *session) greetMaster(ctx context.Context, probe bool) error {
 // handle takes one message from the master.
 func (n *session) handle(m *wire.Message) error {
 	switch m.GetKind() {
-	case wire.Kind_KIND_QUERIES, wire.Kind_KIND_CALIBRATE:
+	case wire.Kind_KIND_QUERIES, wire.Kind_KIND_CALIBRATE, wire.Kind_KIND_INTRODUCE:
 		n.begin(m)
 	case wire.Kind_KIND_CANCEL:
 		n.mail.close(m.GetBatch(), context.Canceled)

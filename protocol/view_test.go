@@ -89,6 +89,7 @@ func watch(t *testing.T, p Protocol, sites [4]Data) *view {
 	for i, data := range sites {
 		r.startSite(i, data)
 	}
+	check(t, m.Ready(t.Context())) // so that the slaves are introduced just once
 	for range batches {
 		for _, answer := range must(r.classify(make([]float64, queries)...)) {
 			if answer.Label != class {
@@ -166,7 +167,8 @@ func TestTheMastersViewDependsOnlyOnTheClasses(t *testing.T) {
 	another := [4]Data{line(9e9, 3, 7.3, 0, 8.1, 2), line(0.37, 2, 55, 0, 56, 0), line(1.9, 1, 70, 3, 71, 3), line(-2.2, 1, 80, 2, 81, 2)}
 
 	a, b := watch(t, Blind, one), watch(t, Blind, another)
-	if len(a.relayed) == 0 || len(a.messages[0]) == 0 || len(a.messages[3]) != 0 {
+	// A site that does not rank says only that its links are open.
+	if len(a.relayed) == 0 || len(a.messages[0]) <= 1 || len(a.messages[3]) != 1 {
 		t.Fatalf("recorded %d relayed bytes, %d messages of a ranker and %d of another site", len(a.relayed), len(a.messages[0]), len(a.messages[3]))
 	}
 	if err := tellApart(a, b); err != nil {

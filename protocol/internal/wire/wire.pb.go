@@ -29,6 +29,7 @@ const (
 	Kind_KIND_QUERIES   Kind = 1
 	Kind_KIND_CALIBRATE Kind = 2
 	Kind_KIND_CANCEL    Kind = 3
+	Kind_KIND_INTRODUCE Kind = 12 // open your links to the other slaves
 	// From a slave to the master.
 	Kind_KIND_ANSWER    Kind = 4 // pairs, an output share or masked totals
 	Kind_KIND_FAILURE   Kind = 5
@@ -48,6 +49,7 @@ var (
 		1:  "KIND_QUERIES",
 		2:  "KIND_CALIBRATE",
 		3:  "KIND_CANCEL",
+		12: "KIND_INTRODUCE",
 		4:  "KIND_ANSWER",
 		5:  "KIND_FAILURE",
 		6:  "KIND_LEAVING",
@@ -62,6 +64,7 @@ var (
 		"KIND_QUERIES":     1,
 		"KIND_CALIBRATE":   2,
 		"KIND_CANCEL":      3,
+		"KIND_INTRODUCE":   12,
 		"KIND_ANSWER":      4,
 		"KIND_FAILURE":     5,
 		"KIND_LEAVING":     6,
@@ -382,12 +385,13 @@ const file_wire_proto_rawDesc = "" +
 	"\x04held\x18\x06 \x01(\rR\x04held\x12'\n" +
 	"\x05fault\x18\a \x01(\x0e2\x11.hushknn.v1.FaultR\x05fault\x12\x14\n" +
 	"\x05party\x18\b \x01(\tR\x05party\x12\x18\n" +
-	"\adealing\x18\t \x01(\fR\adealing*\xdb\x01\n" +
+	"\adealing\x18\t \x01(\fR\adealing*\xef\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_QUERIES\x10\x01\x12\x12\n" +
 	"\x0eKIND_CALIBRATE\x10\x02\x12\x0f\n" +
-	"\vKIND_CANCEL\x10\x03\x12\x0f\n" +
+	"\vKIND_CANCEL\x10\x03\x12\x12\n" +
+	"\x0eKIND_INTRODUCE\x10\f\x12\x0f\n" +
 	"\vKIND_ANSWER\x10\x04\x12\x10\n" +
 	"\fKIND_FAILURE\x10\x05\x12\x10\n" +
 	"\fKIND_LEAVING\x10\x06\x12\x12\n" +
