@@ -1,8 +1,10 @@
 package results
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
@@ -10,15 +12,14 @@ import (
 )
 
 // CrossValidate scores settings by having the sites predict each fold of their
-// rows from the other folds. Row i of the sites' files, end to end, is in fold
-// i mod folds, so a file sorted by class is spread evenly.
+// rows from the other folds.
 func CrossValidate(ctx context.Context, settings protocol.Settings, schema *table.Schema, sites []protocol.LocalSite, folds int) (Scores, error) {
 	if folds < 2 {
 		return Scores{}, fmt.Errorf("cross-validation needs at least 2 folds, not %d", folds)
 	}
-	tally := NewTally(schema)
+	tally, foldOf := NewTally(schema), deal(sites, folds)
 	for fold := range folds {
-		rest, held := split(schema, sites, func(row int) bool { return row%folds == fold })
+		rest, held := split(schema, sites, func(row int) bool { return foldOf[row] == fold })
 		if held.Rows.Len() == 0 {
 			break // more folds than rows
 		}
@@ -36,6 +37,25 @@ func CrossValidate(ctx context.Context, settings protocol.Settings, schema *tabl
 		}
 	}
 	return tally.Scores(), nil
+}
+
+// deal returns the fold of each row of the sites, end to end. Rows are dealt
+// round in the order of their labels, so each fold gets its share of every
+// class, however the files are ordered.
+func deal(sites []protocol.LocalSite, folds int) []int {
+	var labels []float64
+	for _, site := range sites {
+		labels = append(labels, site.Data.Labels...)
+	}
+	order, foldOf := make([]int, len(labels)), make([]int, len(labels))
+	for row := range order {
+		order[row] = row
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(labels[a], labels[b]) })
+	for place, row := range order {
+		foldOf[row] = place % folds
+	}
+	return foldOf
 }
 
 func split(schema *table.Schema, sites []protocol.LocalSite, holdOut func(row int) bool) (rest []protocol.LocalSite, held *table.Batch) {

@@ -53,7 +53,7 @@ def main() -> None:
             classes = classifier.predict(x[ROWS:])
             means = KNeighborsRegressor(**options).fit(x[:ROWS], cost[:ROWS]).predict(x[ROWS:])
             precision, recall, _, _ = metrics.precision_recall_fscore_support(grade[ROWS:], classes, zero_division=0)
-            folds = PredefinedSplit(np.arange(ROWS) % 5)
+            folds = PredefinedSplit(np.argsort(np.argsort(grade[:ROWS], kind="stable")) % 5)
             runs.append({
                 "metric": metric,
                 "weights": weights,
