@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/x509"
 	"fmt"
 	"os"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/hushknn/hushknn/internal/cli"
 	"github.com/hushknn/hushknn/internal/httpapi"
+	"github.com/hushknn/hushknn/internal/partycli"
 )
 
 // remoteOptions are the flags of the commands that can use a running master.
@@ -35,17 +35,11 @@ func (o *remoteOptions) client(wait time.Duration) (*httpapi.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := httpapi.ClientOptions{Token: token, Wait: wait, Log: cli.Logger()}
-	if o.ca != "" {
-		pem, err := os.ReadFile(o.ca)
-		if err != nil {
-			return nil, err
-		}
-		if options.RootCAs = x509.NewCertPool(); !options.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", o.ca)
-		}
+	authorities, err := partycli.ReadAuthorities(o.ca)
+	if err != nil {
+		return nil, err
 	}
-	return httpapi.NewClient(o.server, options)
+	return httpapi.NewClient(o.server, httpapi.ClientOptions{Token: token, RootCAs: authorities, Wait: wait, Log: cli.Logger()})
 }
 
 // tokenVariable may hold the token. No flag does, since other users can read a command line.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/x509"
 	"fmt"
 	"os"
 
@@ -66,15 +65,9 @@ func (o *siteOptions) newSlave(f *protocol.Federation, key *protocol.Key, data p
 	if options.State == "" {
 		options.State = o.files.Key + ".state"
 	}
-	if o.ca != "" {
-		certificates, err := os.ReadFile(o.ca)
-		if err != nil {
-			return nil, err
-		}
-		options.RootCAs = x509.NewCertPool()
-		if !options.RootCAs.AppendCertsFromPEM(certificates) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", o.ca)
-		}
+	var err error
+	if options.RootCAs, err = partycli.ReadAuthorities(o.ca); err != nil {
+		return nil, err
 	}
 	return protocol.NewSlave(f, key, data, options)
 }

@@ -2,6 +2,7 @@
 package partycli
 
 import (
+	"crypto/x509"
 	"fmt"
 	"os"
 
@@ -60,6 +61,22 @@ func (f *Files) Read() (*protocol.Federation, *protocol.Key, error) {
 	}
 	key, err := protocol.ReadKey(f.Key)
 	return federation, key, err
+}
+
+// ReadAuthorities reads the file of a --ca flag. For no file it returns nil, which means the system's.
+func ReadAuthorities(path string) (*x509.CertPool, error) {
+	if path == "" {
+		return nil, nil
+	}
+	certificates, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(certificates) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return pool, nil
 }
 
 func debugging() bool { return os.Getenv("HUSHKNN_DEBUG") != "" }
