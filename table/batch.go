@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"unicode/utf8"
 
 	"github.com/hushknn/hushknn/knn"
 )
@@ -78,6 +79,9 @@ func (r *Reader) label(cell string) (float64, error) {
 			err = errors.New("is not a number, as a regression's label must be")
 		}
 		return x, err
+	}
+	if !utf8.ValidString(cell) { // folding would make one class of all such labels
+		return 0, errors.New("is not UTF-8 text; rename it")
 	}
 	class, err := r.classes.find(cell, d.stream.notation, r.learn)
 	switch {

@@ -24,17 +24,26 @@ var dateLayouts = []string{
 // parseDate reads a cell as days since 1970. A missing value is NaN. It tries
 // dateLayouts[*layout] first, and leaves there the one that fitted.
 func parseDate(cell string, layout *int) (float64, error) {
+	if len(cell) == len(time.DateOnly) && cell[4] == '-' { // the commonest form, which time.Parse reads far faster as RFC 3339
+		if t, err := time.Parse(time.RFC3339, cell+"T00:00:00Z"); err == nil {
+			return days(t), nil
+		}
+	}
 	if isMissing(cell) {
 		return math.NaN(), nil
 	}
 	cell = strings.TrimSpace(cell)
 	for range dateLayouts {
 		if t, err := time.Parse(dateLayouts[*layout], cell); err == nil {
-			return (float64(t.Unix()) + float64(t.Nanosecond())/1e9) / secondsPerDay, nil
+			return days(t), nil
 		}
 		*layout = (*layout + 1) % len(dateLayouts)
 	}
 	return 0, errNotDate
+}
+
+func days(t time.Time) float64 {
+	return (float64(t.Unix()) + float64(t.Nanosecond())/1e9) / secondsPerDay
 }
 
 // formatDate writes a time in UTC, as a date alone if it is midnight.

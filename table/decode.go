@@ -38,6 +38,7 @@ type part struct {
 	labels, ids     []string
 	records         [][]string
 	filled, skipped int
+	recent          recentCodes // stale once the block's text is reused, so recycling clears it
 }
 
 var spareParts = sync.Pool{New: func() any { return new(part) }}
@@ -223,7 +224,7 @@ func (d *decoder) add(p *part, r *row, layouts []int) error {
 		numbers = append(numbers, x)
 	}
 	for _, f := range d.categories {
-		code := categoryCode(r.cells[f.cell], f.kind)
+		code := p.recent.code(r.cells[f.cell], f.kind)
 		if code == missingCategory {
 			unknown++
 		}

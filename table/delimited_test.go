@@ -150,6 +150,20 @@ func TestBadTextIsPlaced(t *testing.T) {
 	}
 }
 
+func TestAGzipFileIsReadAheadInOrder(t *testing.T) {
+	text := lines("x,ward,class", 200_000, func(i int) string { return fmt.Sprintf(`%d.5,"Ward %d",%d`, i, i%700, i%3) })
+	packed, dir := gzipped(text), t.TempDir()
+	got := mustInfer(t, byClass, save(t, dir, "whole.gz", packed)).Tables[0]
+	numbers, categories := features(got)
+	equal(t, "rows", got.Rows.Len(), 200_000)
+	for i, x := range numbers {
+		if x != float64(i)+0.5 || categories[i] != categoryCode(fmt.Sprint("ward ", i%700), Category) {
+			t.Fatalf("row %d is wrong", i)
+		}
+	}
+	refused(t, inferError(t, byClass, save(t, dir, "cut.gz", packed[:len(packed)-20])), "cut short")
+}
+
 func TestFlagsSettleAmbiguity(t *testing.T) {
 	for decimal, want := range map[string]float64{".": 1.234, ",": 1234} {
 		source := sites("x:class\n1.234:a\n")[0]

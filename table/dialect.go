@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 )
@@ -186,24 +187,26 @@ func closingQuote(text string) int {
 
 // wholeRecords returns the length of the longest prefix of text that ends a record.
 func (d dialect) wholeRecords(text string) int {
-	whole := 0
-	for at := 0; ; {
-		bare, _, quoted := strings.Cut(text[at:], `"`)
-		if i := strings.LastIndexByte(bare, d.newline); i >= 0 {
-			whole = at + i + 1
-		}
-		if !quoted {
-			return whole
-		}
-		if at += len(bare); d.startsCell(text[:at]) {
-			end := closingQuote(text[at:])
-			if end < 0 {
-				return whole
-			}
-			at += end
-		}
-		at++
+	if !strings.Contains(text, `"`) {
+		return strings.LastIndexByte(text, d.newline) + 1
 	}
+	whole, quoted, closed := 0, false, -1
+	for base := 0; base < len(text); base += 64 {
+		piece := text[base:min(base+64, len(text))]
+		for found := matches(piece, '"') | matches(piece, d.newline); found != 0; found &= found - 1 {
+			switch i := base + bits.TrailingZeros64(found); {
+			case text[i] != '"':
+				if !quoted {
+					whole = i + 1
+				}
+			case quoted:
+				quoted, closed = false, i+1
+			default:
+				quoted = i == closed || d.startsCell(text[:i]) // a doubled quote closes and opens again
+			}
+		}
+	}
+	return whole
 }
 
 // startsCell reports whether a cell begins right after text, which ends outside quotes.

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -127,6 +128,16 @@ func TestFolderErrors(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSubFoldersMustBeNamedInUTF8(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the file system would refuse or mend such names")
+	}
+	_, err := table.Infer(t.Context(), []table.Source{{Path: imageFolder(t, "caf\xe8/a.png", "caf\xe9/b.png")}}, table.Hints{})
+	if want := `"caf\xe8" is not UTF-8`; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("error is %v, want %q", err, want)
 	}
 }
 

@@ -143,6 +143,11 @@ func npyLabels(in *input) (func() (string, error), error) {
 		if err := a.read(data, unit); err != nil {
 			return "", err
 		}
+		if e, x := elements[a.code], make([]float64, 1); e.mayRound() {
+			if e.read(x, data); isRounded(x[0]) {
+				return "", fmt.Errorf("%s: %w", in.name, errRounded)
+			}
+		}
 		return strings.TrimRight(text(data), "\x00"), nil
 	}, nil
 }
@@ -162,7 +167,7 @@ func textOf(code string) (size, unit int, text func([]byte) string) {
 	switch {
 	case err != nil || length < 1 || length > MaxCellBytes:
 	case code[0] == 'S':
-		return length, 1, func(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }
+		return length, 1, func(data []byte) string { return string(data) }
 	case code[0] == 'U':
 		return 4 * length, 4, func(data []byte) string {
 			runes := make([]rune, length)

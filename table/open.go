@@ -10,8 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 // String names the source for messages and logs. Unlike Path, it never holds a password.
@@ -124,56 +122,6 @@ func (in *input) whole() (*io.SectionReader, error) {
 	}
 	return io.NewSectionReader(in.file, 0, in.size), nil
 }
-
-func (in *input) gunzip() error {
-	packed := &counter{Reader: in.Reader}
-	unpacked, err := gzip.NewReader(packed)
-	if err != nil {
-		return err
-	}
-	var trailer [4]byte // holds the unpacked size, which helps to make room for the rows but cannot be trusted
-	if in.file != nil {
-		_, _ = in.file.ReadAt(trailer[:], in.size-4)
-	}
-	in.Reader = bufio.NewReaderSize(&expansion{counter{Reader: unpacked}, packed}, 64<<10)
-	in.file, in.size = nil, min(int64(le.Uint32(trailer[:])), 20*in.size)
-	return nil
-}
-
-type counter struct {
-	io.Reader
-	total int64
-}
-
-func (c *counter) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.total += int64(n)
-	return n, err
-}
-
-// An expansion reads decompressed data until it is out of proportion to its source.
-type expansion struct {
-	counter
-	packed *counter
-}
-
-func (e *expansion) Read(p []byte) (int, error) {
-	if e.total > expansionLimit(e.packed.total) {
-		return 0, errExpansion
-	}
-	n, err := e.counter.Read(p)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errCutShort
-	}
-	return n, err
-}
-
-func expansionLimit(packed int64) int64 { return max(FreeExpansionBytes, MaxExpansion*packed) }
-
-var (
-	errExpansion = fmt.Errorf("it expands to over %d times its size; if it is genuine, give it uncompressed", MaxExpansion)
-	errCutShort  = errors.New("the file is cut short; copy or export it again")
-)
 
 // survive turns a library's panic over a damaged file into an error. Defer it.
 func survive(name string, err *error) {

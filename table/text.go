@@ -73,6 +73,26 @@ func categoryCode(cell string, kind Kind) uint64 {
 	return xxhash.Sum64(folded)
 }
 
+// recentCodes spares the folding and hashing of cells that have just been seen, as most categories have.
+type recentCodes [256]struct {
+	cell    string
+	boolean bool
+	code    uint64
+}
+
+// code returns categoryCode(cell, kind).
+func (r *recentCodes) code(cell string, kind Kind) uint64 {
+	n := len(cell)
+	if n == 0 {
+		return missingCategory
+	}
+	slot := &r[byte(n)*29+cell[0]*11+cell[n/2]*5+cell[n-1]]
+	if boolean := kind == Boolean; slot.cell != cell || slot.boolean != boolean {
+		slot.cell, slot.boolean, slot.code = cell, boolean, categoryCode(cell, kind)
+	}
+	return slot.code
+}
+
 // trimPointZero turns 7.0 into 7: exporters write a numeric code either way.
 func trimPointZero(code []byte) []byte {
 	whole := len(code) - len(".0")

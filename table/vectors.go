@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"codeberg.org/sbinet/npyio/npy/float16"
 )
@@ -21,7 +22,7 @@ type element struct {
 var elements = map[string]element{
 	"f2": elementOf("float16", 2, func(b []byte) float64 { return float64(float16.Float16Frombits(le.Uint16(b)).Float32()) }),
 	"f4": {"float32", 4, readFloat32s},
-	"f8": elementOf("float64", 8, func(b []byte) float64 { return math.Float64frombits(le.Uint64(b)) }),
+	"f8": {"float64", 8, readFloat64s},
 	"b1": {"bool", 1, readBytes},
 	"u1": {"uint8", 1, readBytes},
 	"u2": elementOf("uint16", 2, func(b []byte) float64 { return float64(le.Uint16(b)) }),
@@ -46,11 +47,25 @@ func elementOf(name string, size int, one func([]byte) float64) element {
 	}}
 }
 
-// The two commonest elements go without a call for each number.
+// mayRound reports whether the element has values that a float64 does not.
+func (e element) mayRound() bool { return e.name == "int64" || e.name == "uint64" }
+
+// isRounded reports whether more than one whole number would be read as x.
+func isRounded(x float64) bool { return math.Abs(x) >= 1<<53 }
+
+var errRounded = errors.New("a whole number of 2⁵³ or more would be rounded; if that will do, save the array with astype('float64')")
+
+// The commonest elements go without a call for each number.
 
 func readFloat32s(into []float64, data []byte) {
 	for j := range into {
 		into[j] = float64(math.Float32frombits(le.Uint32(data[4*j:])))
+	}
+}
+
+func readFloat64s(into []float64, data []byte) {
+	for j := range into {
+		into[j] = math.Float64frombits(le.Uint64(data[8*j:]))
 	}
 }
 
@@ -72,7 +87,9 @@ func (s *stream) vectorBlock(data []byte, e element, gap, position int) block {
 	return func(visit func(*row) error) error {
 		r := row{position: position, vector: make([]float64, s.dimensions)}
 		for rest := data; len(rest) > 0; rest = rest[gap+s.dimensions*e.size:] {
-			e.read(r.vector, rest[gap:])
+			if e.read(r.vector, rest[gap:]); e.mayRound() && slices.ContainsFunc(r.vector, isRounded) {
+				return s.rowError(r.position, errRounded)
+			}
 			if err := visit(&r); err != nil {
 				return err
 			}

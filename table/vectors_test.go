@@ -82,6 +82,17 @@ func TestLabelsMustMatchVectors(t *testing.T) {
 	refused(t, inferError(t, byClass, save(t, dir, "lone.npy", threeVectors)), "lone.labels.txt")
 }
 
+func TestLabelsThatWouldMergeAreRefused(t *testing.T) {
+	for word, labels := range map[string]string{
+		"not UTF-8":        npyOf("|S1", "False", "3,", []byte("\xe8\xe9a")),
+		"would be rounded": npyOf("<i8", "False", "3,", []int64{1, 1 << 53, 1<<53 + 1}),
+	} {
+		dir := t.TempDir()
+		save(t, dir, "v.labels.npy", labels)
+		refused(t, inferError(t, byClass, save(t, dir, "v.npy", threeVectors)), word)
+	}
+}
+
 func TestBadVectorFiles(t *testing.T) {
 	two := int32(2)
 	for _, c := range []struct{ name, content, word string }{
@@ -91,6 +102,8 @@ func TestBadVectorFiles(t *testing.T) {
 		{"a.npy", npyOf("<f4", "False", "1, 1, 2", []float32{1, 2}), "reshape"},
 		{"a.npy", npyOf("|O", "False", "1, 2", []uint8{}), "astype"},
 		{"a.npy", npyOf("<f8", "False", "2, 1", []float64{1, math.NaN()}), "row 2: dimension 1 is NaN"},
+		{"a.npy", npyOf("<i8", "False", "2, 1", []int64{1<<53 - 1, -1<<53 - 1}), "row 2: a whole number of 2⁵³"},
+		{"a.npy", npyOf("<u8", "False", "1, 1", []uint64{1<<53 + 1}), "would be rounded"},
 		{"a.npy", npySignature + "\x01\x00\x02\x00{}", "damaged"},
 		{"a.fvecs", packed(le, two, []float32{1, 2}, int32(1), float32(3)), "row 2: this vector has length 1"},
 		{"a.fvecs", packed(le, two, []float32{1, 2}, two, float32(3)), "row 2: the file is cut short"},
