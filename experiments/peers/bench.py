@@ -76,14 +76,14 @@ def images(*paths: str) -> Reply:
 
 def search(rows_path: str, queries_path: str, metric: str, per_call: str) -> Reply:
     import numpy as np
-    from search import peers, settle
+    from search import peers
     from vectors import read_fvecs
 
     rows, queries = read_fvecs(rows_path), read_fvecs(queries_path)
     calls = np.split(queries, len(queries) // int(per_call))
     replies = []
     for name, ask in peers(rows, NEIGHBOURS, metric, per_call == "1").items():
-        settle()
+        time.sleep(0.1)  # for the last peer's threads to stop spinning
         seconds, found = best(lambda: [ask(call) for call in calls])
         nearest = np.concatenate([indexes[:, 0] for _, indexes in found])
         replies.append({"name": name, "seconds": seconds, "classes": (nearest % CLASSES).tolist()})
@@ -133,6 +133,16 @@ def ivf_search(rows_path: str, queries_path: str, recall: str) -> Reply:
     return {"name": "FAISS IVF", "seconds": seconds, "classes": (found[:, 0] % CLASSES).tolist()}
 
 
+def peak() -> int:
+    """Returns the most bytes that this process or one child has had resident, on Linux, and otherwise 0."""
+    if sys.platform != "linux":
+        return 0
+    import resource
+
+    own = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    return 1024 * max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+
+
 JOBS: dict[str, Callable[..., Reply]] = {
     "read": read, "convert": convert, "images": images, "search": search, "predict": predict,
     "simulate": simulate, "ivf-build": ivf_build, "ivf-search": ivf_search,
@@ -143,8 +153,11 @@ def main() -> None:
     use_fastest_kernels()
     try:
         reply = JOBS[sys.argv[1]](*sys.argv[2:])
+        reply["peak"] = peak()
     except ImportError as error:
-        reply = {"missing": f"{error.name or 'a package'} is not installed"}
+        if Path(__file__).with_name(f"{error.name}.py").exists():
+            raise
+        reply = {"missing": f"{error.name or 'a package that it needs'} is not installed"}
     json.dump(reply, sys.stdout)
 
 

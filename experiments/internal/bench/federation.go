@@ -29,7 +29,7 @@ var federationCases = []benchmark{
 	{"federation/manhattan/library", 50, "queries", linear, classify(func(s *settings) { s.Metric = knn.Manhattan })},
 	{"federation/cosine/library", 50, "queries", linear, classify(func(s *settings) { s.Metric = knn.Cosine })},
 	{"federation/weights/library", 200, "queries", linear, classify(func(s *settings) { s.Protocol, s.Weights = protocol.TopK, protocol.ByDistance })},
-	{"federation/rsa/library", 5, "queries", linear, classify(func(s *settings) { s.Protocol, s.Cipher = protocol.TopK, protocol.RSA })},
+	{"federation/rsa/library", 1, "queries", linear, classify(func(s *settings) { s.Protocol, s.Cipher = protocol.TopK, protocol.RSA })},
 	{"federation/regression/library", 200, "queries", linear, regress},
 	{"federation/simulate/command", 1000, "rows a site", linear, simulate},
 	{"federation/cross-validate/command", 200, "rows a site", allPairs, crossValidate},

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// resetPeak makes this process's peak start again from what it needs now. A
-// child's peak starts from its parent's, so call it before starting one too.
+// resetPeak makes this process's peak start again from what it needs now. So
+// does that of a command that it then starts, which is never less than its parent's.
 func resetPeak() {
 	debug.FreeOSMemory()
 	check(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))

@@ -15,7 +15,7 @@ var searchCases = []benchmark{
 	{"search/manhattan/library", 1000, "rows", linear, search(knn.Manhattan, 200, 200)},
 	{"search/cosine/library", 1000, "rows", linear, search(knn.Cosine, 200, 200)},
 	{"search/one-a-call/library", 1000, "rows", linear, search(knn.Euclidean, 50, 1)},
-	{"search/index/library", 10_000, "rows", linear, index},
+	{"search/index-and-search/library", 5000, "rows", linear, indexAndSearch},
 }
 
 func (t *trial) vectors(path string) *knn.Rows { return t.infer(table.Hints{}, path).Tables[0].Rows }
@@ -43,8 +43,10 @@ func search(metric knn.Metric, count, perCall int) func(*trial) {
 	}
 }
 
-func index(t *trial) {
-	rows := t.vectors(t.rows("rows.fvecs", t.n))
-	index := timed(t, func() *knn.Index { return must(knn.NewIndex(rows, knn.Space{})) })
-	wantNeighbours(must(index.Search(t.vectors(t.rows("queries.fvecs", 50)), neighbours)), 50)
+// indexAndSearch times both, since a small index puts off its work until it is asked enough.
+func indexAndSearch(t *trial) {
+	rows, queries := t.vectors(t.rows("rows.fvecs", t.n)), t.vectors(t.rows("queries.fvecs", someQueries))
+	wantNeighbours(timed(t, func() []knn.Neighbor {
+		return must(must(knn.NewIndex(rows, knn.Space{})).Search(queries, neighbours))
+	}), someQueries)
 }

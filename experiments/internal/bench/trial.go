@@ -171,10 +171,8 @@ func (t *trial) askPeer(job string, args ...string) (reply peerReply) {
 	if _, err := exec.LookPath(t.PeerCommand[0]); err != nil {
 		return peerReply{Missing: t.PeerCommand[0] + " is not installed"}
 	}
-	resetPeak()
 	cmd := exec.CommandContext(t.ctx, t.PeerCommand[0], slices.Concat(t.PeerCommand[1:], []string{job}, args)...)
 	check(json.Unmarshal(output(cmd), &reply))
-	reply.Peak = peakOfEnded(cmd.ProcessState)
 	return reply
 }
 
