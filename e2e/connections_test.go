@@ -114,8 +114,6 @@ func wantOutput(t *testing.T, p *process, want string) {
 	}
 }
 
-// In these two tests a paused slave holds the batches in flight until the outage.
-
 func TestClassifyAcrossASlavesOutage(t *testing.T) {
 	t.Parallel()
 	f := newFederation(t, "north", "south", "west")
@@ -127,7 +125,6 @@ func TestClassifyAcrossASlavesOutage(t *testing.T) {
 	classify := f.startOther(f.master, "classify", "--id", "id", "--stream", pipe)
 	classify.awaitLog(" connected", len(f.slaves))
 
-	f.slaves[1].signal(syscall.SIGSTOP)
 	startProcess(t, here{}, "feed", nil, "cp", writeFile(t, f.path("input.csv"), input), pipe)
 	f.awaitAudit(f.slaves[0], 1)
 	f.slaves[1].kill()
@@ -140,11 +137,12 @@ func TestClassifyAcrossTheServersOutage(t *testing.T) {
 	f := newFederation(t, "north", "south", "west")
 	input, want := numberedQueries(f)
 	f.launch()
+	check(t, f.ask(1)) // opens the slaves' links
 
-	f.slaves[1].signal(syscall.SIGSTOP)
+	f.slaves[1].signal(syscall.SIGSTOP) // holds the batches in flight until the outage
 	classify := startProcess(t, here{}, "classify", nil,
 		binary(t, "master"), "classify", "--server", f.master.url, "--id", "id", "--stream", writeFile(t, f.path("queries.csv"), input))
-	f.awaitAudit(f.slaves[0], 1)
+	f.awaitAudit(f.slaves[0], 2)
 	f.master.kill()
 	f.slaves[1].signal(syscall.SIGCONT)
 	f.start(f.master)

@@ -113,6 +113,7 @@ func TestSIGTERMDrains(t *testing.T) {
 			t.Parallel()
 			f := newFederation(t, "north", "south", "west")
 			f.launch()
+			check(t, f.ask(1)) // opens the slaves' links
 			leaving, paused := f.parties()[who], f.slaves[2]
 
 			// A paused ranker keeps the batch in flight. Nothing is restarted, so no retry can answer it.
@@ -125,7 +126,7 @@ func TestSIGTERMDrains(t *testing.T) {
 				}
 				answered <- err
 			}()
-			f.awaitAudit(f.slaves[0], 1)
+			f.awaitAudit(f.slaves[0], 2)
 			leaving.signal(syscall.SIGTERM)
 			eventually(t, func() error {
 				if f.connected() == nil {
