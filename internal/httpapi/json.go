@@ -51,15 +51,35 @@ func (v value) isList() bool {
 
 // parts yields an array's elements, or an object's names and values in turn.
 func (v value) parts(yield func(value) bool) {
-	decoder := jsontext.NewDecoder(bytes.NewBufferString(string(v)), anyNames)
-	_, _ = decoder.ReadToken() // the opening bracket
-	for kind := decoder.PeekKind(); kind != ']' && kind != '}'; kind = decoder.PeekKind() {
-		raw, err := decoder.ReadValue()
-		end := int(decoder.InputOffset())
-		if err != nil || !yield(v[end-len(raw):end]) {
-			return
+	if v.isScalar() {
+		return
+	}
+	// The text is valid already, so it is enough to find the punctuation that is in no string and no inner value.
+	start, depth := 1, 0
+	for i := 1; i < len(v); i++ {
+		switch c := v[i]; {
+		case !isSyntax[c]:
+		case c == '"':
+			for i++; v[i] != '"'; i++ {
+				if v[i] == '\\' {
+					i++
+				}
+			}
+		case c == '[' || c == '{':
+			depth++
+		case depth == 0:
+			if i > start && !yield(v[start:i]) {
+				return
+			}
+			start = i + 1
+		case c == ']' || c == '}':
+			depth--
 		}
 	}
+}
+
+var isSyntax = [256]bool{
+	'"': true, '[': true, ']': true, '{': true, '}': true, ',': true, ':': true, ' ': true, '\t': true, '\r': true, '\n': true,
 }
 
 // elements yields nothing unless v is an array.
