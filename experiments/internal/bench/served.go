@@ -107,7 +107,9 @@ func checkSlave(t *trial) {
 func calibrate(t *trial) {
 	d := t.deploy()
 	d.startSlaves(t.n)
-	wantFederation(timed(t, func() []byte { return t.command("master", d.as(d.masterKey, "calibrate")...) }))
+	run := func() []byte { return t.command("master", d.as(d.masterKey, "calibrate")...) }
+	run() // until the slaves have read their rows
+	wantFederation(timed(t, run))
 }
 
 // classifyDirectly includes the wait for the slaves, which are up already, to dial again.
