@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -38,7 +40,9 @@ query, and does not disturb a slave that is running. The master must be up.`,
 			return err
 		}
 		ok("site", slave.Site())
-		if err := slave.Check(cmd.Context()); err != nil {
+		if err := slave.Check(cmd.Context()); errors.Is(err, syscall.ECONNREFUSED) {
+			return fmt.Errorf("%w; try again once 'master serve' is running there", err)
+		} else if err != nil {
 			return err
 		}
 		ok("master", "reached; it lists this slave and has the same file")

@@ -28,14 +28,30 @@ func Main(root *cobra.Command) int {
 		root.Version = info.Main.Version
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
-		return 1
+	var ran bool
+	noteRun(root, &ran)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
 	}
-	return 0
+	fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+	if !ran {
+		fmt.Fprintf(os.Stderr, "usage: %s\nsee '%s --help'\n", cmd.UseLine(), cmd.CommandPath())
+	}
+	return 1
+}
+
+// noteRun sets ran when a command starts its work. An error before then is in the command line.
+func noteRun(cmd *cobra.Command, ran *bool) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*ran = true
+			return run(cmd, args)
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		noteRun(sub, ran)
+	}
 }
 
 // Require marks flags that a command cannot run without.
