@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
@@ -97,7 +98,7 @@ func (g *geometry) plainlySafe(rows *Rows) bool {
 		return g.runsAreSafe(rows)
 	}
 	safe := make([]bool, cores)
-	parallel(cores, cores, func(i int) { safe[i] = g.runsAreSafe(rows.Slice(rows.count*i/cores, rows.count*(i+1)/cores)) })
+	parallel.Each(cores, cores, func(i int) { safe[i] = g.runsAreSafe(rows.Slice(rows.count*i/cores, rows.count*(i+1)/cores)) })
 	return !slices.Contains(safe, false)
 }
 

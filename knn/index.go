@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
@@ -103,7 +104,7 @@ func (x *Index) run(p plan, queries *Rows, k, cores int) []Neighbor {
 
 	size := queries.count * k
 	found := make([]Neighbor, parts*size)
-	parallel(parts*ceilDiv(queries.count, batch), cores, func(task int) {
+	parallel.Each(cores, parts*ceilDiv(queries.count, batch), func(task int) {
 		part, lo := task%parts, task/parts*batch
 		hi := min(lo+batch, queries.count)
 		x.searchPart(p, queries.Slice(lo, hi), part*partRows, min((part+1)*partRows, x.Len()), found[part*size:][lo*k:hi*k])

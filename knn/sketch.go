@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
@@ -47,7 +48,7 @@ func newSketch(g *geometry, rows *Rows) *sketch {
 	const blocksPerTask = 16
 	taskRows := blocksPerTask * s.blockRows
 	losses := make([]float64, ceilDiv(s.rows, taskRows))
-	parallel(len(losses), coresFor(g.packCost()*float64(s.rows)), func(task int) {
+	parallel.Each(coresFor(g.packCost()*float64(s.rows)), len(losses), func(task int) {
 		w := newWorker().on(g, rows)
 		defer w.release()
 		for first := task * taskRows; first < min((task+1)*taskRows, s.rows); first += s.blockRows {

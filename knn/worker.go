@@ -2,11 +2,10 @@ package knn
 
 import (
 	"math"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
@@ -146,29 +145,13 @@ func (w *worker) measureAngles(q *query, first int, ids []int32) {
 // resized returns s at length n, with whatever it held before.
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-// parallel runs the tasks numbered 0 to count-1 on up to that many goroutines, the caller's among them.
-func parallel(count, goroutines int, task func(i int)) {
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-			task(i)
-		}
-	}
-	var group sync.WaitGroup
-	for range min(count, goroutines) - 1 {
-		group.Go(work)
-	}
-	work()
-	group.Wait()
-}
-
 // coresFor returns how many goroutines should share that many nanoseconds of work.
 func coresFor(nanoseconds float64) int {
 	const worthWaking = 40_000
 	if nanoseconds < 2*worthWaking {
 		return 1
 	}
-	return int(min(nanoseconds/worthWaking, float64(runtime.GOMAXPROCS(0))))
+	return int(min(nanoseconds/worthWaking, float64(parallel.Cores())))
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

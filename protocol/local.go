@@ -7,6 +7,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -62,7 +63,7 @@ func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, si
 
 	serving, stop := context.WithCancel(context.Background())
 	l := &Local{Master: master, Slaves: make([]*Slave, len(sites)), stop: stop}
-	err = onEveryCore(len(sites), func(i int) error {
+	err = parallel.Try(ctx, parallel.Cores(), len(sites), func(_ context.Context, i int) error {
 		slave, err := NewSlave(f, keys[i], sites[i].Data, SlaveOptions{Dial: []string{address}, Log: options.Log, Trace: options.Trace})
 		if err != nil {
 			return master.party.blame(keys[i].ID(), err)

@@ -1,19 +1,18 @@
 package protocol
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/binary"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hushknn/hushknn/ecdh"
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/protocol/internal/wire"
 )
 
@@ -34,7 +33,7 @@ func (c *contract) generateRSAKeys(m *meter) (rsaKeys, error) {
 		return keys, nil
 	}
 	defer m.spent(KeySetup, time.Now())
-	return keys, onEveryCore(len(keys), func(i int) (err error) {
+	return keys, parallel.Try(context.Background(), parallel.Cores(), len(keys), func(_ context.Context, i int) (err error) {
 		keys[i], err = rsa.GenerateKey(rand.Reader, c.Cipher.rsaBits())
 		return err
 	})
@@ -62,15 +61,15 @@ func (h *handshake) sendWrappedSecret() (*link, error) {
 	rand.Read(secret[:])
 	defer clear(secret[:])
 
-	context := h.context(ecdh.Initiator)
-	wrapped, err := rsa.EncryptOAEP(sha256.New(), rand.Reader, key, secret[:], context)
+	label := h.context(ecdh.Initiator)
+	wrapped, err := rsa.EncryptOAEP(sha256.New(), rand.Reader, key, secret[:], label)
 	if err != nil {
 		return nil, err
 	}
 	if err := h.write(&wire.Hello{WrappedSecret: wrapped}); err != nil {
 		return nil, err
 	}
-	return h.finish(ecdh.NewChannel(&secret, ecdh.Initiator, context))
+	return h.finish(ecdh.NewChannel(&secret, ecdh.Initiator, label))
 }
 
 func (h *handshake) receiveWrappedSecret() (*link, error) {
@@ -79,13 +78,13 @@ func (h *handshake) receiveWrappedSecret() (*link, error) {
 		return nil, err
 	}
 	defer h.meter.spent(KeySetup, time.Now())
-	context := h.context(ecdh.Responder)
-	secret, err := rsa.DecryptOAEP(sha256.New(), nil, h.rsaKey, hello.GetWrappedSecret(), context)
+	label := h.context(ecdh.Responder)
+	secret, err := rsa.DecryptOAEP(sha256.New(), nil, h.rsaKey, hello.GetWrappedSecret(), label)
 	if err != nil || len(secret) != 32 {
 		return nil, fmt.Errorf("%w: the wrapped secret does not open", ErrMalformed)
 	}
 	defer clear(secret)
-	return h.finish(ecdh.NewChannel((*[32]byte)(secret), ecdh.Responder, context))
+	return h.finish(ecdh.NewChannel((*[32]byte)(secret), ecdh.Responder, label))
 }
 
 // encryptPairs encrypts each pair by itself, as the paper's baseline does.
@@ -109,10 +108,7 @@ func (b *batch) eachPair(in []byte, inSize, outSize int, convert func(record, la
 	}
 	defer b.meter.spent(Sealing, time.Now())
 	out := make([]byte, len(in)/inSize*outSize)
-	return out, onEveryCore(len(in)/inSize, func(i int) error {
-		if err := b.ctx.Err(); err != nil {
-			return err
-		}
+	return out, parallel.Try(b.ctx, parallel.Cores(), len(in)/inSize, func(_ context.Context, i int) error {
 		record, err := convert(in[i*inSize:][:inSize], binary.BigEndian.AppendUint32(slices.Clone(b.binding), uint32(i)))
 		if err != nil || len(record) != outSize {
 			return fmt.Errorf("%w: an RSA pair does not convert", ErrMalformed)
@@ -120,21 +116,4 @@ func (b *batch) eachPair(in []byte, inSize, outSize int, convert func(record, la
 		copy(out[i*outSize:], record)
 		return nil
 	})
-}
-
-// onEveryCore runs do for 0 to n-1 and returns the first error.
-func onEveryCore(n int, do func(i int) error) error {
-	var group errgroup.Group
-	workers := min(n, runtime.GOMAXPROCS(0))
-	for first := range workers {
-		group.Go(func() error {
-			for i := first; i < n; i += workers {
-				if err := do(i); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
 }

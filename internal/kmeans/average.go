@@ -2,12 +2,11 @@ package kmeans
 
 import (
 	"math"
-	"runtime"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -49,21 +48,14 @@ func toSingle(v float64) float64 {
 func (a averager) centres(clusters [][]int32, before *knn.Rows) *knn.Rows {
 	numbers, categories := a.rows.Width()
 	means, modes := make([]float64, len(clusters)*numbers), make([]uint64, len(clusters)*categories)
-	var group sync.WaitGroup
-	workers := runtime.GOMAXPROCS(0)
-	for worker := range workers {
-		group.Go(func() {
-			for c := worker; c < len(clusters); c += workers {
-				mean, mode := means[c*numbers:][:numbers], modes[c*categories:][:categories]
-				if len(clusters[c]) == 0 {
-					before.Row(c, mean, mode)
-				} else {
-					a.centre(clusters[c], mean, mode)
-				}
-			}
-		})
-	}
-	group.Wait()
+	parallel.Each(parallel.Cores(), len(clusters), func(c int) {
+		mean, mode := means[c*numbers:][:numbers], modes[c*categories:][:categories]
+		if len(clusters[c]) == 0 {
+			before.Row(c, mean, mode)
+		} else {
+			a.centre(clusters[c], mean, mode)
+		}
+	})
 	centres := knn.NewRows(numbers, categories)
 	centres.Append(means, modes)
 	return centres
