@@ -103,7 +103,7 @@ func (g *geometry) plainlySafe(rows *Rows) bool {
 }
 
 func (g *geometry) runsAreSafe(rows *Rows) bool {
-	w := newWorker().on(g, rows)
+	w := borrowWorker(g, rows)
 	defer w.release()
 	for m := &w.matrix; len(m.Data) > 0; {
 		m.Width = min(len(ones), len(m.Data)/m.Size)

@@ -117,7 +117,7 @@ func (x *Index) run(p plan, queries *Rows, k, cores int) []Neighbor {
 
 // searchPart fills found with each query's nearest among rows lo to hi-1, padded with rows at infinity.
 func (x *Index) searchPart(p plan, queries *Rows, lo, hi int, found []Neighbor) {
-	w := newWorker().on(&x.geometry, x.rows)
+	w := borrowWorker(&x.geometry, x.rows)
 	defer w.release()
 	k := len(found) / queries.count
 	w.begin(queries, k)

@@ -3,6 +3,7 @@ package knn
 import (
 	"math"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
@@ -93,7 +94,7 @@ func (x *Index) rehearse(p plan) float64 {
 	if x.outgrowsCache() {
 		fetchCost = 9
 	}
-	w := newWorker().on(&x.geometry, x.rows)
+	w := borrowWorker(&x.geometry, x.rows)
 	defer w.release()
 	w.begin(sampleOf(x.rows, queries), k)
 	p.search(w, 0, x.Len())
@@ -146,4 +147,13 @@ func (x *Index) planFor(queries int) plan {
 func (x *Index) prepare() *plan {
 	x.choosing.Do(func() { x.chosen.Store(x.choosePlan()) })
 	return x.chosen.Load()
+}
+
+// coresFor returns how many goroutines should share that many nanoseconds of work.
+func coresFor(nanoseconds float64) int {
+	const worthWaking = 40_000
+	if nanoseconds < 2*worthWaking {
+		return 1
+	}
+	return int(min(nanoseconds/worthWaking, float64(parallel.Cores())))
 }

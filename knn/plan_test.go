@@ -13,7 +13,7 @@ func TestAwkwardRowsAreMostlyRuledOut(t *testing.T) {
 		for _, metric := range []Metric{Euclidean, Manhattan} {
 			r := rand.New(rand.NewPCG(4, 4))
 			x := mustIndex(t, shapes[name].draw(r, 0, count, 24, 0), Space{Metric: metric})
-			w := newWorker().on(&x.geometry, x.rows)
+			w := borrowWorker(&x.geometry, x.rows)
 			w.begin(shapes[name].draw(r, count/2, queries, 24, 0), k)
 			x.prepare().search(w, 0, count)
 			if each := w.measured / queries; each > count/20 {

@@ -41,7 +41,7 @@ func (s *Scanner) Nearest(out []Neighbor, query int, rows *Rows, k int, limit fl
 	if !(limit >= 0) {
 		return out
 	}
-	w := newWorker().on(&s.geometry, rows)
+	w := borrowWorker(&s.geometry, rows)
 	defer w.release()
 	w.queries = resized(w.queries, 1)
 	q := &w.queries[0]

@@ -49,7 +49,7 @@ func newSketch(g *geometry, rows *Rows) *sketch {
 	taskRows := blocksPerTask * s.blockRows
 	losses := make([]float64, ceilDiv(s.rows, taskRows))
 	parallel.Each(coresFor(g.packCost()*float64(s.rows)), len(losses), func(task int) {
-		w := newWorker().on(g, rows)
+		w := borrowWorker(g, rows)
 		defer w.release()
 		for first := task * taskRows; first < min((task+1)*taskRows, s.rows); first += s.blockRows {
 			losses[task] = max(losses[task], s.pack(w, first, s.block(w, first), s.norms))

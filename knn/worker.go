@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
@@ -72,10 +71,9 @@ type worker struct {
 
 var workers = sync.Pool{New: func() any { return new(worker) }}
 
-func newWorker() *worker { return workers.Get().(*worker) }
-
-// on points w at the rows to measure.
-func (w *worker) on(g *geometry, rows *Rows) *worker {
+// borrowWorker returns a worker that measures these rows. The caller must release it.
+func borrowWorker(g *geometry, rows *Rows) *worker {
+	w := workers.Get().(*worker)
 	w.geometry, w.rows, w.matrix, w.measured = g, rows, rows.matrix(), 0
 	w.sorter.kernels = g.kernels
 	return w
@@ -144,14 +142,5 @@ func (w *worker) measureAngles(q *query, first int, ids []int32) {
 
 // resized returns s at length n, with whatever it held before.
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
-// coresFor returns how many goroutines should share that many nanoseconds of work.
-func coresFor(nanoseconds float64) int {
-	const worthWaking = 40_000
-	if nanoseconds < 2*worthWaking {
-		return 1
-	}
-	return int(min(nanoseconds/worthWaking, float64(parallel.Cores())))
-}
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
