@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/hushknn/hushknn/internal/metrics"
 	"github.com/hushknn/hushknn/protocol"
 )
@@ -129,33 +127,4 @@ func serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
 	w.Header().Set("Content-Type", typeJSON)
 	_, _ = w.Write(openAPI)
 	return nil
-}
-
-// meters count and time the requests to classify.
-type meters struct {
-	requests *prometheus.CounterVec
-	seconds  prometheus.Histogram
-}
-
-func newMeters() meters {
-	return meters{
-		prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "hushknn_http_requests_total",
-			Help: "Requests to classify, by outcome: ok or an error's code.",
-		}, []string{"code"}),
-		prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name:    "hushknn_http_request_seconds",
-			Help:    "How long requests to classify took.",
-			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 18),
-		}),
-	}
-}
-
-func (m meters) record(err error, took time.Duration) {
-	code := "ok"
-	if err != nil {
-		code = failureOf(err).code
-	}
-	m.requests.WithLabelValues(code).Inc()
-	m.seconds.Observe(took.Seconds())
 }

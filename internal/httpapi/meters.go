@@ -1,0 +1,36 @@
+package httpapi
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// meters count and time the requests to classify.
+type meters struct {
+	requests *prometheus.CounterVec
+	seconds  prometheus.Histogram
+}
+
+func newMeters() meters {
+	return meters{
+		prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "hushknn_http_requests_total",
+			Help: "Requests to classify, by outcome: ok or an error's code.",
+		}, []string{"code"}),
+		prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name:    "hushknn_http_request_seconds",
+			Help:    "How long requests to classify took.",
+			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 18),
+		}),
+	}
+}
+
+func (m meters) record(err error, took time.Duration) {
+	code := "ok"
+	if err != nil {
+		code = failureOf(err).code
+	}
+	m.requests.WithLabelValues(code).Inc()
+	m.seconds.Observe(took.Seconds())
+}
