@@ -12,9 +12,7 @@ import (
 // Calibration is a masked sum. Each slave has a count, a sum and a sum of
 // squares for every column. It adds a mask agreed with each of the ranking
 // sites, and they subtract it, so the master can read only the grand totals.
-//
-// The totals are exact, in wide fixed point. Were each site's rounded, the
-// grand totals' low bits would show how the rows are split between the sites.
+
 // Calibrate returns a copy of the federation with the means and deviations of
 // all the sites' rows pooled. Every site must take part.
 func (m *Master) Calibrate(ctx context.Context) (*Federation, error) {

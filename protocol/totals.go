@@ -8,6 +8,8 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
+// Totals are exact, in wide fixed point. Were each site's rounded, the grand
+// totals' low bits would show how the rows are split between the sites.
 const (
 	fractionBits = 512 // of a sum; a sum of squares has twice as many
 	totalBytes   = 264 // enough for 2^40 squares of table.MaxMagnitude
