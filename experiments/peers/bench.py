@@ -43,7 +43,8 @@ def read(path: str, query: str) -> Reply:
         import numpy as np
         from vectors import read_fvecs
 
-        return {"name": "NumPy", "seconds": best(lambda: (np.load if path.endswith(".npy") else read_fvecs)(path))[0]}
+        seconds, _ = best(lambda: np.load(path) if path.endswith(".npy") else read_fvecs(path))
+        return {"name": "NumPy", "seconds": seconds}
 
     import pandas as pd
 

@@ -60,7 +60,7 @@ def main() -> None:
             queries.to_csv(f"{folder}/queries.csv", index=False)
             command = [str(Path(sys.argv[1]).resolve()), "simulate", "--label", "class", "queries.csv"]
             for i, site in enumerate(np.array_split(rows, SITES)):
-                site.to_csv(f"{folder}/site{i}.csv", index=False)
+                pd.DataFrame(site).to_csv(f"{folder}/site{i}.csv", index=False)
                 command += ["--site", f"site{i}.csv"]
             ours, got = best(command, folder)
             theirs, want = best([sys.executable, "-c", PEER, "queries.csv", "pooled.csv"], folder)

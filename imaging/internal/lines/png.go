@@ -5,6 +5,7 @@ package lines
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"io"
 
@@ -60,7 +61,7 @@ func PNG(data []byte) (raster.Picture, bool) {
 		line, above = above, line
 	}
 	n, err := io.ReadFull(filtered, line[:1]) // the end is where the checksum is tested
-	return p, n == 0 && err == io.EOF
+	return p, n == 0 && errors.Is(err, io.EOF)
 }
 
 // chunks returns a file's header and its compressed pixels.
