@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"math"
 	"math/big"
 
 	"github.com/hushknn/hushknn/knn"
@@ -23,27 +22,27 @@ type totals []big.Int
 // totalsOf sums a slave's rows, less the cells that were filled in for missing ones.
 func totalsOf(data Data, schema *table.Schema) totals {
 	t, row := make(totals, 3*len(data.Report.Moments)), make([]float64, len(data.Report.Moments))
-	var x, term big.Int
-	count := func(column int, value float64, times int) {
-		setFixed(&x, value)
-		term.SetInt64(int64(times))
-		for i := 3 * column; i < 3*column+3; i++ {
-			t[i].Add(&t[i], &term)
-			term.Mul(&term, &x)
-		}
-	}
+	sums := make([]exactSums, len(row))
 	for i := range data.Rows.Len() {
 		data.Rows.Row(i, row, nil)
 		for column, value := range row {
-			count(column, value, 1)
+			sums[column].add(value)
 		}
 	}
 	means := schema.Space(knn.Euclidean, true).Center
 	for column, known := range data.Report.Moments {
-		if filled := data.Rows.Len() - known.Count; filled > 0 {
-			count(column, means[column], -filled)
+		count, sum, squares := &t[3*column], &t[3*column+1], &t[3*column+2]
+		filled := max(0, data.Rows.Len()-known.Count)
+		count.SetInt64(int64(data.Rows.Len() - filled))
+		if filled > 0 {
+			var mean exactSums
+			mean.add(means[column])
+			mean.fixed(sum, squares)
+			sum.Mul(sum, big.NewInt(-int64(filled)))
+			squares.Mul(squares, big.NewInt(-int64(filled)))
 		}
-		t[3*column+1].Mod(&t[3*column+1], totalModulus)
+		sums[column].fixed(sum, squares)
+		sum.Mod(sum, totalModulus)
 	}
 	return t
 }
@@ -87,16 +86,6 @@ func (t totals) apply(op func(z, x, y *big.Int) *big.Int, others []byte) {
 	for i := range t {
 		op(&t[i], &t[i], other.SetBytes(others[i*totalBytes:][:totalBytes]))
 		t[i].Mod(&t[i], totalModulus)
-	}
-}
-
-func setFixed(n *big.Int, x float64) {
-	fraction, exponent := math.Frexp(x)
-	n.SetInt64(int64(fraction * (1 << 53)))
-	if shift := exponent - 53 + fractionBits; shift >= 0 {
-		n.Lsh(n, uint(shift))
-	} else {
-		n.Rsh(n, uint(-shift))
 	}
 }
 
