@@ -147,7 +147,7 @@ func TestVectorsAddedAsCSV(t *testing.T) {
 
 func TestIntegersThatWouldRoundAreRefused(t *testing.T) {
 	file := binary.LittleEndian.AppendUint64(npyHeader(elementNamed("int64"), 1, 1), 1<<53+1)
-	if _, _, err := Build(t.Context(), newConfig(t), fileOf(t, "rows.npy", file), Options{}); !strings.Contains(fmt.Sprint(err), "exactly") {
+	if _, _, err := Build(t.Context(), newConfig(t), fileOf(t, "rows.npy", file), Options{}); !strings.Contains(fmt.Sprint(err), "would be rounded") {
 		t.Errorf("got %v", err)
 	}
 }

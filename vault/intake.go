@@ -84,9 +84,6 @@ func (in *intake) add(batch *table.Batch, conform func(cells []string) []string)
 	if err := checkMagnitudes(batch.Rows, in.settings.space()); err != nil {
 		return fmt.Errorf("%s, counting from row %d: %w", in.source, first+1, err)
 	}
-	if strings.HasSuffix(in.report.Element, "int64") && !exactIntegers(batch.Rows) {
-		return fmt.Errorf("%s has integers of 2^53 or more, which cannot be kept exactly", in.source)
-	}
 	if first+n > maxSerial {
 		return errFull
 	}
@@ -122,17 +119,6 @@ func checkMagnitudes(rows *knn.Rows, space knn.Space) error {
 		_, err = empty.Search(rows, 1)
 	}
 	return err
-}
-
-func exactIntegers(rows *knn.Rows) bool {
-	numbers, _ := rows.Width()
-	row := make([]float64, numbers)
-	for i := range rows.Len() {
-		if rows.Row(i, row, nil); slices.Max(row) >= 1<<53 || slices.Min(row) <= -1<<53 {
-			return false
-		}
-	}
-	return true
 }
 
 func holdsImages(source table.Source) bool {
