@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
@@ -12,7 +13,7 @@ import (
 // only during the call. It reorders which, so that the order of the requests says nothing of the blocks' places.
 func (s *snapshot) visitBlocks(ctx context.Context, seg *segment, which []int32, visit func(i int32, b *block.Block) error) error {
 	slices.SortFunc(which, func(i, j int32) int { return compareNames(seg.Blocks[i], seg.Blocks[j]) })
-	return parallel(ctx, s.v.store.Readers(), len(which), func(ctx context.Context, n int) error {
+	return parallel.Try(ctx, s.v.store.Readers(), len(which), func(ctx context.Context, n int) error {
 		i := which[n]
 		r := &seg.Blocks[i]
 		if b := s.cache.get(r); b != nil {

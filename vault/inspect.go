@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/hushknn/hushknn/internal/parallel"
 )
 
 // Info describes a version of a vault.
@@ -123,7 +125,7 @@ func (v *Vault) verifyObjects(ctx context.Context, objects []ref) (result Verifi
 	advance, done := v.config.start("verifying", len(objects))
 	defer done()
 	slices.SortFunc(objects, compareNames)
-	err = parallel(ctx, v.store.Readers(), len(objects), func(ctx context.Context, i int) error {
+	err = parallel.Try(ctx, v.store.Readers(), len(objects), func(ctx context.Context, i int) error {
 		_, err := v.fetch(ctx, objects[i], nil)
 		advance(1)
 		mu.Lock()

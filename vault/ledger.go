@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/vault/internal/spool"
 )
 
@@ -171,7 +172,7 @@ func (s *snapshot) visitPages(ctx context.Context, seg *segment, pages []page, v
 	readers := s.v.store.Readers()
 	for some := range slices.Chunk(pages, readers) {
 		contents := make([][]byte, len(some))
-		err := parallel(ctx, readers, len(some), func(ctx context.Context, i int) (err error) {
+		err := parallel.Try(ctx, readers, len(some), func(ctx context.Context, i int) (err error) {
 			contents[i], err = s.v.fetch(ctx, some[i].Ref, nil)
 			return err
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/internal/seal"
 	"github.com/hushknn/hushknn/vault/internal/block"
 	"github.com/hushknn/hushknn/vault/internal/partition"
@@ -92,7 +93,7 @@ func paddedSizes(blocks []spool.Piece, plan *partition.Map) (sizes []int) {
 
 func (d *draft) putLedger(ctx context.Context, s *settings, l *ledger, x *index) error {
 	x.Pages = make([]page, len(l.pieces))
-	err := parallel(ctx, writers, len(l.pieces), func(ctx context.Context, i int) error {
+	err := parallel.Try(ctx, writers, len(l.pieces), func(ctx context.Context, i int) error {
 		content, err := l.spool.Get(l.pieces[i])
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault/internal/partition"
@@ -65,7 +66,7 @@ func (v *Vault) load(ctx context.Context, m *manifest) (*snapshot, error) {
 			return nil, err
 		}
 	}
-	err := parallel(ctx, v.store.Readers(), len(m.Segments), func(ctx context.Context, i int) (err error) {
+	err := parallel.Try(ctx, v.store.Readers(), len(m.Segments), func(ctx context.Context, i int) (err error) {
 		s.segments[i], err = s.loadSegment(ctx, m.Segments[i])
 		return err
 	})

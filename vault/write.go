@@ -1,14 +1,5 @@
 package vault
 
-// A write goes through these stages:
-//
-//  1. It takes the newest version as its base.
-//  2. It uploads new objects, in parallel. Nothing names them yet, so a crash leaves only litter.
-//  3. It creates the next manifest, if that is absent. This is the commit.
-//
-// A write that finds the number taken discards its objects and starts again. It must not reuse them, for the writer that
-// got in first may have been a compaction, which removes every object that it saw and does not need.
-
 import (
 	"bytes"
 	"context"
@@ -21,11 +12,24 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/internal/seal"
 )
 
+// A write goes through these stages:
+//
+//  1. It takes the newest version as its base.
+//  2. It uploads new objects, in parallel. Nothing names them yet, so a crash leaves only litter.
+//  3. It creates the next manifest, if that is absent. This is the commit.
+//
+// A write that finds the number taken discards its objects and starts again. It must not reuse them, for the writer that
+// got in first may have been a compaction, which removes every object that it saw and does not need.
+
 const (
 	writeAttempts = 12
+
+	// writers is how many objects are written at once. Even a local disk gains, as it syncs them together.
+	writers = 16
 	// finalTime bounds a commit, or the tidying after a failure, which cancellation does not cut short.
 	finalTime = 2 * time.Minute
 )
@@ -113,7 +117,7 @@ func (d *draft) publish(ctx context.Context) error {
 func (d *draft) discard(ctx context.Context) { _ = d.v.remove(ctx, d.uploaded) }
 
 func (v *Vault) remove(ctx context.Context, names []string) error {
-	return parallel(ctx, writers, len(names), func(ctx context.Context, i int) error { return v.store.Delete(ctx, names[i]) })
+	return parallel.Try(ctx, writers, len(names), func(ctx context.Context, i int) error { return v.store.Delete(ctx, names[i]) })
 }
 
 // put uploads an object, padded as its length suggests. It is safe for concurrent use.

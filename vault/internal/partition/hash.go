@@ -6,11 +6,10 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"runtime"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -71,24 +70,19 @@ func (c Coder) fit(lows, highs []float64, random *rand.Rand) {
 
 // project returns the projections of each row in turn on every direction.
 func (c Coder) project(rows *knn.Rows, space knn.Space) []float64 {
-	const rowsPerWorker = 256
+	const rowsPerTask = 256
 	numbers, _ := rows.Width()
 	projections := make([]float64, rows.Len()*len(c.Hashes))
-	share := max(rowsPerWorker, ceilDiv(rows.Len(), runtime.GOMAXPROCS(0)))
-	var group sync.WaitGroup
-	for lo := 0; lo < rows.Len(); lo += share {
-		group.Go(func() {
-			x := make([]float64, numbers)
-			for row := lo; row < min(lo+share, rows.Len()); row++ {
-				rows.Row(row, x, nil)
-				scale(x, space)
-				for h, hash := range c.Hashes {
-					projections[row*len(c.Hashes)+h] = floats.Dot(hash.Direction, x)
-				}
+	parallel.Each(parallel.Cores(), ceilDiv(rows.Len(), rowsPerTask), func(task int) {
+		x := make([]float64, numbers)
+		for row := task * rowsPerTask; row < min((task+1)*rowsPerTask, rows.Len()); row++ {
+			rows.Row(row, x, nil)
+			scale(x, space)
+			for h, hash := range c.Hashes {
+				projections[row*len(c.Hashes)+h] = floats.Dot(hash.Direction, x)
 			}
-		})
-	}
-	group.Wait()
+		}
+	})
 	return projections
 }
 
