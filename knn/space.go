@@ -1,6 +1,10 @@
 package knn
 
-import "math"
+import (
+	"math"
+
+	"github.com/hushknn/hushknn/knn/internal/kernel"
+)
 
 // Space says how far apart rows are. Number j of a row counts as (x-Center[j])*Factor[j], so rows can be scaled and
 // still be held raw. A nil Center is all zeros and a nil Factor all ones; a factor of 0 removes its column.
@@ -17,6 +21,15 @@ func (s Space) Distance(a *Rows, i int, b *Rows, j int) float64 {
 	a.Row(i, x, nil)
 	b.Row(j, y, nil)
 	return s.distance(x, y, mismatches(a.codesOf(i), b.codesOf(j)), a.categories)
+}
+
+// Check returns the error with which [NewIndex] would refuse the rows' values, and builds no index.
+func (s Space) Check(rows *Rows) error {
+	g, err := newGeometry(s, rows, kernel.Best)
+	if err != nil {
+		return err
+	}
+	return g.check(rows, "row")
 }
 
 func (s Space) distance(x, y []float64, differ, categories int) float64 {

@@ -52,6 +52,17 @@ func TestAddedRowsJoinOneTable(t *testing.T) {
 	}
 }
 
+func TestARowThatCannotBeMeasuredIsNamed(t *testing.T) {
+	v := build(t, newConfig(t), text("x,y\n1.5,2e-9\n2.5,3e-9\n"), Options{})
+	_, err := v.Add(t.Context(), text("x,y\n1.5,2e-9\n1.5,1e149\n"))
+	if err == nil || !strings.Contains(err.Error(), "row 2, column 2") {
+		t.Errorf("got %v, want an error about row 2, column 2", err)
+	}
+	if rows := v.Info().Rows; rows != 2 {
+		t.Errorf("the vault has %d rows, want 2", rows)
+	}
+}
+
 func TestExportVectors(t *testing.T) {
 	ctx, values := t.Context(), vectors(1, 6000, 5)
 	for _, options := range []Options{{}, {LSH: &LSH{Divisions: 2}}} {

@@ -13,7 +13,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/hushknn/hushknn/imaging"
-	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
@@ -81,7 +80,7 @@ func (v *Vault) take(ctx context.Context, source table.Source, before settings) 
 
 func (in *intake) add(batch *table.Batch, conform func(cells []string) []string) error {
 	schema, first, n := in.settings.Schema, in.rows.Len(), batch.Rows.Len()
-	if err := checkMagnitudes(batch.Rows, in.settings.space()); err != nil {
+	if err := in.settings.space().Check(batch.Rows); err != nil {
 		return fmt.Errorf("%s, counting from row %d: %w", in.source, first+1, err)
 	}
 	if first+n > maxSerial {
@@ -110,15 +109,6 @@ func (in *intake) add(batch *table.Batch, conform func(cells []string) []string)
 		}
 	}
 	return in.rows.Add(b)
-}
-
-// checkMagnitudes refuses rows that no search could measure. An empty index checks them and does nothing more.
-func checkMagnitudes(rows *knn.Rows, space knn.Space) error {
-	empty, err := knn.NewIndex(rows.Slice(0, 0), space)
-	if err == nil {
-		_, err = empty.Search(rows, 1)
-	}
-	return err
 }
 
 func holdsImages(source table.Source) bool {
