@@ -9,7 +9,6 @@ import (
 
 	"github.com/hushknn/hushknn/internal/cli"
 	"github.com/hushknn/hushknn/knn"
-	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -68,17 +67,4 @@ of them a query must fetch to reach the recall asked for.`,
 		return errors.Join(printInfo(v), v.Close())
 	}
 	return cmd
-}
-
-func noteFilled(report table.Report) {
-	if report.Filled > 0 {
-		fmt.Fprintf(os.Stderr, "%s counted as the mean of the column\n", count(report.Filled, "missing number"))
-	}
-}
-
-func noteRead(report table.Report) {
-	noteFilled(report)
-	if report.Strays > 0 {
-		fmt.Fprintf(os.Stderr, "skipped %s of other kinds than images\n", count(report.Strays, "file"))
-	}
 }

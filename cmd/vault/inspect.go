@@ -104,18 +104,3 @@ func describeFeatures(schema *table.Schema) string {
 	}
 	return strings.Join(names, ", ")
 }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-func size(bytes int64) string {
-	value, units := float64(bytes)/1e3, []string{"kB", "MB", "GB", "TB"}
-	for value >= 1000 && len(units) > 1 {
-		value, units = value/1000, units[1:]
-	}
-	return fmt.Sprintf("%.1f %s", value, units[0])
-}

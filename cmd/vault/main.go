@@ -68,22 +68,3 @@ func oneSource(cmd *cobra.Command, args []string) error {
 	}
 	return nil
 }
-
-func keygenCommand() *cobra.Command {
-	var path string
-	cmd := &cobra.Command{
-		Use:   "keygen --key FILE",
-		Short: "Make a key",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			if err := vault.GenerateKey(path); err != nil {
-				return err
-			}
-			fmt.Printf("Wrote %s. Keep it secret, and keep a copy: nothing else opens a vault built with it.\n", path)
-			return nil
-		},
-	}
-	cmd.Flags().StringVar(&path, "key", "", "the `file` to create")
-	cli.Require(cmd, "key")
-	return cmd
-}

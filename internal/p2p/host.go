@@ -10,6 +10,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -122,8 +123,8 @@ func newUpgrader(key crypto.PrivKey, muxer network.Multiplexer, limits network.R
 // Close drops every connection and frees the host.
 func (h *Host) Close() error {
 	var err error
-	for i := len(h.closers) - 1; i >= 0; i-- {
-		err = errors.Join(err, h.closers[i]())
+	for _, closer := range slices.Backward(h.closers) {
+		err = errors.Join(err, closer())
 	}
 	return err
 }

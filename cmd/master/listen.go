@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/internal/partycli"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// masterOptions are the flags of the commands that listen for the sites.
+type masterOptions struct {
+	files  *partycli.Files
+	listen []string
+	wait   time.Duration
+}
+
+func masterFlags(cmd *cobra.Command) *masterOptions {
+	cmd.Flags().SortFlags = false
+	o := &masterOptions{files: partycli.FileFlags(cmd)}
+	cmd.Flags().StringArrayVar(&o.listen, "listen", nil, "listen at this `address`, not on the port of the file's; repeatable")
+	cmd.Flags().DurationVar(&o.wait, "wait", protocol.DefaultWait, "how long to wait for a missing site")
+	return o
+}
+
+func (o *masterOptions) newMaster(f *protocol.Federation, key *protocol.Key, log zerolog.Logger) (*protocol.Master, error) {
+	master, err := protocol.NewMaster(f, key, protocol.MasterOptions{Listen: o.listen, Wait: o.wait, Log: log})
+	if err == nil {
+		log.Info().Strs("listening", master.Addresses()).Msg("waiting for the sites")
+	}
+	return master, err
+}
+
+// start listens, and returns once enough sites have connected.
+func (o *masterOptions) start(ctx context.Context, f *protocol.Federation, key *protocol.Key) (*protocol.Master, error) {
+	master, err := o.newMaster(f, key, partycli.Logger())
+	if err != nil {
+		return nil, err
+	}
+	if err := master.Ready(ctx); err != nil {
+		return nil, errors.Join(err, master.Close())
+	}
+	return master, nil
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/hushknn/hushknn/table"
+)
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func size(bytes int64) string {
+	value, units := float64(bytes)/1e3, []string{"kB", "MB", "GB", "TB"}
+	for value >= 1000 && len(units) > 1 {
+		value, units = value/1000, units[1:]
+	}
+	return fmt.Sprintf("%.1f %s", value, units[0])
+}
+
+func noteFilled(report table.Report) {
+	if report.Filled > 0 {
+		fmt.Fprintf(os.Stderr, "%s counted as the mean of the column\n", count(report.Filled, "missing number"))
+	}
+}
+
+func noteRead(report table.Report) {
+	noteFilled(report)
+	if report.Strays > 0 {
+		fmt.Fprintf(os.Stderr, "skipped %s of other kinds than images\n", count(report.Strays, "file"))
+	}
+}

@@ -1,0 +1,53 @@
+package vault
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"slices"
+)
+
+// A serialSet has a bit for each serial. Its stored form lists the members as 32-bit numbers.
+type serialSet []uint64
+
+func (s serialSet) has(serial int) bool {
+	return serial/64 < len(s) && s[serial/64]>>(serial%64)&1 != 0
+}
+
+// add reports whether the serial is new.
+func (s *serialSet) add(serial int) bool {
+	added := !s.has(serial)
+	*s = append(*s, make([]uint64, max(0, serial/64+1-len(*s)))...)
+	(*s)[serial/64] |= 1 << (serial % 64)
+	return added
+}
+
+func (s serialSet) all(yield func(serial int) bool) {
+	for i, word := range s {
+		for ; word != 0; word &= word - 1 {
+			if !yield(64*i + bits.TrailingZeros64(word)) {
+				return
+			}
+		}
+	}
+}
+
+// below returns the stored form of the members under a limit.
+func (s serialSet) below(limit int) (data []byte) {
+	for serial := range s.all {
+		if serial < limit {
+			data = binary.LittleEndian.AppendUint32(data, uint32(serial))
+		}
+	}
+	return data
+}
+
+func (s *serialSet) parse(data []byte) error {
+	if len(data)%4 != 0 {
+		return errors.New("malformed list of serials")
+	}
+	for member := range slices.Chunk(data, 4) {
+		s.add(int(binary.LittleEndian.Uint32(member)))
+	}
+	return nil
+}
