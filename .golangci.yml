@@ -18,6 +18,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - source: github.com/mmcloughlin/avo/ # its instructions are meant to be written bare
+        text: dot-imports
 formatters:
   enable:
     - gofmt
