@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -125,9 +126,13 @@ func TestClassifyAcrossASlavesOutage(t *testing.T) {
 	classify := f.startOther(f.master, "classify", "--id", "id", "--stream", pipe)
 	classify.awaitLog(" connected", len(f.slaves))
 
-	startProcess(t, here{}, "feed", nil, "cp", writeFile(t, f.path("input.csv"), input), pipe)
-	f.awaitAudit(f.slaves[0], 1)
+	feed, err := os.OpenFile(pipe, os.O_WRONLY, 0)
+	check(t, err)
+	_, err = feed.WriteString(input)
+	check(t, err)
 	f.slaves[1].kill()
+	classify.awaitLog("disconnected", 1)
+	check(t, feed.Close()) // the last batch waits for this, so the outage always falls inside the run
 	f.start(f.slaves[1])
 	wantOutput(t, classify, want)
 }
