@@ -1,11 +1,10 @@
-// Package cores spreads a loop over the processor's cores.
+// Package cores runs the schemes' loops on every core, until they are cancelled.
 package cores
 
 import (
 	"context"
-	"runtime"
-	"sync"
-	"sync/atomic"
+
+	"github.com/hushknn/hushknn/internal/parallel"
 )
 
 // Each calls do(0) to do(n-1), in no order. It stops early, with an error, only if the context is cancelled.
@@ -15,18 +14,13 @@ func Each(ctx context.Context, n int, do func(i int)) error {
 
 // Share is like [Each], but every goroutine calls start for a function of its own, which can hold its scratch memory.
 func Share(ctx context.Context, n int, start func() func(i int)) error {
-	var next atomic.Int64
-	work := func() {
+	parallel.Share(parallel.Cores(), n, func() func(int) {
 		do := start()
-		for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-			do(i)
+		return func(i int) {
+			if ctx.Err() == nil {
+				do(i)
+			}
 		}
-	}
-	var group sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), n) - 1 {
-		group.Go(work)
-	}
-	work()
-	group.Wait()
+	})
 	return ctx.Err()
 }
