@@ -84,7 +84,8 @@ func (b *bench) queryFile() string { return filepath.Join(b.dir, "queries.fvecs"
 // kept returns the value in a file, first computing and saving it if there is none.
 func kept[T any](path string, compute func() (T, error)) (value T, err error) {
 	if data, err := os.ReadFile(path); err == nil {
-		return value, json.Unmarshal(data, &value)
+		err = json.Unmarshal(data, &value)
+		return value, err
 	}
 	if value, err = compute(); err != nil {
 		return value, err
