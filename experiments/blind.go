@@ -26,7 +26,7 @@ type blindOptions struct {
 	delay               time.Duration
 }
 
-func init() {
+func blindCommand() *cobra.Command {
 	var o blindOptions
 	cmd := &cobra.Command{
 		Use:   "blind",
@@ -42,7 +42,7 @@ own with noise added. Times are medians, and the two protocols' answers must agr
 	flags.IntVar(&o.queries, "queries", 500_000, "queries in a run")
 	flags.IntVar(&o.runs, "runs", 5, "runs of each protocol, taken in turn")
 	flags.DurationVar(&o.delay, "delay", 0, "time added to each direction of every site's link")
-	root.AddCommand(cmd)
+	return cmd
 }
 
 func (o *blindOptions) run(ctx context.Context, w io.Writer) error {

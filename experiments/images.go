@@ -17,7 +17,7 @@ type imagesOptions struct {
 	timed, features         []string
 }
 
-func init() {
+func imagesCommand() *cobra.Command {
 	var o imagesOptions
 	cmd := &cobra.Command{
 		Use:   "images",
@@ -35,7 +35,7 @@ func init() {
 	flags.StringVar(&o.peer, "peer", "", "a `command` to time on the same files")
 	flags.StringVar(&o.out, "out", "", "also save the report in this `folder`")
 	cmd.MarkFlagsOneRequired("corel", "chest", "time")
-	root.AddCommand(cmd)
+	return cmd
 }
 
 func (o imagesOptions) run(ctx context.Context, w io.Writer) error {

@@ -28,7 +28,7 @@ type latencyOptions struct {
 	duration time.Duration
 }
 
-func init() {
+func latencyCommand() *cobra.Command {
 	var o latencyOptions
 	cmd := &cobra.Command{
 		Use:   "latency",
@@ -41,7 +41,7 @@ over loopback. Each request is one row of JSON, and every reply is checked.`,
 	}
 	cmd.Flags().IntVar(&o.clients, "clients", 64, "number of clients in the second run")
 	cmd.Flags().DurationVar(&o.duration, "duration", 2*time.Second, "length of each run")
-	root.AddCommand(cmd)
+	return cmd
 }
 
 func (o *latencyOptions) run(ctx context.Context, out io.Writer) error {

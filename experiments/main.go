@@ -16,6 +16,8 @@ var root = &cobra.Command{
 }
 
 func main() {
+	root.AddCommand(blindCommand(), imagesCommand(), latencyCommand(), rankCommand(), schemeCommand(),
+		schemesCommand(), searchCommand(), tablesCommand(), vaultCommand())
 	profile := root.PersistentFlags().String("cpuprofile", "", "write a CPU profile to this `file`")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		if *profile == "" {

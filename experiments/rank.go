@@ -21,7 +21,7 @@ import (
 
 var rankOutputs = map[string]ranking.Output{"class": ranking.Class, "counts": ranking.Counts, "sum": ranking.Sum}
 
-func init() {
+func rankCommand() *cobra.Command {
 	var (
 		shape  ranking.Shape
 		output string
@@ -48,7 +48,7 @@ checked against a plain sort.`,
 	flags.IntVar(&shape.Classes, "classes", 6, "number of classes")
 	flags.IntVar(&shape.Queries, "queries", 2_000_000, "number of queries, rounded up to equal batches")
 	flags.StringVar(&output, "output", "class", "what is opened: class, counts or sum")
-	root.AddCommand(cmd)
+	return cmd
 }
 
 func runRank(ctx context.Context, w io.Writer, shape ranking.Shape) error {

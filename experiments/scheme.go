@@ -30,9 +30,7 @@ type schemeOptions struct {
 	hints               *table.Hints
 }
 
-func init() { root.AddCommand(newSchemeCommand()) }
-
-func newSchemeCommand() *cobra.Command {
+func schemeCommand() *cobra.Command {
 	var o schemeOptions
 	cmd := &cobra.Command{
 		Use:   "scheme ope-kdtree|lsh-images|sse-xray --data PATH",

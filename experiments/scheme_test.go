@@ -20,7 +20,7 @@ import (
 func runScheme(t *testing.T, line string) (out, log string, err error) {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	cmd := newSchemeCommand()
+	cmd := schemeCommand()
 	cmd.SilenceUsage, cmd.SilenceErrors = true, true
 	cmd.SetArgs(strings.Fields(line))
 	cmd.SetOut(&stdout)

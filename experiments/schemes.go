@@ -12,7 +12,7 @@ import (
 	"github.com/hushknn/hushknn/internal/cli"
 )
 
-func init() {
+func schemesCommand() *cobra.Command {
 	var (
 		o   schemereport.Options
 		out string
@@ -48,5 +48,5 @@ paper's own tables and figures. docs/schemes.md lists the files that --data must
 	flags.StringSliceVar(&o.Parts, "parts", nil, "only these `sections`: "+strings.Join(schemereport.Parts, ", "))
 	flags.BoolVar(&o.Quick, "quick", false, "sample the large sets, and shorten the sweeps")
 	cli.Require(cmd, "data", "out")
-	root.AddCommand(cmd)
+	return cmd
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/internal/cli"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 )
@@ -22,7 +23,7 @@ type searchOptions struct {
 	single             bool
 }
 
-func init() {
+func searchCommand() *cobra.Command {
 	var o searchOptions
 	cmd := &cobra.Command{
 		Use:   "search --base B.fvecs --queries Q.fvecs",
@@ -37,9 +38,8 @@ func init() {
 	flags.IntVarP(&o.k, "neighbors", "k", 10, "neighbours to find")
 	flags.TextVar(&o.metric, "metric", knn.Euclidean, "euclidean, manhattan or cosine")
 	flags.BoolVar(&o.single, "single", false, "send one query a call")
-	cobra.CheckErr(cmd.MarkFlagRequired("base"))
-	cobra.CheckErr(cmd.MarkFlagRequired("queries"))
-	root.AddCommand(cmd)
+	cli.Require(cmd, "base", "queries")
+	return cmd
 }
 
 func (o searchOptions) run(ctx context.Context, out io.Writer) error {

@@ -24,7 +24,7 @@ type tablesOptions struct {
 	quick, compose, resume bool
 }
 
-func init() {
+func tablesCommand() *cobra.Command {
 	var o tablesOptions
 	cmd := &cobra.Command{
 		Use:   "tables --out DIR",
@@ -45,7 +45,7 @@ report.md and report.html. A full run takes some minutes, nearly all of them RSA
 	flags.BoolVar(&o.compose, "compose", false, "run each party in its container of docker-compose.yml")
 	flags.BoolVar(&o.resume, "resume", false, "keep what the directory holds of an earlier run, and measure the rest")
 	cli.Require(cmd, "out")
-	root.AddCommand(cmd)
+	return cmd
 }
 
 // A tablesCell is a data set at a number of sites.

@@ -16,7 +16,7 @@ type vaultOptions struct {
 	peer, out string
 }
 
-func init() {
+func vaultCommand() *cobra.Command {
 	var o vaultOptions
 	cmd := &cobra.Command{
 		Use:   "vault",
@@ -43,7 +43,7 @@ At a million rows, gaussian256 needs up to 25 GB of disk.`,
 	flags.StringVar(&o.Work, "work", "", "a `folder` that keeps vaults and accuracies, so that another run only times them")
 	flags.StringVar(&o.peer, "peer", "", "a `command` to race against")
 	flags.StringVar(&o.out, "out", "", "also save the report, with its plots, in this `folder`")
-	root.AddCommand(cmd)
+	return cmd
 }
 
 func (o vaultOptions) run(cmd *cobra.Command) (err error) {
