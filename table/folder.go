@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 
 	"github.com/hushknn/hushknn/imaging"
 )
 
 const (
 	unitImage = "image"
-	// imagesInBlock is small, so that a few images still spread over the cores.
+	// imagesInBlock is the most. A small folder has fewer, so that it still spreads over the cores.
 	imagesInBlock = 4
 	// lookPastDamage is how many images after a damaged one are tried, so that
 	// one run names several.
@@ -86,7 +87,7 @@ func openFolder(ctx context.Context, source Source, want request) (*stream, erro
 		s.header, s.labels = append(s.header, s.label), f.labels
 	}
 	step, done := func() {}, func() {}
-	next := 0
+	next, inBlock := 0, min(imagesInBlock, 1+len(f.paths)/(4*runtime.GOMAXPROCS(0)))
 	s.next = func() (block, error) {
 		if next == len(f.paths) {
 			return nil, io.EOF
@@ -95,7 +96,7 @@ func openFolder(ctx context.Context, source Source, want request) (*stream, erro
 			step, done = source.Progress(len(f.paths))
 		}
 		first := next
-		next = min(next+imagesInBlock, len(f.paths))
+		next = min(next+inBlock, len(f.paths))
 		return f.block(ctx, extractor, first, next, step), nil
 	}
 	s.close = func() error {
