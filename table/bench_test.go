@@ -26,7 +26,7 @@ func BenchmarkInfer(b *testing.B) {
 		cell    func(j int) string
 	}{
 		{"decimals", 40, func(int) string { return strconv.FormatFloat(random.NormFloat64(), 'f', 4, 64) }},
-		{"full-precision", 40, func(int) string { return formatNumber(random.NormFloat64()) }},
+		{"full-precision", 40, func(int) string { return FormatNumber(random.NormFloat64()) }},
 		{"integers", 40, func(int) string { return strconv.Itoa(random.IntN(256)) }},
 		{"mixed", 12, func(j int) string {
 			switch {

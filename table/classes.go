@@ -13,7 +13,7 @@ import (
 func classKey(label string) string {
 	key := Fold(label)
 	if x, ok := plainNumber(key, '.'); ok && (!isDigits(key) || len(key) <= exactDigits) {
-		return formatNumber(x + 0) // -0 + 0 is 0
+		return FormatNumber(x + 0) // -0 + 0 is 0
 	}
 	return cmp.Or(strings.TrimSuffix(key, "."), key)
 }
@@ -57,7 +57,7 @@ func (c *classSet) find(cell string, n notation, open bool) (int, error) {
 	}
 	label := strings.TrimSpace(cell)
 	if x, ok := n.value(label); ok && n.comma && strings.Contains(label, ",") {
-		label = formatNumber(x)
+		label = FormatNumber(x)
 	}
 	if open {
 		class = c.add(label)

@@ -186,7 +186,7 @@ func (d *decoder) number(r *row, f field, layout *int) (float64, error) {
 		if !(math.Abs(x) > MaxMagnitude) {
 			return x, nil
 		}
-		r.cells[f.cell] = formatNumber(x) // for the error
+		r.cells[f.cell] = FormatNumber(x) // for the error
 	}
 	return d.stream.notation.number(r.cells[f.cell])
 }
@@ -197,7 +197,7 @@ func (d *decoder) add(p *part, r *row, layouts []int) error {
 	for j, x := range r.vector {
 		if !(math.Abs(x) <= MaxMagnitude) {
 			return s.rowError(r.position, fmt.Errorf("dimension %d is %s; a vector's numbers must lie within ±%g",
-				j+1, formatNumber(x), MaxMagnitude))
+				j+1, FormatNumber(x), MaxMagnitude))
 		}
 	}
 	numbers := append(roomFor(p.numbers, len(r.vector)+len(d.numbers)), r.vector...)

@@ -160,7 +160,7 @@ func textOf(code string) (size, unit int, text func([]byte) string) {
 			if e.read(x, data); e.name == "bool" {
 				return strconv.FormatBool(x[0] != 0)
 			}
-			return formatNumber(x[0])
+			return FormatNumber(x[0])
 		}
 	}
 	length, err := strconv.Atoi(strings.TrimLeft(code, "SU"))

@@ -160,8 +160,8 @@ func detectNotation(rows []row, delimiter byte) notation {
 	return notation{comma: commas, sure: points || delimiter != ','}
 }
 
-// formatNumber writes a number in the fewest digits that read back as it.
-func formatNumber(x float64) string {
+// FormatNumber writes a number in the fewest digits that read back as it.
+func FormatNumber(x float64) string {
 	if size := math.Abs(x); size >= 1e21 || size < 1e-7 {
 		return strconv.FormatFloat(x, 'g', -1, 64)
 	}

@@ -43,7 +43,7 @@ func typeOf(t parquet.Type) parquetType {
 }
 
 func floatType(number func(uint64) float64) parquetType {
-	return parquetType{number: number, text: func(bits uint64) string { return formatNumber(number(bits)) }}
+	return parquetType{number: number, text: func(bits uint64) string { return FormatNumber(number(bits)) }}
 }
 
 func integerType(logical format.LogicalTypeValue, size int) parquetType {
@@ -86,7 +86,7 @@ func bytesType(logical format.LogicalTypeValue) func(parquet.Value) string {
 		}
 	case *format.Float16Type:
 		return func(v parquet.Value) string {
-			return formatNumber(float64(float16.Float16Frombits(le.Uint16(v.ByteArray())).Float32()))
+			return FormatNumber(float64(float16.Float16Frombits(le.Uint16(v.ByteArray())).Float32()))
 		}
 	}
 	return func(v parquet.Value) string {

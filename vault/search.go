@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
@@ -57,7 +58,7 @@ func (s *snapshot) label(stored float64) string {
 	case math.IsNaN(stored):
 		return ""
 	case s.schema.Regress:
-		return strconv.FormatFloat(stored, 'g', -1, 64)
+		return table.FormatNumber(stored)
 	}
 	return s.settings.Schema.Classes[int(stored)]
 }

@@ -38,7 +38,7 @@ func search(ctx context.Context, v *vault.Vault, q queries, save string) error {
 		}
 		for i, matches := range found {
 			for rank, m := range matches {
-				line := [...]string{batch.IDs[i], strconv.Itoa(rank + 1), m.ID, strconv.FormatFloat(m.Distance, 'g', -1, 64)}
+				line := [...]string{batch.IDs[i], strconv.Itoa(rank + 1), m.ID, table.FormatNumber(m.Distance)}
 				if err := out.Write(line[:]); err != nil {
 					return err
 				}

@@ -4,8 +4,6 @@ package results
 
 import (
 	"io"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/hushknn/hushknn/protocol"
@@ -15,17 +13,9 @@ import (
 // Label spells an answer's or a pair's label: a class as the schema has it, or a number.
 func Label(schema *table.Schema, label float64) string {
 	if schema.Regress {
-		return number(label)
+		return table.FormatNumber(label)
 	}
 	return schema.Classes[int(label)]
-}
-
-// number spells x exactly, with an exponent only where it would be very long without.
-func number(x float64) string {
-	if size := math.Abs(x); size >= 1e21 || size < 1e-6 {
-		return strconv.FormatFloat(x, 'g', -1, 64)
-	}
-	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
 // A Writer writes answers as CSV. The columns are the ID, if the queries have
@@ -67,7 +57,7 @@ func (w *Writer) Write(ids []string, answers []protocol.Answer) error {
 		}
 		cells = append(cells, Label(w.federation.Schema, answer.Label))
 		for _, p := range answer.Probabilities {
-			cells = append(cells, number(p))
+			cells = append(cells, table.FormatNumber(p))
 		}
 		if w.federation.Quorum > 0 {
 			cells = append(cells, strings.Join(answer.Sites(), ";"))
