@@ -21,7 +21,7 @@ type benchOptions struct {
 	only, peer, out string
 }
 
-func init() {
+func benchCommand() *cobra.Command {
 	var o benchOptions
 	cmd := &cobra.Command{
 		Use:   "bench",
@@ -52,7 +52,7 @@ func init() {
 			return bench.Measure(cmd.Context(), o.Options, args[0], size, cmd.OutOrStdout())
 		},
 	})
-	root.AddCommand(cmd)
+	return cmd
 }
 
 func (o benchOptions) run(cmd *cobra.Command) error {

@@ -10,13 +10,12 @@ import (
 	"github.com/hushknn/hushknn/internal/cli"
 )
 
-var root = &cobra.Command{
-	Use:   "experiments",
-	Short: "Reproduce the papers' tables and run the benchmarks",
-}
-
 func main() {
-	root.AddCommand(blindCommand(), imagesCommand(), latencyCommand(), rankCommand(), schemeCommand(),
+	root := &cobra.Command{
+		Use:   "experiments",
+		Short: "Reproduce the papers' tables and run the benchmarks",
+	}
+	root.AddCommand(benchCommand(), blindCommand(), imagesCommand(), latencyCommand(), rankCommand(), schemeCommand(),
 		schemesCommand(), searchCommand(), tablesCommand(), vaultCommand())
 	profile := root.PersistentFlags().String("cpuprofile", "", "write a CPU profile to this `file`")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
