@@ -108,6 +108,8 @@ func (w *worker) measure(q *query, first int, ids []int32) {
 			w.measureAngles(q, first, part)
 		case q.bytes != nil && w.matrix.Size == 1:
 			w.kernels.MeasureBytes(w.term(), &w.matrix, first, part, q.bytes, &w.sums)
+		case w.metric == Euclidean && !w.scaled:
+			w.kernels.Measure(kernel.Unscaled, &w.matrix, first, part, q.numbers, w.factor, nil, &w.sums)
 		default:
 			w.kernels.Measure(w.term(), &w.matrix, first, part, q.numbers, w.factor, nil, &w.sums)
 		}

@@ -26,7 +26,7 @@ func measureBytes(t term) {
 	done := zeroed()
 	count, _ := Param("count").Resolve()
 	while(done, count.Addr, func() {
-		rows := fourRows(elements[0], done)
+		rows := fourRows(elements[0], done, 0)
 		for i := range rows {
 			avx2.zero(xmm(i))
 		}

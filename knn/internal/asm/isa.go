@@ -27,6 +27,7 @@ const (
 	square   term = "Square"
 	absolute term = "Absolute"
 	product  term = "Product"
+	unscaled term = "Unscaled"
 )
 
 // Vector registers are numbered by hand: the tiles use every one, and only the first 16 exist without AVX-512.

@@ -7,7 +7,7 @@ func main() {
 	ConstraintExpr("amd64,!purego")
 	for _, set := range []isa{avx2, avx512} {
 		for _, e := range elements {
-			for _, t := range []term{square, absolute, product} {
+			for _, t := range []term{square, absolute, product, unscaled} {
 				measure(set, e, t)
 			}
 			quantize(set, e, square)

@@ -33,6 +33,7 @@ const (
 	Square   Term = iota // d*d
 	Absolute             // |d|
 	Product              // d*weight; only for Measure
+	Unscaled             // Square, but faster, where every factor is 1; only for Measure
 )
 
 // Matrix is a view of rows that lie one after another.
@@ -89,7 +90,7 @@ func (s Set) vectorized(m *Matrix) bool { return s != Go && len(m.Data) >= 4 }
 // assembly is the entry points of one set. Arrays are indexed by Term, then by Matrix.Size/4 or by whether a whole
 // tile of queries is scored.
 type assembly struct {
-	measure  [3][3]measureFunc
+	measure  [4][3]measureFunc
 	bytes    [2]bytesFunc
 	quantize [2][3]quantizeFunc
 	score    [2][2]scoreFunc

@@ -14,6 +14,9 @@ func measureAbsoluteUint8AVX2(rows *byte, end uintptr, width int, ids *int32, co
 func measureProductUint8AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
+func measureUnscaledUint8AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+
+//go:noescape
 func quantizeSquareUint8AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 
 //go:noescape
@@ -29,6 +32,9 @@ func measureAbsoluteFloat32AVX2(rows *byte, end uintptr, width int, ids *int32, 
 func measureProductFloat32AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
+func measureUnscaledFloat32AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+
+//go:noescape
 func quantizeSquareFloat32AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 
 //go:noescape
@@ -42,6 +48,9 @@ func measureAbsoluteFloat64AVX2(rows *byte, end uintptr, width int, ids *int32, 
 
 //go:noescape
 func measureProductFloat64AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+
+//go:noescape
+func measureUnscaledFloat64AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
 func quantizeSquareFloat64AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -83,6 +92,9 @@ func measureAbsoluteUint8AVX512(rows *byte, end uintptr, width int, ids *int32, 
 func measureProductUint8AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
+func measureUnscaledUint8AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+
+//go:noescape
 func quantizeSquareUint8AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 
 //go:noescape
@@ -98,6 +110,9 @@ func measureAbsoluteFloat32AVX512(rows *byte, end uintptr, width int, ids *int32
 func measureProductFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
+func measureUnscaledFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+
+//go:noescape
 func quantizeSquareFloat32AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 
 //go:noescape
@@ -111,6 +126,9 @@ func measureAbsoluteFloat64AVX512(rows *byte, end uintptr, width int, ids *int32
 
 //go:noescape
 func measureProductFloat64AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+
+//go:noescape
+func measureUnscaledFloat64AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
 func quantizeSquareFloat64AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64

@@ -9,14 +9,15 @@
 TEXT ·measureSquareUint8AVX2(SB), NOSPLIT, $0-72
 	MOVQ width+16(FP), AX
 	ANDQ $0x07, AX
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x00
+	JLE  skip1
 	MOVQ rows+0(FP), AX
 	MOVQ width+16(FP), CX
 	MOVQ ids+24(FP), DX
-	MOVQ end+8(FP), BX
-	SUBQ AX, BX
-	SHRQ $0x14, BX
-	CMPQ BX, $0x00
-	JLE  skip1
 	MOVQ count+32(FP), BX
 	CMPQ BX, $0x00
 	JLE  skip2
@@ -32,13 +33,320 @@ loop3:
 skip2:
 skip1:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
+	CMPQ AX, $0x7f
 	JLE  skip4
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip5
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done6
+	JGE  done7
 
-loop5:
+loop6:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done9
+
+loop8:
+	PREFETCHT0 (R11)(BX*1)
+	PREFETCHT0 (R12)(BX*1)
+	PREFETCHT0 (R13)(BX*1)
+	PREFETCHT0 (R14)(BX*1)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VPMOVZXBD  (DI)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VPMOVZXBD  (R8)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VPMOVZXBD  (R9)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VPMOVZXBD  (R10)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VPMOVZXBD  4(DI)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VPMOVZXBD  4(R8)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VPMOVZXBD  4(R9)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VPMOVZXBD  4(R10)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop8
+
+done9:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip10
+	PREFETCHT0 (R11)(BX*1)
+	PREFETCHT0 (R12)(BX*1)
+	PREFETCHT0 (R13)(BX*1)
+	PREFETCHT0 (R14)(BX*1)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	MOVQ       end+8(FP), R11
+	LEAQ       (DI)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	MOVQ       end+8(FP), R11
+	LEAQ       (R8)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	MOVQ       end+8(FP), R11
+	LEAQ       (R9)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	MOVQ       end+8(FP), R11
+	LEAQ       (R10)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	MOVQ       end+8(FP), CX
+	LEAQ       4(DI)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R8)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R9)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R10)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip10:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop6
+
+done7:
+	VZEROUPPER
+	RET
+
+skip5:
+skip4:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip11
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done13
+
+loop12:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -82,9 +390,9 @@ loop5:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done8
+	JGE     done15
 
-loop7:
+loop14:
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	VPMOVZXBD (DI)(BX*1), X8
@@ -139,13 +447,13 @@ loop7:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop7
+	JLT       loop14
 
-done8:
+done15:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip9
+	JLE       skip16
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	MOVQ      end+8(FP), R11
@@ -271,7 +579,7 @@ done8:
 	VMULPD    Y8, Y8, Y8
 	VADDPD    Y8, Y7, Y7
 
-skip9:
+skip16:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -287,13 +595,13 @@ skip9:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop5
+	JLT         loop12
 
-done6:
+done13:
 	VZEROUPPER
 	RET
 
-skip4:
+skip11:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -302,9 +610,9 @@ skip4:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done11
+	JGE     done18
 
-loop10:
+loop17:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -401,9 +709,9 @@ loop10:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop10
+	JLT         loop17
 
-done11:
+done18:
 	VZEROUPPER
 	RET
 
@@ -412,36 +720,344 @@ done11:
 TEXT ·measureAbsoluteUint8AVX2(SB), NOSPLIT, $0-72
 	MOVQ width+16(FP), AX
 	ANDQ $0x07, AX
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x00
+	JLE  skip19
 	MOVQ rows+0(FP), AX
 	MOVQ width+16(FP), CX
 	MOVQ ids+24(FP), DX
-	MOVQ end+8(FP), BX
-	SUBQ AX, BX
-	SHRQ $0x14, BX
-	CMPQ BX, $0x00
-	JLE  skip12
 	MOVQ count+32(FP), BX
 	CMPQ BX, $0x00
-	JLE  skip13
+	JLE  skip20
 
-loop14:
+loop21:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop14
+	JNZ        loop21
 
-skip13:
-skip12:
+skip20:
+skip19:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip15
+	CMPQ AX, $0x7f
+	JLE  skip22
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip23
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done17
+	JGE  done25
 
-loop16:
+loop24:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done27
+
+loop26:
+	PREFETCHT0 (R11)(BX*1)
+	PREFETCHT0 (R12)(BX*1)
+	PREFETCHT0 (R13)(BX*1)
+	PREFETCHT0 (R14)(BX*1)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VPMOVZXBD  (DI)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VPMOVZXBD  (R8)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VPMOVZXBD  (R9)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VPMOVZXBD  (R10)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VPMOVZXBD  4(DI)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VPMOVZXBD  4(R8)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VPMOVZXBD  4(R9)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VPMOVZXBD  4(R10)(BX*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y7, Y7
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop26
+
+done27:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip28
+	PREFETCHT0 (R11)(BX*1)
+	PREFETCHT0 (R12)(BX*1)
+	PREFETCHT0 (R13)(BX*1)
+	PREFETCHT0 (R14)(BX*1)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	MOVQ       end+8(FP), R11
+	LEAQ       (DI)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	MOVQ       end+8(FP), R11
+	LEAQ       (R8)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	MOVQ       end+8(FP), R11
+	LEAQ       (R9)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	MOVQ       end+8(FP), R11
+	LEAQ       (R10)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	MOVQ       end+8(FP), CX
+	LEAQ       4(DI)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R8)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R9)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R10)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip28:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop24
+
+done25:
+	VZEROUPPER
+	RET
+
+skip23:
+skip22:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip29
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done31
+
+loop30:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -485,9 +1101,9 @@ loop16:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done19
+	JGE     done33
 
-loop18:
+loop32:
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	VPMOVZXBD (DI)(BX*1), X8
@@ -542,13 +1158,13 @@ loop18:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop18
+	JLT       loop32
 
-done19:
+done33:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip20
+	JLE       skip34
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	MOVQ      end+8(FP), R11
@@ -674,7 +1290,7 @@ done19:
 	VANDPD    magnitude<>+0(SB), Y8, Y8
 	VADDPD    Y8, Y7, Y7
 
-skip20:
+skip34:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -690,13 +1306,13 @@ skip20:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop16
+	JLT         loop30
 
-done17:
+done31:
 	VZEROUPPER
 	RET
 
-skip15:
+skip29:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -705,9 +1321,9 @@ skip15:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done22
+	JGE     done36
 
-loop21:
+loop35:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -804,9 +1420,9 @@ loop21:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop21
+	JLT         loop35
 
-done22:
+done36:
 	VZEROUPPER
 	RET
 
@@ -825,36 +1441,349 @@ GLOBL magnitude<>(SB), RODATA|NOPTR, $64
 TEXT ·measureProductUint8AVX2(SB), NOSPLIT, $0-72
 	MOVQ width+16(FP), AX
 	ANDQ $0x07, AX
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x00
+	JLE  skip37
 	MOVQ rows+0(FP), AX
 	MOVQ width+16(FP), CX
 	MOVQ ids+24(FP), DX
-	MOVQ end+8(FP), BX
-	SUBQ AX, BX
-	SHRQ $0x14, BX
-	CMPQ BX, $0x00
-	JLE  skip23
 	MOVQ count+32(FP), BX
 	CMPQ BX, $0x00
-	JLE  skip24
+	JLE  skip38
 
-loop25:
+loop39:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop25
+	JNZ        loop39
 
-skip24:
-skip23:
+skip38:
+skip37:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip26
+	CMPQ AX, $0x7f
+	JLE  skip40
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip41
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done28
+	JGE  done43
 
-loop27:
+loop42:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	XORQ    SI, SI
+	MOVQ    width+16(FP), R15
+	ANDQ    $-8, R15
+	CMPQ    SI, R15
+	JGE     done45
+
+loop44:
+	PREFETCHT0 (R11)(SI*1)
+	PREFETCHT0 (R12)(SI*1)
+	PREFETCHT0 (R13)(SI*1)
+	PREFETCHT0 (R14)(SI*1)
+	VMOVUPS    (CX)(SI*8), Y9
+	VMOVUPS    (DX)(SI*8), Y10
+	VMOVUPS    (BX)(SI*8), Y11
+	VPMOVZXBD  (DI)(SI*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VPMOVZXBD  (R8)(SI*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VPMOVZXBD  (R9)(SI*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VPMOVZXBD  (R10)(SI*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(SI*8), Y9
+	VMOVUPS    32(DX)(SI*8), Y10
+	VMOVUPS    32(BX)(SI*8), Y11
+	VPMOVZXBD  4(DI)(SI*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VPMOVZXBD  4(R8)(SI*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VPMOVZXBD  4(R9)(SI*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VPMOVZXBD  4(R10)(SI*1), X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+	ADDQ       $0x08, SI
+	CMPQ       SI, R15
+	JLT        loop44
+
+done45:
+	MOVQ       width+16(FP), R15
+	ANDQ       $0x07, R15
+	CMPQ       R15, $0x00
+	JLE        skip46
+	PREFETCHT0 (R11)(SI*1)
+	PREFETCHT0 (R12)(SI*1)
+	PREFETCHT0 (R13)(SI*1)
+	PREFETCHT0 (R14)(SI*1)
+	VMOVUPS    (CX)(SI*8), Y9
+	VMOVUPS    (DX)(SI*8), Y10
+	VMOVUPS    (BX)(SI*8), Y11
+	MOVQ       end+8(FP), R12
+	LEAQ       (DI)(SI*1), R11
+	SUBQ       $0x04, R12
+	CMPQ       R11, R12
+	CMOVQCS    R11, R12
+	SUBQ       R12, R11
+	SHLQ       $0x03, R11
+	SHRXL      R11, (R12), R11
+	VMOVD      R11, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	MOVQ       end+8(FP), R12
+	LEAQ       (R8)(SI*1), R11
+	SUBQ       $0x04, R12
+	CMPQ       R11, R12
+	CMOVQCS    R11, R12
+	SUBQ       R12, R11
+	SHLQ       $0x03, R11
+	SHRXL      R11, (R12), R11
+	VMOVD      R11, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	MOVQ       end+8(FP), R12
+	LEAQ       (R9)(SI*1), R11
+	SUBQ       $0x04, R12
+	CMPQ       R11, R12
+	CMOVQCS    R11, R12
+	SUBQ       R12, R11
+	SHLQ       $0x03, R11
+	SHRXL      R11, (R12), R11
+	VMOVD      R11, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	MOVQ       end+8(FP), R12
+	LEAQ       (R10)(SI*1), R11
+	SUBQ       $0x04, R12
+	CMPQ       R11, R12
+	CMOVQCS    R11, R12
+	SUBQ       R12, R11
+	SHLQ       $0x03, R11
+	SHRXL      R11, (R12), R11
+	VMOVD      R11, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(SI*8), Y9
+	VMOVUPS    32(DX)(SI*8), Y10
+	VMOVUPS    32(BX)(SI*8), Y11
+	MOVQ       end+8(FP), CX
+	LEAQ       4(DI)(SI*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R8)(SI*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R9)(SI*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R10)(SI*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip46:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop42
+
+done43:
+	VZEROUPPER
+	RET
+
+skip41:
+skip40:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip47
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done49
+
+loop48:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -899,9 +1828,9 @@ loop27:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done30
+	JGE     done51
 
-loop29:
+loop50:
 	VMOVUPS   (CX)(SI*8), Y9
 	VMOVUPS   (DX)(SI*8), Y10
 	VMOVUPS   (BX)(SI*8), Y11
@@ -958,13 +1887,13 @@ loop29:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop29
+	JLT       loop50
 
-done30:
+done51:
 	MOVQ      width+16(FP), R11
 	ANDQ      $0x07, R11
 	CMPQ      R11, $0x00
-	JLE       skip31
+	JLE       skip52
 	VMOVUPS   (CX)(SI*8), Y9
 	VMOVUPS   (DX)(SI*8), Y10
 	VMOVUPS   (BX)(SI*8), Y11
@@ -1092,7 +2021,7 @@ done30:
 	VMULPD    Y11, Y8, Y8
 	VADDPD    Y8, Y7, Y7
 
-skip31:
+skip52:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -1108,13 +2037,13 @@ skip31:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop27
+	JLT         loop48
 
-done28:
+done49:
 	VZEROUPPER
 	RET
 
-skip26:
+skip47:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -1125,9 +2054,9 @@ skip26:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done33
+	JGE     done54
 
-loop32:
+loop53:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -1224,11 +2153,713 @@ loop32:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop32
+	JLT         loop53
 
-done33:
+done54:
 	VZEROUPPER
 	RET
+
+// func measureUnscaledUint8AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+// Requires: AVX, BMI2, CMOV, FMA3, MMX+
+TEXT ·measureUnscaledUint8AVX2(SB), NOSPLIT, $0-72
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x07, AX
+	VMOVUPS one<>+0(SB), Y12
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip55
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip56
+
+loop57:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop57
+
+skip56:
+skip55:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x7f
+	JLE  skip58
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip59
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done61
+
+loop60:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done63
+
+loop62:
+	PREFETCHT0  (R11)(BX*1)
+	PREFETCHT0  (R12)(BX*1)
+	PREFETCHT0  (R13)(BX*1)
+	PREFETCHT0  (R14)(BX*1)
+	VMOVUPS     (CX)(BX*8), Y9
+	VPMOVZXBD   (DI)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y0, Y0
+	VPMOVZXBD   (R8)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y2, Y2
+	VPMOVZXBD   (R9)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VPMOVZXBD   (R10)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y6, Y6
+	VMOVUPS     32(CX)(BX*8), Y9
+	VPMOVZXBD   4(DI)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y1, Y1
+	VPMOVZXBD   4(R8)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y3, Y3
+	VPMOVZXBD   4(R9)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y5, Y5
+	VPMOVZXBD   4(R10)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y7, Y7
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop62
+
+done63:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip64
+	PREFETCHT0 (R11)(BX*1)
+	PREFETCHT0 (R12)(BX*1)
+	PREFETCHT0 (R13)(BX*1)
+	PREFETCHT0 (R14)(BX*1)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	MOVQ       end+8(FP), R11
+	LEAQ       (DI)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	MOVQ       end+8(FP), R11
+	LEAQ       (R8)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	MOVQ       end+8(FP), R11
+	LEAQ       (R9)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	MOVQ       end+8(FP), R11
+	LEAQ       (R10)(BX*1), SI
+	SUBQ       $0x04, R11
+	CMPQ       SI, R11
+	CMOVQCS    SI, R11
+	SUBQ       R11, SI
+	SHLQ       $0x03, SI
+	SHRXL      SI, (R11), SI
+	VMOVD      SI, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	MOVQ       end+8(FP), CX
+	LEAQ       4(DI)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R8)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R9)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	MOVQ       end+8(FP), CX
+	LEAQ       4(R10)(BX*1), DX
+	SUBQ       $0x04, CX
+	CMPQ       DX, CX
+	CMOVQCS    DX, CX
+	SUBQ       CX, DX
+	SHLQ       $0x03, DX
+	SHRXL      DX, (CX), DX
+	VMOVD      DX, X8
+	VPMOVZXBD  X8, X8
+	VCVTDQ2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip64:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop60
+
+done61:
+	VZEROUPPER
+	RET
+
+skip59:
+skip58:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip65
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done67
+
+loop66:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done69
+
+loop68:
+	VMOVUPS     (CX)(BX*8), Y9
+	VPMOVZXBD   (DI)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y0, Y0
+	VPMOVZXBD   (R8)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y2, Y2
+	VPMOVZXBD   (R9)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VPMOVZXBD   (R10)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y6, Y6
+	VMOVUPS     32(CX)(BX*8), Y9
+	VPMOVZXBD   4(DI)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y1, Y1
+	VPMOVZXBD   4(R8)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y3, Y3
+	VPMOVZXBD   4(R9)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y5, Y5
+	VPMOVZXBD   4(R10)(BX*1), X8
+	VCVTDQ2PD   X8, Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y7, Y7
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop68
+
+done69:
+	MOVQ      width+16(FP), SI
+	ANDQ      $0x07, SI
+	CMPQ      SI, $0x00
+	JLE       skip70
+	VMOVUPS   (CX)(BX*8), Y9
+	VMOVUPS   (DX)(BX*8), Y10
+	MOVQ      end+8(FP), R11
+	LEAQ      (DI)(BX*1), SI
+	SUBQ      $0x04, R11
+	CMPQ      SI, R11
+	CMOVQCS   SI, R11
+	SUBQ      R11, SI
+	SHLQ      $0x03, SI
+	SHRXL     SI, (R11), SI
+	VMOVD     SI, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y0, Y0
+	MOVQ      end+8(FP), R11
+	LEAQ      (R8)(BX*1), SI
+	SUBQ      $0x04, R11
+	CMPQ      SI, R11
+	CMOVQCS   SI, R11
+	SUBQ      R11, SI
+	SHLQ      $0x03, SI
+	SHRXL     SI, (R11), SI
+	VMOVD     SI, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y2, Y2
+	MOVQ      end+8(FP), R11
+	LEAQ      (R9)(BX*1), SI
+	SUBQ      $0x04, R11
+	CMPQ      SI, R11
+	CMOVQCS   SI, R11
+	SUBQ      R11, SI
+	SHLQ      $0x03, SI
+	SHRXL     SI, (R11), SI
+	VMOVD     SI, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y4, Y4
+	MOVQ      end+8(FP), R11
+	LEAQ      (R10)(BX*1), SI
+	SUBQ      $0x04, R11
+	CMPQ      SI, R11
+	CMOVQCS   SI, R11
+	SUBQ      R11, SI
+	SHLQ      $0x03, SI
+	SHRXL     SI, (R11), SI
+	VMOVD     SI, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y6, Y6
+	VMOVUPS   32(CX)(BX*8), Y9
+	VMOVUPS   32(DX)(BX*8), Y10
+	MOVQ      end+8(FP), CX
+	LEAQ      4(DI)(BX*1), DX
+	SUBQ      $0x04, CX
+	CMPQ      DX, CX
+	CMOVQCS   DX, CX
+	SUBQ      CX, DX
+	SHLQ      $0x03, DX
+	SHRXL     DX, (CX), DX
+	VMOVD     DX, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y1, Y1
+	MOVQ      end+8(FP), CX
+	LEAQ      4(R8)(BX*1), DX
+	SUBQ      $0x04, CX
+	CMPQ      DX, CX
+	CMOVQCS   DX, CX
+	SUBQ      CX, DX
+	SHLQ      $0x03, DX
+	SHRXL     DX, (CX), DX
+	VMOVD     DX, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y3, Y3
+	MOVQ      end+8(FP), CX
+	LEAQ      4(R9)(BX*1), DX
+	SUBQ      $0x04, CX
+	CMPQ      DX, CX
+	CMOVQCS   DX, CX
+	SUBQ      CX, DX
+	SHLQ      $0x03, DX
+	SHRXL     DX, (CX), DX
+	VMOVD     DX, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y5, Y5
+	MOVQ      end+8(FP), CX
+	LEAQ      4(R10)(BX*1), DX
+	SUBQ      $0x04, CX
+	CMPQ      DX, CX
+	CMOVQCS   DX, CX
+	SUBQ      CX, DX
+	SHLQ      $0x03, DX
+	SHRXL     DX, (CX), DX
+	VMOVD     DX, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y7, Y7
+
+skip70:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop66
+
+done67:
+	VZEROUPPER
+	RET
+
+skip65:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done72
+
+loop71:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*1), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*1), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*1), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*1), R11
+	MOVQ        end+8(FP), DX
+	LEAQ        (R8)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X0
+	VPMOVZXBD   X0, X0
+	VCVTDQ2PD   X0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	MOVQ        end+8(FP), DX
+	LEAQ        (R9)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X2
+	VPMOVZXBD   X2, X2
+	VCVTDQ2PD   X2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	MOVQ        end+8(FP), DX
+	LEAQ        (R10)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X4
+	VPMOVZXBD   X4, X4
+	VCVTDQ2PD   X4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	MOVQ        end+8(FP), DX
+	LEAQ        (R11)(AX*1), BX
+	SUBQ        $0x04, DX
+	CMPQ        BX, DX
+	CMOVQCS     BX, DX
+	SUBQ        DX, BX
+	SHLQ        $0x03, BX
+	SHRXL       BX, (DX), BX
+	VMOVD       BX, X6
+	VPMOVZXBD   X6, X6
+	VCVTDQ2PD   X6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop71
+
+done72:
+	VZEROUPPER
+	RET
+
+DATA one<>+0(SB)/8, $0x3ff0000000000000
+DATA one<>+8(SB)/8, $0x3ff0000000000000
+DATA one<>+16(SB)/8, $0x3ff0000000000000
+DATA one<>+24(SB)/8, $0x3ff0000000000000
+DATA one<>+32(SB)/8, $0x3ff0000000000000
+DATA one<>+40(SB)/8, $0x3ff0000000000000
+DATA one<>+48(SB)/8, $0x3ff0000000000000
+DATA one<>+56(SB)/8, $0x3ff0000000000000
+GLOBL one<>(SB), RODATA|NOPTR, $64
 
 // func quantizeSquareUint8AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 // Requires: AVX, BMI2, CMOV, FMA3, SSE2
@@ -1245,9 +2876,9 @@ TEXT ·quantizeSquareUint8AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done35
+	JGE     done74
 
-loop34:
+loop73:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -1260,9 +2891,9 @@ loop34:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done37
+	JGE          done76
 
-loop36:
+loop75:
 	VPMOVZXBD   (AX)(R9*1), X8
 	VCVTDQ2PD   X8, Y8
 	VSUBPD      (DX)(R9*8), Y8, Y8
@@ -1298,13 +2929,13 @@ loop36:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop36
+	JLT         loop75
 
-done37:
+done76:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip38
+	JLE         skip77
 	MOVQ        end+8(FP), R11
 	LEAQ        (AX)(R9*1), R10
 	SUBQ        $0x04, R11
@@ -1357,13 +2988,13 @@ done37:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip39
+	JLE         skip78
 	VPEXTRD     $0x00, X4, (R8)(DI*1)
 
-skip39:
+skip78:
 	LEAQ (R8)(DI*2), R8
 
-skip38:
+skip77:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -1378,9 +3009,9 @@ skip38:
 	LEAQ         (AX)(R8*1), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop34
+	JLT          loop73
 
-done35:
+done74:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -1440,9 +3071,9 @@ TEXT ·quantizeAbsoluteUint8AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done41
+	JGE     done80
 
-loop40:
+loop79:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -1455,9 +3086,9 @@ loop40:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done43
+	JGE          done82
 
-loop42:
+loop81:
 	VPMOVZXBD  (AX)(R9*1), X8
 	VCVTDQ2PD  X8, Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
@@ -1495,13 +3126,13 @@ loop42:
 	LEAQ       (R8)(DI*2), R8
 	ADDQ       $0x08, R9
 	CMPQ       R9, R10
-	JLT        loop42
+	JLT        loop81
 
-done43:
+done82:
 	MOVQ       width+16(FP), R10
 	ANDQ       $0x07, R10
 	CMPQ       R10, $0x00
-	JLE        skip44
+	JLE        skip83
 	MOVQ       end+8(FP), R11
 	LEAQ       (AX)(R9*1), R10
 	SUBQ       $0x04, R11
@@ -1556,13 +3187,13 @@ done43:
 	MOVQ       width+16(FP), R9
 	ANDQ       $0x07, R9
 	CMPQ       R9, $0x04
-	JLE        skip45
+	JLE        skip84
 	VPEXTRD    $0x00, X4, (R8)(DI*1)
 
-skip45:
+skip84:
 	LEAQ (R8)(DI*2), R8
 
-skip44:
+skip83:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -1577,9 +3208,9 @@ skip44:
 	LEAQ         (AX)(R8*1), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop40
+	JLT          loop79
 
-done41:
+done80:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -1593,36 +3224,43 @@ TEXT ·measureSquareFloat32AVX2(SB), NOSPLIT, $0-72
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*4), Y14
 	VMOVUPS 80(CX)(AX*4), Y15
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip85
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
-	MOVQ    end+8(FP), BX
-	SUBQ    AX, BX
-	SHRQ    $0x14, BX
-	CMPQ    BX, $0x00
-	JLE     skip46
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip47
+	JLE     skip86
 
-loop48:
+loop87:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop48
+	JNZ        loop87
 
-skip47:
-skip46:
+skip86:
+skip85:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip49
+	CMPQ AX, $0x7f
+	JLE  skip88
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip89
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done51
+	JGE  done91
 
-loop50:
+loop90:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -1652,6 +3290,35 @@ loop50:
 	MOVLQSX (BX)(R10*4), R10
 	IMULQ   DX, R10
 	LEAQ    (CX)(R10*4), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*4), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*4), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*4), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*4), R14
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -1666,62 +3333,70 @@ loop50:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done53
+	JGE     done93
 
-loop52:
-	VMOVUPS   (CX)(BX*8), Y9
-	VMOVUPS   (DX)(BX*8), Y10
-	VCVTPS2PD (DI)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y8, Y8, Y8
-	VADDPD    Y8, Y0, Y0
-	VCVTPS2PD (R8)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y8, Y8, Y8
-	VADDPD    Y8, Y2, Y2
-	VCVTPS2PD (R9)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y8, Y8, Y8
-	VADDPD    Y8, Y4, Y4
-	VCVTPS2PD (R10)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y8, Y8, Y8
-	VADDPD    Y8, Y6, Y6
-	VMOVUPS   32(CX)(BX*8), Y9
-	VMOVUPS   32(DX)(BX*8), Y10
-	VCVTPS2PD 16(DI)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y8, Y8, Y8
-	VADDPD    Y8, Y1, Y1
-	VCVTPS2PD 16(R8)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y8, Y8, Y8
-	VADDPD    Y8, Y3, Y3
-	VCVTPS2PD 16(R9)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y8, Y8, Y8
-	VADDPD    Y8, Y5, Y5
-	VCVTPS2PD 16(R10)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y8, Y8, Y8
-	VADDPD    Y8, Y7, Y7
-	ADDQ      $0x08, BX
-	CMPQ      BX, SI
-	JLT       loop52
+loop92:
+	PREFETCHT0 (R11)(BX*4)
+	PREFETCHT0 (R12)(BX*4)
+	PREFETCHT0 (R13)(BX*4)
+	PREFETCHT0 (R14)(BX*4)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VCVTPS2PD  (DI)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VCVTPS2PD  (R8)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VCVTPS2PD  (R9)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VCVTPS2PD  (R10)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VCVTPS2PD  16(DI)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VCVTPS2PD  16(R8)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VCVTPS2PD  16(R9)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VCVTPS2PD  16(R10)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop92
 
-done53:
+done93:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip54
+	JLE        skip94
+	PREFETCHT0 (R11)(BX*4)
+	PREFETCHT0 (R12)(BX*4)
+	PREFETCHT0 (R13)(BX*4)
+	PREFETCHT0 (R14)(BX*4)
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPS (DI)(BX*4), X14, X8
@@ -1775,7 +3450,7 @@ done53:
 	VMULPD     Y8, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip54:
+skip94:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -1791,13 +3466,197 @@ skip54:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop50
+	JLT         loop90
 
-done51:
+done91:
 	VZEROUPPER
 	RET
 
-skip49:
+skip89:
+skip88:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip95
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done97
+
+loop96:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done99
+
+loop98:
+	VMOVUPS   (CX)(BX*8), Y9
+	VMOVUPS   (DX)(BX*8), Y10
+	VCVTPS2PD (DI)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y0, Y0
+	VCVTPS2PD (R8)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y2, Y2
+	VCVTPS2PD (R9)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y4, Y4
+	VCVTPS2PD (R10)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y6, Y6
+	VMOVUPS   32(CX)(BX*8), Y9
+	VMOVUPS   32(DX)(BX*8), Y10
+	VCVTPS2PD 16(DI)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y1, Y1
+	VCVTPS2PD 16(R8)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y3, Y3
+	VCVTPS2PD 16(R9)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y5, Y5
+	VCVTPS2PD 16(R10)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y7, Y7
+	ADDQ      $0x08, BX
+	CMPQ      BX, SI
+	JLT       loop98
+
+done99:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip100
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPS (DI)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPS (R8)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPS (R9)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPS (R10)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPS 16(DI)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPS 16(R8)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPS 16(R9)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPS 16(R10)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip100:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop96
+
+done97:
+	VZEROUPPER
+	RET
+
+skip95:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -1806,9 +3665,9 @@ skip49:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done56
+	JGE     done102
 
-loop55:
+loop101:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -1869,9 +3728,9 @@ loop55:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop55
+	JLT         loop101
 
-done56:
+done102:
 	VZEROUPPER
 	RET
 
@@ -1902,36 +3761,43 @@ TEXT ·measureAbsoluteFloat32AVX2(SB), NOSPLIT, $0-72
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*4), Y14
 	VMOVUPS 80(CX)(AX*4), Y15
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip103
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
-	MOVQ    end+8(FP), BX
-	SUBQ    AX, BX
-	SHRQ    $0x14, BX
-	CMPQ    BX, $0x00
-	JLE     skip57
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip58
+	JLE     skip104
 
-loop59:
+loop105:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop59
+	JNZ        loop105
 
-skip58:
-skip57:
+skip104:
+skip103:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip60
+	CMPQ AX, $0x7f
+	JLE  skip106
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip107
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done62
+	JGE  done109
 
-loop61:
+loop108:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -1961,6 +3827,35 @@ loop61:
 	MOVLQSX (BX)(R10*4), R10
 	IMULQ   DX, R10
 	LEAQ    (CX)(R10*4), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*4), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*4), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*4), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*4), R14
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -1975,62 +3870,70 @@ loop61:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done64
+	JGE     done111
 
-loop63:
-	VMOVUPS   (CX)(BX*8), Y9
-	VMOVUPS   (DX)(BX*8), Y10
-	VCVTPS2PD (DI)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VANDPD    magnitude<>+0(SB), Y8, Y8
-	VADDPD    Y8, Y0, Y0
-	VCVTPS2PD (R8)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VANDPD    magnitude<>+0(SB), Y8, Y8
-	VADDPD    Y8, Y2, Y2
-	VCVTPS2PD (R9)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VANDPD    magnitude<>+0(SB), Y8, Y8
-	VADDPD    Y8, Y4, Y4
-	VCVTPS2PD (R10)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VANDPD    magnitude<>+0(SB), Y8, Y8
-	VADDPD    Y8, Y6, Y6
-	VMOVUPS   32(CX)(BX*8), Y9
-	VMOVUPS   32(DX)(BX*8), Y10
-	VCVTPS2PD 16(DI)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VANDPD    magnitude<>+0(SB), Y8, Y8
-	VADDPD    Y8, Y1, Y1
-	VCVTPS2PD 16(R8)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VANDPD    magnitude<>+0(SB), Y8, Y8
-	VADDPD    Y8, Y3, Y3
-	VCVTPS2PD 16(R9)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VANDPD    magnitude<>+0(SB), Y8, Y8
-	VADDPD    Y8, Y5, Y5
-	VCVTPS2PD 16(R10)(BX*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VANDPD    magnitude<>+0(SB), Y8, Y8
-	VADDPD    Y8, Y7, Y7
-	ADDQ      $0x08, BX
-	CMPQ      BX, SI
-	JLT       loop63
+loop110:
+	PREFETCHT0 (R11)(BX*4)
+	PREFETCHT0 (R12)(BX*4)
+	PREFETCHT0 (R13)(BX*4)
+	PREFETCHT0 (R14)(BX*4)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VCVTPS2PD  (DI)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VCVTPS2PD  (R8)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VCVTPS2PD  (R9)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VCVTPS2PD  (R10)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VCVTPS2PD  16(DI)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VCVTPS2PD  16(R8)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VCVTPS2PD  16(R9)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VCVTPS2PD  16(R10)(BX*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y7, Y7
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop110
 
-done64:
+done111:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip65
+	JLE        skip112
+	PREFETCHT0 (R11)(BX*4)
+	PREFETCHT0 (R12)(BX*4)
+	PREFETCHT0 (R13)(BX*4)
+	PREFETCHT0 (R14)(BX*4)
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPS (DI)(BX*4), X14, X8
@@ -2084,7 +3987,7 @@ done64:
 	VANDPD     magnitude<>+0(SB), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip65:
+skip112:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -2100,13 +4003,197 @@ skip65:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop61
+	JLT         loop108
 
-done62:
+done109:
 	VZEROUPPER
 	RET
 
-skip60:
+skip107:
+skip106:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip113
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done115
+
+loop114:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done117
+
+loop116:
+	VMOVUPS   (CX)(BX*8), Y9
+	VMOVUPS   (DX)(BX*8), Y10
+	VCVTPS2PD (DI)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VANDPD    magnitude<>+0(SB), Y8, Y8
+	VADDPD    Y8, Y0, Y0
+	VCVTPS2PD (R8)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VANDPD    magnitude<>+0(SB), Y8, Y8
+	VADDPD    Y8, Y2, Y2
+	VCVTPS2PD (R9)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VANDPD    magnitude<>+0(SB), Y8, Y8
+	VADDPD    Y8, Y4, Y4
+	VCVTPS2PD (R10)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VANDPD    magnitude<>+0(SB), Y8, Y8
+	VADDPD    Y8, Y6, Y6
+	VMOVUPS   32(CX)(BX*8), Y9
+	VMOVUPS   32(DX)(BX*8), Y10
+	VCVTPS2PD 16(DI)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VANDPD    magnitude<>+0(SB), Y8, Y8
+	VADDPD    Y8, Y1, Y1
+	VCVTPS2PD 16(R8)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VANDPD    magnitude<>+0(SB), Y8, Y8
+	VADDPD    Y8, Y3, Y3
+	VCVTPS2PD 16(R9)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VANDPD    magnitude<>+0(SB), Y8, Y8
+	VADDPD    Y8, Y5, Y5
+	VCVTPS2PD 16(R10)(BX*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VANDPD    magnitude<>+0(SB), Y8, Y8
+	VADDPD    Y8, Y7, Y7
+	ADDQ      $0x08, BX
+	CMPQ      BX, SI
+	JLT       loop116
+
+done117:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip118
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPS (DI)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPS (R8)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPS (R9)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPS (R10)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPS 16(DI)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPS 16(R8)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPS 16(R9)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPS 16(R10)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip118:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop114
+
+done115:
+	VZEROUPPER
+	RET
+
+skip113:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -2115,9 +4202,9 @@ skip60:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done67
+	JGE     done120
 
-loop66:
+loop119:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -2178,9 +4265,9 @@ loop66:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop66
+	JLT         loop119
 
-done67:
+done120:
 	VZEROUPPER
 	RET
 
@@ -2193,36 +4280,43 @@ TEXT ·measureProductFloat32AVX2(SB), NOSPLIT, $0-72
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*4), Y14
 	VMOVUPS 80(CX)(AX*4), Y15
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip121
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
-	MOVQ    end+8(FP), BX
-	SUBQ    AX, BX
-	SHRQ    $0x14, BX
-	CMPQ    BX, $0x00
-	JLE     skip68
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip69
+	JLE     skip122
 
-loop70:
+loop123:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop70
+	JNZ        loop123
 
-skip69:
-skip68:
+skip122:
+skip121:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip71
+	CMPQ AX, $0x7f
+	JLE  skip124
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip125
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done73
+	JGE  done127
 
-loop72:
+loop126:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -2252,6 +4346,35 @@ loop72:
 	MOVLQSX (BX)(R10*4), R10
 	IMULQ   DX, R10
 	LEAQ    (CX)(R10*4), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*4), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*4), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*4), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*4), R14
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -2264,67 +4387,75 @@ loop72:
 	MOVQ    factor+48(FP), DX
 	MOVQ    weight+56(FP), BX
 	XORQ    SI, SI
-	MOVQ    width+16(FP), R11
-	ANDQ    $-8, R11
-	CMPQ    SI, R11
-	JGE     done75
+	MOVQ    width+16(FP), R15
+	ANDQ    $-8, R15
+	CMPQ    SI, R15
+	JGE     done129
 
-loop74:
-	VMOVUPS   (CX)(SI*8), Y9
-	VMOVUPS   (DX)(SI*8), Y10
-	VMOVUPS   (BX)(SI*8), Y11
-	VCVTPS2PD (DI)(SI*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y11, Y8, Y8
-	VADDPD    Y8, Y0, Y0
-	VCVTPS2PD (R8)(SI*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y11, Y8, Y8
-	VADDPD    Y8, Y2, Y2
-	VCVTPS2PD (R9)(SI*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y11, Y8, Y8
-	VADDPD    Y8, Y4, Y4
-	VCVTPS2PD (R10)(SI*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y11, Y8, Y8
-	VADDPD    Y8, Y6, Y6
-	VMOVUPS   32(CX)(SI*8), Y9
-	VMOVUPS   32(DX)(SI*8), Y10
-	VMOVUPS   32(BX)(SI*8), Y11
-	VCVTPS2PD 16(DI)(SI*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y11, Y8, Y8
-	VADDPD    Y8, Y1, Y1
-	VCVTPS2PD 16(R8)(SI*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y11, Y8, Y8
-	VADDPD    Y8, Y3, Y3
-	VCVTPS2PD 16(R9)(SI*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y11, Y8, Y8
-	VADDPD    Y8, Y5, Y5
-	VCVTPS2PD 16(R10)(SI*4), Y8
-	VSUBPD    Y9, Y8, Y8
-	VMULPD    Y10, Y8, Y8
-	VMULPD    Y11, Y8, Y8
-	VADDPD    Y8, Y7, Y7
-	ADDQ      $0x08, SI
-	CMPQ      SI, R11
-	JLT       loop74
+loop128:
+	PREFETCHT0 (R11)(SI*4)
+	PREFETCHT0 (R12)(SI*4)
+	PREFETCHT0 (R13)(SI*4)
+	PREFETCHT0 (R14)(SI*4)
+	VMOVUPS    (CX)(SI*8), Y9
+	VMOVUPS    (DX)(SI*8), Y10
+	VMOVUPS    (BX)(SI*8), Y11
+	VCVTPS2PD  (DI)(SI*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VCVTPS2PD  (R8)(SI*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VCVTPS2PD  (R9)(SI*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VCVTPS2PD  (R10)(SI*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(SI*8), Y9
+	VMOVUPS    32(DX)(SI*8), Y10
+	VMOVUPS    32(BX)(SI*8), Y11
+	VCVTPS2PD  16(DI)(SI*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VCVTPS2PD  16(R8)(SI*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VCVTPS2PD  16(R9)(SI*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VCVTPS2PD  16(R10)(SI*4), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+	ADDQ       $0x08, SI
+	CMPQ       SI, R15
+	JLT        loop128
 
-done75:
-	MOVQ       width+16(FP), R11
-	ANDQ       $0x07, R11
-	CMPQ       R11, $0x00
-	JLE        skip76
+done129:
+	MOVQ       width+16(FP), R15
+	ANDQ       $0x07, R15
+	CMPQ       R15, $0x00
+	JLE        skip130
+	PREFETCHT0 (R11)(SI*4)
+	PREFETCHT0 (R12)(SI*4)
+	PREFETCHT0 (R13)(SI*4)
+	PREFETCHT0 (R14)(SI*4)
 	VMOVUPS    (CX)(SI*8), Y9
 	VMOVUPS    (DX)(SI*8), Y10
 	VMOVUPS    (BX)(SI*8), Y11
@@ -2380,7 +4511,7 @@ done75:
 	VMULPD     Y11, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip76:
+skip130:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -2396,13 +4527,202 @@ skip76:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop72
+	JLT         loop126
 
-done73:
+done127:
 	VZEROUPPER
 	RET
 
-skip71:
+skip125:
+skip124:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip131
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done133
+
+loop132:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	XORQ    SI, SI
+	MOVQ    width+16(FP), R11
+	ANDQ    $-8, R11
+	CMPQ    SI, R11
+	JGE     done135
+
+loop134:
+	VMOVUPS   (CX)(SI*8), Y9
+	VMOVUPS   (DX)(SI*8), Y10
+	VMOVUPS   (BX)(SI*8), Y11
+	VCVTPS2PD (DI)(SI*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y11, Y8, Y8
+	VADDPD    Y8, Y0, Y0
+	VCVTPS2PD (R8)(SI*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y11, Y8, Y8
+	VADDPD    Y8, Y2, Y2
+	VCVTPS2PD (R9)(SI*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y11, Y8, Y8
+	VADDPD    Y8, Y4, Y4
+	VCVTPS2PD (R10)(SI*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y11, Y8, Y8
+	VADDPD    Y8, Y6, Y6
+	VMOVUPS   32(CX)(SI*8), Y9
+	VMOVUPS   32(DX)(SI*8), Y10
+	VMOVUPS   32(BX)(SI*8), Y11
+	VCVTPS2PD 16(DI)(SI*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y11, Y8, Y8
+	VADDPD    Y8, Y1, Y1
+	VCVTPS2PD 16(R8)(SI*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y11, Y8, Y8
+	VADDPD    Y8, Y3, Y3
+	VCVTPS2PD 16(R9)(SI*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y11, Y8, Y8
+	VADDPD    Y8, Y5, Y5
+	VCVTPS2PD 16(R10)(SI*4), Y8
+	VSUBPD    Y9, Y8, Y8
+	VMULPD    Y10, Y8, Y8
+	VMULPD    Y11, Y8, Y8
+	VADDPD    Y8, Y7, Y7
+	ADDQ      $0x08, SI
+	CMPQ      SI, R11
+	JLT       loop134
+
+done135:
+	MOVQ       width+16(FP), R11
+	ANDQ       $0x07, R11
+	CMPQ       R11, $0x00
+	JLE        skip136
+	VMOVUPS    (CX)(SI*8), Y9
+	VMOVUPS    (DX)(SI*8), Y10
+	VMOVUPS    (BX)(SI*8), Y11
+	VMASKMOVPS (DI)(SI*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPS (R8)(SI*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPS (R9)(SI*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPS (R10)(SI*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(SI*8), Y9
+	VMOVUPS    32(DX)(SI*8), Y10
+	VMOVUPS    32(BX)(SI*8), Y11
+	VMASKMOVPS 16(DI)(SI*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPS 16(R8)(SI*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPS 16(R9)(SI*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPS 16(R10)(SI*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip136:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop132
+
+done133:
+	VZEROUPPER
+	RET
+
+skip131:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -2413,9 +4733,9 @@ skip71:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done78
+	JGE     done138
 
-loop77:
+loop137:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -2476,9 +4796,509 @@ loop77:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop77
+	JLT         loop137
 
-done78:
+done138:
+	VZEROUPPER
+	RET
+
+// func measureUnscaledFloat32AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·measureUnscaledFloat32AVX2(SB), NOSPLIT, $0-72
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x07, AX
+	LEAQ    onesThenZeros<>+0(SB), CX
+	NEGQ    AX
+	VMOVUPS 64(CX)(AX*4), Y14
+	VMOVUPS 80(CX)(AX*4), Y15
+	VMOVUPS one<>+0(SB), Y12
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip139
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip140
+
+loop141:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop141
+
+skip140:
+skip139:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x7f
+	JLE  skip142
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip143
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done145
+
+loop144:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*4), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*4), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*4), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*4), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done147
+
+loop146:
+	PREFETCHT0  (R11)(BX*4)
+	PREFETCHT0  (R12)(BX*4)
+	PREFETCHT0  (R13)(BX*4)
+	PREFETCHT0  (R14)(BX*4)
+	VMOVUPS     (CX)(BX*8), Y9
+	VCVTPS2PD   (DI)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y0, Y0
+	VCVTPS2PD   (R8)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y2, Y2
+	VCVTPS2PD   (R9)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VCVTPS2PD   (R10)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y6, Y6
+	VMOVUPS     32(CX)(BX*8), Y9
+	VCVTPS2PD   16(DI)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y1, Y1
+	VCVTPS2PD   16(R8)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y3, Y3
+	VCVTPS2PD   16(R9)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y5, Y5
+	VCVTPS2PD   16(R10)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y7, Y7
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop146
+
+done147:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip148
+	PREFETCHT0 (R11)(BX*4)
+	PREFETCHT0 (R12)(BX*4)
+	PREFETCHT0 (R13)(BX*4)
+	PREFETCHT0 (R14)(BX*4)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPS (DI)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPS (R8)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPS (R9)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPS (R10)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPS 16(DI)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPS 16(R8)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPS 16(R9)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPS 16(R10)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip148:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop144
+
+done145:
+	VZEROUPPER
+	RET
+
+skip143:
+skip142:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip149
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done151
+
+loop150:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done153
+
+loop152:
+	VMOVUPS     (CX)(BX*8), Y9
+	VCVTPS2PD   (DI)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y0, Y0
+	VCVTPS2PD   (R8)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y2, Y2
+	VCVTPS2PD   (R9)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VCVTPS2PD   (R10)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y6, Y6
+	VMOVUPS     32(CX)(BX*8), Y9
+	VCVTPS2PD   16(DI)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y1, Y1
+	VCVTPS2PD   16(R8)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y3, Y3
+	VCVTPS2PD   16(R9)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y5, Y5
+	VCVTPS2PD   16(R10)(BX*4), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y7, Y7
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop152
+
+done153:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip154
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPS (DI)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPS (R8)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPS (R9)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPS (R10)(BX*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPS 16(DI)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPS 16(R8)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPS 16(R9)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPS 16(R10)(BX*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip154:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop150
+
+done151:
+	VZEROUPPER
+	RET
+
+skip149:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done156
+
+loop155:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VMASKMOVPS  (R8)(AX*4), X14, X0
+	VCVTPS2PD   X0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VMASKMOVPS  (R9)(AX*4), X14, X2
+	VCVTPS2PD   X2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VMASKMOVPS  (R10)(AX*4), X14, X4
+	VCVTPS2PD   X4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMASKMOVPS  (R11)(AX*4), X14, X6
+	VCVTPS2PD   X6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop155
+
+done156:
 	VZEROUPPER
 	RET
 
@@ -2501,9 +5321,9 @@ TEXT ·quantizeSquareFloat32AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done80
+	JGE     done158
 
-loop79:
+loop157:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -2516,9 +5336,9 @@ loop79:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done82
+	JGE          done160
 
-loop81:
+loop159:
 	VCVTPS2PD   (AX)(R9*4), Y8
 	VSUBPD      (DX)(R9*8), Y8, Y8
 	VMULPD      (BX)(R9*8), Y8, Y8
@@ -2552,13 +5372,13 @@ loop81:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop81
+	JLT         loop159
 
-done82:
+done160:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip83
+	JLE         skip161
 	VMASKMOVPS  (AX)(R9*4), X14, X8
 	VCVTPS2PD   X8, Y8
 	VSUBPD      (DX)(R9*8), Y8, Y8
@@ -2593,13 +5413,13 @@ done82:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip84
+	JLE         skip162
 	VPEXTRD     $0x00, X4, (R8)(DI*1)
 
-skip84:
+skip162:
 	LEAQ (R8)(DI*2), R8
 
-skip83:
+skip161:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -2614,9 +5434,9 @@ skip83:
 	LEAQ         (AX)(R8*4), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop79
+	JLT          loop157
 
-done80:
+done158:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -2640,9 +5460,9 @@ TEXT ·quantizeAbsoluteFloat32AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done86
+	JGE     done164
 
-loop85:
+loop163:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -2655,9 +5475,9 @@ loop85:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done88
+	JGE          done166
 
-loop87:
+loop165:
 	VCVTPS2PD  (AX)(R9*4), Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
 	VMULPD     (BX)(R9*8), Y8, Y8
@@ -2693,13 +5513,13 @@ loop87:
 	LEAQ       (R8)(DI*2), R8
 	ADDQ       $0x08, R9
 	CMPQ       R9, R10
-	JLT        loop87
+	JLT        loop165
 
-done88:
+done166:
 	MOVQ       width+16(FP), R10
 	ANDQ       $0x07, R10
 	CMPQ       R10, $0x00
-	JLE        skip89
+	JLE        skip167
 	VMASKMOVPS (AX)(R9*4), X14, X8
 	VCVTPS2PD  X8, Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
@@ -2736,13 +5556,13 @@ done88:
 	MOVQ       width+16(FP), R9
 	ANDQ       $0x07, R9
 	CMPQ       R9, $0x04
-	JLE        skip90
+	JLE        skip168
 	VPEXTRD    $0x00, X4, (R8)(DI*1)
 
-skip90:
+skip168:
 	LEAQ (R8)(DI*2), R8
 
-skip89:
+skip167:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -2757,9 +5577,9 @@ skip89:
 	LEAQ         (AX)(R8*4), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop85
+	JLT          loop163
 
-done86:
+done164:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -2773,36 +5593,256 @@ TEXT ·measureSquareFloat64AVX2(SB), NOSPLIT, $0-72
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*8), Y14
 	VMOVUPS 96(CX)(AX*8), Y15
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip169
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
-	MOVQ    end+8(FP), BX
-	SUBQ    AX, BX
-	SHRQ    $0x14, BX
-	CMPQ    BX, $0x00
-	JLE     skip91
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip92
+	JLE     skip170
 
-loop93:
+loop171:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop93
+	JNZ        loop171
 
-skip92:
-skip91:
+skip170:
+skip169:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip94
+	CMPQ AX, $0x7f
+	JLE  skip172
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip173
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done96
+	JGE  done175
 
-loop95:
+loop174:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*8), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*8), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*8), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*8), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done177
+
+loop176:
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMOVUPD    (DI)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMOVUPD    (R8)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMOVUPD    (R9)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMOVUPD    (R10)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMOVUPD    32(DI)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMOVUPD    32(R8)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMOVUPD    32(R9)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMOVUPD    32(R10)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop176
+
+done177:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip178
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPD (DI)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD (R8)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPD (R9)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD (R10)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip178:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop174
+
+done175:
+	VZEROUPPER
+	RET
+
+skip173:
+skip172:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip179
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done181
+
+loop180:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -2846,9 +5886,9 @@ loop95:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done98
+	JGE     done183
 
-loop97:
+loop182:
 	VMOVUPS (CX)(BX*8), Y9
 	VMOVUPS (DX)(BX*8), Y10
 	VMOVUPD (DI)(BX*8), Y8
@@ -2895,13 +5935,13 @@ loop97:
 	VADDPD  Y8, Y7, Y7
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop97
+	JLT     loop182
 
-done98:
+done183:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip99
+	JLE        skip184
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPD (DI)(BX*8), Y14, Y8
@@ -2947,7 +5987,7 @@ done98:
 	VMULPD     Y8, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip99:
+skip184:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -2963,13 +6003,13 @@ skip99:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop95
+	JLT         loop180
 
-done96:
+done181:
 	VZEROUPPER
 	RET
 
-skip94:
+skip179:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -2978,9 +6018,9 @@ skip94:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done101
+	JGE     done186
 
-loop100:
+loop185:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -3037,9 +6077,9 @@ loop100:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop100
+	JLT         loop185
 
-done101:
+done186:
 	VZEROUPPER
 	RET
 
@@ -3052,36 +6092,256 @@ TEXT ·measureAbsoluteFloat64AVX2(SB), NOSPLIT, $0-72
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*8), Y14
 	VMOVUPS 96(CX)(AX*8), Y15
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip187
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
-	MOVQ    end+8(FP), BX
-	SUBQ    AX, BX
-	SHRQ    $0x14, BX
-	CMPQ    BX, $0x00
-	JLE     skip102
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip103
+	JLE     skip188
 
-loop104:
+loop189:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop104
+	JNZ        loop189
 
-skip103:
-skip102:
+skip188:
+skip187:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip105
+	CMPQ AX, $0x7f
+	JLE  skip190
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip191
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done107
+	JGE  done193
 
-loop106:
+loop192:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*8), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*8), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*8), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*8), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done195
+
+loop194:
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMOVUPD    (DI)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMOVUPD    (R8)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMOVUPD    (R9)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMOVUPD    (R10)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMOVUPD    32(DI)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMOVUPD    32(R8)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMOVUPD    32(R9)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMOVUPD    32(R10)(BX*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y7, Y7
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop194
+
+done195:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip196
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPD (DI)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD (R8)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPD (R9)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD (R10)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip196:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop192
+
+done193:
+	VZEROUPPER
+	RET
+
+skip191:
+skip190:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip197
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done199
+
+loop198:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -3125,9 +6385,9 @@ loop106:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done109
+	JGE     done201
 
-loop108:
+loop200:
 	VMOVUPS (CX)(BX*8), Y9
 	VMOVUPS (DX)(BX*8), Y10
 	VMOVUPD (DI)(BX*8), Y8
@@ -3174,13 +6434,13 @@ loop108:
 	VADDPD  Y8, Y7, Y7
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop108
+	JLT     loop200
 
-done109:
+done201:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip110
+	JLE        skip202
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPD (DI)(BX*8), Y14, Y8
@@ -3226,7 +6486,7 @@ done109:
 	VANDPD     magnitude<>+0(SB), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip110:
+skip202:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -3242,13 +6502,13 @@ skip110:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop106
+	JLT         loop198
 
-done107:
+done199:
 	VZEROUPPER
 	RET
 
-skip105:
+skip197:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -3257,9 +6517,9 @@ skip105:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done112
+	JGE     done204
 
-loop111:
+loop203:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -3316,9 +6576,9 @@ loop111:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop111
+	JLT         loop203
 
-done112:
+done204:
 	VZEROUPPER
 	RET
 
@@ -3331,36 +6591,261 @@ TEXT ·measureProductFloat64AVX2(SB), NOSPLIT, $0-72
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*8), Y14
 	VMOVUPS 96(CX)(AX*8), Y15
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip205
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
-	MOVQ    end+8(FP), BX
-	SUBQ    AX, BX
-	SHRQ    $0x14, BX
-	CMPQ    BX, $0x00
-	JLE     skip113
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip114
+	JLE     skip206
 
-loop115:
+loop207:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop115
+	JNZ        loop207
 
-skip114:
-skip113:
+skip206:
+skip205:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip116
+	CMPQ AX, $0x7f
+	JLE  skip208
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip209
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done118
+	JGE  done211
 
-loop117:
+loop210:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*8), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*8), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*8), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*8), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	XORQ    SI, SI
+	MOVQ    width+16(FP), R15
+	ANDQ    $-8, R15
+	CMPQ    SI, R15
+	JGE     done213
+
+loop212:
+	PREFETCHT0 (R11)(SI*8)
+	PREFETCHT0 (R12)(SI*8)
+	PREFETCHT0 (R13)(SI*8)
+	PREFETCHT0 (R14)(SI*8)
+	VMOVUPS    (CX)(SI*8), Y9
+	VMOVUPS    (DX)(SI*8), Y10
+	VMOVUPS    (BX)(SI*8), Y11
+	VMOVUPD    (DI)(SI*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMOVUPD    (R8)(SI*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMOVUPD    (R9)(SI*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMOVUPD    (R10)(SI*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(SI*8), Y9
+	VMOVUPS    32(DX)(SI*8), Y10
+	VMOVUPS    32(BX)(SI*8), Y11
+	VMOVUPD    32(DI)(SI*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMOVUPD    32(R8)(SI*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMOVUPD    32(R9)(SI*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMOVUPD    32(R10)(SI*8), Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+	ADDQ       $0x08, SI
+	CMPQ       SI, R15
+	JLT        loop212
+
+done213:
+	MOVQ       width+16(FP), R15
+	ANDQ       $0x07, R15
+	CMPQ       R15, $0x00
+	JLE        skip214
+	PREFETCHT0 (R11)(SI*8)
+	PREFETCHT0 (R12)(SI*8)
+	PREFETCHT0 (R13)(SI*8)
+	PREFETCHT0 (R14)(SI*8)
+	VMOVUPS    (CX)(SI*8), Y9
+	VMOVUPS    (DX)(SI*8), Y10
+	VMOVUPS    (BX)(SI*8), Y11
+	VMASKMOVPD (DI)(SI*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD (R8)(SI*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPD (R9)(SI*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD (R10)(SI*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(SI*8), Y9
+	VMOVUPS    32(DX)(SI*8), Y10
+	VMOVUPS    32(BX)(SI*8), Y11
+	VMASKMOVPD 32(DI)(SI*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPD 32(R8)(SI*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPD 32(R9)(SI*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPD 32(R10)(SI*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip214:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop210
+
+done211:
+	VZEROUPPER
+	RET
+
+skip209:
+skip208:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip215
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done217
+
+loop216:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -3405,9 +6890,9 @@ loop117:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done120
+	JGE     done219
 
-loop119:
+loop218:
 	VMOVUPS (CX)(SI*8), Y9
 	VMOVUPS (DX)(SI*8), Y10
 	VMOVUPS (BX)(SI*8), Y11
@@ -3456,13 +6941,13 @@ loop119:
 	VADDPD  Y8, Y7, Y7
 	ADDQ    $0x08, SI
 	CMPQ    SI, R11
-	JLT     loop119
+	JLT     loop218
 
-done120:
+done219:
 	MOVQ       width+16(FP), R11
 	ANDQ       $0x07, R11
 	CMPQ       R11, $0x00
-	JLE        skip121
+	JLE        skip220
 	VMOVUPS    (CX)(SI*8), Y9
 	VMOVUPS    (DX)(SI*8), Y10
 	VMOVUPS    (BX)(SI*8), Y11
@@ -3510,7 +6995,7 @@ done120:
 	VMULPD     Y11, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip121:
+skip220:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -3526,13 +7011,13 @@ skip121:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop117
+	JLT         loop216
 
-done118:
+done217:
 	VZEROUPPER
 	RET
 
-skip116:
+skip215:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -3543,9 +7028,9 @@ skip116:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done123
+	JGE     done222
 
-loop122:
+loop221:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -3602,9 +7087,489 @@ loop122:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop122
+	JLT         loop221
 
-done123:
+done222:
+	VZEROUPPER
+	RET
+
+// func measureUnscaledFloat64AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·measureUnscaledFloat64AVX2(SB), NOSPLIT, $0-72
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x07, AX
+	LEAQ    onesThenZeros<>+0(SB), CX
+	NEGQ    AX
+	VMOVUPS 64(CX)(AX*8), Y14
+	VMOVUPS 96(CX)(AX*8), Y15
+	VMOVUPS one<>+0(SB), Y12
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip223
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip224
+
+loop225:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*8)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop225
+
+skip224:
+skip223:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x7f
+	JLE  skip226
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip227
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done229
+
+loop228:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*8), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*8), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*8), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*8), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done231
+
+loop230:
+	PREFETCHT0  (R11)(BX*8)
+	PREFETCHT0  (R12)(BX*8)
+	PREFETCHT0  (R13)(BX*8)
+	PREFETCHT0  (R14)(BX*8)
+	VMOVUPS     (CX)(BX*8), Y9
+	VMOVUPD     (DI)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y0, Y0
+	VMOVUPD     (R8)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y2, Y2
+	VMOVUPD     (R9)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VMOVUPD     (R10)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y6, Y6
+	VMOVUPS     32(CX)(BX*8), Y9
+	VMOVUPD     32(DI)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y1, Y1
+	VMOVUPD     32(R8)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y3, Y3
+	VMOVUPD     32(R9)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y5, Y5
+	VMOVUPD     32(R10)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y7, Y7
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop230
+
+done231:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip232
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPD (DI)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD (R8)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPD (R9)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD (R10)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip232:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop228
+
+done229:
+	VZEROUPPER
+	RET
+
+skip227:
+skip226:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip233
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done235
+
+loop234:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done237
+
+loop236:
+	VMOVUPS     (CX)(BX*8), Y9
+	VMOVUPD     (DI)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y0, Y0
+	VMOVUPD     (R8)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y2, Y2
+	VMOVUPD     (R9)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VMOVUPD     (R10)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y6, Y6
+	VMOVUPS     32(CX)(BX*8), Y9
+	VMOVUPD     32(DI)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y1, Y1
+	VMOVUPD     32(R8)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y3, Y3
+	VMOVUPD     32(R9)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y5, Y5
+	VMOVUPD     32(R10)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y7, Y7
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop236
+
+done237:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip238
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPD (DI)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD (R8)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPD (R9)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD (R10)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip238:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop234
+
+done235:
+	VZEROUPPER
+	RET
+
+skip233:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done240
+
+loop239:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*8), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*8), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*8), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*8), R11
+	VMASKMOVPD  (R8)(AX*8), Y14, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VMASKMOVPD  (R9)(AX*8), Y14, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VMASKMOVPD  (R10)(AX*8), Y14, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMASKMOVPD  (R11)(AX*8), Y14, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop239
+
+done240:
 	VZEROUPPER
 	RET
 
@@ -3627,9 +7592,9 @@ TEXT ·quantizeSquareFloat64AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done125
+	JGE     done242
 
-loop124:
+loop241:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -3642,9 +7607,9 @@ loop124:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done127
+	JGE          done244
 
-loop126:
+loop243:
 	VMOVUPD     (AX)(R9*8), Y8
 	VSUBPD      (DX)(R9*8), Y8, Y8
 	VMULPD      (BX)(R9*8), Y8, Y8
@@ -3678,13 +7643,13 @@ loop126:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop126
+	JLT         loop243
 
-done127:
+done244:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip128
+	JLE         skip245
 	VMASKMOVPD  (AX)(R9*8), Y14, Y8
 	VSUBPD      (DX)(R9*8), Y8, Y8
 	VMULPD      (BX)(R9*8), Y8, Y8
@@ -3717,13 +7682,13 @@ done127:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip129
+	JLE         skip246
 	VPEXTRD     $0x00, X4, (R8)(DI*1)
 
-skip129:
+skip246:
 	LEAQ (R8)(DI*2), R8
 
-skip128:
+skip245:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -3738,9 +7703,9 @@ skip128:
 	LEAQ         (AX)(R8*8), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop124
+	JLT          loop241
 
-done125:
+done242:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -3764,9 +7729,9 @@ TEXT ·quantizeAbsoluteFloat64AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done131
+	JGE     done248
 
-loop130:
+loop247:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -3779,9 +7744,9 @@ loop130:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done133
+	JGE          done250
 
-loop132:
+loop249:
 	VMOVUPD    (AX)(R9*8), Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
 	VMULPD     (BX)(R9*8), Y8, Y8
@@ -3817,13 +7782,13 @@ loop132:
 	LEAQ       (R8)(DI*2), R8
 	ADDQ       $0x08, R9
 	CMPQ       R9, R10
-	JLT        loop132
+	JLT        loop249
 
-done133:
+done250:
 	MOVQ       width+16(FP), R10
 	ANDQ       $0x07, R10
 	CMPQ       R10, $0x00
-	JLE        skip134
+	JLE        skip251
 	VMASKMOVPD (AX)(R9*8), Y14, Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
 	VMULPD     (BX)(R9*8), Y8, Y8
@@ -3858,13 +7823,13 @@ done133:
 	MOVQ       width+16(FP), R9
 	ANDQ       $0x07, R9
 	CMPQ       R9, $0x04
-	JLE        skip135
+	JLE        skip252
 	VPEXTRD    $0x00, X4, (R8)(DI*1)
 
-skip135:
+skip252:
 	LEAQ (R8)(DI*2), R8
 
-skip134:
+skip251:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -3879,9 +7844,9 @@ skip134:
 	LEAQ         (AX)(R8*8), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop130
+	JLT          loop247
 
-done131:
+done248:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -3898,14 +7863,14 @@ TEXT ·scoreSquare1AVX2(SB), NOSPLIT, $96-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip136
+	JLE     skip253
 
-loop137:
+loop254:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done139
+	JGE  done256
 
-loop138:
+loop255:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Y0
@@ -3918,7 +7883,7 @@ loop138:
 	VMOVUPS 224(CX), Y7
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip140
+	JLE     skip257
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Y10
@@ -3931,9 +7896,9 @@ loop138:
 	VXORPS  Y6, Y6, Y6
 	VXORPS  Y7, Y7, Y7
 	CMPQ    R9, $0x00
-	JLE     skip141
+	JLE     skip258
 
-loop142:
+loop259:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Y8
@@ -3978,9 +7943,9 @@ loop142:
 	VPMADDWD     wordOnes<>+0(SB), Y9, Y9
 	VPADDD       Y9, Y7, Y7
 	DECQ         R9
-	JNZ          loop142
+	JNZ          loop259
 
-skip141:
+skip258:
 	VPBROADCASTD (R11), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPADDD       (R10), Y0, Y0
@@ -3999,14 +7964,14 @@ skip141:
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       224(R10), Y7, Y7
 
-skip140:
+skip257:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip143
+	JLE  skip260
 
-loop144:
+loop261:
 	VMOVUPS      (CX), Y10
 	VPAND        evenBytes<>+0(SB), Y10, Y10
 	VMOVUPS      32(CX), Y11
@@ -4082,9 +8047,9 @@ loop144:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x08, R8
 	DECQ         R9
-	JNZ          loop144
+	JNZ          loop261
 
-skip143:
+skip260:
 	VMOVUPS (AX), Y8
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y8, Y8
@@ -4106,14 +8071,14 @@ skip143:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop138
+	JLT     loop255
 
-done139:
+done256:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop137
+	JNZ  loop254
 
-skip136:
+skip253:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -4184,14 +8149,14 @@ TEXT ·scoreSquare6AVX2(SB), NOSPLIT, $256-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip145
+	JLE     skip262
 
-loop146:
+loop263:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done148
+	JGE  done265
 
-loop147:
+loop264:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -4210,7 +8175,7 @@ loop147:
 	VMOVUPS Y1, Y11
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip149
+	JLE     skip266
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -4228,9 +8193,9 @@ loop147:
 	VXORPS  Y10, Y10, Y10
 	VXORPS  Y11, Y11, Y11
 	CMPQ    R11, $0x00
-	JLE     skip150
+	JLE     skip267
 
-loop151:
+loop268:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -4301,9 +8266,9 @@ loop151:
 	VPMADDWD     wordOnes<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y11, Y11
 	DECQ         R11
-	JNZ          loop151
+	JNZ          loop268
 
-skip150:
+skip267:
 	VPBROADCASTD (R13), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPADDD       (R12), Y0, Y0
@@ -4335,15 +8300,15 @@ skip150:
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       32(R12), Y11, Y11
 
-skip149:
+skip266:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip152
+	JLE  skip269
 
-loop153:
+loop270:
 	VMOVUPS      (R8), Y14
 	VPAND        evenBytes<>+0(SB), Y14, Y14
 	VMOVUPS      32(R8), Y15
@@ -4416,9 +8381,9 @@ loop153:
 	ADDQ         $0x08, R9
 	ADDQ         $0x08, R10
 	DECQ         R11
-	JNZ          loop153
+	JNZ          loop270
 
-skip152:
+skip269:
 	VMOVUPS (CX), Y12
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y12, Y12
@@ -4458,14 +8423,14 @@ skip152:
 	ADDQ    $0x00000040, BX
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop147
+	JLT     loop264
 
-done148:
+done265:
 	LEAQ -192(R8), DX
 	DECQ SI
-	JNZ  loop146
+	JNZ  loop263
 
-skip145:
+skip262:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -4521,14 +8486,14 @@ TEXT ·scoreAbsolute1AVX2(SB), NOSPLIT, $96-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip154
+	JLE     skip271
 
-loop155:
+loop272:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done157
+	JGE  done274
 
-loop156:
+loop273:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Y0
@@ -4541,7 +8506,7 @@ loop156:
 	VMOVUPS 224(CX), Y7
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip158
+	JLE     skip275
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Y10
@@ -4554,9 +8519,9 @@ loop156:
 	VXORPS  Y6, Y6, Y6
 	VXORPS  Y7, Y7, Y7
 	CMPQ    R9, $0x00
-	JLE     skip159
+	JLE     skip276
 
-loop160:
+loop277:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Y8
@@ -4601,9 +8566,9 @@ loop160:
 	VPMADDWD     wordOnes<>+0(SB), Y9, Y9
 	VPADDD       Y9, Y7, Y7
 	DECQ         R9
-	JNZ          loop160
+	JNZ          loop277
 
-skip159:
+skip276:
 	VPBROADCASTD (R11), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPADDD       (R10), Y0, Y0
@@ -4622,14 +8587,14 @@ skip159:
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       224(R10), Y7, Y7
 
-skip158:
+skip275:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip161
+	JLE  skip278
 
-loop162:
+loop279:
 	VMOVUPS      byteMinusOnes<>+0(SB), Y10
 	VPBROADCASTD (R8), Y8
 	VPMINUB      (CX), Y8, Y9
@@ -4667,9 +8632,9 @@ loop162:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	DECQ         R9
-	JNZ          loop162
+	JNZ          loop279
 
-skip161:
+skip278:
 	VMOVUPS (AX), Y8
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y8, Y8
@@ -4691,14 +8656,14 @@ skip161:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop156
+	JLT     loop273
 
-done157:
+done274:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop155
+	JNZ  loop272
 
-skip154:
+skip271:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -4739,14 +8704,14 @@ TEXT ·scoreAbsolute6AVX2(SB), NOSPLIT, $256-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip163
+	JLE     skip280
 
-loop164:
+loop281:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done166
+	JGE  done283
 
-loop165:
+loop282:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -4765,7 +8730,7 @@ loop165:
 	VMOVUPS Y1, Y11
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip167
+	JLE     skip284
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -4783,9 +8748,9 @@ loop165:
 	VXORPS  Y10, Y10, Y10
 	VXORPS  Y11, Y11, Y11
 	CMPQ    R11, $0x00
-	JLE     skip168
+	JLE     skip285
 
-loop169:
+loop286:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -4856,9 +8821,9 @@ loop169:
 	VPMADDWD     wordOnes<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y11, Y11
 	DECQ         R11
-	JNZ          loop169
+	JNZ          loop286
 
-skip168:
+skip285:
 	VPBROADCASTD (R13), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPADDD       (R12), Y0, Y0
@@ -4890,15 +8855,15 @@ skip168:
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       32(R12), Y11, Y11
 
-skip167:
+skip284:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip170
+	JLE  skip287
 
-loop171:
+loop288:
 	VMOVUPS      byteMinusOnes<>+0(SB), Y14
 	VPBROADCASTD (R9), Y12
 	VPMINUB      (R8), Y12, Y13
@@ -4958,9 +8923,9 @@ loop171:
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
 	DECQ         R11
-	JNZ          loop171
+	JNZ          loop288
 
-skip170:
+skip287:
 	VMOVUPS (CX), Y12
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y12, Y12
@@ -5000,14 +8965,14 @@ skip170:
 	ADDQ    $0x00000040, BX
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop165
+	JLT     loop282
 
-done166:
+done283:
 	LEAQ -192(R8), DX
 	DECQ SI
-	JNZ  loop164
+	JNZ  loop281
 
-skip163:
+skip280:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -5064,9 +9029,9 @@ TEXT ·belowAVX2(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	MOVQ         count+8(FP), DI
 	CMPQ         BX, DI
-	JGE          done173
+	JGE          done290
 
-loop172:
+loop289:
 	VPCMPGTD  (CX)(BX*4), Y1, Y0
 	VMOVMSKPS Y0, R8
 	VPMOVZXBD (AX)(R8*8), Y0
@@ -5077,9 +9042,9 @@ loop172:
 	VPADDD    Y3, Y2, Y2
 	ADDQ      $0x08, BX
 	CMPQ      BX, DI
-	JLT       loop172
+	JLT       loop289
 
-done173:
+done290:
 	MOVQ SI, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5361,18 +9326,18 @@ TEXT ·countAVX2(SB), NOSPLIT, $0-32
 	XORQ         DX, DX
 	MOVQ         count+8(FP), BX
 	CMPQ         CX, BX
-	JGE          done175
+	JGE          done292
 
-loop174:
+loop291:
 	VPCMPGTD  (AX)(CX*4), Y1, Y0
 	VMOVMSKPS Y0, SI
 	POPCNTQ   SI, SI
 	ADDQ      SI, DX
 	ADDQ      $0x08, CX
 	CMPQ      CX, BX
-	JLT       loop174
+	JLT       loop291
 
-done175:
+done292:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -5387,35 +9352,35 @@ TEXT ·cutAVX2(SB), NOSPLIT, $192-36
 	ANDQ $-64, BX
 	XORQ SI, SI
 	CMPQ SI, DX
-	JGE  done177
+	JGE  done294
 
-loop176:
+loop293:
 	VMOVUPS (AX)(SI*4), Y0
 	LEAQ    (SI)(DX*1), DI
 	CMPQ    DI, CX
-	JGE     done179
+	JGE     done296
 
-loop178:
+loop295:
 	VPMINSD (AX)(DI*4), Y0, Y0
 	ADDQ    DX, DI
 	CMPQ    DI, CX
-	JLT     loop178
+	JLT     loop295
 
-done179:
+done296:
 	VMOVUPS Y0, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, DX
-	JLT     loop176
+	JLT     loop293
 
-done177:
+done294:
 	// The k-th least is the greatest that has fewer than k below it.
 	VBROADCASTSS k+24(FP), Y4
 	VMOVUPS      smallest<>+0(SB), Y3
 	XORQ         AX, AX
 	CMPQ         AX, DX
-	JGE          done181
+	JGE          done298
 
-loop180:
+loop297:
 	VMOVUPS (BX)(AX*4), Y0
 	VXORPS  Y8, Y8, Y8
 	VXORPS  Y9, Y9, Y9
@@ -5423,9 +9388,9 @@ loop180:
 	VXORPS  Y11, Y11, Y11
 	XORQ    CX, CX
 	CMPQ    CX, DX
-	JGE     done183
+	JGE     done300
 
-loop182:
+loop299:
 	VPBROADCASTD (BX)(CX*4), Y12
 	VPCMPGTD     Y12, Y0, Y12
 	VPSUBD       Y12, Y8, Y8
@@ -5452,9 +9417,9 @@ loop182:
 	VPSUBD       Y12, Y11, Y11
 	ADDQ         $0x08, CX
 	CMPQ         CX, DX
-	JLT          loop182
+	JLT          loop299
 
-done183:
+done300:
 	VPADDD    Y8, Y9, Y9
 	VPADDD    Y10, Y11, Y11
 	VPADDD    Y9, Y11, Y2
@@ -5463,9 +9428,9 @@ done183:
 	VPMAXSD   Y0, Y3, Y3
 	ADDQ      $0x08, AX
 	CMPQ      AX, DX
-	JLT       loop180
+	JLT       loop297
 
-done181:
+done298:
 	VEXTRACTI128 $0x01, Y3, X1
 	VPMAXSD      X1, X3, X3
 	VPSHUFD      $0x4e, X3, X1
@@ -5495,9 +9460,9 @@ TEXT ·ranksAVX2(SB), NOSPLIT, $0-24
 	MOVQ out+16(FP), DX
 	XORQ BX, BX
 	CMPQ BX, CX
-	JGE  done185
+	JGE  done302
 
-loop184:
+loop301:
 	VMOVUPS (AX)(BX*4), Y0
 	VXORPS  Y8, Y8, Y8
 	VXORPS  Y9, Y9, Y9
@@ -5505,9 +9470,9 @@ loop184:
 	VXORPS  Y11, Y11, Y11
 	XORQ    SI, SI
 	CMPQ    SI, CX
-	JGE     done187
+	JGE     done304
 
-loop186:
+loop303:
 	VPBROADCASTD (AX)(SI*4), Y12
 	VPCMPGTD     Y12, Y0, Y12
 	VPSUBD       Y12, Y8, Y8
@@ -5534,18 +9499,18 @@ loop186:
 	VPSUBD       Y12, Y11, Y11
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JLT          loop186
+	JLT          loop303
 
-done187:
+done304:
 	VPADDD  Y8, Y9, Y9
 	VPADDD  Y10, Y11, Y11
 	VPADDD  Y9, Y11, Y1
 	VMOVUPS Y1, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, CX
-	JLT     loop184
+	JLT     loop301
 
-done185:
+done302:
 	VZEROUPPER
 	RET
 
@@ -5557,36 +9522,220 @@ TEXT ·measureSquareUint8AVX512(SB), NOSPLIT, $0-72
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip305
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
-	MOVQ  end+8(FP), BX
-	SUBQ  AX, BX
-	SHRQ  $0x14, BX
-	CMPQ  BX, $0x00
-	JLE   skip188
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip189
+	JLE   skip306
 
-loop190:
+loop307:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop190
+	JNZ        loop307
 
-skip189:
-skip188:
+skip306:
+skip305:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip191
+	CMPQ AX, $0x7f
+	JLE  skip308
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip309
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done193
+	JGE  done311
 
-loop192:
+loop310:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done313
+
+loop312:
+	PREFETCHT0 (R11)(BX*1)
+	PREFETCHT0 (R12)(BX*1)
+	PREFETCHT0 (R13)(BX*1)
+	PREFETCHT0 (R14)(BX*1)
+	VMOVUPS    (CX)(BX*8), Z9
+	VMOVUPS    (DX)(BX*8), Z10
+	VPMOVZXBQ  (DI)(BX*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VPMOVZXBQ  (R8)(BX*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VPMOVZXBQ  (R9)(BX*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VPMOVZXBQ  (R10)(BX*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z6, Z6
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop312
+
+done313:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip314
+	PREFETCHT0  (R11)(BX*1)
+	PREFETCHT0  (R12)(BX*1)
+	PREFETCHT0  (R13)(BX*1)
+	PREFETCHT0  (R14)(BX*1)
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VPMOVZXBQ.Z (R8)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VPMOVZXBQ.Z (R9)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VPMOVZXBQ.Z (R10)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip314:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop310
+
+done311:
+	VZEROUPPER
+	RET
+
+skip309:
+skip308:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip315
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done317
+
+loop316:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -5626,9 +9775,9 @@ loop192:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done195
+	JGE     done319
 
-loop194:
+loop318:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VPMOVZXBQ (DI)(BX*1), Z8
@@ -5657,13 +9806,13 @@ loop194:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop194
+	JLT       loop318
 
-done195:
+done319:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip196
+	JLE         skip320
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
@@ -5691,7 +9840,7 @@ done195:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip196:
+skip320:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -5711,13 +9860,13 @@ skip196:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop192
+	JLT           loop316
 
-done193:
+done317:
 	VZEROUPPER
 	RET
 
-skip191:
+skip315:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -5726,9 +9875,9 @@ skip191:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done198
+	JGE     done322
 
-loop197:
+loop321:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -5789,9 +9938,9 @@ loop197:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop197
+	JLT         loop321
 
-done198:
+done322:
 	VZEROUPPER
 	RET
 
@@ -5803,36 +9952,220 @@ TEXT ·measureAbsoluteUint8AVX512(SB), NOSPLIT, $0-72
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip323
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
-	MOVQ  end+8(FP), BX
-	SUBQ  AX, BX
-	SHRQ  $0x14, BX
-	CMPQ  BX, $0x00
-	JLE   skip199
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip200
+	JLE   skip324
 
-loop201:
+loop325:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop201
+	JNZ        loop325
 
-skip200:
-skip199:
+skip324:
+skip323:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip202
+	CMPQ AX, $0x7f
+	JLE  skip326
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip327
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done204
+	JGE  done329
 
-loop203:
+loop328:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done331
+
+loop330:
+	PREFETCHT0 (R11)(BX*1)
+	PREFETCHT0 (R12)(BX*1)
+	PREFETCHT0 (R13)(BX*1)
+	PREFETCHT0 (R14)(BX*1)
+	VMOVUPS    (CX)(BX*8), Z9
+	VMOVUPS    (DX)(BX*8), Z10
+	VPMOVZXBQ  (DI)(BX*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VPMOVZXBQ  (R8)(BX*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VPMOVZXBQ  (R9)(BX*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VPMOVZXBQ  (R10)(BX*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z6, Z6
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop330
+
+done331:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip332
+	PREFETCHT0  (R11)(BX*1)
+	PREFETCHT0  (R12)(BX*1)
+	PREFETCHT0  (R13)(BX*1)
+	PREFETCHT0  (R14)(BX*1)
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VPMOVZXBQ.Z (R8)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VPMOVZXBQ.Z (R9)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VPMOVZXBQ.Z (R10)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip332:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop328
+
+done329:
+	VZEROUPPER
+	RET
+
+skip327:
+skip326:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip333
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done335
+
+loop334:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -5872,9 +10205,9 @@ loop203:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done206
+	JGE     done337
 
-loop205:
+loop336:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VPMOVZXBQ (DI)(BX*1), Z8
@@ -5903,13 +10236,13 @@ loop205:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop205
+	JLT       loop336
 
-done206:
+done337:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip207
+	JLE         skip338
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
@@ -5937,7 +10270,7 @@ done206:
 	VANDPD      magnitude<>+0(SB), Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip207:
+skip338:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -5957,13 +10290,13 @@ skip207:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop203
+	JLT           loop334
 
-done204:
+done335:
 	VZEROUPPER
 	RET
 
-skip202:
+skip333:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -5972,9 +10305,9 @@ skip202:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done209
+	JGE     done340
 
-loop208:
+loop339:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -6035,9 +10368,9 @@ loop208:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop208
+	JLT         loop339
 
-done209:
+done340:
 	VZEROUPPER
 	RET
 
@@ -6049,36 +10382,223 @@ TEXT ·measureProductUint8AVX512(SB), NOSPLIT, $0-72
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip341
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
-	MOVQ  end+8(FP), BX
-	SUBQ  AX, BX
-	SHRQ  $0x14, BX
-	CMPQ  BX, $0x00
-	JLE   skip210
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip211
+	JLE   skip342
 
-loop212:
+loop343:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop212
+	JNZ        loop343
 
-skip211:
-skip210:
+skip342:
+skip341:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip213
+	CMPQ AX, $0x7f
+	JLE  skip344
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip345
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done215
+	JGE  done347
 
-loop214:
+loop346:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	XORQ    SI, SI
+	MOVQ    width+16(FP), R15
+	ANDQ    $-8, R15
+	CMPQ    SI, R15
+	JGE     done349
+
+loop348:
+	PREFETCHT0 (R11)(SI*1)
+	PREFETCHT0 (R12)(SI*1)
+	PREFETCHT0 (R13)(SI*1)
+	PREFETCHT0 (R14)(SI*1)
+	VMOVUPS    (CX)(SI*8), Z9
+	VMOVUPS    (DX)(SI*8), Z10
+	VMOVUPS    (BX)(SI*8), Z11
+	VPMOVZXBQ  (DI)(SI*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VPMOVZXBQ  (R8)(SI*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VPMOVZXBQ  (R9)(SI*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VPMOVZXBQ  (R10)(SI*1), Z8
+	VCVTQQ2PD  Z8, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z6, Z6
+	ADDQ       $0x08, SI
+	CMPQ       SI, R15
+	JLT        loop348
+
+done349:
+	MOVQ        width+16(FP), R15
+	ANDQ        $0x07, R15
+	CMPQ        R15, $0x00
+	JLE         skip350
+	PREFETCHT0  (R11)(SI*1)
+	PREFETCHT0  (R12)(SI*1)
+	PREFETCHT0  (R13)(SI*1)
+	PREFETCHT0  (R14)(SI*1)
+	VMOVUPS     (CX)(SI*8), Z9
+	VMOVUPS     (DX)(SI*8), Z10
+	VMOVUPS     (BX)(SI*8), Z11
+	VPMOVZXBQ.Z (DI)(SI*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z11, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VPMOVZXBQ.Z (R8)(SI*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z11, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VPMOVZXBQ.Z (R9)(SI*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z11, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VPMOVZXBQ.Z (R10)(SI*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z11, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip350:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop346
+
+done347:
+	VZEROUPPER
+	RET
+
+skip345:
+skip344:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip351
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done353
+
+loop352:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -6119,9 +10639,9 @@ loop214:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done217
+	JGE     done355
 
-loop216:
+loop354:
 	VMOVUPS   (CX)(SI*8), Z9
 	VMOVUPS   (DX)(SI*8), Z10
 	VMOVUPS   (BX)(SI*8), Z11
@@ -6151,13 +10671,13 @@ loop216:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop216
+	JLT       loop354
 
-done217:
+done355:
 	MOVQ        width+16(FP), R11
 	ANDQ        $0x07, R11
 	CMPQ        R11, $0x00
-	JLE         skip218
+	JLE         skip356
 	VMOVUPS     (CX)(SI*8), Z9
 	VMOVUPS     (DX)(SI*8), Z10
 	VMOVUPS     (BX)(SI*8), Z11
@@ -6186,7 +10706,7 @@ done217:
 	VMULPD      Z11, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip218:
+skip356:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -6206,13 +10726,13 @@ skip218:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop214
+	JLT           loop352
 
-done215:
+done353:
 	VZEROUPPER
 	RET
 
-skip213:
+skip351:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -6223,9 +10743,9 @@ skip213:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done220
+	JGE     done358
 
-loop219:
+loop357:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -6286,9 +10806,430 @@ loop219:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop219
+	JLT         loop357
 
-done220:
+done358:
+	VZEROUPPER
+	RET
+
+// func measureUnscaledUint8AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, CMOV, MMX+
+TEXT ·measureUnscaledUint8AVX512(SB), NOSPLIT, $0-72
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x07, AX
+	MOVQ    $-1, CX
+	BZHIQ   AX, CX, CX
+	KMOVQ   CX, K1
+	VMOVUPS one<>+0(SB), Z12
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip359
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip360
+
+loop361:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop361
+
+skip360:
+skip359:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x7f
+	JLE  skip362
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip363
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done365
+
+loop364:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done367
+
+loop366:
+	PREFETCHT0  (R11)(BX*1)
+	PREFETCHT0  (R12)(BX*1)
+	PREFETCHT0  (R13)(BX*1)
+	PREFETCHT0  (R14)(BX*1)
+	VMOVUPS     (CX)(BX*8), Z9
+	VPMOVZXBQ   (DI)(BX*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VPMOVZXBQ   (R8)(BX*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VPMOVZXBQ   (R9)(BX*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VPMOVZXBQ   (R10)(BX*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop366
+
+done367:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip368
+	PREFETCHT0  (R11)(BX*1)
+	PREFETCHT0  (R12)(BX*1)
+	PREFETCHT0  (R13)(BX*1)
+	PREFETCHT0  (R14)(BX*1)
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VPMOVZXBQ.Z (R8)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VPMOVZXBQ.Z (R9)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VPMOVZXBQ.Z (R10)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip368:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop364
+
+done365:
+	VZEROUPPER
+	RET
+
+skip363:
+skip362:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip369
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done371
+
+loop370:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done373
+
+loop372:
+	VMOVUPS     (CX)(BX*8), Z9
+	VPMOVZXBQ   (DI)(BX*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VPMOVZXBQ   (R8)(BX*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VPMOVZXBQ   (R9)(BX*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VPMOVZXBQ   (R10)(BX*1), Z8
+	VCVTQQ2PD   Z8, Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop372
+
+done373:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip374
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VPMOVZXBQ.Z (R8)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VPMOVZXBQ.Z (R9)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VPMOVZXBQ.Z (R10)(BX*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip374:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop370
+
+done371:
+	VZEROUPPER
+	RET
+
+skip369:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done376
+
+loop375:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*1), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*1), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*1), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*1), R11
+	VPMOVZXBQ.Z (R8)(AX*1), K1, Y0
+	VCVTQQ2PD   Y0, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VPMOVZXBQ.Z (R9)(AX*1), K1, Y2
+	VCVTQQ2PD   Y2, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VPMOVZXBQ.Z (R10)(AX*1), K1, Y4
+	VCVTQQ2PD   Y4, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VPMOVZXBQ.Z (R11)(AX*1), K1, Y6
+	VCVTQQ2PD   Y6, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop375
+
+done376:
 	VZEROUPPER
 	RET
 
@@ -6310,9 +11251,9 @@ TEXT ·quantizeSquareUint8AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done222
+	JGE     done378
 
-loop221:
+loop377:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -6325,9 +11266,9 @@ loop221:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done224
+	JGE          done380
 
-loop223:
+loop379:
 	VPMOVZXBQ   (AX)(R9*1), Z8
 	VCVTQQ2PD   Z8, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
@@ -6348,13 +11289,13 @@ loop223:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop223
+	JLT         loop379
 
-done224:
+done380:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip225
+	JLE         skip381
 	VPMOVZXBQ.Z (AX)(R9*1), K1, Z8
 	VCVTQQ2PD   Z8, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
@@ -6374,13 +11315,13 @@ done224:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip226
+	JLE         skip382
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip226:
+skip382:
 	LEAQ (R8)(DI*2), R8
 
-skip225:
+skip381:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -6397,9 +11338,9 @@ skip225:
 	LEAQ          (AX)(R8*1), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop221
+	JLT           loop377
 
-done222:
+done378:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -6422,9 +11363,9 @@ TEXT ·quantizeAbsoluteUint8AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done228
+	JGE     done384
 
-loop227:
+loop383:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -6437,9 +11378,9 @@ loop227:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done230
+	JGE          done386
 
-loop229:
+loop385:
 	VPMOVZXBQ   (AX)(R9*1), Z8
 	VCVTQQ2PD   Z8, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
@@ -6461,13 +11402,13 @@ loop229:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop229
+	JLT         loop385
 
-done230:
+done386:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip231
+	JLE         skip387
 	VPMOVZXBQ.Z (AX)(R9*1), K1, Z8
 	VCVTQQ2PD   Z8, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
@@ -6488,13 +11429,13 @@ done230:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip232
+	JLE         skip388
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip232:
+skip388:
 	LEAQ (R8)(DI*2), R8
 
-skip231:
+skip387:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -6511,9 +11452,9 @@ skip231:
 	LEAQ          (AX)(R8*1), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop227
+	JLT           loop383
 
-done228:
+done384:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -6526,36 +11467,212 @@ TEXT ·measureSquareFloat32AVX512(SB), NOSPLIT, $0-72
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip389
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
-	MOVQ  end+8(FP), BX
-	SUBQ  AX, BX
-	SHRQ  $0x14, BX
-	CMPQ  BX, $0x00
-	JLE   skip233
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip234
+	JLE   skip390
 
-loop235:
+loop391:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop235
+	JNZ        loop391
 
-skip234:
-skip233:
+skip390:
+skip389:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip236
+	CMPQ AX, $0x7f
+	JLE  skip392
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip393
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done238
+	JGE  done395
 
-loop237:
+loop394:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*4), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*4), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*4), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*4), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done397
+
+loop396:
+	PREFETCHT0 (R11)(BX*4)
+	PREFETCHT0 (R12)(BX*4)
+	PREFETCHT0 (R13)(BX*4)
+	PREFETCHT0 (R14)(BX*4)
+	VMOVUPS    (CX)(BX*8), Z9
+	VMOVUPS    (DX)(BX*8), Z10
+	VCVTPS2PD  (DI)(BX*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VCVTPS2PD  (R8)(BX*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VCVTPS2PD  (R9)(BX*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VCVTPS2PD  (R10)(BX*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z6, Z6
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop396
+
+done397:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip398
+	PREFETCHT0  (R11)(BX*4)
+	PREFETCHT0  (R12)(BX*4)
+	PREFETCHT0  (R13)(BX*4)
+	PREFETCHT0  (R14)(BX*4)
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VCVTPS2PD.Z (R8)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VCVTPS2PD.Z (R9)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VCVTPS2PD.Z (R10)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip398:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop394
+
+done395:
+	VZEROUPPER
+	RET
+
+skip393:
+skip392:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip399
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done401
+
+loop400:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -6595,9 +11712,9 @@ loop237:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done240
+	JGE     done403
 
-loop239:
+loop402:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VCVTPS2PD (DI)(BX*4), Z8
@@ -6622,13 +11739,13 @@ loop239:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop239
+	JLT       loop402
 
-done240:
+done403:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip241
+	JLE         skip404
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
@@ -6652,7 +11769,7 @@ done240:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip241:
+skip404:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -6672,13 +11789,13 @@ skip241:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop237
+	JLT           loop400
 
-done238:
+done401:
 	VZEROUPPER
 	RET
 
-skip236:
+skip399:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -6687,9 +11804,9 @@ skip236:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done243
+	JGE     done406
 
-loop242:
+loop405:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -6746,9 +11863,9 @@ loop242:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop242
+	JLT         loop405
 
-done243:
+done406:
 	VZEROUPPER
 	RET
 
@@ -6760,36 +11877,212 @@ TEXT ·measureAbsoluteFloat32AVX512(SB), NOSPLIT, $0-72
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip407
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
-	MOVQ  end+8(FP), BX
-	SUBQ  AX, BX
-	SHRQ  $0x14, BX
-	CMPQ  BX, $0x00
-	JLE   skip244
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip245
+	JLE   skip408
 
-loop246:
+loop409:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop246
+	JNZ        loop409
 
-skip245:
-skip244:
+skip408:
+skip407:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip247
+	CMPQ AX, $0x7f
+	JLE  skip410
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip411
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done249
+	JGE  done413
 
-loop248:
+loop412:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*4), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*4), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*4), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*4), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done415
+
+loop414:
+	PREFETCHT0 (R11)(BX*4)
+	PREFETCHT0 (R12)(BX*4)
+	PREFETCHT0 (R13)(BX*4)
+	PREFETCHT0 (R14)(BX*4)
+	VMOVUPS    (CX)(BX*8), Z9
+	VMOVUPS    (DX)(BX*8), Z10
+	VCVTPS2PD  (DI)(BX*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VCVTPS2PD  (R8)(BX*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VCVTPS2PD  (R9)(BX*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VCVTPS2PD  (R10)(BX*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z6, Z6
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop414
+
+done415:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip416
+	PREFETCHT0  (R11)(BX*4)
+	PREFETCHT0  (R12)(BX*4)
+	PREFETCHT0  (R13)(BX*4)
+	PREFETCHT0  (R14)(BX*4)
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VCVTPS2PD.Z (R8)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VCVTPS2PD.Z (R9)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VCVTPS2PD.Z (R10)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip416:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop412
+
+done413:
+	VZEROUPPER
+	RET
+
+skip411:
+skip410:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip417
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done419
+
+loop418:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -6829,9 +12122,9 @@ loop248:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done251
+	JGE     done421
 
-loop250:
+loop420:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VCVTPS2PD (DI)(BX*4), Z8
@@ -6856,13 +12149,13 @@ loop250:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop250
+	JLT       loop420
 
-done251:
+done421:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip252
+	JLE         skip422
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
@@ -6886,7 +12179,7 @@ done251:
 	VANDPD      magnitude<>+0(SB), Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip252:
+skip422:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -6906,13 +12199,13 @@ skip252:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop248
+	JLT           loop418
 
-done249:
+done419:
 	VZEROUPPER
 	RET
 
-skip247:
+skip417:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -6921,9 +12214,9 @@ skip247:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done254
+	JGE     done424
 
-loop253:
+loop423:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -6980,9 +12273,9 @@ loop253:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop253
+	JLT         loop423
 
-done254:
+done424:
 	VZEROUPPER
 	RET
 
@@ -6994,36 +12287,215 @@ TEXT ·measureProductFloat32AVX512(SB), NOSPLIT, $0-72
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip425
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
-	MOVQ  end+8(FP), BX
-	SUBQ  AX, BX
-	SHRQ  $0x14, BX
-	CMPQ  BX, $0x00
-	JLE   skip255
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip256
+	JLE   skip426
 
-loop257:
+loop427:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop257
+	JNZ        loop427
 
-skip256:
-skip255:
+skip426:
+skip425:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip258
+	CMPQ AX, $0x7f
+	JLE  skip428
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip429
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done260
+	JGE  done431
 
-loop259:
+loop430:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*4), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*4), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*4), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*4), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	XORQ    SI, SI
+	MOVQ    width+16(FP), R15
+	ANDQ    $-8, R15
+	CMPQ    SI, R15
+	JGE     done433
+
+loop432:
+	PREFETCHT0 (R11)(SI*4)
+	PREFETCHT0 (R12)(SI*4)
+	PREFETCHT0 (R13)(SI*4)
+	PREFETCHT0 (R14)(SI*4)
+	VMOVUPS    (CX)(SI*8), Z9
+	VMOVUPS    (DX)(SI*8), Z10
+	VMOVUPS    (BX)(SI*8), Z11
+	VCVTPS2PD  (DI)(SI*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VCVTPS2PD  (R8)(SI*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VCVTPS2PD  (R9)(SI*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VCVTPS2PD  (R10)(SI*4), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z6, Z6
+	ADDQ       $0x08, SI
+	CMPQ       SI, R15
+	JLT        loop432
+
+done433:
+	MOVQ        width+16(FP), R15
+	ANDQ        $0x07, R15
+	CMPQ        R15, $0x00
+	JLE         skip434
+	PREFETCHT0  (R11)(SI*4)
+	PREFETCHT0  (R12)(SI*4)
+	PREFETCHT0  (R13)(SI*4)
+	PREFETCHT0  (R14)(SI*4)
+	VMOVUPS     (CX)(SI*8), Z9
+	VMOVUPS     (DX)(SI*8), Z10
+	VMOVUPS     (BX)(SI*8), Z11
+	VCVTPS2PD.Z (DI)(SI*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z11, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VCVTPS2PD.Z (R8)(SI*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z11, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VCVTPS2PD.Z (R9)(SI*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z11, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VCVTPS2PD.Z (R10)(SI*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z11, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip434:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop430
+
+done431:
+	VZEROUPPER
+	RET
+
+skip429:
+skip428:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip435
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done437
+
+loop436:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -7064,9 +12536,9 @@ loop259:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done262
+	JGE     done439
 
-loop261:
+loop438:
 	VMOVUPS   (CX)(SI*8), Z9
 	VMOVUPS   (DX)(SI*8), Z10
 	VMOVUPS   (BX)(SI*8), Z11
@@ -7092,13 +12564,13 @@ loop261:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop261
+	JLT       loop438
 
-done262:
+done439:
 	MOVQ        width+16(FP), R11
 	ANDQ        $0x07, R11
 	CMPQ        R11, $0x00
-	JLE         skip263
+	JLE         skip440
 	VMOVUPS     (CX)(SI*8), Z9
 	VMOVUPS     (DX)(SI*8), Z10
 	VMOVUPS     (BX)(SI*8), Z11
@@ -7123,7 +12595,7 @@ done262:
 	VMULPD      Z11, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip263:
+skip440:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -7143,13 +12615,13 @@ skip263:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop259
+	JLT           loop436
 
-done260:
+done437:
 	VZEROUPPER
 	RET
 
-skip258:
+skip435:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -7160,9 +12632,9 @@ skip258:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done265
+	JGE     done442
 
-loop264:
+loop441:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -7219,9 +12691,410 @@ loop264:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop264
+	JLT         loop441
 
-done265:
+done442:
+	VZEROUPPER
+	RET
+
+// func measureUnscaledFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
+TEXT ·measureUnscaledFloat32AVX512(SB), NOSPLIT, $0-72
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x07, AX
+	MOVQ    $-1, CX
+	BZHIQ   AX, CX, CX
+	KMOVQ   CX, K1
+	VMOVUPS one<>+0(SB), Z12
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip443
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip444
+
+loop445:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop445
+
+skip444:
+skip443:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x7f
+	JLE  skip446
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip447
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done449
+
+loop448:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*4), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*4), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*4), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*4), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done451
+
+loop450:
+	PREFETCHT0  (R11)(BX*4)
+	PREFETCHT0  (R12)(BX*4)
+	PREFETCHT0  (R13)(BX*4)
+	PREFETCHT0  (R14)(BX*4)
+	VMOVUPS     (CX)(BX*8), Z9
+	VCVTPS2PD   (DI)(BX*4), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VCVTPS2PD   (R8)(BX*4), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VCVTPS2PD   (R9)(BX*4), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VCVTPS2PD   (R10)(BX*4), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop450
+
+done451:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip452
+	PREFETCHT0  (R11)(BX*4)
+	PREFETCHT0  (R12)(BX*4)
+	PREFETCHT0  (R13)(BX*4)
+	PREFETCHT0  (R14)(BX*4)
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VCVTPS2PD.Z (R8)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VCVTPS2PD.Z (R9)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VCVTPS2PD.Z (R10)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip452:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop448
+
+done449:
+	VZEROUPPER
+	RET
+
+skip447:
+skip446:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip453
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done455
+
+loop454:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done457
+
+loop456:
+	VMOVUPS     (CX)(BX*8), Z9
+	VCVTPS2PD   (DI)(BX*4), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VCVTPS2PD   (R8)(BX*4), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VCVTPS2PD   (R9)(BX*4), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VCVTPS2PD   (R10)(BX*4), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop456
+
+done457:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip458
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VCVTPS2PD.Z (R8)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VCVTPS2PD.Z (R9)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VCVTPS2PD.Z (R10)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip458:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop454
+
+done455:
+	VZEROUPPER
+	RET
+
+skip453:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done460
+
+loop459:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VCVTPS2PD.Z (R8)(AX*4), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VCVTPS2PD.Z (R9)(AX*4), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VCVTPS2PD.Z (R10)(AX*4), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VCVTPS2PD.Z (R11)(AX*4), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop459
+
+done460:
 	VZEROUPPER
 	RET
 
@@ -7243,9 +13116,9 @@ TEXT ·quantizeSquareFloat32AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done267
+	JGE     done462
 
-loop266:
+loop461:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -7258,9 +13131,9 @@ loop266:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done269
+	JGE          done464
 
-loop268:
+loop463:
 	VCVTPS2PD   (AX)(R9*4), Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -7280,13 +13153,13 @@ loop268:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop268
+	JLT         loop463
 
-done269:
+done464:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip270
+	JLE         skip465
 	VCVTPS2PD.Z (AX)(R9*4), K1, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -7305,13 +13178,13 @@ done269:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip271
+	JLE         skip466
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip271:
+skip466:
 	LEAQ (R8)(DI*2), R8
 
-skip270:
+skip465:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -7328,9 +13201,9 @@ skip270:
 	LEAQ          (AX)(R8*4), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop266
+	JLT           loop461
 
-done267:
+done462:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -7353,9 +13226,9 @@ TEXT ·quantizeAbsoluteFloat32AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done273
+	JGE     done468
 
-loop272:
+loop467:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -7368,9 +13241,9 @@ loop272:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done275
+	JGE          done470
 
-loop274:
+loop469:
 	VCVTPS2PD   (AX)(R9*4), Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -7391,13 +13264,13 @@ loop274:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop274
+	JLT         loop469
 
-done275:
+done470:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip276
+	JLE         skip471
 	VCVTPS2PD.Z (AX)(R9*4), K1, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -7417,13 +13290,13 @@ done275:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip277
+	JLE         skip472
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip277:
+skip472:
 	LEAQ (R8)(DI*2), R8
 
-skip276:
+skip471:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -7440,9 +13313,9 @@ skip276:
 	LEAQ          (AX)(R8*4), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop272
+	JLT           loop467
 
-done273:
+done468:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -7455,36 +13328,212 @@ TEXT ·measureSquareFloat64AVX512(SB), NOSPLIT, $0-72
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip473
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
-	MOVQ  end+8(FP), BX
-	SUBQ  AX, BX
-	SHRQ  $0x14, BX
-	CMPQ  BX, $0x00
-	JLE   skip278
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip279
+	JLE   skip474
 
-loop280:
+loop475:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop280
+	JNZ        loop475
 
-skip279:
-skip278:
+skip474:
+skip473:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip281
+	CMPQ AX, $0x7f
+	JLE  skip476
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip477
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done283
+	JGE  done479
 
-loop282:
+loop478:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*8), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*8), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*8), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*8), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done481
+
+loop480:
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Z9
+	VMOVUPS    (DX)(BX*8), Z10
+	VMOVUPD    (DI)(BX*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VMOVUPD    (R8)(BX*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VMOVUPD    (R9)(BX*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VMOVUPD    (R10)(BX*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z6, Z6
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop480
+
+done481:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip482
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Z9
+	VMOVUPS    (DX)(BX*8), Z10
+	VMOVUPD.Z  (DI)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VMOVUPD.Z  (R8)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VMOVUPD.Z  (R9)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VMOVUPD.Z  (R10)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z6, Z6
+
+skip482:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop478
+
+done479:
+	VZEROUPPER
+	RET
+
+skip477:
+skip476:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip483
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done485
+
+loop484:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -7524,9 +13573,9 @@ loop282:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done285
+	JGE     done487
 
-loop284:
+loop486:
 	VMOVUPS (CX)(BX*8), Z9
 	VMOVUPS (DX)(BX*8), Z10
 	VMOVUPD (DI)(BX*8), Z8
@@ -7551,13 +13600,13 @@ loop284:
 	VADDPD  Z8, Z6, Z6
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop284
+	JLT     loop486
 
-done285:
+done487:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip286
+	JLE       skip488
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VMOVUPD.Z (DI)(BX*8), K1, Z8
@@ -7581,7 +13630,7 @@ done285:
 	VMULPD    Z8, Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip286:
+skip488:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -7601,13 +13650,13 @@ skip286:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop282
+	JLT           loop484
 
-done283:
+done485:
 	VZEROUPPER
 	RET
 
-skip281:
+skip483:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -7616,9 +13665,9 @@ skip281:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done288
+	JGE     done490
 
-loop287:
+loop489:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -7675,9 +13724,9 @@ loop287:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop287
+	JLT         loop489
 
-done288:
+done490:
 	VZEROUPPER
 	RET
 
@@ -7689,36 +13738,212 @@ TEXT ·measureAbsoluteFloat64AVX512(SB), NOSPLIT, $0-72
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip491
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
-	MOVQ  end+8(FP), BX
-	SUBQ  AX, BX
-	SHRQ  $0x14, BX
-	CMPQ  BX, $0x00
-	JLE   skip289
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip290
+	JLE   skip492
 
-loop291:
+loop493:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop291
+	JNZ        loop493
 
-skip290:
-skip289:
+skip492:
+skip491:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip292
+	CMPQ AX, $0x7f
+	JLE  skip494
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip495
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done294
+	JGE  done497
 
-loop293:
+loop496:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*8), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*8), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*8), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*8), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done499
+
+loop498:
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Z9
+	VMOVUPS    (DX)(BX*8), Z10
+	VMOVUPD    (DI)(BX*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VMOVUPD    (R8)(BX*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VMOVUPD    (R9)(BX*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VMOVUPD    (R10)(BX*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z6, Z6
+	ADDQ       $0x08, BX
+	CMPQ       BX, SI
+	JLT        loop498
+
+done499:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip500
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Z9
+	VMOVUPS    (DX)(BX*8), Z10
+	VMOVUPD.Z  (DI)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VMOVUPD.Z  (R8)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VMOVUPD.Z  (R9)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VMOVUPD.Z  (R10)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VANDPD     magnitude<>+0(SB), Z8, Z8
+	VADDPD     Z8, Z6, Z6
+
+skip500:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop496
+
+done497:
+	VZEROUPPER
+	RET
+
+skip495:
+skip494:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip501
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done503
+
+loop502:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -7758,9 +13983,9 @@ loop293:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done296
+	JGE     done505
 
-loop295:
+loop504:
 	VMOVUPS (CX)(BX*8), Z9
 	VMOVUPS (DX)(BX*8), Z10
 	VMOVUPD (DI)(BX*8), Z8
@@ -7785,13 +14010,13 @@ loop295:
 	VADDPD  Z8, Z6, Z6
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop295
+	JLT     loop504
 
-done296:
+done505:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip297
+	JLE       skip506
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VMOVUPD.Z (DI)(BX*8), K1, Z8
@@ -7815,7 +14040,7 @@ done296:
 	VANDPD    magnitude<>+0(SB), Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip297:
+skip506:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -7835,13 +14060,13 @@ skip297:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop293
+	JLT           loop502
 
-done294:
+done503:
 	VZEROUPPER
 	RET
 
-skip292:
+skip501:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -7850,9 +14075,9 @@ skip292:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done299
+	JGE     done508
 
-loop298:
+loop507:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -7909,9 +14134,9 @@ loop298:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop298
+	JLT         loop507
 
-done299:
+done508:
 	VZEROUPPER
 	RET
 
@@ -7923,36 +14148,215 @@ TEXT ·measureProductFloat64AVX512(SB), NOSPLIT, $0-72
 	MOVQ  $-1, CX
 	BZHIQ AX, CX, CX
 	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip509
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
-	MOVQ  end+8(FP), BX
-	SUBQ  AX, BX
-	SHRQ  $0x14, BX
-	CMPQ  BX, $0x00
-	JLE   skip300
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip301
+	JLE   skip510
 
-loop302:
+loop511:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop302
+	JNZ        loop511
 
-skip301:
-skip300:
+skip510:
+skip509:
 	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip303
+	CMPQ AX, $0x7f
+	JLE  skip512
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip513
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done305
+	JGE  done515
 
-loop304:
+loop514:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*8), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*8), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*8), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*8), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	XORQ    SI, SI
+	MOVQ    width+16(FP), R15
+	ANDQ    $-8, R15
+	CMPQ    SI, R15
+	JGE     done517
+
+loop516:
+	PREFETCHT0 (R11)(SI*8)
+	PREFETCHT0 (R12)(SI*8)
+	PREFETCHT0 (R13)(SI*8)
+	PREFETCHT0 (R14)(SI*8)
+	VMOVUPS    (CX)(SI*8), Z9
+	VMOVUPS    (DX)(SI*8), Z10
+	VMOVUPS    (BX)(SI*8), Z11
+	VMOVUPD    (DI)(SI*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VMOVUPD    (R8)(SI*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VMOVUPD    (R9)(SI*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VMOVUPD    (R10)(SI*8), Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z6, Z6
+	ADDQ       $0x08, SI
+	CMPQ       SI, R15
+	JLT        loop516
+
+done517:
+	MOVQ       width+16(FP), R15
+	ANDQ       $0x07, R15
+	CMPQ       R15, $0x00
+	JLE        skip518
+	PREFETCHT0 (R11)(SI*8)
+	PREFETCHT0 (R12)(SI*8)
+	PREFETCHT0 (R13)(SI*8)
+	PREFETCHT0 (R14)(SI*8)
+	VMOVUPS    (CX)(SI*8), Z9
+	VMOVUPS    (DX)(SI*8), Z10
+	VMOVUPS    (BX)(SI*8), Z11
+	VMOVUPD.Z  (DI)(SI*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VMOVUPD.Z  (R8)(SI*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VMOVUPD.Z  (R9)(SI*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VMOVUPD.Z  (R10)(SI*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z11, Z8, Z8
+	VADDPD     Z8, Z6, Z6
+
+skip518:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop514
+
+done515:
+	VZEROUPPER
+	RET
+
+skip513:
+skip512:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip519
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done521
+
+loop520:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -7993,9 +14397,9 @@ loop304:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done307
+	JGE     done523
 
-loop306:
+loop522:
 	VMOVUPS (CX)(SI*8), Z9
 	VMOVUPS (DX)(SI*8), Z10
 	VMOVUPS (BX)(SI*8), Z11
@@ -8021,13 +14425,13 @@ loop306:
 	VADDPD  Z8, Z6, Z6
 	ADDQ    $0x08, SI
 	CMPQ    SI, R11
-	JLT     loop306
+	JLT     loop522
 
-done307:
+done523:
 	MOVQ      width+16(FP), R11
 	ANDQ      $0x07, R11
 	CMPQ      R11, $0x00
-	JLE       skip308
+	JLE       skip524
 	VMOVUPS   (CX)(SI*8), Z9
 	VMOVUPS   (DX)(SI*8), Z10
 	VMOVUPS   (BX)(SI*8), Z11
@@ -8052,7 +14456,7 @@ done307:
 	VMULPD    Z11, Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip308:
+skip524:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -8072,13 +14476,13 @@ skip308:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop304
+	JLT           loop520
 
-done305:
+done521:
 	VZEROUPPER
 	RET
 
-skip303:
+skip519:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -8089,9 +14493,9 @@ skip303:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done310
+	JGE     done526
 
-loop309:
+loop525:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -8148,9 +14552,410 @@ loop309:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop309
+	JLT         loop525
 
-done310:
+done526:
+	VZEROUPPER
+	RET
+
+// func measureUnscaledFloat64AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
+TEXT ·measureUnscaledFloat64AVX512(SB), NOSPLIT, $0-72
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x07, AX
+	MOVQ    $-1, CX
+	BZHIQ   AX, CX, CX
+	KMOVQ   CX, K1
+	VMOVUPS one<>+0(SB), Z12
+	MOVQ    end+8(FP), AX
+	MOVQ    rows+0(FP), CX
+	SUBQ    CX, AX
+	SHRQ    $0x14, AX
+	CMPQ    AX, $0x00
+	JLE     skip527
+	MOVQ    rows+0(FP), AX
+	MOVQ    width+16(FP), CX
+	MOVQ    ids+24(FP), DX
+	MOVQ    count+32(FP), BX
+	CMPQ    BX, $0x00
+	JLE     skip528
+
+loop529:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*8)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop529
+
+skip528:
+skip527:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x7f
+	JLE  skip530
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip531
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done533
+
+loop532:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    4(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*8), R11
+	LEAQ    5(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*8), R12
+	LEAQ    6(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*8), R13
+	LEAQ    7(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*8), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done535
+
+loop534:
+	PREFETCHT0  (R11)(BX*8)
+	PREFETCHT0  (R12)(BX*8)
+	PREFETCHT0  (R13)(BX*8)
+	PREFETCHT0  (R14)(BX*8)
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPD     (DI)(BX*8), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VMOVUPD     (R8)(BX*8), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VMOVUPD     (R9)(BX*8), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VMOVUPD     (R10)(BX*8), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop534
+
+done535:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip536
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
+	VMOVUPS    (CX)(BX*8), Z9
+	VMOVUPS    (DX)(BX*8), Z10
+	VMOVUPD.Z  (DI)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z0, Z0
+	VMOVUPD.Z  (R8)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z2, Z2
+	VMOVUPD.Z  (R9)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z4, Z4
+	VMOVUPD.Z  (R10)(BX*8), K1, Z8
+	VSUBPD     Z9, Z8, Z8
+	VMULPD     Z10, Z8, Z8
+	VMULPD     Z8, Z8, Z8
+	VADDPD     Z8, Z6, Z6
+
+skip536:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop532
+
+done533:
+	VZEROUPPER
+	RET
+
+skip531:
+skip530:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip537
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done539
+
+loop538:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done541
+
+loop540:
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPD     (DI)(BX*8), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VMOVUPD     (R8)(BX*8), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VMOVUPD     (R9)(BX*8), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VMOVUPD     (R10)(BX*8), Z8
+	VFMSUB213PD Z9, Z12, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop540
+
+done541:
+	MOVQ      width+16(FP), SI
+	ANDQ      $0x07, SI
+	CMPQ      SI, $0x00
+	JLE       skip542
+	VMOVUPS   (CX)(BX*8), Z9
+	VMOVUPS   (DX)(BX*8), Z10
+	VMOVUPD.Z (DI)(BX*8), K1, Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z0, Z0
+	VMOVUPD.Z (R8)(BX*8), K1, Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z2, Z2
+	VMOVUPD.Z (R9)(BX*8), K1, Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z4, Z4
+	VMOVUPD.Z (R10)(BX*8), K1, Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z6, Z6
+
+skip542:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop538
+
+done539:
+	VZEROUPPER
+	RET
+
+skip537:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done544
+
+loop543:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*8), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*8), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*8), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*8), R11
+	VMOVUPD.Z   (R8)(AX*8), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VMOVUPD.Z   (R9)(AX*8), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VMOVUPD.Z   (R10)(AX*8), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVUPD.Z   (R11)(AX*8), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop543
+
+done544:
 	VZEROUPPER
 	RET
 
@@ -8172,9 +14977,9 @@ TEXT ·quantizeSquareFloat64AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done312
+	JGE     done546
 
-loop311:
+loop545:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -8187,9 +14992,9 @@ loop311:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done314
+	JGE          done548
 
-loop313:
+loop547:
 	VMOVUPD     (AX)(R9*8), Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -8209,13 +15014,13 @@ loop313:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop313
+	JLT         loop547
 
-done314:
+done548:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip315
+	JLE         skip549
 	VMOVUPD.Z   (AX)(R9*8), K1, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -8234,13 +15039,13 @@ done314:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip316
+	JLE         skip550
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip316:
+skip550:
 	LEAQ (R8)(DI*2), R8
 
-skip315:
+skip549:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -8257,9 +15062,9 @@ skip315:
 	LEAQ          (AX)(R8*8), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop311
+	JLT           loop545
 
-done312:
+done546:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -8282,9 +15087,9 @@ TEXT ·quantizeAbsoluteFloat64AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done318
+	JGE     done552
 
-loop317:
+loop551:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -8297,9 +15102,9 @@ loop317:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done320
+	JGE          done554
 
-loop319:
+loop553:
 	VMOVUPD     (AX)(R9*8), Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -8320,13 +15125,13 @@ loop319:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop319
+	JLT         loop553
 
-done320:
+done554:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip321
+	JLE         skip555
 	VMOVUPD.Z   (AX)(R9*8), K1, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -8346,13 +15151,13 @@ done320:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip322
+	JLE         skip556
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip322:
+skip556:
 	LEAQ (R8)(DI*2), R8
 
-skip321:
+skip555:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -8369,9 +15174,9 @@ skip321:
 	LEAQ          (AX)(R8*8), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop317
+	JLT           loop551
 
-done318:
+done552:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -8388,14 +15193,14 @@ TEXT ·scoreSquare1AVX512(SB), NOSPLIT, $128-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip323
+	JLE     skip557
 
-loop324:
+loop558:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done326
+	JGE  done560
 
-loop325:
+loop559:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Z0
@@ -8404,7 +15209,7 @@ loop325:
 	VMOVUPS 192(CX), Z3
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip327
+	JLE     skip561
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Z6
@@ -8413,9 +15218,9 @@ loop325:
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	CMPQ    R9, $0x00
-	JLE     skip328
+	JLE     skip562
 
-loop329:
+loop563:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Z4
@@ -8432,9 +15237,9 @@ loop329:
 	VPMINUB      Z6, Z5, Z5
 	VPDPBUSD     Z6, Z5, Z3
 	DECQ         R9
-	JNZ          loop329
+	JNZ          loop563
 
-skip328:
+skip562:
 	VPBROADCASTD (R11), Z4
 	VPMULLD      Z4, Z0, Z0
 	VPADDD       (R10), Z0, Z0
@@ -8445,14 +15250,14 @@ skip328:
 	VPMULLD      Z4, Z3, Z3
 	VPADDD       192(R10), Z3, Z3
 
-skip327:
+skip561:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip330
+	JLE  skip564
 
-loop331:
+loop565:
 	VMOVUPS      (CX), Z5
 	VMOVUPS      64(CX), Z6
 	VMOVUPS      128(CX), Z7
@@ -8465,9 +15270,9 @@ loop331:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	DECQ         R9
-	JNZ          loop331
+	JNZ          loop565
 
-skip330:
+skip564:
 	VMOVUPS (AX), Z4
 	VMOVUPS Z0, (BX)
 	VPMINSD Z0, Z4, Z4
@@ -8481,14 +15286,14 @@ skip330:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop325
+	JLT     loop559
 
-done326:
+done560:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop324
+	JNZ  loop558
 
-skip323:
+skip557:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -8519,14 +15324,14 @@ TEXT ·scoreSquare6AVX512(SB), NOSPLIT, $448-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip332
+	JLE     skip566
 
-loop333:
+loop567:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done335
+	JGE  done569
 
-loop334:
+loop568:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -8557,7 +15362,7 @@ loop334:
 	VMOVUPS Z3, Z23
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip336
+	JLE     skip570
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -8587,9 +15392,9 @@ loop334:
 	VXORPS  Z22, Z22, Z22
 	VXORPS  Z23, Z23, Z23
 	CMPQ    R11, $0x00
-	JLE     skip337
+	JLE     skip571
 
-loop338:
+loop572:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -8672,9 +15477,9 @@ loop338:
 	VPMINUB      Z26, Z25, Z25
 	VPDPBUSD     Z26, Z25, Z23
 	DECQ         R11
-	JNZ          loop338
+	JNZ          loop572
 
-skip337:
+skip571:
 	VPBROADCASTD (R13), Z24
 	VPMULLD      Z24, Z0, Z0
 	VPADDD       (R12), Z0, Z0
@@ -8730,15 +15535,15 @@ skip337:
 	VPMULLD      Z24, Z23, Z23
 	VPADDD       192(R12), Z23, Z23
 
-skip336:
+skip570:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip339
+	JLE  skip573
 
-loop340:
+loop574:
 	VMOVUPS      (R8), Z25
 	VMOVUPS      64(R8), Z26
 	VMOVUPS      128(R8), Z27
@@ -8777,9 +15582,9 @@ loop340:
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
 	DECQ         R11
-	JNZ          loop340
+	JNZ          loop574
 
-skip339:
+skip573:
 	VMOVUPS (CX), Z24
 	VMOVUPS Z0, (BX)
 	VPMINSD Z0, Z24, Z24
@@ -8843,14 +15648,14 @@ skip339:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop334
+	JLT     loop568
 
-done335:
+done569:
 	LEAQ (R8), DX
 	DECQ SI
-	JNZ  loop333
+	JNZ  loop567
 
-skip332:
+skip566:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -8906,14 +15711,14 @@ TEXT ·scoreAbsolute1AVX512(SB), NOSPLIT, $128-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip341
+	JLE     skip575
 
-loop342:
+loop576:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done344
+	JGE  done578
 
-loop343:
+loop577:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Z0
@@ -8922,7 +15727,7 @@ loop343:
 	VMOVUPS 192(CX), Z3
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip345
+	JLE     skip579
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Z6
@@ -8931,9 +15736,9 @@ loop343:
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	CMPQ    R9, $0x00
-	JLE     skip346
+	JLE     skip580
 
-loop347:
+loop581:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Z4
@@ -8950,9 +15755,9 @@ loop347:
 	VPMINUB      Z6, Z5, Z5
 	VPDPBUSD     Z6, Z5, Z3
 	DECQ         R9
-	JNZ          loop347
+	JNZ          loop581
 
-skip346:
+skip580:
 	VPBROADCASTD (R11), Z4
 	VPMULLD      Z4, Z0, Z0
 	VPADDD       (R10), Z0, Z0
@@ -8963,14 +15768,14 @@ skip346:
 	VPMULLD      Z4, Z3, Z3
 	VPADDD       192(R10), Z3, Z3
 
-skip345:
+skip579:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip348
+	JLE  skip582
 
-loop349:
+loop583:
 	VMOVUPS      byteMinusOnes<>+0(SB), Z6
 	VPBROADCASTD (R8), Z4
 	VPMINUB      (CX), Z4, Z5
@@ -8984,9 +15789,9 @@ loop349:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	DECQ         R9
-	JNZ          loop349
+	JNZ          loop583
 
-skip348:
+skip582:
 	VMOVUPS (AX), Z4
 	VMOVUPS Z0, (BX)
 	VPMINSD Z0, Z4, Z4
@@ -9000,14 +15805,14 @@ skip348:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop343
+	JLT     loop577
 
-done344:
+done578:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop342
+	JNZ  loop576
 
-skip341:
+skip575:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -9038,14 +15843,14 @@ TEXT ·scoreAbsolute6AVX512(SB), NOSPLIT, $448-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip350
+	JLE     skip584
 
-loop351:
+loop585:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done353
+	JGE  done587
 
-loop352:
+loop586:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -9076,7 +15881,7 @@ loop352:
 	VMOVUPS Z3, Z23
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip354
+	JLE     skip588
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -9106,9 +15911,9 @@ loop352:
 	VXORPS  Z22, Z22, Z22
 	VXORPS  Z23, Z23, Z23
 	CMPQ    R11, $0x00
-	JLE     skip355
+	JLE     skip589
 
-loop356:
+loop590:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -9191,9 +15996,9 @@ loop356:
 	VPMINUB      Z26, Z25, Z25
 	VPDPBUSD     Z26, Z25, Z23
 	DECQ         R11
-	JNZ          loop356
+	JNZ          loop590
 
-skip355:
+skip589:
 	VPBROADCASTD (R13), Z24
 	VPMULLD      Z24, Z0, Z0
 	VPADDD       (R12), Z0, Z0
@@ -9249,15 +16054,15 @@ skip355:
 	VPMULLD      Z24, Z23, Z23
 	VPADDD       192(R12), Z23, Z23
 
-skip354:
+skip588:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip357
+	JLE  skip591
 
-loop358:
+loop592:
 	VMOVUPS      byteMinusOnes<>+0(SB), Z26
 	VPBROADCASTD (R9), Z24
 	VPMINUB      (R8), Z24, Z25
@@ -9317,9 +16122,9 @@ loop358:
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
 	DECQ         R11
-	JNZ          loop358
+	JNZ          loop592
 
-skip357:
+skip591:
 	VMOVUPS (CX), Z24
 	VMOVUPS Z0, (BX)
 	VPMINSD Z0, Z24, Z24
@@ -9383,14 +16188,14 @@ skip357:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop352
+	JLT     loop586
 
-done353:
+done587:
 	LEAQ (R8), DX
 	DECQ SI
-	JNZ  loop351
+	JNZ  loop585
 
-skip350:
+skip584:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -9446,9 +16251,9 @@ TEXT ·belowAVX512(SB), NOSPLIT, $0-40
 	XORQ         BX, BX
 	MOVQ         count+8(FP), SI
 	CMPQ         DX, SI
-	JGE          done360
+	JGE          done594
 
-loop359:
+loop593:
 	VPCMPGTD      (AX)(DX*4), Z1, K1
 	KMOVW         K1, DI
 	VXORPS        X0, X0, X0
@@ -9459,9 +16264,9 @@ loop359:
 	VPADDD        Z3, Z2, Z2
 	ADDQ          $0x10, DX
 	CMPQ          DX, SI
-	JLT           loop359
+	JLT           loop593
 
-done360:
+done594:
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -9495,18 +16300,18 @@ TEXT ·countAVX512(SB), NOSPLIT, $0-32
 	XORQ         DX, DX
 	MOVQ         count+8(FP), BX
 	CMPQ         CX, BX
-	JGE          done362
+	JGE          done596
 
-loop361:
+loop595:
 	VPCMPGTD (AX)(CX*4), Z1, K1
 	KMOVW    K1, SI
 	POPCNTQ  SI, SI
 	ADDQ     SI, DX
 	ADDQ     $0x10, CX
 	CMPQ     CX, BX
-	JLT      loop361
+	JLT      loop595
 
-done362:
+done596:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -9521,35 +16326,35 @@ TEXT ·cutAVX512(SB), NOSPLIT, $192-36
 	ANDQ $-64, BX
 	XORQ SI, SI
 	CMPQ SI, DX
-	JGE  done364
+	JGE  done598
 
-loop363:
+loop597:
 	VMOVUPS (AX)(SI*4), Z0
 	LEAQ    (SI)(DX*1), DI
 	CMPQ    DI, CX
-	JGE     done366
+	JGE     done600
 
-loop365:
+loop599:
 	VPMINSD (AX)(DI*4), Z0, Z0
 	ADDQ    DX, DI
 	CMPQ    DI, CX
-	JLT     loop365
+	JLT     loop599
 
-done366:
+done600:
 	VMOVUPS Z0, (BX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, DX
-	JLT     loop363
+	JLT     loop597
 
-done364:
+done598:
 	// The k-th least is the greatest that has fewer than k below it.
 	VBROADCASTSS k+24(FP), Z4
 	VMOVUPS      smallest<>+0(SB), Z3
 	XORQ         AX, AX
 	CMPQ         AX, DX
-	JGE          done368
+	JGE          done602
 
-loop367:
+loop601:
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z8, Z8, Z8
 	VXORPS  Z9, Z9, Z9
@@ -9558,9 +16363,9 @@ loop367:
 	VMOVUPS byteMinusOnes<>+0(SB), Z12
 	XORQ    CX, CX
 	CMPQ    CX, DX
-	JGE     done370
+	JGE     done604
 
-loop369:
+loop603:
 	VPCMPGTD.BCST (BX)(CX*4), Z0, K1
 	VPSUBD        Z12, Z8, K1, Z8
 	VPCMPGTD.BCST 4(BX)(CX*4), Z0, K1
@@ -9579,9 +16384,9 @@ loop369:
 	VPSUBD        Z12, Z11, K1, Z11
 	ADDQ          $0x08, CX
 	CMPQ          CX, DX
-	JLT           loop369
+	JLT           loop603
 
-done370:
+done604:
 	VPADDD   Z8, Z9, Z9
 	VPADDD   Z10, Z11, Z11
 	VPADDD   Z9, Z11, Z2
@@ -9589,9 +16394,9 @@ done370:
 	VPMAXSD  Z0, Z3, K1, Z3
 	ADDQ     $0x10, AX
 	CMPQ     AX, DX
-	JLT      loop367
+	JLT      loop601
 
-done368:
+done602:
 	VEXTRACTI64X4 $0x01, Z3, Y1
 	VPMAXSD       Y1, Y3, Y3
 	VEXTRACTI128  $0x01, Y3, X1
@@ -9613,9 +16418,9 @@ TEXT ·ranksAVX512(SB), NOSPLIT, $0-24
 	MOVQ out+16(FP), DX
 	XORQ BX, BX
 	CMPQ BX, CX
-	JGE  done372
+	JGE  done606
 
-loop371:
+loop605:
 	VMOVUPS (AX)(BX*4), Z0
 	VXORPS  Z8, Z8, Z8
 	VXORPS  Z9, Z9, Z9
@@ -9624,9 +16429,9 @@ loop371:
 	VMOVUPS byteMinusOnes<>+0(SB), Z12
 	XORQ    SI, SI
 	CMPQ    SI, CX
-	JGE     done374
+	JGE     done608
 
-loop373:
+loop607:
 	VPCMPGTD.BCST (AX)(SI*4), Z0, K1
 	VPSUBD        Z12, Z8, K1, Z8
 	VPCMPGTD.BCST 4(AX)(SI*4), Z0, K1
@@ -9645,46 +16450,47 @@ loop373:
 	VPSUBD        Z12, Z11, K1, Z11
 	ADDQ          $0x08, SI
 	CMPQ          SI, CX
-	JLT           loop373
+	JLT           loop607
 
-done374:
+done608:
 	VPADDD  Z8, Z9, Z9
 	VPADDD  Z10, Z11, Z11
 	VPADDD  Z9, Z11, Z1
 	VMOVUPS Z1, (DX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, CX
-	JLT     loop371
+	JLT     loop605
 
-done372:
+done606:
 	VZEROUPPER
 	RET
 
 // func measureBytesSquare(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·measureBytesSquare(SB), NOSPLIT, $0-56
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x00
+	JLE  skip609
 	MOVQ rows+0(FP), AX
 	MOVQ width+16(FP), CX
 	MOVQ ids+24(FP), DX
-	MOVQ end+8(FP), BX
-	SUBQ AX, BX
-	SHRQ $0x14, BX
-	CMPQ BX, $0x00
-	JLE  skip375
 	MOVQ count+32(FP), BX
 	CMPQ BX, $0x00
-	JLE  skip376
+	JLE  skip610
 
-loop377:
+loop611:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop377
+	JNZ        loop611
 
-skip376:
-skip375:
+skip610:
+skip609:
 	// The last 32 columns overlap those before them. Mask the ones already counted.
 	MOVQ    width+16(FP), AX
 	NEGQ    AX
@@ -9695,9 +16501,9 @@ skip375:
 	VMOVDQU evenBytes<>+0(SB), Y8
 	XORQ    AX, AX
 	CMPQ    AX, count+32(FP)
-	JGE     done379
+	JGE     done613
 
-loop378:
+loop612:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -9736,9 +16542,9 @@ loop378:
 	MOVQ    width+16(FP), BX
 	SUBQ    $0x20, BX
 	CMPQ    DX, BX
-	JGE     done381
+	JGE     done615
 
-loop380:
+loop614:
 	VMOVDQU  (CX)(DX*1), Y4
 	VMOVDQU  (DI)(DX*1), Y5
 	VPSUBUSB Y5, Y4, Y6
@@ -9782,9 +16588,9 @@ loop380:
 	VPADDD   Y5, Y3, Y3
 	ADDQ     $0x20, DX
 	CMPQ     DX, BX
-	JLT      loop380
+	JLT      loop614
 
-done381:
+done615:
 	VMOVDQU      (CX)(BX*1), Y4
 	VMOVDQU      (DI)(BX*1), Y5
 	VPSUBUSB     Y5, Y4, Y6
@@ -9840,37 +16646,38 @@ done381:
 	VMOVUPD      Y0, (CX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, count+32(FP)
-	JLT          loop378
+	JLT          loop612
 
-done379:
+done613:
 	VZEROUPPER
 	RET
 
 // func measureBytesAbsolute(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·measureBytesAbsolute(SB), NOSPLIT, $0-56
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x00
+	JLE  skip616
 	MOVQ rows+0(FP), AX
 	MOVQ width+16(FP), CX
 	MOVQ ids+24(FP), DX
-	MOVQ end+8(FP), BX
-	SUBQ AX, BX
-	SHRQ $0x14, BX
-	CMPQ BX, $0x00
-	JLE  skip382
 	MOVQ count+32(FP), BX
 	CMPQ BX, $0x00
-	JLE  skip383
+	JLE  skip617
 
-loop384:
+loop618:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop384
+	JNZ        loop618
 
-skip383:
-skip382:
+skip617:
+skip616:
 	// The last 32 columns overlap those before them. Mask the ones already counted.
 	MOVQ    width+16(FP), AX
 	NEGQ    AX
@@ -9881,9 +16688,9 @@ skip382:
 	VMOVDQU evenBytes<>+0(SB), Y8
 	XORQ    AX, AX
 	CMPQ    AX, count+32(FP)
-	JGE     done386
+	JGE     done620
 
-loop385:
+loop619:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -9922,9 +16729,9 @@ loop385:
 	MOVQ    width+16(FP), BX
 	SUBQ    $0x20, BX
 	CMPQ    DX, BX
-	JGE     done388
+	JGE     done622
 
-loop387:
+loop621:
 	VMOVDQU  (CX)(DX*1), Y4
 	VMOVDQU  (DI)(DX*1), Y5
 	VPSUBUSB Y5, Y4, Y6
@@ -9964,9 +16771,9 @@ loop387:
 	VPADDD   Y5, Y3, Y3
 	ADDQ     $0x20, DX
 	CMPQ     DX, BX
-	JLT      loop387
+	JLT      loop621
 
-done388:
+done622:
 	VMOVDQU      (CX)(BX*1), Y4
 	VMOVDQU      (DI)(BX*1), Y5
 	VPSUBUSB     Y5, Y4, Y6
@@ -10018,8 +16825,8 @@ done388:
 	VMOVUPD      Y0, (CX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, count+32(FP)
-	JLT          loop385
+	JLT          loop619
 
-done386:
+done620:
 	VZEROUPPER
 	RET

@@ -43,24 +43,44 @@ func eachMatrix(t *testing.T, test func(r *rand.Rand, m *Matrix, rows int)) {
 }
 
 func TestMeasureMatchesGo(t *testing.T) {
-	eachMatrix(t, func(r *rand.Rand, m *Matrix, rows int) {
-		first := r.IntN(rows)
-		var ids []int32
-		for _, id := range r.Perm(rows - first) {
-			ids = append(ids, int32(id))
+	eachMatrix(t, func(r *rand.Rand, m *Matrix, rows int) { checkMeasure(t, r, m, rows) })
+}
+
+// Long rows in a large matrix have a loop of their own, which looks ahead in the list.
+func TestMeasureMatchesGoBeyondTheCache(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	memory := guardedMemory(t, 1<<25)
+	for _, size := range []int{1, 4, 8} {
+		for width := 127; width <= 136; width++ {
+			rows := len(memory) / (width * size)
+			randomMatrix(r, size, width, memory[len(memory)-PanelRows*width*size:])
+			checkMeasure(t, r, &Matrix{Data: memory[len(memory)-rows*width*size:], Size: size, Width: width}, rows)
 		}
-		origin, factor, weight := randomColumns(r, m.Width, 256), randomColumns(r, m.Width, 2), randomColumns(r, m.Width, 1)
-		var got, want Sums
+	}
+}
+
+// checkMeasure holds every set to plain Go, on some of the last rows of m.
+func checkMeasure(t *testing.T, r *rand.Rand, m *Matrix, rows int) {
+	t.Helper()
+	first := rows - 1 - r.IntN(min(rows, PanelRows))
+	var ids []int32
+	for _, id := range r.Perm(rows - first) {
+		ids = append(ids, int32(id))
+	}
+	origin, factor, weight := randomColumns(r, m.Width, 256), randomColumns(r, m.Width, 2), randomColumns(r, m.Width, 1)
+	var got, want Sums
+	for term := range Unscaled + 1 {
+		if term == Unscaled {
+			copy(factor, slices.Repeat([]float64{1}, m.Width))
+		}
+		Go.Measure(term, m, first, ids, origin, factor, weight, &want)
 		for set := range Best + 1 {
-			for term := range Product + 1 {
-				Go.Measure(term, m, first, ids, origin, factor, weight, &want)
-				set.Measure(term, m, first, ids, origin, factor, weight, &got)
-				if !slices.Equal(got[:len(ids)], want[:len(ids)]) {
-					t.Fatalf("%v, term %d, size %d, width %d: got %v, want %v", set, term, m.Size, m.Width, got[0], want[0])
-				}
+			set.Measure(term, m, first, ids, origin, factor, weight, &got)
+			if !slices.Equal(got[:len(ids)], want[:len(ids)]) {
+				t.Fatalf("%v, term %d, size %d, width %d: got %v, want %v", set, term, m.Size, m.Width, got[0], want[0])
 			}
 		}
-	})
+	}
 }
 
 func TestMeasureBytesMatchesMeasure(t *testing.T) {

@@ -37,7 +37,7 @@ func measure[T number](term Term, values []T, width int, ids []int32, origin, fa
 		var l [8]float64
 		// Each conversion rounds a product, which keeps the compiler from fusing it with a sum.
 		switch term {
-		case Square:
+		case Square, Unscaled:
 			for j, x := range row {
 				d := (float64(x) - origin[j]) * factor[j]
 				l[j&7] += float64(d * d)

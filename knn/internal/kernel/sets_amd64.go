@@ -17,10 +17,11 @@ func detect() Set {
 
 var sets = [...]assembly{
 	AVX2: {
-		measure: [3][3]measureFunc{
+		measure: [4][3]measureFunc{
 			{measureSquareUint8AVX2, measureSquareFloat32AVX2, measureSquareFloat64AVX2},
 			{measureAbsoluteUint8AVX2, measureAbsoluteFloat32AVX2, measureAbsoluteFloat64AVX2},
 			{measureProductUint8AVX2, measureProductFloat32AVX2, measureProductFloat64AVX2},
+			{measureUnscaledUint8AVX2, measureUnscaledFloat32AVX2, measureUnscaledFloat64AVX2},
 		},
 		bytes: [2]bytesFunc{measureBytesSquare, measureBytesAbsolute},
 		quantize: [2][3]quantizeFunc{
@@ -37,10 +38,11 @@ var sets = [...]assembly{
 		ranks: ranksAVX2,
 	},
 	AVX512: {
-		measure: [3][3]measureFunc{
+		measure: [4][3]measureFunc{
 			{measureSquareUint8AVX512, measureSquareFloat32AVX512, measureSquareFloat64AVX512},
 			{measureAbsoluteUint8AVX512, measureAbsoluteFloat32AVX512, measureAbsoluteFloat64AVX512},
 			{measureProductUint8AVX512, measureProductFloat32AVX512, measureProductFloat64AVX512},
+			{measureUnscaledUint8AVX512, measureUnscaledFloat32AVX512, measureUnscaledFloat64AVX512},
 		},
 		bytes: [2]bytesFunc{measureBytesSquare, measureBytesAbsolute},
 		quantize: [2][3]quantizeFunc{
