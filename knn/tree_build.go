@@ -3,14 +3,19 @@ package knn
 import (
 	"slices"
 	"sync"
+
+	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
 const maxDepth = 128
 
 func newTree(g *geometry, rows *Rows) *tree {
 	t := &tree{ids: make([]int32, rows.count), leafRows: 16}
-	if rows.count > 1<<18 && g.numbers*rows.values.size() < 16 {
+	switch {
+	case rows.count > 1<<18 && g.numbers*rows.values.size() < 16:
 		t.leafRows = 24 // the nodes would be large beside such rows
+	case g.numbers > 2 && g.kernels != kernel.Go && len(rows.values.bytes()) <= cachedBytes/4:
+		t.leafRows = 32 // measuring rows that are in the cache costs less than walking to more leaves
 	}
 	for i := range t.ids {
 		t.ids[i] = int32(i)
