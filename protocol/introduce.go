@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/protocol/internal/wire"
 )
 
@@ -35,20 +36,24 @@ func (m *Master) introduce(ctx context.Context) error {
 	return err
 }
 
-// openLinks is a slave's part: it opens the links on which it will send.
+// openLinks is a slave's part: it opens, side by side, the links on which it will send.
 func (b *batch) openLinks() error {
 	partners := b.rankers
 	if lead := b.Sites[b.siteOf[b.self]].lead(); b.self != lead {
 		partners = []ID{lead}
 	}
-	for _, id := range partners {
-		if id == b.self {
-			continue
+	err := parallel.Try(b.ctx, len(partners), len(partners), func(ctx context.Context, i int) error {
+		if partners[i] == b.self {
+			return nil
 		}
-		if _, err := b.linkTo(b.ctx, id); err != nil {
-			return b.lost(id, err)
+		if _, err := b.linkTo(ctx, partners[i]); err != nil {
+			return b.lost(partners[i], err)
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	_, err := b.send(b.Master.ID, &wire.Message{Kind: wire.Kind_KIND_ANSWER})
+	_, err = b.send(b.Master.ID, &wire.Message{Kind: wire.Kind_KIND_ANSWER})
 	return err
 }

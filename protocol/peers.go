@@ -50,18 +50,6 @@ func (n *session) linkTo(ctx context.Context, id ID) (*link, error) {
 	return l, nil
 }
 
-// dialAhead opens, side by side, any of these links that are not yet open.
-func (n *session) dialAhead(ctx context.Context, ids []ID) {
-	for _, id := range ids {
-		if p := n.peers[id]; p != nil && id != n.self && p.mu.TryLock() {
-			if p.link == nil {
-				n.work.Go(func() { _, _ = n.linkTo(ctx, id) }) // a failure recurs when the link is needed
-			}
-			p.mu.Unlock()
-		}
-	}
-}
-
 // dialPeer does not stop for a cancelled batch, since the link serves later ones too.
 func (n *session) dialPeer(id ID) (*link, error) {
 	if err := n.host.DialThrough(n.ctx, n.Master.ID, id); err != nil {

@@ -99,14 +99,11 @@ func (c *contract) decodeQueries(payload []byte) (*knn.Rows, error) {
 }
 
 func (n *session) answer(b *batch, h *holding, queries *knn.Rows) error {
-	site := b.Sites[b.siteOf[b.self]]
-	if b.self == site.lead() {
-		n.dialAhead(b.ctx, b.rankers)
-	}
 	nearest, err := n.slave.search(b.ctx, h, queries)
 	if err != nil {
 		return err
 	}
+	site := b.Sites[b.siteOf[b.self]]
 	if b.self != site.lead() {
 		_, err := b.send(site.lead(), &wire.Message{Kind: wire.Kind_KIND_LISTS, Payload: b.encodeLists(nearest)})
 		return err
