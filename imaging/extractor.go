@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/hushknn/hushknn/imaging/internal/raster"
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -69,22 +68,15 @@ func (e *Extractor) Files(ctx context.Context, paths []string) (*knn.Rows, error
 // eachPicture decodes files on every core, and visits them in no fixed order.
 func eachPicture(ctx context.Context, paths []string, side int, visit func(i int, p raster.Picture) error) error {
 	failures := make([]error, len(paths))
-	var next, failed atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(paths)) {
-		workers.Go(func() {
-			for ctx.Err() == nil && failed.Load() < maxFailures {
-				i := int(next.Add(1) - 1)
-				if i >= len(paths) {
-					return
-				}
-				if failures[i] = visitPicture(paths[i], side, func(p raster.Picture) error { return visit(i, p) }); failures[i] != nil {
-					failed.Add(1)
-				}
-			}
-		})
-	}
-	workers.Wait()
+	var failed atomic.Int64
+	parallel.Each(parallel.Cores(), len(paths), func(i int) {
+		if ctx.Err() != nil || failed.Load() >= maxFailures {
+			return
+		}
+		if failures[i] = visitPicture(paths[i], side, func(p raster.Picture) error { return visit(i, p) }); failures[i] != nil {
+			failed.Add(1)
+		}
+	})
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/hushknn/hushknn/internal/parallel"
 )
 
 // An Inference is a schema and the rows from which it was worked out.
@@ -107,15 +106,8 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 // each runs do(0) to do(n-1) on every core, and returns the error of the first that has one.
 func each(n int, do func(i int) error) error {
 	errs := make([]error, n)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error {
-			errs[i] = do(i)
-			return nil
-		})
-	}
-	return cmp.Or(append(errs, group.Wait())...)
+	parallel.Each(parallel.Cores(), n, func(i int) { errs[i] = do(i) })
+	return cmp.Or(errs...)
 }
 
 // knownUnread reports whether the source's part of an unscaled schema is known without reading its vectors.
