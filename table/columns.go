@@ -34,5 +34,6 @@ func (s *stream) missingColumn(name string) error {
 	if s.unit == unitImage && len(s.header) == 1 {
 		advice = "; to label images, put each in its class's sub-folder or list them in " + labelsFile
 	}
-	return fmt.Errorf("%s has no column %s; its columns are %s%s", s.name, quote(name), quoteAll(s.header), advice)
+	place := fmt.Sprintf("%s has no column %s", s.name, quote(name))
+	return &PlacedError{place, fmt.Errorf("%s; its columns are %s%s", place, quoteAll(s.header), advice)}
 }

@@ -155,14 +155,25 @@ func (s *stream) release() error {
 	return s.close()
 }
 
+// A PlacedError is an error about one part of a source. Its text may quote cells.
+type PlacedError struct {
+	Place string // the source, with the row or column or both; it quotes no cell, so a log may hold it
+	err   error
+}
+
+func (e *PlacedError) Error() string { return e.err.Error() }
+func (e *PlacedError) Unwrap() error { return e.err }
+
 // rowError places an error in the source.
 func (s *stream) rowError(position int, err error) error {
-	return fmt.Errorf("%s, %s %d: %w", s.name, s.unit, position, err)
+	place := fmt.Sprintf("%s, %s %d", s.name, s.unit, position)
+	return &PlacedError{place, fmt.Errorf("%s: %w", place, err)}
 }
 
 // cellError places an error, worded to follow the cell that it describes, in the source.
 func (s *stream) cellError(position int, column, cell string, err error) error {
-	return fmt.Errorf("%s, %s %d, column %s: %s %w", s.name, s.unit, position, quote(column), quote(cell), err)
+	place := fmt.Sprintf("%s, %s %d, column %s", s.name, s.unit, position, quote(column))
+	return &PlacedError{place, fmt.Errorf("%s: %s %w", place, quote(cell), err)}
 }
 
 // positions returns the names of columns that have none: 1, 2, 3 and so on.

@@ -16,6 +16,7 @@ import (
 	"github.com/hushknn/hushknn/internal/metrics"
 	"github.com/hushknn/hushknn/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
 )
 
 type serveOptions struct {
@@ -95,11 +96,15 @@ func (o *serveOptions) reload(ctx context.Context, slave *protocol.Slave, log ze
 	return nil
 }
 
-// loadDiscreetly withholds the reader's errors, which quote cells, because what serve prints ends up in logs.
+// loadDiscreetly says where the rows are at fault but quotes no cell, because what serve prints ends up in logs.
 func (o *serveOptions) loadDiscreetly(ctx context.Context, f *protocol.Federation) (protocol.Data, error) {
 	data, err := o.load(ctx, f)
 	if _, unopened := errors.AsType[*fs.PathError](err); err != nil && !unopened && ctx.Err() == nil {
-		err = fmt.Errorf("cannot use the rows of %s; 'slave check' with the same flags says why, which a log may not", o.sources.Source(o.data))
+		place := o.sources.Source(o.data).String()
+		if placed, ok := errors.AsType[*table.PlacedError](err); ok {
+			place = placed.Place
+		}
+		err = fmt.Errorf("cannot use the rows: %s; 'slave check' with the same flags says more than a log may", place)
 	}
 	return data, err
 }
