@@ -1,0 +1,77 @@
+// Package disk reads and writes the small private files that the commands keep: keys, tokens and state.
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// maxSecretBytes is far more than any key or token needs.
+const maxSecretBytes = 64 << 10
+
+// CreateSecret writes a new file that only its owner can read, and that survives a power cut. If the name is taken,
+// the error matches [io/fs.ErrExist]. A failed write leaves no file.
+func CreateSecret(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return SyncFolder(filepath.Dir(path))
+}
+
+// ReadSecret reads a key or a token. It refuses a file that other users can read, except on Windows, where a file's
+// mode does not say who can.
+func ReadSecret(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if runtime.GOOS != "windows" && info.Mode().IsRegular() && info.Mode().Perm()&0o044 != 0 {
+		return nil, fmt.Errorf("other users can read %s; run 'chmod 600' on it, and replace it if one of them may have", path)
+	}
+	return io.ReadAll(io.LimitReader(file, maxSecretBytes))
+}
+
+// Replace gives a file new contents, whole or not at all, that only its owner can read. It returns once they would
+// survive a power cut. The caller must keep other writers of that file away.
+func Replace(path string, write func(io.Writer) error) error {
+	pending := path + ".pending"
+	file, err := os.OpenFile(pending, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(write(file), file.Sync(), file.Close())
+	if err == nil {
+		err = os.Rename(pending, path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(pending))
+	}
+	return SyncFolder(filepath.Dir(path))
+}
+
+// SyncFolder makes the names in a folder survive a power cut.
+func SyncFolder(path string) error {
+	if runtime.GOOS == "windows" { // which has no such call
+		return nil
+	}
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
