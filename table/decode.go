@@ -225,7 +225,7 @@ func (d *decoder) add(p *part, r *row, layouts []int) error {
 	}
 	for _, f := range d.categories {
 		code := p.recent.code(r.cells[f.cell], f.kind)
-		if code == missingCategory {
+		if code == MissingCategory {
 			unknown++
 		}
 		categories = append(categories, code)

@@ -78,7 +78,7 @@ func TestOneColumnIsNotSplit(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, codes := features(b)
-	equalAll(t, "codes", codes, categoryCode("a pos", Category), missingCategory, categoryCode("b neg", Category))
+	equalAll(t, "codes", codes, categoryCode("a pos", Category), MissingCategory, categoryCode("b neg", Category))
 }
 
 func TestStandardInput(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -82,6 +83,17 @@ func equalAll[T comparable](t testing.TB, what string, got []T, want ...T) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func numberColumn(name string, mean, deviation float64) Column {
+	return Column{Name: name, Kind: Number, Mean: mean, Deviation: deviation}
+}
+
+func sameColumns(t testing.TB, got []Column, want ...Column) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("columns: got\n%+v\nwant\n%+v", got, want)
 	}
 }
 

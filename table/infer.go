@@ -199,7 +199,7 @@ func isQuantity(classes []string) bool {
 // finish fills in the missing numbers and renumbers the labels, now that the schema is complete.
 func (d *draft) finish(classes *classSet) {
 	if d.report.Filled > 0 {
-		means, _ := d.schema.scaling()
+		means, _ := d.schema.Scaling()
 		d.batch.Rows.Fill(means)
 	}
 	if d.classes == nil || d.schema.Regress {

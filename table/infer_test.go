@@ -28,8 +28,8 @@ func TestScalingIsPooled(t *testing.T) {
 		"x,c,big,class\n0,0.1,1700000001,a\n?,0.1,1700000003,a\n2,0.1,1700000001,a\n",
 		"x,c,big,class\n",
 		"Class, C,BIG,X\nb,0.1,1700000003,6\nb,0.1,,8\n")...)
-	equalAll(t, "columns", in.Schema.Columns,
-		Column{"x", Number, 4, math.Sqrt(10)}, Column{"c", Number, 0.1, 0}, Column{"big", Number, 1700000002, in.Schema.Columns[2].Deviation})
+	sameColumns(t, in.Schema.Columns,
+		numberColumn("x", 4, math.Sqrt(10)), numberColumn("c", 0.1, 0), numberColumn("big", 1700000002, in.Schema.Columns[2].Deviation))
 	if d := in.Schema.Columns[2].Deviation; math.Abs(d-1) > 1e-6 {
 		t.Errorf("deviation under a large offset is %v, want 1", d)
 	}
@@ -99,7 +99,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 func TestALateColumnIsFound(t *testing.T) {
 	text := lines("x,late,class", 60_000, func(int) string { return "1,,a" }) + "2,8,a\n2,4,a\n"
 	in := mustInfer(t, byClass, sites(text)...)
-	equalAll(t, "columns", in.Schema.Columns[1:], Column{"late", Number, 6, 2})
+	sameColumns(t, in.Schema.Columns[1:], numberColumn("late", 6, 2))
 	equal(t, "rows", in.Tables[0].Rows.Len(), 60_002)
 	equalAll(t, "first row", numbersOf(in.Tables[0])[:2], 1, 6)
 }

@@ -115,7 +115,7 @@ func newReader(ctx context.Context, s *stream, source Source, schema *Schema, ro
 	}
 	numbers, _ := schema.Width()
 	r := &Reader{ctx: ctx, schema: schema, decoder: d, learn: role == Kept, tallies: make([]tally, numbers)}
-	r.means, _ = schema.scaling()
+	r.means, _ = schema.Scaling()
 	r.window = 2 * runtime.GOMAXPROCS(0)
 	if !source.KeepCells { // kept cells point into their blocks
 		s.buffers = make([][]byte, r.window+1)

@@ -10,7 +10,7 @@ import (
 )
 
 func testSchema() *Schema {
-	return &Schema{Label: "class", Classes: []string{"a", "b"}, Columns: []Column{{"x", Number, 9, 1}, {Name: "ward", Kind: Category}}}
+	return &Schema{Label: "class", Classes: []string{"a", "b"}, Columns: []Column{numberColumn("x", 9, 1), {Name: "ward", Kind: Category}}}
 }
 
 func readAs(t *testing.T, source Source, role Role) (*Reader, *Batch) {

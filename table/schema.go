@@ -30,6 +30,23 @@ type Column struct {
 	Kind      Kind    `toml:"kind" json:"kind"`
 	Mean      float64 `toml:"mean,omitempty" json:"mean,omitempty"`
 	Deviation float64 `toml:"deviation,omitempty" json:"deviation,omitempty"`
+
+	// Magnitude stands in for a mean and a deviation where the schema gives
+	// none, so that numbers in other units can still be noticed. It is the power
+	// of ten nearest, in log, to the column's root mean square. 0 is unknown.
+	Magnitude float64 `toml:"magnitude,omitempty" json:"magnitude,omitempty"`
+
+	// Values lists the common values of a category or a boolean. A row may hold others.
+	Values []string `toml:"values,omitempty" json:"values,omitempty"`
+}
+
+// Codes returns the code that a row holds for each of Values.
+func (c Column) Codes() []uint64 {
+	var codes []uint64
+	for _, value := range c.Values {
+		codes = append(codes, categoryCode(value, c.Kind))
+	}
+	return codes
 }
 
 // An ImagePin fixes how images become vectors, so that every party gets the same ones.
@@ -40,11 +57,14 @@ type Schema struct {
 	Label   string   `toml:"label,omitempty" json:"label,omitempty" comment:"The column to predict."`
 	Classes []string `toml:"classes,omitempty" json:"classes,omitempty" comment:"Every label that a site may hold. A tied vote goes to the first."`
 	Regress bool     `toml:"regress,omitempty" json:"regress,omitempty" comment:"The label is a quantity, not a class."`
+	Person  string   `toml:"person,omitempty" json:"person,omitempty" comment:"The column that identifies a person, whose rows count as one. Queries need not have it."`
+	NoMeans bool     `toml:"no_means,omitempty" json:"no_means,omitempty" comment:"The columns have no means, so a query must give every number."`
 	Columns []Column `toml:"columns,inline,multiline,omitempty" json:"columns,omitempty" comment:"The features, matched by name. Kinds: number, date, category, boolean.\nA missing number takes its column's mean."`
 
 	Dimensions int       `toml:"dimensions,omitempty" json:"dimensions,omitempty" comment:"The length of each vector."`
 	Means      []float64 `toml:"means,omitempty" json:"means,omitempty" comment:"For standard scaling, a mean and a deviation for each dimension."`
 	Deviations []float64 `toml:"deviations,omitempty" json:"deviations,omitempty"`
+	Magnitude  float64   `toml:"magnitude,omitempty" json:"magnitude,omitempty" comment:"The rough size of a vector's numbers, as a power of ten."`
 	Images     *ImagePin `toml:"images,omitempty" json:"images,omitempty"`
 }
 
@@ -68,7 +88,7 @@ func (s *Schema) Space(metric knn.Metric, standardize bool) knn.Space {
 	if !standardize {
 		return space
 	}
-	means, deviations := s.scaling()
+	means, deviations := s.Scaling()
 	space.Center = means
 	for _, deviation := range deviations {
 		factor := 0.0
@@ -80,8 +100,9 @@ func (s *Schema) Space(metric knn.Metric, standardize bool) knn.Space {
 	return space
 }
 
-// scaling returns the mean and deviation of each of a row's numbers.
-func (s *Schema) scaling() (means, deviations []float64) {
+// Scaling returns the mean and deviation of each of a row's numbers.
+// Both are empty for vectors that have none. The caller must not change them.
+func (s *Schema) Scaling() (means, deviations []float64) {
 	if s.Dimensions > 0 {
 		return s.Means, s.Deviations
 	}

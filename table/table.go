@@ -37,6 +37,7 @@ type Source struct {
 	Decimal   string    // the decimal mark, "." or ","; detected if empty
 	Sheet     string    // the worksheet of an xlsx file
 	Query     string    // the SQL to run on a postgres:// source
+	AnyClass  bool      // a Data label that the schema lacks is no error: see Batch.Unlisted
 
 	// Progress, if set, is told when work starts on a folder of total images.
 	// step is then called for each, on any goroutine, and done at the end.
@@ -69,7 +70,8 @@ const (
 	Kept
 )
 
-// A Batch holds encoded rows. Its slices are nil or have one element a row.
+// A Batch holds encoded rows. Except for Gaps, Unlisted and Header, its slices
+// are nil or have one element a row.
 type Batch struct {
 	Rows *knn.Rows
 
@@ -80,6 +82,21 @@ type Batch struct {
 
 	// IDs holds the column Source.ID, or the names of images.
 	IDs []string
+
+	// People holds, for Data, a code of each row's person: the code that the
+	// cell would have as a category, and so MissingCategory if it is missing. The
+	// column is Schema.Person, or else Source.ID. It is nil if there is neither.
+	People []uint64
+
+	// Gaps lists, in ascending order, the numbers that were missing and have
+	// been filled. Each is given as row*numbers + column, where numbers is how
+	// many a row has, and rows count from the start of this batch.
+	Gaps []int
+
+	// Unlisted names the labels that the schema lacks, if Source.AnyClass. They
+	// are numbered after the schema's classes, in this order. A later batch of
+	// the same Reader repeats those of the earlier ones.
+	Unlisted []string
 
 	// Header and Records hold the names and cells as they stand in the source,
 	// with the columns that are not features, if Source.KeepCells. For vectors

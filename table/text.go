@@ -50,8 +50,8 @@ func meansMissing(folded []byte) bool {
 
 func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
 
-// missingCategory is the code that every spelling of "no value" gets.
-const missingCategory = 0
+// MissingCategory is the code that every spelling of "no value" gets.
+const MissingCategory = 0
 
 // categoryCode hashes a cell, so that parties agree on categories without
 // exchanging them. Vaults store these codes: they must never change.
@@ -59,7 +59,7 @@ func categoryCode(cell string, kind Kind) uint64 {
 	var buffer [64]byte
 	folded := appendFolded(buffer[:0], cell)
 	if meansMissing(folded) {
-		return missingCategory
+		return MissingCategory
 	}
 	folded = trimPointZero(folded)
 	if kind == Boolean {
@@ -84,7 +84,7 @@ type recentCodes [256]struct {
 func (r *recentCodes) code(cell string, kind Kind) uint64 {
 	n := len(cell)
 	if n == 0 {
-		return missingCategory
+		return MissingCategory
 	}
 	slot := &r[byte(n)*29+cell[0]*11+cell[n/2]*5+cell[n-1]]
 	if boolean := kind == Boolean; slot.cell != cell || slot.boolean != boolean {
