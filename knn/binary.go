@@ -24,11 +24,28 @@ var errMalformed = errors.New("malformed rows")
 // AppendBinary appends the rows in a stable, little-endian form: a byte for the version, a byte for the size of a
 // number (1, 4 or 8: the least that loses nothing), 32-bit counts of the numbers in a row, the categories in a row
 // and the rows, then all the numbers, then all the categories at 8 bytes each.
-func (r *Rows) AppendBinary(b []byte) ([]byte, error) {
+func (r *Rows) AppendBinary(b []byte) ([]byte, error) { return r.encode(b, narrowed(r.values)) }
+
+// fewQueries is the most queries that are always sent at full width.
+const fewQueries = 256
+
+// AppendQueries is [Rows.AppendBinary] for rows that an observer must learn nothing of from the length. It writes up
+// to 256 rows with 8 bytes a number, whatever they hold. The length of more than that shows only whether every number
+// in all of them fits a byte, or a float32.
+func (r *Rows) AppendQueries(b []byte) ([]byte, error) {
+	if r.count > fewQueries {
+		return r.AppendBinary(b)
+	}
+	return r.encode(b, converted(r.values, 8, r.values.length()))
+}
+
+func (r *Rows) encode(b []byte, v values) ([]byte, error) {
+	if r.mixed() {
+		return nil, errors.New("averages of categories have no binary form")
+	}
 	if r.count > math.MaxUint32 || r.numbers+r.categories > maxWidth {
 		return nil, fmt.Errorf("%d rows of %d columns are too many to encode", r.count, r.numbers+r.categories)
 	}
-	v := narrowed(r.values)
 	numbers, codes := v.bytes(), bytesOf(r.codes)
 	b = slices.Grow(b, HeaderSize+len(numbers)+len(codes))
 	b = append(b, formatVersion, byte(v.size()))

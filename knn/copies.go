@@ -41,7 +41,7 @@ func findCopies(rows *Rows) copies {
 	c := copies{later: map[int][]int32{}, hidden: make([]uint64, ceilDiv(rows.count, 64))}
 	for i := range rows.count {
 		g := common[hash(i)]
-		if g == nil {
+		if g == nil || rows.sharesOf(i) != nil {
 			continue
 		}
 		if len(g.members) > 0 {
@@ -54,7 +54,9 @@ func findCopies(rows *Rows) copies {
 		g.members = append(g.members, int32(i))
 	}
 	for _, g := range common {
-		c.later[int(g.members[0])] = g.members[1:]
+		if len(g.members) > 0 {
+			c.later[int(g.members[0])] = g.members[1:]
+		}
 	}
 	return c
 }

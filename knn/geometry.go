@@ -1,6 +1,7 @@
 package knn
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -86,6 +87,13 @@ func (g *geometry) check(rows *Rows, noun string) error {
 		}
 	}
 	return nil
+}
+
+func (g *geometry) checkQueries(queries *Rows) error {
+	if queries.mixed() {
+		return errors.New("a query has one value in each category, so it cannot be an average")
+	}
+	return g.check(queries, "query")
 }
 
 // plainlySafe reports whether the magnitudes in rows add up, in long runs, to no more than any one column may hold.

@@ -70,7 +70,7 @@ func (x *Index) Search(queries *Rows, k int) ([]Neighbor, error) {
 		return nil, fmt.Errorf("a query has %d numbers and %d categories, and the index has %d and %d",
 			queries.numbers, queries.categories, x.numbers, x.categories)
 	}
-	if err := x.check(queries, "query"); err != nil {
+	if err := x.checkQueries(queries); err != nil {
 		return nil, err
 	}
 	if k = min(k, x.Len()); k == 0 || queries.count == 0 {

@@ -19,6 +19,7 @@ type Rows struct {
 	numbers, categories int // in each row
 	values              values
 	codes               []uint64
+	shares              [][]Share // of the rows that are averages; it may stop after the last of them
 }
 
 // NewRows returns an empty list of rows of the given width.
@@ -50,6 +51,7 @@ func (r *Rows) Slice(lo, hi int) *Rows {
 	part.count = hi - lo
 	part.values = r.values.slice(lo*r.numbers, hi*r.numbers)
 	part.codes = slices.Clip(r.codes[lo*r.categories : hi*r.categories])
+	part.shares = slices.Clip(r.shares[min(lo, len(r.shares)):min(hi, len(r.shares))])
 	return &part
 }
 
@@ -81,6 +83,10 @@ func (r *Rows) Extend(more *Rows) {
 	r.widen(more.values.size())
 	r.values.extend(more.values)
 	r.codes = append(r.codes, more.codes...)
+	if len(more.shares) > 0 {
+		r.padShares(r.count)
+		r.shares = append(r.shares, more.shares...)
+	}
 	r.count += more.count
 }
 
@@ -121,6 +127,9 @@ func (r *Rows) Pick(rows []int32) *Rows {
 	for _, i := range rows {
 		to = to[copy(to, from.Row(int(i))):]
 		picked.codes = append(picked.codes, r.codesOf(int(i))...)
+		if len(r.shares) > 0 {
+			picked.shares = append(picked.shares, r.sharesOf(int(i)))
+		}
 	}
 	return picked
 }

@@ -124,3 +124,21 @@ func FuzzUnmarshalBinary(f *testing.F) {
 		}
 	})
 }
+
+func TestTheLengthOfFewQueriesShowsOnlyTheirNumber(t *testing.T) {
+	for _, value := range []float64{7, 0.5, 0.1} {
+		b, err := RowsOf(2, []float64{value, 1}).AppendQueries(nil)
+		if err != nil || len(b) != HeaderSize+16 {
+			t.Fatalf("%v took %d bytes, %v", value, len(b), err)
+		}
+		var rows Rows
+		row := make([]float64, 2)
+		if err := rows.UnmarshalBinary(b); err != nil {
+			t.Fatal(err)
+		}
+		rows.Row(0, row, nil)
+		if row[0] != value {
+			t.Errorf("%v came back as %v", value, row[0])
+		}
+	}
+}

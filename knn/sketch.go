@@ -27,6 +27,7 @@ type sketch struct {
 	panels    []uint32 // nil if they would take too much memory, in which case each search packs them anew
 	slack     float64  // the greatest e(x)
 	copies    copies
+	mixed     bool      // whether any row has several values in a category
 	norms     []float64 // each row's sum of squares, for Cosine, if the rows are wide enough for that to be worth keeping
 }
 
@@ -34,7 +35,7 @@ type sketch struct {
 const keptBytes = 16 << 20
 
 func newSketch(g *geometry, rows *Rows) *sketch {
-	s := &sketch{grid: newGrid(g, rows), rows: rows.count, copies: findCopies(rows)}
+	s := &sketch{grid: newGrid(g, rows), rows: rows.count, copies: findCopies(rows), mixed: rows.mixed()}
 	const cacheBytes = 384 << 10
 	s.blockRows = min(max(cacheBytes/s.bytes(kernel.PanelRows), 1)*kernel.PanelRows, kernel.BlockRows)
 	if size := s.bytes(s.rows); size <= max(keptBytes, (len(rows.values.bytes())+8*len(rows.codes))/2) {
@@ -85,7 +86,7 @@ func (s *sketch) pack(w *worker, first int, panels []uint32, norms []float64) (l
 			copy(norms[first:], w.sums[:len(scales)])
 		}
 		for i := range scales {
-			scales[i] = s.scaleOf(w.metric, w.sums[i]+float64(w.categories))
+			scales[i] = s.scaleOf(w.metric, w.sums[i]+w.rows.categoryNorm(first+i))
 		}
 		numbers, categories := s.columns(w, &w.matrix, first, len(scales)), w.rows.codes[first*w.categories:]
 		loss = max(loss, w.kernels.Pack(&s.Grid, numbers, categories, scales, panel))
@@ -110,6 +111,14 @@ func (s *sketch) penalty(metric Metric, scale float64) int32 {
 		scale *= scale
 	case Cosine:
 		scale *= scale / 2 // the query's one-hot column alone; the row's adds more
+	}
+	// A row that is an average is packed with its commonest values. Another value has a share of at most a half, and so
+	// adds at least a quarter of a whole mismatch to a squared distance, and half of one otherwise.
+	switch {
+	case s.mixed && metric == Euclidean:
+		scale /= 4
+	case s.mixed:
+		scale /= 2
 	}
 	return int32(min(scale, float64(kernel.MaxPenalty/max(s.Categories, 1))))
 }

@@ -14,13 +14,33 @@ type Space struct {
 	Center, Factor []float64
 }
 
-// Distance returns the distance between row i of a and row j of b. It is the definition that [Index.Search] meets to
-// the bit on every CPU. For rows that an [Index] accepts it is finite, not negative and never -0.
+// Distance returns the distance between row i of a and row j of b, which is the query. It is the definition that
+// [Index.Search] meets to the bit on every CPU. For rows that an [Index] accepts it is finite, not negative and
+// never -0.
 func (s Space) Distance(a *Rows, i int, b *Rows, j int) float64 {
 	x, y := make([]float64, a.numbers), make([]float64, b.numbers)
 	a.Row(i, x, nil)
 	b.Row(j, y, nil)
-	return s.distance(x, y, mismatches(a.codesOf(i), b.codesOf(j)), a.categories)
+	var sum, xx, yy lanes
+	for c := range x {
+		center, factor := s.column(c)
+		// Each conversion rounds a product, which keeps the compiler from fusing it with a sum.
+		switch d := float64((x[c] - y[c]) * factor); s.Metric {
+		case Euclidean:
+			sum[c%8] += float64(d * d)
+		case Manhattan:
+			sum[c%8] += math.Abs(d)
+		default:
+			u, v := (x[c]-center)*factor, (y[c]-center)*factor
+			sum[c%8] += float64(u * v)
+			xx[c%8] += float64(u * u)
+			yy[c%8] += float64(v * v)
+		}
+	}
+	if s.Metric != Cosine {
+		return sum.total() + a.categoryDistance(s.Metric, i, b.codesOf(j))
+	}
+	return cosine(sum.total()+a.overlap(i, b.codesOf(j)), xx.total()+a.categoryNorm(i), yy.total()+float64(b.categories))
 }
 
 // Check returns the error with which [NewIndex] would refuse the rows' values, and builds no index.
@@ -30,29 +50,6 @@ func (s Space) Check(rows *Rows) error {
 		return err
 	}
 	return g.check(rows, "row")
-}
-
-func (s Space) distance(x, y []float64, differ, categories int) float64 {
-	var sum, xx, yy lanes
-	for j := range x {
-		center, factor := s.column(j)
-		// Each conversion rounds a product, which keeps the compiler from fusing it with a sum.
-		switch d := float64((x[j] - y[j]) * factor); s.Metric {
-		case Euclidean:
-			sum[j%8] += float64(d * d)
-		case Manhattan:
-			sum[j%8] += math.Abs(d)
-		default:
-			u, v := (x[j]-center)*factor, (y[j]-center)*factor
-			sum[j%8] += float64(u * v)
-			xx[j%8] += float64(u * u)
-			yy[j%8] += float64(v * v)
-		}
-	}
-	if s.Metric != Cosine {
-		return sum.total() + float64(2*differ)
-	}
-	return cosine(sum.total()+float64(categories-differ), xx.total()+float64(categories), yy.total()+float64(categories))
 }
 
 // lanes fixes the order of a sum: term j goes to lane j mod 8, and the lanes are folded in halves.
@@ -70,16 +67,6 @@ func cosine(dot, xx, yy float64) float64 {
 		return 1
 	}
 	return min(max(1-dot/math.Sqrt(xx*yy), 0), 2)
-}
-
-func mismatches(a, b []uint64) int {
-	n := 0
-	for i, code := range a {
-		if code != b[i] {
-			n++
-		}
-	}
-	return n
 }
 
 func (s Space) column(j int) (center, factor float64) {

@@ -103,42 +103,52 @@ func (w *worker) measure(q *query, first int, ids []int32) {
 	for len(ids) > 0 {
 		part := ids[:min(len(ids), kernel.MeasureRows)]
 		ids = ids[len(part):]
-		switch {
-		case w.metric == Cosine:
-			w.measureAngles(q, first, part)
-		case q.bytes != nil && w.matrix.Size == 1:
-			w.kernels.MeasureBytes(w.term(), &w.matrix, first, part, q.bytes, &w.sums)
-		case w.metric == Euclidean && !w.scaled:
-			w.kernels.Measure(kernel.Unscaled, &w.matrix, first, part, q.numbers, w.factor, nil, &w.sums)
-		default:
-			w.kernels.Measure(w.term(), &w.matrix, first, part, q.numbers, w.factor, nil, &w.sums)
-		}
-		if w.categories > 0 && w.metric != Cosine {
-			w.addMismatches(q, first, part)
-		}
-		q.best.offer(first, part, w.sums[:len(part)])
+		q.best.offer(first, part, w.distances(&q.target, first, part, q.best.worst))
 	}
 }
 
-func (w *worker) addMismatches(q *query, first int, ids []int32) {
+// distances measures the rows first+ids[i], at most [kernel.MeasureRows] of them. A distance above limit may be given
+// as any value above limit. The result is valid until the next call.
+func (w *worker) distances(q *target, first int, ids []int32, limit float64) []float64 {
+	switch {
+	case w.metric == Cosine:
+		w.measureAngles(q, first, ids)
+	case q.bytes != nil && w.matrix.Size == 1:
+		w.kernels.MeasureBytes(w.term(), &w.matrix, first, ids, q.bytes, &w.sums)
+	case w.metric == Euclidean && !w.scaled:
+		w.kernels.Measure(kernel.Unscaled, &w.matrix, first, ids, q.numbers, w.factor, nil, &w.sums)
+	default:
+		w.kernels.Measure(w.term(), &w.matrix, first, ids, q.numbers, w.factor, nil, &w.sums)
+	}
+	if w.categories > 0 && w.metric != Cosine {
+		w.addCategories(q, first, ids, limit)
+	}
+	return w.sums[:len(ids)]
+}
+
+func (w *worker) addCategories(q *target, first int, ids []int32, limit float64) {
 	for i, id := range ids {
-		if w.sums[i] <= q.best.worst {
-			w.sums[i] += float64(2 * mismatches(q.codes, w.rows.codesOf(first+int(id))))
+		if w.sums[i] <= limit {
+			w.sums[i] += w.rows.categoryDistance(w.metric, first+int(id), q.codes)
 		}
 	}
 }
 
-func (w *worker) measureAngles(q *query, first int, ids []int32) {
+func (w *worker) measureAngles(q *target, first int, ids []int32) {
 	w.kernels.Measure(kernel.Product, &w.matrix, first, ids, w.center, w.factor, q.numbers, &w.sums)
 	if w.knownNorms == nil {
 		w.kernels.Measure(kernel.Square, &w.matrix, first, ids, w.center, w.factor, nil, &w.norms)
 	}
 	for i, id := range ids {
+		row := first + int(id)
 		if w.knownNorms != nil {
-			w.norms[i] = w.knownNorms[first+int(id)]
+			w.norms[i] = w.knownNorms[row]
 		}
-		matches := w.categories - mismatches(q.codes, w.rows.codesOf(first+int(id)))
-		w.sums[i] = cosine(w.sums[i]+float64(matches), w.norms[i]+float64(w.categories), q.norm)
+		if w.categories > 0 {
+			w.sums[i] += w.rows.overlap(row, q.codes)
+			w.norms[i] += w.rows.categoryNorm(row)
+		}
+		w.sums[i] = cosine(w.sums[i], w.norms[i], q.norm)
 	}
 }
 

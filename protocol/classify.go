@@ -64,7 +64,7 @@ func (m *Master) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, err
 }
 
 func (m *Master) classifyBatch(ctx context.Context, queries *knn.Rows) (answers []Answer, err error) {
-	payload, err := queries.AppendBinary(nil)
+	payload, err := queries.AppendQueries(nil)
 	if err != nil {
 		return nil, err
 	}
