@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -17,11 +18,15 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hushknn/hushknn/internal/access"
 	"github.com/hushknn/hushknn/internal/dataset"
 	"github.com/hushknn/hushknn/internal/httpapi"
 	"github.com/hushknn/hushknn/internal/results"
 	"github.com/hushknn/hushknn/protocol"
 )
+
+// latencyToken is checked on every request, as a deployed server's is.
+var latencyToken = access.Token(rand.Text())
 
 type latencyOptions struct {
 	clients  int
@@ -73,7 +78,7 @@ func (o *latencyOptions) measure(ctx context.Context, w io.Writer, p protocol.Pr
 		return err
 	}
 	started := func() (*protocol.Master, error) { return local.Master, nil }
-	server, err := httpapi.Listen("127.0.0.1:0", httpapi.Access{}, started, zerolog.Nop())
+	server, err := httpapi.Listen("127.0.0.1:0", access.Rules{Token: latencyToken}, started, zerolog.Nop())
 	if err != nil {
 		return err
 	}
@@ -153,6 +158,7 @@ func (c latencyCall) post(ctx context.Context, client *http.Client, url string) 
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer "+string(latencyToken))
 	response, err := client.Do(request)
 	if err != nil {
 		return err

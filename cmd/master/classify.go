@@ -31,7 +31,8 @@ func classifyCommand() *cobra.Command {
 order. If the queries have the label column, it also scores the predictions.
 
 With --server it asks a running 'master serve', and needs no key or federation
-file. It rides out an outage as long as --wait.`,
+file. It rides out an outage as long as --wait. The user who runs the server
+needs no flag for its token. Others give --token-file.`,
 		Example: `  master classify --federation federation.toml --key master.key queries.csv > predictions.csv
   master classify --server http://` + httpapi.DefaultAddress + " queries.csv > predictions.csv",
 		Args: cobra.ExactArgs(1),

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/httpapi"
 	"github.com/hushknn/hushknn/internal/partycli"
 )
 
@@ -19,5 +20,6 @@ func main() {
 	root.AddCommand(demoCommand(), simulateCommand())
 	root.AddCommand(partycli.KeyCommands()...)
 	root.AddCommand(initCommand(), classifyCommand(), serveCommand(), statusCommand(), calibrateCommand())
+	root.AddCommand(partycli.TokenCommand("master", httpapi.DefaultAddress+"/v1/status"))
 	os.Exit(cli.Main(root))
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/internal/access"
 	"github.com/hushknn/hushknn/internal/cli"
 	"github.com/hushknn/hushknn/internal/httpapi"
 	"github.com/hushknn/hushknn/internal/partycli"
@@ -20,10 +20,9 @@ import (
 
 type serveOptions struct {
 	*masterOptions
-	address, tokenFile string
-	certFile, keyFile  string
-	hosts              []string
-	log                zerolog.Logger
+	address string
+	access  *access.Options
+	log     zerolog.Logger
 }
 
 func serveCommand() *cobra.Command {
@@ -32,23 +31,22 @@ func serveCommand() *cobra.Command {
 		Use:   "serve --federation FILE --key FILE",
 		Short: "Keep the sites connected, and answer queries over HTTP",
 		Long: `Serve listens for the sites, and answers POST /v1/classify in JSON or CSV.
-/openapi.json describes the API. Any address but loopback needs a token and TLS.
+/openapi.json describes the API.
+
+Clients need a token. The first start makes a private one for this user, which
+'master status' and 'master classify --server' find by themselves, and which
+'master token' prints. Any address but loopback needs --token-file and TLS.
 
 SIGHUP reloads the federation file, the token and the certificate; if one is
 bad, the old ones go on serving. SIGTERM finishes the requests in flight and exits.`,
 		Example: `  master serve --federation federation.toml --key master.key &
-  curl -H 'Content-Type: text/csv' --data-binary @queries.csv ` + httpapi.DefaultAddress + "/v1/classify",
+  master token --header | curl -H @- -H 'Content-Type: text/csv' --data-binary @queries.csv ` + httpapi.DefaultAddress + "/v1/classify",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	o.masterOptions = masterFlags(cmd)
-	flags := cmd.Flags()
-	flags.StringVar(&o.address, "http", httpapi.DefaultAddress, "serve HTTP at this `address`")
-	flags.StringVar(&o.tokenFile, "token-file", "", "a `file` with the token that clients must send (default: $"+tokenVariable+")")
-	flags.StringVar(&o.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
-	flags.StringVar(&o.keyFile, "tls-key", "", "the certificate's private key, in a PEM `file`")
-	flags.StringArrayVar(&o.hosts, "allow-host", nil, "a reverse proxy's host `name`, to accept in requests; repeatable")
-	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	cmd.Flags().StringVar(&o.address, "http", httpapi.DefaultAddress, "serve HTTP at this `address`")
+	o.access = access.Flags(cmd)
 	cli.Require(cmd, "federation", "key")
 	return cmd
 }
@@ -62,16 +60,16 @@ func (o *serveOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	access, err := o.access()
+	rules, err := o.access.Rules(o.address)
 	if err != nil {
 		return err
 	}
-	server, err := httpapi.Listen(o.address, access, o.starter(f, key), o.log)
+	server, err := httpapi.Listen(o.address, rules, o.starter(f, key), o.log)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	o.log.Info().Str("url", server.URL()).Str("protocol", string(f.Protocol)).Msg("serving")
+	o.log.Info().Str("url", server.URL()).Str("token", o.access.TokenSource()).Str("protocol", string(f.Protocol)).Msg("serving")
 
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(ctx) }()
@@ -97,11 +95,11 @@ func (o *serveOptions) reload(server *httpapi.Server) error {
 	if key.ID() != f.Master.ID {
 		return fmt.Errorf("the key in %s has ID %s, but the federation file's master is %s", o.files.Key, key.ID(), f.Master.ID)
 	}
-	access, err := o.access()
+	rules, err := o.access.Rules(o.address)
 	if err != nil {
 		return err
 	}
-	if err := server.SetAccess(access); err != nil {
+	if err := server.Renew(rules); err != nil {
 		return err
 	}
 	if old := server.Federation(); f.Same(old) && f.Quorum == old.Quorum { // a quorum of every site still names them in results
@@ -117,17 +115,4 @@ func (o *serveOptions) reload(server *httpapi.Server) error {
 
 func (o *serveOptions) starter(f *protocol.Federation, key *protocol.Key) httpapi.Starter {
 	return func() (*protocol.Master, error) { return o.newMaster(f, key, o.log) }
-}
-
-func (o *serveOptions) access() (access httpapi.Access, err error) {
-	if o.certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(o.certFile, o.keyFile)
-		if err != nil {
-			return access, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		access.Certificate = &certificate
-	}
-	access.Hosts = o.hosts
-	access.Token, err = readToken(o.tokenFile)
-	return access, err
 }

@@ -18,18 +18,22 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hushknn/hushknn/internal/access"
 )
 
 // A stage is a directory in which a test runs the real commands.
 type stage struct {
 	*testing.T
 	dir, address string
+	env          []string // more of the commands' environment
+	home         string   // of the user who runs the commands
 }
 
 // newStage writes keys, and a federation file for the example's north and south.
 func newStage(t *testing.T) *stage {
 	t.Parallel()
-	s := &stage{T: t, dir: t.TempDir()}
+	s := &stage{T: t, dir: t.TempDir(), home: t.TempDir()}
 	var err error
 	if _, s.address, err = prepare(s.dir); err != nil {
 		t.Fatal(err)
@@ -61,7 +65,9 @@ func (s *stage) write(name, text string) {
 func (s *stage) command(line string) *exec.Cmd {
 	words := strings.Fields(line)
 	cmd := exec.Command(filepath.Join(binaries, words[0]), words[1:]...)
-	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), tokenVariable+"=")
+	cmd.Dir = s.dir
+	cmd.Env = append(os.Environ(), "HOME="+s.home, "XDG_CONFIG_HOME=", access.TokenVariable+"=")
+	cmd.Env = append(cmd.Env, s.env...)
 	return cmd
 }
 
@@ -126,20 +132,32 @@ func (d *daemon) await(words string) (url string) {
 
 func (d *daemon) signal(signal syscall.Signal) { d.check(d.cmd.Process.Signal(signal)) }
 
-// fetch gets a URL or, if there is any CSV, posts that to it.
+// fetch gets a URL or, if there is any CSV, posts that to it. It sends the user's private token.
 func (s *stage) fetch(url, csv string) string {
+	s.Helper()
+	_, body := s.request(url, csv, "Authorization", "Bearer "+strings.TrimSpace(s.run("master token")))
+	return body
+}
+
+// request is fetch with just the headers given, as names and values in turn.
+func (s *stage) request(url, csv string, headers ...string) (status int, body string) {
 	s.Helper()
 	request, err := http.NewRequest(http.MethodGet, url, strings.NewReader(csv))
 	s.check(err)
 	if csv != "" {
-		request.Method, request.Header = http.MethodPost, http.Header{"Content-Type": {"text/csv"}}
+		request.Method = http.MethodPost
+		request.Header.Set("Content-Type", "text/csv")
 	}
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	request.Host = request.Header.Get("Host")
 	response, err := http.DefaultClient.Do(request)
 	s.check(err)
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	text, err := io.ReadAll(response.Body)
 	s.check(err)
-	return string(body)
+	return response.StatusCode, string(text)
 }
 
 func (s *stage) wantIn(text, words string) {

@@ -35,7 +35,9 @@ func statusCommand() *cobra.Command {
 		Short: "Show which sites are connected",
 		Long: `Status asks a running 'master serve' about its sites. Given a federation file and
 a key instead, it listens for them itself for a few seconds. It fails unless
-enough of them are connected to answer.`,
+enough of them are connected to answer.
+
+The user who runs the server needs no flag for its token. Others give --token-file.`,
 		Example: `  master status
   master status --federation federation.toml --key master.key`,
 		Args: cobra.NoArgs,

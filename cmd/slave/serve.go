@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -13,7 +12,6 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/metrics"
 	"github.com/hushknn/hushknn/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -21,7 +19,7 @@ import (
 
 type serveOptions struct {
 	*siteOptions
-	metrics string
+	metrics *metricsOptions
 }
 
 func serveCommand() *cobra.Command {
@@ -38,7 +36,7 @@ go on serving. SIGTERM finishes the batches in flight and exits.`,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	o.siteOptions = siteFlags(cmd)
-	cmd.Flags().StringVar(&o.metrics, "metrics", "", "serve /metrics, /healthz and /readyz, with no token, at this `address`, such as 127.0.0.1:4081")
+	o.metrics = metricsFlags(cmd)
 	return cmd
 }
 
@@ -59,14 +57,11 @@ func (o *serveOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if o.metrics != "" {
-		listener, err := net.Listen("tcp", o.metrics)
-		if err != nil {
-			return fmt.Errorf("--metrics: %w", err)
-		}
-		defer metrics.ServeSlave(listener, slave).Close()
-		log.Info().Str("url", fmt.Sprintf("http://%s/metrics", listener.Addr())).Msg("serving metrics")
+	metrics, err := o.metrics.serve(slave, log)
+	if err != nil {
+		return err
 	}
+	defer metrics.Close()
 	announce(log, slave, f, data)
 
 	go func() {

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/hushknn/hushknn/internal/access"
 )
 
 // maxReplyBytes is more than any request within the limits gets back.
@@ -21,7 +23,10 @@ const maxReplyBytes = 512 << 20
 
 // ClientOptions adjust a Client. The zero value is ready to use.
 type ClientOptions struct {
-	Token string
+	// Token, if set, goes with every request.
+	Token access.Token
+	// FindPrivateToken, if set while Token is not, is the source of an [access.PrivateTransport].
+	FindPrivateToken func() (access.Token, error)
 	// RootCAs, if set, replaces the system's.
 	RootCAs *x509.CertPool
 	// Wait is the longest outage across which a request is retried.
@@ -46,7 +51,7 @@ func NewClient(server string, options ClientOptions) (*Client, error) {
 	switch {
 	case err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || base.RawQuery != "":
 		return nil, fmt.Errorf("write the server's address as in http://%s or https://knn.example.org", DefaultAddress)
-	case base.Scheme == "http" && !isLoopback(hostname(base.Host)):
+	case base.Scheme == "http" && !access.IsLoopback(base.Host):
 		return nil, fmt.Errorf("%s would carry the queries and the token in the clear; use https", base)
 	}
 	transport := &http.Transport{
@@ -56,7 +61,14 @@ func NewClient(server string, options ClientOptions) (*Client, error) {
 	}
 	// A redirect could send the queries to somebody else.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{options, base, &http.Client{Transport: transport, CheckRedirect: stay}, 5 * time.Second}, nil
+	client := &http.Client{Transport: transport, CheckRedirect: stay}
+	if options.Token == "" && options.FindPrivateToken != nil && access.IsLoopback(base.Host) {
+		if _, err := options.FindPrivateToken(); err != nil { // a request would take this for an outage
+			return nil, err
+		}
+		client.Transport = access.NewPrivateTransport(transport, options.FindPrivateToken)
+	}
+	return &Client{ClientOptions: options, base: base, http: client, pulse: 5 * time.Second}, nil
 }
 
 // Close drops the client's idle connections.
@@ -121,6 +133,9 @@ func (c *Client) attempt(ctx context.Context, to *url.URL, rows []byte) ([]byte,
 		return nil, context.Cause(ctx)
 	case untrusted:
 		return nil, fmt.Errorf("%w; if the server has a private authority, give its certificate to --ca", err)
+	case errors.Is(err, access.ErrUnproven):
+		return nil, fmt.Errorf("%w; if it has another token, give --token-file, and if it is another user's and open, --no-token; "+
+			"otherwise some other program has taken its port", err)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return nil, err
 	case err != nil:
@@ -144,7 +159,7 @@ func (c *Client) exchange(ctx context.Context, to *url.URL, rows []byte) (status
 		request.Header.Set("Content-Type", typeRows)
 	}
 	if c.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.Token)
+		request.Header.Set("Authorization", "Bearer "+string(c.Token))
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

@@ -59,7 +59,7 @@ func TestRemoteAnswersAsTheMasterDoes(t *testing.T) {
 	t.Parallel()
 	var roots *x509.CertPool
 	r := newRig(t, func(r *rig) {
-		roots = secure(&r.access)
+		roots = secure(&r.rules)
 		r.federation.Output, r.federation.Quorum = protocol.Probabilities, 3
 	})
 	got := must(stream(t, connect(t, r.URL(), ClientOptions{Token: token, RootCAs: roots}), func(int) {}))

@@ -3,7 +3,7 @@
 //
 // A request to classify passes through these stages:
 //
-//  1. The guard checks its host, origin and token (access.go).
+//  1. Package access checks its host, origin and token (routes.go).
 //  2. It is admitted within the limits, and its body is read (limits.go).
 //  3. It borrows the current master, waiting out any reload (reload.go).
 //  4. Its rows are encoded under that master's schema (queries.go, rows.go).

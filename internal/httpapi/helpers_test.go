@@ -12,6 +12,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/hushknn/hushknn/internal/access"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -30,7 +31,7 @@ type rig struct {
 	slaveKeys  []*protocol.Key
 	slaves     []*protocol.Slave
 	stopSlave  []func()
-	access     Access
+	rules      access.Rules
 	wait       time.Duration
 	address    string
 	drain      func() // ends Serve and waits for it
@@ -60,7 +61,7 @@ func newFederation(key *protocol.Key, slaves ...*protocol.Key) *protocol.Federat
 
 func newRig(t *testing.T, changes ...func(*rig)) *rig {
 	t.Helper()
-	r := &rig{T: t, key: protocol.GenerateKey(), wait: 20 * time.Second, address: "127.0.0.1:0"}
+	r := &rig{T: t, key: protocol.GenerateKey(), wait: 20 * time.Second, address: "127.0.0.1:0", rules: access.Rules{Open: true}}
 	r.slaveKeys = []*protocol.Key{protocol.GenerateKey(), protocol.GenerateKey(), protocol.GenerateKey()}
 	r.federation = newFederation(r.key, r.slaveKeys...)
 	for _, change := range changes {
@@ -77,8 +78,8 @@ func newRig(t *testing.T, changes ...func(*rig)) *rig {
 
 // serve starts the master and the server, on the same ports as any before.
 func (r *rig) serve() {
-	server := must(Listen(r.address, r.access, r.starter(r.federation), zerolog.Nop()))
-	r.Server, r.listen, r.address = server, server.service.Load().master.Addresses(), server.listener.Addr().String()
+	server := must(Listen(r.address, r.rules, r.starter(r.federation), zerolog.Nop()))
+	r.Server, r.listen, r.address = server, server.service.Load().master.Addresses(), server.gate.Address().String()
 	r.drain = r.background(server.Serve)
 	r.Cleanup(func() { _ = server.Close() })
 }

@@ -18,10 +18,9 @@ const (
 	maxRows        = 50_000
 	maxValues      = 4 << 20 // in a request's rows, or in what comes back for them
 
-	maxRequests    = 1024      // being classified at once
-	maxHeldBytes   = 256 << 20 // in their bodies, rows and answers together
-	smallBytes     = 16 << 10  // a request that holds no more is never refused for others' bytes
-	maxConnections = 4096
+	maxRequests  = 1024      // being classified at once
+	maxHeldBytes = 256 << 20 // in their bodies, rows and answers together
+	smallBytes   = 16 << 10  // a request that holds no more is never refused for others' bytes
 
 	headerTimeout   = 10 * time.Second
 	transferTimeout = time.Minute     // for a whole request to arrive, and for its response to leave

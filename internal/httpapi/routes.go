@@ -67,16 +67,15 @@ func (s *Server) routes() http.Handler {
 }
 
 func (s *Server) follow(to route, w http.ResponseWriter, r *http.Request) error {
-	access := s.access.Load()
-	if err := access.screen(r); err != nil {
-		return err
+	if err := s.gate.Screen(w, r); err != nil {
+		return forbidden.wrap(err)
 	}
 	if to.handle == nil {
 		return notFound.errorf("there is no such path; /openapi.json lists them")
 	}
 	if !to.public {
-		if err := access.authenticate(r); err != nil {
-			return err
+		if err := s.gate.Authenticate(r); err != nil {
+			return unauthorized.wrap(err)
 		}
 	}
 	if r.Method != to.method && (r.Method != http.MethodHead || to.method != http.MethodGet) {

@@ -2,16 +2,19 @@ package metrics
 
 import (
 	"io"
-	"net"
+	"log/slog"
 	"net/http"
 	"time"
 
+	"github.com/rs/zerolog"
+
+	"github.com/hushknn/hushknn/internal/access"
 	"github.com/hushknn/hushknn/protocol"
 )
 
-// ServeSlave serves a slave's /metrics, /healthz and /readyz in the background,
-// until the result is closed.
-func ServeSlave(listener net.Listener, slave *protocol.Slave) io.Closer {
+// ServeSlave serves a slave's /metrics, /healthz and /readyz in the background, until the result is closed. Only
+// /metrics needs the gate's token.
+func ServeSlave(gate *access.Gate, slave *protocol.Slave, log zerolog.Logger) io.Closer {
 	connected := Gauge("hushknn_connected", "1 if the slave has a link to the master.", func() float64 { return bit(slave.Connected()) })
 	searching := counter("hushknn_search_seconds_total", "Time spent searching rows.", func() float64 { return slave.Stats().Search.Seconds() })
 	mux := http.NewServeMux()
@@ -23,7 +26,13 @@ func ServeSlave(listener net.Listener, slave *protocol.Slave) io.Closer {
 		}
 	})
 	const patience = 10 * time.Second
-	server := &http.Server{Handler: mux, ReadTimeout: patience, WriteTimeout: patience, MaxHeaderBytes: 16 << 10}
-	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
+	server := &http.Server{
+		Handler:        gate.Guard(mux, "/healthz", "/readyz"),
+		ReadTimeout:    patience,
+		WriteTimeout:   patience,
+		MaxHeaderBytes: 16 << 10,
+		ErrorLog:       slog.NewLogLogger(zerolog.NewSlogHandler(log), slog.LevelWarn),
+	}
+	go gate.Serve(server) //nolint:errcheck // it ends when it is closed
 	return server
 }

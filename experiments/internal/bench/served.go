@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -35,12 +36,17 @@ type deployment struct {
 	*trial
 	file, masterKey string
 	siteKeys        []string
+	token           string // given to the master, which would otherwise write one in the user's home
+	tokenFile       string
 	init            []string // the command that makes the file, but for its sample
 }
 
 func (t *trial) deploy() *deployment {
 	d := &deployment{trial: t, file: t.temp("federation.toml"), masterKey: t.temp("master.key")}
 	must(protocol.CreateKey(d.masterKey))
+	d.token = rand.Text()
+	d.tokenFile = t.temp("token")
+	check(os.WriteFile(d.tokenFile, []byte(d.token), 0o600))
 	d.init = []string{"init", "--key", d.masterKey, "--address", must(servers.SpareAddress()), "--label=class", "--budget=-1", "--calibrate"}
 	for i := range sites {
 		d.siteKeys = append(d.siteKeys, t.temp("site.key"))
@@ -76,7 +82,8 @@ func (d *deployment) startSlaves(rows int) {
 // serve starts every party, and returns once the master can answer.
 func (d *deployment) serve() (url string, pid int) {
 	address := must(servers.SpareAddress())
-	url, pid = "http://"+address, d.start("master", d.as(d.masterKey, "serve", "--http", address))
+	url = "http://" + address
+	pid = d.start("master", d.as(d.masterKey, "serve", "--http", address, "--token-file", d.tokenFile))
 	d.startSlaves(siteRows)
 	for deadline := time.Now().Add(protocol.DefaultWait); ; time.Sleep(10 * time.Millisecond) {
 		reply, err := http.Get(url + "/readyz")
@@ -120,8 +127,9 @@ func classifyDirectly(t *trial) {
 }
 
 func classifyThroughServer(t *trial) {
-	url, _ := t.deploy().serve()
-	t.classifyWith([]string{"classify", "--server", url})
+	d := t.deploy()
+	url, _ := d.serve()
+	t.classifyWith([]string{"classify", "--server", url, "--token-file", d.tokenFile})
 }
 
 func (t *trial) classifyWith(args []string) {
@@ -132,10 +140,14 @@ func (t *trial) classifyWith(args []string) {
 
 // post times so many clients that send each body once between them, and returns the replies.
 func (t *trial) post(kind string, bodies [][]byte, clients int) [][]byte {
-	url, pid := t.deploy().serve()
+	d := t.deploy()
+	url, pid := d.serve()
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}
 	send := func(body []byte) ([]byte, error) {
-		reply, err := client.Post(url+"/v1/classify", kind, bytes.NewReader(body))
+		request := must(http.NewRequest(http.MethodPost, url+"/v1/classify", bytes.NewReader(body)))
+		request.Header.Set("Content-Type", kind)
+		request.Header.Set("Authorization", "Bearer "+d.token)
+		reply, err := client.Do(request)
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,100 @@
+package access
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// Options are the flags that set a server's rules.
+type Options struct {
+	tokenFile string
+	open      bool
+	certFile  string
+	keyFile   string
+	hosts     []string
+}
+
+// Flags adds those flags to a command.
+func Flags(cmd *cobra.Command) *Options {
+	var o Options
+	flags := cmd.Flags()
+	flags.StringVar(&o.tokenFile, "token-file", "", "a `file` with the token that HTTP clients must send (default: $"+TokenVariable+", or else this user's private token)")
+	flags.BoolVar(&o.open, "no-token", false, "admit every user of this machine without a token; on loopback only")
+	flags.StringVar(&o.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
+	flags.StringVar(&o.keyFile, "tls-key", "", "the certificate's private key, in a PEM `file`")
+	flags.StringArrayVar(&o.hosts, "allow-host", nil, "a reverse proxy's host `name`, to accept in HTTP requests; repeatable")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	cmd.MarkFlagsMutuallyExclusive("token-file", "no-token")
+	return &o
+}
+
+// Given reports whether any of the flags was.
+func (o *Options) Given() bool {
+	return o.tokenFile != "" || o.open || o.certFile != "" || len(o.hosts) > 0
+}
+
+// Rules reads the files that the flags name, for a server at an address. It makes the private token if the server
+// needs that and there is none. Call it again to reload.
+func (o *Options) Rules(address string) (Rules, error) {
+	resolved, err := resolve(address)
+	if err != nil {
+		return Rules{}, err
+	}
+	token, err := GivenToken(o.tokenFile)
+	if err != nil {
+		return Rules{}, err
+	}
+	if o.open && token != "" {
+		return Rules{}, fmt.Errorf("--no-token is given, but %s is set; drop one of them", TokenVariable)
+	}
+	rules := Rules{Token: token, Open: o.open, Hosts: o.hosts}
+	if o.certFile != "" {
+		certificate, err := tls.LoadX509KeyPair(o.certFile, o.keyFile)
+		if err != nil {
+			return Rules{}, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		rules.Certificate = &certificate
+	}
+	if err := rules.checkReach(resolved); err != nil {
+		return Rules{}, err
+	}
+	if token != "" {
+		return rules, nil
+	}
+	rules.Token, err = o.privateToken()
+	rules.Private = rules.Token != ""
+	return rules, err
+}
+
+func (o *Options) privateToken() (Token, error) {
+	if o.open {
+		// An open server asks for no token, and so can do without. If its user has one, it still proves that it holds
+		// it, so that the user's commands know the server for their own.
+		token, _ := FindPrivateToken()
+		return token, nil
+	}
+	token, err := EnsurePrivateToken()
+	if errors.Is(err, ErrNoHome) {
+		return "", fmt.Errorf("%w, or give --token-file", err)
+	}
+	return token, err
+}
+
+// TokenSource says, for a log, where the token that clients must send comes from.
+func (o *Options) TokenSource() string {
+	switch {
+	case o.open:
+		return "none"
+	case o.tokenFile != "":
+		return o.tokenFile
+	case strings.TrimSpace(os.Getenv(TokenVariable)) != "":
+		return "$" + TokenVariable
+	}
+	path, _ := PrivateTokenPath() // Rules reports a failure
+	return path
+}

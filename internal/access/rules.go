@@ -1,0 +1,97 @@
+// Package access decides who may use a command's HTTP server, and lets the same user's other commands in.
+//
+// A server takes its [Rules] from the flags in [Options], and listens through a [Gate]. Unless a flag says otherwise it
+// stays on loopback and asks for the user's private token, which [EnsurePrivateToken] keeps in a file. A client sends
+// that token through a [PrivateTransport], which first has the server prove that it holds the token too.
+package access
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// minTokenLength keeps a token out of reach of guessing.
+const minTokenLength = 16
+
+// Rules say who may use a server. No server starts under the zero value: it needs a token, or to be open.
+type Rules struct {
+	// Token must come as a bearer token with every request that is not public.
+	Token Token
+	// Private says that Token is the user's private token, which is for this machine alone.
+	Private bool
+	// Open admits every program on this machine, without the token.
+	Open bool
+	// Certificate, if set, turns TLS on. Requests may use the names in it.
+	Certificate *tls.Certificate
+	// Hosts are further names that requests may use, such as a reverse proxy's.
+	Hosts []string
+}
+
+// check reports why these rules are not safe for a server at an address.
+func (r *Rules) check(address *net.TCPAddr) error {
+	if err := r.checkReach(address); err != nil {
+		return err
+	}
+	if !r.Open && (len(r.Token) < minTokenLength || strings.ContainsFunc(string(r.Token), notInToken)) {
+		return fmt.Errorf("a token is at least %d ASCII characters with no spaces; 'openssl rand -hex 32' makes one", minTokenLength)
+	}
+	return nil
+}
+
+// checkReach refuses to let other machines in, unless with a token that was given for the purpose.
+func (r *Rules) checkReach(address *net.TCPAddr) error {
+	given := r.Token != "" && !r.Private && !r.Open
+	if !address.IP.IsLoopback() && (!given || r.Certificate == nil) {
+		return fmt.Errorf("other machines could reach %s, so it needs a token and TLS; give --token-file, --tls-cert and --tls-key, or listen at 127.0.0.1:%d", address, address.Port)
+	}
+	if len(r.Hosts) > 0 && !given {
+		return errors.New("--allow-host lets other machines in through a proxy, so it needs a token; give --token-file")
+	}
+	return nil
+}
+
+func notInToken(r rune) bool { return r <= ' ' || r > '~' }
+
+func (r *Rules) knowsHost(request *http.Request) bool {
+	if IsLoopback(request.Host) {
+		return true
+	}
+	host := hostname(request.Host)
+	dialled, ok := request.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if ok && dialled.IP.Equal(net.ParseIP(host)) {
+		return true
+	}
+	if r.Certificate != nil && r.Certificate.Leaf.VerifyHostname(host) == nil {
+		return true
+	}
+	return slices.ContainsFunc(r.Hosts, func(allowed string) bool { return hostname(allowed) == host })
+}
+
+func (r *Rules) admits(request *http.Request) bool {
+	if r.Open {
+		return true
+	}
+	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	// Comparing hashes hides the token's length too.
+	ours := sha256.Sum256([]byte(r.Token))
+	theirs := sha256.Sum256([]byte(strings.TrimSpace(token)))
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(ours[:], theirs[:]) == 1
+}
+
+// IsLoopback reports whether a host, with or without a port, names this machine's loopback interface.
+func IsLoopback(hostport string) bool {
+	host := hostname(hostport)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+func hostname(hostport string) string {
+	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: hostport}).Hostname(), "."))
+}

@@ -1,0 +1,117 @@
+package access
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/hushknn/hushknn/internal/disk"
+)
+
+// TokenVariable may hold a token. No flag does, since other users can read a command line.
+const TokenVariable = "HUSHKNN_TOKEN"
+
+// A Token is a bearer token. It prints as a placeholder; convert it to a string to use it.
+type Token string
+
+// Format hides the token from every verb.
+func (Token) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "[token]") }
+
+// GivenToken returns the token in a file or, if none is named, in the environment. It is empty if neither gives one.
+func GivenToken(path string) (Token, error) {
+	if path == "" {
+		return Token(strings.TrimSpace(os.Getenv(TokenVariable))), nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	token := parseToken(text)
+	if token == "" {
+		return "", fmt.Errorf("%s is empty; 'openssl rand -hex 32' makes a token", path)
+	}
+	return token, nil
+}
+
+func parseToken(text []byte) Token {
+	return Token(strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")))
+}
+
+// PrivateTokenPath returns the file of this user's private token, whether or not it exists.
+func PrivateTokenPath() (string, error) {
+	folder, err := os.UserConfigDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(folder, "hushknn", "token"), nil
+}
+
+// FindPrivateToken returns this user's private token. It is empty if the user has none, or no home to keep one in.
+func FindPrivateToken() (Token, error) {
+	path, err := PrivateTokenPath()
+	if err != nil {
+		return "", nil
+	}
+	if _, err := os.Stat(path); err != nil {
+		return "", nil
+	}
+	text, err := disk.ReadSecret(path)
+	if err != nil {
+		return "", err
+	}
+	token := parseToken(text)
+	if len(token) < minTokenLength || strings.ContainsFunc(string(token), notInToken) {
+		return "", fmt.Errorf("%s holds no token; delete it, and the server's next start or reload makes a new one", path)
+	}
+	return token, nil
+}
+
+// ErrNoHome reports that the user has no private token, and nowhere to write one.
+var ErrNoHome = errors.New("cannot keep a private token in this user's configuration directory")
+
+// EnsurePrivateToken returns this user's private token, and makes it if there is none. Processes that call it at the
+// same moment all get the same one.
+func EnsurePrivateToken() (Token, error) {
+	token, err := FindPrivateToken()
+	if token != "" || err != nil {
+		return token, err
+	}
+	if err := createPrivateToken(); err != nil {
+		return "", fmt.Errorf("%w: %w; set HOME or XDG_CONFIG_HOME to a directory that this user can write "+
+			"(in a systemd unit: StateDirectory=hushknn and Environment=HOME=/var/lib/hushknn)", ErrNoHome, err)
+	}
+	return FindPrivateToken()
+}
+
+// createPrivateToken writes the token's file, unless another process has. The lock keeps writers apart. Readers need
+// none, because the file takes its name only when it is whole.
+func createPrivateToken() error {
+	path, err := PrivateTokenPath()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var secret [32]byte
+	rand.Read(secret[:])
+	return disk.Replace(path, func(w io.Writer) error {
+		_, err := fmt.Fprintf(w, "%x\n", secret)
+		return err
+	})
+}
