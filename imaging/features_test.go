@@ -76,10 +76,46 @@ func save(t testing.TB, name string, img image.Image) string {
 }
 
 func scenes(t testing.TB, name string, width, height int) (paths []string) {
-	for seed := range uint64(minSample) {
+	for seed := range uint64(MinSample) {
 		paths = append(paths, save(t, name, scene(seed, width, height)))
 	}
 	return paths
+}
+
+// exactRanges returns each feature's very least and greatest value, which pins in use may hold.
+func exactRanges[T uint8 | float32](sample [][]T) ranges[T] {
+	r := make(ranges[T], len(sample[0]))
+	for j, v := range sample[0] {
+		r[j] = [2]T{v, v}
+		for _, row := range sample {
+			r[j] = [2]T{min(r[j][0], row[j]), max(r[j][1], row[j])}
+		}
+	}
+	return r
+}
+
+// exactModel returns an xray model of exact ranges.
+func exactModel(x xray, sample []string) []byte {
+	if !x.scaled() {
+		return nil
+	}
+	var bases [][]uint8
+	var fused [][]float32
+	for _, path := range sample {
+		m := x.measure(must(readPicture(path, x.side())))
+		bases = append(bases, m.base)
+		fused = append(fused, m.texture)
+	}
+	baseRanges := exactRanges(bases)
+	model := baseRanges.appendTo(nil)
+	if !x.hybrid {
+		return model
+	}
+	matrix := x.matrix()
+	for i, base := range bases {
+		fused[i] = append(matrix.project(baseRanges.scale(base)), fused[i]...)
+	}
+	return exactRanges(fused).appendTo(model)
 }
 
 // TestVectorsNeverChange fails if a CPU, a library or an edit changes any bit
@@ -99,11 +135,15 @@ func TestVectorsNeverChange(t *testing.T) {
 		"xray,projection=sparse,seed=7": "v1 f2e3d36fcafc3102",
 		"xray,paper,hybrid":             "v1 5e8f46d202692145",
 	} {
-		// How a codebook is fitted is free to change, since the pin carries it.
-		pin := &Pin{Features: features, Version: 1, Model: base64.StdEncoding.EncodeToString(codebook)}
-		if features != setHarrisSURF {
-			pin = must(Fit(t.Context(), must(ParseSettings(features)), sample))
+		// How a model is fitted is free to change, since the pin carries it.
+		var model []byte
+		switch set := must(ParseSettings(features)).featureSet().(type) {
+		case harrisSURF:
+			model = codebook
+		case xray:
+			model = exactModel(set, sample)
 		}
+		pin := &Pin{Features: features, Version: 1, Model: base64.StdEncoding.EncodeToString(model)}
 		e, hash := must(NewExtractor(pin)), sha256.New()
 		for _, path := range paths {
 			hash.Write(must(binary.Append(nil, binary.LittleEndian, vectorOf(e, path))))
@@ -169,7 +209,7 @@ func TestProjectionsKeepLengths(t *testing.T) {
 }
 
 func TestMinMaxScaling(t *testing.T) {
-	model := fitRanges([][]float32{{-1, 5, 7}, {4, 5, 3}, {0, 5, 4}}).appendTo(nil)
+	model := exactRanges([][]float32{{-1, 5, 7}, {4, 5, 3}, {0, 5, 4}}).appendTo(nil)
 	r, _, err := parseRanges[float32](model, 3)
 	if got := r.scale([]float32{1, 9, 100}); err != nil || !slices.Equal(got, []uint8{102, 0, 255}) {
 		t.Errorf("got %v, %v", got, err)

@@ -2,6 +2,7 @@ package imaging
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -56,14 +57,66 @@ func (harrisSURF) fit(ctx context.Context, sample []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	codebook, centre := make([]byte, 0, words*surf.Len), make([]float64, surf.Len)
+	return sharedWords(centres, chosen)
+}
+
+// sharedWords makes a codebook from the centres of clusters and each image's
+// descriptors. A word is the mean of its cluster, in which every image weighs
+// the same. A cluster from fewer than three images would show their patches, so
+// its place goes to a copy of an earlier word, which is never the first nearest.
+func sharedWords(centres *knn.Rows, images [][]uint8) ([]byte, error) {
+	index, err := knn.NewIndex(centres, knn.Space{})
+	if err != nil {
+		return nil, err
+	}
+	clusters := make([]descriptorSum, centres.Len()) // of each image's mean
+	for _, descriptors := range images {
+		nearest, err := index.Search(knn.RowsOf(surf.Len, descriptors), 1)
+		if err != nil {
+			return nil, err
+		}
+		own := make([]descriptorSum, len(clusters))
+		for i, word := range nearest {
+			var descriptor [surf.Len]float64
+			widen(descriptor[:], descriptors[i*surf.Len:][:surf.Len])
+			own[word.Row].add(descriptor)
+		}
+		for word := range own {
+			if own[word].count > 0 {
+				clusters[word].add(own[word].mean())
+			}
+		}
+	}
+	clusters = slices.DeleteFunc(clusters, func(c descriptorSum) bool { return c.count < fewestImages })
+	if len(clusters) == 0 {
+		return nil, errors.New("no three images have corners alike, so they give no codebook; try the photo features")
+	}
+	codebook := make([]byte, 0, words*surf.Len)
 	for word := range words {
-		centres.Row(word%centres.Len(), centre, nil)
-		for _, v := range centre {
+		for _, v := range clusters[word%len(clusters)].mean() {
 			codebook = append(codebook, uint8(math.Round(v)))
 		}
 	}
 	return codebook, nil
+}
+
+type descriptorSum struct {
+	count int
+	total [surf.Len]float64
+}
+
+func (s *descriptorSum) add(descriptor [surf.Len]float64) {
+	s.count++
+	for j, v := range descriptor {
+		s.total[j] += v
+	}
+}
+
+func (s *descriptorSum) mean() (mean [surf.Len]float64) {
+	for j, v := range s.total {
+		mean[j] = v / float64(s.count)
+	}
+	return mean
 }
 
 func (harrisSURF) load(codebook []byte) (describer, error) {

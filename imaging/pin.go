@@ -34,20 +34,22 @@ type describer func(p raster.Picture, vector []float64) error
 // A Pin is all that parties must share to compute the same vectors.
 //
 // With photo and plain xray it says nothing of any image. Otherwise Model is a
-// summary of the sample: mean patches for harris-surf, and for xray each
-// feature's least and greatest value. It holds no image's vector, but whoever
-// has an image may be able to tell that it was in the sample.
+// summary of the sample: mean patches for harris-surf, and for xray a rough
+// range of each feature. [Fit] puts no figure there that fewer than three images
+// determine. There are thousands of figures, though, so whoever has an image
+// may still find statistical evidence that it was in a small sample.
 type Pin struct {
 	Features string `toml:"features" json:"features" comment:"How an image becomes a vector."`
 	Version  int    `toml:"version" json:"version"`
 	Model    string `toml:"model,omitempty" json:"model,omitempty" comment:"The codebook or scaling, in base64. It summarises a sample of images."`
 }
 
-// A model is fitted on at most maxSample images. From fewer than minSample it
-// would describe the images themselves.
+// MinSample is the fewest images on which a model is fitted. From fewer it would describe the images themselves.
+const MinSample = 20
+
 const (
-	minSample = 20
-	maxSample = 500
+	maxSample    = 500 // images on which a model is fitted
+	fewestImages = 3   // behind any figure in a model
 )
 
 // Fit returns a pin for the settings. If they need a model, it reads up to 500
@@ -55,12 +57,12 @@ const (
 func Fit(ctx context.Context, settings Settings, paths []string) (*Pin, error) {
 	set := settings.featureSet()
 	pin := &Pin{Features: settings.String(), Version: set.version()}
-	if set.modelSize() == 0 {
+	if !settings.NeedsSample() {
 		return pin, nil
 	}
-	if len(paths) < minSample {
+	if len(paths) < MinSample {
 		return nil, fmt.Errorf("the %s features are fitted on a sample of at least %d images, not %d; photo and plain xray need none",
-			settings, minSample, len(paths))
+			settings, MinSample, len(paths))
 	}
 	model, err := set.fit(ctx, spread(paths, maxSample))
 	if err != nil {

@@ -3,22 +3,47 @@ package imaging
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 )
 
-// ranges holds the least and greatest value of each feature in a sample.
+// ranges holds the low and high end of each feature.
 type ranges[T uint8 | float32] [][2]T
 
-func fitRanges[T uint8 | float32](sample [][]T) ranges[T] {
+// fitRanges takes each feature's third least and third greatest value in a
+// sample, and has round move them outwards to a coarse grid. The very least and
+// greatest would each be one image's own, and so would show that it was there.
+func fitRanges[T uint8 | float32](sample [][]T, round func(low, high T) [2]T) ranges[T] {
 	r := make(ranges[T], len(sample[0]))
-	for j, v := range sample[0] {
-		r[j] = [2]T{v, v}
-	}
-	for _, row := range sample {
-		for j, v := range row {
-			r[j] = [2]T{min(r[j][0], v), max(r[j][1], v)}
+	values := make([]T, len(sample))
+	for j := range r {
+		for i, row := range sample {
+			values[i] = row[j]
 		}
+		slices.Sort(values)
+		r[j] = round(values[fewestImages-1], values[len(values)-fewestImages])
 	}
 	return r
+}
+
+// roundBytes moves the ends of a range outwards to multiples of 16, or to 255.
+func roundBytes(low, high uint8) [2]uint8 {
+	const step = 16
+	top := (int(high) + step - 1) / step * step
+	return [2]uint8{low / step * step, uint8(min(top, math.MaxUint8))}
+}
+
+// roundFloats moves the ends of a range outwards to multiples of a power of
+// two, of which the range spans 8 to 16. An empty range scales nothing, so it
+// need not say where it is.
+func roundFloats(low, high float32) [2]float32 {
+	if low == high {
+		return [2]float32{}
+	}
+	_, exponent := math.Frexp(float64(high) - float64(low))
+	step := math.Ldexp(1, exponent-4)
+	bottom := math.Floor(float64(low)/step) * step
+	top := math.Ceil(float64(high)/step) * step
+	return [2]float32{float32(bottom), float32(top)}
 }
 
 // scale maps each range onto 0 to 255, clipping what lies outside. A feature

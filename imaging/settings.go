@@ -126,6 +126,9 @@ func (s Settings) String() string {
 	return text
 }
 
+// NeedsSample reports whether the features have a model, which [Fit] learns from a sample.
+func (s Settings) NeedsSample() bool { return s.featureSet().modelSize() > 0 }
+
 func (s Settings) featureSet() featureSet {
 	switch s.set {
 	case setXRay:

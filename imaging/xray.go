@@ -120,14 +120,14 @@ func (x xray) fit(ctx context.Context, sample []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	baseRanges := fitRanges(bases)
+	baseRanges := fitRanges(bases, roundBytes)
 	model := baseRanges.appendTo(nil)
 	if x.hybrid {
 		matrix, fused := x.matrix(), make([][]float32, len(sample))
 		for i := range fused {
 			fused[i] = append(matrix.project(baseRanges.scale(bases[i])), textures[i]...)
 		}
-		model = fitRanges(fused).appendTo(model)
+		model = fitRanges(fused, roundFloats).appendTo(model)
 	}
 	return model, nil
 }
