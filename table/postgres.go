@@ -43,14 +43,11 @@ func openPostgres(ctx context.Context, source Source) (*stream, error) {
 	case source.Query == "":
 		return nil, fmt.Errorf("%s needs a query, such as --sql 'SELECT * FROM patients ORDER BY id'", source)
 	}
-	config, err := pgconn.ParseConfig(source.Path)
+	db, err := parseDatabase(source.Path)
 	if err != nil {
 		return nil, err
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = postgresTimeout
-	}
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	conn, err := db.connect(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
