@@ -19,17 +19,23 @@ func (r *Reader) newBatch() *Batch {
 	if r.decoder.id >= 0 {
 		batch.IDs = []string{}
 	}
+	if r.decoder.person >= 0 {
+		batch.People = []uint64{}
+	}
 	if r.decoder.keepCells {
 		batch.Header = r.Header()
 	}
 	return batch
 }
 
-// addText appends the labels, identifiers and cells of some rows of a part.
+// addText appends the labels, identifiers, people and cells of some rows of a part.
 func (r *Reader) addText(batch *Batch, p *part, lo, hi int) error {
 	d := r.decoder
 	if d.id >= 0 {
 		batch.IDs = append(batch.IDs, p.ids[lo:hi]...)
+	}
+	if d.person >= 0 {
+		batch.People = append(batch.People, p.people[lo:hi]...)
 	}
 	if d.keepCells {
 		batch.Records = append(batch.Records, p.records[lo:hi]...)
@@ -49,8 +55,12 @@ func (r *Reader) addText(batch *Batch, p *part, lo, hi int) error {
 func (r *Reader) addFeatures(batch *Batch, p *part, lo, hi, limit int) {
 	width, categories := batch.Rows.Width()
 	numbers := p.numbers[lo*width : hi*width]
-	for i := 0; p.filled > 0 && r.means != nil && i < len(numbers); i++ {
-		if math.IsNaN(numbers[i]) {
+	for i := 0; p.filled > 0 && i < len(numbers); i++ {
+		if !math.IsNaN(numbers[i]) {
+			continue
+		}
+		batch.Gaps = append(batch.Gaps, batch.Rows.Len()*width+i)
+		if r.means != nil {
 			numbers[i] = r.means[i%width]
 		}
 	}

@@ -23,6 +23,22 @@ func (s *stream) index() (map[string]int, error) {
 	return index, nil
 }
 
+// missingPerson says that a source lacks the column that identifies a person, and where that belongs.
+func (s *stream) missingPerson(name string) error {
+	place := fmt.Sprintf("%s has no column %s", s.name, quote(name))
+	remedy := "add it"
+	switch {
+	case s.unit == unitImage:
+		remedy = "add it to " + labelsFile + " in the folder, beside a column that names each image"
+	case s.dimensions > 0:
+		remedy = "add it beside the labels, which for base.npy go in base.labels.csv"
+	case len(s.header) > 0:
+		remedy = "add it to its columns, which are " + quoteAll(s.header)
+	}
+	err := fmt.Errorf("%s, which says whose each row is, so that one person's rows count as one; %s", place, remedy)
+	return &PlacedError{Place: place, err: err}
+}
+
 func (s *stream) missingColumn(name string) error {
 	if len(s.header) == 0 {
 		return fmt.Errorf("%s has no column %s; %s", s.name, quote(name), cmp.Or(s.advice, "it holds only vectors"))

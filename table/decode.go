@@ -20,6 +20,10 @@ type decoder struct {
 	width               int             // the cells up to the last named column
 	vectors             bool            // whether the schema is for vectors
 	keepCells           bool
+	person              int     // the cell from which Batch.People comes, or -1
+	bounds              []bound // of a query's numbers
+	noMeans             bool    // see Schema.NoMeans
+	spell               bool    // whether to fill part.spelt
 }
 
 // A field is a column of the schema, found in a stream.
@@ -35,8 +39,10 @@ type part struct {
 	positions       []int     // where each row is in the source
 	numbers         []float64 // NaN where missing
 	categories      []uint64
+	people          []uint64
 	labels, ids     []string
 	records         [][]string
+	spelt           []codedCell // every category in the part, at least once
 	filled, skipped int
 	recent          recentCodes // stale once the block's text is reused, so recycling clears it
 }
@@ -46,7 +52,11 @@ var spareParts = sync.Pool{New: func() any { return new(part) }}
 // recycle gives up a part's buffers.
 func (p *part) recycle() {
 	clear(p.labels)
-	*p = part{positions: p.positions[:0], numbers: p.numbers[:0], categories: p.categories[:0], labels: p.labels[:0]}
+	clear(p.spelt)
+	*p = part{
+		positions: p.positions[:0], numbers: p.numbers[:0], categories: p.categories[:0],
+		labels: p.labels[:0], people: p.people[:0], spelt: p.spelt[:0],
+	}
 	spareParts.Put(p)
 }
 
@@ -65,7 +75,13 @@ func newDecoder(s *stream, source Source, schema *Schema, role Role) (*decoder, 
 	d := &decoder{
 		stream: s, role: role, keepCells: source.KeepCells, vectors: schema.Dimensions > 0,
 		label: find(schema.Label), id: find(cmp.Or(source.ID, s.id)),
-		oddClasses: map[string]bool{},
+		oddClasses: map[string]bool{}, person: -1, noMeans: schema.NoMeans,
+	}
+	switch role {
+	case Data:
+		d.person = find(cmp.Or(schema.Person, source.ID))
+	case Queries:
+		d.bounds = schema.bounds()
 	}
 	for _, j := range index {
 		d.width = max(d.width, j+1)
@@ -77,6 +93,9 @@ func newDecoder(s *stream, source Source, schema *Schema, role Role) (*decoder, 
 	}
 	if d.label < 0 && schema.Label != "" && role == Data {
 		return nil, s.missingColumn(schema.Label)
+	}
+	if d.person < 0 && schema.Person != "" && role == Data {
+		return nil, s.missingPerson(schema.Person)
 	}
 	if schema.Dimensions > 0 || s.dimensions > 0 {
 		return d, d.findVector(schema, index)
@@ -110,15 +129,16 @@ func (d *decoder) skipText() {
 }
 
 // findVector checks a stream of vectors against the schema. In a table, it
-// takes the columns other than the label and identifier, in order.
+// takes the columns other than the label, the identifier and the person, in order.
 func (d *decoder) findVector(schema *Schema, index map[string]int) error {
 	s := d.stream
 	if schema.Dimensions == 0 {
 		return fmt.Errorf("%s holds vectors, but a table with named columns is expected", s.name)
 	}
 	if s.dimensions == 0 {
-		for _, j := range index {
-			if j != d.label && j != d.id {
+		person := Fold(schema.Person)
+		for name, j := range index {
+			if j != d.label && j != d.id && name != person {
 				d.numbers = append(d.numbers, field{cell: j, kind: Number})
 			}
 		}
@@ -224,15 +244,26 @@ func (d *decoder) add(p *part, r *row, layouts []int) error {
 		numbers = append(numbers, x)
 	}
 	for _, f := range d.categories {
-		code := p.recent.code(r.cells[f.cell], f.kind)
+		code, fresh := p.recent.code(r.cells[f.cell], f.kind)
+		if fresh && d.spell {
+			p.spelt = append(p.spelt, codedCell{cell: r.cells[f.cell], kind: f.kind, code: code})
+		}
 		if code == MissingCategory {
 			unknown++
 		}
 		categories = append(categories, code)
 	}
-	if d.role == Data && gaps+unknown == len(r.vector)+len(d.numbers)+len(d.categories) {
+	empty := gaps+unknown == len(r.vector)+len(d.numbers)+len(d.categories)
+	switch {
+	case d.role == Data && empty:
 		p.skipped++
 		return nil
+	case d.role == Queries && empty:
+		return s.rowError(r.position, errNoValues)
+	case d.role == Queries:
+		if err := d.checkQuery(r, numbers[len(p.numbers):], gaps); err != nil {
+			return err
+		}
 	}
 
 	p.numbers, p.categories, p.filled = numbers, categories, p.filled+gaps
@@ -242,6 +273,9 @@ func (d *decoder) add(p *part, r *row, layouts []int) error {
 	}
 	if d.id >= 0 {
 		p.ids = append(p.ids, strings.Clone(strings.TrimSpace(r.cells[d.id])))
+	}
+	if d.person >= 0 {
+		p.people = append(p.people, categoryCode(r.cells[d.person], Category))
 	}
 	if d.keepCells {
 		record := make([]string, len(s.header))

@@ -69,7 +69,15 @@ func TestTitlesWithoutALabelToLookFor(t *testing.T) {
 
 func TestOneColumnIsNotSplit(t *testing.T) {
 	schema := &Schema{Columns: []Column{{Name: "blood type", Kind: Category}}}
-	r, err := NewReader(strings.NewReader("blood type\nA pos\n\"\"\nB neg\n"), Source{Path: "body"}, schema, Queries)
+	const text = "blood type\nA pos\n\"\"\nB neg\n"
+	r, err := NewReader(strings.NewReader(text), Source{Path: "body"}, schema, Queries)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = r.Read(10)
+	refused(t, err, "body, line 3", "no values")
+
+	r, err = NewReader(strings.NewReader(text), Source{Path: "body"}, schema, Kept)
 	if err != nil {
 		t.Fatal(err)
 	}

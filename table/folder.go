@@ -31,32 +31,6 @@ func isFolder(path string) bool {
 	return isImage
 }
 
-// pinImages settles how the images in some folders become vectors.
-func pinImages(ctx context.Context, sources []Source, hints Hints) (*ImagePin, error) {
-	var settings imaging.Settings
-	if hints.Features != "" {
-		var err error
-		if settings, err = imaging.ParseSettings(hints.Features); err != nil {
-			return nil, err
-		}
-	}
-	var paths []string
-	for _, source := range sources {
-		if !isFolder(source.Path) {
-			return nil, fmt.Errorf("%s is not a folder of images, as %s is", source.Path, sources[0].Path)
-		}
-		f, err := listFolder(ctx, source.Path)
-		if err != nil {
-			return nil, err
-		}
-		paths = append(paths, f.paths...)
-	}
-	if len(paths) == 0 {
-		return nil, fmt.Errorf("%s holds no images; to read a table, name its file", sources[0].Path)
-	}
-	return imaging.Fit(ctx, settings, paths)
-}
-
 // openFolder opens a folder of images as a stream of vectors, made as want.images says.
 func openFolder(ctx context.Context, source Source, want request) (*stream, error) {
 	if want.images == nil {
@@ -77,15 +51,8 @@ func openFolder(ctx context.Context, source Source, want request) (*stream, erro
 		return nil, err
 	}
 
-	s := &stream{
-		name: source.Path, unit: unitImage, header: []string{"file"}, id: "file",
-		dimensions: extractor.Width(), rows: len(f.paths),
-		notation: f.notation, notes: f.notes, strays: f.strays, classes: f.oddClasses(),
-	}
-	if f.labels != nil {
-		s.label = cmp.Or(want.label, f.labelName, "label")
-		s.header, s.labels = append(s.header, s.label), f.labels
-	}
+	s := f.describe(source, want)
+	s.dimensions = extractor.Width()
 	step, done := func() {}, func() {}
 	next, inBlock := 0, min(imagesInBlock, 1+len(f.paths)/(4*runtime.GOMAXPROCS(0)))
 	s.next = func() (block, error) {
@@ -106,6 +73,41 @@ func openFolder(ctx context.Context, source Source, want request) (*stream, erro
 	return s, nil
 }
 
+// describe returns a stream that can be previewed, but has no vectors yet.
+func (f *folder) describe(source Source, want request) *stream {
+	s := &stream{
+		name: source.Path, unit: unitImage, header: []string{"file"}, id: "file", rows: len(f.paths),
+		notation: f.notation, notes: f.notes, strays: f.strays, classes: f.oddClasses(),
+	}
+	if f.labels != nil {
+		s.label = cmp.Or(want.label, f.labelName, "label")
+		s.labels = f.labels
+		s.header = append(s.header, s.label)
+	}
+	s.header = append(s.header, f.personNames...)
+	s.listing = func(visit func(*row) error) error {
+		for i := range f.paths {
+			if err := visit(&row{position: i + 1, cells: f.cells(i)}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return s
+}
+
+// cells returns what accompanies an image's vector.
+func (f *folder) cells(image int) []string {
+	cells := []string{f.names[image]}
+	if f.labels != nil {
+		cells = append(cells, f.labels[image])
+	}
+	if len(f.personNames) > 0 {
+		cells = append(cells, padded(f.personCells[image], len(f.personNames))...)
+	}
+	return cells
+}
+
 // block returns images first to end-1.
 func (f *folder) block(ctx context.Context, extractor *imaging.Extractor, first, end int, step func()) block {
 	return func(visit func(*row) error) error {
@@ -116,11 +118,7 @@ func (f *folder) block(ctx context.Context, extractor *imaging.Extractor, first,
 				return cmp.Or(all, err)
 			}
 			step()
-			cells := []string{f.names[i]}
-			if f.labels != nil {
-				cells = append(cells, f.labels[i])
-			}
-			if err := visit(&row{position: i + 1, cells: cells, vector: vector}); err != nil {
+			if err := visit(&row{position: i + 1, cells: f.cells(i), vector: vector}); err != nil {
 				return err
 			}
 		}

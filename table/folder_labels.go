@@ -1,9 +1,11 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path"
@@ -16,6 +18,9 @@ func (f *folder) label(source Source, want request) error {
 	switch {
 	case len(f.paths) == 0: // a site may hold no rows
 		f.labels = []string{}
+		if want.person != "" && Fold(want.person) != "file" {
+			f.personNames = []string{want.person}
+		}
 	case f.labelsPath != "":
 		return f.labelFromFile(source, want)
 	default:
@@ -52,6 +57,13 @@ func (f *folder) labelFromFolders(root string, want request) {
 	}
 }
 
+// hasClassFolders reports whether the sub-folders would give every image a label.
+func (f *folder) hasClassFolders() bool {
+	trial := folder{names: f.names}
+	trial.labelFromFolders("", request{})
+	return trial.labels != nil
+}
+
 // oddClasses returns the sub-folders whose names, such as NA, would mean a missing label in a table.
 func (f *folder) oddClasses() (classes []string) {
 	for _, label := range f.labels {
@@ -78,28 +90,44 @@ func (f *folder) labelFromFile(source Source, want request) error {
 		rows = slices.Insert(rows, 0, row{position: 1, cells: s.header})
 		s.header = positions(len(s.header))
 	}
-	labelColumn, err := findLabelColumn(s, fileColumn, want.label)
+	labelColumn, err := f.findLabelColumn(s, fileColumn, want)
 	if err != nil {
 		return err
 	}
-	if name := strings.TrimSpace(s.header[labelColumn]); !isDigits(name) && Fold(name) != "file" {
-		f.labelName = name
+	f.labels = make([]string, len(f.names))
+	f.notation = s.notation
+	if labelColumn >= 0 {
+		name := strings.TrimSpace(s.header[labelColumn])
+		if !isDigits(name) && Fold(name) != "file" {
+			f.labelName = name
+		}
 	}
+	personColumns := f.choosePersonColumns(s.header, fileColumn, labelColumn, want)
 
-	f.labels, f.notation = make([]string, len(f.names)), s.notation
 	absent := 0
 	for _, r := range rows {
-		file, label := r.cell(fileColumn), r.cell(labelColumn)
-		switch i, found := images.find(file); {
+		file := r.cell(fileColumn)
+		label := r.cell(labelColumn)
+		i, found := images.find(file)
+		switch {
 		case !found:
 			absent++
+			continue
 		case i == ambiguous:
-			return s.cellError(r.position, s.header[fileColumn], file, errors.New("fits several images; give its path within the folder"))
+			err = errors.New("fits several images; give its path within the folder")
 		case f.labels[i] != "" && classKey(f.labels[i]) != classKey(label):
-			return s.cellError(r.position, s.header[fileColumn], file, fmt.Errorf("is already labelled %s", quote(f.labels[i])))
+			err = fmt.Errorf("is already labelled %s", quote(f.labels[i]))
 		default:
 			f.labels[i] = label
+			err = f.setPersonCells(i, r, personColumns, want.person)
 		}
+		if err != nil {
+			return s.cellError(r.position, s.header[fileColumn], file, err)
+		}
+	}
+	if labelColumn < 0 {
+		f.labels = nil
+		f.labelFromFolders(source.Path, want)
 	}
 	if absent > 0 {
 		f.notes = append(f.notes, fmt.Sprintf("%s: rows that name no image in the folder: %d", s.name, absent))
@@ -107,8 +135,43 @@ func (f *folder) labelFromFile(source Source, want request) error {
 	return nil
 }
 
+// choosePersonColumns returns the columns of labels.csv that rows should carry, and records their names.
+func (f *folder) choosePersonColumns(header []string, fileColumn, labelColumn int, want request) (columns []int) {
+	taken := foldedSet([]string{"file", cmp.Or(want.label, f.labelName, "label")})
+	for j, name := range header {
+		if isBlank(name) || j == labelColumn || taken[Fold(name)] {
+			continue
+		}
+		// The files' own column identifies people only if images are named after them.
+		possible := want.findPerson && (j != fileColumn || namesPerson(name))
+		if possible || Fold(name) == Fold(want.person) {
+			columns = append(columns, j)
+			f.personNames = append(f.personNames, name)
+		}
+	}
+	f.personCells = make([][]string, len(f.names))
+	return columns
+}
+
+// setPersonCells gives an image its cells from a row of labels.csv. Two rows may not give it to different people.
+func (f *folder) setPersonCells(image int, r row, columns []int, person string) error {
+	earlier := f.personCells[image]
+	cells := make([]string, len(columns))
+	for k, j := range columns {
+		cells[k] = r.cell(j)
+		name := f.personNames[k]
+		isPerson := Fold(name) == Fold(person) || person == "" && namesPerson(name)
+		if earlier != nil && isPerson && categoryCode(earlier[k], Category) != categoryCode(cells[k], Category) {
+			return fmt.Errorf("is listed twice, and its %s differs; keep one row", quote(name))
+		}
+	}
+	f.personCells[image] = cells
+	return nil
+}
+
+// cell returns a cell, which is empty if the row is too short or j is negative.
 func (r row) cell(j int) string {
-	if j >= len(r.cells) {
+	if j < 0 || j >= len(r.cells) {
 		return ""
 	}
 	return r.cells[j]
@@ -121,7 +184,7 @@ func readLabels(name string, source Source, want request) (s *stream, rows []row
 	}
 	defer file.Close()
 	source.ID = ""
-	if s, err = openDelimited(file, 0, name, source, request{label: want.label, columns: []string{"file", "label"}}); err != nil {
+	if s, err = openDelimited(file, 0, name, source, request{label: want.label, person: want.person, columns: []string{"file", "label"}}); err != nil {
 		return nil, nil, err
 	}
 	for {
@@ -145,9 +208,11 @@ func readLabels(name string, source Source, want request) (s *stream, rows []row
 }
 
 // findLabelColumn returns the wanted column, or else the only one beside the
-// files, or else the one called label or class. A column is never taken for
-// another if both have names of their own.
-func findLabelColumn(s *stream, fileColumn int, wanted string) (int, error) {
+// files and the person, or else the one called label or class. A column is
+// never taken for another if both have names of their own. It returns -1 if
+// the file gives only people, and so leaves labels to the sub-folders.
+func (f *folder) findLabelColumn(s *stream, fileColumn int, want request) (int, error) {
+	wanted := want.label
 	index, err := s.index()
 	if err != nil {
 		return -1, err
@@ -155,6 +220,20 @@ func findLabelColumn(s *stream, fileColumn int, wanted string) (int, error) {
 	delete(index, Fold(s.header[fileColumn]))
 	if j, ok := index[Fold(wanted)]; ok {
 		return j, nil
+	}
+	delete(index, Fold(want.person))
+	if len(index) == 0 && foldedSet(s.header)[Fold(want.person)] {
+		return -1, nil
+	}
+	// A column named like a person is taken for the label only if nothing else can be.
+	others := maps.Clone(index)
+	maps.DeleteFunc(others, func(_ string, j int) bool { return namesPerson(s.header[j]) })
+	switch {
+	case len(others) == len(index), !want.findPerson && wanted == "":
+	case len(others) > 0:
+		index = others
+	case f.hasClassFolders():
+		return -1, nil
 	}
 	particular := wanted != "" && Fold(wanted) != "label"
 	for name, j := range index {

@@ -26,6 +26,10 @@ type folder struct {
 	labels     []string // for each image, blank if it has none; nil if none has
 	labelName  string   // as labels.csv calls its column
 	notation   notation // of labels.csv
+
+	// The columns of labels.csv that are, or may be, the person's.
+	personNames []string
+	personCells [][]string // for each image; nil if labels.csv omits it
 }
 
 func listFolder(ctx context.Context, root string) (*folder, error) {

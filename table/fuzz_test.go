@@ -30,6 +30,7 @@ func checkInput(t *testing.T, source Source, data []byte, hints Hints) {
 	equalAll(t, "numbers", loadedNumbers, numbers...)
 	equalAll(t, "categories", loadedCategories, categories...)
 	equalAll(t, "labels", loaded.Labels, inferred.Labels...)
+	equalAll(t, "gaps", loaded.Gaps, inferred.Gaps...)
 }
 
 func FuzzText(f *testing.F) {

@@ -170,7 +170,7 @@ func (r request) names(source Source) map[string]bool {
 	if source.NoHeader {
 		return nil
 	}
-	return foldedSet(append([]string{r.label, source.ID}, r.columns...))
+	return foldedSet(append([]string{r.label, r.person, source.ID}, r.columns...))
 }
 
 func foldedSet(names []string) map[string]bool {

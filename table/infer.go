@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 
@@ -18,6 +19,17 @@ type Inference struct {
 	Tables  []*Batch // one for each source, read as Data
 	Reports []Report
 	Notes   []string // what was left out, and why
+
+	// Person is the column that identifies a person, from which the Tables have
+	// their People. It is empty if there is none, or if it is unclear which it
+	// is. Schema.Person is left empty, so that the schema reads rows without it.
+	Person string
+
+	// What Publish needs besides.
+	person     personChoice
+	sources    []string          // the name of each of Tables
+	categories map[string]bool   // Hints.Categories, folded
+	spellings  map[uint64]string // the folded text of categories, by code
 }
 
 // Infer works out a schema from sources taken together and returns their rows,
@@ -28,8 +40,10 @@ func Infer(ctx context.Context, sources []Source, hints Hints) (*Inference, erro
 }
 
 // InferSchema is like Infer, but keeps no rows, so its memory is bounded. It
-// does not read vectors or images that could tell it nothing.
+// does not read vectors or images that could tell it nothing, and it does not
+// look for a column that identifies a person.
 func InferSchema(ctx context.Context, source Source, hints Hints) (schema *Schema, notes []string, err error) {
+	hints.NoPerson = hints.Person == ""
 	inference, err := infer(ctx, []Source{source}, hints, false)
 	if err != nil {
 		return nil, nil, err
@@ -40,7 +54,27 @@ func InferSchema(ctx context.Context, source Source, hints Hints) (schema *Schem
 // A draft is a source read before the classes and means are known.
 type draft struct {
 	*Reader
-	batch *Batch
+	batch     *Batch
+	spellings map[uint64]string // see Inference.spellings
+}
+
+// newDraft starts to read a sample. Its rows have People only if it has the person's column.
+func newDraft(ctx context.Context, s sample, schema *Schema, person string) (draft, error) {
+	reading := *schema
+	if _, ok := s.index[Fold(person)]; ok {
+		reading.Person = person
+	}
+	r, err := newReader(ctx, s.stream, s.source, &reading, Data)
+	if err != nil {
+		return draft{}, err
+	}
+	if reading.Person == "" {
+		r.decoder.person = -1 // not even Source.ID, which choosePerson has already weighed
+	}
+	r.schema = schema
+	r.learn = true
+	r.means = nil
+	return draft{Reader: r, spellings: map[uint64]string{}}, nil
 }
 
 func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*Inference, error) {
@@ -48,9 +82,12 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		return nil, errors.New("there is no table to read")
 	}
 	want := request{label: hints.Label, ignored: hints.Ignore, columns: slices.Concat(hints.Ignore, hints.Numbers, hints.Categories)}
+	want.person = hints.Person
+	want.findPerson = hints.Person == "" && !hints.NoPerson
 	if isFolder(sources[0].Path) {
 		var err error
-		if want.images, err = pinImages(ctx, sources, hints); err != nil {
+		want.images, err = pinImages(ctx, sources, hints, want)
+		if err != nil {
 			return nil, err
 		}
 	} else if hints.Features != "" {
@@ -68,7 +105,11 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 	if err := each(len(sources), func(i int) error { return samples[i].take(ctx, sources[i], want) }); err != nil {
 		return nil, err
 	}
-	schema, notes, err := outline(samples, hints)
+	person, err := choosePerson(samples, hints)
+	if err != nil {
+		return nil, err
+	}
+	schema, notes, err := outline(samples, hints, person)
 	if err != nil {
 		return nil, err
 	}
@@ -76,10 +117,11 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 
 	drafts := make([]draft, len(sources))
 	for i, s := range samples {
-		if drafts[i].Reader, err = newReader(ctx, s.stream, sources[i], schema, Data); err != nil {
+		drafts[i], err = newDraft(ctx, s, schema, person.column)
+		if err != nil {
 			return nil, err
 		}
-		drafts[i].learn, drafts[i].means = true, nil
+		drafts[i].decoder.spell = keepRows
 	}
 	err = each(len(drafts), func(i int) error {
 		if d := &drafts[i]; !keepRows && !hints.ScaleVectors && d.knownUnread() {
@@ -92,7 +134,10 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 	} else if err != nil {
 		return nil, err
 	}
-	inference := &Inference{Schema: schema, Notes: notes}
+	inference := &Inference{
+		Schema: schema, Notes: notes, Person: person.column,
+		person: person, categories: foldedSet(hints.Categories), spellings: map[uint64]string{},
+	}
 	if err := inference.pool(drafts, hints); err != nil {
 		return nil, err
 	}
@@ -145,10 +190,29 @@ func (d *draft) read(keepRows bool) error {
 		}
 		if keepRows {
 			d.addFeatures(d.batch, p, 0, p.rows, math.MaxInt)
+			d.addSpellings(p)
 		} else {
 			d.batch = d.newBatch()
 		}
 		p.recycle()
+	}
+}
+
+// Only common values are ever listed, so little is lost by bounding the memory that spellings take.
+const (
+	maxSpellings     = 1 << 18
+	maxSpellingBytes = 200
+)
+
+// addSpellings remembers the text of the categories in a part, of which rows keep only codes.
+func (d *draft) addSpellings(p *part) {
+	for _, c := range p.spelt {
+		if len(d.spellings) >= maxSpellings {
+			return
+		}
+		if _, known := d.spellings[c.code]; !known && len(c.cell) <= maxSpellingBytes {
+			d.spellings[c.code] = string(appendCategory(nil, c.cell, c.kind))
+		}
 	}
 }
 
@@ -159,6 +223,8 @@ func (in *Inference) pool(drafts []draft, hints Hints) error {
 	for _, d := range drafts {
 		report := d.Report()
 		in.Tables, in.Reports, rows = append(in.Tables, d.batch), append(in.Reports, report), rows+report.Rows
+		in.sources = append(in.sources, d.decoder.stream.name)
+		maps.Copy(in.spellings, d.spellings)
 		for j, m := range report.Moments {
 			moments[j] = moments[j].Merge(m)
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 )
@@ -22,54 +21,48 @@ type sample struct {
 	rows   int        // how many rows were looked at
 }
 
-// take opens a source and looks at its first rows. For a column that is empty
-// in all of them it looks further, within a bound.
+// take opens a source and looks at it.
 func (s *sample) take(ctx context.Context, source Source, want request) (err error) {
 	s.source = source
-	in, err := open(ctx, source, want)
+	s.stream, err = open(ctx, source, want)
 	if err != nil {
 		return err
 	}
-	s.stream = in
-	if s.index, err = in.index(); err != nil || in.dimensions > 0 {
+	return s.look(want)
+}
+
+// look gathers values from the first rows. For a column that is empty in all
+// of them it looks further, within a bound.
+func (s *sample) look(want request) (err error) {
+	in := s.stream
+	s.index, err = in.index()
+	if err != nil {
 		return err
 	}
 	s.values = make([][]string, len(in.header))
+	if len(in.header) == 0 || in.dimensions > 0 && !want.findPerson {
+		return nil
+	}
 	var pending []int // the columns still being sampled
 	for j := range in.header {
 		pending = append(pending, j)
 	}
-	limit := max(openingRows, min(sampleRows, 100*sampleRows/max(1, len(pending))))
-
-	var blocks []block
-	defer func() { in.unread(blocks...) }()
-	for len(pending) > 0 && len(blocks) < maxPeekBlocks {
-		b, err := in.next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
+	limit := max(openingRows, min(sampleRows, 100*sampleRows/len(pending)))
+	return in.preview(func(r *row) error {
+		for _, j := range pending {
+			if j < len(r.cells) {
+				s.add(j, r.cells[j])
+			}
 		}
-		blocks = append(blocks, b)
-		err = b(func(r *row) error {
-			for _, j := range pending {
-				if j < len(r.cells) {
-					s.add(j, r.cells[j])
-				}
-			}
-			if s.rows++; s.rows%limit == 0 {
-				pending = slices.DeleteFunc(pending, func(j int) bool { return len(s.values[j]) > 0 || isBlank(in.header[j]) })
-			}
-			if len(pending) == 0 {
-				return errEnough
-			}
-			return nil
-		})
-		if err != nil && !errors.Is(err, errEnough) {
-			return err
+		s.rows++
+		if s.rows%limit == 0 {
+			pending = slices.DeleteFunc(pending, func(j int) bool { return len(s.values[j]) > 0 || isBlank(in.header[j]) })
 		}
-	}
-	return nil
+		if len(pending) == 0 {
+			return errEnough
+		}
+		return nil
+	})
 }
 
 // add records a cell of column j, unless it is missing or just one more plain number.
@@ -84,7 +77,7 @@ func (s *sample) add(j int, cell string) {
 func (s *sample) notes() []string {
 	notes := s.stream.notes
 	for j, values := range s.values {
-		if isBlank(s.stream.header[j]) && len(values) > 0 {
+		if isBlank(s.stream.header[j]) && len(values) > 0 && s.stream.dimensions == 0 {
 			notes = append(notes, fmt.Sprintf("%s: column %d is left out: it has no name", s.stream.name, j+1))
 		}
 	}
@@ -93,7 +86,7 @@ func (s *sample) notes() []string {
 
 // outline decides which columns are features, and of what kinds. The schema
 // that it returns has no means, deviations or classes yet.
-func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err error) {
+func outline(samples []sample, hints Hints, person personChoice) (schema *Schema, notes []string, err error) {
 	first := samples[0].stream
 	schema = &Schema{Label: cmp.Or(hints.Label, first.label), Regress: hints.Regress, Dimensions: first.dimensions}
 	if schema.Label == "" && hints.Regress {
@@ -106,6 +99,9 @@ func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err
 	}
 	for _, s := range samples {
 		notes = append(notes, s.notes()...)
+	}
+	if len(person.rivals) > 0 {
+		notes = append(notes, person.doubt())
 	}
 	if first.dimensions > 0 {
 		return schema, notes, nil
@@ -122,6 +118,7 @@ func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err
 	for _, s := range samples {
 		ignored[Fold(s.source.ID)] = true
 	}
+	ignored[Fold(hints.Person)] = true
 	verdicts := make([]verdict, len(columns))
 	_ = each(len(columns), func(j int) error {
 		switch p := columns[j]; {
@@ -136,8 +133,11 @@ func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err
 			verdicts[j].kind = Number
 		case categories[p.key]:
 			verdicts[j].kind = Category
+		case person.identifiers[p.key]:
+			numeric, _ := p.numeric()
+			verdicts[j] = leftOut("an identifier", numeric)
 		default:
-			verdicts[j] = p.judge(j == 0 && len(columns) > 2)
+			verdicts[j] = p.judge(leads(j, columns))
 		}
 		return nil
 	})
@@ -157,6 +157,9 @@ func outline(samples []sample, hints Hints) (schema *Schema, notes []string, err
 	}
 	return schema, notes, nil
 }
+
+// leads reports whether column j is the first of several, which is where tables keep their row numbers.
+func leads(j int, columns []*profile) bool { return j == 0 && len(columns) > 2 }
 
 // profiles gathers the samples' columns by name, in the order in which they first appear.
 func profiles(samples []sample) []*profile {

@@ -27,6 +27,9 @@ type run struct {
 type verdict struct {
 	kind Kind
 	note string
+
+	// identifier says that the column is left out as one for its name or its text, and not as a count of the rows.
+	identifier bool
 }
 
 const (
@@ -46,8 +49,7 @@ func (p *profile) all() iter.Seq2[string, notation] {
 	}
 }
 
-// judge decides what a column is. leading says that it is the first of
-// several, which is where tables keep their row numbers.
+// judge decides what a column is. leading says that it stands where row numbers would.
 func (p *profile) judge(leading bool) verdict {
 	if p.count == 0 {
 		return verdict{note: fmt.Sprintf("is left out: it has no value in the first %d rows", p.rows)}
@@ -59,9 +61,11 @@ func (p *profile) judge(leading bool) verdict {
 	c := p.census()
 	switch {
 	case p.namedLike(identifierName) && 2*c.distinct > p.count:
-		return leftOut("an identifier", numeric)
+		v := leftOut("an identifier", numeric)
+		v.identifier = !p.namedLike(counterName)
+		return v
 	case numeric && p.namedLike(identifierName):
-		return verdict{Category, "is read as categories, since its name suggests codes; --number reads it as a quantity"}
+		return verdict{kind: Category, note: "is read as categories, since its name suggests codes; --number reads it as a quantity"}
 	case numeric && c.distinct == p.count && p.numbersRows():
 		return leftOut("an identifier", numeric)
 	case 2*c.numbers >= c.distinct:
@@ -75,7 +79,9 @@ func (p *profile) judge(leading bool) verdict {
 	case p.namedLike(proseName), p.count >= judgeRows && 2*c.distinct > p.count && c.words >= 3*p.count:
 		return leftOut("free text", false)
 	case p.count >= judgeRows && 10*c.distinct > 9*p.count:
-		return leftOut("an identifier", false)
+		v := leftOut("an identifier", false)
+		v.identifier = true
+		return v
 	}
 	return verdict{kind: Category}
 }
@@ -171,6 +177,7 @@ func (p *profile) namedLike(name func() *regexp.Regexp) bool { return name().Mat
 // These are compiled on first use, since every command pays for a package's initialisation.
 var (
 	identifierName = pattern(`(?i:(^|[ _.-])(id|uuid|guid|mrn|ssn|identifier)$|^id[ _.-]|^unnamed: 0$|^__index_level_)|[a-z]I[Dd]$`)
+	counterName    = pattern(`(?i)^(unnamed: 0$|__index_level_|(row|line)[ _.-]?id$)`)
 	proseName      = pattern(`(?i)(^|[ _.-])(comments?|notes|remarks?|description)$`)
 	localDate      = pattern(`^\d{1,4}[/.-]\d{1,2}[/.-]\d{2,4}($|[ T])`)
 	measure        = pattern(`^[-+]?(\p{Sc} ?-?[\d.,]+|[\d.,]+( ?[%\p{Sc}°]\pL?| [\pL/²³]{1,8}|[kmc]?[gml]))$`)

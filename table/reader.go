@@ -8,6 +8,7 @@ package table
 //  4. Missing numbers are filled in, and the parts join a Batch.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -44,7 +45,11 @@ type decoded struct {
 
 // Open starts reading a source against a schema. The caller must close the Reader.
 func Open(ctx context.Context, source Source, schema *Schema, role Role) (*Reader, error) {
-	s, err := open(ctx, source, schema.request())
+	want := schema.request()
+	if role == Data {
+		want.person = cmp.Or(schema.Person, source.ID)
+	}
+	s, err := open(ctx, source, want)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +106,7 @@ func (s *Schema) Encode(name string, header []string, records [][]string) (*Batc
 }
 
 func (s *Schema) request() request {
-	want := request{label: s.Label, table: s.Dimensions == 0, images: s.Images}
+	want := request{label: s.Label, person: s.Person, table: s.Dimensions == 0, images: s.Images}
 	for _, c := range s.Columns {
 		want.columns = append(want.columns, c.Name)
 	}
@@ -114,8 +119,12 @@ func newReader(ctx context.Context, s *stream, source Source, schema *Schema, ro
 		return nil, err
 	}
 	numbers, _ := schema.Width()
-	r := &Reader{ctx: ctx, schema: schema, decoder: d, learn: role == Kept, tallies: make([]tally, numbers)}
+	r := &Reader{ctx: ctx, schema: schema, decoder: d, tallies: make([]tally, numbers)}
+	r.learn = role == Kept || role == Data && source.AnyClass
 	r.means, _ = schema.Scaling()
+	if schema.NoMeans {
+		r.means = make([]float64, numbers)
+	}
 	r.window = 2 * runtime.GOMAXPROCS(0)
 	if !source.KeepCells { // kept cells point into their blocks
 		s.buffers = make([][]byte, r.window+1)
@@ -151,6 +160,10 @@ func (r *Reader) Read(limit int) (*Batch, error) {
 	if r.err != nil && (!errors.Is(r.err, io.EOF) || batch.Rows.Len() == 0) {
 		return nil, r.err
 	}
+	listed := len(r.schema.Classes)
+	if r.decoder.role == Data && len(r.Classes()) > listed {
+		batch.Unlisted = r.Classes()[listed:]
+	}
 	return batch, nil
 }
 
@@ -166,7 +179,7 @@ func (r *Reader) readAll() (*Batch, error) {
 func (r *Reader) Header() []string { return r.decoder.stream.header }
 
 // Classes returns what the labels read so far are indexes into: the schema's
-// classes, followed for Kept rows by those that were new.
+// classes, followed for Kept rows, or under Source.AnyClass, by those that were new.
 func (r *Reader) Classes() []string {
 	if r.classes == nil {
 		return r.schema.Classes

@@ -37,7 +37,7 @@ func TestRoles(t *testing.T) {
 	_, _, err := Load(t.Context(), sites(text + "5,icu,c\n")[0], testSchema())
 	refused(t, err, "site1.csv, line 6", `column "class"`, `"c" is not one of the declared classes ("a", "b")`)
 
-	r, batch = readAs(t, sites(text + "5,icu,c\n")[0], Queries)
+	r, batch = readAs(t, sites(strings.Replace(text, "NA,?", "NA,icu", 1) + "5,icu,c\n")[0], Queries)
 	equalAll(t, "queries", numbersOf(batch), 1, 2, 9, 9, 5)
 	equal(t, "their labels", fmt.Sprint(batch.Labels), "[1 NaN 0 0 NaN]")
 	equal(t, "undeclared", r.Report().Undeclared, 1)
@@ -119,7 +119,7 @@ func TestNewReaderTakesOnlyText(t *testing.T) {
 }
 
 func TestEncode(t *testing.T) {
-	batch, report, err := testSchema().Encode("request", []string{"Ward", "x"}, [][]string{{"icu", "3"}, {"", ""}})
+	batch, report, err := testSchema().Encode("request", []string{"Ward", "x"}, [][]string{{"icu", "3"}, {"day", ""}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,6 +127,8 @@ func TestEncode(t *testing.T) {
 	equal(t, "filled", report.Filled, 1)
 	_, _, err = testSchema().Encode("request", []string{"ward", "x"}, [][]string{{"icu", "3"}, {"icu", "three"}})
 	refused(t, err, `request, row 2, column "x": "three"`)
+	_, _, err = testSchema().Encode("request", []string{"ward", "x"}, [][]string{{"icu", "3"}, {"", ""}})
+	refused(t, err, "request, row 2", "no values")
 	_, _, err = testSchema().Encode("request", []string{"x"}, nil)
 	refused(t, err, `no column "ward"`)
 
@@ -139,4 +141,57 @@ func TestEncode(t *testing.T) {
 	refused(t, err, "missing value")
 	_, _, err = vectors.Encode("request", []string{"1"}, [][]string{{"0.5"}})
 	refused(t, err, "vectors of 2")
+}
+
+func TestGapsAreListed(t *testing.T) {
+	const rows, limit = 30_000, 777
+	var want []int
+	text := lines("x,ward,y,class", rows, func(i int) string {
+		switch {
+		case i%7 == 0:
+			want = append(want, 2*i+1)
+			return fmt.Sprint(i, ",icu,,a")
+		case i%11 == 0:
+			want = append(want, 2*i, 2*i+1)
+			return "?,icu,NA,a\n,,,a" // and a row that is skipped
+		}
+		return fmt.Sprint(i, ",,3,a")
+	})
+	in := mustInfer(t, byClass, sites(text)...)
+	equalAll(t, "inferred", in.Tables[0].Gaps, want...)
+	loaded, _, err := Load(t.Context(), sites(text)[0], in.Schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equalAll(t, "loaded", loaded.Gaps, want...)
+
+	r, err := Open(t.Context(), sites(text)[0], in.Schema, Data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	var got []int
+	for first := 0; first < rows; first += limit {
+		batch, err := r.Read(limit)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, gap := range batch.Gaps {
+			got = append(got, 2*first+gap)
+		}
+	}
+	equalAll(t, "read in batches", got, want...)
+}
+
+func TestUnlistedClasses(t *testing.T) {
+	source := sites("x,ward,class\n1,icu,z\n2,icu,B\n3,icu,c\n4,icu,Z\n")[0]
+	source.AnyClass = true
+	schema := testSchema()
+	batch, _, err := Load(t.Context(), source, schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equalAll(t, "labels", batch.Labels, 2, 1, 3, 2)
+	equalAll(t, "unlisted", batch.Unlisted, "z", "c")
+	equalAll(t, "the schema's classes", schema.Classes, "a", "b")
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/hushknn/hushknn/imaging"
 	"github.com/hushknn/hushknn/knn"
@@ -58,7 +59,7 @@ type Schema struct {
 	Classes []string `toml:"classes,omitempty" json:"classes,omitempty" comment:"Every label that a site may hold. A tied vote goes to the first."`
 	Regress bool     `toml:"regress,omitempty" json:"regress,omitempty" comment:"The label is a quantity, not a class."`
 	Person  string   `toml:"person,omitempty" json:"person,omitempty" comment:"The column that identifies a person, whose rows count as one. Queries need not have it."`
-	NoMeans bool     `toml:"no_means,omitempty" json:"no_means,omitempty" comment:"The columns have no means, so a query must give every number."`
+	NoMeans bool     `toml:"no_means,omitempty" json:"no_means,omitempty" comment:"No means are given to fill gaps with, so a query must give every number."`
 	Columns []Column `toml:"columns,inline,multiline,omitempty" json:"columns,omitempty" comment:"The features, matched by name. Kinds: number, date, category, boolean.\nA missing number takes its column's mean."`
 
 	Dimensions int       `toml:"dimensions,omitempty" json:"dimensions,omitempty" comment:"The length of each vector."`
@@ -82,10 +83,10 @@ func (s *Schema) Width() (numbers, categories int) {
 func (s *Schema) Scaled() bool { return s.Dimensions == 0 }
 
 // Space returns the space in which rows are compared. Standardising removes a
-// constant column. It leaves vectors alone if the schema has no Means.
+// constant column. It leaves rows alone if the schema gives no means.
 func (s *Schema) Space(metric knn.Metric, standardize bool) knn.Space {
 	space := knn.Space{Metric: metric}
-	if !standardize {
+	if !standardize || s.NoMeans {
 		return space
 	}
 	means, deviations := s.Scaling()
@@ -114,20 +115,24 @@ func (s *Schema) Scaling() (means, deviations []float64) {
 	return means, deviations
 }
 
-// SetScaling sets the means and deviations from one Moments for each of a row's numbers.
-func (s *Schema) SetScaling(moments []Moments) {
-	if s.Dimensions > 0 {
-		s.Means, s.Deviations = make([]float64, s.Dimensions), make([]float64, s.Dimensions)
-		for j, m := range moments {
-			s.Means[j], s.Deviations[j] = m.Mean, m.Deviation()
-		}
-	}
+// numericColumns returns the columns that are a row's numbers, in order.
+func (s *Schema) numericColumns() []*Column {
+	var columns []*Column
 	for j := range s.Columns {
-		if c := &s.Columns[j]; c.Kind.Numeric() {
-			c.Mean, c.Deviation = moments[0].Mean, moments[0].Deviation()
-			moments = moments[1:]
+		if s.Columns[j].Kind.Numeric() {
+			columns = append(columns, &s.Columns[j])
 		}
 	}
+	return columns
+}
+
+// numberNames returns a name for each of a row's numbers. Dimensions are named 1, 2, 3 and so on.
+func (s *Schema) numberNames() []string {
+	names := positions(s.Dimensions)
+	for _, c := range s.numericColumns() {
+		names = append(names, c.Name)
+	}
+	return names
 }
 
 // Validate checks a schema that was read from a file.
@@ -136,6 +141,9 @@ func (s *Schema) Validate() error {
 		return err
 	}
 	if err := s.validateColumns(); err != nil {
+		return err
+	}
+	if err := s.validatePerson(); err != nil {
 		return err
 	}
 	return s.validateLabel()
@@ -151,6 +159,10 @@ func (s *Schema) validateShape() error {
 		return errors.New("a schema for images needs dimensions, not columns")
 	case len(s.Means) != len(s.Deviations) || len(s.Means) != 0 && len(s.Means) != s.Dimensions:
 		return errors.New("means and deviations need one value for each dimension")
+	case !validMagnitude(s.Magnitude):
+		return errors.New("the magnitude is out of range")
+	case s.Magnitude != 0 && s.Dimensions == 0:
+		return errors.New("a table has a magnitude for each column, not one for all")
 	}
 	for j := range s.Means {
 		if !validScale(s.Means[j], s.Deviations[j]) {
@@ -173,8 +185,32 @@ func (s *Schema) validateColumns() error {
 			return fmt.Errorf("column %q has kind %q; use number, date, category or boolean", c.Name, c.Kind)
 		case !validScale(c.Mean, c.Deviation):
 			return fmt.Errorf("column %q has a mean or deviation out of range", c.Name)
+		case !validMagnitude(c.Magnitude):
+			return fmt.Errorf("column %q has a magnitude out of range", c.Name)
+		case c.Magnitude != 0 && !c.Kind.Numeric():
+			return fmt.Errorf("column %q is a %s, so it has no magnitude", c.Name, c.Kind)
+		case len(c.Values) > 0 && c.Kind.Numeric():
+			return fmt.Errorf("column %q is a %s, so it has no list of values", c.Name, c.Kind)
+		case slices.Contains(c.Codes(), MissingCategory):
+			return fmt.Errorf("column %q lists a missing value among its values", c.Name)
 		}
 		seen[name] = true
+	}
+	return nil
+}
+
+func (s *Schema) validatePerson() error {
+	if s.Person == "" {
+		return nil
+	}
+	person := Fold(s.Person)
+	switch {
+	case person == "":
+		return errors.New("the person's column has no name")
+	case person == Fold(s.Label):
+		return fmt.Errorf("column %q cannot be both the person and the label", s.Person)
+	case slices.ContainsFunc(s.Columns, func(c Column) bool { return Fold(c.Name) == person }):
+		return fmt.Errorf("column %q cannot be both the person and a feature", s.Person)
 	}
 	return nil
 }
@@ -202,6 +238,8 @@ func (s *Schema) validateLabel() error {
 	}
 	return nil
 }
+
+func validMagnitude(magnitude float64) bool { return magnitude >= 0 && magnitude <= MaxMagnitude }
 
 func validScale(mean, deviation float64) bool {
 	return math.Abs(mean) <= MaxMagnitude && deviation <= 2*MaxMagnitude &&

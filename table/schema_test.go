@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/json"
 	"math"
 	"reflect"
 	"strings"
@@ -24,6 +25,20 @@ func TestSchemaInTOML(t *testing.T) {
 	}
 }
 
+// Vaults store a schema's JSON, and handshakes hash it.
+func TestJSONNeverChanges(t *testing.T) {
+	for want, schema := range map[string]*Schema{
+		`{"label":"class","classes":["a","b"],"columns":[{"name":"x","kind":"number","mean":9,"deviation":1},{"name":"ward","kind":"category"}]}`: testSchema(),
+		`{"dimensions":1,"means":[2],"deviations":[3]}`: {Dimensions: 1, Means: []float64{2}, Deviations: []float64{3}},
+	} {
+		text, err := json.Marshal(schema)
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "JSON", string(text), want)
+	}
+}
+
 func TestValidate(t *testing.T) {
 	for word, spoil := range map[string]func(*Schema){
 		"either columns or dimensions": func(s *Schema) { s.Dimensions = 3 },
@@ -36,6 +51,15 @@ func TestValidate(t *testing.T) {
 		"between 1 and":                func(s *Schema) { s.Classes = nil },
 		"has no classes":               func(s *Schema) { s.Regress = true },
 		"needs a label":                func(s *Schema) { s.Label = "" },
+		"person and the label":         func(s *Schema) { s.Person = "Class" },
+		"person and a feature":         func(s *Schema) { s.Person = "ward" },
+		"column has no name":           func(s *Schema) { s.Person = " " },
+		"magnitude out of range":       func(s *Schema) { s.Columns[0].Magnitude = -1 },
+		"magnitude is out of range":    func(s *Schema) { s.Magnitude = math.NaN() },
+		"not one for all":              func(s *Schema) { s.Magnitude = 10 },
+		"has no magnitude":             func(s *Schema) { s.Columns[1].Magnitude = 10 },
+		"no list of values":            func(s *Schema) { s.Columns[0].Values = []string{"1"} },
+		"lists a missing value":        func(s *Schema) { s.Columns[1].Values = []string{"icu", "NA"} },
 		"one value for each":           func(s *Schema) { s.Means = []float64{1} },
 	} {
 		schema := testSchema()

@@ -30,8 +30,9 @@ type stream struct {
 	numeric, textless []bool
 
 	// A folder of images knows these once it is listed.
-	strays int      // see Report.Strays
-	labels []string // every row's label, so that a schema can be had without reading the rows
+	strays  int      // see Report.Strays
+	listing block    // every row's cells, without the cost of its vector
+	labels  []string // every row's label, so that a schema can be had without reading the rows
 
 	buffers [][]byte // see buffer
 
@@ -55,10 +56,14 @@ type row struct {
 // A request tells a format what the reader is looking for.
 type request struct {
 	label   string    // the label's column, if there is one
+	person  string    // the person's column, if it is known
 	columns []string  // other names that the header should have
 	ignored []string  // columns that are known not to be features
 	table   bool      // whether vectors would not do
 	images  *ImagePin // how to turn images into vectors
+
+	// findPerson says that the person's column is yet to be found, so every column that might be it is wanted.
+	findPerson bool
 }
 
 // blockBytes is about how much input a block should cover: enough to be worth a
@@ -117,10 +122,37 @@ func (b block) take(limit int) ([]row, error) {
 		rows = append(rows, row{position: r.position, cells: slices.Clone(r.cells)})
 		return nil
 	})
-	if errors.Is(err, errEnough) {
-		err = nil
+	return rows, unlessEnough(err)
+}
+
+// preview passes the stream's next rows to visit, and leaves them to be read
+// again. It stops when visit returns errEnough, or after maxPeekBlocks.
+func (s *stream) preview(visit func(*row) error) error {
+	if s.listing != nil {
+		return unlessEnough(s.listing(visit))
 	}
-	return rows, err
+	var blocks []block
+	defer func() { s.unread(blocks...) }()
+	for len(blocks) < maxPeekBlocks {
+		b, err := s.next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		blocks = append(blocks, b)
+		if err := b(visit); err != nil {
+			return unlessEnough(err)
+		}
+	}
+	return nil
+}
+
+func unlessEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
 }
 
 // buffer returns room for the bytes of the next block, which may ask only
@@ -164,16 +196,19 @@ type PlacedError struct {
 func (e *PlacedError) Error() string { return e.err.Error() }
 func (e *PlacedError) Unwrap() error { return e.err }
 
+func placed(place string, err error) error {
+	return &PlacedError{Place: place, err: fmt.Errorf("%s: %w", place, err)}
+}
+
 // rowError places an error in the source.
 func (s *stream) rowError(position int, err error) error {
-	place := fmt.Sprintf("%s, %s %d", s.name, s.unit, position)
-	return &PlacedError{place, fmt.Errorf("%s: %w", place, err)}
+	return placed(fmt.Sprintf("%s, %s %d", s.name, s.unit, position), err)
 }
 
 // cellError places an error, worded to follow the cell that it describes, in the source.
 func (s *stream) cellError(position int, column, cell string, err error) error {
 	place := fmt.Sprintf("%s, %s %d, column %s", s.name, s.unit, position, quote(column))
-	return &PlacedError{place, fmt.Errorf("%s: %s %w", place, quote(cell), err)}
+	return placed(place, fmt.Errorf("%s %w", quote(cell), err))
 }
 
 // positions returns the names of columns that have none: 1, 2, 3 and so on.

@@ -52,6 +52,8 @@ type Hints struct {
 	Numbers    []string // columns to read as numbers, whatever they look like
 	Categories []string // columns to read as categories, whatever they look like
 	Features   string   // how images become vectors; the default if empty
+	Person     string   // the column that identifies a person; it is looked for if empty
+	NoPerson   bool     // no column identifies a person, whatever the names suggest
 
 	// ScaleVectors records the mean and deviation of each dimension of vectors
 	// and images, which a schema otherwise goes without.
@@ -62,11 +64,12 @@ type Hints struct {
 type Role uint8
 
 const (
-	// Data rows need the schema's label. Those with no label or no features are skipped.
+	// Data rows need the schema's label and person. Those with no label or no features are skipped.
 	Data Role = iota
-	// Queries may lack a label, and are never skipped.
+	// Queries may lack a label, and are never skipped. One that no row can be
+	// nearest to is an error: see [Schema.CheckQueries].
 	Queries
-	// Kept rows are like Queries, but a new label makes a class: see [Reader.Classes].
+	// Kept rows may lack a label or every value, and a new label makes a class: see [Reader.Classes].
 	Kept
 )
 
@@ -108,7 +111,7 @@ type Batch struct {
 // A Report counts what has been read from a source.
 type Report struct {
 	Rows       int       // rows returned
-	Filled     int       // missing numbers that took their column's mean
+	Filled     int       // missing numbers that took their column's mean, or 0 under Schema.NoMeans
 	Skipped    int       // data rows with no label or no features
 	Strays     int       // files in a folder that are not images
 	Undeclared int       // queries whose label is none of the classes, so that no prediction can match it

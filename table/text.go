@@ -57,20 +57,37 @@ const MissingCategory = 0
 // exchanging them. Vaults store these codes: they must never change.
 func categoryCode(cell string, kind Kind) uint64 {
 	var buffer [64]byte
-	folded := appendFolded(buffer[:0], cell)
-	if meansMissing(folded) {
+	text := appendCategory(buffer[:0], cell, kind)
+	if len(text) == 0 {
 		return MissingCategory
+	}
+	return xxhash.Sum64(text)
+}
+
+// appendCategory appends, to an empty buffer, the one spelling that all forms
+// of a category share. For a missing value it appends nothing.
+func appendCategory(buffer []byte, cell string, kind Kind) []byte {
+	folded := appendFolded(buffer, cell)
+	if meansMissing(folded) {
+		return folded[:0]
 	}
 	folded = trimPointZero(folded)
 	if kind == Boolean {
 		switch string(folded) {
 		case "yes", "y", "t", "1":
-			return xxhash.Sum64String("true")
+			return append(folded[:0], "true"...)
 		case "no", "n", "f", "0":
-			return xxhash.Sum64String("false")
+			return append(folded[:0], "false"...)
 		}
 	}
-	return xxhash.Sum64(folded)
+	return folded
+}
+
+// A codedCell is a cell of a column of some kind, with its code.
+type codedCell struct {
+	cell string
+	kind Kind
+	code uint64
 }
 
 // recentCodes spares the folding and hashing of cells that have just been seen, as most categories have.
@@ -80,17 +97,21 @@ type recentCodes [256]struct {
 	code    uint64
 }
 
-// code returns categoryCode(cell, kind).
-func (r *recentCodes) code(cell string, kind Kind) uint64 {
+// code returns categoryCode(cell, kind), and whether it had to be worked out afresh.
+func (r *recentCodes) code(cell string, kind Kind) (code uint64, fresh bool) {
 	n := len(cell)
 	if n == 0 {
-		return MissingCategory
+		return MissingCategory, false
 	}
 	slot := &r[byte(n)*29+cell[0]*11+cell[n/2]*5+cell[n-1]]
-	if boolean := kind == Boolean; slot.cell != cell || slot.boolean != boolean {
-		slot.cell, slot.boolean, slot.code = cell, boolean, categoryCode(cell, kind)
+	boolean := kind == Boolean
+	fresh = slot.cell != cell || slot.boolean != boolean
+	if fresh {
+		slot.cell = cell
+		slot.boolean = boolean
+		slot.code = categoryCode(cell, kind)
 	}
-	return slot.code
+	return slot.code, fresh
 }
 
 // trimPointZero turns 7.0 into 7: exporters write a numeric code either way.

@@ -44,3 +44,9 @@ func HintFlags(flags *pflag.FlagSet) *table.Hints {
 	flags.StringVar(&h.Features, "features", "", "the `set` that turns images into vectors: photo (default), xray or harris-surf")
 	return &h
 }
+
+// PersonFlag adds --person and --no-person to a command whose rows are counted by person.
+func PersonFlag(flags *pflag.FlagSet, hints *table.Hints) {
+	flags.StringVar(&hints.Person, "person", "", "the `column` that identifies a person, whose rows count as one (default: found by its name)")
+	flags.BoolVar(&hints.NoPerson, "no-person", false, "no column identifies a person, so each row counts as one")
+}

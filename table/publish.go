@@ -1,0 +1,337 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	fewestPeople = 3  // behind any figure, class or value that is published
+	fewestSample = 30 // people in a sample from which anything is published
+	mostValues   = 64 // listed for one column
+)
+
+// PublishOptions say what a published schema needs, and what is given by hand.
+type PublishOptions struct {
+	// Standardize says that rows will be standardised, which takes means and deviations.
+	Standardize bool
+
+	// Figures replace the sample's, and are written as they are. A key is the
+	// name of a column, the number of a dimension from 1, or a regression's label.
+	Figures map[string]Figure
+
+	// Classes are listed whether or not the sample has them.
+	Classes []string
+}
+
+// Published is what may be told of a sample.
+type Published struct {
+	Schema *Schema
+
+	// LabelSize is the usual size of a regression's label: |mean| + deviation,
+	// rounded up to a power of two. It is 0 for classes.
+	LabelSize float64
+
+	// Notes tell whoever holds the sample what was kept back. They are not for other parties.
+	Notes []string
+}
+
+// Publish turns what [Infer] found in a sample into a schema for every party to
+// read. It leaves found as it is.
+//
+// The schema holds no figure, class or value that fewer than three people
+// determine, and its figures are rounded. A sample of fewer than 30 people gives
+// only the names and kinds of its columns, and all else must come from options.
+// This is a minimum cell size, not differential privacy: the schema does tell
+// roughly what the sample's people are like.
+func Publish(found *Inference, options PublishOptions) (*Published, error) {
+	people, err := newPopulation(found)
+	if err != nil {
+		return nil, err
+	}
+	schema := *found.Schema
+	schema.Columns = slices.Clone(schema.Columns)
+	schema.Person = found.Person
+	p := &publisher{Published: Published{Schema: &schema}, found: found, options: options, population: people}
+	if people.nobody > 0 {
+		p.notef("rows left out of the sample, since their %s is missing: %d", quote(found.Person), people.nobody)
+	}
+	steps := []func() error{p.readFigures, p.checkSize, p.publishClasses, p.publishCategories, p.publishNumbers}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	if schema.Regress {
+		p.publishLabelSize()
+	}
+	if err := schema.Validate(); err != nil {
+		return nil, err
+	}
+	return &p.Published, nil
+}
+
+// A publisher holds the work of one call of Publish.
+type publisher struct {
+	Published
+	found      *Inference
+	options    PublishOptions
+	population *population
+	byHand     map[string]Figure // options.Figures, under folded names
+}
+
+func (p *publisher) notef(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// small reports whether the sample has too few people to give anything but its columns.
+func (p *publisher) small() bool { return p.population.people < fewestSample }
+
+// figureNames returns the names of all that can have a figure.
+func (p *publisher) figureNames() []string {
+	names := p.Schema.numberNames()
+	if p.Schema.Regress {
+		names = append(names, p.Schema.Label)
+	}
+	return names
+}
+
+// readFigures checks the figures that are given by hand.
+func (p *publisher) readFigures() error {
+	names := p.figureNames()
+	known := foldedSet(names)
+	p.byHand = map[string]Figure{}
+	for _, name := range slices.Sorted(maps.Keys(p.options.Figures)) {
+		figure := p.options.Figures[name]
+		key := Fold(name)
+		_, twice := p.byHand[key]
+		switch {
+		case !known[key]:
+			return fmt.Errorf("--figures names %s, which is not a number or a date among the features; those are %s",
+				quote(name), cmp.Or(quoteAll(names), "none"))
+		case twice:
+			return fmt.Errorf("--figures names %s twice", quote(name))
+		case !validScale(figure.Mean, figure.Deviation):
+			return fmt.Errorf("--figures for %s: %w", quote(name), errFigureRange)
+		}
+		p.byHand[key] = figure
+	}
+	return nil
+}
+
+// notByHand returns those of some names that have no figure given by hand.
+func (p *publisher) notByHand(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, given := p.byHand[Fold(name)]
+		return given
+	})
+}
+
+// checkSize refuses a small sample from which something would have to be taken.
+func (p *publisher) checkSize() error {
+	if !p.small() {
+		return nil
+	}
+	s := p.Schema
+	size := fmt.Sprintf("the sample has %d of the %d people that it needs", p.population.people, fewestSample)
+	if s.Person != "" {
+		size += fmt.Sprintf(", counted by its column %s", quote(s.Person))
+	}
+	if s.Images != nil && s.Images.Model != "" {
+		return fmt.Errorf("%s, and the %s features are fitted on its images; use a larger sample, or photo or plain xray", size, s.Images.Features)
+	}
+
+	needed := p.figureNames()
+	if !p.options.Standardize {
+		needed = needed[s.Dimensions:] // unscaled vectors can go without a magnitude
+	}
+	var lacking []string
+	if names := p.notByHand(needed); len(names) > 0 {
+		lacking = append(lacking, "figures for "+quoteAll(names))
+	}
+	if p.classified() {
+		listed, _ := p.classes()
+		if len(listed) == 0 || len(listed) > len(newClassSet(p.options.Classes).names) {
+			lacking = append(lacking, "classes of "+quote(s.Label))
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s, so what is taken from it could give them away; use a larger one, "+
+		"or give every figure with --figures COL=MEAN,DEVIATION and every class with --class (still to give: %s)",
+		size, strings.Join(lacking, "; "))
+}
+
+func (p *publisher) classified() bool { return p.Schema.Label != "" && !p.Schema.Regress }
+
+// classes returns the classes that are given by hand or that enough people have, and how many others there are.
+func (p *publisher) classes() (listed []string, rare int) {
+	set := newClassSet(p.options.Classes)
+	counts := p.population.classes()
+	for class, name := range p.found.Schema.Classes {
+		_, given := set.byKey[classKey(name)]
+		if given || counts[class].people >= fewestPeople {
+			set.add(name)
+		} else {
+			rare++
+		}
+	}
+	sortClasses(set.names)
+	return set.names, rare
+}
+
+func (p *publisher) publishClasses() error {
+	if !p.classified() {
+		if len(p.options.Classes) > 0 {
+			return errors.New("--class applies only to a label that has classes")
+		}
+		return nil
+	}
+	listed, rare := p.classes()
+	if len(listed) == 0 {
+		return fmt.Errorf("no class of %s has three people in the sample; name the classes with --class, or pass --regress if it is a quantity",
+			quote(p.Schema.Label))
+	}
+	if rare > 0 {
+		p.notef("classes left out, since fewer than three people in the sample have them: %d; --class adds them", rare)
+	}
+	p.Schema.Classes = listed
+	return nil
+}
+
+// publishCategories lists each category's common values, and leaves out a column in which nearly every value is one person's.
+func (p *publisher) publishCategories() error {
+	_, width := p.Schema.Width()
+	if width == 0 {
+		return nil
+	}
+	counts := p.population.categories(width)
+	var kept []Column
+	for _, c := range p.Schema.Columns {
+		if c.Kind.Numeric() {
+			kept = append(kept, c)
+			continue
+		}
+		count := counts[0]
+		counts = counts[1:]
+		if c.Kind == Category && !p.found.categories[Fold(c.Name)] && isPersonal(count) {
+			p.notef("column %s is left out: people in the sample do not share its values, so it may identify them; --category keeps it", quote(c.Name))
+			continue
+		}
+		if !p.small() {
+			c.Values = p.commonValues(count, c.Kind)
+		}
+		kept = append(kept, c)
+	}
+	if len(kept) == 0 {
+		return errors.New(strings.Join(append([]string{"the sample has no column that can be a feature"}, p.Notes...), "; "))
+	}
+	p.Schema.Columns = kept
+	return nil
+}
+
+// isPersonal reports whether a column is over 90% distinct, when each person's values are counted once.
+func isPersonal(count headcount[uint64]) bool {
+	holders := 0
+	for _, heads := range count {
+		holders += heads.people
+	}
+	return holders == 0 || 10*len(count) > 9*holders
+}
+
+// commonValues returns the commonest values that three people and 1% of the sample have. They are sorted, so that no rank shows.
+func (p *publisher) commonValues(count headcount[uint64], kind Kind) []string {
+	holders := map[string]int{}
+	for code, heads := range count {
+		if heads.people < fewestPeople || 100*heads.people < p.population.people {
+			continue
+		}
+		text := p.found.spellings[code]
+		if utf8.ValidString(text) && categoryCode(text, kind) == code { // a file must be able to hold it, and to give its code back
+			holders[text] = heads.people
+		}
+	}
+	values := slices.SortedFunc(maps.Keys(holders), func(a, b string) int {
+		return cmp.Or(cmp.Compare(holders[b], holders[a]), cmp.Compare(a, b))
+	})
+	values = values[:min(len(values), mostValues)]
+	slices.Sort(values)
+	return values
+}
+
+// publishNumbers replaces the exact means and deviations that Infer found.
+func (p *publisher) publishNumbers() error {
+	names := p.Schema.numberNames()
+	shared := make([]Figure, len(names))
+	if !p.small() {
+		shared = p.population.figures(len(names))
+	}
+	if !p.options.Standardize && len(p.notByHand(names)) > 0 {
+		return p.publishMagnitudes(shared)
+	}
+
+	figures := p.Schema.rounded(shared)
+	var flat []string
+	for j, name := range names {
+		if figure, given := p.byHand[Fold(name)]; given {
+			figures[j] = figure
+		} else if figures[j].Deviation == 0 {
+			flat = append(flat, name)
+		}
+	}
+	if len(flat) > 0 && p.Schema.Dimensions > 0 {
+		return errors.New("no dimension varies among three people in the sample, so none can be standardised; use a larger sample, or --scale none")
+	}
+	for _, name := range flat {
+		p.notef("column %s gets no deviation, since fewer than three people in the sample vary in it; "+
+			"a site where it varies will be refused until the column gets --figures or --ignore", quote(name))
+	}
+	p.Schema.setFigures(figures)
+	return nil
+}
+
+// publishMagnitudes gives the schema no figures but those given by hand, and magnitudes in place of the others.
+func (p *publisher) publishMagnitudes(shared []Figure) error {
+	s := p.Schema
+	s.NoMeans = true
+	if s.Dimensions > 0 {
+		if len(p.notByHand(s.numberNames())) < s.Dimensions {
+			return errors.New("without standard scaling, --figures must give every dimension of the vectors, or none")
+		}
+		length := 0.0
+		for _, figure := range shared {
+			length = math.Hypot(length, figure.size())
+		}
+		s.Means = nil
+		s.Deviations = nil
+		s.Magnitude = magnitudeOf(length / math.Sqrt(float64(s.Dimensions)))
+		return nil
+	}
+	for j, c := range s.numericColumns() {
+		figure, given := p.byHand[Fold(c.Name)]
+		c.Mean = figure.Mean
+		c.Deviation = figure.Deviation
+		if !given {
+			c.Magnitude = magnitudeOf(shared[j].size())
+		}
+	}
+	return nil
+}
+
+func (p *publisher) publishLabelSize() {
+	figure, given := p.byHand[Fold(p.Schema.Label)]
+	if !given {
+		figure = RoundFigure(p.population.labelFigure())
+	}
+	if !given && figure.Deviation == 0 {
+		p.notef("fewer than three people in the sample vary in the label %s, so its size is a guess; --figures gives it", quote(p.Schema.Label))
+	}
+	p.LabelSize = ceilToPowerOfTwo(cmp.Or(math.Abs(figure.Mean)+figure.Deviation, 1))
+}
