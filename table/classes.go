@@ -22,11 +22,18 @@ func classKey(label string) string {
 type classSet struct {
 	names  []string
 	byKey  map[string]int
-	byCell map[string]int // spellings already met, which saves folding them again
+	byCell map[string]*labelCell // cells already met, which saves folding them again
+}
+
+// A labelCell is one way in which a source writes a class.
+type labelCell struct {
+	class int
+	label string // the name that it would give the class
+	rows  int
 }
 
 func newClassSet(names []string) *classSet {
-	c := &classSet{byKey: make(map[string]int, len(names)), byCell: map[string]int{}}
+	c := &classSet{byKey: make(map[string]int, len(names)), byCell: map[string]*labelCell{}}
 	for _, name := range names {
 		c.add(name)
 	}
@@ -51,24 +58,26 @@ var (
 
 // find returns the class of a cell. If open, it makes one for a new label.
 func (c *classSet) find(cell string, n notation, open bool) (int, error) {
-	class, ok := c.byCell[cell]
-	if ok {
-		return class, nil
+	if known := c.byCell[cell]; known != nil {
+		known.rows++
+		return known.class, nil
 	}
 	label := strings.TrimSpace(cell)
 	if x, ok := n.value(label); ok && n.comma && strings.Contains(label, ",") {
 		label = FormatNumber(x)
 	}
-	if open {
-		class = c.add(label)
-	} else if class, ok = c.byKey[classKey(label)]; !ok {
+	class, listed := c.byKey[classKey(label)]
+	if !listed && !open {
 		return 0, errUndeclared
+	}
+	if !listed {
+		class = c.add(label)
 	}
 	if class >= MaxClasses {
 		return 0, errManyClasses
 	}
 	if len(c.byCell) < 2*MaxClasses {
-		c.byCell[strings.Clone(cell)] = class
+		c.byCell[strings.Clone(cell)] = &labelCell{class: class, label: strings.Clone(label), rows: 1}
 	}
 	return class, nil
 }

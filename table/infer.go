@@ -30,6 +30,7 @@ type Inference struct {
 	sources    []string          // the name of each of Tables
 	categories map[string]bool   // Hints.Categories, folded
 	spellings  map[uint64]string // the folded text of categories, by code
+	labelRows  map[string]int    // how many rows spell their label in each way
 }
 
 // Infer works out a schema from sources taken together and returns their rows,
@@ -136,7 +137,8 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 	}
 	inference := &Inference{
 		Schema: schema, Notes: notes, Person: person.column,
-		person: person, categories: foldedSet(hints.Categories), spellings: map[uint64]string{},
+		person: person, categories: foldedSet(hints.Categories),
+		spellings: map[uint64]string{}, labelRows: map[string]int{},
 	}
 	if err := inference.pool(drafts, hints); err != nil {
 		return nil, err
@@ -231,6 +233,9 @@ func (in *Inference) pool(drafts []draft, hints Hints) error {
 		if d.classes != nil {
 			for _, name := range d.classes.names {
 				classes.add(name)
+			}
+			for _, cell := range d.classes.byCell {
+				in.labelRows[cell.label] += cell.rows
 			}
 		}
 	}

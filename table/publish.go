@@ -175,7 +175,7 @@ func (p *publisher) classified() bool { return p.Schema.Label != "" && !p.Schema
 func (p *publisher) classes() (listed []string, rare int) {
 	set := newClassSet(p.options.Classes)
 	counts := p.population.classes()
-	for class, name := range p.found.Schema.Classes {
+	for class, name := range p.usualSpellings() {
 		_, given := set.byKey[classKey(name)]
 		if given || counts[class].people >= fewestPeople {
 			set.add(name)
@@ -185,6 +185,20 @@ func (p *publisher) classes() (listed []string, rare int) {
 	}
 	sortClasses(set.names)
 	return set.names, rare
+}
+
+// usualSpellings returns the sample's classes as most rows spell them. Infer
+// spells each as its first row does, and a slip there would show that row's class.
+func (p *publisher) usualSpellings() []string {
+	classes := newClassSet(p.found.Schema.Classes)
+	rows := p.found.labelRows
+	for _, label := range slices.Sorted(maps.Keys(rows)) {
+		class := classes.add(label)
+		if rows[label] > rows[classes.names[class]] {
+			classes.names[class] = label
+		}
+	}
+	return classes.names
 }
 
 func (p *publisher) publishClasses() error {

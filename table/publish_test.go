@@ -233,6 +233,11 @@ func TestRareClassesAreNotListed(t *testing.T) {
 	refused(t, publishError(t, eachTheirOwn, byC, standard), "no class", "--class")
 }
 
+func TestClassesAreSpeltAsMostRowsHaveThem(t *testing.T) {
+	text := cohort(except("Low", "LOW.", "high ", "High", "High"))
+	equalAll(t, "classes", mustPublish(t, text, Hints{Label: "c"}, standard).Schema.Classes, "High", "Low")
+}
+
 func TestLabelSize(t *testing.T) {
 	regress := Hints{Label: "c", Regress: true}
 	spread := func(person, _ int) string { return fmt.Sprint(-90 - 20*(person%2)) }
