@@ -16,8 +16,13 @@ import (
 
 func openFixture(t *testing.T, name string) *Vault {
 	dir := filepath.Join("testdata", "format1")
-	v := open(t, clone(t, Config{Store: filepath.Join(dir, name), Key: filepath.Join(dir, "test-key.txt")}))
-	_, err := v.Verify(t.Context())
+	// Git does not keep a file private.
+	key, err := os.ReadFile(filepath.Join(dir, "test-key.txt"))
+	check(t, err)
+	config := Config{Store: filepath.Join(dir, name), Key: filepath.Join(t.TempDir(), "test.key")}
+	check(t, os.WriteFile(config.Key, key, 0o600))
+	v := open(t, clone(t, config))
+	_, err = v.Verify(t.Context())
 	check(t, err)
 	return v
 }

@@ -100,5 +100,5 @@ func (v *Vault) manifest(ctx context.Context, version int) (*manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseManifest(file, version, v.secret)
+	return parseManifest(file, version, v.secret())
 }

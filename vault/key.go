@@ -6,41 +6,39 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/hushknn/hushknn/internal/disk"
 	"github.com/hushknn/hushknn/internal/seal"
-	"github.com/hushknn/hushknn/vault/internal/store"
 )
 
 const (
-	keyPrefix   = "hushknn-vault-key-1:"
-	keyComment  = "# A hushknn vault key. Keep it secret and keep a copy: nothing else opens the vault.\n"
-	maxKeyBytes = 4096
+	keyPrefix  = "hushknn-vault-key-1:"
+	keyComment = "# A hushknn vault key. Keep it secret and keep a copy: nothing else opens the vault.\n"
 )
 
 // GenerateKey writes a new key to a file that only its owner can read. It never overwrites one.
 func GenerateKey(path string) error {
 	secret := seal.GenerateKey()
-	err := store.CreateSynced(path, []byte(keyComment+keyPrefix+hex.EncodeToString(secret[:])+"\n"))
+	err := disk.CreateSecret(path, []byte(keyComment+keyPrefix+hex.EncodeToString(secret[:])+"\n"))
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s already exists, and a vault may depend on it; choose another name", path)
 	}
 	return err
 }
 
+// readKey refuses a file that other users can read.
 func readKey(path string) (secret seal.Key, err error) {
-	f, err := os.Open(path)
+	file, err := disk.ReadSecret(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return secret, fmt.Errorf("there is no key file %s; 'vault keygen' makes one for a new vault", path)
 	} else if err != nil {
 		return secret, err
 	}
-	defer f.Close()
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(f, maxKeyBytes), unicode.BOMOverride(transform.Nop)))
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
 	if err != nil {
 		return secret, err
 	}
@@ -51,3 +49,10 @@ func readKey(path string) (secret seal.Key, err error) {
 	_, err = hex.Decode(secret[:], keys[0][1])
 	return secret, err
 }
+
+// A placeholder makes the struct that embeds it print as a word, by value or by pointer. A Vault cannot have the method
+// itself, since a receiver that is a value would copy its atomic fields.
+type placeholder struct{}
+
+// Format implements [fmt.Formatter].
+func (placeholder) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "(vault)") }

@@ -11,6 +11,7 @@ package vault
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -52,9 +53,11 @@ func (c *Config) start(stage string, total int) (advance func(n int), done func(
 
 // A Vault is safe for concurrent use, and any number of processes may use one store at once. Reads come from the version
 // that was newest at the last [Open], [Vault.Refresh] or write, or from a later one if a compaction has removed it.
+// It prints as a placeholder.
 type Vault struct {
+	placeholder
 	config  Config
-	secret  seal.Key
+	secret  func() seal.Key // a function, because fmt shows even an unexported field, and calls no method on it
 	store   store.Store
 	memory  memory
 	current atomic.Pointer[snapshot]
@@ -83,7 +86,7 @@ func connect(ctx context.Context, config Config) (*Vault, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Vault{config: config, secret: secret, store: s, memory: newMemory(config, s.Location())}, nil
+	return &Vault{config: config, secret: func() seal.Key { return secret }, store: s, memory: newMemory(config, s.Location())}, nil
 }
 
 // Close releases the store.
@@ -91,6 +94,13 @@ func (v *Vault) Close() error { return v.store.Close() }
 
 // Schema returns what the rows are, for reading queries with package table. The caller must not change it.
 func (v *Vault) Schema() *table.Schema { return v.current.Load().schema }
+
+// Version identifies the current version. It changes exactly when the Vault moves to another: in [Vault.Refresh], in a
+// write, or in a read that a compaction overtakes. It fetches nothing.
+func (v *Vault) Version() string {
+	s := v.current.Load()
+	return fmt.Sprintf("%d-%s", s.Version, s.hash)
+}
 
 // Refresh moves on to the newest version.
 func (v *Vault) Refresh(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"reflect"
 	"sync"
 	"time"
 
@@ -90,7 +91,7 @@ func (d *draft) commit(ctx context.Context, prepare func() error) error {
 }
 
 func (d *draft) publish(ctx context.Context) error {
-	file, err := d.seal(d.v.secret)
+	file, err := d.seal(d.v.secret())
 	if err != nil {
 		return err
 	}
@@ -144,4 +145,12 @@ func (d *draft) putJSON(ctx context.Context, value any) (ref, error) {
 		return ref{}, err
 	}
 	return d.put(ctx, content)
+}
+
+// putSettings gives the draft other settings than its base's, if they differ.
+func (d *draft) putSettings(ctx context.Context, base *snapshot, s settings) (err error) {
+	if !reflect.DeepEqual(s, base.settings) {
+		d.Settings, err = d.putJSON(ctx, s)
+	}
+	return err
 }

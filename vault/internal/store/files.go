@@ -34,19 +34,6 @@ func Lock(ctx context.Context, root *os.Root) (io.Closer, error) {
 	return lock, nil
 }
 
-// CreateSynced writes a file that only its owner can read, and that survives a power cut, unless the name is taken.
-func CreateSynced(path string, data []byte) error {
-	root, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := writeSynced(root, filepath.Base(path), 0o600, data); err != nil {
-		return err
-	}
-	return syncFolder(root.Name())
-}
-
 // ReplaceSynced writes a file whole or not at all. The caller must hold the directory's lock.
 func ReplaceSynced(root *os.Root, name string, data []byte) error {
 	_ = root.Remove(pendingName) // what a crash left; if it stays, the write fails
