@@ -2,7 +2,8 @@ package vault
 
 import (
 	"context"
-	"reflect"
+	"fmt"
+	"slices"
 
 	"github.com/hushknn/hushknn/table"
 )
@@ -15,9 +16,12 @@ const (
 )
 
 // Add appends the rows of a source, which must fit the vault's schema but may bring new classes. They are scaled as
-// the first rows were.
+// the first rows were, but for a column that was constant or had no values. If they vary in one, it takes its figures
+// from all the rows, the same commit partitions the whole vault afresh, and the receipt has a note of it. A column that
+// had no values joins [Vault.Schema], so queries must be read again.
 func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
-	if err := v.Refresh(ctx); err != nil {
+	mended, err := v.Mend(ctx)
+	if err != nil {
 		return Receipt{}, err
 	}
 	if keep, crowded := v.current.Load().crowded(); crowded {
@@ -35,6 +39,8 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 		in       *intake
 		takenFor ref
 		first    int
+		notes    []string
+		garbage  []string
 	)
 	defer func() {
 		if in != nil {
@@ -51,23 +57,28 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 			}
 			takenFor = base.Settings
 		}
-		if first = base.Next; in.rows.Len() == 0 {
+		first = base.Next
+		if in.rows.Len() == 0 {
 			return errUnchanged
 		}
 		if err := in.checkIDs(ctx, base); err != nil {
 			return err
 		}
-		if !reflect.DeepEqual(in.settings, base.settings) {
-			if d.Settings, err = d.putJSON(ctx, in.settings); err != nil {
-				return err
-			}
+		r, err := d.add(ctx, base, in)
+		if err != nil {
+			return err
 		}
-		return d.addIntake(ctx, in)
+		notes = r.notes
+		garbage = nil
+		if r.moved {
+			garbage, err = d.garbage(ctx)
+		}
+		return err
 	})
 	if err != nil {
 		return Receipt{}, err
 	}
-	return Receipt{Report: in.report, First: first}, nil
+	return Receipt{Report: in.report, First: first, Notes: slices.Concat(mended, notes, v.sweep(ctx, garbage))}, nil
 }
 
 // crowded reports whether it is time to merge, and how many segments to leave alone: the first, and any that dwarf
@@ -89,17 +100,56 @@ func (s *snapshot) crowded() (keep int, crowded bool) {
 	return keep, true
 }
 
-func (d *draft) addIntake(ctx context.Context, in *intake) error {
-	base, l := d.Next, &in.ledger
-	if d.Next += in.rows.Len(); d.Next > maxSerial {
-		return errFull
+// add gives an intake a segment of its own or, if it wakes a column, joins it to all the other rows.
+func (d *draft) add(ctx context.Context, base *snapshot, in *intake) (*refit, error) {
+	l, release, err := d.admit(ctx, in)
+	if err != nil {
+		return nil, err
 	}
-	if in.settings.Schema.Images != nil {
-		l = new(ledger)
-		defer l.spool.Close()
-		if err := d.putOriginals(ctx, in, l); err != nil {
-			return err
+	defer release()
+	wakes, err := in.wakes()
+	if err != nil {
+		return nil, err
+	}
+	r := &refit{settings: in.settings}
+	var all *contents
+	if wakes {
+		all, err = base.gather(ctx, base.segments)
+		if err != nil {
+			return nil, err
+		}
+		defer all.close()
+		if err := all.extend(ctx, base.Next, in.rows, l); err != nil {
+			return nil, err
+		}
+		r, err = all.refit(ctx, in.settings, d.Next)
+		if err != nil {
+			return nil, fmt.Errorf("nothing was added from %s: %w", in.source, err)
 		}
 	}
-	return d.addSegment(ctx, &in.settings, base, in.rows, l)
+	if err := d.putSettings(ctx, base, r.settings); err != nil {
+		return nil, err
+	}
+	if r.moved {
+		return r, d.replaceSegments(ctx, &r.settings, all)
+	}
+	return r, d.addSegment(ctx, &r.settings, base.Next, in.rows, l)
+}
+
+// admit gives an intake's rows their serials and uploads any original images. It returns the rows' ledger, which lasts
+// until release is called.
+func (d *draft) admit(ctx context.Context, in *intake) (l *ledger, release func(), err error) {
+	d.Next += in.rows.Len()
+	if d.Next > maxSerial {
+		return nil, nil, errFull
+	}
+	if in.settings.Schema.Images == nil {
+		return &in.ledger, func() {}, nil
+	}
+	l = new(ledger)
+	if err := d.putOriginals(ctx, in, l); err != nil {
+		l.spool.Close()
+		return nil, nil, err
+	}
+	return l, l.spool.Close, nil
 }

@@ -2,6 +2,7 @@ package vault
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ func (in *intake) adopt(header []string) (conform func(cells []string) []string)
 	}
 	mark := cmp.Or(report.Decimal, ".")
 	s.Decimal = cmp.Or(s.Decimal, mark)
-	// In a table of vectors, every column but the label and the id is part of the vector, and so has no place in the ledger.
+	// In a table of vectors, every column but the label, the id and the person is part of the vector, and so has no place in the ledger.
 	spread := s.Schema.Dimensions > 0 && len(header) >= s.Schema.Dimensions && report.Element == "" && s.Schema.Images == nil
 	if s.Header == nil && !spread {
 		s.Header = header
@@ -34,10 +35,16 @@ func (in *intake) adopt(header []string) (conform func(cells []string) []string)
 	for _, c := range s.Schema.Columns {
 		quantities[table.Fold(c.Name)] = c.Kind == table.Number
 	}
-	places, remark := make([]int, len(header)), make([]bool, len(header))
+	kindless := map[string]bool{} // these may yet prove to be quantities
+	for _, name := range s.Empty {
+		kindless[table.Fold(name)] = true
+	}
+	places := make([]int, len(header))
+	remark := make([]bool, len(header))
+	remarkFractions := make([]bool, len(header))
 	for j, name := range header {
 		key := table.Fold(name)
-		if spread && (key == "" || key != table.Fold(s.Schema.Label) && key != table.Fold(in.source.ID)) {
+		if spread && (key == "" || key != table.Fold(s.Schema.Label) && key != table.Fold(in.source.ID) && key != table.Fold(s.Schema.Person)) {
 			places[j] = -1
 			continue
 		}
@@ -46,12 +53,14 @@ func (in *intake) adopt(header []string) (conform func(cells []string) []string)
 		}
 		places[j], free[key] = free[key][0], free[key][1:]
 		remark[j] = quantities[key] && mark != s.Decimal
+		remarkFractions[j] = kindless[key] && mark != s.Decimal
 	}
+	fraction := regexp.MustCompile(`^\s*[-+]?\d*` + regexp.QuoteMeta(mark) + `\d+([eE][-+]?\d+)?\s*$`)
 	swapMarks := strings.NewReplacer(".", ",", ",", ".")
 	return func(cells []string) []string {
 		placed := make([]string, len(s.Header))
 		for j, cell := range cells[:min(len(cells), len(places))] {
-			if remark[j] {
+			if remark[j] || remarkFractions[j] && fraction.MatchString(cell) {
 				cell = swapMarks.Replace(cell)
 			}
 			if places[j] >= 0 {

@@ -16,7 +16,7 @@ import (
 type Receipt struct {
 	table.Report
 	First int      // the serial of the first row
-	Notes []string // which columns are not searched on, and why; they are kept all the same
+	Notes []string // which columns are kept but not searched on, and why, and which have begun to count
 }
 
 // Build makes a vault of a table, a vector file or a folder of images, in a store that holds none, and opens it.
@@ -50,6 +50,7 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 	if err != nil {
 		return Receipt{}, err
 	}
+	schema.Person = options.Hints.Person // so that a folder's labels.csv gives up that column too
 	in, err := v.take(ctx, reread(), settings{
 		Options: options.withDefaults(schema), Schema: schema,
 		Named: source.ID != "" || schema.Images != nil, IDColumn: source.ID, NoHeader: source.NoHeader,
@@ -61,10 +62,14 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 	if err := in.checkIDs(ctx, nil); err != nil {
 		return Receipt{}, err
 	}
+	woken, err := in.settle(ctx)
+	if err != nil {
+		return Receipt{}, err
+	}
 
 	id := make([]byte, vaultIDSize)
 	rand.Read(id)
-	d := &draft{manifest: manifest{Version: 1, vault: hex.EncodeToString(id)}, v: v}
+	d := &draft{manifest: manifest{Version: 1, Checked: true, vault: hex.EncodeToString(id)}, v: v}
 	err = d.commit(ctx, func() (err error) {
 		if err := v.checkExclusive(ctx); err != nil {
 			return err
@@ -72,7 +77,12 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 		if d.Settings, err = d.putJSON(ctx, in.settings); err != nil {
 			return err
 		}
-		if err := d.addIntake(ctx, in); err != nil {
+		l, release, err := d.admit(ctx, in)
+		if err != nil {
+			return err
+		}
+		defer release()
+		if err := d.addSegment(ctx, &in.settings, 0, in.rows, l); err != nil {
 			return err
 		}
 		if err := v.checkVacant(ctx); err != nil {
@@ -83,7 +93,27 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 	if errors.Is(err, ErrConflict) {
 		err = v.errExists()
 	}
-	return Receipt{Report: in.report, Notes: notes}, err
+	return Receipt{Report: in.report, Notes: append(notes, woken...)}, err
+}
+
+// settle lists a new vault's empty columns, and wakes what the schema missed. That was inferred from the labelled rows
+// alone, and the kinds of its columns from the first of them.
+func (in *intake) settle(ctx context.Context) (notes []string, err error) {
+	s := &in.settings
+	s.Empty, err = s.emptyColumns(s.spareColumns(), judgedValues, in.ledger.each)
+	if err != nil {
+		return nil, err
+	}
+	wakes, err := in.wakes()
+	if err != nil || !wakes {
+		return nil, err
+	}
+	r, err := in.refit(ctx, in.settings, in.rows.Len())
+	if err != nil {
+		return nil, err
+	}
+	in.settings = r.settings
+	return r.notes, nil
 }
 
 func (v *Vault) errExists() error {

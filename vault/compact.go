@@ -9,7 +9,12 @@ import (
 
 // Compact partitions the live rows afresh, as one segment, and removes from the store the deleted rows and whatever
 // else the vault no longer needs. It returns how many objects it removed.
-func (v *Vault) Compact(ctx context.Context) (removed int, err error) { return v.compact(ctx, 0) }
+func (v *Vault) Compact(ctx context.Context) (removed int, err error) {
+	if _, err := v.Mend(ctx); err != nil {
+		return 0, err
+	}
+	return v.compact(ctx, 0)
+}
 
 // compact merges all the segments but the first keep of them.
 func (v *Vault) compact(ctx context.Context, keep int) (removed int, err error) {
@@ -18,17 +23,8 @@ func (v *Vault) compact(ctx context.Context, keep int) (removed int, err error) 
 		if err := d.merge(ctx, base, min(keep, len(base.segments))); err != nil {
 			return err
 		}
-		// An object that is listed before the commit, and that the draft does not need, can never be needed: a writer
-		// that is still uploading it will find its version taken. So a commit is made even if nothing was merged.
-		next, err := v.load(ctx, &d.manifest)
-		if err != nil {
-			return err
-		}
-		needed, err := next.objects(ctx)
-		if err != nil {
-			return err
-		}
-		garbage, err = v.unneeded(ctx, needed)
+		// A commit is made even if nothing was merged, since only that makes the garbage safe to remove.
+		garbage, err = d.garbage(ctx)
 		return err
 	})
 	if err != nil {
@@ -38,6 +34,29 @@ func (v *Vault) compact(ctx context.Context, keep int) (removed int, err error) 
 		return 0, errors.Join(errors.New("the vault is compacted, but old objects are still in the store; compact it again"), err)
 	}
 	return len(garbage), nil
+}
+
+// garbage lists the objects that may be removed once a finished draft is committed. An object that is listed before the
+// commit, and that the draft does not need, can never be needed: a writer that is still uploading it will find its
+// version taken.
+func (d *draft) garbage(ctx context.Context) ([]string, error) {
+	next, err := d.v.load(ctx, &d.manifest)
+	if err != nil {
+		return nil, err
+	}
+	needed, err := next.objects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.v.unneeded(ctx, needed)
+}
+
+// sweep removes garbage after a write that has succeeded whether or not it can, and so reports a failure as a note.
+func (v *Vault) sweep(ctx context.Context, garbage []string) (notes []string) {
+	if err := v.remove(ctx, garbage); err != nil {
+		return []string{"old objects are still in the store, and 'vault compact' removes them: " + err.Error()}
+	}
+	return nil
 }
 
 func (d *draft) merge(ctx context.Context, base *snapshot, keep int) error {

@@ -66,6 +66,28 @@ func (s *snapshot) gather(ctx context.Context, segments []*segment) (_ *contents
 	return c, c.ledger.flush()
 }
 
+// extend appends later rows and their ledger, whose serials count from first.
+func (c *contents) extend(ctx context.Context, first int, rows *block.Pile, l *ledger) error {
+	shift := first - c.base
+	err := rows.Each(ctx, 1, func(b *block.Block) error {
+		for i := range b.Serials {
+			b.Serials[i] += uint32(shift)
+		}
+		return c.rows.Add(b)
+	})
+	if err != nil {
+		return err
+	}
+	err = l.each(func(e entry) error {
+		e.serial += shift
+		return c.ledger.add(e)
+	})
+	if err != nil {
+		return err
+	}
+	return c.ledger.flush()
+}
+
 // inOrder visits each row with its entry, in the order of their serials, all of which are below end.
 func (c *contents) inOrder(ctx context.Context, end int, visit func(e entry, b *block.Block, position int) error) error {
 	const sortBytes = 32 << 20

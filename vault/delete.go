@@ -14,6 +14,9 @@ func (v *Vault) Delete(ctx context.Context, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
+	if _, err := v.Mend(ctx); err != nil {
+		return err
+	}
 	return v.write(ctx, func(base *snapshot, d *draft) error {
 		serials := make(map[string]int, len(ids)) // -1 until found
 		for _, id := range ids {

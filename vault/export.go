@@ -35,7 +35,7 @@ func (v *Vault) ExportCSV(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	defer x.close()
-	return x.writeCSV(ctx, w)
+	return x.writeCSV(ctx, w, -1)
 }
 
 // delimiter keeps a table with decimal commas readable as one.
@@ -67,7 +67,9 @@ func (out verbatimCSV) write(cells []string) error {
 	return out.csv.Write(cells)
 }
 
-func (x export) writeCSV(ctx context.Context, w io.Writer) error {
+// writeCSV puts each row's id in the cell at idPlace, unless that is negative. Rows that were added with their ids in
+// another column have none there.
+func (x export) writeCSV(ctx context.Context, w io.Writer, idPlace int) error {
 	out := x.settings.newCSV(w)
 	record, vector := slices.Clone(x.settings.Header), make([]float64, x.schema.Dimensions)
 	for j := range vector {
@@ -81,6 +83,9 @@ func (x export) writeCSV(ctx context.Context, w io.Writer) error {
 	cells, numbers := record[:len(x.settings.Header)], record[len(x.settings.Header):]
 	err := x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
 		clear(cells[copy(cells, e.cells):])
+		if idPlace >= 0 {
+			cells[idPlace] = e.id
+		}
 		if len(vector) > 0 {
 			b.Rows.Row(position, vector, nil)
 		}
@@ -95,7 +100,8 @@ func (x export) writeCSV(ctx context.Context, w io.Writer) error {
 	return out.Flush()
 }
 
-// ExportImages saves the original files in a directory, and labels.csv too if their sub-folders do not give their labels.
+// ExportImages saves the original files in a directory, and labels.csv too if their sub-folders do not give their labels,
+// or if it named their people.
 func (v *Vault) ExportImages(ctx context.Context, dir string) error {
 	if v.Schema().Images == nil {
 		return errNoImages
@@ -122,7 +128,7 @@ func (s *snapshot) exportImages(ctx context.Context, folder *Folder) error {
 		if len(e.cells) < 2 { // its name and its label
 			return nil
 		}
-		needed = needed || !strings.HasPrefix(e.id, e.cells[1]+"/")
+		needed = needed || s.schema.Person != "" || !strings.HasPrefix(e.id, e.cells[1]+"/")
 		return out.write(e.cells)
 	})
 	if err != nil {

@@ -22,6 +22,14 @@ type entry struct {
 	file   []ref    // the parts of the original image
 }
 
+// cell returns the cell at a place in the vault's header. Those of columns that came after the row are empty.
+func (e entry) cell(place int) string {
+	if place < 0 || place >= len(e.cells) {
+		return ""
+	}
+	return e.cells[place]
+}
+
 // A page is an object that holds the entries from a serial on.
 type page struct {
 	First int `json:"first"`

@@ -29,8 +29,9 @@ type manifest struct {
 	Parent   string   `json:"parent,omitempty"` // the hash of the version before
 	Settings ref      `json:"settings"`
 	Segments []extent `json:"segments"`
-	Deleted  ref      `json:"deleted,omitzero"` // serials that the segments hold but that no longer count
-	Next     int      `json:"next"`             // the serial of the next row to be added
+	Deleted  ref      `json:"deleted,omitzero"`  // serials that the segments hold but that no longer count
+	Next     int      `json:"next"`              // the serial of the next row to be added
+	Checked  bool     `json:"checked,omitempty"` // that no column which varies is ignored; see mend.go
 
 	vault string // its random ID, in hexadecimal
 	hash  string // of the stored file

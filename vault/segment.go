@@ -28,6 +28,13 @@ func (d *draft) addSegment(ctx context.Context, s *settings, base int, rows *blo
 	return err
 }
 
+// replaceSegments makes one segment of all the draft's live rows.
+func (d *draft) replaceSegments(ctx context.Context, s *settings, all *contents) error {
+	d.Segments = nil
+	d.Deleted = ref{}
+	return d.addSegment(ctx, s, all.base, all.rows, &all.ledger)
+}
+
 // putRows partitions the rows. The blocks wait in a spool until all can be padded to the longest, and shuffled.
 func (d *draft) putRows(ctx context.Context, s *settings, rows *block.Pile, x *index) error {
 	var (

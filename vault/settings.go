@@ -95,12 +95,37 @@ type settings struct {
 	NoHeader bool     `json:"no_header,omitempty"`
 	Decimal  string   `json:"decimal,omitempty"` // the mark in those cells
 	Element  string   `json:"element,omitempty"` // how the vector files stored numbers
+
+	// Empty lists the columns of a table that are left out only for want of values. It is nil, and not merely empty,
+	// if the first release wrote the settings.
+	Empty []string `json:"empty"`
 }
 
 // maxSerial bounds the rows that may ever be added to one vault.
 const maxSerial = math.MaxInt32
 
 func (s *settings) space() knn.Space { return s.Schema.Space(s.Metric, s.Scaling == "standard") }
+
+// place returns where a column is in the header, or -1.
+func (s *settings) place(column string) int { return s.places([]string{column})[0] }
+
+// places is place for several columns.
+func (s *settings) places(columns []string) []int {
+	index := make(map[string]int, len(s.Header))
+	for place, name := range s.Header {
+		index[table.Fold(name)] = place
+	}
+	delete(index, "")
+	places := make([]int, len(columns))
+	for k, name := range columns {
+		place, found := index[table.Fold(name)]
+		if !found {
+			place = -1
+		}
+		places[k] = place
+	}
+	return places
+}
 
 func (s *settings) method() partition.Method {
 	if s.LSH == nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +37,9 @@ of them a query must fetch to reach the recall asked for.`,
 	flags.IntVar(&lsh.Functions, "functions", 0, "for lsh, the `number` of hash functions in a code (default 12)")
 	flags.IntVar(&lsh.Bits, "bits", 0, "for lsh, the `number` of bits from each (default 2, or 8 below 8 columns)")
 	flags.BoolVar(&lsh.PaperLookup, "paper-lookup", false, "for lsh, fetch one or two blocks a division, whatever the recall")
-	hints, sources := cli.HintFlags(flags), cli.SourceFlags(flags)
+	hints := cli.HintFlags(flags)
+	flags.StringVar(&hints.Person, "person", "", "the `column` that identifies a person: it is kept for a federation's site, and not searched on")
+	sources := cli.SourceFlags(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options.Hints = *hints
@@ -60,9 +61,7 @@ of them a query must fetch to reach the recall asked for.`,
 		if err != nil {
 			return err
 		}
-		for _, note := range receipt.Notes {
-			fmt.Fprintln(os.Stderr, note)
-		}
+		printNotes(receipt.Notes)
 		noteFilled(receipt.Report)
 		return errors.Join(printInfo(v), v.Close())
 	}

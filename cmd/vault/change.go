@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -28,6 +29,7 @@ func addCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		printNotes(receipt.Notes)
 		noteRead(receipt.Report)
 		fmt.Printf("Added %s, numbered from %d. The vault has %d.\n", count(receipt.Rows, "row"), receipt.First, v.Info().Rows)
 		return nil
@@ -55,6 +57,9 @@ func deleteCommand() *cobra.Command {
 		}
 		slices.Sort(ids)
 		ids = slices.Compact(ids)
+		if err := mend(cmd.Context(), v); err != nil {
+			return err
+		}
 		if err := v.Delete(cmd.Context(), ids); err != nil {
 			return err
 		}
@@ -63,6 +68,13 @@ func deleteCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&from, "from", "", "a `file` with an id on each line, or - for standard input")
 	return cmd
+}
+
+// mend does what a deletion or a compaction would do first anyway, so as to tell the user what changed.
+func mend(ctx context.Context, v *vault.Vault) error {
+	notes, err := v.Mend(ctx)
+	printNotes(notes)
+	return err
 }
 
 // readLines returns the lines of a file that are not blank.
@@ -90,6 +102,9 @@ func compactCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	onVault(cmd, func(v *vault.Vault, _ []string) error {
+		if err := mend(cmd.Context(), v); err != nil {
+			return err
+		}
 		removed, err := v.Compact(cmd.Context())
 		if err != nil {
 			return err

@@ -41,6 +41,9 @@ func infoCommand() *cobra.Command {
 	}
 	var asJSON bool
 	onVault(cmd, func(v *vault.Vault, _ []string) error {
+		if err := warnOfDoubt(cmd.Context(), v); err != nil {
+			return err
+		}
 		if !asJSON {
 			return printInfo(v)
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -18,6 +19,12 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"vault": main
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			if !strings.HasSuffix(env.WorkDir, "idle") {
+				return nil
+			}
+			return os.CopyFS(filepath.Join(env.WorkDir, "old"), os.DirFS("../../vault/testdata/format1"))
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"draw": draw,
 			"grid": grid,

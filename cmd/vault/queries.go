@@ -29,7 +29,11 @@ func onQueries(cmd *cobra.Command, k int, run func(*vault.Vault, queries) error)
 		cacheMiB uint16
 	)
 	config := onVault(cmd, func(v *vault.Vault, args []string) error {
-		q.source, q.schema = sources.Source(args[0]), v.Schema()
+		if err := warnOfDoubt(cmd.Context(), v); err != nil {
+			return err
+		}
+		q.source = sources.Source(args[0])
+		q.schema = v.Schema()
 		return run(v, q)
 	})
 	flags := cmd.Flags()

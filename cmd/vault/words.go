@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 
 	"github.com/hushknn/hushknn/table"
+	"github.com/hushknn/hushknn/vault"
 )
 
 func count(n int, noun string) string {
@@ -20,6 +22,21 @@ func size(bytes int64) string {
 		value, units = value/1000, units[1:]
 	}
 	return fmt.Sprintf("%.1f %s", value, units[0])
+}
+
+func printNotes(notes []string) {
+	for _, note := range notes {
+		fmt.Fprintln(os.Stderr, note)
+	}
+}
+
+// warnOfDoubt says if searches may be ignoring a column that varies.
+func warnOfDoubt(ctx context.Context, v *vault.Vault) error {
+	doubt, err := v.Doubt(ctx)
+	if doubt != "" {
+		fmt.Fprintln(os.Stderr, "warning:", doubt)
+	}
+	return err
 }
 
 func noteFilled(report table.Report) {

@@ -1,0 +1,146 @@
+package vault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// The first release never woke an idle column. Its manifests lack the member "checked", and it drops that member from
+// any vault that it writes to, so a version that has it is known to ignore no column that varies.
+
+// Mend makes every column count that an earlier release left ignored, though added rows vary in it, and says which. It
+// reads all the rows only if the vault has a column that was constant or empty, and does nothing to a version that this
+// release wrote. Add, Delete and Compact all start with it.
+func (v *Vault) Mend(ctx context.Context) (notes []string, err error) {
+	if err := v.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	if v.current.Load().Checked {
+		return nil, nil
+	}
+	var garbage []string
+	err = v.write(ctx, func(base *snapshot, d *draft) error {
+		notes = nil
+		garbage = nil
+		if base.Checked {
+			return errUnchanged
+		}
+		r, err := d.mend(ctx, base)
+		if err != nil {
+			return err
+		}
+		notes = r.notes
+		if r.moved {
+			garbage, err = d.garbage(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return append(notes, v.sweep(ctx, garbage)...), nil
+}
+
+func (d *draft) mend(ctx context.Context, base *snapshot) (*refit, error) {
+	d.Checked = true
+	s := base.settings
+	var err error
+	s.Empty, err = base.emptyAtBuild(ctx, math.MaxInt)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.Empty) == 0 && len(s.constants()) == 0 {
+		return &refit{settings: s}, d.putSettings(ctx, base, s)
+	}
+	all, err := base.gather(ctx, base.segments)
+	if err != nil {
+		return nil, err
+	}
+	defer all.close()
+	r, err := all.refit(ctx, s, d.Next)
+	if errors.Is(err, errUnreadable) {
+		// The rows are in the vault already. To refuse would stop even their deletion.
+		note := fmt.Sprintf("%v\nso the columns %q stay ignored; to have them count, export the rows, correct them and build again", err, s.Empty)
+		s.Empty = []string{}
+		r, err = all.refit(ctx, s, d.Next)
+		if err == nil {
+			r.notes = append(r.notes, note)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := d.putSettings(ctx, base, r.settings); err != nil {
+		return nil, err
+	}
+	if !r.moved {
+		return r, nil
+	}
+	return r, d.replaceSegments(ctx, &r.settings, all)
+}
+
+// emptyAtBuild returns settings.Empty. Where the first release wrote the settings, it works the list out from the rows
+// that the build took, reading at most so many pages of the ledger.
+func (s *snapshot) emptyAtBuild(ctx context.Context, pages int) ([]string, error) {
+	if s.settings.Empty != nil {
+		return s.settings.Empty, nil
+	}
+	spare := s.settings.spareColumns()
+	if len(spare) == 0 || len(s.segments) == 0 {
+		return []string{}, nil
+	}
+	first, err := s.v.manifest(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	seg := s.segments[0]
+	return s.settings.emptyColumns(spare, first.Next, func(visit func(entry) error) error {
+		for page := range slices.Chunk(seg.Pages[:min(pages, len(seg.Pages))], 1) {
+			if err := s.visitPages(ctx, seg, page, visit); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Doubt says which columns searches may be ignoring although they vary, until [Vault.Mend] has looked. It is empty
+// unless an earlier release wrote the current version, and fetches at most two manifests and one page of cells.
+func (v *Vault) Doubt(ctx context.Context) (string, error) {
+	return read(ctx, v, func(s *snapshot) (string, error) {
+		if s.Checked {
+			return "", nil
+		}
+		first, err := v.manifest(ctx, 1)
+		if err != nil {
+			return "", err
+		}
+		// A build measured all its rows but those with no label.
+		if s.Next == first.Next && !slices.ContainsFunc(s.segments, func(seg *segment) bool { return seg.Unlabelled > 0 }) {
+			return "", nil
+		}
+		names, err := s.emptyAtBuild(ctx, 1)
+		if err != nil {
+			return "", err
+		}
+		names = slices.Clone(names)
+		standard := s.settings.Scaling == "standard"
+		for _, column := range s.schema.Columns {
+			if standard && isConstant(column) {
+				names = append(names, column.Name)
+			}
+		}
+		constants := len(s.settings.constants())
+		const advice = "constant or empty when the vault was built, and searches ignore them even if other rows vary in them; 'vault compact' mends that"
+		switch {
+		case len(names) > 0:
+			return fmt.Sprintf("the columns %q were %s", names, advice), nil
+		case standard && constants > 0:
+			return fmt.Sprintf("%d of the dimensions were %s", constants, advice), nil
+		}
+		return "", nil
+	})
+}
