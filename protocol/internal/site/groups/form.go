@@ -1,0 +1,230 @@
+package groups
+
+import (
+	"iter"
+	"slices"
+)
+
+// form makes groups of the people who are in none.
+//
+// Those who have been served before are first grouped among themselves. New people then mostly make groups of their
+// own, which are whole cohorts, and so can give witnesses later.
+func (u *update) form() error {
+	known, newcomers := u.loose()
+	u.people = slices.Grow(u.people, len(u.members)-min(len(u.members), len(u.people)))
+	cohorts := u.cohortsOf(known)
+	for class := range u.Classes {
+		left := known[class]
+		if len(newcomers[class]) >= u.Size {
+			var err error
+			if left, err = u.formFrom(left, byWitnesses{update: u, cohorts: cohorts, ordered: true}); err != nil {
+				return err
+			}
+		}
+		last := byWitnesses{update: u, cohorts: cohorts, ordered: len(left) > 0, final: true}
+		if _, err := u.formFrom(append(newcomers[class], left...), last); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// loose returns the people who are in no average, by class: those with a record, and those without.
+func (u *update) loose() (known, newcomers [][]piece) {
+	known = make([][]piece, len(u.Classes))
+	newcomers = make([][]piece, len(u.Classes))
+	all := make([]*member, len(u.members)) // so that a piece needs no allocation
+	for i := range u.members {
+		m := &u.members[i]
+		all[i] = m
+		if m.record == noRecord {
+			newcomers[m.class] = append(newcomers[m.class], all[i:i+1:i+1])
+		} else if g := u.groupOf(m); g == nil || g.Withdrawn {
+			known[m.class] = append(known[m.class], all[i:i+1:i+1])
+		}
+	}
+	return known, newcomers
+}
+
+// cohortsOf returns the records, absent ones included, of each cohort that any of these people is in.
+func (u *update) cohortsOf(byClass [][]piece) map[int64][]int32 {
+	cohorts := make(map[int64][]int32)
+	for _, p := range slices.Concat(byClass...) {
+		cohorts[u.people[p[0].record].Cohort] = nil
+	}
+	for i := range u.people {
+		cohort := u.people[i].Cohort
+		if records, wanted := cohorts[cohort]; wanted {
+			cohorts[cohort] = append(records, int32(i))
+		}
+	}
+	return cohorts
+}
+
+// formFrom makes groups for as long as it can, and returns the people who are left.
+func (u *update) formFrom(people []piece, r byWitnesses) ([]piece, error) {
+	for {
+		r.accepted = nil
+		left, err := u.cluster(people, &r)
+		if err != nil || len(left) == len(people) {
+			return left, err
+		}
+		u.settle(r.accepted)
+		people = left
+	}
+}
+
+// byWitnesses is the rule by which new groups are made. Its pieces are single people.
+type byWitnesses struct {
+	*update
+	cohorts  map[int64][]int32
+	ordered  bool // whether any of the people has a record
+	final    bool // whether those who are left over would have to wait
+	accepted [][]part
+}
+
+// A part is the people of one cohort, or the new people, in a new group.
+type part struct {
+	inside  []*member
+	outside []int32 // the records of the rest of the cohort
+}
+
+func (r *byWitnesses) isOrdered() bool { return r.ordered }
+func (r *byWitnesses) takesRest() bool { return r.final }
+
+const noCohort = -1
+
+func (r *byWitnesses) cohortOf(m *member) int64 {
+	if m.record == noRecord {
+		return noCohort
+	}
+	return r.people[m.record].Cohort
+}
+
+// allows keeps a cohort's last person out of a group that counts on them as a witness's other half. It also keeps a
+// second witness of a cohort for a later group, where it will count.
+func (r *byWitnesses) allows(chosen []piece, next piece) bool {
+	cohort := r.cohortOf(next[0])
+	return cohort == noCohort || !slices.ContainsFunc(chosen, func(p piece) bool { return r.cohortOf(p[0]) == cohort })
+}
+
+// allowsExtra is like allows, for a group that will be the last.
+func (r *byWitnesses) allowsExtra(chosen []piece, next piece) bool {
+	return r.allows(chosen, next) || r.suffices(append(slices.Clip(chosen), next))
+}
+
+func (r *byWitnesses) suffices(chosen []piece) bool {
+	if !r.ordered {
+		return len(chosen) >= r.Size
+	}
+	inside := make(map[int64]int)
+	for _, p := range chosen {
+		inside[r.cohortOf(p[0])]++
+	}
+	witnesses := inside[noCohort]
+	for cohort, n := range inside {
+		if cohort != noCohort {
+			witnesses += min(n, len(r.cohorts[cohort])-n)
+		}
+	}
+	return witnesses >= r.Size
+}
+
+// canSuffice reports whether some of the people would make a group.
+func (r *byWitnesses) canSuffice(people iter.Seq[piece]) bool {
+	var chosen []piece
+	for p := range people {
+		cohort := r.cohortOf(p[0])
+		if cohort == noCohort || len(r.cohorts[cohort]) > 1 && r.allows(chosen, p) {
+			chosen = append(chosen, p)
+		}
+		if len(chosen) == r.Size {
+			return true
+		}
+	}
+	return false
+}
+
+// accept gives a group's people records, and parts each cohort into those who are in the group and those who are not.
+func (r *byWitnesses) accept(chosen []piece) {
+	var parts []part
+	for _, p := range chosen {
+		cohort := r.cohortOf(p[0])
+		i := slices.IndexFunc(parts, func(other part) bool { return r.cohortOf(other.inside[0]) == cohort })
+		if i < 0 {
+			i = len(parts)
+			parts = append(parts, part{inside: make([]*member, 0, r.Size), outside: slices.Clone(r.cohorts[cohort])})
+		}
+		parts[i].inside = append(parts[i].inside, p[0])
+		parts[i].outside = slices.DeleteFunc(parts[i].outside, func(record int32) bool { return record == p[0].record })
+	}
+	for _, part := range parts {
+		if cohort := r.cohortOf(part.inside[0]); cohort != noCohort {
+			r.cohorts[cohort] = part.outside
+		}
+		cohort := r.newCohort()
+		for _, m := range part.inside {
+			if m.record == noRecord {
+				r.enrol(m)
+			}
+			r.people[m.record].Cohort = cohort
+		}
+	}
+	r.accepted = append(r.accepted, parts)
+}
+
+// settle averages new groups, in the columns that have witnesses enough.
+func (u *update) settle(accepted [][]part) {
+	// Averaging changes the records, so every group's witnesses are counted first.
+	witnessed := make([]bool, len(accepted)*u.width)
+	eachRun(len(accepted), func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			for j := range u.width {
+				witnessed[i*u.width+j] = u.witnesses(accepted[i], j) >= u.Size
+			}
+		}
+	})
+
+	first := len(u.groups)
+	u.groups = append(u.groups, make([]group, len(accepted))...)
+	u.byGroup = append(u.byGroup, make([][]*member, len(accepted))...)
+	eachRun(len(accepted), func(lo, hi int) {
+		a := u.newAverager()
+		for i := lo; i < hi; i++ {
+			var members []*member
+			for _, part := range accepted[i] {
+				members = append(members, part.inside...)
+			}
+			for _, m := range members {
+				u.people[m.record].Group = int32(first + i)
+			}
+			u.byGroup[first+i] = members
+			u.groups[first+i] = u.newGroup(members[0].class)
+			a.fill(&u.groups[first+i], members, func(j int) bool { return witnessed[i*u.width+j] })
+		}
+	})
+}
+
+// witnesses counts witnesses that share nobody, for column j of a new average. See the package's comment.
+func (u *update) witnesses(parts []part, j int) (n int) {
+	for _, part := range parts {
+		var inside, outside int
+		for _, record := range part.outside {
+			if !u.people[record].wasLeftOut(j) {
+				outside++
+			}
+		}
+		for _, m := range part.inside {
+			if outside > 0 && m.marks[j] != 0 && !u.people[m.record].wasLeftOut(j) {
+				inside++
+			}
+		}
+		n += max(u.newValues(part.inside, j), min(inside, outside))
+	}
+	return n
+}
+
+func (p *person) wasLeftOut(j int) bool {
+	_, found := slices.BinarySearch(p.LeftOut, int32(j))
+	return found
+}

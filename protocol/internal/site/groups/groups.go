@@ -1,0 +1,150 @@
+package groups
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
+)
+
+// MaxSize bounds the size that may be asked for. Finding a group costs more the larger it is.
+const MaxSize = 100
+
+// ErrRegroup reports rows that may be the old ones in another guise. To group them as new people could give them away.
+var ErrRegroup = errors.New("the rows would be grouped anew")
+
+// Groups is a site's memory of whom it has served with whom. The zero value has served nobody.
+// It is not safe for concurrent use.
+type Groups struct {
+	Columns    []column // every column that has ever been served; others refer to these by position
+	Classes    []string // likewise
+	Cohorts    int64    // how many have been numbered
+	Unreplaced int      // how many more people have lately vanished than have come
+
+	people []person
+	groups []group
+}
+
+type column struct {
+	Name    string
+	Numeric bool
+	Unused  bool // the federation file no longer has it
+}
+
+// A person is the record of someone who has been in a group, or may be another's corrected row.
+type person struct {
+	ID     uint64   // the code of their identifier, or 0 if rows have none
+	Hash   uint64   // of all their rows, as last seen
+	Rows   []uint64 // the hash of each row, sorted, if they had several
+	Class  int32    // in which they count
+	Group  int32    // the last that they were in, or noGroup
+	Absent bool     // they were not in the last load
+
+	// Cohort is shared by people who have been in exactly the same averages, save in the columns that LeftOut lists.
+	Cohort int64
+	// LeftOut holds, sorted, the columns that an average of the person's group has served without them.
+	LeftOut []int32
+
+	// Marks has a mark for each column: of the value in their group's average, if it has one of theirs.
+	Marks []mark
+	// Past holds, sorted, the marks of other values that an average has held.
+	Past []mark
+	// Forgotten is the number of columns, from the first, in which Marks and Past may lack a value that was served.
+	// The marks of an absent person are deleted, since values can be guessed from them.
+	Forgotten int
+	// Behind says that their group's average holds a value that they no longer have.
+	Behind bool
+}
+
+const noGroup = -1
+
+// A group is a set of people, namely those whose records name it, and their average.
+type group struct {
+	Class  int32
+	Counts []int32 // for each column, how many people are in the average
+	Means  []float64
+	Shares []knn.Share // by column, then by code
+
+	// A withdrawn group keeps only its counts, and a digest by which the same members and values would be known again.
+	Withdrawn bool
+	Digest    uint64
+}
+
+// Terms say how rows are grouped.
+type Terms struct {
+	Schema *table.Schema
+	Space  knn.Space // in which people are near each other
+	Size   int       // the fewest people in a group, from 2 to MaxSize
+}
+
+// An update is one pass from the groups as they were to the groups of the rows as they are.
+type update struct {
+	*Groups
+	Terms
+	*source
+	members []member
+	byGroup [][]*member // the present people of each group
+}
+
+// Update brings the groups up to date with the rows, which were read under the terms' schema, and returns what may be
+// served. Save the groups before serving it. After an error the groups must be discarded.
+func (g *Groups) Update(rows *table.Batch, terms Terms) (*Served, error) {
+	if terms.Size < 2 || terms.Size > MaxSize {
+		return nil, fmt.Errorf("a group has 2 to %d people, not %d", MaxSize, terms.Size)
+	}
+	u := &update{Groups: g, Terms: terms}
+	u.source = g.read(rows, terms.Schema)
+	u.members = u.source.members()
+	if err := u.match(); err != nil {
+		return nil, err
+	}
+	u.chooseClasses()
+	u.withdraw()
+	u.renew()
+	if err := u.enlarge(); err != nil {
+		return nil, err
+	}
+	if err := u.form(); err != nil {
+		return nil, err
+	}
+	u.remember()
+	served := u.serve()
+	g.dropEmpty()
+	return served, nil
+}
+
+func (g *Groups) newCohort() int64 {
+	g.Cohorts++
+	return g.Cohorts
+}
+
+// enrol gives a member a record.
+func (u *update) enrol(m *member) {
+	m.record = int32(len(u.people))
+	u.people = append(u.people, person{Group: noGroup, Marks: m.marks})
+}
+
+// dropEmpty removes the groups that no record names.
+func (g *Groups) dropEmpty() {
+	named := make([]bool, len(g.groups))
+	for i := range g.people {
+		if at := g.people[i].Group; at != noGroup {
+			named[at] = true
+		}
+	}
+	moved := make([]int32, len(g.groups))
+	kept := g.groups[:0]
+	for at := range g.groups {
+		if named[at] {
+			moved[at] = int32(len(kept))
+			kept = append(kept, g.groups[at])
+		}
+	}
+	g.groups = kept
+	for i := range g.people {
+		if p := &g.people[i]; p.Group != noGroup {
+			p.Group = moved[p.Group]
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package groups
+
+import (
+	"slices"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
+)
+
+// Served is what a site may answer from, and what became of its rows.
+type Served struct {
+	// Batch has a row for each average. A cell that too few of its people have is 0, and is listed in Gaps.
+	*table.Batch
+	// Counts has an entry for each of the schema's classes and then for each unlisted one. A regression has one entry.
+	Counts []Count
+	// AverageOf gives, for each of the site's rows, the average that stands for it, or -1.
+	AverageOf []int32
+}
+
+// A Count says what became of the rows of one class.
+type Count struct {
+	People   int // who have a row of it that counts
+	Averages int
+	// Every row is served, waiting or withheld.
+	Served int
+	// Waiting rows will be served when other people have come, or been left by their groups.
+	Waiting int
+	// Withheld rows are of a class that has too few people or is not listed, or name no person, or belong to a person
+	// who counts in another class.
+	Withheld int
+	// Behind counts the served rows whose average has yet to take up a change to them.
+	Behind int
+}
+
+// serve returns the averages in the order of the groups, which is the order in which they were made.
+func (u *update) serve() *Served {
+	s := &Served{Batch: &table.Batch{Rows: knn.NewRows(u.Schema.Width()), Labels: []float64{}}}
+	s.Counts = make([]Count, len(u.classes)+len(u.rows.Unlisted))
+	s.AverageOf = slices.Repeat([]int32{-1}, len(u.hashes))
+	listed := make(map[int32]int) // the schema's class for each of the groups'
+	for i, class := range u.classes {
+		listed[class] = i
+	}
+
+	numbers := make([]float64, len(u.numbers))
+	for at, members := range u.byGroup {
+		g := &u.groups[at]
+		if g.Withdrawn || !u.hasCells(g) {
+			continue
+		}
+		for i, j := range u.numbers {
+			numbers[i] = g.Means[j]
+			if !u.shows(g, j) {
+				numbers[i] = 0
+				s.Gaps = append(s.Gaps, s.Rows.Len()*len(numbers)+i)
+			}
+		}
+		s.Rows.AppendAverage(numbers, u.sharesOf(g))
+		if s.Rows.Len() == 1 {
+			s.Rows.Grow(len(u.groups))
+		}
+		label := float64(listed[g.Class])
+		if u.label >= 0 {
+			label = g.Means[u.label]
+		}
+		s.Labels = append(s.Labels, label)
+
+		count := &s.Counts[listed[g.Class]]
+		count.Averages++
+		for _, m := range members {
+			for _, row := range m.rows {
+				s.AverageOf[row] = int32(len(s.Labels) - 1)
+			}
+			count.Served += len(m.rows)
+			if u.people[m.record].Behind {
+				count.Behind += len(m.rows)
+			}
+		}
+	}
+	u.countTheRest(s.Counts, listed)
+	return s
+}
+
+// shows reports whether enough people are behind column j of an average.
+func (u *update) shows(g *group, j int) bool { return int(g.Counts[j]) >= u.Size }
+
+// hasCells reports whether an average shows a feature and, in regression, its label.
+func (u *update) hasCells(g *group) bool {
+	shown := func(j int) bool { return u.shows(g, j) }
+	return (u.label < 0 || shown(u.label)) && (slices.ContainsFunc(u.numbers, shown) || slices.ContainsFunc(u.categories, shown))
+}
+
+// sharesOf returns an average's categories in the schema's order.
+func (u *update) sharesOf(g *group) []knn.Share {
+	var shares []knn.Share
+	for i, j := range u.categories {
+		if !u.shows(g, j) {
+			shares = append(shares, knn.Share{Category: i, Code: table.MissingCategory, Part: 1})
+			continue
+		}
+		at, _ := slices.BinarySearchFunc(g.Shares, j, func(s knn.Share, j int) int { return s.Category - j })
+		for ; at < len(g.Shares) && g.Shares[at].Category == j; at++ {
+			shares = append(shares, knn.Share{Category: i, Code: g.Shares[at].Code, Part: g.Shares[at].Part})
+		}
+	}
+	return shares
+}
+
+// countTheRest divides the rows that are not served into waiting and withheld.
+func (u *update) countTheRest(counts []Count, listed map[int32]int) {
+	for i := range u.members {
+		m := &u.members[i]
+		count := &counts[listed[m.class]]
+		count.People++
+		count.Waiting += len(m.rows)
+	}
+	seen := make(map[key]bool)
+	for row := range int32(len(u.hashes)) {
+		class := u.listedClass(row)
+		counts[class].Withheld++
+		if class < len(u.classes) {
+			continue
+		}
+		k := key{id: uint64(row), hash: uint64(class)}
+		if u.rows.People != nil {
+			k.id = u.rows.People[row]
+		}
+		if !seen[k] {
+			seen[k] = true
+			counts[class].People++
+		}
+	}
+	for i := range counts {
+		c := &counts[i]
+		c.Waiting -= c.Served
+		if c.People < u.Size {
+			c.Waiting = 0
+		}
+		c.Withheld -= c.Served + c.Waiting
+	}
+}

@@ -1,0 +1,201 @@
+package groups
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hushknn/hushknn/internal/parallel"
+	"github.com/hushknn/hushknn/table"
+)
+
+// A mark is a hash of a column's name and a value in it, by which a change is noticed. A missing value's is 0.
+// Two values that share a mark are taken for one, which can only hold an update back.
+type mark uint32
+
+// averaged is set on a record's mark while that value is in the average of the person's group.
+const averaged mark = 1
+
+func (m mark) value() mark      { return m &^ averaged }
+func (m mark) isAveraged() bool { return m&averaged != 0 }
+
+// A source is a site's rows, laid out by the columns and classes that the groups know.
+type source struct {
+	rows       *table.Batch
+	width      int     // how many columns the groups know
+	numbers    []int   // the column of each of a row's numbers
+	categories []int   // the column of each of a row's categories
+	label      int     // the column of a regression's label, or -1
+	classes    []int32 // the groups' class for each of the schema's; a regression has one
+
+	newColumns bool     // whether the last load had other columns
+	shared     []int    // the columns that both have
+	marks      []mark   // of each row in turn
+	hashes     []uint64 // of each row, class included
+}
+
+// read adds the schema's new columns and classes to the groups', and marks every cell.
+func (g *Groups) read(rows *table.Batch, schema *table.Schema) *source {
+	s := &source{rows: rows, label: -1}
+	s.findColumns(g, schema)
+	s.findClasses(g, schema)
+
+	seeds := make([]uint64, s.width)
+	for j, c := range g.Columns {
+		seeds[j] = xxhash.Sum64String(c.Name)
+	}
+	s.marks = make([]mark, rows.Rows.Len()*s.width)
+	s.hashes = make([]uint64, rows.Rows.Len())
+	eachRun(rows.Rows.Len(), func(lo, hi int) { s.markRows(lo, hi, seeds) })
+	return s
+}
+
+// eachRun covers 0 to n-1 with runs, on every core.
+func eachRun(n int, do func(lo, hi int)) {
+	const length = 2048
+	parallel.Each(parallel.Cores(), (n+length-1)/length, func(i int) { do(i*length, min((i+1)*length, n)) })
+}
+
+func (s *source) findColumns(g *Groups, schema *table.Schema) {
+	before := slices.Clone(g.Columns)
+	known := make(map[column]int)
+	for j, c := range before {
+		known[column{Name: c.Name, Numeric: c.Numeric}] = j
+		g.Columns[j].Unused = true
+	}
+	find := func(name string, numeric bool) int {
+		c := column{Name: table.Fold(name), Numeric: numeric}
+		j, ok := known[c]
+		if !ok {
+			g.Columns = append(g.Columns, c)
+			return len(g.Columns) - 1
+		}
+		if !before[j].Unused {
+			s.shared = append(s.shared, j)
+		}
+		g.Columns[j].Unused = false
+		return j
+	}
+	for j := range schema.Dimensions {
+		s.numbers = append(s.numbers, find("dimension "+strconv.Itoa(j+1), true))
+	}
+	for _, c := range schema.Columns {
+		if c.Kind.Numeric() {
+			s.numbers = append(s.numbers, find(c.Name, true))
+		} else {
+			s.categories = append(s.categories, find(c.Name, false))
+		}
+	}
+	if schema.Regress {
+		s.label = find(schema.Label, true)
+	}
+	s.width = len(g.Columns)
+	s.newColumns = !slices.Equal(before, g.Columns)
+	if s.width > len(before) {
+		g.widen()
+	}
+}
+
+// widen gives every record and average a missing cell for each new column.
+func (g *Groups) widen() {
+	for i := range g.people {
+		if p := &g.people[i]; !p.Absent {
+			p.Marks = padded(p.Marks, len(g.Columns))
+		}
+	}
+	for i := range g.groups {
+		at := &g.groups[i]
+		at.Counts = padded(at.Counts, len(g.Columns))
+		if !at.Withdrawn {
+			at.Means = padded(at.Means, len(g.Columns))
+		}
+	}
+}
+
+func padded[T any](s []T, length int) []T {
+	return append(slices.Clip(s), make([]T, length-len(s))...)
+}
+
+func (s *source) findClasses(g *Groups, schema *table.Schema) {
+	names := schema.Classes
+	if schema.Regress {
+		names = []string{""}
+	}
+	known := make(map[string]int32)
+	for class, name := range g.Classes {
+		known[table.Fold(name)] = int32(class)
+	}
+	for _, name := range names {
+		class, ok := known[table.Fold(name)]
+		if !ok {
+			class = int32(len(g.Classes))
+			g.Classes = append(g.Classes, name)
+		}
+		s.classes = append(s.classes, class)
+	}
+}
+
+// listedClass returns the position of a row's class in the schema, or beyond if it is not listed.
+func (s *source) listedClass(row int32) int {
+	if s.label >= 0 {
+		return 0
+	}
+	return int(s.rows.Labels[row])
+}
+
+func (s *source) marksOf(row int32) []mark {
+	return slices.Clip(s.marks[int(row)*s.width:][:s.width])
+}
+
+func (s *source) markRows(lo, hi int, seeds []uint64) {
+	numbers := make([]float64, len(s.numbers))
+	codes := make([]uint64, len(s.categories))
+	first, _ := slices.BinarySearch(s.rows.Gaps, lo*len(numbers))
+	gaps := s.rows.Gaps[first:]
+	for row := lo; row < hi; row++ {
+		s.rows.Rows.Row(row, numbers, codes)
+		marks := s.marksOf(int32(row))
+		var hash uint64
+		if class := s.listedClass(int32(row)); class < len(s.classes) {
+			hash = mix(uint64(s.classes[class]))
+		}
+		add := func(j int, value uint64) {
+			h := mix(seeds[j] ^ value)
+			hash += h
+			marks[j] = max(mark(h>>32).value(), 2)
+		}
+		for i, x := range numbers {
+			if len(gaps) > 0 && gaps[0] == row*len(numbers)+i {
+				gaps = gaps[1:]
+				continue
+			}
+			add(s.numbers[i], roundedBits(x))
+		}
+		for i, code := range codes {
+			if code != table.MissingCategory {
+				add(s.categories[i], code)
+			}
+		}
+		if s.label >= 0 {
+			add(s.label, roundedBits(s.rows.Labels[row]))
+		}
+		s.hashes[row] = hash
+	}
+}
+
+// roundedBits keeps as many bits of a number as a float32 would, so that an export in that type changes nothing.
+func roundedBits(x float64) uint64 {
+	const dropped = 29
+	bits := math.Float64bits(x + 0) // -0 + 0 is 0
+	return (bits + 1<<(dropped-1) - 1 + bits>>dropped&1) >> dropped
+}
+
+// mix is the finaliser of SplitMix64. Stored marks depend on it, so it must never change.
+func mix(x uint64) uint64 {
+	x += 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
