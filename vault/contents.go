@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/hushknn/hushknn/internal/spool"
 	"github.com/hushknn/hushknn/vault/internal/block"
-	"github.com/hushknn/hushknn/vault/internal/spool"
 )
 
 // contents are rows on their way into or out of a vault, set aside locally. Their serials count from base.

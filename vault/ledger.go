@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/hushknn/hushknn/internal/parallel"
-	"github.com/hushknn/hushknn/vault/internal/spool"
+	"github.com/hushknn/hushknn/internal/spool"
 )
 
 // An entry is what a search does not need of a row. A segment's ledger has one for each row, in order, in pages.

@@ -4,8 +4,8 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/hushknn/hushknn/internal/spool"
 	"github.com/hushknn/hushknn/table"
-	"github.com/hushknn/hushknn/vault/internal/spool"
 )
 
 // rereadable returns a function that yields the source any number of times. A stream is first set aside in a spool.

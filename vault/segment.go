@@ -6,9 +6,9 @@ import (
 
 	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/internal/seal"
+	"github.com/hushknn/hushknn/internal/spool"
 	"github.com/hushknn/hushknn/vault/internal/block"
 	"github.com/hushknn/hushknn/vault/internal/partition"
-	"github.com/hushknn/hushknn/vault/internal/spool"
 )
 
 // addSegment uploads rows and their ledger, with serials that count from base, and appends them to the draft.

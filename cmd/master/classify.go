@@ -30,6 +30,9 @@ func classifyCommand() *cobra.Command {
 		Long: `Classify waits for the sites, and prints a prediction for each query as CSV, in
 order. If the queries have the label column, it also scores the predictions.
 
+A run that fails prints none. Those that the sites have charged for are kept in
+kept-predictions-N.csv, in the working directory if that is yours to write in.
+
 With --server it asks a running 'master serve', and needs no key or federation
 file. It rides out an outage as long as --wait. The user who runs the server
 needs no flag for its token. Others give --token-file.`,

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -56,8 +58,8 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	}
 	defer queries.Close()
 
-	var held spool
-	defer held.discard()
+	var held heldOutput
+	defer held.spool.Close()
 	var out io.Writer = &held
 	if o.stream {
 		out = cmd.OutOrStdout()
@@ -66,9 +68,13 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	if idColumn == "" && f.Schema.Images != nil {
 		idColumn = "query"
 	}
-	csv, tally, done := results.NewWriter(out, f, idColumn), results.NewTally(f.Schema), 0
+	csv := results.NewWriter(out, f, idColumn)
+	tally := results.NewTally(f.Schema)
+	done := 0
 	bar := cli.Progress("queries", total)
-	err = master.Stream(cmd.Context(), queries.Read, func(batch *table.Batch, answers []protocol.Answer) error {
+	ctx, stop := untilHangup(cmd.Context())
+	defer stop()
+	err = master.Stream(ctx, queries.Read, func(batch *table.Batch, answers []protocol.Answer) error {
 		for i, label := range batch.Labels {
 			tally.Add(label, answers[i].Label)
 		}
@@ -77,16 +83,16 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 		}
 		done += len(answers)
 		_ = bar.Add(len(answers))
-		return errors.Join(csv.Write(batch.IDs, answers), csv.Flush())
+		return errors.Join(csv.Write(batch.IDs, answers), csv.Flush(), held.spill())
 	})
 	_ = bar.Finish()
+	if err == nil {
+		err = errors.Join(csv.Flush(), held.copyTo(cmd.OutOrStdout()))
+	}
 	if err != nil {
 		if done > 0 && !o.stream && f.Budget != protocol.Unlimited {
-			return errors.Join(err, held.keep(done)) // the sites have charged for these
+			return errors.Join(err, held.keep(done, source.Path)) // the sites have charged for these
 		}
-		return err
-	}
-	if err := errors.Join(csv.Flush(), held.copyTo(cmd.OutOrStdout())); err != nil {
 		return err
 	}
 
@@ -96,6 +102,15 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	}
 	tally.AddUndeclared(report.Undeclared)
 	return o.printScores(cmd.ErrOrStderr(), tally.Scores())
+}
+
+// untilHangup makes a closed terminal a failure like any other, after which the answers so far are kept. Under nohup
+// the run goes on.
+func untilHangup(ctx context.Context) (context.Context, context.CancelFunc) {
+	if signal.Ignored(syscall.SIGHUP) {
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }
 
 func explain(w io.Writer, schema *table.Schema, before int, answers []protocol.Answer) {

@@ -5,62 +5,117 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/hushknn/hushknn/internal/spool"
 )
 
-// spoolMemory is how much a spool holds before it moves to a file.
-const spoolMemory = 8 << 20
+// pieceBytes is how much output is gathered before it goes to the spool.
+const pieceBytes = 1 << 20
 
-// A spool holds predictions back until all have come, so that no script
-// mistakes the start of a failed run for the whole.
-type spool struct {
-	memory bytes.Buffer
-	file   *os.File // temporary, and readable by its owner alone
+// A heldOutput holds predictions back until all have come, so that no script mistakes the start of a failed run for
+// the whole. What does not fit in memory waits in a spool, which leaves nothing readable however the process ends.
+type heldOutput struct {
+	spool  spool.Spool
+	pieces []spool.Piece
+	recent bytes.Buffer
 }
 
-func (s *spool) Write(p []byte) (int, error) {
-	s.memory.Write(p)
-	if s.memory.Len() < spoolMemory {
-		return len(p), nil
+// Write never fails, so that no answer is lost on its way here. Call spill now and then.
+func (h *heldOutput) Write(p []byte) (int, error) { return h.recent.Write(p) }
+
+// spill moves recent output to the spool, once there is enough. If it fails, the output is still held.
+func (h *heldOutput) spill() error {
+	if h.recent.Len() < pieceBytes {
+		return nil
 	}
-	return len(p), s.spill()
+	piece, err := h.spool.Add(h.recent.Bytes())
+	if err != nil {
+		return fmt.Errorf("%w, or use --stream", err)
+	}
+	h.pieces = append(h.pieces, piece)
+	h.recent.Reset()
+	return nil
 }
 
-func (s *spool) spill() (err error) {
-	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "predictions-*.csv"); err != nil {
-			return fmt.Errorf("%w; set TMPDIR, or use --stream", err)
+// copyTo writes all the output, and goes on holding it.
+func (h *heldOutput) copyTo(w io.Writer) error {
+	for _, piece := range h.pieces {
+		data, err := h.spool.Get(piece)
+		if err != nil {
+			return err
+		}
+		if _, err := w.Write(data); err != nil {
+			return err
 		}
 	}
-	_, err = s.memory.WriteTo(s.file)
+	_, err := w.Write(h.recent.Bytes())
 	return err
 }
 
-func (s *spool) copyTo(w io.Writer) error {
-	if s.file != nil {
-		if _, err := s.file.Seek(0, io.SeekStart); err != nil {
-			return err
+// keep saves the predictions of a failed run for so many rows, and returns an error that says where.
+func (h *heldOutput) keep(rows int, queries string) error {
+	failures := []error{fmt.Errorf("the predictions for the first %d queries are lost, for want of a folder of your own to keep them in", rows)}
+	for _, folder := range keepingFolders(queries) {
+		path, err := h.saveIn(folder)
+		if err == nil {
+			return fmt.Errorf("the predictions for the first %d queries are kept in %s", rows, path)
 		}
-		if _, err := io.Copy(w, s.file); err != nil {
-			return err
-		}
+		failures = append(failures, err)
 	}
-	_, err := s.memory.WriteTo(w)
-	return err
+	return errors.Join(failures...)
 }
 
-// keep saves the predictions of a failed run, and returns an error that says where.
-func (s *spool) keep(rows int) error {
-	if err := s.spill(); err != nil {
-		return err
+// saveIn writes the output to a new file that only its owner can read.
+func (h *heldOutput) saveIn(folder string) (path string, err error) {
+	for n := 1; ; n++ {
+		path = filepath.Join(folder, fmt.Sprintf("kept-predictions-%d.csv", n))
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		}
+		if err != nil {
+			return "", err
+		}
+		err = errors.Join(h.copyTo(file), file.Sync(), file.Close())
+		if err != nil {
+			return "", errors.Join(err, os.Remove(path))
+		}
+		return path, nil
 	}
-	file := s.file
-	s.file = nil
-	return errors.Join(fmt.Errorf("the predictions for the first %d queries are kept in %s", rows, file.Name()), file.Close())
 }
 
-func (s *spool) discard() {
-	if s.file != nil {
-		_, _ = s.file.Close(), os.Remove(s.file.Name())
+// keepingFolders returns where the user would look for kept predictions, best first: the working directory, the folder
+// of the queries, and home.
+func keepingFolders(queries string) []string {
+	var folders []string
+	if working, err := os.Getwd(); err == nil {
+		folders = append(folders, working)
 	}
+	if info, err := os.Stat(queries); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
+		if path, err := filepath.Abs(queries); err == nil {
+			folders = append(folders, filepath.Dir(path))
+		}
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		folders = append(folders, home)
+	}
+	return slices.DeleteFunc(folders, isShared)
+}
+
+// isShared reports whether a folder is the temporary one, or another that every user can write to. A file there is
+// soon forgotten, or swept away.
+func isShared(folder string) bool {
+	info, err := os.Stat(folder)
+	if err != nil {
+		return false // saving there will say what is wrong
+	}
+	if temporary, err := os.Stat(os.TempDir()); err == nil && os.SameFile(info, temporary) {
+		return true
+	}
+	return runtime.GOOS != "windows" && info.Mode().Perm()&0o002 != 0
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/spool"
 	"github.com/hushknn/hushknn/knn"
-	"github.com/hushknn/hushknn/vault/internal/spool"
 )
 
 func FuzzParse(f *testing.F) {

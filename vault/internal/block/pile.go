@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/hushknn/hushknn/vault/internal/spool"
+	"github.com/hushknn/hushknn/internal/spool"
 )
 
 // A Pile is a sequence of rows in a spool. It is not safe for concurrent use.

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/hushknn/hushknn/internal/kmeans"
+	"github.com/hushknn/hushknn/internal/spool"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/vault/internal/block"
-	"github.com/hushknn/hushknn/vault/internal/spool"
 )
 
 // KMeans gives each block a centre, the rows nearest to it, and copies of other blocks' rows in the room left over.

@@ -10,8 +10,8 @@ import (
 	"sort"
 
 	"github.com/hushknn/hushknn/internal/seal"
+	"github.com/hushknn/hushknn/internal/spool"
 	"github.com/hushknn/hushknn/vault/internal/block"
-	"github.com/hushknn/hushknn/vault/internal/spool"
 )
 
 // LSH is the greedy partition of Peng, Li, Cui, Ma and Liu, "Towards Secure Approximate k-Nearest Neighbor Query Over

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/spool"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/vault/internal/block"
-	"github.com/hushknn/hushknn/vault/internal/spool"
 )
 
 // The paper's example in its section III-B.

@@ -61,7 +61,8 @@ func (s *Spool) reserve(size int) (offset int64, err error) {
 		return -1, nil
 	}
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "hushknn-spool-"); err != nil {
+		s.file, err = os.CreateTemp("", "hushknn-spool-")
+		if err != nil {
 			return 0, err
 		}
 		s.key = seal.GenerateKey()

@@ -1,0 +1,153 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// servedStage starts a federation, and returns a command that classifies through it and the commands' TMPDIR.
+func servedStage(t *testing.T) (s *stage, classify, temporary string) {
+	s = newStage(t)
+	temporary = t.TempDir()
+	s.env = []string{"TMPDIR=" + temporary}
+	s.startSlave("north", "")
+	s.startSlave("south", "")
+	return s, "master classify --id patient --server " + s.start(serve).await(`"serving"`), temporary
+}
+
+// manyQueries repeats the example's eight queries, with a prefix to their IDs.
+func (s *stage) manyQueries(times int, prefix string) string {
+	header, rows, _ := strings.Cut(s.read("queries.csv"), "\n")
+	return header + "\n" + strings.Repeat(strings.ReplaceAll(rows, "P900", prefix+"P900"), times)
+}
+
+func (s *stage) wantEmpty(folder string) {
+	s.Helper()
+	if entries, err := os.ReadDir(folder); err != nil || len(entries) > 0 {
+		s.Errorf("%s holds %v, %v", folder, entries, err)
+	}
+}
+
+// wantKept checks that a failed run's log names a private file, which holds the first of the predictions.
+func (s *stage) wantKept(log, path, predictions string) {
+	s.Helper()
+	match := regexp.MustCompile(`the first (\d+) queries are kept in (.+)`).FindStringSubmatch(log)
+	if match == nil {
+		s.Fatalf("the log names no file:\n%s", log)
+	}
+	named, err := os.Stat(match[2])
+	s.check(err)
+	wanted, err := os.Stat(path)
+	s.check(err)
+	kept, err := os.ReadFile(path)
+	s.check(err)
+	if !os.SameFile(named, wanted) || named.Mode().Perm() != 0o600 {
+		s.Errorf("got %s with mode %v, want %s", match[2], named.Mode(), path)
+	}
+	if !strings.HasPrefix(predictions, string(kept)) || fmt.Sprint(bytes.Count(kept, []byte("\n"))-1) != match[1] {
+		s.Errorf("%s does not hold the first %s predictions", path, match[1])
+	}
+}
+
+func TestChargedAnswersAreKeptWhereTheUserLooks(t *testing.T) {
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("there is no device that is always full")
+	}
+	s, classify, temporary := servedStage(t)
+	want := s.run(classify + " queries.csv")
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	s.check(err)
+	defer full.Close()
+	fail := func(folder, queries string) (log string) {
+		var stderr strings.Builder
+		cmd := s.command(classify + " " + queries)
+		cmd.Dir = folder
+		cmd.Stdin = strings.NewReader(s.read("queries.csv"))
+		cmd.Stdout = full
+		cmd.Stderr = &stderr
+		if cmd.Run() == nil {
+			t.Error("it wrote to a full disk")
+		}
+		s.wantIn(stderr.String(), "first 8 queries")
+		return stderr.String()
+	}
+
+	s.write("kept-predictions-1.csv", "earlier")
+	s.wantKept(fail(s.dir, "queries.csv"), filepath.Join(s.dir, "kept-predictions-2.csv"), want)
+	s.wantIn(s.read("kept-predictions-1.csv"), "earlier")
+	s.wantKept(fail(temporary, filepath.Join(s.dir, "queries.csv")), filepath.Join(s.dir, "kept-predictions-3.csv"), want)
+	s.wantKept(fail(temporary, "-"), filepath.Join(s.home, "kept-predictions-1.csv"), want)
+	s.wantEmpty(temporary)
+}
+
+// openFilesIn returns the contents of the files that a process has open in a folder, whether or not they have names.
+func openFilesIn(pid int, folder string) (contents []byte) {
+	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	for _, link := range links {
+		if target, _ := os.Readlink(link); strings.HasPrefix(target, folder) {
+			data, _ := os.ReadFile(link)
+			contents = append(contents, data...)
+		}
+	}
+	return contents
+}
+
+func TestALongRunLeavesNothingInTMPDIR(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it reads /proc")
+	}
+	s, classify, temporary := servedStage(t)
+	// The long IDs make more output than memory holds, from few queries.
+	queries := s.manyQueries(3000, strings.Repeat("x", 1000))
+	s.write("many.csv", queries)
+	want := s.run(classify + " many.csv")
+
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP} {
+		var stdout strings.Builder
+		var stderr strings.Builder
+		cmd := s.command(classify + " -")
+		cmd.Stdout = &stdout
+		cmd.Stderr = &stderr
+		stdin, err := cmd.StdinPipe()
+		s.check(err)
+		s.check(cmd.Start())
+		t.Cleanup(func() { _ = cmd.Process.Kill() })
+		_, err = io.WriteString(stdin, queries) // it stays open, so the run cannot finish
+		s.check(err)
+
+		var spilled []byte
+		for deadline := time.Now().Add(time.Minute); len(spilled) < 1<<20 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+			spilled = openFilesIn(cmd.Process.Pid, temporary)
+		}
+		if len(spilled) < 1<<20 || bytes.Contains(spilled, []byte("xP900")) {
+			t.Errorf("the %d bytes in TMPDIR are too few, or in the clear", len(spilled))
+		}
+		s.check(cmd.Process.Signal(signal))
+		if signal == syscall.SIGHUP {
+			time.AfterFunc(time.Second, func() { _ = stdin.Close() }) // a read of it cannot be interrupted
+		}
+		if cmd.Wait() == nil || stdout.Len() > 0 {
+			t.Errorf("after %v it succeeded, or printed %d bytes", signal, stdout.Len())
+		}
+		s.wantEmpty(temporary)
+		kept := filepath.Join(s.dir, "kept-predictions-1.csv")
+		if signal == syscall.SIGHUP {
+			s.wantKept(stderr.String(), kept, want)
+		} else if _, err := os.Stat(kept); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("a killed run left %s", kept)
+		}
+	}
+}
