@@ -14,7 +14,7 @@ const (
 	typeJSON = "application/json"
 	typeCSV  = "text/csv"
 	typeTSV  = "text/tab-separated-values"
-	typeRows = "application/vnd.hushknn.rows" // as knn.Rows.AppendBinary writes them
+	typeRows = "application/vnd.hushknn.rows" // as knn.Rows.AppendQueries writes them
 )
 
 func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {

@@ -24,7 +24,7 @@ func TestJSONShapes(t *testing.T) {
 		`{"x":1,"smoker":true,"visits":[{"x":290,"smoker":true}]}`:         low,
 		`{"x":5,"tags":[],"rows":{"x":290,"smoker":true}}`:                 high,
 		`[1,true]`:                 low,
-		`{"x":null,"smoker":null}`: high, // the mean
+		`{"x":null,"smoker":true}`: high, // the mean
 		`{"rows":[]}`:              "",
 		`[]`:                       "",
 
@@ -56,6 +56,8 @@ func TestBadJSONSaysWhatIsWrong(t *testing.T) {
 		{`{"x":1,"X":2,"smoker":1}`, badRows, `"x" twice`},
 		{`{"x":[1,2],"smoker":[1,0]}`, badRows, "one object for each row"},
 		{`{"x":1,"smoker":1,"id":{}}`, badRows, "a string or a number"},
+		{`{"x":null,"smoker":null}`, badRows, "has no values"},
+		{`[1e20,1]`, badRows, "too far"},
 		{`[1e999,1]`, badRows, "too large"},
 	} {
 		r.postJSON(c.body).wantFailure(t, c.kind, c.words)
@@ -100,6 +102,7 @@ func TestCSVAndNegotiation(t *testing.T) {
 func TestBadRequests(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
+	far := must(rowsAt(r.federation.Schema, 1<<30).AppendBinary(nil))
 	wide := must(rowsAt(&table.Schema{Dimensions: 2}, 1).AppendBinary(nil))
 	for _, c := range []struct {
 		query, mediaType, body string
@@ -107,6 +110,7 @@ func TestBadRequests(t *testing.T) {
 		words                  string
 	}{
 		{"", "application/x-www-form-urlencoded", "[1,1]", wrongType, "set Content-Type"},
+		{"", typeRows, string(far), badRows, "too far"},
 		{"", typeCSV, "x,smoker\n1,1\ntall,1\n", badRows, `line 3, column "x"`},
 		{"", typeCSV, "x,age\n1,1\n", badRows, `no column "Smoker"`},
 		{"", typeCSV, "", badRows, "empty"},

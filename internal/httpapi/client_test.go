@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )
@@ -155,4 +156,25 @@ func TestClientSendsNothingInTheClearOrElsewhere(t *testing.T) {
 	defer mover.Close()
 	_, err := must(NewClient(mover.URL, ClientOptions{})).Status(t.Context())
 	wantError(t, err, "answered 307")
+}
+
+func TestALoneQuerysSizeHidesItsValues(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, echo)
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(r.URL())))
+	var size atomic.Int64
+	observer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		size.Store(request.ContentLength)
+		proxy.ServeHTTP(w, request)
+	}))
+	defer observer.Close()
+	remote := connect(t, observer.URL, ClientOptions{})
+	for _, x := range []float64{7, 7.25, 7.1} { // a byte, a float32 and a float64
+		query := knn.NewRows(1, 1)
+		query.Append([]float64{x}, []uint64{0})
+		answers := must(remote.classify(t.Context(), query))
+		if answers[0].Label != 7 || size.Load() != knn.HeaderSize+16 {
+			t.Errorf("%v took %d bytes, and got %v", x, size.Load(), answers[0].Label)
+		}
+	}
 }

@@ -76,8 +76,7 @@ func (v *service) read(r *request) (q *queries, err error) {
 	case typeCSV:
 		q, err = readCSV(r.body, r.source, v.Federation.Schema, v.MaxRows)
 	default:
-		q = &queries{rows: new(knn.Rows)}
-		err = q.rows.UnmarshalBinary(r.body)
+		q, err = readRows(r.body, v.Federation.Schema)
 	}
 	switch {
 	case err != nil:
@@ -90,6 +89,15 @@ func (v *service) read(r *request) (q *queries, err error) {
 		return nil, badRows.wrap(err)
 	}
 	return q, nil
+}
+
+// readRows holds rows that a client has encoded to the rules under which cells are read.
+func readRows(body []byte, schema *table.Schema) (*queries, error) {
+	rows := new(knn.Rows)
+	if err := rows.UnmarshalBinary(body); err != nil {
+		return nil, err
+	}
+	return &queries{rows: rows}, schema.CheckQueries(rows)
 }
 
 // readCSV reads no more than one row past the limit.

@@ -55,7 +55,7 @@ func (r *Remote) requestRows() int {
 }
 
 func (r *Remote) classify(ctx context.Context, queries *knn.Rows) ([]protocol.Answer, error) {
-	rows, err := queries.AppendBinary(nil)
+	rows, err := queries.AppendQueries(nil)
 	if err != nil {
 		return nil, err
 	}
