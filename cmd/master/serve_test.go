@@ -40,7 +40,7 @@ func newStage(t *testing.T) *stage {
 	}
 	s.run("master keygen --key master.key")
 	s.write("federation.toml", s.run(fmt.Sprintf(
-		"master init --key master.key --address %s --site north=%s --site south=%s --sample west.csv --label risk --output probabilities -k 3",
+		"master init --key master.key --address %s --site north=%s --site south=%s --sample west.csv --label risk --output probabilities -k 3 --group 1 --master-ranks",
 		s.address, s.run("slave keygen --key north.key"), s.run("slave keygen --key south.key"))))
 	return s
 }
@@ -228,6 +228,8 @@ func TestServeReloadsAndDrains(t *testing.T) {
 	}
 
 	s.write("federation.toml", rekeyed)
+	s.run("slave accept --federation federation.toml --key north.key --terms")
+	s.run("slave accept --federation federation.toml --key south.key --terms")
 	for _, party := range []*daemon{master, north, south} {
 		party.signal(syscall.SIGHUP)
 		party.await(`"reloaded"`)
@@ -285,7 +287,7 @@ func TestServerTakesImagesThroughTheCommand(t *testing.T) {
 		s.check(os.MkdirAll(filepath.Join(s.dir, "images", class), 0o700))
 		s.write(filepath.Join("images", class, "a.png"), file.String())
 	}
-	s.write("federation.toml", s.run(fmt.Sprintf("master init --key master.key --address %s --site north=%s --sample images -k 1",
+	s.write("federation.toml", s.run(fmt.Sprintf("master init --key master.key --address %s --site north=%s --sample images -k 1 --group 1 --class coarse --class fine",
 		s.address, s.run("slave id --key north.key"))))
 	url := s.start("master serve" + files + "--http 127.0.0.1:0").await(`"serving"`)
 	s.start("slave serve --federation federation.toml --key north.key --data images")

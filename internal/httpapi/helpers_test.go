@@ -29,6 +29,7 @@ type rig struct {
 	key        *protocol.Key
 	listen     []string // where the first master listened
 	slaveKeys  []*protocol.Key
+	states     []string // the slaves' state directories
 	slaves     []*protocol.Slave
 	stopSlave  []func()
 	rules      access.Rules
@@ -48,11 +49,13 @@ func newFederation(key *protocol.Key, slaves ...*protocol.Key) *protocol.Federat
 		Settings: protocol.DefaultSettings(),
 		Master:   protocol.Endpoint{ID: key.ID(), Addresses: []string{"127.0.0.1:0"}},
 		Schema: &table.Schema{Label: "level", Classes: []string{"high", "low"}, Columns: []table.Column{
-			{Name: "x", Kind: table.Number, Mean: 200, Deviation: 1},
+			{Name: "x", Kind: table.Number, Mean: 200, Deviation: 64},
 			{Name: "Smoker", Kind: table.Boolean},
 		}},
 	}
-	f.K, f.Budget = 3, protocol.Unlimited
+	f.K = 3
+	f.Group = 1 // the tests expect exact answers
+	f.Budget = protocol.Unlimited
 	for i, slave := range slaves {
 		f.Sites = append(f.Sites, protocol.Site{Name: []string{"north", "south", "west"}[i], Slaves: []protocol.ID{slave.ID()}})
 	}
@@ -69,6 +72,7 @@ func newRig(t *testing.T, changes ...func(*rig)) *rig {
 	}
 	r.serve()
 	r.slaves, r.stopSlave = make([]*protocol.Slave, 3), make([]func(), 3)
+	r.states = make([]string, 3)
 	for site := range r.slaves {
 		r.startSlave(site)
 	}
@@ -91,7 +95,8 @@ func (r *rig) starter(f *protocol.Federation) Starter {
 }
 
 func (r *rig) startSlave(site int) {
-	options := protocol.SlaveOptions{Dial: r.listen, State: r.TempDir()}
+	r.states[site] = r.TempDir()
+	options := protocol.SlaveOptions{Dial: r.listen, State: r.states[site]}
 	r.slaves[site] = must(protocol.NewSlave(r.federation, r.slaveKeys[site], siteData(r.federation.Schema, site), options))
 	r.stopSlave[site] = r.background(r.slaves[site].Serve)
 }

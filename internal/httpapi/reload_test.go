@@ -19,8 +19,10 @@ func (r *rig) changed(change func(*protocol.Federation)) *protocol.Federation {
 	return &f
 }
 
+// reloadSlaves has each site consent to a federation, and take it up.
 func (r *rig) reloadSlaves(f *protocol.Federation) {
 	for site, slave := range r.slaves {
+		must(protocol.Accept(f, r.slaveKeys[site], r.states[site], protocol.Consent{Terms: true}, nil))
 		if err := slave.Reload(f, siteData(f.Schema, site)); err != nil {
 			r.Error(err)
 		}

@@ -47,7 +47,7 @@ func (t *trial) deploy() *deployment {
 	d.token = rand.Text()
 	d.tokenFile = t.temp("token")
 	check(os.WriteFile(d.tokenFile, []byte(d.token), 0o600))
-	d.init = []string{"init", "--key", d.masterKey, "--address", must(servers.SpareAddress()), "--label=class", "--budget=-1", "--calibrate"}
+	d.init = []string{"init", "--key", d.masterKey, "--address", must(servers.SpareAddress()), "--label=class", "--budget=-1", "--calibrate", "--group=1"}
 	for i := range sites {
 		d.siteKeys = append(d.siteKeys, t.temp("site.key"))
 		d.init = append(d.init, fmt.Sprintf("--site=site%d=%s", i, must(protocol.CreateKey(d.siteKeys[i])).ID()))
@@ -116,7 +116,18 @@ func calibrate(t *trial) {
 	d.startSlaves(t.n)
 	run := func() []byte { return t.command("master", d.as(d.masterKey, "calibrate")...) }
 	run() // until the slaves have read their rows
-	wantFederation(timed(t, run))
+	wantFederation(timed(t, func() []byte {
+		d.allowCalibration()
+		return run()
+	}))
+}
+
+// allowCalibration gives every site's consent to one more.
+func (d *deployment) allowCalibration() {
+	f := must(protocol.ReadFederation(d.file))
+	for _, key := range d.siteKeys {
+		must(protocol.Accept(f, must(protocol.ReadKey(key)), key+".state", protocol.Consent{Calibrate: true}, nil))
+	}
 }
 
 // classifyDirectly includes the wait for the slaves, which are up already, to dial again.
