@@ -6,6 +6,7 @@
 #   DATASET   landsat, ionosphere or adult                    default landsat
 #   PROTOCOL  blind, topk or dmin                             default blind
 #   CIPHER    ecdh; under topk and dmin also rsa or none      default ecdh
+#   GROUP     the people in each average that a site serves   default 1, as in the paper
 #   BUDGET    the queries that a site answers in a day        default -1, no limit
 #   BUILDER   the Go image to build in                        default golang:1.26
 #
@@ -43,6 +44,7 @@ services:
       - --budget=${BUDGET:--1}
       - --neighbors=3
       - --scale=none
+      - --group=${GROUP:-1}
     networks: [site1, site2, site3, site4, site5, site6]
     volumes: ["master:/state"]
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +13,7 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-func TestCalibratePoolsTheSites(t *testing.T) {
+func TestTotalsPoolExactly(t *testing.T) {
 	files := []string{
 		"1e15,-3,0.1,1e-100,0\n1000000000000002,?,0.1,2e-100,1\n",
 		"1000000000000004,-50,0.1,3e-100,0\n",
@@ -20,61 +21,119 @@ func TestCalibratePoolsTheSites(t *testing.T) {
 		"1000000000000010,7.5,0.1,4e-100,1\n",
 		"1000000000000009,-1e140,0.1,?,1\n",
 	}
-	source := func(i int) table.Source {
-		return table.Source{Path: "rows", Input: strings.NewReader("offset,gaps,constant,tiny,y\n" + files[i])}
+	var sources []table.Source
+	for _, rows := range files {
+		sources = append(sources, table.Source{Path: "rows", Input: strings.NewReader("offset,gaps,constant,tiny,y\n" + rows)})
 	}
-	for _, sites := range [][]int{{1}, {1, 1}, {1, 2, 1, 1}} {
-		t.Run(fmt.Sprint(sites), func(t *testing.T) {
-			r := newRig(t, TopK, sites...)
-			hints := table.Hints{Label: "y", Numbers: []string{"offset", "gaps", "constant", "tiny"}}
-			r.Schema, r.Calibrate = must(table.Infer(t.Context(), []table.Source{source(0)}, hints)).Schema, true
-			sample := slices.Clone(r.Schema.Columns)
-			r.startMaster(0)
+	found := must(table.Infer(t.Context(), sources, table.Hints{Label: "y", Numbers: []string{"offset", "gaps", "constant", "tiny"}}))
+	pooled := make(totals, 3*4)
+	for _, rows := range found.Tables {
+		pooled.add(totalsOf(rows).bytes())
+	}
+	got := pooled.moments()
+	for i, want := range found.Schema.Columns {
+		if math.Abs(got[i].Mean-want.Mean) > 1e-14*math.Abs(want.Mean) || math.Abs(got[i].Deviation()-want.Deviation) > 1e-2*want.Deviation {
+			t.Errorf("got %+v, want %+v", got[i], want)
+		}
+	}
+	if got[0].Deviation() != math.Sqrt(15.2) {
+		t.Errorf("the offset column's deviation is %v, want %v", got[0].Deviation(), math.Sqrt(15.2))
+	}
+}
 
-			var all []table.Source
-			for i, key := range slices.Concat(r.keys...) {
-				rows, report, err := table.Load(t.Context(), source(i), r.Schema)
-				check(t, err)
-				r.serve(r.newSlave(r.Federation, key, Data{rows, report}, SlaveOptions{}))
-				all = append(all, source(i))
+// calibratingRig starts slaves that each hold three people at 10i-3, 10i and 10i+3, or nobody if their site is listed as empty.
+func calibratingRig(t *testing.T, sites []int, empty ...int) (r *rig, states []string) {
+	r = newRig(t, Blind, sites...)
+	r.Group = 3
+	r.Calibrate = true
+	r.startMaster(0)
+	for i, key := range slices.Concat(r.keys...) {
+		x := float64(10 * i)
+		data := line(x-3, 0, x, 0, x+3, 0)
+		if slices.Contains(empty, i) {
+			data = line(x, 0, x, 0) // too few to serve
+		}
+		states = append(states, t.TempDir())
+		r.serve(r.newSlave(r.Federation, key, data, SlaveOptions{State: states[i]}))
+	}
+	return r, states
+}
+
+func TestCalibratePoolsTheAverages(t *testing.T) {
+	for _, c := range []struct {
+		sites []int
+		want  table.Column
+	}{
+		{[]int{1, 1, 1}, table.Column{Name: "x", Kind: table.Number, Mean: 10, Deviation: 8.2}}, // the rows' own is 8.5
+		{[]int{1, 2, 1, 1}, table.Column{Name: "x", Kind: table.Number, Mean: 20, Deviation: 14}},
+	} {
+		t.Run(fmt.Sprint(c.sites), func(t *testing.T) {
+			r, _ := calibratingRig(t, c.sites)
+			f := must(r.master.Calibrate(t.Context()))
+			if got := f.Schema.Columns[0]; !reflect.DeepEqual(got, c.want) || f.Calibrate {
+				t.Errorf("got %+v with calibrate = %v, want %+v", got, f.Calibrate, c.want)
 			}
-			got := must(r.master.Calibrate(t.Context())).Schema.Columns
-			for i, want := range must(table.Infer(t.Context(), all, hints)).Schema.Columns {
-				if math.Abs(got[i].Mean-want.Mean) > 1e-14*math.Abs(want.Mean) || math.Abs(got[i].Deviation-want.Deviation) > 1e-2*want.Deviation {
-					t.Errorf("got %+v, want %+v", got[i], want)
-				}
-			}
-			if len(sites) == 4 && got[0].Deviation != math.Sqrt(15.2) {
-				t.Errorf("the offset column's deviation is %v, want %v", got[0].Deviation, math.Sqrt(15.2))
-			}
-			if !slices.Equal(r.Schema.Columns, sample) {
+			if !reflect.DeepEqual(r.Schema, lineSchema(4)) || !r.Calibrate {
 				t.Error("the running federation was changed")
 			}
 		})
 	}
 }
 
-func TestCalibrationMasksEachSitesTotals(t *testing.T) {
-	r := newRig(t, TopK, 1, 1, 1, 1)
-	r.Calibrate = true
-	r.startMaster(0)
-	data := line(5, 0)
-	data.Report.Moments = []table.Moments{{Count: 1, Mean: 5}}
-	for site := range r.Sites {
-		r.startSite(site, data)
+func TestASiteCalibratesOnceForEachConsent(t *testing.T) {
+	r, states := calibratingRig(t, []int{1, 1, 1, 1})
+	must(r.master.Calibrate(t.Context()))
+	for i, state := range states { // a refusal by one uses up nobody else's consent
+		_, err := r.master.Calibrate(t.Context())
+		wantError(t, err, ErrCalibrated)
+		must(Accept(r.Federation, r.keys[i][0], state, Consent{Calibrate: true}, nil))
 	}
-	var seen []byte
-	for range 2 {
-		check(t, r.master.run(t.Context(), job{kind: wire.Kind_KIND_CALIBRATE, everyone: true, collect: func(b *batch) error {
-			for _, id := range b.leads() {
-				masked := must(b.receive(id, wire.Kind_KIND_ANSWER)).Payload
-				if bytes.Contains(masked, make([]byte, 8)) || bytes.Contains(seen, masked[:16]) {
-					t.Errorf("%s sent totals that are unmasked, or masked as before", b.name(id))
-				}
-				seen = append(seen, masked...)
+	must(r.master.Calibrate(t.Context()))
+	_, err := r.master.Calibrate(t.Context())
+	wantError(t, err, ErrCalibrated)
+}
+
+func TestCalibrationNeedsThreeSitesWithSomethingToServe(t *testing.T) {
+	r, _ := calibratingRig(t, []int{1, 1})
+	_, err := r.master.Calibrate(t.Context())
+	wantError(t, err, ErrTooFewSites)
+	// The sites do not rely on the master to count them.
+	wantError(t, r.askForTotals(nil), ErrTooFewSites)
+
+	r, _ = calibratingRig(t, []int{2, 1, 1, 1}, 2, 4)
+	var seen [][]byte
+	wantError(t, r.askForTotals(&seen), ErrTooFewSites)
+	if len(seen) > 0 {
+		t.Error("a total was sent")
+	}
+}
+
+func (r *rig) askForTotals(seen *[][]byte) error {
+	return r.master.run(r.t.Context(), job{kind: wire.Kind_KIND_CALIBRATE, everyone: true, collect: func(b *batch) error {
+		for _, id := range b.leads() {
+			answer, err := b.receive(id, wire.Kind_KIND_ANSWER)
+			if err != nil {
+				return err
 			}
-			return nil
-		}}))
+			*seen = append(*seen, answer.Payload)
+		}
+		return nil
+	}})
+}
+
+func TestCalibrationMasksEachSitesTotals(t *testing.T) {
+	r, states := calibratingRig(t, []int{1, 1, 1, 1})
+	var seen [][]byte
+	for range 2 {
+		check(t, r.askForTotals(&seen))
+		for i, state := range states {
+			must(Accept(r.Federation, r.keys[i][0], state, Consent{Calibrate: true}, nil))
+		}
+	}
+	for i, masked := range seen {
+		if bytes.Contains(masked, make([]byte, 8)) || bytes.Contains(slices.Concat(seen[:i]...), masked[:16]) {
+			t.Errorf("totals %d are unmasked, or masked as before", i)
+		}
 	}
 }
 
@@ -82,8 +141,7 @@ func TestTotalsDoNotShowHowTheRowsAreSplit(t *testing.T) {
 	pool := func(sites ...[]float64) []byte {
 		pooled := make(totals, 3)
 		for _, xs := range sites {
-			data := Data{&table.Batch{Rows: points(xs...)}, table.Report{Moments: []table.Moments{{Count: len(xs)}}}}
-			pooled.add(totalsOf(data, lineSchema(2)).bytes())
+			pooled.add(totalsOf(&table.Batch{Rows: points(xs...)}).bytes())
 		}
 		return pooled.bytes()
 	}
@@ -93,6 +151,6 @@ func TestTotalsDoNotShowHowTheRowsAreSplit(t *testing.T) {
 }
 
 func TestCalibrateNeedsTheFilesLeave(t *testing.T) {
-	_, err := newRig(t, TopK, 1).startMaster(0).Calibrate(t.Context())
+	_, err := newRig(t, TopK, 1, 1, 1).startMaster(0).Calibrate(t.Context())
 	wantError(t, err, ErrForbidden, "calibrate = true")
 }

@@ -32,8 +32,10 @@ func (c *contract) batchSize() int {
 
 // CheckQueries reports why Classify would refuse these queries, without sending them.
 func (m *Master) CheckQueries(queries *knn.Rows) error {
-	_, err := m.noRows.Search(queries, 1)
-	return err
+	if _, err := m.noRows.Search(queries, 1); err != nil {
+		return err
+	}
+	return m.party.Schema.CheckQueries(queries)
 }
 
 // Classify answers every query, in order, or none. Queries are encoded under

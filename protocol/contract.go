@@ -45,8 +45,8 @@ func newContract(f *Federation) (*contract, error) {
 		c.rankers = append(c.rankers, f.Master.ID)[:3]
 	}
 
-	explicit := *f
-	explicit.Scale, explicit.Quorum, explicit.Rankers = f.scale(), c.quorum, f.rankerNames()
+	explicit := f.explicit()
+	explicit.Quorum = c.quorum
 	text, err := json.Marshal(explicit)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hushknn/hushknn/internal/ledger"
+	"github.com/hushknn/hushknn/protocol/internal/site"
+	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
 	"github.com/hushknn/hushknn/protocol/internal/wire"
 )
 
@@ -21,21 +22,25 @@ var (
 	ErrMismatch    = errors.New("the sites were not given the same batch")
 	ErrForbidden   = errors.New("the federation file does not allow this request")
 	ErrBudget      = ledger.ErrBudget
-	ErrTooFewRows  = errors.New("k is more than the sites' rows together")
+	ErrTooFewRows  = errors.New("k is more than the rows, or averages, that the sites serve together")
+	ErrCalibrated  = site.ErrCalibrated
+	ErrTooFewSites = errors.New("calibration needs three sites that have something to serve")
 	ErrInternal    = errors.New("failed; its own log says why")
 )
 
 // faults gives each kind that can cross the wire its code.
 var faults = []error{
-	wire.Fault_FAULT_INTERNAL:     ErrInternal,
-	wire.Fault_FAULT_MALFORMED:    ErrMalformed,
-	wire.Fault_FAULT_REPLAY:       ErrReplay,
-	wire.Fault_FAULT_MISMATCH:     ErrMismatch,
-	wire.Fault_FAULT_FORBIDDEN:    ErrForbidden,
-	wire.Fault_FAULT_BUDGET:       ErrBudget,
-	wire.Fault_FAULT_BUSY:         ErrBusy,
-	wire.Fault_FAULT_LOST:         ErrLost,
-	wire.Fault_FAULT_TOO_FEW_ROWS: ErrTooFewRows,
+	wire.Fault_FAULT_INTERNAL:      ErrInternal,
+	wire.Fault_FAULT_MALFORMED:     ErrMalformed,
+	wire.Fault_FAULT_REPLAY:        ErrReplay,
+	wire.Fault_FAULT_MISMATCH:      ErrMismatch,
+	wire.Fault_FAULT_FORBIDDEN:     ErrForbidden,
+	wire.Fault_FAULT_BUDGET:        ErrBudget,
+	wire.Fault_FAULT_BUSY:          ErrBusy,
+	wire.Fault_FAULT_LOST:          ErrLost,
+	wire.Fault_FAULT_TOO_FEW_ROWS:  ErrTooFewRows,
+	wire.Fault_FAULT_CALIBRATED:    ErrCalibrated,
+	wire.Fault_FAULT_TOO_FEW_SITES: ErrTooFewSites,
 }
 
 func faultOf(err error) wire.Fault {

@@ -15,7 +15,8 @@ import (
 // Do not change one after giving it to a Master or a Slave.
 type Federation struct {
 	Settings
-	// Rankers names the three sites that rank under Blind; nil means the first three.
+	// Rankers names the three sites that rank under Blind; nil means the first three. If there are only two sites,
+	// the master is the third ranker, so neither site may run it.
 	Rankers []string      `json:"rankers"`
 	Master  Endpoint      `json:"master"`
 	Sites   []Site        `json:"sites"`
@@ -33,6 +34,8 @@ type Endpoint struct {
 type Site struct {
 	Name   string `json:"name"`
 	Slaves []ID   `json:"ids"`
+	// RanksOnly says that the site has no rows, and is there to be a ranker.
+	RanksOnly bool `json:"ranks_only,omitempty"`
 }
 
 // ParseSite returns the site whose slaves have these IDs.
@@ -109,29 +112,62 @@ func (f *Federation) validateMembers() error {
 func unprintable(r rune) bool { return !unicode.IsPrint(r) }
 
 func (f *Federation) validateRankers() error {
-	if len(f.Rankers) == 0 {
-		return nil
-	}
 	for _, name := range f.Rankers {
 		if f.siteNamed(name) < 0 {
-			return fmt.Errorf("ranker %q is not one of the sites", name)
+			return fmt.Errorf("ranker %q is not one of the sites; name another in its place", name)
 		}
 	}
-	if sites := f.rankingSites(); len(sites) != 3 || len(slices.Compact(slices.Sorted(slices.Values(sites)))) != 3 {
-		return errors.New("rankers must name three different sites, or be left out")
+	sites := f.rankingSites()
+	if distinct := slices.Compact(slices.Sorted(slices.Values(sites))); len(sites) != min(3, len(f.Sites)) || len(distinct) != len(sites) {
+		return errors.New("rankers must name three different sites")
+	}
+	for i, site := range f.Sites {
+		if site.RanksOnly && (f.Protocol != Blind || !slices.Contains(sites, i)) {
+			return fmt.Errorf("site %q has no rows and does not rank; name it among the rankers of protocol blind, or remove it", site.Name)
+		}
+	}
+	if f.sitesWithRows() == 0 {
+		return errors.New("every site only ranks; add one that has rows")
 	}
 	return nil
 }
+
+// sitesWithRows counts the sites that the file expects to have rows.
+func (f *Federation) sitesWithRows() (n int) {
+	for _, site := range f.Sites {
+		if !site.RanksOnly {
+			n++
+		}
+	}
+	return n
+}
+
+// RanksOnly reports whether a slave is of a site that has no rows, and is there to rank.
+func (f *Federation) RanksOnly(slave ID) bool {
+	return slices.ContainsFunc(f.Sites, func(s Site) bool { return s.RanksOnly && slices.Contains(s.Slaves, slave) })
+}
+
+// MasterRanks reports whether the master is one of the rankers, as it must be under Blind with two sites.
+func (f *Federation) MasterRanks() bool { return f.Protocol == Blind && len(f.Sites) == 2 }
 
 // scale returns the Scale in force.
 func (f *Federation) scale() Scale {
 	switch {
 	case f.Scale != "":
 		return f.Scale
-	case f.Schema.Scaled():
+	case f.Schema.Scaled() && !f.Schema.NoMeans:
 		return Standard
 	}
 	return Unscaled
+}
+
+// explicit returns a copy of the federation that leaves nothing to a default which depends on other settings.
+func (f *Federation) explicit() *Federation {
+	explicit := *f
+	explicit.Scale = f.scale()
+	explicit.Group = f.GroupSize()
+	explicit.Rankers = f.rankerNames()
+	return &explicit
 }
 
 // siteNamed returns a site's position, or -1.

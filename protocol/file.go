@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	fileVersion = 1
+	// fileVersion is written, and every version from 1 is read alike. Version 2 has settings that 1 lacked.
+	fileVersion = 2
 	maxFileSize = 32 << 20
 )
 
@@ -27,14 +28,16 @@ const (
 type file struct {
 	Version int
 	Settings
-	Rankers []string
-	Master  struct {
+	Rankers     []string
+	MasterRanks bool `toml:"master_ranks"`
+	Master      struct {
 		ID        string
 		Addresses []string
 	}
 	Site []struct {
-		Name string
-		IDs  []string
+		Name      string
+		IDs       []string
+		RanksOnly bool `toml:"ranks_only"`
 	}
 	Schema *table.Schema
 }
@@ -50,10 +53,19 @@ func (stored *file) federation() (*Federation, error) {
 		if err != nil {
 			return nil, err
 		}
+		site.RanksOnly = s.RanksOnly
 		f.Sites = append(f.Sites, site)
 	}
+	f.Group = f.GroupSize()
 	if err := f.Validate(); err != nil {
 		return nil, err
+	}
+	if f.MasterRanks() && !stored.MasterRanks && stored.Version > 1 {
+		return nil, errors.New("with two sites the master would rank, and a site that ran it would hold two shares; " +
+			"add a third ranker or, if a third party runs the master, set master_ranks = true")
+	}
+	if !f.MasterRanks() && stored.MasterRanks {
+		return nil, errors.New("the master ranks only under blind with two sites; remove master_ranks")
 	}
 	return f, nil
 }
@@ -88,12 +100,12 @@ func ParseFederation(r io.Reader) (*Federation, error) {
 	stored := file{Settings: DefaultSettings()}
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&stored)
 	if stored.Version > fileVersion {
-		return nil, fmt.Errorf("the file has version %d, and this program reads version %d; upgrade it", stored.Version, fileVersion)
+		return nil, fmt.Errorf("the file has version %d, and this program reads up to version %d; upgrade it", stored.Version, fileVersion)
 	}
 	if err != nil {
 		return nil, locate(err)
 	}
-	if stored.Version != fileVersion {
+	if stored.Version < 1 {
 		return nil, fmt.Errorf("a federation file starts with 'version = %d'; 'master init' prints one", fileVersion)
 	}
 	return stored.federation()
@@ -124,10 +136,8 @@ func (f *Federation) Format() ([]byte, error) {
 	}
 	layout := template.Must(template.New("").Funcs(template.FuncMap{"literal": literal}).Parse(fileTemplate))
 
-	explicit := *f
-	explicit.Scale = f.scale()
 	var text bytes.Buffer
-	if err := layout.Execute(&text, &explicit); err != nil {
+	if err := layout.Execute(&text, f.explicit()); err != nil {
 		return nil, err
 	}
 	err := toml.NewEncoder(&text).Encode(map[string]any{"schema": f.Schema})

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,10 +17,10 @@ import (
 // The files in testdata/v1 are what users have stored. They must open, unchanged, in every release.
 func TestVersion1FilesOpen(t *testing.T) {
 	f := must(ReadFederation("testdata/v1/federation.toml"))
-	if key := must(ReadKey("testdata/v1/master.pem")); key.ID() != f.Master.ID {
+	if key := must(ReadKey(privateCopy(t, "testdata/v1/master.pem"))); key.ID() != f.Master.ID {
 		t.Errorf("the key's ID is %s, want %s", key.ID(), f.Master.ID)
 	}
-	want := Settings{Protocol: Blind, Cipher: ECDH, K: 5, Metric: knn.Manhattan, Scale: Standard, Output: Probabilities, Weights: Uniform, Quorum: 3, Budget: 2500, Calibrate: true}
+	want := Settings{Protocol: Blind, Cipher: ECDH, K: 5, Metric: knn.Manhattan, Scale: Standard, Output: Probabilities, Weights: Uniform, Group: 3, Quorum: 3, Budget: 2500, Calibrate: true}
 	if f.Settings != want || len(f.Sites) != 4 || len(f.Sites[1].Slaves) != 2 || f.Rankers[0] != "west" {
 		t.Errorf("got %+v", f)
 	}
@@ -47,8 +48,9 @@ func TestOnlyMeaningCounts(t *testing.T) {
 	for name, same := range map[string]string{
 		"no comments":      regexp.MustCompile(`(?m)^#.*\n`).ReplaceAllString(text, ""),
 		"Windows":          "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
-		"defaults omitted": regexp.MustCompile(`(?m)^(protocol|cipher|metric|scale|output|weights|quorum|calibrate) =.*\n`).ReplaceAllString(text, ""),
-		"defaults spelt":   strings.Replace(text, "quorum = 0", "quorum = 3\nrankers = ['A', 'b', 'c']", 1),
+		"defaults omitted": regexp.MustCompile(`(?m)^(protocol|cipher|metric|scale|output|weights|quorum|calibrate|rankers) =.*\n`).ReplaceAllString(text, ""),
+		"defaults spelt":   strings.NewReplacer("quorum = 0", "quorum = 3", `["a","b","c"]`, "['A', 'b', 'c']").Replace(text),
+		"version 1":        strings.Replace(text, "version = 2", "version = 1", 1),
 	} {
 		if hash(same) != hash(text) {
 			t.Errorf("%s: the meaning changed", name)
@@ -56,10 +58,10 @@ func TestOnlyMeaningCounts(t *testing.T) {
 	}
 	for from, to := range map[string]string{
 		"k = 1": "k = 2", "budget = -1": "budget = 9", "calibrate = false": "calibrate = true", "quorum = 0": "quorum = 2",
-		`name = "c"`: `name = "d"`, "127.0.0.1:0": "127.0.0.1:1", "deviation = 1.0": "deviation = 1.0000000000000002",
+		`"c"`: `"d"`, "127.0.0.1:0": "127.0.0.1:1", "deviation = 16.0": "deviation = 16.000000000000004", "group = 1": "group = 2",
 		`metric = "euclidean"`: `metric = "cosine"`, `scale = "standard"`: `scale = "none"`,
 	} {
-		if hash(strings.Replace(text, from, to, 1)) == hash(text) {
+		if hash(strings.ReplaceAll(text, from, to)) == hash(text) {
 			t.Errorf("%s means the same as %s", to, from)
 		}
 	}
@@ -69,8 +71,10 @@ func TestBadFilesAreExplained(t *testing.T) {
 	r := newRig(t, Blind, 1, 1, 1)
 	text := string(must(r.Format()))
 	for _, c := range []struct{ from, to, says string }{
-		{"version = 1", "version = 2\nnew = 1", "upgrade"},
-		{"version = 1", "", "version = 1"},
+		{"version = 2", "version = 3\nnew = 1", "upgrade"},
+		{"version = 2", "", "version = 2"},
+		{"group = 1", "group = -3", "group is -3"},
+		{"group = 1", "master_ranks = true", "remove master_ranks"},
 		{"k = 1", "kk = 1", `unknown setting "kk"`},
 		{"k = 1", "k = 'three'", "line "},
 		{`metric = "euclidean"`, "metric = 7", "metric"},
@@ -78,8 +82,9 @@ func TestBadFilesAreExplained(t *testing.T) {
 		{"k = 1", "k = 51", "at most 50"},
 		{"budget = -1", "budget = 0", "budget is 0"},
 		{"quorum = 0", "quorum = 4", "quorum is 4"},
-		{"quorum = 0", "rankers = ['a', 'b', 'b']", "three different"},
-		{"quorum = 0", "rankers = ['a', 'b', 'z']", `"z"`},
+		{`["a","b","c"]`, "['a', 'b']", "three different"},
+		{`["a","b","c"]`, "['a', 'b', 'b']", "three different"},
+		{`["a","b","c"]`, "['a', 'b', 'z']", `"z"`},
 		{`protocol = "blind"`, `protocol = "open"`, "blind topk dmin"},
 		{`cipher = "ecdh"`, `cipher = "rsa"`, "for dmin and topk"},
 		{`weights = "uniform"`, `weights = "distance"`, "use protocol topk"},
@@ -105,6 +110,34 @@ func TestKeyFiles(t *testing.T) {
 	if again := must(ReadKey(path)); again.ID() != key.ID() {
 		t.Errorf("read %s, want %s", again.ID(), key.ID())
 	}
-	_, err = ReadKey("testdata/v1/federation.toml")
+	_, err = ReadKey(privateCopy(t, "testdata/v1/federation.toml"))
 	wantError(t, err, nil, "keygen")
+
+	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%x", "%d"} {
+		secret := fmt.Sprintf(verb, must(key.private.Raw())[:8])
+		if shown := fmt.Sprintf(verb+verb, key, *key); strings.Contains(shown, secret[len(secret)/2:len(secret)-1]) {
+			t.Errorf("%s shows the key: %s", verb, shown)
+		}
+	}
+	if runtime.GOOS != "windows" {
+		check(t, os.Chmod(path, 0o644))
+		_, err = ReadKey(path)
+		wantError(t, err, nil, "other users can read", "chmod 600")
+	}
+}
+
+// privateCopy is needed because git does not keep a file's mode.
+func privateCopy(t *testing.T, path string) string {
+	private := filepath.Join(t.TempDir(), filepath.Base(path))
+	check(t, os.WriteFile(private, must(os.ReadFile(path)), 0o600))
+	return private
+}
+
+func TestTwoSitesMustSayThatTheMasterRanks(t *testing.T) {
+	text := string(must(newRig(t, Blind, 1, 1).Format()))
+	must(ParseFederation(strings.NewReader(text)))
+	silent := strings.Replace(text, "master_ranks = true", "", 1)
+	_, err := ParseFederation(strings.NewReader(silent))
+	wantError(t, err, nil, "third ranker", "master_ranks")
+	must(ParseFederation(strings.NewReader(strings.Replace(silent, "version = 2", "version = 1", 1))))
 }

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// A LocalSite is one site of a Local federation.
+// A LocalSite is one site of a Local federation. Several in a row with one name are the slaves of one site.
 type LocalSite struct {
 	Name string
 	Data Data
@@ -36,16 +37,22 @@ type Local struct {
 	serving errgroup.Group
 }
 
-// StartLocal returns once every site has connected.
+// StartLocal returns once every site has connected. A Local discloses nothing, so its sites serve their rows as they
+// are unless the settings give a Group, and none refuses a column.
 func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, sites []LocalSite, options LocalOptions) (*Local, error) {
 	masterKey := GenerateKey()
 	f := &Federation{Settings: settings, Schema: schema, Master: Endpoint{masterKey.ID(), []string{"127.0.0.1:0"}}}
 	f.Budget = Unlimited
+	f.Group = cmp.Or(f.Group, 1)
 	var keys []*Key
 	var samples []*table.Batch
 	for i, site := range sites {
 		keys, samples = append(keys, GenerateKey()), append(samples, site.Data.Batch)
-		f.Sites = append(f.Sites, Site{site.Name, []ID{keys[i].ID()}})
+		if i == 0 || site.Name != sites[i-1].Name {
+			f.Sites = append(f.Sites, Site{Name: site.Name})
+		}
+		last := &f.Sites[len(f.Sites)-1]
+		last.Slaves = append(last.Slaves, keys[i].ID())
 	}
 	if schema.Regress && f.LabelLimit == 0 {
 		f.LabelLimit = LabelLimitFor(samples...)
@@ -64,7 +71,7 @@ func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, si
 	serving, stop := context.WithCancel(context.Background())
 	l := &Local{Master: master, Slaves: make([]*Slave, len(sites)), stop: stop}
 	err = parallel.Try(ctx, parallel.Cores(), len(sites), func(_ context.Context, i int) error {
-		slave, err := NewSlave(f, keys[i], sites[i].Data, SlaveOptions{Dial: []string{address}, Log: options.Log, Trace: options.Trace})
+		slave, err := newSlave(f, keys[i], sites[i].Data, SlaveOptions{Dial: []string{address}, Log: options.Log, Trace: options.Trace}, true)
 		if err != nil {
 			return master.party.blame(keys[i].ID(), err)
 		}

@@ -83,7 +83,7 @@ func (n *session) servePeer(stream network.Stream) {
 	defer n.mail.forget(l)
 	_ = l.listen(func(m *wire.Message) error {
 		switch m.GetKind() {
-		case wire.Kind_KIND_LISTS, wire.Kind_KIND_SHARES, wire.Kind_KIND_SEED, wire.Kind_KIND_RING:
+		case wire.Kind_KIND_LISTS, wire.Kind_KIND_SHARES, wire.Kind_KIND_SEED, wire.Kind_KIND_RING, wire.Kind_KIND_READY:
 			return n.mail.deliver(from, letter{m, l})
 		default:
 			return ErrMalformed

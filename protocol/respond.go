@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hushknn/hushknn/internal/ledger"
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
 	"github.com/hushknn/hushknn/protocol/internal/wire"
 )
 
@@ -72,7 +72,10 @@ func (n *session) admit(b *batch, request *wire.Message, entry *ledger.Entry) (a
 		if !b.Calibrate || b.roster != b.everyone() {
 			return nil, ErrForbidden
 		}
-		answer = func() error { return b.sendTotals(h.Data) }
+		if err := n.slave.state.MayCalibrate(); err != nil {
+			return nil, err
+		}
+		answer = func() error { return b.sendTotals(h.served.Batch, n.slave.state) }
 	} else {
 		queries, err := b.decodeQueries(request.GetPayload())
 		if err != nil {
@@ -140,7 +143,7 @@ func (s *Slave) search(ctx context.Context, h *holding, queries *knn.Rows) (*lis
 		// The cause may quote a query, which no log may hold.
 		return nil, fmt.Errorf("%w: the queries do not fit the schema", ErrMalformed)
 	}
-	return listsOf(found, h.Labels, queries.Len(), h.K), nil
+	return listsOf(found, h.served.Labels, queries.Len(), h.K), nil
 }
 
 // refuse puts a refusal on the record and tells the master.

@@ -61,7 +61,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 
 // lineSchema has one number column. With no classes it is for regression.
 func lineSchema(classes int) *table.Schema {
-	s := &table.Schema{Label: "y", Regress: classes == 0, Columns: []table.Column{{Name: "x", Kind: table.Number, Deviation: 1}}}
+	s := &table.Schema{Label: "y", Regress: classes == 0, Columns: []table.Column{{Name: "x", Kind: table.Number, Deviation: 16}}}
 	for class := range classes {
 		s.Classes = append(s.Classes, strconv.Itoa(class))
 	}
@@ -88,11 +88,14 @@ type rig struct {
 	master    *Master
 }
 
-// newRig lists sites a, b, c and so on, each with so many slaves, under k = 1 and no budget.
+// newRig lists sites a, b, c and so on, each with so many slaves, under k = 1, with no budget and no averages.
 func newRig(t testing.TB, p Protocol, slaves ...int) *rig {
 	r := &rig{t: t, masterKey: GenerateKey()}
 	r.Federation = &Federation{Settings: DefaultSettings(), Schema: lineSchema(4), Master: Endpoint{r.masterKey.ID(), []string{"127.0.0.1:0"}}}
-	r.Protocol, r.K, r.Budget = p, 1, Unlimited
+	r.Protocol = p
+	r.K = 1
+	r.Budget = Unlimited
+	r.Group = 1
 	for i, n := range slaves {
 		site, keys := Site{Name: fmt.Sprintf("%c%s", 'a'+i%26, strings.Repeat("'", i/26))}, []*Key(nil)
 		for j := range n {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hushknn/hushknn/internal/ranking"
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/site/groups"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -64,8 +65,12 @@ const (
 // Unlimited is the Budget that sets no limit.
 const Unlimited = -1
 
+// DefaultGroup is how many people a site averages, unless the protocol gives rows away in any case.
+const DefaultGroup = 3
+
 // Limits on a federation.
 const (
+	MaxGroup        = groups.MaxSize
 	MaxSites        = ranking.MaxSites
 	MaxK            = 1000
 	MaxBlindK       = ranking.MaxK
@@ -83,6 +88,9 @@ type Settings struct {
 	Scale   Scale   `toml:"scale" json:"scale"`
 	Output  Output  `toml:"output" json:"output"`
 	Weights Weights `toml:"weights" json:"weights"`
+	// Group is the fewest people behind anything that a site serves; 1 serves rows as they are.
+	// If it is 0, it is DefaultGroup, except under TopK and DMin and in [StartLocal], where it is 1.
+	Group int `toml:"group" json:"group"`
 	// LabelLimit bounds a label's size in blind regression, which sums labels
 	// in fixed point. See [LabelLimitFor].
 	LabelLimit float64 `toml:"label_limit" json:"label_limit"`
@@ -90,7 +98,7 @@ type Settings struct {
 	Quorum int `toml:"quorum" json:"quorum"`
 	// Budget is the most queries that a site answers in a UTC day, or Unlimited.
 	Budget int `toml:"budget" json:"budget"`
-	// Calibrate lets the master learn each column's pooled count, mean and deviation.
+	// Calibrate lets the master learn each column's pooled count, mean and deviation, once for each consent.
 	Calibrate bool `toml:"calibrate" json:"calibrate"`
 }
 
@@ -101,6 +109,7 @@ func DefaultSettings() Settings {
 
 // LabelLimitFor returns a LabelLimit about a thousand times the largest of
 // some sample labels, which leaves a mean exact to 13 digits of that label.
+// It shows that label's size: for a file that others read, use [table.Published].
 func LabelLimitFor(samples ...*table.Batch) float64 {
 	var largest float64
 	for _, sample := range samples {
@@ -110,6 +119,17 @@ func LabelLimitFor(samples ...*table.Batch) float64 {
 	}
 	_, exponent := math.Frexp(largest)
 	return math.Ldexp(1, exponent+10)
+}
+
+// GroupSize returns the Group in force.
+func (s Settings) GroupSize() int {
+	switch {
+	case s.Group != 0:
+		return s.Group
+	case s.Protocol == TopK || s.Protocol == DMin:
+		return 1
+	}
+	return DefaultGroup
 }
 
 func (s Settings) validate(schema *table.Schema) error {
@@ -128,6 +148,10 @@ func (s Settings) validate(schema *table.Schema) error {
 		return err
 	case s.K < 1 || s.K > MaxK:
 		return fmt.Errorf("k is %d; choose 1 to %d", s.K, MaxK)
+	case s.Group < 0 || s.Group > MaxGroup:
+		return fmt.Errorf("group is %d; choose 1 to %d", s.Group, MaxGroup)
+	case s.Scale == Standard && schema.NoMeans:
+		return errors.New("standard scaling needs means and deviations, and the schema says no_means; add them, or set scale to none")
 	case s.Budget < 1 && s.Budget != Unlimited:
 		return fmt.Errorf("budget is %d; give the queries allowed in a day, or %d for no limit", s.Budget, Unlimited)
 	case len(schema.Classes) > MaxClasses:

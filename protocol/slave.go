@@ -4,17 +4,15 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/hushknn/hushknn/internal/ledger"
 	"github.com/hushknn/hushknn/internal/p2p"
-	"github.com/hushknn/hushknn/knn"
-	"github.com/hushknn/hushknn/table"
+	"github.com/hushknn/hushknn/protocol/internal/site"
+	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
 )
 
 // Bounds on the pause between two tries at the master.
@@ -22,8 +20,8 @@ const minRedial, maxRedial = 20 * time.Millisecond, time.Second
 
 // SlaveOptions are a site's own choices, which the other parties need not share.
 type SlaveOptions struct {
-	// State is the directory of the query count and the audit log. It may be
-	// empty only where there is no budget.
+	// State is the directory of the groups, the agreed terms, the query count and the audit log. It may be empty only
+	// where there is no budget and rows are served as they are.
 	State string
 	// Budget, if positive and below the federation's, replaces it.
 	Budget int
@@ -35,13 +33,6 @@ type SlaveOptions struct {
 	Trace   Trace
 }
 
-// Data is a slave's share of a site's rows.
-type Data struct {
-	*table.Batch
-	// Report is what reading the rows found. Only calibration needs it.
-	Report table.Report
-}
-
 // A Slave answers a master from rows that never leave it. It is safe for
 // concurrent use.
 type Slave struct {
@@ -50,78 +41,43 @@ type Slave struct {
 	options   SlaveOptions
 	log       zerolog.Logger
 	failures  zerolog.Logger // sampled, since a master can cause any number
+	state     *site.State
+	trial     bool           // whether it is part of a Local
 	ledger    *ledger.Ledger // set by Serve; nil without a State
 	searching chan struct{}  // a search uses every core, so the rest queue
+
+	loading sync.Mutex // held while rows are made ready to serve
+	serving bool       // whether Serve holds the state, so that plans can be committed to it
 
 	mu      sync.Mutex
 	holding *holding
 	session *session // nil between connections
 }
 
-// A holding is the rows that a slave serves under one contract.
-type holding struct {
-	*contract
-	Data
-	index  *knn.Index
-	budget int
+// NewSlave prepares to serve rows that were read under the federation's schema. It changes nothing in the state
+// directory, so it is safe beside a slave that is running. Its error is a [*ConsentError] if [Accept] could cure it.
+func NewSlave(f *Federation, key *Key, data Data, options SlaveOptions) (*Slave, error) {
+	return newSlave(f, key, data, options, false)
 }
 
-// NewSlave indexes rows that were encoded under the federation's schema.
-func NewSlave(f *Federation, key *Key, data Data, options SlaveOptions) (*Slave, error) {
+func newSlave(f *Federation, key *Key, data Data, options SlaveOptions, trial bool) (*Slave, error) {
 	if _, err := p2p.ParseAddresses(options.Dial); err != nil {
 		return nil, err
 	}
-	s := &Slave{meter: meter{trace: options.Trace}, key: key, options: options, log: options.Log, searching: make(chan struct{}, 2)}
+	s := &Slave{
+		meter:     meter{trace: options.Trace},
+		key:       key,
+		options:   options,
+		log:       options.Log,
+		state:     stateOf(key, options.State),
+		trial:     trial,
+		searching: make(chan struct{}, 2),
+	}
 	s.failures = s.log.Sample(&zerolog.BurstSampler{Burst: 60, Period: time.Minute})
 	if err := s.Reload(f, data); err != nil {
 		return nil, err
 	}
 	return s, nil
-}
-
-// Reload serves new rows, or a new federation, from the next batch on. Batches
-// in flight finish as they began. After an error nothing has changed.
-func (s *Slave) Reload(f *Federation, data Data) error {
-	h, err := s.hold(f, data)
-	if err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.holding = h
-	if s.session != nil {
-		s.session.adopt(h)
-	}
-	return nil
-}
-
-func (s *Slave) hold(f *Federation, data Data) (*holding, error) {
-	c, err := newContract(f)
-	if err != nil {
-		return nil, err
-	}
-	if _, listed := c.siteOf[s.key.ID()]; !listed {
-		return nil, fmt.Errorf("the federation file lists no site with this key's ID, %s; send that ID to whoever keeps the file", s.key.ID())
-	}
-	h := &holding{contract: c, Data: data, budget: f.Budget}
-	if own := s.options.Budget; own > 0 && (own < h.budget || h.budget == Unlimited) {
-		h.budget = own
-	}
-	if h.budget != Unlimited && s.options.State == "" {
-		return nil, errors.New("a query budget needs a state directory in which to keep its count")
-	}
-
-	numbers, categories := data.Rows.Width()
-	if n, c := f.Schema.Width(); numbers != n || categories != c || len(data.Labels) != data.Rows.Len() {
-		return nil, errors.New("the rows and labels do not fit the federation's schema; read them with table.Load")
-	}
-	for row, label := range data.Labels {
-		if !c.allowsLabel(label) {
-			return nil, fmt.Errorf("the label of row %d is outside the federation's classes or its label_limit; correct the row or the file", row+1)
-		}
-	}
-	h.index, err = knn.NewIndex(data.Rows, c.space)
-	return h, err
 }
 
 // Site returns the name of the slave's site.
@@ -162,6 +118,10 @@ func (s *Slave) Serve(ctx context.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, s.ledger.Close()) }()
 	}
+	if err := s.startServing(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.stopServing()) }()
 
 	delay, lastProblem := minRedial, ""
 	for ctx.Err() == nil {

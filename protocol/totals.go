@@ -3,7 +3,7 @@ package protocol
 import (
 	"math/big"
 
-	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/site"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -19,28 +19,23 @@ var totalModulus = new(big.Int).Lsh(big.NewInt(1), 8*totalBytes)
 // totals holds a count, a sum and a sum of squares for each column, modulo totalModulus.
 type totals []big.Int
 
-// totalsOf sums a slave's rows, less the cells that were filled in for missing ones.
-func totalsOf(data Data, schema *table.Schema) totals {
-	t, row := make(totals, 3*len(data.Report.Moments)), make([]float64, len(data.Report.Moments))
-	sums := make([]exactSums, len(row))
-	for i := range data.Rows.Len() {
-		data.Rows.Row(i, row, nil)
+// totalsOf sums what a slave serves, less the cells that were filled in for missing ones.
+func totalsOf(served *table.Batch) totals {
+	numbers, _ := served.Rows.Width()
+	counts := make([]int64, numbers)
+	sums := make([]exactSums, numbers)
+	site.EachRow(served, func(_ int, row []float64, missing []bool) {
 		for column, value := range row {
-			sums[column].add(value)
+			if !missing[column] {
+				counts[column]++
+				sums[column].add(value)
+			}
 		}
-	}
-	means := schema.Space(knn.Euclidean, true).Center
-	for column, known := range data.Report.Moments {
+	})
+	t := make(totals, 3*numbers)
+	for column := range numbers {
 		count, sum, squares := &t[3*column], &t[3*column+1], &t[3*column+2]
-		filled := max(0, data.Rows.Len()-known.Count)
-		count.SetInt64(int64(data.Rows.Len() - filled))
-		if filled > 0 {
-			var mean exactSums
-			mean.add(means[column])
-			mean.fixed(sum, squares)
-			sum.Mul(sum, big.NewInt(-int64(filled)))
-			squares.Mul(squares, big.NewInt(-int64(filled)))
-		}
+		count.SetInt64(counts[column])
 		sums[column].fixed(sum, squares)
 		sum.Mod(sum, totalModulus)
 	}

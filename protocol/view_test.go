@@ -78,6 +78,8 @@ func watch(t *testing.T, p Protocol, sites [4]Data) *view {
 	const batches, queries, class = 4, 2048, 1
 	r := newRig(t, p, 1, 1, 1, 1)
 	r.K = 3
+	r.Schema.Columns[0].Deviation = 0 // so that no rows are too far from the file to be served
+	r.Scale = Unscaled
 	m, v := r.startMaster(0), &view{messages: make([][][]byte, len(sites))}
 	m.host.Host = recordingHost{m.host.Host, v}
 	m.host.Handle(linkProtocol, func(stream network.Stream) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/hushknn/hushknn/knn"
@@ -102,4 +103,37 @@ func (r *Reader) label(cell string) (float64, error) {
 		return 0, fmt.Errorf("%w (%s); correct it, or add it to them", err, quoteAll(r.schema.Classes))
 	}
 	return float64(class), err
+}
+
+// Pick returns a copy of the listed rows, in that order.
+func (b *Batch) Pick(rows []int32) *Batch {
+	picked := &Batch{
+		Rows:     b.Rows.Pick(rows),
+		Labels:   pick(b.Labels, rows),
+		IDs:      pick(b.IDs, rows),
+		People:   pick(b.People, rows),
+		Unlisted: b.Unlisted,
+		Header:   b.Header,
+		Records:  pick(b.Records, rows),
+	}
+	width, _ := b.Rows.Width()
+	for i, row := range rows {
+		start := int(row) * width
+		at, _ := slices.BinarySearch(b.Gaps, start)
+		for ; at < len(b.Gaps) && b.Gaps[at] < start+width; at++ {
+			picked.Gaps = append(picked.Gaps, i*width+b.Gaps[at]-start)
+		}
+	}
+	return picked
+}
+
+func pick[T any](values []T, rows []int32) []T {
+	if values == nil {
+		return nil
+	}
+	picked := make([]T, len(rows))
+	for i, row := range rows {
+		picked[i] = values[row]
+	}
+	return picked
 }

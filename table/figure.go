@@ -44,12 +44,12 @@ func ParseFigure(text string) (Figure, error) {
 var errFigureRange = fmt.Errorf("a deviation may not be negative, and neither figure may pass %g in size", MaxMagnitude)
 
 // RoundFigure rounds a deviation to two significant digits, and the mean to the
-// same decimal place. A constant, whose deviation is 0, keeps three significant
-// digits. At full precision, a mean would show how many values it came from,
+// same decimal place. A constant, whose deviation is 0, is a value that many
+// share, and keeps six digits, so that a site can tell whether it has another. At full precision, a mean would show how many values it came from,
 // and the difference of two would show a row.
 func RoundFigure(f Figure) Figure {
 	if f.Deviation == 0 {
-		return Figure{Mean: roundToDigits(f.Mean, 3)}
+		return Figure{Mean: roundToDigits(f.Mean, 6)}
 	}
 	deviation := roundToDigits(f.Deviation, 2)
 	return Figure{Mean: roundToPlace(f.Mean, leadingPlace(deviation)-1), Deviation: deviation}

@@ -17,8 +17,8 @@ func TestRoundFigure(t *testing.T) {
 		{Mean: 1700000002.26, Deviation: 1}:        "1700000002.3 1",
 		{Mean: 1.23456e-30, Deviation: 4.567e-31}:  "1.23e-30 4.6e-31",
 		{Mean: 1.2345e150, Deviation: 1.2345e-200}: "1.2345e+150 1.2e-200",
-		{Mean: 36.6666}:                            "36.7 0",
-		{Mean: -0.00123456}:                        "-0.00123 0",
+		{Mean: 36.6666}:                            "36.6666 0",
+		{Mean: -0.001234564}:                       "-0.00123456 0",
 		{Mean: math.Copysign(0, -1), Deviation: 0}: "0 0",
 	} {
 		got := RoundFigure(exact)
@@ -33,7 +33,7 @@ func TestSetRoundedScaling(t *testing.T) {
 		{Name: "x", Kind: Number, Magnitude: 100}, {Name: "ward", Kind: Category}, {Name: "c", Kind: Number, Magnitude: 1},
 	}}
 	table.SetRoundedScaling(moments[:2])
-	sameColumns(t, table.Columns, numberColumn("x", 53.4, 9.1), Column{Name: "ward", Kind: Category}, numberColumn("c", 1.23, 0))
+	sameColumns(t, table.Columns, numberColumn("x", 53.4, 9.1), Column{Name: "ward", Kind: Category}, numberColumn("c", 1.2345, 0))
 	equal(t, "no means", table.NoMeans, false)
 
 	vectors := &Schema{Dimensions: 4, NoMeans: true, Magnitude: 10}

@@ -98,7 +98,7 @@ func TestNoFigureComesFromFewerThanThreePeople(t *testing.T) {
 		"two are not":         {cell: except("0", "73.25", "-73.25")},
 		"three are not":       {cell: except("0", "40", "40", "40"), want: Figure{Mean: 3, Deviation: 11}, magnitude: 10},
 		"two dwarf the third": {cell: except("0", "4000", "3000", "1")},
-		"a constant":          {cell: except("36.6666", "41"), want: Figure{Mean: 36.7}, magnitude: 100},
+		"a constant":          {cell: except("36.666666", "41"), want: Figure{Mean: 36.6667}, magnitude: 100},
 		"two have a value":    {cell: except("", "5", "5")},
 		"three share one":     {cell: except("", "5", "5", "5"), want: Figure{Mean: 5}, magnitude: 10},
 		"three differ":        {cell: except("", "5", "6", "7")},

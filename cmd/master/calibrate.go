@@ -2,20 +2,23 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/protocol"
 )
 
 func calibrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "calibrate --federation FILE --key FILE",
 		Short: "Print the federation file with the sites' pooled means and deviations",
-		Long: `Calibrate learns each column's count, mean and deviation over all the sites' rows
-by a masked sum, and prints the federation file with them. The file must say
-calibrate = true. With two sites, each can work out the other's figures from
-the result.`,
+		Long: `Calibrate learns each column's count, mean and deviation over all that the sites
+serve, by a masked sum, and prints the federation file with them, rounded.
+
+The file must say calibrate = true, and at least three sites must have rows. A
+site takes part once, and again after each 'slave accept --calibrate'.`,
 		Example: "  master calibrate --federation federation.toml --key master.key > calibrated.toml",
 		Args:    cobra.NoArgs,
 	}
@@ -26,15 +29,18 @@ the result.`,
 		if err != nil {
 			return err
 		}
-		if !f.Calibrate {
-			return errors.New("the federation file does not allow calibration; every party's copy must say calibrate = true")
+		if err := f.CheckCalibration(); err != nil {
+			return err
 		}
 		master, err := o.start(cmd.Context(), f, key)
 		if err != nil {
 			return err
 		}
 		defer master.Close()
-		if f, err = master.Calibrate(cmd.Context()); err != nil {
+		f, err = master.Calibrate(cmd.Context())
+		if errors.Is(err, protocol.ErrCalibrated) {
+			return fmt.Errorf("%w, with 'slave accept --calibrate'", err)
+		} else if err != nil {
 			return err
 		}
 		return printFederation(cmd, f)

@@ -1,18 +1,27 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/internal/cli"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
 )
 
+// labelHeadroom is how many times the sample's usual size a label may be under blind. It leaves a mean exact to 12 digits.
+const labelHeadroom = 1 << 16
+
 type initOptions struct {
-	key                                         string
-	addresses, sites, samples, rankers, classes []string
+	key                                           string
+	addresses, sites, ranksOnly, samples, rankers []string
+	masterRanks                                   bool
+	publish                                       table.PublishOptions
 	*modelOptions
 }
 
@@ -22,8 +31,8 @@ func initCommand() *cobra.Command {
 		Use:   "init --key FILE --address HOST:PORT --site NAME=ID... --sample FILE --label COLUMN",
 		Short: "Print a federation file",
 		Long: `Init prints a federation file, for every party to review and keep. Its columns,
-classes, means and deviations come from the sample, so use rows whose averages
-all the parties may see.`,
+classes, common values, and rounded means and deviations come from a sample of at
+least 30 people. It holds nothing that fewer than three of them determine.`,
 		Example: `  master init --key master.key --address knn.example.org:4001 \
     --site north=12D3KooW... --site south=12D3KooW... --site west=12D3KooW... \
     --sample sample.csv --label diagnosis > federation.toml`,
@@ -38,39 +47,100 @@ all the parties may see.`,
 	o.modelOptions = modelFlags(flags)
 	s := &o.settings
 	flags.IntVarP(&s.K, "neighbors", "k", s.K, "how many neighbours vote")
-	flags.StringArrayVar(&o.classes, "class", nil, "a `class` that the sample lacks; repeatable")
-	flags.StringSliceVar(&o.rankers, "rankers", nil, "the three `sites` that rank under blind (default: the first three)")
+	flags.IntVar(&s.Group, "group", 0, "the fewest `people` behind anything that a site serves; 1 serves rows as they are (default: 3, or 1 under topk and dmin)")
+	flags.StringArrayVar(&o.publish.Classes, "class", nil, "a `class` that the sample lacks; repeatable")
+	o.publish.Figures = cli.FiguresFlag(flags)
+	flags.StringSliceVar(&o.rankers, "rankers", nil, "the three `sites` that rank under blind (default: those that only rank, then the first)")
+	flags.StringArrayVar(&o.ranksOnly, "ranks-only", nil, "a party with no rows that ranks, as `NAME=ID`; repeatable")
+	flags.BoolVar(&o.masterRanks, "master-ranks", false, "with two sites, let the master be the third ranker, because a third party runs it")
 	flags.IntVar(&s.Quorum, "quorum", 0, "the fewest `sites` that may answer a batch (default: all)")
 	flags.IntVar(&s.Budget, "budget", s.Budget, "the most `queries` that a site answers in a day; -1 for no limit")
-	flags.BoolVar(&s.Calibrate, "calibrate", false, "allow 'master calibrate'")
+	flags.BoolVar(&s.Calibrate, "calibrate", false, "allow 'master calibrate', once")
 	cli.Require(cmd, "key", "address", "site", "sample")
 	return cmd
 }
 
 func (o *initOptions) run(cmd *cobra.Command) error {
+	if err := o.checkGroup(cmd.Flags()); err != nil {
+		return err
+	}
 	key, err := protocol.ReadKey(o.key)
 	if err != nil {
 		return err
 	}
-	sites, err := parseSites(o.sites)
-	if err != nil {
+	f := &protocol.Federation{Settings: o.settings, Master: protocol.Endpoint{ID: key.ID(), Addresses: o.addresses}}
+	if err := o.addSites(f); err != nil {
 		return err
 	}
-	sample, err := o.infer(cmd.Context(), cmd.ErrOrStderr(), o.samples)
-	if err != nil {
+	if err := o.addSchema(cmd, f); err != nil {
 		return err
 	}
-	f := &protocol.Federation{
-		Settings: o.settings,
-		Rankers:  o.rankers,
-		Master:   protocol.Endpoint{ID: key.ID(), Addresses: o.addresses},
-		Sites:    sites,
-		Schema:   sample.Schema.WithClasses(o.classes),
-	}
-	if f.Schema.Regress && f.Protocol == protocol.Blind {
-		f.LabelLimit = protocol.LabelLimitFor(sample.Tables...)
+	switch {
+	case f.MasterRanks() && !o.masterRanks:
+		return errors.New("two sites need a third ranker: add one with --ranks-only NAME=ID or, if a third party runs the master, " +
+			"give --master-ranks; a site that ran a ranking master would hold two shares, and so see the other's distances")
+	case !f.MasterRanks() && o.masterRanks:
+		return errors.New("--master-ranks applies only under blind with two sites")
+	case f.Calibrate:
+		if err := f.CheckCalibration(); err != nil {
+			return fmt.Errorf("--calibrate: %w", err)
+		}
 	}
 	return printFederation(cmd, f)
+}
+
+// addSites lists the sites and then the parties that only rank, who are the first choice of rankers.
+func (o *initOptions) addSites(f *protocol.Federation) error {
+	var withRows, withoutRows []string
+	for i, text := range slices.Concat(o.sites, o.ranksOnly) {
+		name, ids, found := strings.Cut(text, "=")
+		if !found {
+			return fmt.Errorf("site %q: write NAME=ID, with the ID that 'slave keygen' printed", text)
+		}
+		site, err := protocol.ParseSite(strings.TrimSpace(name), strings.Split(ids, ",")...)
+		if err != nil {
+			return err
+		}
+		site.RanksOnly = i >= len(o.sites)
+		f.Sites = append(f.Sites, site)
+		if site.RanksOnly {
+			withoutRows = append(withoutRows, site.Name)
+		} else {
+			withRows = append(withRows, site.Name)
+		}
+	}
+	f.Rankers = o.rankers
+	if len(f.Rankers) == 0 {
+		f.Rankers = slices.Concat(withoutRows, withRows)[:min(3, len(f.Sites))]
+	}
+	return nil
+}
+
+func (o *initOptions) addSchema(cmd *cobra.Command, f *protocol.Federation) error {
+	sample, err := o.infer(cmd.Context(), o.samples)
+	if err != nil {
+		return err
+	}
+	defaultScale := protocol.Unscaled
+	if sample.Schema.Scaled() {
+		defaultScale = protocol.Standard
+	}
+	f.Scale = cmp.Or(f.Scale, defaultScale)
+	o.publish.Standardize = f.Scale == protocol.Standard
+	published, err := table.Publish(sample, o.publish)
+	if err != nil {
+		return err
+	}
+	f.Schema = published.Schema
+	if f.GroupSize() == 1 && o.hints.Person == "" {
+		f.Schema.Person = "" // nothing would use it, and every site would need the column
+	}
+	if f.Schema.Regress && f.Protocol == protocol.Blind {
+		f.LabelLimit = labelHeadroom * published.LabelSize
+	}
+	sample.Notes = append(sample.Notes, published.Notes...)
+	o.report(cmd.ErrOrStderr(), f.Schema, sample, o.samples)
+	return nil
 }
 
 func printFederation(cmd *cobra.Command, f *protocol.Federation) error {
@@ -78,23 +148,7 @@ func printFederation(cmd *cobra.Command, f *protocol.Federation) error {
 	if err != nil {
 		return err
 	}
-	cmd.PrintErrf("under this file, %s\n", f.Disclosure())
+	cmd.PrintErrf("under this file:\n  %s\n", strings.Join(f.Disclosures(), "\n  "))
 	_, err = cmd.OutOrStdout().Write(text)
 	return err
-}
-
-func parseSites(texts []string) ([]protocol.Site, error) {
-	var sites []protocol.Site
-	for _, text := range texts {
-		name, ids, found := strings.Cut(text, "=")
-		if !found {
-			return nil, fmt.Errorf("--site %q: write NAME=ID, with the ID that 'slave keygen' printed", text)
-		}
-		site, err := protocol.ParseSite(strings.TrimSpace(name), strings.Split(ids, ",")...)
-		if err != nil {
-			return nil, err
-		}
-		sites = append(sites, site)
-	}
-	return sites, nil
 }

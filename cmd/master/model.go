@@ -32,29 +32,37 @@ func modelFlags(flags *pflag.FlagSet) *modelOptions {
 	flags.StringVar((*string)(&s.Weights), "weights", string(s.Weights), "uniform, or under topk, distance")
 	flags.StringVar((*string)(&s.Cipher), "cipher", string(s.Cipher), "ecdh, or under topk and dmin a baseline: rsa or none")
 	o.hints, o.sources = cli.HintFlags(flags), cli.SourceFlags(flags)
+	cli.PersonFlag(flags, o.hints)
 	return o
 }
 
-// infer reads the files and tells the user what it made of them.
-func (o *modelOptions) infer(ctx context.Context, w io.Writer, paths []string) (*table.Inference, error) {
+// checkGroup refuses a --group of 0, which the settings would take for the default.
+func (o *modelOptions) checkGroup(flags *pflag.FlagSet) error {
+	if flags.Changed("group") && o.settings.Group < 1 {
+		return fmt.Errorf("--group is %d; give 1 for rows as they are, or the fewest people in an average", o.settings.Group)
+	}
+	return nil
+}
+
+func (o *modelOptions) infer(ctx context.Context, paths []string) (*table.Inference, error) {
 	var sources []table.Source
 	for _, path := range paths {
 		sources = append(sources, o.sources.Source(path))
 	}
 	o.hints.ScaleVectors = o.settings.Scale == protocol.Standard
-	found, err := table.Infer(ctx, sources, *o.hints)
-	if err != nil {
-		return nil, err
-	}
-	describe(w, found.Schema)
+	return table.Infer(ctx, sources, *o.hints)
+}
+
+// report tells the user what was made of the files: a schema, and what reading them found.
+func (o *modelOptions) report(w io.Writer, schema *table.Schema, found *table.Inference, paths []string) {
+	describe(w, schema)
 	for _, note := range found.Notes {
 		fmt.Fprintln(w, note)
 	}
 	for i, report := range found.Reports {
 		report.Strays = 0 // the notes have told of them
-		fmt.Fprintf(w, "%s: %s\n", sources[i], cli.DescribeRows(report))
+		fmt.Fprintf(w, "%s: %s\n", o.sources.Source(paths[i]), cli.DescribeRows(report))
 	}
-	return found, nil
 }
 
 func describe(w io.Writer, schema *table.Schema) {

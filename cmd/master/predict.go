@@ -23,6 +23,8 @@ import (
 type outputOptions struct {
 	explain, stream bool
 	scores          string
+
+	undeclared int // how many of the last run's queries had a label that is no class
 }
 
 func outputFlags(flags *pflag.FlagSet) *outputOptions {
@@ -100,6 +102,7 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	if report.Filled > 0 || report.Strays > 0 {
 		cmd.PrintErrf("%s: %s\n", source, cli.DescribeRows(report))
 	}
+	o.undeclared = report.Undeclared
 	tally.AddUndeclared(report.Undeclared)
 	return o.printScores(cmd.ErrOrStderr(), tally.Scores())
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,99 +17,208 @@ import (
 )
 
 type simulateOptions struct {
-	sites []string
-	ks    []int
-	folds int
+	files      []string
+	federation string
+	ks         []int
+	folds      int
 	*modelOptions
 	*outputOptions
+
+	schema *table.Schema
+	sites  []protocol.LocalSite
 }
 
 func simulateCommand() *cobra.Command {
 	var o simulateOptions
 	cmd := &cobra.Command{
-		Use:   "simulate --site FILE... --label COLUMN [QUERIES]",
+		Use:   "simulate --site FILE... (--label COLUMN | --federation FILE) [QUERIES]",
 		Short: "Run your own files as a federation on this machine",
 		Long: `Simulate runs a master and a slave for each site file, over loopback and through
 the real protocol, and prints a prediction for each query as CSV.
 
+It discloses nothing, so sites serve their rows as they are. A real federation
+serves averages: --group does the same here, and --federation gives the answers
+that a federation file would. Scores come with the score at the default group.
+
 Without queries it cross-validates each k on the sites' rows. With queries and
 several values of k, it cross-validates first and then uses the best.`,
 		Example: `  master simulate --site north.csv --site south.csv --label diagnosis queries.csv
-  master simulate --site north.csv --site south.csv --label diagnosis -k 1,3,5,9`,
+  master simulate --site north.csv --site south.csv --label diagnosis -k 1,3,5,9
+  master simulate --site north.csv --site south.csv --site west.csv --federation federation.toml queries.csv`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: o.run,
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&o.sites, "site", nil, "one site's `file` of rows; repeatable")
+	flags.StringArrayVar(&o.files, "site", nil, "one site's `file` of rows; repeatable")
+	flags.StringVar(&o.federation, "federation", "", "take the columns and settings from this federation `file`; give a --site for each of its slaves, in order")
 	flags.IntSliceVarP(&o.ks, "neighbors", "k", []int{protocol.DefaultSettings().K}, "how many neighbours vote, or several values to compare")
 	flags.IntVar(&o.folds, "folds", 5, "how many folds to cross-validate on")
-	o.modelOptions, o.outputOptions = modelFlags(flags), outputFlags(flags)
+	o.modelOptions = modelFlags(flags)
+	flags.IntVar(&o.settings.Group, "group", 0, "serve averages of this many `people` (default: 1, for rows as they are, or the federation file's)")
+	o.outputOptions = outputFlags(flags)
 	cli.Require(cmd, "site")
+	for _, setting := range []string{
+		"protocol", "scale", "metric", "output", "weights", "cipher",
+		"label", "regress", "ignore", "number", "category", "features", "person", "no-person",
+	} {
+		cmd.MarkFlagsMutuallyExclusive("federation", setting)
+	}
 	return cmd
 }
 
 func (o *simulateOptions) run(cmd *cobra.Command, args []string) error {
-	found, err := o.infer(cmd.Context(), cmd.ErrOrStderr(), o.sites)
-	if err != nil {
+	if err := o.checkGroup(cmd.Flags()); err != nil {
 		return err
 	}
-	sites := o.localSites(found)
-	if len(args) == 0 {
-		return o.chooseK(cmd, cmd.OutOrStdout(), found.Schema, sites)
+	read := o.inferSites
+	if o.federation != "" {
+		read = o.loadSites
 	}
-	if o.settings.K = o.ks[0]; len(o.ks) > 1 {
-		if err := o.chooseK(cmd, cmd.ErrOrStderr(), found.Schema, sites); err != nil {
+	if err := read(cmd); err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		return o.chooseK(cmd, cmd.OutOrStdout())
+	}
+	o.settings.K = o.ks[0]
+	if len(o.ks) > 1 {
+		if err := o.chooseK(cmd, cmd.ErrOrStderr()); err != nil {
 			return err
 		}
 	}
-	local, err := protocol.StartLocal(cmd.Context(), o.settings, found.Schema, sites, protocol.LocalOptions{})
+
+	local, err := protocol.StartLocal(cmd.Context(), o.settings, o.schema, o.sites, protocol.LocalOptions{})
 	if err != nil {
 		return err
 	}
 	defer local.Close()
-	return o.predict(cmd, local.Master, o.sources.Source(args[0]), -1)
+	if o.federation != "" {
+		o.printMisfits(cmd.ErrOrStderr(), local)
+	}
+	both := &comparison{Master: local.Master, sites: o.sites}
+	defer both.close()
+	if err := o.predict(cmd, both, o.sources.Source(args[0]), -1); err != nil {
+		return err
+	}
+	both.print(cmd.ErrOrStderr(), o.undeclared)
+	return nil
 }
 
-// localSites names each site after its file.
-func (o *simulateOptions) localSites(found *table.Inference) []protocol.LocalSite {
-	var sites []protocol.LocalSite
-	for i, path := range o.sites {
+// inferSites works the schema out from the files, and names each site after its file.
+func (o *simulateOptions) inferSites(cmd *cobra.Command) error {
+	found, err := o.infer(cmd.Context(), o.files)
+	if err != nil {
+		return err
+	}
+	o.report(cmd.ErrOrStderr(), found.Schema, found, o.files)
+	o.schema = found.Schema
+	for i, path := range o.files {
 		name := filepath.Base(o.sources.Source(path).String())
-		if slices.ContainsFunc(sites, func(s protocol.LocalSite) bool { return table.Fold(s.Name) == table.Fold(name) }) {
+		if slices.ContainsFunc(o.sites, func(s protocol.LocalSite) bool { return table.Fold(s.Name) == table.Fold(name) }) {
 			name = fmt.Sprintf("%s (%d)", name, i+1)
 		}
-		sites = append(sites, protocol.LocalSite{Name: name, Data: protocol.Data{Batch: found.Tables[i]}})
+		o.sites = append(o.sites, protocol.LocalSite{Name: name, Data: protocol.Data{Batch: found.Tables[i]}})
 	}
-	return sites
+	return nil
 }
 
-// chooseK writes each k's cross-validated score as CSV, and keeps the first of the best.
-func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer, schema *table.Schema, sites []protocol.LocalSite) error {
-	text := "k,accuracy\n"
-	if schema.Regress {
-		text = "k,rmse,mae\n"
+// loadSites reads the files as the slaves of a federation would. Only -k and --group replace its settings.
+func (o *simulateOptions) loadSites(cmd *cobra.Command) error {
+	f, err := protocol.ReadFederation(o.federation)
+	if err != nil {
+		return err
 	}
-	var best results.Scores
-	trial := o.settings
-	for i, k := range o.ks {
-		trial.K = k
-		scores, err := results.CrossValidate(cmd.Context(), trial, schema, sites, o.folds)
+	var names []string
+	var sites int
+	for _, site := range f.Sites {
+		if !site.RanksOnly {
+			names = append(names, slices.Repeat([]string{site.Name}, len(site.Slaves))...)
+			sites++
+		}
+	}
+	if len(names) != len(o.files) {
+		return fmt.Errorf("%s has %d slaves with rows, and %d files were given; give a --site for each, in the file's order", o.federation, len(names), len(o.files))
+	}
+	f.Group = cmp.Or(o.settings.Group, f.Group)
+	f.Quorum = min(f.Quorum, sites)
+	o.settings = f.Settings
+	o.schema = f.Schema
+	if !cmd.Flags().Changed("neighbors") {
+		o.ks = []int{f.K}
+	}
+	for i, path := range o.files {
+		source := o.sources.Source(path)
+		source.ID = "" // it names the queries
+		source.AnyClass = f.Group > 1
+		rows, report, err := table.Load(cmd.Context(), source, f.Schema)
 		if err != nil {
 			return err
 		}
-		if scores.Labelled == 0 {
-			return errors.New("the sites have no rows to cross-validate on")
-		}
-		if i == 0 || scores.Beats(best) {
-			best, o.settings.K = scores, k
-		}
-		if schema.Regress {
-			text += fmt.Sprintf("%d,%.6g,%.6g\n", k, scores.RMSE, scores.MAE)
-		} else {
-			text += fmt.Sprintf("%d,%.6g\n", k, scores.Accuracy)
+		cmd.PrintErrf("%s: %s\n", source, cli.DescribeRows(report))
+		o.sites = append(o.sites, protocol.LocalSite{Name: names[i], Data: protocol.Data{Batch: rows}})
+	}
+	return nil
+}
+
+func (o *simulateOptions) printMisfits(w io.Writer, local *protocol.Local) {
+	for i, slave := range local.Slaves {
+		for _, misfit := range slave.Misfits() {
+			fmt.Fprintf(w, "%s: a slave would refuse to serve until its operator accepted this: %s\n", o.sources.Source(o.files[i]), misfit)
 		}
 	}
-	_, err := io.WriteString(w, text)
+}
+
+// chooseK writes each k's cross-validated score as CSV, and keeps the first of the best.
+func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) error {
+	text := "k,accuracy\n"
+	if o.schema.Regress {
+		text = "k,rmse,mae\n"
+	}
+	all, best, err := o.crossValidate(cmd, o.settings.Group)
+	if err != nil {
+		return err
+	}
+	for i, scores := range all {
+		if o.schema.Regress {
+			text += fmt.Sprintf("%d,%.6g,%.6g\n", o.ks[i], scores.RMSE, scores.MAE)
+		} else {
+			text += fmt.Sprintf("%d,%.6g\n", o.ks[i], scores.Accuracy)
+		}
+	}
+	if _, err := io.WriteString(w, text); err != nil {
+		return err
+	}
+	o.settings.K = o.ks[best]
 	cmd.PrintErrf("k = %d does best in %d-fold cross-validation\n", o.settings.K, o.folds)
-	return err
+
+	if o.settings.Group == protocol.DefaultGroup {
+		return nil
+	}
+	if all, best, err = o.crossValidate(cmd, protocol.DefaultGroup); err != nil {
+		cmd.PrintErrf("%s: no score: %v\n", atDefaultGroup, err)
+	} else {
+		cmd.PrintErrf("%s: %s at k = %d, the best there\n", atDefaultGroup, all[best].Headline(), o.ks[best])
+	}
+	return cmd.Context().Err()
+}
+
+// crossValidate scores each k, and returns the position of the first of the best.
+func (o *simulateOptions) crossValidate(cmd *cobra.Command, group int) (all []results.Scores, best int, err error) {
+	trial := o.settings
+	trial.Group = group
+	for i, k := range o.ks {
+		trial.K = k
+		scores, err := results.CrossValidate(cmd.Context(), trial, o.schema, o.sites, o.folds)
+		if err != nil {
+			return nil, 0, err
+		}
+		if scores.Labelled == 0 {
+			return nil, 0, errors.New("the sites have no rows to cross-validate on")
+		}
+		all = append(all, scores)
+		if scores.Beats(all[best]) {
+			best = i
+		}
+	}
+	return all, best, nil
 }

@@ -17,6 +17,6 @@ func main() {
 		Short: "Answer a federation's master from rows that stay here",
 	}
 	root.AddCommand(partycli.KeyCommands()...)
-	root.AddCommand(checkCommand(), serveCommand(), partycli.TokenCommand("slave", "127.0.0.1:4081/metrics"))
+	root.AddCommand(checkCommand(), serveCommand(), acceptCommand(), partycli.TokenCommand("slave", "127.0.0.1:4081/metrics"))
 	os.Exit(cli.Main(root))
 }

@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -16,6 +18,9 @@ import (
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )
+
+// vaultPoll is how often a slave looks for a new version of its vault. Each look lists one folder of the store.
+const vaultPoll = 3 * time.Second
 
 type serveOptions struct {
 	*siteOptions
@@ -30,7 +35,8 @@ func serveCommand() *cobra.Command {
 		Long: `Serve dials the master, and keeps redialling whenever it is out of reach.
 
 SIGHUP reloads the data and the federation file; if either is bad, the old ones
-go on serving. SIGTERM finishes the batches in flight and exits.`,
+go on serving. A vault's new versions are loaded without one. SIGTERM finishes
+the batches in flight and exits.`,
 		Example: "  slave serve --federation federation.toml --key north.key --data north.csv",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
@@ -40,72 +46,136 @@ go on serving. SIGTERM finishes the batches in flight and exits.`,
 	return cmd
 }
 
+// A server keeps a slave's rows and federation file up to date.
+type server struct {
+	*serveOptions
+	log        zerolog.Logger
+	key        *protocol.Key
+	federation *protocol.Federation
+	slave      *protocol.Slave
+}
+
 func (o *serveOptions) run(ctx context.Context) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
-	log := partycli.Logger()
-
 	f, key, err := o.files.Read()
 	if err != nil {
 		return err
 	}
-	data, err := o.loadDiscreetly(ctx, f)
-	if err != nil {
+	s := &server{serveOptions: o, log: partycli.Logger(), key: key}
+	defer o.data.close()
+	if err := s.load(ctx, f); err != nil {
 		return err
 	}
-	slave, err := o.newSlave(f, key, data, log)
-	if err != nil {
-		return err
-	}
-	metrics, err := o.metrics.serve(slave, log)
+	metrics, err := o.metrics.serve(s.slave, s.log)
 	if err != nil {
 		return err
 	}
 	defer metrics.Close()
-	announce(log, slave, f, data)
 
-	go func() {
-		for range hangups {
-			if err := o.reload(ctx, slave, log); err != nil {
-				log.Error().Err(err).Msg("did not reload; still serving the old data and federation file")
-			}
-		}
-	}()
-	return slave.Serve(ctx)
+	ctx, stop := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { s.watch(ctx, hangups) })
+	defer watching.Wait()
+	defer stop()
+	return o.withRemedy(s.slave.Serve(ctx))
 }
 
-func (o *serveOptions) reload(ctx context.Context, slave *protocol.Slave, log zerolog.Logger) error {
-	f, err := protocol.ReadFederation(o.files.Federation)
+// watch reloads at each hangup and each new version of a vault, until ctx ends.
+func (s *server) watch(ctx context.Context, hangups <-chan os.Signal) {
+	var lastProblem string // a vault that is out of reach would otherwise fill the log
+	for polls := time.Tick(vaultPoll); ; {
+		var err error
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangups:
+			lastProblem = ""
+			err = s.reload(ctx)
+		case <-polls:
+			err = s.followVault(ctx)
+		}
+		if err == nil {
+			lastProblem = ""
+		} else if err.Error() != lastProblem && ctx.Err() == nil {
+			lastProblem = err.Error()
+			s.log.Error().Err(err).Msg("did not reload; still serving the old data and federation file")
+		}
+	}
+}
+
+func (s *server) reload(ctx context.Context) error {
+	f, err := protocol.ReadFederation(s.files.Federation)
 	if err != nil {
 		return err
 	}
-	data, err := o.loadDiscreetly(ctx, f)
-	if err != nil {
+	return s.load(ctx, f)
+}
+
+func (s *server) followVault(ctx context.Context) error {
+	changed, err := s.data.hasChanged(ctx)
+	if !changed {
 		return err
 	}
-	if err := slave.Reload(f, data); err != nil {
+	return s.load(ctx, s.federation)
+}
+
+// load reads the rows, and makes the slave or reloads it.
+func (s *server) load(ctx context.Context, f *protocol.Federation) error {
+	data, err := s.data.load(ctx, f, s.key)
+	if _, unopened := errors.AsType[*fs.PathError](err); unopened || errors.Is(err, errNoData) || err != nil && ctx.Err() != nil {
 		return err
+	} else if err != nil {
+		return s.discreet(err)
 	}
-	log.Info().Msg("reloaded")
-	announce(log, slave, f, data)
+	reloading := s.slave != nil
+	if reloading {
+		err = s.slave.Reload(f, data)
+	} else {
+		s.slave, err = s.newSlave(f, s.key, data, s.log)
+	}
+	if errors.Is(err, protocol.ErrUnlisted) {
+		return fmt.Errorf("%w; %s", protocol.ErrUnlisted, tryCheck)
+	} else if err != nil {
+		return s.withRemedy(err)
+	}
+	s.federation = f
+	if reloading {
+		s.log.Info().Msg("reloaded")
+	}
+	s.announce(data.Report)
 	return nil
 }
 
-// loadDiscreetly says where the rows are at fault but quotes no cell, because what serve prints ends up in logs.
-func (o *serveOptions) loadDiscreetly(ctx context.Context, f *protocol.Federation) (protocol.Data, error) {
-	data, err := o.load(ctx, f)
-	if _, unopened := errors.AsType[*fs.PathError](err); err != nil && !unopened && ctx.Err() == nil {
-		place := o.sources.Source(o.data).String()
-		if placed, ok := errors.AsType[*table.PlacedError](err); ok {
-			place = placed.Place
-		}
-		err = fmt.Errorf("cannot use the rows: %s; 'slave check' with the same flags says more than a log may", place)
+const tryCheck = "'slave check' with the same flags says more than a log may"
+
+// discreet says where the rows are at fault but quotes no cell, because what serve prints ends up in logs.
+func (s *server) discreet(err error) error {
+	place := s.data.sources.Source(s.data.path).String()
+	if placed, ok := errors.AsType[*table.PlacedError](err); ok {
+		place = placed.Place
 	}
-	return data, err
+	return fmt.Errorf("cannot use the rows: %s; %s", place, tryCheck)
 }
 
-func announce(log zerolog.Logger, slave *protocol.Slave, f *protocol.Federation, data protocol.Data) {
-	log.Info().Str("site", slave.Site()).Str("protocol", string(f.Protocol)).
-		Int("rows", data.Report.Rows).Int("filled", data.Report.Filled).Int("skipped", data.Report.Skipped+data.Report.Strays).
-		Msg("serving; " + f.Disclosure())
+func (s *server) announce(report table.Report) {
+	classes := zerolog.Arr()
+	for _, c := range s.slave.Counts() {
+		entry := zerolog.Dict()
+		if c.Unlisted { // its name is a cell
+			entry.Bool("unlisted", true)
+		} else if c.Class != "" {
+			entry.Str("class", c.Class)
+		}
+		if c.Served+c.Waiting+c.Withheld > 0 {
+			classes.Dict(entry.Int("served", c.Served).Int("averages", c.Averages).Int("waiting", c.Waiting).Int("withheld", c.Withheld).Int("behind", c.Behind))
+		}
+	}
+	f := s.federation
+	s.log.Info().Str("site", s.slave.Site()).Str("protocol", string(f.Protocol)).Int("group", f.GroupSize()).
+		Int("rows", report.Rows).Int("filled", report.Filled).Int("skipped", report.Skipped+report.Strays).
+		Array("classes", classes).Msg("serving; " + f.Disclosure())
+	if !servesAnything(s.slave) && !f.RanksOnly(s.key.ID()) {
+		s.log.Warn().Msg(errNothingToServe.Error())
+	}
 }

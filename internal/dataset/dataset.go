@@ -50,10 +50,13 @@ var (
 // All returns the sets. A variable would link them all into every program.
 func All() []Set { return []Set{Landsat, Ionosphere, Adult} }
 
-// Settings returns the paper's settings under a protocol: k = 3, unscaled.
+// Settings returns the paper's settings under a protocol: k = 3, on the rows as they are, unscaled.
 func Settings(p protocol.Protocol) protocol.Settings {
 	s := protocol.DefaultSettings()
-	s.Protocol, s.K, s.Scale = p, 3, protocol.Unscaled
+	s.Protocol = p
+	s.K = 3
+	s.Group = 1
+	s.Scale = protocol.Unscaled
 	return s
 }
 

@@ -62,17 +62,18 @@ func split(schema *table.Schema, sites []protocol.LocalSite, holdOut func(row in
 	held = &table.Batch{Rows: knn.NewRows(schema.Width())}
 	row := 0
 	for _, site := range sites {
-		kept := &table.Batch{Rows: knn.NewRows(schema.Width())}
+		var kept []int32
 		for i, label := range site.Data.Labels {
-			to := kept
-			if holdOut(row) {
-				to = held
+			switch {
+			case !holdOut(row):
+				kept = append(kept, int32(i))
+			case schema.Regress || int(label) < len(schema.Classes):
+				held.Rows.Extend(site.Data.Rows.Slice(i, i+1))
+				held.Labels = append(held.Labels, label)
 			}
-			to.Rows.Extend(site.Data.Rows.Slice(i, i+1))
-			to.Labels = append(to.Labels, label)
 			row++
 		}
-		rest = append(rest, protocol.LocalSite{Name: site.Name, Data: protocol.Data{Batch: kept}})
+		rest = append(rest, protocol.LocalSite{Name: site.Name, Data: protocol.Data{Batch: site.Data.Pick(kept)}})
 	}
 	return rest, held
 }

@@ -109,14 +109,21 @@ func (t *Tally) Scores() Scores {
 
 func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
 
+// Headline returns the main score.
+func (s Scores) Headline() string {
+	if s.Regression != nil {
+		return fmt.Sprintf("RMSE %.6g, MAE %.6g", s.RMSE, s.MAE)
+	}
+	return fmt.Sprintf("accuracy %.2f%%", 100*s.Accuracy)
+}
+
 // Print draws the scores for a person.
 func (s Scores) Print(out io.Writer) error {
-	if s.Regression != nil {
-		_, err := fmt.Fprintf(out, "RMSE %.6g, MAE %.6g on %d labelled queries\n", s.RMSE, s.MAE, s.Labelled)
-		return err
-	}
 	w := columns(out)
-	fmt.Fprintf(w, "accuracy %.2f%% on %d labelled queries\n", 100*s.Accuracy, s.Labelled)
+	fmt.Fprintf(w, "%s on %d labelled queries\n", s.Headline(), s.Labelled)
+	if s.Regression != nil {
+		return w.Flush()
+	}
 	if s.Undeclared > 0 {
 		fmt.Fprintf(w, "%d of them have a label that is none of the federation's classes, and count as wrong\n", s.Undeclared)
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -43,6 +44,9 @@ func runMaster(ctx context.Context, set string, sites int, settings []string) er
 	queries, err := dataFile(set)
 	if err != nil {
 		return err
+	}
+	if sites == 2 && !slices.Contains(settings, "--protocol=topk") && !slices.Contains(settings, "--protocol=dmin") {
+		settings = append(settings, "--master-ranks") // it has a container of its own
 	}
 	conns, err := callSites(ctx, sites)
 	if err != nil {

@@ -51,6 +51,11 @@ func runSite(ctx context.Context, set string) error {
 		return err
 	}
 
+	// Whoever starts this federation is every site's operator, and may have chosen other settings than last time.
+	if err := command(ctx, "slave", "accept", "--federation", federationFile, "--key", keyFile, "--terms", "--regroup").Run(); err != nil {
+		return err
+	}
+
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {

@@ -40,6 +40,7 @@ const (
 	Kind_KIND_SHARES Kind = 9  // a site's shares, for a ranker
 	Kind_KIND_SEED   Kind = 10 // names the link from which the two ends export a seed
 	Kind_KIND_RING   Kind = 11 // one round of the circuit
+	Kind_KIND_READY  Kind = 13 // before totals: a slave has rows, if held is 1, or a ranker has heard from enough that do
 )
 
 // Enum value maps for Kind.
@@ -58,6 +59,7 @@ var (
 		9:  "KIND_SHARES",
 		10: "KIND_SEED",
 		11: "KIND_RING",
+		13: "KIND_READY",
 	}
 	Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -73,6 +75,7 @@ var (
 		"KIND_SHARES":      9,
 		"KIND_SEED":        10,
 		"KIND_RING":        11,
+		"KIND_READY":       13,
 	}
 )
 
@@ -107,40 +110,46 @@ func (Kind) EnumDescriptor() ([]byte, []int) {
 type Fault int32
 
 const (
-	Fault_FAULT_INTERNAL     Fault = 0
-	Fault_FAULT_MALFORMED    Fault = 1
-	Fault_FAULT_REPLAY       Fault = 2
-	Fault_FAULT_MISMATCH     Fault = 3
-	Fault_FAULT_FORBIDDEN    Fault = 4
-	Fault_FAULT_BUDGET       Fault = 5
-	Fault_FAULT_BUSY         Fault = 6
-	Fault_FAULT_LOST         Fault = 7
-	Fault_FAULT_TOO_FEW_ROWS Fault = 8
+	Fault_FAULT_INTERNAL      Fault = 0
+	Fault_FAULT_MALFORMED     Fault = 1
+	Fault_FAULT_REPLAY        Fault = 2
+	Fault_FAULT_MISMATCH      Fault = 3
+	Fault_FAULT_FORBIDDEN     Fault = 4
+	Fault_FAULT_BUDGET        Fault = 5
+	Fault_FAULT_BUSY          Fault = 6
+	Fault_FAULT_LOST          Fault = 7
+	Fault_FAULT_TOO_FEW_ROWS  Fault = 8
+	Fault_FAULT_CALIBRATED    Fault = 9
+	Fault_FAULT_TOO_FEW_SITES Fault = 10
 )
 
 // Enum value maps for Fault.
 var (
 	Fault_name = map[int32]string{
-		0: "FAULT_INTERNAL",
-		1: "FAULT_MALFORMED",
-		2: "FAULT_REPLAY",
-		3: "FAULT_MISMATCH",
-		4: "FAULT_FORBIDDEN",
-		5: "FAULT_BUDGET",
-		6: "FAULT_BUSY",
-		7: "FAULT_LOST",
-		8: "FAULT_TOO_FEW_ROWS",
+		0:  "FAULT_INTERNAL",
+		1:  "FAULT_MALFORMED",
+		2:  "FAULT_REPLAY",
+		3:  "FAULT_MISMATCH",
+		4:  "FAULT_FORBIDDEN",
+		5:  "FAULT_BUDGET",
+		6:  "FAULT_BUSY",
+		7:  "FAULT_LOST",
+		8:  "FAULT_TOO_FEW_ROWS",
+		9:  "FAULT_CALIBRATED",
+		10: "FAULT_TOO_FEW_SITES",
 	}
 	Fault_value = map[string]int32{
-		"FAULT_INTERNAL":     0,
-		"FAULT_MALFORMED":    1,
-		"FAULT_REPLAY":       2,
-		"FAULT_MISMATCH":     3,
-		"FAULT_FORBIDDEN":    4,
-		"FAULT_BUDGET":       5,
-		"FAULT_BUSY":         6,
-		"FAULT_LOST":         7,
-		"FAULT_TOO_FEW_ROWS": 8,
+		"FAULT_INTERNAL":      0,
+		"FAULT_MALFORMED":     1,
+		"FAULT_REPLAY":        2,
+		"FAULT_MISMATCH":      3,
+		"FAULT_FORBIDDEN":     4,
+		"FAULT_BUDGET":        5,
+		"FAULT_BUSY":          6,
+		"FAULT_LOST":          7,
+		"FAULT_TOO_FEW_ROWS":  8,
+		"FAULT_CALIBRATED":    9,
+		"FAULT_TOO_FEW_SITES": 10,
 	}
 )
 
@@ -385,7 +394,7 @@ const file_wire_proto_rawDesc = "" +
 	"\x04held\x18\x06 \x01(\rR\x04held\x12'\n" +
 	"\x05fault\x18\a \x01(\x0e2\x11.hushknn.v1.FaultR\x05fault\x12\x14\n" +
 	"\x05party\x18\b \x01(\tR\x05party\x12\x18\n" +
-	"\adealing\x18\t \x01(\fR\adealing*\xef\x01\n" +
+	"\adealing\x18\t \x01(\fR\adealing*\xff\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_QUERIES\x10\x01\x12\x12\n" +
@@ -401,7 +410,9 @@ const file_wire_proto_rawDesc = "" +
 	"\vKIND_SHARES\x10\t\x12\r\n" +
 	"\tKIND_SEED\x10\n" +
 	"\x12\r\n" +
-	"\tKIND_RING\x10\v*\xb5\x01\n" +
+	"\tKIND_RING\x10\v\x12\x0e\n" +
+	"\n" +
+	"KIND_READY\x10\r*\xe4\x01\n" +
 	"\x05Fault\x12\x12\n" +
 	"\x0eFAULT_INTERNAL\x10\x00\x12\x13\n" +
 	"\x0fFAULT_MALFORMED\x10\x01\x12\x10\n" +
@@ -413,7 +424,10 @@ const file_wire_proto_rawDesc = "" +
 	"FAULT_BUSY\x10\x06\x12\x0e\n" +
 	"\n" +
 	"FAULT_LOST\x10\a\x12\x16\n" +
-	"\x12FAULT_TOO_FEW_ROWS\x10\bB9Z7github.com/hushknn/hushknn/protocol/internal/wireb\x06proto3"
+	"\x12FAULT_TOO_FEW_ROWS\x10\b\x12\x14\n" +
+	"\x10FAULT_CALIBRATED\x10\t\x12\x17\n" +
+	"\x13FAULT_TOO_FEW_SITES\x10\n" +
+	"B9Z7github.com/hushknn/hushknn/protocol/internal/wireb\x06proto3"
 
 var (
 	file_wire_proto_rawDescOnce sync.Once

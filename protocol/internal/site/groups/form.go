@@ -104,6 +104,9 @@ func (r *byWitnesses) cohortOf(m *member) int64 {
 // allows keeps a cohort's last person out of a group that counts on them as a witness's other half. It also keeps a
 // second witness of a cohort for a later group, where it will count.
 func (r *byWitnesses) allows(chosen []piece, next piece) bool {
+	if !r.ordered {
+		return true
+	}
 	cohort := r.cohortOf(next[0])
 	return cohort == noCohort || !slices.ContainsFunc(chosen, func(p piece) bool { return r.cohortOf(p[0]) == cohort })
 }
@@ -132,13 +135,15 @@ func (r *byWitnesses) suffices(chosen []piece) bool {
 
 // canSuffice reports whether some of the people would make a group.
 func (r *byWitnesses) canSuffice(people iter.Seq[piece]) bool {
-	var chosen []piece
+	var newcomers int
+	var cohorts []int64
 	for p := range people {
-		cohort := r.cohortOf(p[0])
-		if cohort == noCohort || len(r.cohorts[cohort]) > 1 && r.allows(chosen, p) {
-			chosen = append(chosen, p)
+		if !r.ordered || r.cohortOf(p[0]) == noCohort {
+			newcomers++
+		} else if cohort := r.cohortOf(p[0]); len(r.cohorts[cohort]) > 1 && !slices.Contains(cohorts, cohort) {
+			cohorts = append(cohorts, cohort)
 		}
-		if len(chosen) == r.Size {
+		if newcomers+len(cohorts) == r.Size {
 			return true
 		}
 	}

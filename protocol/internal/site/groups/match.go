@@ -35,7 +35,7 @@ func (u *update) match() error {
 	renamed := u.pair(taken,
 		func(m *member) key { return key{hash: memberHash(m)} },
 		func(p *person) key { return key{hash: recordHash(p)} })
-	if u.rows.People != nil {
+	if u.ids != nil {
 		u.pair(taken,
 			func(m *member) key { return key{id: m.id} },
 			func(p *person) key { return key{id: p.ID} })
@@ -68,7 +68,7 @@ func (u *update) match() error {
 		return fmt.Errorf("%w: %d people who were served are gone, and %d are new", ErrRegroup, u.Unreplaced, len(newcomers))
 	}
 	u.Unreplaced -= replaced
-	if u.rows.People == nil || renamed > 0 {
+	if u.ids == nil || renamed > 0 {
 		return u.linkCorrections(vanished, newcomers)
 	}
 	return nil

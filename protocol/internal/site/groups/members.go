@@ -24,22 +24,22 @@ const noRecord = -1
 
 // usable reports whether a row has a listed class and, if rows name their people, a person.
 func (s *source) usable(row int32) bool {
-	return s.listedClass(row) < len(s.classes) && (s.rows.People == nil || s.rows.People[row] != table.MissingCategory)
+	return s.listedClass(row) < len(s.classes) && (s.ids == nil || s.ids[row] != table.MissingCategory)
 }
 
 // members gathers the usable rows by person, in the order in which people first appear.
 func (s *source) members() []member {
 	members := make([]member, 0, len(s.hashes))
 	sequence := make([]int32, len(s.hashes)) // so that a person with one row needs no allocation
-	byID := make(map[uint64]int32, len(s.rows.People))
+	byID := make(map[uint64]int32, len(s.ids))
 	for row := range int32(len(s.hashes)) {
 		if !s.usable(row) {
 			continue
 		}
 		sequence[row] = row
 		m := member{hash: s.hashes[row], rows: sequence[row : row+1 : row+1], record: noRecord}
-		if s.rows.People != nil {
-			m.id = s.rows.People[row]
+		if s.ids != nil {
+			m.id = s.ids[row]
 			if at, seen := byID[m.id]; seen {
 				members[at].rows = append(members[at].rows, row)
 				members[at].hash += m.hash

@@ -122,8 +122,8 @@ func (u *update) countTheRest(counts []Count, listed map[int32]int) {
 			continue
 		}
 		k := key{id: uint64(row), hash: uint64(class)}
-		if u.rows.People != nil {
-			k.id = u.rows.People[row]
+		if u.ids != nil {
+			k.id = u.ids[row]
 		}
 		if !seen[k] {
 			seen[k] = true

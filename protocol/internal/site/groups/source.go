@@ -24,11 +24,12 @@ func (m mark) isAveraged() bool { return m&averaged != 0 }
 // A source is a site's rows, laid out by the columns and classes that the groups know.
 type source struct {
 	rows       *table.Batch
-	width      int     // how many columns the groups know
-	numbers    []int   // the column of each of a row's numbers
-	categories []int   // the column of each of a row's categories
-	label      int     // the column of a regression's label, or -1
-	classes    []int32 // the groups' class for each of the schema's; a regression has one
+	ids        []uint64 // a code of each row's person, or nil
+	width      int      // how many columns the groups know
+	numbers    []int    // the column of each of a row's numbers
+	categories []int    // the column of each of a row's categories
+	label      int      // the column of a regression's label, or -1
+	classes    []int32  // the groups' class for each of the schema's; a regression has one
 
 	newColumns bool     // whether the last load had other columns
 	shared     []int    // the columns that both have
@@ -38,7 +39,12 @@ type source struct {
 
 // read adds the schema's new columns and classes to the groups', and marks every cell.
 func (g *Groups) read(rows *table.Batch, schema *table.Schema) *source {
-	s := &source{rows: rows, label: -1}
+	s := &source{rows: rows, ids: rows.People, label: -1}
+	if s.ids == nil { // an image's name says at least that a changed picture is not a new one
+		for _, name := range rows.IDs {
+			s.ids = append(s.ids, xxhash.Sum64String(name))
+		}
+	}
 	s.findColumns(g, schema)
 	s.findClasses(g, schema)
 
@@ -161,35 +167,45 @@ func (s *source) markRows(lo, hi int, seeds []uint64) {
 		if class := s.listedClass(int32(row)); class < len(s.classes) {
 			hash = mix(uint64(s.classes[class]))
 		}
-		add := func(j int, value uint64) {
-			h := mix(seeds[j] ^ value)
-			hash += h
-			marks[j] = max(mark(h>>32).value(), 2)
+		add := func(j int, fine, coarse uint64) {
+			hash += mix(seeds[j] ^ fine)
+			marks[j] = max(mark(mix(seeds[j]^coarse)>>32).value(), 2)
 		}
 		for i, x := range numbers {
 			if len(gaps) > 0 && gaps[0] == row*len(numbers)+i {
 				gaps = gaps[1:]
 				continue
 			}
-			add(s.numbers[i], roundedBits(x))
+			add(s.numbers[i], rounded(x, fineBits), rounded(x, coarseBits))
 		}
 		for i, code := range codes {
 			if code != table.MissingCategory {
-				add(s.categories[i], code)
+				add(s.categories[i], code, code)
 			}
 		}
 		if s.label >= 0 {
-			add(s.label, roundedBits(s.rows.Labels[row]))
+			label := s.rows.Labels[row]
+			add(s.label, rounded(label, fineBits), rounded(label, coarseBits))
 		}
 		s.hashes[row] = hash
 	}
 }
 
-// roundedBits keeps as many bits of a number as a float32 would, so that an export in that type changes nothing.
-func roundedBits(x float64) uint64 {
-	const dropped = 29
+// An export may round its numbers, and a value that has only been rounded is not a new one. So a mark keeps no more
+// bits than a float32 does. A row's hash, which says who is who, keeps nearly as many as a spreadsheet's 15 digits.
+const (
+	coarseBits = 23
+	fineBits   = 40
+)
+
+// rounded returns a number's bits, with only so many of its fraction's. A whole number keeps them all.
+func rounded(x float64, kept uint) uint64 {
 	bits := math.Float64bits(x + 0) // -0 + 0 is 0
-	return (bits + 1<<(dropped-1) - 1 + bits>>dropped&1) >> dropped
+	if x == math.Trunc(x) {
+		return bits
+	}
+	dropped := 52 - kept
+	return (bits + 1<<(dropped-1) - 1 + bits>>dropped&1) >> dropped << dropped
 }
 
 // mix is the finaliser of SplitMix64. Stored marks depend on it, so it must never change.

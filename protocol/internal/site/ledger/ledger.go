@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	version = 1
+	version   = 1
+	countFile = "budget"
 	// countFormat has a fixed width, so one small write replaces the whole file.
 	countFormat    = "hushknn budget v1 %10s %20d\n"
 	syncDelay      = time.Second
@@ -75,6 +76,18 @@ func Open(dir string) (*Ledger, error) {
 	return l, nil
 }
 
+// Exists reports whether a directory has a budget file, as it does once a ledger has been opened in it.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, countFile))
+	return err == nil
+}
+
+// HasCounted reports whether a request has ever been charged in a directory.
+func HasCounted(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, countFile))
+	return err == nil && info.Size() > 0
+}
+
 func (l *Ledger) open(dir string) (err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("%w; name a writable one with --state", err)
@@ -87,7 +100,7 @@ func (l *Ledger) open(dir string) (err error) {
 	if l.audit, err = os.OpenFile(filepath.Join(dir, "audit.jsonl"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return err
 	}
-	if l.count, err = os.OpenFile(filepath.Join(dir, "budget"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	if l.count, err = os.OpenFile(filepath.Join(dir, countFile), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
 		return err
 	}
 	return errors.Join(l.readCount(), l.readAuditEnd())
@@ -102,7 +115,7 @@ func (l *Ledger) readCount() error {
 		_, err = time.Parse(time.DateOnly, l.day)
 	}
 	if err != nil || l.used < 0 || !bytes.Equal(text, l.countText()) {
-		return errors.New("its budget file is damaged or from a newer release; deleting it starts the day's count again")
+		return errors.New("its budget file is damaged or from a newer release; restore it, or delete it to start the day's count again")
 	}
 	return nil
 }
@@ -128,18 +141,36 @@ func (l *Ledger) Admit(e Entry, budget int) error {
 	if l.broken != nil {
 		return l.broken
 	}
-	// A clock set back never renews the budget.
-	if today := time.Now().UTC().Format(time.DateOnly); today > l.day {
-		l.day, l.used = today, 0
+	if err := l.turnDay(); err != nil {
+		return err
 	}
 	if budget >= 0 && e.Queries > budget-l.used {
 		return fmt.Errorf("%w (%d of %d used, %d more asked)", ErrBudget, l.used, budget, e.Queries)
 	}
 	l.used += e.Queries
-	if _, err := l.count.WriteAt(l.countText(), 0); err != nil {
+	if err := l.writeCount(); err != nil {
 		return err
 	}
 	return l.log(record{Event: "admitted", Entry: e})
+}
+
+// turnDay renews the budget on a new day. A count from a later day, as when a fast clock has been put right, becomes
+// today's. So setting the clock back renews nothing, and the next midnight always does.
+func (l *Ledger) turnDay() error {
+	today := time.Now().UTC().Format(time.DateOnly)
+	if today == l.day {
+		return nil
+	}
+	if today > l.day {
+		l.used = 0
+	}
+	l.day = today
+	return l.writeCount()
+}
+
+func (l *Ledger) writeCount() error {
+	_, err := l.count.WriteAt(l.countText(), 0)
+	return err
 }
 
 // Refuse logs a request that was not answered. Refusals cost no budget, so past

@@ -168,3 +168,12 @@ func TestNothingIsAdmittedOffTheRecord(t *testing.T) {
 		wantAdmit(t, l, 1, -1, os.ErrClosed)
 	}
 }
+
+func TestACountFromTheFutureRenewsAtMidnight(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := open(t, stateWith(t, "budget", fmt.Sprintf(countFormat, "2031-05-05", 10)))
+		wantAdmit(t, l, 1, 10, ErrBudget)
+		time.Sleep(24 * time.Hour)
+		wantAdmit(t, l, 10, 10, nil)
+	})
+}

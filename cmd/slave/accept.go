@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/protocol"
+)
+
+func acceptCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "accept --federation FILE --key FILE CONSENT...",
+		Short: "Consent to something that the slave has refused",
+		Long: `Accept records the operator's consent in the slave's state. A slave that refuses
+something prints the command that allows it. Accept is safe beside a running
+slave, which then needs a reload for anything but --calibrate.`,
+		Example: `  slave accept --federation federation.toml --key north.key --terms
+  slave accept --federation federation.toml --key north.key --column dose`,
+		Args: cobra.NoArgs,
+	}
+	o := stateFlags(cmd)
+	var consent protocol.Consent
+	var oldKeyFile string
+	flags := cmd.Flags()
+	flags.BoolVar(&consent.Terms, "terms", false, "serve under this federation file, though it discloses more than the last")
+	flags.StringArrayVar(&consent.Columns, "column", nil, "serve this `column`, though it is far from what the file describes; repeatable")
+	flags.BoolVar(&consent.Calibrate, "calibrate", false, "take part in one more calibration")
+	flags.BoolVar(&consent.Regroup, "regroup", false, "at the next load, group people anew if their groups cannot be kept")
+	flags.BoolVar(&consent.NewState, "new-state", false, "go on from a state directory that was lost, or restored from a copy")
+	flags.StringVar(&oldKeyFile, "old-key", "", "keep the groups that were sealed under the key in this `file`")
+	cmd.MarkFlagsOneRequired("terms", "column", "calibrate", "regroup", "new-state", "old-key")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		f, key, err := o.files.Read()
+		if err != nil {
+			return err
+		}
+		var oldKey *protocol.Key
+		if oldKeyFile != "" {
+			consent.NewKey = true
+			if oldKey, err = protocol.ReadKey(oldKeyFile); err != nil {
+				return err
+			}
+		}
+		weaker, err := protocol.Accept(f, key, o.stateDir(), consent, oldKey)
+		if err != nil {
+			return err
+		}
+		for _, way := range weaker {
+			cmd.PrintErrf("accepted: %s\n", way)
+		}
+		cmd.PrintErrf("the consent is recorded in %s\n", o.stateDir())
+		return nil
+	}
+	return cmd
+}
+
+// withRemedy adds, to an error that a consent would cure, the command that gives it.
+func (o *stateOptions) withRemedy(err error) error {
+	refusal, ok := errors.AsType[*protocol.ConsentError](err)
+	if !ok {
+		return err
+	}
+	command := "slave accept --federation " + shellWord(o.files.Federation) + " --key " + shellWord(o.files.Key)
+	if o.state != "" {
+		command += " --state " + shellWord(o.state)
+	}
+	switch needed := refusal.Needed; {
+	case needed.NewKey:
+		return fmt.Errorf("%w\nto keep the groups, run: %s --old-key FILE\nif that key is lost, --regroup groups people anew", err, command)
+	case needed.Terms:
+		command += " --terms"
+	case needed.Regroup:
+		command += " --regroup"
+	case needed.NewState:
+		command += " --new-state"
+	}
+	for _, column := range refusal.Needed.Columns {
+		command += " --column " + shellWord(column)
+	}
+	return fmt.Errorf("%w\nto consent, run: %s", err, command)
+}
+
+// shellWord quotes text for a POSIX shell, since a column's name comes from whoever wrote the federation file.
+func shellWord(text string) string {
+	if regexp.MustCompile(`^[\w./-]+$`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,95 @@
+package protocol
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hushknn/hushknn/protocol/internal/site"
+	"github.com/hushknn/hushknn/table"
+)
+
+// A Consent is what a site's operator allows, and a slave would otherwise refuse.
+type Consent = site.Consent
+
+// A ConsentError reports what a slave will not do without its operator's consent, and in Needed, which.
+type ConsentError = site.ConsentError
+
+// Accept records a consent in a slave's state directory, whether or not the slave is running. It takes effect when the
+// slave next starts or reloads, except that a calibration is allowed at once. oldKey is used only for c.NewKey.
+//
+// If c.Terms, it returns the ways in which the federation discloses more than the last one that the slave served.
+func Accept(f *Federation, key *Key, state string, c Consent, oldKey *Key) (weaker []string, err error) {
+	contract, err := newContract(f)
+	if err != nil {
+		return nil, err
+	}
+	if err := contract.checkSlave(key); err != nil {
+		return nil, err
+	}
+	if state == "" || c.NewKey && oldKey == nil {
+		return nil, errors.New("a consent needs a state directory, and a change of key needs the old key")
+	}
+	for _, name := range c.Columns {
+		if !hasColumn(f.Schema, name) {
+			return nil, fmt.Errorf("the federation file has no column %q", name)
+		}
+	}
+	var sealer site.Key
+	if c.NewKey {
+		sealer = oldKey.forState()
+	}
+	return stateOf(key, state).Accept(c, contract.siteTerms(), sealer)
+}
+
+func hasColumn(schema *table.Schema, name string) bool {
+	for _, c := range schema.Columns {
+		if table.Fold(c.Name) == table.Fold(name) {
+			return true
+		}
+	}
+	return schema.Dimensions > 0 && table.Fold(name) == site.Vectors
+}
+
+// markSuffix names the file beside a slave's key by which a lost or restored state is noticed.
+const markSuffix = ".mark"
+
+func stateOf(key *Key, dir string) *site.State {
+	state := &site.State{Dir: dir, Key: key.forState()}
+	if dir != "" && key.path != "" {
+		state.Mark = key.path + markSuffix
+	}
+	return state
+}
+
+// siteTerms returns the settings that decide what others can learn from a site.
+func (c *contract) siteTerms() *site.Terms {
+	t := &site.Terms{
+		Protocol:  string(c.Protocol),
+		Cipher:    string(c.Cipher),
+		Group:     c.GroupSize(),
+		Person:    table.Fold(c.Schema.Person),
+		Output:    string(c.Output),
+		Master:    c.Master.ID.String(),
+		Sites:     len(c.Sites),
+		Quorum:    c.quorum,
+		Budget:    c.Budget,
+		Calibrate: c.Calibrate,
+	}
+	for _, id := range c.rankers {
+		t.Rankers = append(t.Rankers, id.String())
+	}
+	t.Columns = []string{fmt.Sprintf("the label %q", table.Fold(c.Schema.Label))}
+	if c.Schema.Regress {
+		t.Columns[0] += " as a quantity"
+	}
+	for _, column := range c.Schema.Columns {
+		t.Columns = append(t.Columns, fmt.Sprintf("%s %q", column.Kind, table.Fold(column.Name)))
+	}
+	if c.Schema.Dimensions > 0 {
+		t.Columns = append(t.Columns, fmt.Sprintf("vectors of %d numbers", c.Schema.Dimensions))
+	}
+	if pin := c.Schema.Images; pin != nil {
+		t.Columns = append(t.Columns, pin.Features+" features of images")
+	}
+	return t
+}

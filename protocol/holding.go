@@ -1,0 +1,172 @@
+package protocol
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/site"
+	"github.com/hushknn/hushknn/table"
+)
+
+// Data is a slave's share of a site's rows. All of a person's rows must be at one slave.
+type Data struct {
+	*table.Batch
+	// Report is what reading the rows found. A slave does not use it.
+	Report table.Report
+}
+
+// A ClassCount says how many of a slave's rows of one class are served, waiting and withheld.
+type ClassCount = site.ClassCount
+
+// ErrUnlisted reports a class that a slave would serve, and that the federation file lacks. The error quotes the label.
+var ErrUnlisted = site.ErrUnlisted
+
+// A holding is what a slave serves under one contract.
+type holding struct {
+	*contract
+	served *site.Plan
+	index  *knn.Index
+	budget int
+	// data is kept until the plan is committed, in case it must be made again.
+	data Data
+}
+
+// Reload serves new rows, or a new federation, from the next batch on. Batches in flight finish as they began.
+// After an error nothing has changed. The error is a [*ConsentError] if [Accept] could cure it.
+func (s *Slave) Reload(f *Federation, data Data) error {
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	h, err := s.hold(f, data)
+	if err != nil {
+		return err
+	}
+	return s.take(h)
+}
+
+// take makes a holding the current one, having committed it if the slave is serving. The caller holds s.loading.
+func (s *Slave) take(h *holding) error {
+	for s.serving {
+		err := s.state.Commit(h.served)
+		if err == nil {
+			h.data = Data{}
+			break
+		}
+		if errors.Is(err, site.ErrStale) {
+			h, err = s.hold(h.Federation, h.data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.holding = h
+	if s.session != nil {
+		s.session.adopt(h)
+	}
+	return nil
+}
+
+func (s *Slave) startServing() error {
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	s.serving = true
+	if err := s.take(s.current()); err != nil {
+		s.serving = false
+		return err
+	}
+	if s.state.Mark != "" && !s.state.CanMark() {
+		s.log.Warn().Msgf("cannot write %s, so an older copy of the state would not be noticed", s.state.Mark)
+	}
+	return nil
+}
+
+func (s *Slave) stopServing() error {
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	s.serving = false
+	return s.state.Stop()
+}
+
+func (s *Slave) hold(f *Federation, data Data) (*holding, error) {
+	c, err := newContract(f)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkSlave(s.key); err != nil {
+		return nil, err
+	}
+	h := &holding{contract: c, data: data, budget: f.Budget}
+	if own := s.options.Budget; own > 0 && (own < h.budget || h.budget == Unlimited) {
+		h.budget = own
+	}
+	switch {
+	case s.options.State != "" || s.trial:
+	case h.budget != Unlimited:
+		return nil, errors.New("a query budget needs a state directory in which to keep its count")
+	case f.GroupSize() > 1:
+		return nil, errors.New("averages need a state directory in which to keep their groups, since grouping anew at each start would give rows away")
+	}
+	if err := s.checkRows(c, data); err != nil {
+		return nil, err
+	}
+
+	h.served, err = s.state.Prepare(site.Load{Rows: data.Batch, Schema: f.Schema, Space: c.space, Terms: c.siteTerms(), Trial: s.trial})
+	if err != nil {
+		return nil, err
+	}
+	if at := slices.IndexFunc(h.served.Labels, func(label float64) bool { return !c.allowsLabel(label) }); at >= 0 {
+		what := fmt.Sprintf("row %d", at+1)
+		if f.GroupSize() > 1 {
+			what = "an average"
+		}
+		return nil, fmt.Errorf("the label of %s is beyond the federation's label_limit; correct the rows or the file", what)
+	}
+	h.index, err = knn.NewIndex(h.served.Rows, c.space)
+	return h, err
+}
+
+func (c *contract) checkSlave(key *Key) error {
+	if _, listed := c.siteOf[key.ID()]; !listed {
+		return fmt.Errorf("the federation file lists no site with this key's ID, %s; send that ID to whoever keeps the file", key.ID())
+	}
+	return nil
+}
+
+// checkRows refuses rows that package table would not have read under the contract's schema.
+func (s *Slave) checkRows(c *contract, data Data) error {
+	numbers, categories := data.Rows.Width()
+	wantNumbers, wantCategories := c.Schema.Width()
+	rows := data.Rows.Len()
+	named := data.People != nil || c.Schema.Person != "" && c.GroupSize() > 1
+	if numbers != wantNumbers || categories != wantCategories || len(data.Labels) != rows || named && rows > 0 && len(data.People) != rows {
+		return errors.New("the rows, labels and people do not fit the federation's schema; read them with table.Load")
+	}
+	if c.RanksOnly(s.key.ID()) && rows > 0 {
+		return errors.New("the federation file says that this site only ranks, but it has rows; leave them out, or remove its ranks_only")
+	}
+	classes := float64(len(c.Schema.Classes) + len(data.Unlisted))
+	for row, label := range data.Labels {
+		isClass := label >= 0 && label < classes && label == float64(int(label))
+		if !c.Schema.Regress && !isClass || !(label >= -table.MaxMagnitude && label <= table.MaxMagnitude) {
+			return fmt.Errorf("the label of row %d is outside the federation's classes, or is no number; correct the row or the file", row+1)
+		}
+	}
+	return c.space.Check(data.Rows)
+}
+
+// Counts says what became of the slave's rows, for each class.
+func (s *Slave) Counts() []ClassCount { return slices.Clone(s.current().served.Counts) }
+
+// Misfits describes each column of what the slave serves that is far from what the federation file says of it. Outside
+// a [Local], its operator has accepted them all.
+func (s *Slave) Misfits() []string {
+	h := s.current()
+	var texts []string
+	for _, m := range site.Misfits(h.served.Batch, h.Schema, h.space) {
+		texts = append(texts, m.String())
+	}
+	return texts
+}

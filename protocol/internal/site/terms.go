@@ -1,0 +1,96 @@
+package site
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Terms are the settings of a federation file that decide what others can learn from a site.
+// They are stored, so a field keeps its name and its meaning.
+type Terms struct {
+	Protocol string `json:"protocol"`
+	Cipher   string `json:"cipher"`
+	Group    int    `json:"group"`
+	Person   string `json:"person,omitempty"`
+	Output   string `json:"output"`
+	// Master and Rankers are IDs, since whoever holds a key takes that party's place.
+	Master    string   `json:"master"`
+	Rankers   []string `json:"rankers,omitempty"`
+	Sites     int      `json:"sites"`
+	Quorum    int      `json:"quorum"` // at most Sites
+	Budget    int      `json:"budget"` // negative for no limit
+	Calibrate bool     `json:"calibrate,omitempty"`
+	// Columns names all that is read from the site's rows, the label included.
+	Columns []string `json:"columns"`
+}
+
+// Each list runs from what discloses least to what discloses most.
+var (
+	protocols = []string{"blind", "dmin", "topk"}
+	ciphers   = []string{"ecdh", "rsa-wrap", "rsa", "rsa-1024", "none"}
+	outputs   = []string{"class", "probabilities"}
+)
+
+// weakerThan says in which ways the terms disclose more than earlier ones, if there were any.
+func (t *Terms) weakerThan(old *Terms) (ways []string) {
+	if old == nil {
+		return nil
+	}
+	add := func(weaker bool, format string, args ...any) {
+		if weaker {
+			ways = append(ways, fmt.Sprintf(format, args...))
+		}
+	}
+	later := func(order []string, now, before string) bool {
+		return slices.Index(order, now) > slices.Index(order, before)
+	}
+	add(later(protocols, t.Protocol, old.Protocol), "protocol goes from %s to %s", old.Protocol, t.Protocol)
+	add(later(ciphers, t.Cipher, old.Cipher), "cipher goes from %s to %s", old.Cipher, t.Cipher)
+	add(t.Group < old.Group, "group falls from %d to %d", old.Group, t.Group)
+	add(old.Person != "" && t.Person != old.Person, "column %q no longer says whose rows are whose", old.Person)
+	add(later(outputs, t.Output, old.Output), "output goes from %s to %s", old.Output, t.Output)
+	add(t.Master != old.Master, "the master's key becomes %s", t.Master)
+
+	newRankers := missingFrom(old.Rankers, t.Rankers)
+	add(t.Protocol == old.Protocol && len(newRankers) > 0, "the rankers come to include %s", strings.Join(newRankers, ", "))
+	add(old.Sites > 1 && t.Sites == 1, "this site is left as the only one")
+	add(t.Quorum < t.Sites && (t.Quorum < old.Quorum || old.Quorum == old.Sites),
+		"quorum goes from %d of %d sites to %d of %d", old.Quorum, old.Sites, t.Quorum, t.Sites)
+	add(old.Budget >= 0 && t.Budget < 0, "budget goes from %d to no limit", old.Budget)
+	add(old.Budget >= 0 && t.Budget > old.Budget, "budget rises from %d to %d", old.Budget, t.Budget)
+	add(t.Calibrate && !old.Calibrate, "calibrate is turned on")
+
+	newColumns := missingFrom(old.Columns, t.Columns)
+	add(len(newColumns) > 0, "the columns come to include %.200s", strings.Join(newColumns, ", "))
+	return ways
+}
+
+// missingFrom returns the names that a list lacks.
+func missingFrom(list, names []string) []string {
+	known := make(map[string]bool, len(list))
+	for _, name := range list {
+		known[name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return known[name] })
+}
+
+// checkTerms refuses terms that are weaker than those last served under, unless the operator has accepted them.
+func (r *record) checkTerms(t *Terms) error {
+	ways := t.weakerThan(r.Terms)
+	if len(ways) == 0 || r.AcceptedTerms != nil && len(t.weakerThan(r.AcceptedTerms)) == 0 {
+		return nil
+	}
+	return needs(Consent{Terms: true}, "the federation file discloses more than this site has agreed to: %s", strings.Join(ways, "; "))
+}
+
+// adoptTerms records terms that checkTerms has passed. Turning calibration on is a consent to one.
+func (r *record) adoptTerms(t *Terms) {
+	if t.Calibrate && (r.Terms == nil || !r.Terms.Calibrate) {
+		r.MayCalibrate = true
+	}
+	if r.AcceptedTerms != nil && len(r.AcceptedTerms.weakerThan(t)) == 0 {
+		r.AcceptedTerms = nil // the consent has been used
+	}
+	r.Terms = t
+}
