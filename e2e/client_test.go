@@ -29,7 +29,17 @@ func bodyOf(response *http.Response, err error) (string, error) {
 }
 
 func (p *party) get(path string) (string, error) {
-	return bodyOf(p.client.Get(p.url + path))
+	return p.call(http.MethodGet, path, "")
+}
+
+func (p *party) call(method, path, csv string) (string, error) {
+	request, err := http.NewRequestWithContext(p.ctx, method, p.url+path, strings.NewReader(csv))
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Content-Type", "text/csv")
+	request.Header.Set("Authorization", "Bearer "+token)
+	return bodyOf(p.client.Do(request))
 }
 
 type answer struct {
@@ -38,12 +48,7 @@ type answer struct {
 }
 
 func (p *party) classify(queries []row) (a answer, err error) {
-	request, err := http.NewRequestWithContext(p.ctx, http.MethodPost, p.url+"/v1/classify", strings.NewReader(queryCSV(queries)))
-	if err != nil {
-		return a, err
-	}
-	request.Header.Set("Content-Type", "text/csv")
-	body, err := bodyOf(p.client.Do(request))
+	body, err := p.call(http.MethodPost, "/v1/classify", queryCSV(queries))
 	if err != nil {
 		return a, err
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// newImage makes an image that holds the two commands and nothing else.
+// newImage makes an image that holds the commands and nothing else.
 func newImage(t *testing.T) string {
 	dir, image := t.TempDir(), uniqueName()
 	check(t, build(dir, "CGO_ENABLED=0"))
@@ -36,7 +36,7 @@ func (c *container) start(cmd *exec.Cmd) error {
 	id := uniqueName()
 	c.id, cmd.Args[0] = id, "/"+filepath.Base(cmd.Path)
 	c.t.Cleanup(func() { _ = exec.Command("docker", "rm", "--force", id).Run() }) // it is usually gone
-	err := startUnder(cmd, "docker", "run", "--rm", "--name", id, "--env", "GOGC",
+	err := startUnder(cmd, "docker", "run", "--rm", "--name", id, "--env", "GOGC", "--env", "HUSHKNN_TOKEN",
 		"--network", "none", "--read-only", "--cap-drop", "all", "--volume", c.volume, c.image)
 	if err != nil {
 		return err

@@ -84,16 +84,20 @@ func (f *federation) replaceRows(slave *party) {
 
 func (f *federation) parties() []*party { return append([]*party{f.master}, f.slaves...) }
 
-// agree writes the federation file, with further flags for 'master init'.
+// agree writes the federation file, with further flags for 'master init'. Unless they say otherwise, sites serve their
+// rows as they are, so that answers can be held to a plain kNN.
 func (f *federation) agree(flags ...string) {
 	f.t.Helper()
-	args := []string{"init", "--key", f.master.key, "--address", f.address, "--sample", f.path("sample.csv"), "--label", "tree", "--scale", "none"}
+	args := []string{"init", "--key", f.master.key, "--address", f.address, "--sample", f.path("sample.csv"), "--label", "tree", "--scale", "none", "--group", "1"}
 	for i, slave := range f.slaves {
 		if i > 0 && slave.site == f.slaves[i-1].site {
 			args[len(args)-1] += "," + slave.id
 		} else {
 			args = append(args, "--site", slave.site+"="+slave.id)
 		}
+	}
+	if len(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg != "--site" })) == 2 && !slices.Contains(flags, "--protocol") {
+		args = append(args, "--master-ranks")
 	}
 	writeFile(f.t, f.file, run(f.t, binary(f.t, "master"), append(args, flags...)...))
 }
@@ -118,6 +122,12 @@ func (f *federation) launch(flags ...string) {
 func (f *federation) startOther(p *party, subcommand string, args ...string) *process {
 	f.t.Helper()
 	return startProcess(f.t, p.on, p.name+" "+subcommand, p.env, slices.Concat([]string{p.command[0], subcommand}, p.command[4:], args)...)
+}
+
+// accept gives a consent at a slave.
+func (f *federation) accept(slave *party, flags ...string) {
+	f.t.Helper()
+	run(f.t, slave.command[0], append([]string{"accept", "--federation", f.file, "--key", slave.key}, flags...)...)
 }
 
 // pooled returns the rows of the named sites, or of all of them.

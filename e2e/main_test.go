@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 
 var buildOnce = sync.OnceValue(func() error {
 	// The test cache does not see what the compiler reads, so show it the sources.
-	for _, dir := range []string{"cmd", "ecdh", "internal", "knn", "protocol", "table"} {
+	for _, dir := range []string{"cmd", "ecdh", "internal", "knn", "protocol", "table", "vault"} {
 		if err := filepath.WalkDir("../"+dir, func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ var buildOnce = sync.OnceValue(func() error {
 })
 
 func build(dir string, env ...string) error {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, "../cmd/master", "../cmd/slave")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, "../cmd/master", "../cmd/slave", "../cmd/vault")
 	cmd.Env = append(os.Environ(), env...)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
@@ -54,7 +54,7 @@ func build(dir string, env ...string) error {
 	return nil
 }
 
-// binary returns the path of master or slave.
+// binary returns the path of a command.
 func binary(t *testing.T, name string) string {
 	t.Helper()
 	check(t, buildOnce())

@@ -32,6 +32,9 @@ func (here) dial(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
+// token opens every party's HTTP server.
+const token = "the-token-of-every-party"
+
 // A transcript is what a process has written so far.
 type transcript struct {
 	mu   sync.Mutex
@@ -64,7 +67,7 @@ func startProcess(t *testing.T, on machine, name string, env []string, command .
 	t.Helper()
 	p := &process{t: t, on: on, cmd: exec.Command(command[0], command[1:]...), exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.output, &p.log, time.Second
-	p.cmd.Env = append(append(os.Environ(), "HTTPS_PROXY=", "https_proxy=", "NO_PROXY=", "no_proxy="), env...)
+	p.cmd.Env = append(append(os.Environ(), "HTTPS_PROXY=", "https_proxy=", "NO_PROXY=", "no_proxy=", "HUSHKNN_TOKEN="+token), env...)
 	check(t, on.start(p.cmd))
 	go func() {
 		p.err = p.cmd.Wait()

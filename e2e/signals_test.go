@@ -75,7 +75,7 @@ func TestChangingSitesDropsNoWork(t *testing.T) {
 			load := f.startLoad(brisk)
 
 			// The parties that stay keep their processes, and so their keys.
-			change := func(joining ...*party) {
+			change := func(newRanker bool, joining ...*party) {
 				t.Helper()
 				load.flows()
 				f.agree("--budget", "-1")
@@ -84,6 +84,12 @@ func TestChangingSitesDropsNoWork(t *testing.T) {
 				if order == "master last" {
 					slices.Reverse(staying)
 				}
+				for _, p := range staying {
+					if newRanker && p != f.master {
+						p.hangUp("the rankers come to include")
+						f.accept(p, "--terms")
+					}
+				}
 				f.start(joining...)
 				for _, p := range staying {
 					p.hangUp(reloaded)
@@ -91,16 +97,16 @@ func TestChangingSitesDropsNoWork(t *testing.T) {
 				check(t, f.ask(100))
 				load.flows()
 			}
-			change(f.addSlave("east"))
+			change(false, f.addSlave("east"))
 
 			removed := f.slaves[0]
 			f.slaves = f.slaves[1:]
-			change()
+			change(true)
 			removed.awaitLog("check that its federation file lists", 1)
 
 			oldKey := f.slaves[2]
 			f.slaves = f.slaves[:2]
-			change(f.addSlave(oldKey.site))
+			change(true, f.addSlave(oldKey.site))
 			oldKey.awaitLog("check that its federation file lists", 1)
 		})
 	}

@@ -47,7 +47,10 @@ func GenerateKey() *PrivateKey {
 func (k *PrivateKey) Public() PublicKey { return PublicKey(k.public) }
 
 // String keeps the secret out of logs.
-func (k *PrivateKey) String() string { return "ecdh.PrivateKey" }
+func (PrivateKey) String() string { return "ecdh.PrivateKey" }
+
+// Format does the same under every verb.
+func (k PrivateKey) Format(f fmt.State, _ rune) { fmt.Fprint(f, k.String()) }
 
 // Agree derives our end of the channel to the holder of theirs. The two ends
 // take opposite roles and pass the same context, which should name both parties

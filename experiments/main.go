@@ -15,7 +15,7 @@ func main() {
 		Use:   "experiments",
 		Short: "Reproduce the papers' tables and run the benchmarks",
 	}
-	root.AddCommand(benchCommand(), blindCommand(), imagesCommand(), latencyCommand(), rankCommand(), schemeCommand(),
+	root.AddCommand(averagesCommand(), benchCommand(), blindCommand(), imagesCommand(), latencyCommand(), rankCommand(), schemeCommand(),
 		schemesCommand(), searchCommand(), tablesCommand(), vaultCommand())
 	profile := root.PersistentFlags().String("cpuprofile", "", "write a CPU profile to this `file`")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {

@@ -31,13 +31,22 @@ func AUC(rows *knn.Rows, labels []float64, queries *knn.Rows, truth []float64, k
 	if err != nil {
 		return 0, err
 	}
-	scores, positive := make([]float64, len(found)), make([]bool, len(found))
+	scores := make([]float64, len(found))
 	for query, nearest := range found {
-		scores[query], positive[query] = share(nearest, labels, 1), truth[query] == 1
+		scores[query] = share(nearest, labels, 1)
+	}
+	return AreaUnderROC(scores, truth), nil
+}
+
+// AreaUnderROC returns how well scores tell class 1 from the rest. It reorders the scores.
+func AreaUnderROC(scores, truth []float64) float64 {
+	positive := make([]bool, len(truth))
+	for i, class := range truth {
+		positive[i] = class == 1
 	}
 	stat.SortWeightedLabeled(scores, positive, nil)
 	hits, alarms, _ := stat.ROC(nil, scores, positive, nil)
-	return integrate.Trapezoidal(alarms, hits), nil
+	return integrate.Trapezoidal(alarms, hits)
 }
 
 func search(rows, queries *knn.Rows, k int) ([][]knn.Neighbor, error) {

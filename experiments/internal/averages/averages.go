@@ -1,0 +1,129 @@
+// Package averages measures how much worse a federation predicts from averages than from rows.
+package averages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/hushknn/hushknn/experiments/internal/imagescore"
+	"github.com/hushknn/hushknn/internal/report"
+	"github.com/hushknn/hushknn/internal/results"
+	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/table"
+)
+
+// Options say what is measured.
+type Options struct {
+	Public               string // the folder of published data sets
+	Group, Sites, Splits int
+}
+
+// ks runs to the most that the default protocol serves.
+var ks = []int{1, 3, 5, 7, 9, 15, 25, 35, 50}
+
+const mostQueries = 3000
+
+// Measure adds a table of each set's score at its best k, from rows and from averages.
+func Measure(ctx context.Context, r *report.Report, o Options) error {
+	t := r.Table("Set", "Score", "Rows", "at k", "Averages", "at k", "Change", "Change at k = 3")
+	var means [3]float64
+	var counted float64
+	for _, s := range sets {
+		schema, rows, err := s.read(ctx, o.Public)
+		if err != nil {
+			return err
+		}
+		plain, err := scoreEachK(ctx, schema, rows, 1, o)
+		if err != nil {
+			return err
+		}
+		averaged, err := scoreEachK(ctx, schema, rows, o.Group, o)
+		if err != nil {
+			return err
+		}
+		best, name, format := slices.Max[[]float64], "accuracy", "%.2f"
+		if schema.Regress {
+			best, name, format = slices.Min[[]float64], "RMSE", "%.3f"
+		} else if len(schema.Classes) == 2 {
+			name = "AUC"
+		}
+		a, b, atThree := best(plain), best(averaged), averaged[1]-plain[1]
+		t.Row(s.name, name, fmt.Sprintf(format, a), ks[slices.Index(plain, a)], fmt.Sprintf(format, b), ks[slices.Index(averaged, b)],
+			fmt.Sprintf(format, b-a), fmt.Sprintf(format, atThree))
+		if !schema.Regress {
+			means = [3]float64{means[0] + a, means[1] + b, means[2] + atThree}
+			counted++
+		}
+	}
+	mean := func(sum float64) string { return fmt.Sprintf("%.2f", sum/counted) }
+	t.Row("mean, without the regression", "", mean(means[0]), "", mean(means[1]), "", mean(means[1]-means[0]), mean(means[2]))
+	return nil
+}
+
+// scoreEachK returns each k's mean score over the splits. A split keeps three tenths of the rows for queries, and deals
+// the rest round the sites.
+func scoreEachK(ctx context.Context, schema *table.Schema, rows *table.Batch, group int, o Options) ([]float64, error) {
+	scores := make([]float64, len(ks))
+	for split := range o.Splits {
+		held := min(rows.Rows.Len()*3/10, mostQueries)
+		parts := make([][]int32, 1+o.Sites)
+		for i, row := range rand.New(rand.NewPCG(uint64(split), 14)).Perm(rows.Rows.Len()) {
+			part := 0
+			if i >= held {
+				part = 1 + i%o.Sites
+			}
+			parts[part] = append(parts[part], int32(row))
+		}
+		var sites []protocol.LocalSite
+		for i, part := range parts[1:] {
+			sites = append(sites, protocol.LocalSite{Name: fmt.Sprint("site", i), Data: protocol.Data{Batch: rows.Pick(part)}})
+		}
+		for i, k := range ks {
+			settings := protocol.DefaultSettings()
+			settings.Protocol = protocol.TopK // which answers as blind does, and sooner
+			settings.Group = group
+			settings.K = k
+			if !schema.Regress {
+				settings.Output = protocol.Probabilities
+			}
+			score, err := scoreOnce(ctx, settings, schema, sites, rows.Pick(parts[0]))
+			if err != nil {
+				return nil, err
+			}
+			scores[i] += score / float64(o.Splits)
+		}
+	}
+	return scores, nil
+}
+
+func scoreOnce(ctx context.Context, s protocol.Settings, schema *table.Schema, sites []protocol.LocalSite, queries *table.Batch) (float64, error) {
+	local, err := protocol.StartLocal(ctx, s, schema, sites, protocol.LocalOptions{})
+	if err != nil {
+		return 0, err
+	}
+	defer local.Close()
+	answers, err := local.Classify(ctx, queries.Rows)
+	if errors.Is(err, protocol.ErrTooFewRows) && !schema.Regress {
+		return 0, nil // so this k is not the best
+	} else if err != nil {
+		return 0, err
+	}
+	if len(schema.Classes) == 2 {
+		var votes []float64
+		for _, answer := range answers {
+			votes = append(votes, answer.Probabilities[1])
+		}
+		return 100 * imagescore.AreaUnderROC(votes, queries.Labels), nil
+	}
+	tally := results.NewTally(schema)
+	for i, answer := range answers {
+		tally.Add(queries.Labels[i], answer.Label)
+	}
+	if schema.Regress {
+		return tally.Scores().RMSE, nil
+	}
+	return 100 * tally.Scores().Accuracy, nil
+}
