@@ -190,8 +190,12 @@ func TestScannerAgreesWithTheDefinition(t *testing.T) {
 		}
 		want = slices.DeleteFunc(want, func(n Neighbor) bool { return n.Distance > limit })
 		requireSameBits(t, "scanner", scanner.Nearest(make([]Neighbor, 1), 1, rows, k, limit)[1:], want)
+		ruler, err := NewRuler(rows, space)
+		if err != nil {
+			t.Fatal(err)
+		}
 		for _, n := range want {
-			if got := scanner.Distances(nil, 1, rows, []int32{int32(n.Row)}); got[0] != n.Distance {
+			if got := ruler.Distances(nil, []int32{int32(n.Row)}, queries, 1); got[0] != n.Distance {
 				t.Fatalf("row %d is at %v, want %v", n.Row, got, n.Distance)
 			}
 		}

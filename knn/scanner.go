@@ -2,7 +2,6 @@ package knn
 
 import (
 	"math"
-	"slices"
 
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
@@ -50,23 +49,4 @@ func (s *Scanner) Nearest(out []Neighbor, query int, rows *Rows, k int, limit fl
 	q.best.reset(max(min(k, rows.count), 1), math.Abs(limit), &w.sorter)
 	exhaustive{}.search(w, 0, rows.count)
 	return append(out, q.best.list()...)
-}
-
-// Distances appends to out the distance from one of the queries to each of the listed rows. It asks the same of the
-// rows as [Scanner.Nearest] does.
-func (s *Scanner) Distances(out []float64, query int, rows *Rows, listed []int32) []float64 {
-	if rows.numbers != s.numbers || rows.categories != s.categories {
-		panic("knn: rows differ in width from the queries")
-	}
-	for _, row := range listed { // the kernels check no bounds
-		if uint(row) >= uint(rows.count) {
-			panic("knn: a listed row is out of range")
-		}
-	}
-	w := borrowWorker(&s.geometry, rows)
-	defer w.release()
-	for part := range slices.Chunk(listed, kernel.MeasureRows) {
-		out = append(out, w.distances(&s.targets[query], 0, part, math.Inf(1))...)
-	}
-	return out
 }

@@ -105,9 +105,6 @@ func (a *array[T]) extend(more values) {
 }
 
 func appendConverted[To, From Number](dst []To, src []From) []To {
-	if same, ok := any(src).([]To); ok {
-		return append(dst, same...)
-	}
 	end := len(dst)
 	dst = slices.Grow(dst, len(src))[:end+len(src)]
 	convert(dst[end:], src)
@@ -116,6 +113,10 @@ func appendConverted[To, From Number](dst []To, src []From) []To {
 
 func convert[To, From Number](dst []To, src []From) {
 	dst = dst[:len(src)]
+	if same, ok := any(src).([]To); ok {
+		copy(dst, same)
+		return
+	}
 	for i, v := range src {
 		dst[i] = To(v)
 	}

@@ -154,7 +154,7 @@ func (s *Slave) checkRows(c *contract, data Data) error {
 			return fmt.Errorf("the label of row %d is outside the federation's classes, or is no number; correct the row or the file", row+1)
 		}
 	}
-	return c.space.Check(data.Rows)
+	return nil
 }
 
 // Counts says what became of the slave's rows, for each class.

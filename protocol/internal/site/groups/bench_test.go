@@ -14,8 +14,8 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// BenchmarkUpdate times what a slave does after reading its rows: "first" groups them and stores the groups, and "reload" opens
-// the groups, finds a hundredth of the people erased, and stores them again.
+// BenchmarkUpdate times what a slave does after reading its rows. "group" groups them, "first" also stores the groups,
+// and "reload" opens those, finds a hundredth of the people erased, and stores them again.
 func BenchmarkUpdate(b *testing.B) {
 	for _, count := range []int{10_000, 100_000, 1_000_000, 2_000_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) { benchmarkUpdate(b, count) })
@@ -45,6 +45,13 @@ func benchmarkUpdate(b *testing.B, count int) {
 		}
 	}
 
+	b.Run("group", func(b *testing.B) {
+		for b.Loop() {
+			if _, err := new(Groups).Update(rows, terms); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
 	b.Run("first", func(b *testing.B) {
 		for b.Loop() {
 			update(new(Groups), rows, path)

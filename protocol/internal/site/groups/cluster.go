@@ -33,58 +33,45 @@ type rule interface {
 }
 
 // blockPieces is the most that a block holds. Smaller blocks would be faster, and part more neighbours.
-const blockPieces = 1024
+const blockPieces = 512
 
 // cluster gives the rule groups of near pieces, and returns the pieces that are in none.
 func (u *update) cluster(pieces []piece, r rule) (left []piece, err error) {
 	if len(pieces) < 2 {
 		return pieces, nil
 	}
-	c := u.newCloud(pieces)
-	blocks, err := c.split(c.all(), max(blockPieces, 32*u.Size), parallel.Cores())
+	c, err := u.newCloud(pieces)
 	if err != nil {
 		return nil, err
 	}
-
-	results := make([]struct {
-		groups [][]piece
-		left   []piece
-		err    error
-	}, len(blocks))
-	cores := parallel.Cores()
+	blocks := c.split(c.points, make([]float64, len(pieces)), max(blockPieces, 32*u.Size), parallel.Cores())
 	if r.isOrdered() {
-		cores = 1
-	}
-	parallel.Each(cores, len(blocks), func(i int) {
-		result := &results[i]
-		emit := r.accept
-		if !r.isOrdered() {
-			emit = func(chosen []piece) { result.groups = append(result.groups, chosen) }
+		for _, block := range blocks {
+			left = append(left, c.gather(block, r, r.accept)...)
 		}
-		result.left, result.err = c.gather(blocks[i], r, emit)
+		return left, nil
+	}
+
+	groups := make([][][]piece, len(blocks))
+	lefts := make([][]piece, len(blocks))
+	parallel.Each(parallel.Cores(), len(blocks), func(i int) {
+		lefts[i] = c.gather(blocks[i], r, func(chosen []piece) { groups[i] = append(groups[i], chosen) })
 	})
-	for _, result := range results {
-		for _, chosen := range result.groups {
-			r.accept(chosen)
-		}
-		left = append(left, result.left...)
-		err = cmp.Or(err, result.err)
+	for _, chosen := range slices.Concat(groups...) {
+		r.accept(chosen)
 	}
-	return left, err
+	return slices.Concat(lefts...), nil
 }
 
-// split halves some points along their main axis until no block has more than most. It reorders them.
-func (c *cloud) split(points []int32, most, cores int) ([][]int32, error) {
+// split halves some points along their main axis until no block has more than most. It reorders them, and overwrites
+// positions, which is as long.
+func (c *cloud) split(points []point, positions []float64, most, cores int) [][]point {
 	if len(points) <= most {
-		return [][]int32{points}, nil
+		return [][]point{points}
 	}
-	positions, err := c.alongMainAxis(points)
-	if err != nil {
-		return nil, err
-	}
-	sampled := sampleOf(positions, 255)
-	slices.Sort(sampled)
-	median, below := sampled[len(sampled)/2], 0
+	c.between(positions[:0], c.mainAxis(points), points)
+	median := medianOf(sampleOf(positions, 255))
+	var below int
 	for i, position := range positions {
 		if position < median {
 			points[i], points[below] = points[below], points[i]
@@ -95,12 +82,15 @@ func (c *cloud) split(points []int32, most, cores int) ([][]int32, error) {
 		below = len(points) / 2
 	}
 
-	halves := [2][]int32{points[:below], points[below:]}
-	var blocks [2][][]int32
-	var errs [2]error
-	parallel.Each(cores, 2, func(i int) { blocks[i], errs[i] = c.split(halves[i], most, (cores+1)/2) })
-	return append(blocks[0], blocks[1]...), cmp.Or(errs[0], errs[1])
+	ends := [3]int{0, below, len(points)}
+	var blocks [2][][]point
+	parallel.Each(cores, 2, func(i int) {
+		blocks[i] = c.split(points[ends[i]:ends[i+1]], positions[ends[i]:ends[i+1]], most, (cores+1)/2)
+	})
+	return append(blocks[0], blocks[1]...)
 }
+
+func medianOf(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // sampleOf returns up to n values, evenly spaced.
 func sampleOf[T any](values []T, n int) []T {
@@ -111,103 +101,81 @@ func sampleOf[T any](values []T, n int) []T {
 	return sample
 }
 
-// alongMainAxis returns how much nearer each point is to one of two centres than to the other. The centres come from a
-// few steps of 2-means on a sample, which works for categories as well as numbers.
-func (c *cloud) alongMainAxis(points []int32) ([]float64, error) {
-	const steps = 4
-	sample := sampleOf(points, 128)
-	byDistance, err := c.farthestFirst(sample)
-	if err != nil {
-		return nil, err
-	}
-	sides := [][]int32{byDistance[:1], byDistance[1:]}
+// mainAxis returns two centres, between which the points are most spread. They come from a few steps of 2-means on a
+// sample, which works for categories as well as numbers.
+func (c *cloud) mainAxis(points []point) [2]origin {
+	const steps = 3
+	sample := c.farthestFirst(sampleOf(points, 96))
+	ends := [2]origin{c.at(sample[0]), c.centre(sample)}
 	for range steps {
-		positions, err := c.between(sides, sample)
-		if err != nil {
-			return nil, err
-		}
-		median := slices.Sorted(slices.Values(positions))[len(sample)/2]
-		next := make([][]int32, 2)
+		positions := c.between(nil, ends, sample)
+		median := medianOf(positions)
+		var sides [2][]point
 		for i, position := range positions {
 			if position < median {
-				next[0] = append(next[0], sample[i])
+				sides[0] = append(sides[0], sample[i])
 			} else {
-				next[1] = append(next[1], sample[i])
+				sides[1] = append(sides[1], sample[i])
 			}
 		}
-		if len(next[0]) > 0 {
-			sides = next
+		if len(sides[0]) > 0 {
+			ends = [2]origin{c.centre(sides[0]), c.centre(sides[1])}
 		}
 	}
-	return c.between(sides, points)
+	return ends
 }
 
-// between returns each point's distance from the centre of the first side, less that from the centre of the second.
-func (c *cloud) between(sides [][]int32, points []int32) ([]float64, error) {
-	centres, err := c.centresOf(sides)
-	if err != nil {
-		return nil, err
-	}
-	positions := make([]float64, 0, len(points))
+// between appends each point's distance from the first end, less that from the second.
+func (c *cloud) between(positions []float64, ends [2]origin, points []point) []float64 {
 	var second []float64
-	for run := range slices.Chunk(points, 128) { // so that the rows are still in the cache for the second centre
+	for run := range slices.Chunk(points, 128) { // so that the rows are still in the cache for the second end
 		start := len(positions)
-		positions = centres.distances(positions, 0, run)
-		second = centres.distances(second[:0], 1, run)
+		positions = c.distances(positions, ends[0], run)
+		second = c.distances(second[:0], ends[1], run)
 		for i, distance := range second {
 			positions[start+i] -= distance
 		}
 	}
-	return positions, nil
+	return positions
 }
 
 // farthestFirst returns the points in falling order of their distance from their centre.
-func (c *cloud) farthestFirst(points []int32) ([]int32, error) {
-	centre, err := c.centresOf([][]int32{points})
-	if err != nil {
-		return nil, err
+func (c *cloud) farthestFirst(points []point) []point {
+	distances := c.distances(nil, c.centre(points), points)
+	order := make([]int, len(points))
+	for i := range order {
+		order[i] = i
 	}
-	distances := centre.distances(nil, 0, points)
-	order := counting(len(points))
-	slices.SortFunc(order, func(a, b int32) int { return cmp.Or(cmp.Compare(distances[b], distances[a]), cmp.Compare(a, b)) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(distances[b], distances[a]), cmp.Compare(a, b)) })
+	sorted := make([]point, len(points))
 	for i, at := range order {
-		order[i] = points[at]
+		sorted[i] = points[at]
 	}
-	return order, nil
+	return sorted
 }
 
 // gather emits the groups of one block, and returns the pieces that are left.
-func (c *cloud) gather(block []int32, r rule, emit func([]piece)) ([]piece, error) {
-	block, err := c.farthestFirst(block)
-	if err != nil {
-		return nil, err
-	}
-	c = c.only(block)
-	from, err := c.fromEach()
-	if err != nil {
-		return nil, err
-	}
-
-	free := c.all()
+func (c *cloud) gather(block []point, r rule, emit func([]piece)) []piece {
+	free := c.farthestFirst(block)
 	rest := func(yield func(piece) bool) {
-		for _, point := range free {
-			if !yield(c.pieces[point]) {
+		for _, p := range free {
+			if !yield(c.pieces[p.piece]) {
 				return
 			}
 		}
 	}
 	var distances []float64
 	for r.canSuffice(rest) {
-		distances = from.distances(distances[:0], int(free[0]), free)
+		distances = c.distances(distances[:0], c.at(free[0]), free)
 		distances[0] = -1 // so that it is chosen first
 		var chosen []piece
 		take := func(i int) {
-			chosen = append(chosen, c.pieces[free[i]])
+			chosen = append(chosen, c.pieces[free[i].piece])
 			free = slices.Delete(free, i, i+1)
 			distances = slices.Delete(distances, i, i+1)
 		}
 		for !r.suffices(chosen) {
-			if i := least(distances); r.allows(chosen, c.pieces[free[i]]) {
+			if i := least(distances); r.allows(chosen, c.pieces[free[i].piece]) {
 				take(i)
 			} else {
 				distances[i] = math.Inf(1)
@@ -215,14 +183,14 @@ func (c *cloud) gather(block []int32, r rule, emit func([]piece)) ([]piece, erro
 		}
 		if r.takesRest() && !r.canSuffice(rest) {
 			for i := len(free) - 1; i >= 0; i-- {
-				if r.allowsExtra(chosen, c.pieces[free[i]]) {
+				if r.allowsExtra(chosen, c.pieces[free[i].piece]) {
 					take(i)
 				}
 			}
 		}
 		emit(chosen)
 	}
-	return slices.Collect(rest), nil
+	return slices.Collect(rest)
 }
 
 // least returns the position of the first of the least finite values, or -1.
@@ -239,10 +207,9 @@ func least(values []float64) int {
 
 // nearest returns the one of some pieces that is nearest to another.
 func (u *update) nearest(to piece, among []piece) (piece, error) {
-	c := u.newCloud(append(slices.Clip(among), to))
-	from, err := c.centresOf([][]int32{{int32(len(among))}})
+	c, err := u.newCloud(append(slices.Clip(among), to))
 	if err != nil {
 		return nil, err
 	}
-	return among[least(from.distances(nil, 0, counting(len(among))))], nil
+	return among[least(c.distances(nil, c.at(c.points[len(among)]), c.points[:len(among)]))], nil
 }

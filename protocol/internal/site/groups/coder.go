@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"sync"
 )
 
 // A coder either writes the fields that it is given or reads into them, so that one function describes both.
@@ -21,6 +22,9 @@ type coder struct {
 	plain, sealed []byte
 	used          int // of plain, when reading
 	err           error
+
+	writing sync.WaitGroup // while it waits, full, sealed, chunks and err belong to flush
+	full    []byte
 }
 
 const (
@@ -44,15 +48,19 @@ func (c *coder) context() []byte {
 	return le.AppendUint64(slices.Clip(c.label), c.chunks)
 }
 
+// flush seals and writes a chunk, while the caller goes on to fill the next.
 func (c *coder) flush() {
-	c.sealed = le.AppendUint32(c.sealed[:0], uint32(len(c.plain)+c.aead.Overhead()))
-	c.sealed = c.aead.Seal(c.sealed, nil, c.plain, c.context())
-	c.plain = c.plain[:0]
-	if c.err == nil && len(c.sealed) > maxChunkBytes {
-		c.err = errors.New("one person has too many rows to store")
-	} else if c.err == nil {
-		_, c.err = c.to.Write(c.sealed)
-	}
+	c.writing.Wait()
+	c.plain, c.full = c.full[:0], c.plain
+	c.writing.Go(func() {
+		c.sealed = le.AppendUint32(c.sealed[:0], uint32(len(c.full)+c.aead.Overhead()))
+		c.sealed = c.aead.Seal(c.sealed, nil, c.full, c.context())
+		if c.err == nil && len(c.sealed) > maxChunkBytes {
+			c.err = errors.New("one person has too many rows to store")
+		} else if c.err == nil {
+			_, c.err = c.to.Write(c.sealed)
+		}
+	})
 }
 
 func (c *coder) refill() {

@@ -20,6 +20,7 @@ func (g *Groups) Save(w io.Writer, aead cipher.AEAD, label []byte) error {
 	c := &coder{to: w, aead: aead, label: label}
 	g.code(c)
 	c.flush()
+	c.writing.Wait()
 	return c.err
 }
 

@@ -180,32 +180,39 @@ func (r *byWitnesses) accept(chosen []piece) {
 
 // settle averages new groups, in the columns that have witnesses enough.
 func (u *update) settle(accepted [][]part) {
-	// Averaging changes the records, so every group's witnesses are counted first.
-	witnessed := make([]bool, len(accepted)*u.width)
-	eachRun(len(accepted), func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			for j := range u.width {
-				witnessed[i*u.width+j] = u.witnesses(accepted[i], j) >= u.Size
-			}
-		}
-	})
-
 	first := len(u.groups)
 	u.groups = append(u.groups, make([]group, len(accepted))...)
 	u.byGroup = append(u.byGroup, make([][]*member, len(accepted))...)
+	average := func(a *averager, i int) {
+		var members []*member
+		for _, part := range accepted[i] {
+			members = append(members, part.inside...)
+		}
+		u.byGroup[first+i] = members
+		u.groups[first+i] = u.newGroup(members[0].class)
+		a.fill(&u.groups[first+i], members, func(j int) bool { return u.witnesses(accepted[i], j) >= u.Size })
+		for _, m := range members {
+			u.people[m.record].Group = int32(first + i)
+			u.remember(m) // while their marks are in the cache
+		}
+	}
+
+	// A group whose witnesses include outsiders must see their records before a later group changes them.
+	hasOutsiders := func(i int) bool {
+		return slices.ContainsFunc(accepted[i], func(p part) bool { return len(p.outside) > 0 })
+	}
+	a := u.newAverager()
+	for i := range accepted {
+		if hasOutsiders(i) {
+			average(a, i)
+		}
+	}
 	eachRun(len(accepted), func(lo, hi int) {
 		a := u.newAverager()
 		for i := lo; i < hi; i++ {
-			var members []*member
-			for _, part := range accepted[i] {
-				members = append(members, part.inside...)
+			if !hasOutsiders(i) {
+				average(a, i)
 			}
-			for _, m := range members {
-				u.people[m.record].Group = int32(first + i)
-			}
-			u.byGroup[first+i] = members
-			u.groups[first+i] = u.newGroup(members[0].class)
-			a.fill(&u.groups[first+i], members, func(j int) bool { return witnessed[i*u.width+j] })
 		}
 	})
 }

@@ -83,6 +83,7 @@ type update struct {
 	*Groups
 	Terms
 	*source
+	ruler   *knn.Ruler // of the source's rows
 	members []member
 	byGroup [][]*member // the present people of each group
 }
@@ -93,7 +94,14 @@ func (g *Groups) Update(rows *table.Batch, terms Terms) (*Served, error) {
 	if terms.Size < 2 || terms.Size > MaxSize {
 		return nil, fmt.Errorf("a group has 2 to %d people, not %d", MaxSize, terms.Size)
 	}
-	u := &update{Groups: g, Terms: terms}
+	if terms.Space.Metric == knn.Manhattan {
+		terms.Space.Metric = knn.Euclidean // under which a mean is nearest to its people
+	}
+	ruler, err := knn.NewRuler(rows.Rows, terms.Space)
+	if err != nil {
+		return nil, err
+	}
+	u := &update{Groups: g, Terms: terms, ruler: ruler}
 	u.source = g.read(rows, terms.Schema)
 	u.members = u.source.members()
 	if err := u.match(); err != nil {
@@ -108,7 +116,7 @@ func (g *Groups) Update(rows *table.Batch, terms Terms) (*Served, error) {
 	if err := u.form(); err != nil {
 		return nil, err
 	}
-	u.remember()
+	u.rememberTheRest()
 	served := u.serve()
 	g.dropEmpty()
 	return served, nil

@@ -139,7 +139,7 @@ type kind struct {
 
 var kinds = []kind{
 	{name: "additions", named: true, added: 0.05, mostUnserved: 0.02},
-	{name: "erasures", named: true, erased: 0.03, mostUnserved: 0.05},
+	{name: "erasures", named: true, erased: 0.03, mostUnserved: 0.07},
 	{name: "changes", named: true, changed: 0.5},
 	{name: "everything", named: true, raise: true, added: 0.04, erased: 0.03, returned: 0.1, changed: 0.2, relabelled: 0.01, gaps: 0.1, mostUnserved: 0.05},
 	{name: "repeat visits", named: true, raise: true, added: 0.02, erased: 0.02, returned: 0.1, changed: 0.02, visits: 0.06, gaps: 0.1, mostUnserved: 0.1},

@@ -18,6 +18,8 @@ type member struct {
 	record int32 // or noRecord
 	// returned says that their record was absent, and lostRow that it had a row that they no longer have.
 	returned, lostRow bool
+	// remembered says that their record is up to date, and behind is then the same as there.
+	remembered, behind bool
 }
 
 const noRecord = -1
@@ -186,25 +188,31 @@ func with[T cmp.Ordered](set []T, value T) []T {
 	return slices.Insert(set, at, value)
 }
 
-// remember brings the present people's records up to date.
-func (u *update) remember() {
+// remember brings a member's record up to date, once their group's average is.
+func (u *update) remember(m *member) {
+	p := &u.people[m.record]
+	p.ID = m.id
+	p.Hash = m.hash
+	p.Rows = m.hashes
+	p.Class = m.class
+	p.Behind = false
+	for j, now := range m.marks {
+		if !p.Marks[j].isAveraged() {
+			p.Marks[j] = now.value()
+		} else if p.Marks[j].value() != now.value() && !u.Columns[j].Unused {
+			p.Behind = true
+		}
+	}
+	m.behind = p.Behind
+	m.remembered = true
+}
+
+// rememberTheRest does so for those who are in no new group.
+func (u *update) rememberTheRest() {
 	eachRun(len(u.members), func(lo, hi int) {
-		for _, m := range u.members[lo:hi] {
-			if m.record == noRecord {
-				continue
-			}
-			p := &u.people[m.record]
-			p.ID = m.id
-			p.Hash = m.hash
-			p.Rows = m.hashes
-			p.Class = m.class
-			p.Behind = false
-			for j, now := range m.marks {
-				if !p.Marks[j].isAveraged() {
-					p.Marks[j] = now.value()
-				} else if p.Marks[j].value() != now.value() && !u.Columns[j].Unused {
-					p.Behind = true
-				}
+		for i := lo; i < hi; i++ {
+			if m := &u.members[i]; m.record != noRecord && !m.remembered {
+				u.remember(m)
 			}
 		}
 	})

@@ -72,7 +72,7 @@ func (u *update) serve() *Served {
 				s.AverageOf[row] = int32(len(s.Labels) - 1)
 			}
 			count.Served += len(m.rows)
-			if u.people[m.record].Behind {
+			if m.behind {
 				count.Behind += len(m.rows)
 			}
 		}
