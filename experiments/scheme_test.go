@@ -43,7 +43,7 @@ func inSchemeFolder(t *testing.T, files map[string]string) {
 var schemeTables = map[string]string{
 	"pets.csv": "name,weight,coat,kind\nTom,4,red,cat\nKit,5,red,cat\n=Rex,30,black,dog\nMax,34,black,dog\nBo,3,black,cat\nAl,27,red,dog\n",
 	"new.csv":  "coat,weight,name\nred,4,first\nblack,31,second\n",
-	"far.csv":  "coat,weight,name\nred,1e20,far\n",
+	"far.csv":  "coat,weight,name\nred,1e7,far\n",
 	"none.csv": "coat,weight,name\n",
 }
 

@@ -44,7 +44,7 @@ func TestEachWayIsAccountedFor(t *testing.T) {
 
 	plain := all[0].Bytes
 	leastBytes := map[Way]int64{
-		NoCipher:    sites * queries * (36 + pairSize),
+		NoCipher:    sites * queries * (36*8 + pairSize),
 		ECDH:        plain + sites*2*32,
 		RSA:         plain + sites*queries*(384-pairSize),
 		RSA1024:     plain + sites*queries*(128-pairSize),
