@@ -38,7 +38,7 @@ func Accept(f *Federation, key *Key, state string, c Consent, oldKey *Key) (weak
 	if c.NewKey {
 		sealer = oldKey.forState()
 	}
-	return stateOf(key, state).Accept(c, contract.siteTerms(), sealer)
+	return stateOf(key, state).Accept(c, contract.siteTerms(key.ID()), sealer)
 }
 
 func hasColumn(schema *table.Schema, name string) bool {
@@ -62,18 +62,24 @@ func stateOf(key *Key, dir string) *site.State {
 }
 
 // siteTerms returns the settings that decide what others can learn from a site.
-func (c *contract) siteTerms() *site.Terms {
+func (c *contract) siteTerms(slave ID) *site.Terms {
 	t := &site.Terms{
-		Protocol:  string(c.Protocol),
-		Cipher:    string(c.Cipher),
-		Group:     c.GroupSize(),
-		Person:    table.Fold(c.Schema.Person),
-		Output:    string(c.Output),
-		Master:    c.Master.ID.String(),
-		Sites:     len(c.Sites),
-		Quorum:    c.quorum,
-		Budget:    c.Budget,
-		Calibrate: c.Calibrate,
+		Protocol:      string(c.Protocol),
+		Cipher:        string(c.Cipher),
+		K:             c.K,
+		Named:         c.Schema.Person != "",
+		SitesWithRows: c.sitesWithRows(),
+		Group:         c.GroupSize(),
+		Person:        table.Fold(c.Schema.Person),
+		Output:        string(c.Output),
+		Master:        c.Master.ID.String(),
+		Sites:         len(c.Sites),
+		Quorum:        c.quorum,
+		Budget:        c.Budget,
+		Calibrate:     c.Calibrate,
+	}
+	if lead := c.Sites[c.siteOf[slave]].lead(); lead != slave {
+		t.Lead = lead.String()
 	}
 	for _, id := range c.rankers {
 		t.Rankers = append(t.Rankers, id.String())

@@ -113,7 +113,9 @@ func (s *Slave) hold(f *Federation, data Data) (*holding, error) {
 		return nil, err
 	}
 
-	h.served, err = s.state.Prepare(site.Load{Rows: data.Batch, Schema: f.Schema, Space: c.space, Terms: c.siteTerms(), Trial: s.trial})
+	terms := c.siteTerms(s.key.ID())
+	terms.Named = terms.Named || data.People != nil
+	h.served, err = s.state.Prepare(site.Load{Rows: data.Batch, Schema: f.Schema, Space: c.space, Terms: terms, Trial: s.trial})
 	if err != nil {
 		return nil, err
 	}

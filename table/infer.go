@@ -27,6 +27,7 @@ type Inference struct {
 
 	// What Publish needs besides.
 	person     personChoice
+	empty      []string          // the columns that are left out for having no value
 	sources    []string          // the name of each of Tables
 	categories map[string]bool   // Hints.Categories, folded
 	spellings  map[uint64]string // the folded text of categories, by code
@@ -115,6 +116,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		return nil, err
 	}
 	schema.Images = want.images
+	empty := emptyColumns(samples, hints)
 
 	drafts := make([]draft, len(sources))
 	for i, s := range samples {
@@ -137,7 +139,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 	}
 	inference := &Inference{
 		Schema: schema, Notes: notes, Person: person.column,
-		person: person, categories: foldedSet(hints.Categories),
+		person: person, empty: empty, categories: foldedSet(hints.Categories),
 		spellings: map[uint64]string{}, labelRows: map[string]int{},
 	}
 	if err := inference.pool(drafts, hints); err != nil {

@@ -182,3 +182,15 @@ func profiles(samples []sample) []*profile {
 	}
 	return columns
 }
+
+// emptyColumns names the columns that have no value, and of which the hints say nothing.
+func emptyColumns(samples []sample, hints Hints) []string {
+	hinted := foldedSet(slices.Concat(hints.Ignore, hints.Numbers, hints.Categories, []string{hints.Label, samples[0].source.ID}))
+	var names []string
+	for _, p := range profiles(samples) {
+		if p.count == 0 && !hinted[p.key] && !p.namedLike(proseName) {
+			names = append(names, p.name)
+		}
+	}
+	return names
+}

@@ -55,6 +55,10 @@ func Publish(found *Inference, options PublishOptions) (*Published, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(found.empty) > 0 { // a site may well have values there, and they would not count
+		return nil, fmt.Errorf("the sample has no value in %s; leave such a column out with --ignore, "+
+			"or keep it with --category, or with --number and --figures", quoteAll(found.empty))
+	}
 	schema := *found.Schema
 	schema.Columns = slices.Clone(schema.Columns)
 	schema.Person = found.Person

@@ -324,3 +324,14 @@ func TestEverySampleNeedsThePerson(t *testing.T) {
 	_, err := Publish(in, standard)
 	refused(t, err, `site2.csv has no column "patient"`, "--no-person")
 }
+
+func TestAColumnWithNoValueInTheSampleIsNotDroppedInSilence(t *testing.T) {
+	text := "x,dose,y\n"
+	for i := range 40 {
+		text += fmt.Sprintf("%d,,%d\n", i%7, i%2)
+	}
+	if err := publishError(t, text, Hints{Label: "y"}, PublishOptions{}); err == nil || !strings.Contains(err.Error(), `no value in "dose"`) {
+		t.Errorf("got %v", err)
+	}
+	mustPublish(t, text, Hints{Label: "y", Ignore: []string{"dose"}}, PublishOptions{})
+}

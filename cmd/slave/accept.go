@@ -29,10 +29,11 @@ slave, which then needs a reload for anything but --calibrate.`,
 	flags.BoolVar(&consent.Terms, "terms", false, "serve under this federation file, though it discloses more than the last")
 	flags.StringArrayVar(&consent.Columns, "column", nil, "serve this `column`, though it is far from what the file describes; repeatable")
 	flags.BoolVar(&consent.Calibrate, "calibrate", false, "take part in one more calibration")
-	flags.BoolVar(&consent.Regroup, "regroup", false, "at the next load, group people anew if their groups cannot be kept")
+	flags.BoolVar(&consent.NewPeople, "new-people", false, "at the next load, take those who replace many others to be really new")
+	flags.BoolVar(&consent.Regroup, "regroup", false, "at the next load, forget the groups and group everyone anew")
 	flags.BoolVar(&consent.NewState, "new-state", false, "go on from a state directory that was lost, or restored from a copy")
 	flags.StringVar(&oldKeyFile, "old-key", "", "keep the groups that were sealed under the key in this `file`")
-	cmd.MarkFlagsOneRequired("terms", "column", "calibrate", "regroup", "new-state", "old-key")
+	cmd.MarkFlagsOneRequired("terms", "column", "calibrate", "new-people", "regroup", "new-state", "old-key")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f, key, err := o.files.Read()
@@ -69,16 +70,19 @@ func (o *stateOptions) withRemedy(err error) error {
 	if o.state != "" {
 		command += " --state " + shellWord(o.state)
 	}
-	switch needed := refusal.Needed; {
-	case needed.NewKey:
+	needed := refusal.Needed
+	if needed.NewKey {
 		return fmt.Errorf("%w\nto keep the groups, run: %s --old-key FILE\nif that key is lost, --regroup groups people anew", err, command)
-	case needed.Terms:
-		command += " --terms"
-	case needed.Regroup:
-		command += " --regroup"
-	case needed.NewState:
-		command += " --new-state"
 	}
+	add := func(wanted bool, flag string) {
+		if wanted {
+			command += " " + flag
+		}
+	}
+	add(needed.NewState, "--new-state")
+	add(needed.Terms, "--terms")
+	add(needed.NewPeople, "--new-people")
+	add(needed.Regroup, "--regroup")
 	for _, column := range refusal.Needed.Columns {
 		command += " --column " + shellWord(column)
 	}

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,7 +18,9 @@ type Consent struct {
 	Columns []string
 	// Calibrate allows one more calibration.
 	Calibrate bool
-	// Regroup allows the next load to group people anew, if it cannot keep their groups.
+	// NewPeople says that those who replace many others at the next load are really new.
+	NewPeople bool
+	// Regroup makes the next load forget the groups, and group everyone anew.
 	Regroup bool
 	// NewState accepts a state directory that is empty, or older than the one that the key has served from.
 	NewState bool
@@ -44,13 +47,8 @@ var ErrCalibrated = errors.New("it has used its consent to calibrate, and its op
 // terms are weaker than the last. oldKey is needed only for c.NewKey.
 func (s *State) Accept(c Consent, t *Terms, oldKey Key) (weaker []string, err error) {
 	err = s.change(func(r *record) error {
-		if c.NewState {
-			if err := s.continueFrom(r); err != nil {
-				return err
-			}
-		}
-		if c.NewKey {
-			if err := s.reseal(r, oldKey); err != nil {
+		if c.NewState || c.NewKey {
+			if err := s.carryOver(r, c, oldKey); err != nil {
 				return err
 			}
 		}
@@ -64,40 +62,43 @@ func (s *State) Accept(c Consent, t *Terms, oldKey Key) (weaker []string, err er
 			}
 		}
 		r.MayCalibrate = r.MayCalibrate || c.Calibrate
-		r.MayRegroup = r.MayRegroup || c.Regroup
+		if r.Generation > 0 && (c.Regroup || c.NewPeople) {
+			r.Generation++ // so that a load which was planned without the consent does not use it up
+		}
+		r.NewPeople = r.NewPeople || c.NewPeople
+		r.Regroup = r.Regroup || c.Regroup
 		return nil
 	})
 	return weaker, err
 }
 
-// continueFrom makes a record the successor of the one that the mark knows. Groups that still open are kept, since
-// every person who keeps their group is one fewer who can be solved for.
-func (s *State) continueFrom(r *record) error {
-	m, err := s.readMark()
-	if err != nil {
-		return err
+// carryOver stores the groups again, under a new key or as those of a new state. A new state keeps any groups that it
+// has, since every person who keeps their group is one fewer who can be solved for.
+func (s *State) carryOver(r *record, c Consent, oldKey Key) error {
+	if !c.NewKey {
+		oldKey = s.Key
 	}
-	kept, err := s.openGroups(r, s.Key)
-	if _, lost := errors.AsType[*ConsentError](err); lost {
+	kept, err := s.openGroups(r, oldKey)
+	if refusal, ok := errors.AsType[*ConsentError](err); ok && refusal.Needed.Regroup && c.NewState {
 		kept = new(groups.Groups)
 	} else if err != nil {
 		return err
 	}
-	if m.generation > 0 {
-		r.ID = m.state
-	}
-	r.Generation = max(r.Generation, m.generation) + 1
-	r.Counting = false
-	return s.saveGroups(r, kept)
-}
-
-func (s *State) reseal(r *record, oldKey Key) error {
-	g, err := s.openGroups(r, oldKey)
-	if err != nil {
-		return err
+	if c.NewState {
+		m, err := s.readMark()
+		if err != nil {
+			return err
+		}
+		if m.generation > 0 {
+			r.ID = m.state
+			r.Terms = cmp.Or(r.Terms, &Terms{Lost: true})
+		}
+		r.Generation = max(r.Generation, m.generation)
+		r.Counting = false
+		r.MayCalibrate = false
 	}
 	r.Generation++
-	return s.saveGroups(r, g)
+	return s.saveGroups(r, kept)
 }
 
 // MayCalibrate reports whether a consent to calibrate is unused.

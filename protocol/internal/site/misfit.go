@@ -156,11 +156,11 @@ func (f figure) judgeBy(mean, deviation float64) string {
 // or where nearly all have one value.
 func (f figure) judgeSize(size, factor float64, skewed bool) string {
 	ratio := math.Hypot(f.Mean, f.Deviation()) / size
-	sparse := 2*f.repeats > f.Count
+	mayBeSmall := skewed && (2*f.repeats > f.Count || f.Count < enough)
 	switch {
 	case ratio > factor:
 		return fmt.Sprintf("is over %.0f times as large as the file says", factor) + advice
-	case ratio < 1/factor && !(skewed && (sparse || f.Count < enough)):
+	case ratio < 1/factor && !mayBeSmall:
 		return fmt.Sprintf("is over %.0f times as small as the file says", factor) + advice
 	}
 	return ""

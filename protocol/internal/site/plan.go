@@ -94,22 +94,18 @@ func (p *Plan) keepRows(l Load) {
 	p.name(counts, l)
 }
 
-func (s *State) average(p *Plan, r *record, l Load) error {
-	terms := groups.Terms{Schema: l.Schema, Space: l.Space, Size: l.Terms.Group}
-	var served *groups.Served
-	var err error
-	if p.groups, err = s.openGroups(r, s.Key); err == nil {
-		served, err = p.groups.Update(l.Rows, terms)
+func (s *State) average(p *Plan, r *record, l Load) (err error) {
+	p.groups = new(groups.Groups)
+	if !r.Regroup {
+		if p.groups, err = s.openGroups(r, s.Key); err != nil {
+			return err
+		}
 	}
-	if errors.Is(err, groups.ErrRegroup) {
-		err = needs(Consent{Regroup: true},
+	served, err := p.groups.Update(l.Rows, groups.Terms{Schema: l.Schema, Space: l.Space, Size: l.Terms.Group, NewPeople: r.NewPeople})
+	if errors.Is(err, groups.ErrReplaced) {
+		return needs(Consent{NewPeople: true},
 			"%v; if they are the same people, rounded or converted, the old averages and the new could together give their rows away", err)
-	}
-	if refusal, ok := errors.AsType[*ConsentError](err); ok && r.MayRegroup && (refusal.Needed.Regroup || refusal.Needed.NewKey) {
-		p.groups = new(groups.Groups)
-		served, err = p.groups.Update(l.Rows, terms)
-	}
-	if err != nil {
+	} else if err != nil {
 		return err
 	}
 	p.Batch = served.Batch
@@ -179,7 +175,8 @@ func (s *State) Commit(p *Plan) error {
 		}
 		r.Generation++
 		r.Counting = s.Dir != ""
-		r.MayRegroup = false
+		r.Regroup = false
+		r.NewPeople = false
 		r.adoptTerms(p.terms)
 		r.Columns = slices.DeleteFunc(r.Columns, func(name string) bool { // a consent ends when its column fits again
 			return !slices.ContainsFunc(p.misfits, func(m Misfit) bool { return table.Fold(m.Column) == name })

@@ -23,7 +23,7 @@ func check(t *testing.T, err error) {
 
 func testTerms() *Terms {
 	return &Terms{
-		Protocol: "blind", Cipher: "ecdh", Group: 3, Person: "patient", Output: "class",
+		Protocol: "blind", Cipher: "ecdh", Group: 3, Person: "patient", Named: true, SitesWithRows: 5, Output: "class",
 		Master: "M", Rankers: []string{"A", "B", "C"}, Sites: 5, Quorum: 4, Budget: 100, Columns: []string{"x", "y"},
 	}
 }
@@ -80,6 +80,9 @@ func TestWeakerTermsNeedConsent(t *testing.T) {
 		"ecdh to none":        func(t *Terms) { t.Cipher = "none" },
 		"group falls":         func(t *Terms) { t.Group = 2 },
 		"whose rows":          func(t *Terms) { t.Person = "" },
+		"whose they are":      func(t *Terms) { t.Named = false },
+		"would go to X":       func(t *Terms) { t.Lead = "X" },
+		"one site is left":    func(t *Terms) { t.SitesWithRows = 1 },
 		"to probabilities":    func(t *Terms) { t.Output = "probabilities" },
 		"master's key":        func(t *Terms) { t.Master = "N" },
 		"come to include D":   func(t *Terms) { t.Rankers[1] = "D" },
@@ -136,8 +139,8 @@ func TestLossesNeedConsent(t *testing.T) {
 		needed Consent
 		lose   func(s *State, backup string) error
 	}{
-		{"not the one", Consent{NewState: true}, func(s *State, _ string) error { return os.RemoveAll(s.Dir) }},
-		{"not the one", Consent{NewState: true}, func(s *State, _ string) error { return os.Remove(s.path(recordFile)) }},
+		{"not the one", Consent{NewState: true, Terms: true}, func(s *State, _ string) error { return os.RemoveAll(s.Dir) }},
+		{"not the one", Consent{NewState: true, Terms: true}, func(s *State, _ string) error { return os.Remove(s.path(recordFile)) }},
 		{"budget file", Consent{NewState: true}, func(s *State, _ string) error { return os.Remove(s.path("budget")) }},
 		{"older copy", Consent{NewState: true}, func(s *State, backup string) error { return errors.Join(os.RemoveAll(s.Dir), os.Rename(backup, s.Dir)) }},
 		{"is missing", Consent{Regroup: true}, func(s *State, _ string) error { return os.Remove(s.path(groupsFile)) }},
@@ -169,8 +172,8 @@ func TestGroupsOutliveAChangeOfKey(t *testing.T) {
 	check(t, serve(s, loadOf(1)))
 	s.Key = Key{ID: "L", Secret: &[32]byte{2}}
 	wantConsent(t, s, loadOf(1), Consent{NewKey: true}, "sealed")
-	wantConsent(t, s, loadOf(1.01), Consent{Regroup: true}, "30 people who were served are gone")
-	wantConsent(t, s, loadOf(1.02), Consent{Regroup: true}, "are gone")
+	wantConsent(t, s, loadOf(1.01), Consent{NewPeople: true}, "30 people who were served are gone")
+	wantConsent(t, s, loadOf(1.02), Consent{NewPeople: true}, "are gone")
 }
 
 func TestWithoutAMarkEveryEmptyStateNeedsConsent(t *testing.T) {
@@ -244,4 +247,47 @@ func TestGapsTakeTheFilesMeanOrElseTheSites(t *testing.T) {
 			t.Errorf("without means %v: got %v, want %v", noMeans, row, want)
 		}
 	}
+}
+
+func TestAConsentToTermsIsUsedUp(t *testing.T) {
+	s, accepted, served := newState(t), testTerms(), loadOf(1)
+	check(t, serve(s, loadOf(1)))
+	accepted.Calibrate = true
+	_, err := s.Accept(Consent{Terms: true}, accepted, Key{})
+	check(t, err)
+	served.Terms.Calibrate = true
+	served.Terms.Budget--
+	check(t, serve(s, served))
+	check(t, s.UseCalibration())
+
+	off := loadOf(1)
+	off.Terms.Budget--
+	check(t, serve(s, off))
+	wantConsent(t, s, served, Consent{Terms: true}, "calibrate")
+}
+
+func TestANewStateIsNoConsentToTermsOrCalibration(t *testing.T) {
+	s, l := newState(t), loadOf(1)
+	l.Terms.Calibrate = true
+	check(t, serve(s, l))
+	check(t, os.RemoveAll(s.Dir))
+	_, err := s.Accept(Consent{NewState: true}, l.Terms, Key{})
+	check(t, err)
+	wantConsent(t, s, l, Consent{Terms: true}, "have been lost")
+	if err := s.MayCalibrate(); !errors.Is(err, ErrCalibrated) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestANewStateUnderANewKeyKeepsTheGroups(t *testing.T) {
+	s := newState(t)
+	check(t, serve(s, loadOf(1)))
+	oldKey := s.Key
+	s.Key = Key{ID: "L", Secret: &[32]byte{2}}
+	if _, err := s.Accept(Consent{NewState: true}, testTerms(), Key{}); err == nil {
+		t.Fatal("groups under another key were discarded")
+	}
+	_, err := s.Accept(Consent{NewState: true, NewKey: true}, testTerms(), oldKey)
+	check(t, err)
+	wantConsent(t, s, loadOf(1.01), Consent{NewPeople: true}, "are gone")
 }

@@ -58,7 +58,8 @@ type record struct {
 	AcceptedTerms *Terms   `json:"accepted_terms,omitempty"`
 	Columns       []string `json:"accepted_columns,omitempty"`
 	MayCalibrate  bool     `json:"may_calibrate,omitempty"`
-	MayRegroup    bool     `json:"may_regroup,omitempty"`
+	NewPeople     bool     `json:"new_people,omitempty"`
+	Regroup       bool     `json:"regroup,omitempty"`
 }
 
 func (s *State) path(name string) string { return filepath.Join(s.Dir, name) }
@@ -154,6 +155,9 @@ func (s *State) readCurrent() (*record, error) {
 	default:
 		return r, nil
 	}
-	return nil, needs(Consent{NewState: true},
+	if r.Terms == nil {
+		what += ", and does not hold the terms that were agreed"
+	}
+	return nil, needs(Consent{NewState: true, Terms: r.Terms == nil},
 		"the state in %s %s, so the day's count may start again and people may be grouped anew; put the latest state back if you can", s.Dir, what)
 }

@@ -9,18 +9,26 @@ import (
 // Terms are the settings of a federation file that decide what others can learn from a site.
 // They are stored, so a field keeps its name and its meaning.
 type Terms struct {
+	// Lost says that the site has agreed to terms, and no longer knows which.
+	Lost bool `json:"lost,omitempty"`
+
 	Protocol string `json:"protocol"`
+	K        int    `json:"k"`
 	Cipher   string `json:"cipher"`
 	Group    int    `json:"group"`
 	Person   string `json:"person,omitempty"`
-	Output   string `json:"output"`
-	// Master and Rankers are IDs, since whoever holds a key takes that party's place.
-	Master    string   `json:"master"`
-	Rankers   []string `json:"rankers,omitempty"`
-	Sites     int      `json:"sites"`
-	Quorum    int      `json:"quorum"` // at most Sites
-	Budget    int      `json:"budget"` // negative for no limit
-	Calibrate bool     `json:"calibrate,omitempty"`
+	// Named says that the rows say whose they are, by the file's Person or by the site's own choice of column.
+	Named  bool   `json:"named,omitempty"`
+	Output string `json:"output"`
+	// Master, Lead and Rankers are IDs, since whoever holds a key takes that party's place.
+	Master        string   `json:"master"`
+	Lead          string   `json:"lead,omitempty"` // the slave that gathers this one's neighbours, if there is one
+	Rankers       []string `json:"rankers,omitempty"`
+	Sites         int      `json:"sites"`
+	SitesWithRows int      `json:"sites_with_rows"`
+	Quorum        int      `json:"quorum"` // at most Sites
+	Budget        int      `json:"budget"` // negative for no limit
+	Calibrate     bool     `json:"calibrate,omitempty"`
 	// Columns names all that is read from the site's rows, the label included.
 	Columns []string `json:"columns"`
 }
@@ -37,6 +45,9 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 	if old == nil {
 		return nil
 	}
+	if old.Lost {
+		return []string{"the terms that were agreed have been lost, so read the whole file again"}
+	}
 	add := func(weaker bool, format string, args ...any) {
 		if weaker {
 			ways = append(ways, fmt.Sprintf(format, args...))
@@ -49,12 +60,15 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 	add(later(ciphers, t.Cipher, old.Cipher), "cipher goes from %s to %s", old.Cipher, t.Cipher)
 	add(t.Group < old.Group, "group falls from %d to %d", old.Group, t.Group)
 	add(old.Person != "" && t.Person != old.Person, "column %q no longer says whose rows are whose", old.Person)
+	add(old.Named && !t.Named && t.Group > 1, "the rows are no longer read with a column that says whose they are")
+	add(t.Protocol == "topk" && old.Protocol == "topk" && t.K > old.K, "k rises from %d to %d", old.K, t.K)
+	add(t.Lead != "" && t.Lead != old.Lead, "this slave's distances would go to %s", t.Lead)
 	add(later(outputs, t.Output, old.Output), "output goes from %s to %s", old.Output, t.Output)
 	add(t.Master != old.Master, "the master's key becomes %s", t.Master)
 
 	newRankers := missingFrom(old.Rankers, t.Rankers)
 	add(t.Protocol == old.Protocol && len(newRankers) > 0, "the rankers come to include %s", strings.Join(newRankers, ", "))
-	add(old.Sites > 1 && t.Sites == 1, "this site is left as the only one")
+	add(old.SitesWithRows > 1 && t.SitesWithRows == 1, "one site is left with rows")
 	add(t.Quorum < t.Sites && (t.Quorum < old.Quorum || old.Quorum == old.Sites),
 		"quorum goes from %d of %d sites to %d of %d", old.Quorum, old.Sites, t.Quorum, t.Sites)
 	add(old.Budget >= 0 && t.Budget < 0, "budget goes from %d to no limit", old.Budget)
@@ -86,10 +100,10 @@ func (r *record) checkTerms(t *Terms) error {
 
 // adoptTerms records terms that checkTerms has passed. Turning calibration on is a consent to one.
 func (r *record) adoptTerms(t *Terms) {
-	if t.Calibrate && (r.Terms == nil || !r.Terms.Calibrate) {
+	if t.Calibrate && (r.Terms == nil || !r.Terms.Calibrate && !r.Terms.Lost) {
 		r.MayCalibrate = true
 	}
-	if r.AcceptedTerms != nil && len(r.AcceptedTerms.weakerThan(t)) == 0 {
+	if len(t.weakerThan(r.Terms)) > 0 {
 		r.AcceptedTerms = nil // the consent has been used
 	}
 	r.Terms = t

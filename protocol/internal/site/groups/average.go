@@ -10,7 +10,7 @@ import (
 )
 
 func (u *update) newGroup(class int32) group {
-	return group{Class: class, Counts: make([]int32, u.width), Means: make([]float64, u.width)}
+	return group{class: class, counts: make([]int32, u.width), means: make([]float64, u.width)}
 }
 
 // An averager works out groups' averages on one goroutine. People weigh equally, however many rows each has.
@@ -45,6 +45,7 @@ func (a *averager) fill(g *group, members []*member, wanted func(j int) bool) {
 				p.retire(j)
 			}
 		}
+		p.tidy()
 	}
 }
 
@@ -58,21 +59,24 @@ func (a *averager) takeUp(g *group, members []*member, wanted func(j int) bool) 
 		return
 	}
 	a.load(members)
-	g.Shares = slices.DeleteFunc(g.Shares, func(s knn.Share) bool { return a.wanted[s.Category] })
+	g.shares = slices.DeleteFunc(g.shares, func(s knn.Share) bool { return a.wanted[s.Category] })
 	for j, wanted := range a.wanted {
 		if !wanted {
 			continue
 		}
-		if a.Columns[j].Numeric {
-			g.Means[j], g.Counts[j] = a.mean(members, j)
+		if a.columns[j].numeric {
+			g.means[j], g.counts[j] = a.mean(members, j)
 		} else {
-			g.Shares, g.Counts[j] = a.appendShares(g.Shares, members, j)
+			g.shares, g.counts[j] = a.appendShares(g.shares, members, j)
 		}
 		for _, m := range members {
 			a.noteAveraged(m, j)
 		}
 	}
-	g.Shares = gathered(g.Shares)
+	g.shares = gathered(g.shares)
+	for _, m := range members {
+		a.people[m.record].tidy()
+	}
 }
 
 func (a *averager) load(members []*member) {
@@ -189,19 +193,19 @@ func gathered(shares []knn.Share) []knn.Share {
 
 // absorb makes a group's average that of its own people and another's.
 func (g *group) absorb(other *group) {
-	weight := func(of *group, j int) float64 { return float64(of.Counts[j]) / float64(g.Counts[j]+other.Counts[j]) }
+	weight := func(of *group, j int) float64 { return float64(of.counts[j]) / float64(g.counts[j]+other.counts[j]) }
 	var shares []knn.Share
 	for _, of := range []*group{g, other} {
-		for _, s := range of.Shares {
+		for _, s := range of.shares {
 			s.Part *= weight(of, s.Category)
 			shares = append(shares, s)
 		}
 	}
-	g.Shares = gathered(shares)
-	for j, count := range other.Counts {
+	g.shares = gathered(shares)
+	for j, count := range other.counts {
 		if count > 0 {
-			g.Means[j] += float64((other.Means[j] - g.Means[j]) * weight(other, j))
-			g.Counts[j] += count
+			g.means[j] += float64((other.means[j] - g.means[j]) * weight(other, j))
+			g.counts[j] += count
 		}
 	}
 }

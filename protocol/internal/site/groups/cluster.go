@@ -23,8 +23,7 @@ type rule interface {
 	suffices(chosen []piece) bool
 	// canSuffice reports whether some of the pieces would be.
 	canSuffice(iter.Seq[piece]) bool
-	// takesRest reports whether the last group is to take in the pieces that would be left, and allowsExtra which.
-	takesRest() bool
+	// allowsExtra is like allows, for the last group, which takes in the pieces that would be left.
 	allowsExtra(chosen []piece, next piece) bool
 	// accept is given each group, on one goroutine at a time, in an order that does not vary.
 	accept(chosen []piece)
@@ -181,7 +180,7 @@ func (c *cloud) gather(block []point, r rule, emit func([]piece)) []piece {
 				distances[i] = math.Inf(1)
 			}
 		}
-		if r.takesRest() && !r.canSuffice(rest) {
+		if !r.canSuffice(rest) {
 			for i := len(free) - 1; i >= 0; i-- {
 				if r.allowsExtra(chosen, c.pieces[free[i].piece]) {
 					take(i)

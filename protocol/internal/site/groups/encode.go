@@ -38,14 +38,14 @@ func Open(r io.Reader, aead cipher.AEAD, label []byte) (*Groups, error) {
 // code writes the groups to a coder, or reads them from it.
 func (g *Groups) code(c *coder) {
 	c.startRecord()
-	list(c, &g.Columns, func(column *column) {
-		c.text(&column.Name)
-		c.flag(&column.Numeric)
-		c.flag(&column.Unused)
+	list(c, &g.columns, func(column *column) {
+		c.text(&column.name)
+		c.flag(&column.numeric)
+		c.flag(&column.unused)
 	})
-	list(c, &g.Classes, c.text)
-	long(c, &g.Cohorts)
-	long(c, &g.Unreplaced)
+	list(c, &g.classNames, c.text)
+	long(c, &g.cohorts)
+	long(c, &g.unreplaced)
 	length(c, &g.people)
 	length(c, &g.groups)
 	for i := range g.people {
@@ -59,29 +59,30 @@ func (g *Groups) code(c *coder) {
 }
 
 func (p *person) code(c *coder) {
-	long(c, &p.ID)
-	long(c, &p.Hash)
-	list(c, &p.Rows, func(hash *uint64) { long(c, hash) })
-	word(c, &p.Class)
-	word(c, &p.Group)
-	c.flag(&p.Absent)
-	long(c, &p.Cohort)
-	words(c, &p.LeftOut)
-	words(c, &p.Marks)
-	words(c, &p.Past)
-	long(c, &p.Forgotten)
-	c.flag(&p.Behind)
+	long(c, &p.id)
+	long(c, &p.hash)
+	list(c, &p.rows, func(hash *uint64) { long(c, hash) })
+	word(c, &p.class)
+	word(c, &p.group)
+	c.flag(&p.absent)
+	long(c, &p.cohort)
+	words(c, &p.leftOut)
+	words(c, &p.marks)
+	words(c, &p.past)
+	long(c, &p.forgotten)
+	words(c, &p.seen)
+	word(c, &p.heir)
 }
 
 func (g *group) code(c *coder) {
-	word(c, &g.Class)
-	words(c, &g.Counts)
-	list(c, &g.Means, c.number)
-	list(c, &g.Shares, func(s *knn.Share) {
+	word(c, &g.class)
+	words(c, &g.counts)
+	list(c, &g.means, c.number)
+	list(c, &g.shares, func(s *knn.Share) {
 		long(c, &s.Category)
 		long(c, &s.Code)
 		c.number(&s.Part)
 	})
-	c.flag(&g.Withdrawn)
-	long(c, &g.Digest)
+	c.flag(&g.withdrawn)
+	long(c, &g.digest)
 }

@@ -7,39 +7,37 @@ import (
 
 // form makes groups of the people who are in none.
 //
-// Those who have been served before are first grouped among themselves. New people then mostly make groups of their
-// own, which are whole cohorts, and so can give witnesses later.
+// Those who have been served before are grouped among themselves, so that new people make whole cohorts, which give
+// witnesses later. Any who are left then join the new people.
 func (u *update) form() error {
 	known, newcomers := u.loose()
 	u.people = slices.Grow(u.people, len(u.members)-min(len(u.members), len(u.people)))
 	cohorts := u.cohortsOf(known)
-	for class := range u.Classes {
-		left := known[class]
-		if len(newcomers[class]) >= u.Size {
-			var err error
-			if left, err = u.formFrom(left, byWitnesses{update: u, cohorts: cohorts, ordered: true}); err != nil {
-				return err
-			}
+	for class := range u.classNames {
+		left, err := u.formFrom(known[class], byWitnesses{update: u, cohortRecords: cohorts, ordered: true})
+		if err != nil {
+			return err
 		}
-		last := byWitnesses{update: u, cohorts: cohorts, ordered: len(left) > 0, final: true}
-		if _, err := u.formFrom(append(newcomers[class], left...), last); err != nil {
+		mixed := byWitnesses{update: u, cohortRecords: cohorts, ordered: len(left) > 0, wary: !u.identified}
+		_, err = u.formFrom(append(newcomers[class], left...), mixed)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// loose returns the people who are in no average, by class: those with a record, and those without.
+// loose returns the people who are in no average, by class: those who may have been served, and those who have not.
 func (u *update) loose() (known, newcomers [][]piece) {
-	known = make([][]piece, len(u.Classes))
-	newcomers = make([][]piece, len(u.Classes))
+	known = make([][]piece, len(u.classNames))
+	newcomers = make([][]piece, len(u.classNames))
 	all := make([]*member, len(u.members)) // so that a piece needs no allocation
 	for i := range u.members {
 		m := &u.members[i]
 		all[i] = m
-		if m.record == noRecord {
+		if u.cohortOf(m) == noCohort {
 			newcomers[m.class] = append(newcomers[m.class], all[i:i+1:i+1])
-		} else if g := u.groupOf(m); g == nil || g.Withdrawn {
+		} else if g := u.groupOf(m); g == nil || g.withdrawn {
 			known[m.class] = append(known[m.class], all[i:i+1:i+1])
 		}
 	}
@@ -50,10 +48,10 @@ func (u *update) loose() (known, newcomers [][]piece) {
 func (u *update) cohortsOf(byClass [][]piece) map[int64][]int32 {
 	cohorts := make(map[int64][]int32)
 	for _, p := range slices.Concat(byClass...) {
-		cohorts[u.people[p[0].record].Cohort] = nil
+		cohorts[u.people[p[0].record].cohort] = nil
 	}
 	for i := range u.people {
-		cohort := u.people[i].Cohort
+		cohort := u.people[i].cohort
 		if records, wanted := cohorts[cohort]; wanted {
 			cohorts[cohort] = append(records, int32(i))
 		}
@@ -77,28 +75,28 @@ func (u *update) formFrom(people []piece, r byWitnesses) ([]piece, error) {
 // byWitnesses is the rule by which new groups are made. Its pieces are single people.
 type byWitnesses struct {
 	*update
-	cohorts  map[int64][]int32
-	ordered  bool // whether any of the people has a record
-	final    bool // whether those who are left over would have to wait
+	cohortRecords map[int64][]int32
+	ordered       bool // whether any of the people has a cohort
+	// wary says that a new person may be an erased one come back altered, and so no witness. Such a one must not meet
+	// the whole rest of their old group, so a new group takes one person of each old one, and counts none of those.
+	wary     bool
 	accepted [][]part
 }
 
 // A part is the people of one cohort, or the new people, in a new group.
 type part struct {
+	isNew   bool
 	inside  []*member
 	outside []int32 // the records of the rest of the cohort
 }
 
 func (r *byWitnesses) isOrdered() bool { return r.ordered }
-func (r *byWitnesses) takesRest() bool { return r.final }
 
-const noCohort = -1
-
-func (r *byWitnesses) cohortOf(m *member) int64 {
+func (u *update) cohortOf(m *member) int64 {
 	if m.record == noRecord {
 		return noCohort
 	}
-	return r.people[m.record].Cohort
+	return u.people[m.record].cohort
 }
 
 // allows keeps a cohort's last person out of a group that counts on them as a witness's other half. It also keeps a
@@ -108,12 +106,15 @@ func (r *byWitnesses) allows(chosen []piece, next piece) bool {
 		return true
 	}
 	cohort := r.cohortOf(next[0])
-	return cohort == noCohort || !slices.ContainsFunc(chosen, func(p piece) bool { return r.cohortOf(p[0]) == cohort })
+	return cohort == noCohort || !slices.ContainsFunc(chosen, func(p piece) bool {
+		other := r.cohortOf(p[0])
+		return other == cohort || r.wary && other != noCohort && r.groupOf(p[0]) == r.groupOf(next[0])
+	})
 }
 
 // allowsExtra is like allows, for a group that will be the last.
 func (r *byWitnesses) allowsExtra(chosen []piece, next piece) bool {
-	return r.allows(chosen, next) || r.suffices(append(slices.Clip(chosen), next))
+	return r.allows(chosen, next) || !r.wary && r.suffices(append(slices.Clip(chosen), next))
 }
 
 func (r *byWitnesses) suffices(chosen []piece) bool {
@@ -126,8 +127,8 @@ func (r *byWitnesses) suffices(chosen []piece) bool {
 	}
 	witnesses := inside[noCohort]
 	for cohort, n := range inside {
-		if cohort != noCohort {
-			witnesses += min(n, len(r.cohorts[cohort])-n)
+		if cohort != noCohort && !r.wary {
+			witnesses += min(n, len(r.cohortRecords[cohort])-n)
 		}
 	}
 	return witnesses >= r.Size
@@ -140,7 +141,7 @@ func (r *byWitnesses) canSuffice(people iter.Seq[piece]) bool {
 	for p := range people {
 		if !r.ordered || r.cohortOf(p[0]) == noCohort {
 			newcomers++
-		} else if cohort := r.cohortOf(p[0]); len(r.cohorts[cohort]) > 1 && !slices.Contains(cohorts, cohort) {
+		} else if cohort := r.cohortOf(p[0]); !r.wary && len(r.cohortRecords[cohort]) > 1 && !slices.Contains(cohorts, cohort) {
 			cohorts = append(cohorts, cohort)
 		}
 		if newcomers+len(cohorts) == r.Size {
@@ -158,21 +159,21 @@ func (r *byWitnesses) accept(chosen []piece) {
 		i := slices.IndexFunc(parts, func(other part) bool { return r.cohortOf(other.inside[0]) == cohort })
 		if i < 0 {
 			i = len(parts)
-			parts = append(parts, part{inside: make([]*member, 0, r.Size), outside: slices.Clone(r.cohorts[cohort])})
+			parts = append(parts, part{isNew: cohort == noCohort, inside: make([]*member, 0, r.Size), outside: slices.Clone(r.cohortRecords[cohort])})
 		}
 		parts[i].inside = append(parts[i].inside, p[0])
 		parts[i].outside = slices.DeleteFunc(parts[i].outside, func(record int32) bool { return record == p[0].record })
 	}
 	for _, part := range parts {
 		if cohort := r.cohortOf(part.inside[0]); cohort != noCohort {
-			r.cohorts[cohort] = part.outside
+			r.cohortRecords[cohort] = part.outside
 		}
 		cohort := r.newCohort()
 		for _, m := range part.inside {
 			if m.record == noRecord {
 				r.enrol(m)
 			}
-			r.people[m.record].Cohort = cohort
+			r.people[m.record].cohort = cohort
 		}
 	}
 	r.accepted = append(r.accepted, parts)
@@ -188,11 +189,17 @@ func (u *update) settle(accepted [][]part) {
 		for _, part := range accepted[i] {
 			members = append(members, part.inside...)
 		}
+		witnessed := func(j int) bool { return u.witnesses(accepted[i], j) >= u.Size }
+		if !u.isWorthServing(witnessed) {
+			u.groups[first+i] = group{withdrawn: true}
+			u.release(accepted[i])
+			return
+		}
 		u.byGroup[first+i] = members
 		u.groups[first+i] = u.newGroup(members[0].class)
-		a.fill(&u.groups[first+i], members, func(j int) bool { return u.witnesses(accepted[i], j) >= u.Size })
+		a.fill(&u.groups[first+i], members, witnessed)
 		for _, m := range members {
-			u.people[m.record].Group = int32(first + i)
+			u.people[m.record].group = int32(first + i)
 			u.remember(m) // while their marks are in the cache
 		}
 	}
@@ -217,6 +224,17 @@ func (u *update) settle(accepted [][]part) {
 	})
 }
 
+// release lets the people of a group that has nothing to serve, for their gaps, try again at the next load.
+func (u *update) release(parts []part) {
+	for _, part := range parts {
+		for _, m := range part.inside {
+			if part.isNew {
+				u.people[m.record].cohort = noCohort
+			}
+		}
+	}
+}
+
 // witnesses counts witnesses that share nobody, for column j of a new average. See the package's comment.
 func (u *update) witnesses(parts []part, j int) (n int) {
 	for _, part := range parts {
@@ -237,6 +255,6 @@ func (u *update) witnesses(parts []part, j int) (n int) {
 }
 
 func (p *person) wasLeftOut(j int) bool {
-	_, found := slices.BinarySearch(p.LeftOut, int32(j))
+	_, found := slices.BinarySearch(p.leftOut, int32(j))
 	return found
 }

@@ -112,9 +112,9 @@ func TestAnErasedPersonsAverageIsWithdrawn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	gone := g.people[slices.IndexFunc(g.people, func(p person) bool { return p.ID == 1 })]
-	if gone.Marks != nil || gone.Past != nil || g.groups[gone.Group].Means != nil {
-		t.Errorf("the state keeps %+v and %+v", gone, g.groups[gone.Group])
+	gone := g.people[slices.IndexFunc(g.people, func(p person) bool { return p.id == 1 })]
+	if gone.marks != nil || gone.past != nil || g.groups[gone.group].means != nil {
+		t.Errorf("the state keeps %+v and %+v", gone, g.groups[gone.group])
 	}
 
 	wantAverages(t, site.load(nil))
@@ -195,7 +195,7 @@ func TestAWholesaleChangeWithoutIdentifiersIsRefused(t *testing.T) {
 		site := newTestSite(t, 2, false)
 		site.load(randomVisits(90, 2))
 		site.load(between)
-		if _, err := site.try(converted); !errors.Is(err, ErrRegroup) {
+		if _, err := site.try(converted); !errors.Is(err, ErrReplaced) {
 			t.Errorf("after a load of %d rows: got %v", len(between), err)
 		}
 	}
@@ -261,4 +261,27 @@ func TestDamagedGroupsDoNotOpen(t *testing.T) {
 	if _, err := Open(bytes.NewReader(site.stored), testAEAD(), []byte("another")); !errors.Is(err, ErrSealed) {
 		t.Errorf("another label: got %v", err)
 	}
+}
+
+func TestACellThatIsBlankedIsNotServed(t *testing.T) {
+	site := newTestSite(t, 1, true)
+	site.load([]visit{at(1, 9), at(2, 1), at(3, 2)})
+	wantAverages(t, site.load([]visit{at(1, gap), at(2, 1), at(3, 2)}), "[NaN 1 0]")
+	wantAverages(t, site.load([]visit{at(1, 9), at(2, 1), at(3, 2)}), "[4 1 0]")
+}
+
+func TestRenamingAColumnReleasesNoChange(t *testing.T) {
+	site := newTestSite(t, 1, true)
+	site.load([]visit{at(1, 9), at(2, 1), at(3, 2)})
+	changed := []visit{at(1, 90), at(2, 1), at(3, 2)}
+	site.load(changed)
+	site.terms.Schema.Columns[0].Name = "weight"
+	wantAverages(t, site.load(changed), "[NaN 1 0]")
+}
+
+func TestAGroupWithNothingToServeLetsItsPeopleGo(t *testing.T) {
+	site := newTestSite(t, 1, true)
+	rows := []visit{{person: 1, cells: []float64{gap, 1}}, {person: 2, cells: []float64{2, gap}}, at(3, 4)}
+	wantAverages(t, site.load(rows))
+	wantAverages(t, site.load(append(rows, at(4, 6))), "[4 1 0]")
 }

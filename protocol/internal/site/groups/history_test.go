@@ -132,6 +132,7 @@ type kind struct {
 	added, erased         float64
 	returned              float64 // for an erased row
 	changed, relabelled   float64
+	pseudonyms            bool // whether each load has identifiers of its own
 	visits, gaps          float64
 	// mostUnserved bounds the share of rows that are waiting or withheld, in the mean over all loads.
 	mostUnserved float64
@@ -144,7 +145,8 @@ var kinds = []kind{
 	{name: "everything", named: true, raise: true, added: 0.04, erased: 0.03, returned: 0.1, changed: 0.2, relabelled: 0.01, gaps: 0.1, mostUnserved: 0.05},
 	{name: "repeat visits", named: true, raise: true, added: 0.02, erased: 0.02, returned: 0.1, changed: 0.02, visits: 0.06, gaps: 0.1, mostUnserved: 0.1},
 	{name: "regression", named: true, regress: true, raise: true, added: 0.04, erased: 0.03, returned: 0.1, changed: 0.2, relabelled: 0.2, gaps: 0.1, mostUnserved: 0.05},
-	{name: "no identifiers", raise: true, added: 0.04, erased: 0.02, returned: 0.1, changed: 0.02, relabelled: 0.005, gaps: 0.03, mostUnserved: 0.1},
+	{name: "pseudonyms", named: true, pseudonyms: true, added: 0.02, erased: 0.01, changed: 0.01, visits: 0.02, mostUnserved: 0.1},
+	{name: "no identifiers", raise: true, added: 0.04, erased: 0.02, returned: 0.1, changed: 0.02, relabelled: 0.005, gaps: 0.03, mostUnserved: 0.12},
 }
 
 const historyNumbers = 4
@@ -252,6 +254,9 @@ func (k kind) run(t *testing.T, seed int, amnesiac bool, sum *outcome) (exposure
 	for load := range 20 {
 		if k.raise && load == 14 {
 			site.terms.Size = 4 + seed%2
+		}
+		if k.pseudonyms {
+			site.idOf = func(person int) int { return person + 100_000*load }
 		}
 		if amnesiac {
 			site.stored = nil

@@ -3,52 +3,58 @@ package groups
 import (
 	"fmt"
 	"slices"
-
-	"github.com/hushknn/hushknn/knn"
 )
 
-// A person who is taken for a new one can end up in two groups, so people are recognised in four ways, in turn:
+// A person who is taken for a new one can end up in two groups, so people are recognised in several ways, in turn:
 //
 //  1. The same identifier and the same rows. Where rows have no identifiers, that is the same row.
-//  2. The same rows under another identifier, as when each export has its own pseudonyms or row numbers.
-//  3. The same identifier, with changed rows.
-//  4. Where identifiers are lacking or have changed, a new row that shares half its cells with one that has just
-//     vanished. It may be that row corrected, so neither counts as a witness. The old row is still treated as erased.
+//  2. The same identifier with changed rows, unless identifiers have passed to other people, as row numbers do.
+//  3. The same rows under another identifier, as when each export has its own pseudonyms.
 //
-// If many people vanish and as many come, they may be the same people rounded or converted, and the update is refused.
+// If most people kept their identifiers, the rest are new. Otherwise some may be old ones with changed rows:
+//
+//  4. Someone who has one of a vanished person's several rows is that person.
+//  5. A new row that resembles one that has just vanished may be its correction. See corrections.go.
+//  6. If many people vanish and as many come, they may be the same people rounded or converted. That is refused.
 
-// wholesale is the share of the people whose replacement is taken for a change of guise.
+// wholesale is the share of the people whose replacement is refused.
 const wholesale = 0.25
 
 type key struct{ id, hash uint64 }
+
+// A matching is the work of finding each member's record.
+type matching struct {
+	*update
+	taken []bool // for each record
+}
 
 // match finds each member's record.
 func (u *update) match() error {
 	if len(u.people) == 0 {
 		return nil
 	}
+	x := matching{update: u, taken: make([]bool, len(u.people))}
 	memberHash, recordHash := u.comparableHashes()
-	taken := make([]bool, len(u.people))
-	u.pair(taken,
+	byID := x.pair(
 		func(m *member) key { return key{id: m.id, hash: memberHash(m)} },
-		func(p *person) key { return key{id: p.ID, hash: recordHash(p)} })
-	renamed := u.pair(taken,
+		func(p *person) key { return key{id: p.id, hash: recordHash(p)} })
+	stable := u.ids != nil && x.identifiersAreStable()
+	if stable {
+		byID += x.pair(
+			func(m *member) key { return key{id: m.id} },
+			func(p *person) key { return key{id: p.id} })
+	}
+	byRows := x.pair(
 		func(m *member) key { return key{hash: memberHash(m)} },
 		func(p *person) key { return key{hash: recordHash(p)} })
-	if u.ids != nil {
-		u.pair(taken,
-			func(m *member) key { return key{id: m.id} },
-			func(p *person) key { return key{id: p.ID} })
+	u.identified = stable && byID > byRows && 10*byID > len(x.vanished())
+	if !u.identified && u.ids != nil {
+		x.pairByAnyRow()
 	}
 
-	var vanished []int32
-	for i := range u.people {
-		if !taken[i] && !u.people[i].Absent {
-			vanished = append(vanished, int32(i))
-		}
-	}
+	vanished := x.vanished()
 	var newcomers []*member
-	u.Unreplaced += len(vanished)
+	u.unreplaced += len(vanished)
 	for i := range u.members {
 		m := &u.members[i]
 		if m.record == noRecord {
@@ -56,28 +62,42 @@ func (u *update) match() error {
 			continue
 		}
 		p := &u.people[m.record]
-		m.returned = p.Absent
-		m.lostRow = !p.Absent && u.hasLostRow(m, p)
+		m.returned = p.absent
+		m.lostRow = !p.absent && u.hasLostRow(m, p)
 		if m.returned {
-			u.Unreplaced = max(u.Unreplaced-1, 0)
+			u.unreplaced = max(u.unreplaced-1, 0)
 		}
 	}
+	if u.identified || u.NewPeople {
+		u.unreplaced = 0
+		return nil
+	}
 
-	replaced := min(u.Unreplaced, len(newcomers))
-	if replaced > 2*u.Size && float64(replaced) > wholesale*float64(len(u.members)) {
-		return fmt.Errorf("%w: %d people who were served are gone, and %d are new", ErrRegroup, u.Unreplaced, len(newcomers))
+	replaced := min(u.unreplaced, len(newcomers))
+	before := len(u.members) - len(newcomers) + u.unreplaced
+	if replaced > 2*u.Size && float64(replaced) > wholesale*float64(before) {
+		return fmt.Errorf("%w: %d people who were served are gone, and %d are new", ErrReplaced, u.unreplaced, len(newcomers))
 	}
-	u.Unreplaced -= replaced
-	if u.ids == nil || renamed > 0 {
-		return u.linkCorrections(vanished, newcomers)
-	}
+	u.unreplaced -= replaced
+	u.linkCorrections(vanished, newcomers)
 	return nil
+}
+
+// vanished returns the records of the last load that no member has.
+func (x matching) vanished() []int32 {
+	var records []int32
+	for i := range x.people {
+		if !x.taken[i] && !x.people[i].absent {
+			records = append(records, int32(i))
+		}
+	}
+	return records
 }
 
 // comparableHashes returns hashes of people's rows that do not depend on columns that have come or gone.
 func (u *update) comparableHashes() (ofMember func(*member) uint64, ofRecord func(*person) uint64) {
 	if !u.newColumns || len(u.shared) == 0 {
-		return func(m *member) uint64 { return m.hash }, func(p *person) uint64 { return p.Hash }
+		return func(m *member) uint64 { return m.hash }, func(p *person) uint64 { return p.hash }
 	}
 	hash := func(marks []mark, class int32) uint64 {
 		sum := uint64(class)
@@ -88,57 +108,123 @@ func (u *update) comparableHashes() (ofMember func(*member) uint64, ofRecord fun
 	}
 	ofMember = func(m *member) uint64 { return hash(m.marks, u.classOf(m.rows[0])) }
 	ofRecord = func(p *person) uint64 {
-		if p.Absent {
-			return p.Hash
+		if p.absent {
+			return p.hash
 		}
-		return hash(p.Marks, p.Class)
+		return hash(p.lastSeen(), p.class)
 	}
 	return ofMember, ofRecord
 }
 
 // pair gives members that have no record a free one with the same key, and returns how many got one.
 // Among equal keys, records are taken in order, and those of absent people last.
-func (u *update) pair(taken []bool, ofMember func(*member) key, ofRecord func(*person) key) (paired int) {
+func (x matching) pair(ofMember func(*member) key, ofRecord func(*person) key) (paired int) {
 	first := make(map[key]int32)
-	next := make([]int32, len(u.people))
+	next := make([]int32, len(x.people))
 	for _, absent := range []bool{true, false} {
-		for i := len(u.people) - 1; i >= 0; i-- {
-			if taken[i] || u.people[i].Absent != absent {
+		for i := len(x.people) - 1; i >= 0; i-- {
+			if x.taken[i] || x.people[i].absent != absent {
 				continue
 			}
-			k := ofRecord(&u.people[i])
+			k := ofRecord(&x.people[i])
 			next[i] = first[k]
 			first[k] = int32(i) + 1 // so that 0 ends a chain
 		}
 	}
-	for i := range u.members {
-		m := &u.members[i]
+	for i := range x.members {
+		m := &x.members[i]
 		if m.record != noRecord {
 			continue
 		}
-		k := ofMember(m)
-		if first[k] > 0 {
-			m.record = first[k] - 1
+		if k := ofMember(m); first[k] > 0 {
+			x.give(m, first[k]-1)
 			first[k] = next[m.record]
-			taken[m.record] = true
 			paired++
 		}
 	}
 	return paired
 }
 
-// hasLostRow reports whether one of a person's rows may have been erased. With one row before and after, it has
-// merely changed. Among several rows a change cannot be told from an erasure and a new visit.
+func (x matching) give(m *member, record int32) {
+	m.record = record
+	x.taken[record] = true
+}
+
+// pairByAnyRow gives members that have no record a free one with which they share a row.
+func (x matching) pairByAnyRow() {
+	owners := make(map[uint64]int32)
+	for i := range x.people {
+		if !x.taken[i] {
+			for _, hash := range x.people[i].rowHashes() {
+				owners[hash] = int32(i)
+			}
+		}
+	}
+	for i := range x.members {
+		m := &x.members[i]
+		for _, row := range m.rows {
+			if record, known := owners[x.hashes[row]]; known && m.record == noRecord && !x.taken[record] {
+				x.give(m, record)
+			}
+		}
+	}
+}
+
+// identifiersAreStable reports whether the members whose rows differ from their identifier's last are the same people,
+// changed. They are if those rows are more like that record than like just any, given how like the best one they are.
+func (x matching) identifiersAreStable() bool {
+	free := x.vanished()
+	byID := make(map[uint64]int32, len(free))
+	for _, record := range free {
+		byID[x.people[record].id] = record
+	}
+	var doubtful []*member
+	for i := range x.members {
+		if _, known := byID[x.members[i].id]; known && x.members[i].record == noRecord {
+			doubtful = append(doubtful, &x.members[i])
+		}
+	}
+
+	var own, best, typical float64 // sums of the numbers of cells that differ
+	others := sampleOf(free, 32)
+	for _, m := range sampleOf(doubtful, 32) {
+		least := x.differences(m, byID[m.id], len(x.shared))
+		own += float64(least)
+		for _, record := range free {
+			least = x.differences(m, record, least)
+		}
+		best += float64(least)
+		for _, record := range others {
+			typical += float64(x.differences(m, record, len(x.shared))) / float64(len(others))
+		}
+	}
+	return own <= best || own-best <= typical-own
+}
+
+// differences counts, up to a limit, the columns in which a member differs from what was last seen of a record.
+func (u *update) differences(m *member, record int32, limit int) (n int) {
+	marks := u.people[record].lastSeen()
+	for _, j := range u.shared {
+		if n == limit {
+			break
+		}
+		if marks[j].value() != m.marks[j].value() {
+			n++
+		}
+	}
+	return n
+}
+
+// hasLostRow reports whether one of a person's rows may have been erased. With one row before and after, it has merely
+// changed. Among several, an erasure beside a new visit looks like a change too, so only a small one is taken as such.
 func (u *update) hasLostRow(m *member, p *person) bool {
-	if u.newColumns {
-		return len(m.rows) < len(p.Rows)
+	before := p.rowHashes()
+	changed := u.differences(m, m.record, len(u.shared))
+	if len(m.rows) == len(before) && (len(before) == 1 || changed <= len(u.shared)/4) {
+		return false
 	}
-	if len(m.rows) == 1 {
-		return len(p.Rows) > 1
-	}
-	before := p.Rows
-	if before == nil {
-		before = []uint64{p.Hash}
+	if u.newColumns || len(m.rows) == 1 { // the hashes of the rows cannot be compared
+		return true
 	}
 	for _, hash := range m.hashes {
 		if len(before) > 0 && before[0] == hash {
@@ -148,50 +234,17 @@ func (u *update) hasLostRow(m *member, p *person) bool {
 	return len(before) > 0
 }
 
-// linkCorrections keeps each vanished person, and the newcomers who most resemble them, from being witnesses.
-func (u *update) linkCorrections(vanished []int32, newcomers []*member) error {
-	const candidates = 4 // of those that tie
-	if len(vanished) == 0 || len(newcomers) == 0 || len(u.shared) == 0 {
-		return nil
+func (p *person) rowHashes() []uint64 {
+	if p.rows == nil {
+		return []uint64{p.hash}
 	}
-	// With marks as categories, a distance is twice the number of cells that differ.
-	codes := make([]uint64, len(u.shared))
-	add := func(to *knn.Rows, marks []mark) {
-		for i, j := range u.shared {
-			codes[i] = uint64(marks[j].value())
-		}
-		to.Append(nil, codes)
-	}
-	before := knn.NewRows(0, len(codes))
-	for _, record := range vanished {
-		add(before, u.people[record].Marks)
-	}
-	now := knn.NewRows(0, len(codes))
-	for _, m := range newcomers {
-		add(now, m.marks)
-	}
-	index, err := knn.NewIndex(now, knn.Space{})
-	if err != nil {
-		return err
-	}
-	found, err := index.Search(before, candidates)
-	if err != nil {
-		return err
-	}
+	return slices.Clip(p.rows)
+}
 
-	for i, nearest := range slices.Collect(slices.Chunk(found, len(found)/len(vanished))) {
-		for _, n := range nearest {
-			if n.Distance > nearest[0].Distance || n.Distance > float64(len(codes)) {
-				break
-			}
-			m := newcomers[n.Row]
-			if m.record == noRecord {
-				u.enrol(m)
-				u.people[m.record].Forgotten = u.width
-			}
-			u.people[m.record].Cohort = u.newCohort()
-			u.people[vanished[i]].Cohort = u.newCohort()
-		}
+// lastSeen returns the marks of a present person's rows at the last load.
+func (p *person) lastSeen() []mark {
+	if p.seen != nil {
+		return p.seen
 	}
-	return nil
+	return p.marks
 }

@@ -102,8 +102,8 @@ func (u *update) chooseClasses() {
 				m.class = class
 			}
 		}
-		if g := u.groupOf(m); g != nil && counts[g.Class] > 0 {
-			m.class = g.Class
+		if g := u.groupOf(m); g != nil && counts[g.class] > 0 {
+			m.class = g.class
 		}
 		if len(counts) > 1 {
 			m.rows = slices.DeleteFunc(m.rows, func(row int32) bool { return u.classOf(row) != m.class })
@@ -116,24 +116,24 @@ func (s *source) classOf(row int32) int32 { return s.classes[s.listedClass(row)]
 
 // groupOf returns the last group that a member was in, or nil.
 func (u *update) groupOf(m *member) *group {
-	if m.record == noRecord || u.people[m.record].Group == noGroup {
+	if m.record == noRecord || u.people[m.record].group == noGroup {
 		return nil
 	}
-	return &u.groups[u.people[m.record].Group]
+	return &u.groups[u.people[m.record].group]
 }
 
 // hasNewValue reports whether a member has a value in column j that no average has held.
 func (u *update) hasNewValue(m *member, j int) bool {
 	p := &u.people[m.record]
-	if j < p.Forgotten || p.Marks[j] == m.marks[j]|averaged {
+	if j < p.forgotten || p.marks[j] == m.marks[j]|averaged {
 		return false
 	}
 	for _, row := range m.rows {
 		value := u.marksOf(row)[j].value()
-		if value == 0 || p.Marks[j] == value|averaged {
+		if value == 0 || p.marks[j] == value|averaged {
 			continue
 		}
-		if _, served := slices.BinarySearch(p.Past, value); !served {
+		if _, served := slices.BinarySearch(p.past, value); !served {
 			return true
 		}
 	}
@@ -144,14 +144,14 @@ func (u *update) hasNewValue(m *member, j int) bool {
 func (u *update) noteAveraged(m *member, j int) {
 	p := &u.people[m.record]
 	value := m.marks[j].value()
-	if p.Marks[j].value() != value {
+	if p.marks[j].value() != value {
 		p.retire(j)
 	}
-	p.Marks[j] = value
+	p.marks[j] = value
 	if value != 0 {
-		p.Marks[j] |= averaged
+		p.marks[j] |= averaged
 	} else {
-		p.LeftOut = with(p.LeftOut, int32(j))
+		p.leftOut = with(p.leftOut, int32(j))
 	}
 	if len(m.rows) > 1 {
 		u.addToPast(m, j)
@@ -167,16 +167,22 @@ func (u *update) addToPast(m *member, j int) {
 
 // retire records that column j of the person's group no longer holds their value.
 func (p *person) retire(j int) {
-	if p.Marks[j].isAveraged() {
-		p.Marks[j] = p.Marks[j].value()
-		p.addToPast(p.Marks[j])
+	if p.marks[j].isAveraged() {
+		p.marks[j] = p.marks[j].value()
+		p.addToPast(p.marks[j])
 	}
 }
 
+// addToPast leaves the past out of order until tidy.
 func (p *person) addToPast(value mark) {
 	if value != 0 {
-		p.Past = with(p.Past, value)
+		p.past = append(p.past, value)
 	}
+}
+
+func (p *person) tidy() {
+	slices.Sort(p.past)
+	p.past = slices.Compact(p.past)
 }
 
 // with adds a value to a sorted set.
@@ -191,19 +197,19 @@ func with[T cmp.Ordered](set []T, value T) []T {
 // remember brings a member's record up to date, once their group's average is.
 func (u *update) remember(m *member) {
 	p := &u.people[m.record]
-	p.ID = m.id
-	p.Hash = m.hash
-	p.Rows = m.hashes
-	p.Class = m.class
-	p.Behind = false
+	p.id = m.id
+	p.hash = m.hash
+	p.rows = m.hashes
+	p.class = m.class
+	p.seen = nil
 	for j, now := range m.marks {
-		if !p.Marks[j].isAveraged() {
-			p.Marks[j] = now.value()
-		} else if p.Marks[j].value() != now.value() && !u.Columns[j].Unused {
-			p.Behind = true
+		if !p.marks[j].isAveraged() {
+			p.marks[j] = now.value()
+		} else if p.marks[j].value() != now.value() && !u.columns[j].unused {
+			p.seen = m.marks
 		}
 	}
-	m.behind = p.Behind
+	m.behind = p.seen != nil
 	m.remembered = true
 }
 

@@ -16,31 +16,31 @@ func (u *update) withdraw() {
 			continue
 		}
 		present[m.record] = true
-		if at := u.people[m.record].Group; at != noGroup {
+		if at := u.people[m.record].group; at != noGroup {
 			u.byGroup[at] = append(u.byGroup[at], m)
-			spoilt[at] = spoilt[at] || m.lostRow || m.class != u.groups[at].Class
+			spoilt[at] = spoilt[at] || m.lostRow || m.class != u.groups[at].class
 		}
 	}
 	for i := range u.people {
-		if at := u.people[i].Group; at != noGroup && !present[i] {
+		if at := u.people[i].group; at != noGroup && !present[i] {
 			spoilt[at] = true
 		}
 	}
 
 	for i := range u.people {
 		p := &u.people[i]
-		if p.Group != noGroup && spoilt[p.Group] && !u.groups[p.Group].Withdrawn {
-			u.groups[p.Group].Digest += u.digest(int32(i), p.Marks, func(j int) bool { return p.Marks[j].isAveraged() })
+		if p.group != noGroup && spoilt[p.group] && !u.groups[p.group].withdrawn {
+			u.groups[p.group].digest += u.digest(int32(i), p.marks, func(j int) bool { return p.marks[j].isAveraged() })
 		}
-		if !present[i] && !p.Absent {
+		if !present[i] && !p.absent {
 			u.forget(p)
 		}
 	}
 	for at := range u.groups {
 		if g := &u.groups[at]; spoilt[at] {
-			g.Withdrawn = true
-			g.Means = nil
-			g.Shares = nil
+			g.withdrawn = true
+			g.means = nil
+			g.shares = nil
 		}
 	}
 	for i := range u.members {
@@ -54,7 +54,7 @@ func (u *update) withdraw() {
 func (u *update) digest(record int32, marks []mark, included func(j int) bool) uint64 {
 	sum := uint64(record)
 	for j, m := range marks {
-		if m != 0 && included(j) && !u.Columns[j].Unused {
+		if m != 0 && included(j) && !u.columns[j].unused {
 			sum += mix(uint64(m.value()))
 		}
 	}
@@ -63,13 +63,14 @@ func (u *update) digest(record int32, marks []mark, included func(j int) bool) u
 
 // forget deletes all that is kept of a vanished person's cells. What stays lets them be known if they return.
 func (u *update) forget(p *person) {
-	if len(p.Past) > 0 || p.Behind || u.hasUnusedColumn() {
-		p.Forgotten = u.width
+	if len(p.past) > 0 || p.seen != nil || u.hasUnusedColumn() {
+		p.forgotten = u.width
 	}
-	p.Absent = true
-	p.Rows = nil
-	p.Marks = nil
-	p.Past = nil
+	p.absent = true
+	p.rows = nil
+	p.marks = nil
+	p.seen = nil
+	p.past = nil
 }
 
 func (u *update) hasUnusedColumn() bool {
@@ -79,13 +80,22 @@ func (u *update) hasUnusedColumn() bool {
 // readmit rebuilds the marks of a person who has returned. If their rows are as they left, they are what was served.
 func (u *update) readmit(m *member) {
 	p := &u.people[m.record]
-	if p.Hash != m.hash || len(m.hashes) > 0 {
-		p.Forgotten = u.width
+	p.absent = false
+	p.marks = slices.Clone(m.marks)
+	if p.cohort == noCohort {
+		p.forgotten = 0
+		return
 	}
-	p.Absent = false
-	p.Marks = slices.Clone(m.marks)
+	if p.hash != m.hash || len(m.hashes) > 0 {
+		p.forgotten = u.width
+	}
 	for j := range m.marks {
 		u.addToPast(m, j)
+	}
+	p.tidy()
+	if p.heir > 0 { // who was another person after all, and cannot stand for this one
+		u.people[p.heir-1].cohort = u.newCohort()
+		p.heir = 0
 	}
 }
 
@@ -95,7 +105,7 @@ func (u *update) renew() {
 		a := u.newAverager()
 		for at := lo; at < hi; at++ {
 			g, members := &u.groups[at], u.byGroup[at]
-			if !g.Withdrawn {
+			if !g.withdrawn {
 				a.takeUp(g, members, func(j int) bool { return u.newValues(members, j) >= u.Size })
 			} else if u.isWhole(g, members) {
 				u.restore(a, g, members)
@@ -117,30 +127,30 @@ func (u *update) newValues(members []*member, j int) (n int) {
 func (u *update) isWhole(g *group, members []*member) bool {
 	var digest uint64
 	for _, m := range members {
-		if m.class != g.Class {
+		if m.class != g.class {
 			return false
 		}
-		digest += u.digest(m.record, m.marks, func(j int) bool { return g.Counts[j] > 0 })
+		digest += u.digest(m.record, m.marks, func(j int) bool { return g.counts[j] > 0 })
 	}
-	return len(members) > 0 && digest == g.Digest
+	return len(members) > 0 && digest == g.digest
 }
 
 func (u *update) restore(a *averager, g *group, members []*member) {
-	served := g.Counts
-	*g = u.newGroup(g.Class)
-	a.fill(g, members, func(j int) bool { return served[j] > 0 && !u.Columns[j].Unused })
+	served := g.counts
+	*g = u.newGroup(g.class)
+	a.fill(g, members, func(j int) bool { return served[j] > 0 && !u.columns[j].unused })
 }
 
 // enlarge merges the groups that are below the size asked for. A merged average is a combination of served ones.
 func (u *update) enlarge() error {
-	small := make([][]piece, len(u.Classes))
-	large := make([][]piece, len(u.Classes))
+	small := make([][]piece, len(u.classNames))
+	large := make([][]piece, len(u.classNames))
 	var needed bool
 	for at, members := range u.byGroup {
-		if g := &u.groups[at]; !g.Withdrawn && len(members) >= u.Size {
-			large[g.Class] = append(large[g.Class], members)
-		} else if !g.Withdrawn {
-			small[g.Class] = append(small[g.Class], members)
+		if g := &u.groups[at]; !g.withdrawn && len(members) >= u.Size {
+			large[g.class] = append(large[g.class], members)
+		} else if !g.withdrawn {
+			small[g.class] = append(small[g.class], members)
 			needed = true
 		}
 	}
@@ -186,23 +196,21 @@ func (r byHeadcount) canSuffice(groups iter.Seq[piece]) bool {
 	return false
 }
 
-func (byHeadcount) takesRest() bool { return true }
-
 func (r byHeadcount) accept(chosen []piece) { r.merge(chosen) }
 
 func (byHeadcount) isOrdered() bool { return true }
 
 // merge moves the people of several groups into the first, and averages the averages.
 func (u *update) merge(groups []piece) {
-	into := u.people[groups[0][0].record].Group
+	into := u.people[groups[0][0].record].group
 	for _, other := range groups[1:] {
-		from := u.people[other[0].record].Group
+		from := u.people[other[0].record].group
 		u.groups[into].absorb(&u.groups[from])
-		u.groups[from] = group{Withdrawn: true}
+		u.groups[from] = group{withdrawn: true}
 		u.byGroup[into] = append(slices.Clip(u.byGroup[into]), other...)
 		u.byGroup[from] = nil
 		for _, m := range other {
-			u.people[m.record].Group = into
+			u.people[m.record].group = into
 		}
 	}
 }

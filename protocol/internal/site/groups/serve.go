@@ -43,29 +43,32 @@ func (u *update) serve() *Served {
 	}
 
 	numbers := make([]float64, len(u.numbers))
+	room := make([]*member, 0, 2*u.Size)
 	for at, members := range u.byGroup {
 		g := &u.groups[at]
-		if g.Withdrawn || !u.hasCells(g) {
+		behind := slices.DeleteFunc(append(room[:0], members...), func(m *member) bool { return !m.behind })
+		shows := func(j int) bool { return u.shows(g, behind, j) }
+		if g.withdrawn || !u.isWorthServing(shows) {
 			continue
 		}
 		for i, j := range u.numbers {
-			numbers[i] = g.Means[j]
-			if !u.shows(g, j) {
+			numbers[i] = g.means[j]
+			if !shows(j) {
 				numbers[i] = 0
 				s.Gaps = append(s.Gaps, s.Rows.Len()*len(numbers)+i)
 			}
 		}
-		s.Rows.AppendAverage(numbers, u.sharesOf(g))
+		s.Rows.AppendAverage(numbers, u.sharesOf(g, shows))
 		if s.Rows.Len() == 1 {
 			s.Rows.Grow(len(u.groups))
 		}
-		label := float64(listed[g.Class])
+		label := float64(listed[g.class])
 		if u.label >= 0 {
-			label = g.Means[u.label]
+			label = g.means[u.label]
 		}
 		s.Labels = append(s.Labels, label)
 
-		count := &s.Counts[listed[g.Class]]
+		count := &s.Counts[listed[g.class]]
 		count.Averages++
 		for _, m := range members {
 			for _, row := range m.rows {
@@ -81,26 +84,32 @@ func (u *update) serve() *Served {
 	return s
 }
 
-// shows reports whether enough people are behind column j of an average.
-func (u *update) shows(g *group, j int) bool { return int(g.Counts[j]) >= u.Size }
+// shows reports whether enough people are behind column j of an average, and none has erased their cell of it.
+func (u *update) shows(g *group, behind []*member, j int) bool {
+	for _, m := range behind {
+		if m.marks[j] == 0 && u.people[m.record].marks[j].isAveraged() {
+			return false
+		}
+	}
+	return int(g.counts[j]) >= u.Size
+}
 
-// hasCells reports whether an average shows a feature and, in regression, its label.
-func (u *update) hasCells(g *group) bool {
-	shown := func(j int) bool { return u.shows(g, j) }
-	return (u.label < 0 || shown(u.label)) && (slices.ContainsFunc(u.numbers, shown) || slices.ContainsFunc(u.categories, shown))
+// isWorthServing reports whether an average with these columns has a feature and, in regression, its label.
+func (u *update) isWorthServing(has func(j int) bool) bool {
+	return (u.label < 0 || has(u.label)) && (slices.ContainsFunc(u.numbers, has) || slices.ContainsFunc(u.categories, has))
 }
 
 // sharesOf returns an average's categories in the schema's order.
-func (u *update) sharesOf(g *group) []knn.Share {
+func (u *update) sharesOf(g *group, shows func(j int) bool) []knn.Share {
 	var shares []knn.Share
 	for i, j := range u.categories {
-		if !u.shows(g, j) {
+		if !shows(j) {
 			shares = append(shares, knn.Share{Category: i, Code: table.MissingCategory, Part: 1})
 			continue
 		}
-		at, _ := slices.BinarySearchFunc(g.Shares, j, func(s knn.Share, j int) int { return s.Category - j })
-		for ; at < len(g.Shares) && g.Shares[at].Category == j; at++ {
-			shares = append(shares, knn.Share{Category: i, Code: g.Shares[at].Code, Part: g.Shares[at].Part})
+		at, _ := slices.BinarySearchFunc(g.shares, j, func(s knn.Share, j int) int { return s.Category - j })
+		for ; at < len(g.shares) && g.shares[at].Category == j; at++ {
+			shares = append(shares, knn.Share{Category: i, Code: g.shares[at].Code, Part: g.shares[at].Part})
 		}
 	}
 	return shares

@@ -49,8 +49,8 @@ func (g *Groups) read(rows *table.Batch, schema *table.Schema) *source {
 	s.findClasses(g, schema)
 
 	seeds := make([]uint64, s.width)
-	for j, c := range g.Columns {
-		seeds[j] = xxhash.Sum64String(c.Name)
+	for j, c := range g.columns {
+		seeds[j] = xxhash.Sum64String(c.name)
 	}
 	s.marks = make([]mark, rows.Rows.Len()*s.width)
 	s.hashes = make([]uint64, rows.Rows.Len())
@@ -65,23 +65,23 @@ func eachRun(n int, do func(lo, hi int)) {
 }
 
 func (s *source) findColumns(g *Groups, schema *table.Schema) {
-	before := slices.Clone(g.Columns)
+	before := slices.Clone(g.columns)
 	known := make(map[column]int)
 	for j, c := range before {
-		known[column{Name: c.Name, Numeric: c.Numeric}] = j
-		g.Columns[j].Unused = true
+		known[column{name: c.name, numeric: c.numeric}] = j
+		g.columns[j].unused = true
 	}
 	find := func(name string, numeric bool) int {
-		c := column{Name: table.Fold(name), Numeric: numeric}
+		c := column{name: table.Fold(name), numeric: numeric}
 		j, ok := known[c]
 		if !ok {
-			g.Columns = append(g.Columns, c)
-			return len(g.Columns) - 1
+			g.columns = append(g.columns, c)
+			return len(g.columns) - 1
 		}
-		if !before[j].Unused {
+		if !before[j].unused {
 			s.shared = append(s.shared, j)
 		}
-		g.Columns[j].Unused = false
+		g.columns[j].unused = false
 		return j
 	}
 	for j := range schema.Dimensions {
@@ -97,25 +97,45 @@ func (s *source) findColumns(g *Groups, schema *table.Schema) {
 	if schema.Regress {
 		s.label = find(schema.Label, true)
 	}
-	s.width = len(g.Columns)
-	s.newColumns = !slices.Equal(before, g.Columns)
+	s.width = len(g.columns)
+	s.newColumns = !slices.Equal(before, g.columns)
 	if s.width > len(before) {
 		g.widen()
+	}
+	inUse := slices.DeleteFunc(slices.Clone(before), func(c column) bool { return c.unused })
+	if s.width > len(before) && len(s.shared) < len(inUse) {
+		g.suspectRenaming()
+	}
+}
+
+// suspectRenaming keeps a new column from releasing a change that was held back in a column that has gone, in case the
+// two are one.
+func (g *Groups) suspectRenaming() {
+	for i := range g.people {
+		p := &g.people[i]
+		for j, now := range p.seen {
+			if g.columns[j].unused && now.value() != p.marks[j].value() {
+				p.forgotten = len(g.columns)
+			}
+		}
 	}
 }
 
 // widen gives every record and average a missing cell for each new column.
 func (g *Groups) widen() {
 	for i := range g.people {
-		if p := &g.people[i]; !p.Absent {
-			p.Marks = padded(p.Marks, len(g.Columns))
+		if p := &g.people[i]; !p.absent {
+			p.marks = padded(p.marks, len(g.columns))
+			if p.seen != nil {
+				p.seen = padded(p.seen, len(g.columns))
+			}
 		}
 	}
 	for i := range g.groups {
 		at := &g.groups[i]
-		at.Counts = padded(at.Counts, len(g.Columns))
-		if !at.Withdrawn {
-			at.Means = padded(at.Means, len(g.Columns))
+		at.counts = padded(at.counts, len(g.columns))
+		if !at.withdrawn {
+			at.means = padded(at.means, len(g.columns))
 		}
 	}
 }
@@ -130,14 +150,14 @@ func (s *source) findClasses(g *Groups, schema *table.Schema) {
 		names = []string{""}
 	}
 	known := make(map[string]int32)
-	for class, name := range g.Classes {
+	for class, name := range g.classNames {
 		known[table.Fold(name)] = int32(class)
 	}
 	for _, name := range names {
 		class, ok := known[table.Fold(name)]
 		if !ok {
-			class = int32(len(g.Classes))
-			g.Classes = append(g.Classes, name)
+			class = int32(len(g.classNames))
+			g.classNames = append(g.classNames, name)
 		}
 		s.classes = append(s.classes, class)
 	}
