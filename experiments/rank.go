@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hushknn/hushknn/experiments/internal/tlsring"
-	"github.com/hushknn/hushknn/internal/ranking"
-	"github.com/hushknn/hushknn/internal/ranking/rankingtest"
+	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
 )
 
 var rankOutputs = map[string]ranking.Output{"class": ranking.Class, "counts": ranking.Counts, "sum": ranking.Sum}

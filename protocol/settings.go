@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hushknn/hushknn/internal/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/site/groups"
 	"github.com/hushknn/hushknn/table"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 
-	"github.com/hushknn/hushknn/internal/sharing"
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
 // Output is what a ranking discloses about the k nearest labels.

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"testing/cryptotest"
 
-	"github.com/hushknn/hushknn/internal/ranking"
-	"github.com/hushknn/hushknn/internal/ranking/rankingtest"
-	"github.com/hushknn/hushknn/internal/sharing"
-	"github.com/hushknn/hushknn/internal/sharing/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hushknn/hushknn/internal/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/ranking"
 )
 
 // A Batch is every site's lists, in the clear.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hushknn/hushknn/internal/sharing/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 )
 
 // A plan is the two programs that a shape needs. Each takes two lists.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hushknn/hushknn/internal/ranking"
-	"github.com/hushknn/hushknn/internal/ranking/rankingtest"
+	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
 )
 
 type ringFunc func(out []byte) ([]byte, error)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/hushknn/hushknn/internal/sharing/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 )
 
 // A machine does one party's local work on a program. Its rows are padded to

@@ -12,7 +12,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hushknn/hushknn/internal/sharing"
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
 // Padding is the key that fills the list of a site with fewer than k rows.

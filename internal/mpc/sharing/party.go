@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hushknn/hushknn/internal/sharing/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 )
 
 // A Ring links party i to the other two.

@@ -3,7 +3,7 @@ package ranking
 import (
 	"math/bits"
 
-	"github.com/hushknn/hushknn/internal/sharing/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 )
 
 // An entry is a neighbour: its key's wires, then its label's. A list is k

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hushknn/hushknn/internal/ranking"
-	"github.com/hushknn/hushknn/internal/ranking/rankingtest"
+	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
 )
 
 var outputs = []ranking.Output{ranking.Class, ranking.Counts, ranking.Sum}
