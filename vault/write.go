@@ -8,11 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"reflect"
 	"sync"
 	"time"
 
+	"github.com/hushknn/hushknn/internal/backoff"
 	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/internal/seal"
 )
@@ -49,6 +49,7 @@ var errUnchanged = errors.New("unchanged")
 
 // write commits the change that a function makes to a copy of the newest manifest. It may call the function again.
 func (v *Vault) write(ctx context.Context, change func(base *snapshot, d *draft) error) error {
+	pause := backoff.Backoff{First: 10 * time.Millisecond, Max: 160 * time.Millisecond}
 	for attempt := 1; ; attempt++ {
 		if err := v.Refresh(ctx); err != nil {
 			return err
@@ -64,7 +65,9 @@ func (v *Vault) write(ctx context.Context, change func(base *snapshot, d *draft)
 		if !errors.Is(err, ErrConflict) || attempt == writeAttempts {
 			return err
 		}
-		time.Sleep(rand.N(time.Duration(attempt) * 10 * time.Millisecond))
+		if err := pause.Wait(ctx); err != nil {
+			return err
+		}
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/hushknn/hushknn/internal/access"
+	"github.com/hushknn/hushknn/internal/backoff"
 )
 
 // maxReplyBytes is more than any request within the limits gets back.
@@ -87,14 +88,16 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 // posts rows, if there are any.
 func (c *Client) call(ctx context.Context, to *url.URL, rows []byte) ([]byte, error) {
 	var outage time.Time // when it began
-	for delay := 25 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+	pause := backoff.Backoff{First: 25 * time.Millisecond, Max: time.Second}
+	for {
 		start := time.Now()
 		reply, err := c.attempt(ctx, to, rows)
 		if err == nil || ctx.Err() != nil || !mayPass(err) || c.Wait == 0 {
 			return reply, err
 		}
 		if outage.IsZero() {
-			if outage = time.Now(); failureOf(err).kind == missingSite {
+			outage = time.Now()
+			if failureOf(err).kind == missingSite {
 				outage = start // the server has done some of the waiting
 			}
 			c.Log.Warn().Err(err).Msgf("retrying for up to %v", c.Wait)
@@ -102,10 +105,8 @@ func (c *Client) call(ctx context.Context, to *url.URL, rows []byte) ([]byte, er
 		if time.Since(outage) >= c.Wait {
 			return nil, err
 		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := pause.Wait(ctx); err != nil {
+			return nil, err
 		}
 	}
 }

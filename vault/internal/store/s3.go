@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"net/url"
 	"path"
 	"strings"
@@ -20,11 +19,12 @@ import (
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 	"gocloud.dev/gcerrors"
+
+	"github.com/hushknn/hushknn/internal/backoff"
 )
 
 const (
-	attempts     = 3 // each of which holds the SDK's own three
-	firstBackoff = 100 * time.Millisecond
+	attempts = 3 // each of which holds the SDK's own three
 
 	// An attempt is given up as stalled after this long, and a second more for every slowestRate bytes.
 	patience    = 30 * time.Second
@@ -153,6 +153,7 @@ func (b *bucket) Delete(ctx context.Context, name string) error {
 // try makes a request that moves about size bytes, and repeats it after a failure that may pass.
 // The SDK repeats requests too, but not one that stalls or whose reply breaks off.
 func (b *bucket) try(ctx context.Context, size int, request func(context.Context) error) error {
+	pause := backoff.Backoff{First: 300 * time.Millisecond, Max: time.Second}
 	for attempt := 1; ; attempt++ {
 		limited, cancel := context.WithTimeout(ctx, patience+time.Duration(size/slowestRate)*time.Second)
 		err := request(limited)
@@ -169,9 +170,8 @@ func (b *bucket) try(ctx context.Context, size int, request func(context.Context
 		case attempt == attempts || !mayPass(err):
 			return fmt.Errorf("%s: %w", b.location, plain(err))
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(firstBackoff<<attempt + rand.N(firstBackoff)):
+		if err := pause.Wait(ctx); err != nil {
+			return err
 		}
 	}
 }
