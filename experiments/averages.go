@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/experiments/internal/averages"
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/internal/report"
 )
 
@@ -31,6 +31,6 @@ func averagesCommand() *cobra.Command {
 	flags.IntVar(&o.Group, "group", 3, "the `people` in an average")
 	flags.IntVar(&o.Sites, "sites", 5, "how many sites share the rows")
 	flags.IntVar(&o.Splits, "splits", 10, "how many random splits to take the mean of")
-	cli.Require(cmd, "public")
+	command.Require(cmd, "public")
 	return cmd
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -75,9 +76,8 @@ func (o benchOptions) run(cmd *cobra.Command) error {
 	}
 	if o.Bin == "" {
 		o.Bin = temp
-		build := exec.CommandContext(cmd.Context(), "go", "build", "-o", temp+string(filepath.Separator), "./cmd/...")
-		if out, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("building the commands: %w; run this from the top of the source tree, or give --bin\n%s", err, out)
+		if err := buildCommands(cmd.Context(), o.Bin); err != nil {
+			return err
 		}
 	}
 
@@ -91,4 +91,14 @@ func (o benchOptions) run(cmd *cobra.Command) error {
 		err = errors.Join(err, r.Save(o.out, "bench"))
 	}
 	return err
+}
+
+// buildCommands builds master, slave and vault in a folder.
+func buildCommands(ctx context.Context, folder string) error {
+	build := exec.CommandContext(ctx, "go", "build", "-o", folder+string(filepath.Separator), "./cmd/...")
+	out, err := build.CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("building the commands: %w; run this from the top of the source tree, or give --bin\n%s", err, out)
+	}
+	return nil
 }

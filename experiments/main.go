@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 )
 
 func main() {
@@ -28,7 +28,7 @@ func main() {
 		}
 		return pprof.StartCPUProfile(file)
 	}
-	status := cli.Main(root)
+	status := command.Main(root, command.TableFlags())
 	pprof.StopCPUProfile()
 	os.Exit(status)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/hushknn/hushknn/experiments/internal/lshimages"
 	"github.com/hushknn/hushknn/experiments/internal/remote"
 	"github.com/hushknn/hushknn/experiments/internal/schemes"
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -26,8 +26,8 @@ type schemeOptions struct {
 	schemes.Options
 	data, queries, save string
 	unscaled            bool
-	sources             *cli.SourceOptions
-	hints               *table.Hints
+	reading             table.Source // but for its path
+	hints               table.Hints
 }
 
 func schemeCommand() *cobra.Command {
@@ -66,8 +66,9 @@ standard output as CSV; costs, accuracy and what the host learns to standard err
 	flags.IntVar(&o.LSH.Functions, "functions", lshimages.Default.Functions, "lsh-images: hash functions in a table, L")
 	flags.IntVar(&o.LSH.Tables, "tables", lshimages.Default.Tables, "lsh-images: hash tables, λ")
 	flags.BoolVar(&o.Exact, "exact", false, "sse-xray: find rows equal to the query, by its inner-product token")
-	o.sources, o.hints = cli.SourceFlags(flags), cli.HintFlags(flags)
-	cli.Require(cmd, "data")
+	command.BindFlags(flags, &o.reading)
+	command.BindFlags(flags, &o.hints)
+	command.Require(cmd, "data")
 	return cmd
 }
 
@@ -117,8 +118,16 @@ func (o schemeOptions) run(ctx context.Context, scheme schemes.Scheme, out, log 
 	return writeSchemeAnswers(out, data.Schema, queries, answers)
 }
 
+func (o schemeOptions) source(path string) table.Source {
+	source := o.reading
+	source.Path = path
+	source.Progress = command.FolderProgress(path)
+	return source
+}
+
 func (o schemeOptions) read(ctx context.Context, scheme schemes.Scheme, log io.Writer) (*schemes.Data, schemes.Set, error) {
-	source, hints := o.sources.Source(o.data), *o.hints
+	source := o.source(o.data)
+	hints := o.hints
 	if info, err := os.Stat(o.data); err == nil && info.IsDir() {
 		hints.Features = cmp.Or(hints.Features, scheme.Features)
 	}
@@ -126,18 +135,18 @@ func (o schemeOptions) read(ctx context.Context, scheme schemes.Scheme, log io.W
 	if err != nil {
 		return nil, schemes.Set{}, err
 	}
-	for _, note := range append(data.Notes, fmt.Sprintf("%s: %s", source, cli.DescribeRows(data.Report))) {
-		fmt.Fprintln(log, note)
+	for _, note := range append(data.Notes, fmt.Sprintf("%s: %s", source, data.Report.Summary())) {
+		fmt.Fprintln(log, command.TableFlags().Replace(note))
 	}
 	var queries schemes.Set
 	if o.queries == "" {
 		data.Set, queries = data.Split(0)
 		return data, queries, nil
 	}
-	source = o.sources.Source(o.queries)
+	source = o.source(o.queries)
 	queries, report, err := data.ReadQueries(ctx, source)
 	if err == nil {
-		fmt.Fprintf(log, "%s: %s\n", source, cli.DescribeRows(report))
+		fmt.Fprintf(log, "%s: %s\n", source, report.Summary())
 	}
 	return data, queries, err
 }

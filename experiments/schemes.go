@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/experiments/internal/schemereport"
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 )
 
 func schemesCommand() *cobra.Command {
@@ -47,6 +47,6 @@ paper's own tables and figures. docs/schemes.md lists the files that --data must
 	flags.StringVar(&out, "out", "", "the `folder` to write the report in")
 	flags.StringSliceVar(&o.Parts, "parts", nil, "only these `sections`: "+strings.Join(schemereport.Parts, ", "))
 	flags.BoolVar(&o.Quick, "quick", false, "sample the large sets, and shorten the sweeps")
-	cli.Require(cmd, "data", "out")
+	command.Require(cmd, "data", "out")
 	return cmd
 }

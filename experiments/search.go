@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 )
@@ -38,7 +38,7 @@ func searchCommand() *cobra.Command {
 	flags.IntVarP(&o.k, "neighbors", "k", 10, "neighbours to find")
 	flags.TextVar(&o.metric, "metric", knn.Euclidean, "euclidean, manhattan or cosine")
 	flags.BoolVar(&o.single, "single", false, "send one query a call")
-	cli.Require(cmd, "base", "queries")
+	command.Require(cmd, "base", "queries")
 	return cmd
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/hushknn/hushknn/experiments/internal/compose"
 	"github.com/hushknn/hushknn/experiments/internal/tables"
 	"github.com/hushknn/hushknn/experiments/internal/trial"
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/internal/dataset"
 )
 
@@ -44,7 +44,7 @@ report.md and report.html. A full run takes some minutes, nearly all of them RSA
 	flags.BoolVar(&o.quick, "quick", false, "make fewer runs, and time RSA on a sample of the queries")
 	flags.BoolVar(&o.compose, "compose", false, "run each party in its container of docker-compose.yml")
 	flags.BoolVar(&o.resume, "resume", false, "keep what the directory holds of an earlier run, and measure the rest")
-	cli.Require(cmd, "out")
+	command.Require(cmd, "out")
 	return cmd
 }
 
@@ -123,7 +123,7 @@ func (o *tablesOptions) measure(cmd *cobra.Command, results *tables.Results, cel
 	}
 
 	plan := results.Plan
-	bar := cli.Progress("runs", len(cells)*plan.Runs())
+	bar := command.Progress("runs", len(cells)*plan.Runs())
 	defer bar.Close()
 	timeCell := func(ctx context.Context, c tablesCell) ([]trial.Series, error) {
 		if bench != nil {

@@ -7,6 +7,7 @@
 package table
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/hushknn/hushknn/knn"
@@ -118,4 +119,19 @@ type Report struct {
 	Moments    []Moments // for each number in a row, over the cells that were not missing
 	Decimal    string    // the decimal mark in the source's cells
 	Element    string    // how a vector file stores its numbers, such as "float32"; otherwise empty
+}
+
+// Summary says how many rows a source gave, and what was filled in or passed over.
+func (r Report) Summary() string {
+	text := fmt.Sprintf("%d rows used", r.Rows)
+	if r.Filled > 0 {
+		text += fmt.Sprintf(", %d missing numbers filled with their column's mean", r.Filled)
+	}
+	if r.Skipped > 0 {
+		text += fmt.Sprintf(", %d rows skipped for want of a label or of features", r.Skipped)
+	}
+	if r.Strays > 0 {
+		text += fmt.Sprintf(", %d files skipped that are not images", r.Strays)
+	}
+	return text
 }

@@ -54,7 +54,7 @@ func (d *draft) garbage(ctx context.Context) ([]string, error) {
 // sweep removes garbage after a write that has succeeded whether or not it can, and so reports a failure as a note.
 func (v *Vault) sweep(ctx context.Context, garbage []string) (notes []string) {
 	if err := v.remove(ctx, garbage); err != nil {
-		return []string{"old objects are still in the store, and 'vault compact' removes them: " + err.Error()}
+		return []string{"old objects are still in the store, and Vault.Compact removes them: " + err.Error()}
 	}
 	return nil
 }

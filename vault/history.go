@@ -79,7 +79,7 @@ func (v *Vault) lastManifest(ctx context.Context) (*manifest, error) {
 		return nil, err
 	}
 	if version == 0 {
-		return nil, fmt.Errorf("%w in %s; 'vault build' makes one", ErrNoVault, v.store.Location())
+		return nil, fmt.Errorf("%w in %s; vault.Build makes one", ErrNoVault, v.store.Location())
 	}
 	return v.manifest(ctx, version)
 }

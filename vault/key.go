@@ -34,7 +34,7 @@ func GenerateKey(path string) error {
 func readKey(path string) (secret seal.Key, err error) {
 	file, err := disk.ReadSecret(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return secret, fmt.Errorf("there is no key file %s; 'vault keygen' makes one for a new vault", path)
+		return secret, fmt.Errorf("there is no key file %s; vault.GenerateKey makes one for a new vault", path)
 	} else if err != nil {
 		return secret, err
 	}

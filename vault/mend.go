@@ -134,7 +134,7 @@ func (v *Vault) Doubt(ctx context.Context) (string, error) {
 			}
 		}
 		constants := len(s.settings.constants())
-		const advice = "constant or empty when the vault was built, and searches ignore them even if other rows vary in them; 'vault compact' mends that"
+		const advice = "constant or empty when the vault was built, and searches ignore them even if other rows vary in them; Vault.Compact mends that"
 		switch {
 		case len(names) > 0:
 			return fmt.Sprintf("the columns %q were %s", names, advice), nil

@@ -251,7 +251,7 @@ func TestAnyWriteMendsATableOfTheFirstRelease(t *testing.T) {
 		"delete": func(v *Vault) error { return v.Delete(ctx, []string{"Gus"}) },
 	} {
 		v := openFixture(t, "idle-table")
-		wantWords(t, doubtOf(t, v), `["late" "dose"]`, "vault compact")
+		wantWords(t, doubtOf(t, v), `["late" "dose"]`, "Vault.Compact")
 		before := exported(t, v)
 		check(t, write(v))
 		wantFigures(t, v, []float64{2.5, 7, 20}, []float64{math.Sqrt(1.25), 2, 10})

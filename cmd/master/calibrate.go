@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -23,7 +23,7 @@ site takes part once, and again after each 'slave accept --calibrate'.`,
 		Args:    cobra.NoArgs,
 	}
 	o := masterFlags(cmd)
-	cli.Require(cmd, "federation", "key")
+	command.Require(cmd, "federation", "key")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f, key, err := o.files.Read()
 		if err != nil {

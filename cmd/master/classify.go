@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
-	"github.com/hushknn/hushknn/internal/httpapi"
+	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/httpapi"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/internal/results"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -55,11 +56,15 @@ func (c *comparison) score(ctx context.Context, queries *table.Batch) (err error
 // print shows the second score, if there were labels. Queries whose label is no class count as wrong, as in the first.
 func (c *comparison) print(w io.Writer, undeclared int) {
 	if c.err != nil {
-		fmt.Fprintf(w, "%s: no score: %v\n", atDefaultGroup, c.err)
+		printNoScore(w, c.err)
 	} else if c.tally != nil {
 		c.tally.AddUndeclared(undeclared)
 		fmt.Fprintf(w, "%s: %s\n", atDefaultGroup, c.tally.Scores().Headline())
 	}
+}
+
+func printNoScore(w io.Writer, why error) {
+	cli.PrintNotes(w, fmt.Sprintf("%s: no score: %v", atDefaultGroup, why))
 }
 
 func (c *comparison) close() {

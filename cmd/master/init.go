@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )
@@ -56,7 +57,7 @@ least 30 people. It holds nothing that fewer than three of them determine.`,
 	flags.IntVar(&s.Quorum, "quorum", 0, "the fewest `sites` that may answer a batch (default: all)")
 	flags.IntVar(&s.Budget, "budget", s.Budget, "the most `queries` that a site answers in a day; -1 for no limit")
 	flags.BoolVar(&s.Calibrate, "calibrate", false, "allow 'master calibrate', once")
-	cli.Require(cmd, "key", "address", "site", "sample")
+	command.Require(cmd, "key", "address", "site", "sample")
 	return cmd
 }
 

@@ -3,12 +3,15 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"github.com/hushknn/hushknn/internal/partycli"
+	"github.com/hushknn/hushknn/cmd/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -17,11 +20,12 @@ type masterOptions struct {
 	files  *partycli.Files
 	listen []string
 	wait   time.Duration
+	flags  *pflag.FlagSet
 }
 
 func masterFlags(cmd *cobra.Command) *masterOptions {
 	cmd.Flags().SortFlags = false
-	o := &masterOptions{files: partycli.FileFlags(cmd)}
+	o := &masterOptions{files: partycli.FileFlags(cmd), flags: cmd.Flags()}
 	cmd.Flags().StringArrayVar(&o.listen, "listen", nil, "listen at this `address`, not on the port of the file's; repeatable")
 	cmd.Flags().DurationVar(&o.wait, "wait", protocol.DefaultWait, "how long to wait for a missing site")
 	return o
@@ -29,10 +33,24 @@ func masterFlags(cmd *cobra.Command) *masterOptions {
 
 func (o *masterOptions) newMaster(f *protocol.Federation, key *protocol.Key, log zerolog.Logger) (*protocol.Master, error) {
 	master, err := protocol.NewMaster(f, key, protocol.MasterOptions{Listen: o.listen, Wait: o.wait, Log: log})
-	if err == nil {
-		log.Info().Strs("listening", master.Addresses()).Msg("waiting for the sites")
+	if err != nil {
+		return nil, o.withHint(err)
 	}
-	return master, err
+	log.Info().Strs("listening", master.Addresses()).Msg("waiting for the sites")
+	return master, nil
+}
+
+// withHint adds, to a master's failure to listen, what this command can do about it.
+func (o *masterOptions) withHint(err error) error {
+	if addressInUse(err) && o.flags.Lookup("server") != nil {
+		return fmt.Errorf("%w; if a master is running there, ask it with --server", err)
+	}
+	return err
+}
+
+func addressInUse(err error) bool {
+	const onWindows = syscall.Errno(10048) // WSAEADDRINUSE
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, onWindows)
 }
 
 // start listens, and returns once enough sites have connected.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )
@@ -56,12 +56,10 @@ func (o *modelOptions) infer(ctx context.Context, paths []string) (*table.Infere
 // report tells the user what was made of the files: a schema, and what reading them found.
 func (o *modelOptions) report(w io.Writer, schema *table.Schema, found *table.Inference, paths []string) {
 	describe(w, schema)
-	for _, note := range found.Notes {
-		fmt.Fprintln(w, note)
-	}
+	cli.PrintNotes(w, found.Notes...)
 	for i, report := range found.Reports {
 		report.Strays = 0 // the notes have told of them
-		fmt.Fprintf(w, "%s: %s\n", o.sources.Source(paths[i]), cli.DescribeRows(report))
+		fmt.Fprintf(w, "%s: %s\n", o.sources.Source(paths[i]), report.Summary())
 	}
 }
 

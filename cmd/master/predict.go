@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/internal/results"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -73,7 +73,7 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	csv := results.NewWriter(out, f, idColumn)
 	tally := results.NewTally(f.Schema)
 	done := 0
-	bar := cli.Progress("queries", total)
+	bar := command.Progress("queries", total)
 	ctx, stop := untilHangup(cmd.Context())
 	defer stop()
 	err = master.Stream(ctx, queries.Read, func(batch *table.Batch, answers []protocol.Answer) error {
@@ -100,7 +100,7 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 
 	report := queries.Report()
 	if report.Filled > 0 || report.Strays > 0 {
-		cmd.PrintErrf("%s: %s\n", source, cli.DescribeRows(report))
+		cmd.PrintErrf("%s: %s\n", source, report.Summary())
 	}
 	o.undeclared = report.Undeclared
 	tally.AddUndeclared(report.Undeclared)

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/access"
-	"github.com/hushknn/hushknn/internal/cli"
-	"github.com/hushknn/hushknn/internal/httpapi"
-	"github.com/hushknn/hushknn/internal/partycli"
+	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/httpapi"
+	"github.com/hushknn/hushknn/cmd/internal/partycli"
 )
 
 // remoteOptions are the flags of the commands that can use a running master.

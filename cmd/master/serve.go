@@ -11,10 +11,10 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/access"
-	"github.com/hushknn/hushknn/internal/cli"
-	"github.com/hushknn/hushknn/internal/httpapi"
-	"github.com/hushknn/hushknn/internal/partycli"
+	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/httpapi"
+	"github.com/hushknn/hushknn/cmd/internal/partycli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -47,7 +47,7 @@ bad, the old ones go on serving. SIGTERM finishes the requests in flight and exi
 	o.masterOptions = masterFlags(cmd)
 	cmd.Flags().StringVar(&o.address, "http", httpapi.DefaultAddress, "serve HTTP at this `address`")
 	o.access = access.Flags(cmd)
-	cli.Require(cmd, "federation", "key")
+	command.Require(cmd, "federation", "key")
 	return cmd
 }
 

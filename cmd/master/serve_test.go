@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hushknn/hushknn/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/access"
 )
 
 // A stage is a directory in which a test runs the real commands.

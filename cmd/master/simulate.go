@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/internal/results"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -56,7 +57,7 @@ several values of k, it cross-validates first and then uses the best.`,
 	o.modelOptions = modelFlags(flags)
 	flags.IntVar(&o.settings.Group, "group", 0, "serve averages of this many `people` (default: 1, for rows as they are, or the federation file's)")
 	o.outputOptions = outputFlags(flags)
-	cli.Require(cmd, "site")
+	command.Require(cmd, "site")
 	for _, setting := range []string{
 		"protocol", "scale", "metric", "output", "weights", "cipher",
 		"label", "regress", "ignore", "number", "category", "features", "person", "no-person",
@@ -154,7 +155,7 @@ func (o *simulateOptions) loadSites(cmd *cobra.Command) error {
 		if err != nil {
 			return err
 		}
-		cmd.PrintErrf("%s: %s\n", source, cli.DescribeRows(report))
+		cmd.PrintErrf("%s: %s\n", source, report.Summary())
 		o.sites = append(o.sites, protocol.LocalSite{Name: names[i], Data: protocol.Data{Batch: rows}})
 	}
 	return nil
@@ -163,7 +164,8 @@ func (o *simulateOptions) loadSites(cmd *cobra.Command) error {
 func (o *simulateOptions) printMisfits(w io.Writer, local *protocol.Local) {
 	for i, slave := range local.Slaves {
 		for _, misfit := range slave.Misfits() {
-			fmt.Fprintf(w, "%s: a slave would refuse to serve until its operator accepted this: %s\n", o.sources.Source(o.files[i]), misfit)
+			source := o.sources.Source(o.files[i])
+			cli.PrintNotes(w, fmt.Sprintf("%s: a slave would refuse to serve until its operator accepted this: %s", source, misfit))
 		}
 	}
 }
@@ -195,7 +197,7 @@ func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) error {
 		return nil
 	}
 	if all, best, err = o.crossValidate(cmd, protocol.DefaultGroup); err != nil {
-		cmd.PrintErrf("%s: no score: %v\n", atDefaultGroup, err)
+		printNoScore(cmd.ErrOrStderr(), err)
 	} else {
 		cmd.PrintErrf("%s: %s at k = %d, the best there\n", atDefaultGroup, all[best].Headline(), o.ks[best])
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/httpapi"
+	"github.com/hushknn/hushknn/cmd/internal/httpapi"
 	"github.com/hushknn/hushknn/protocol"
 )
 

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hushknn/hushknn/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/access"
 )
 
 const (

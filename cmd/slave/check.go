@@ -11,7 +11,6 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -43,7 +42,7 @@ changes no state, and does not disturb a slave that is running. The master must 
 		if err != nil {
 			return err
 		}
-		ok("data", cli.DescribeRows(data.Report))
+		ok("data", data.Report.Summary())
 
 		slave, err := o.newSlave(f, key, data, zerolog.Nop())
 		if err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/access"
-	"github.com/hushknn/hushknn/internal/metrics"
+	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/metrics"
 	"github.com/hushknn/hushknn/protocol"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
-	"github.com/hushknn/hushknn/internal/partycli"
+	"github.com/hushknn/hushknn/cmd/internal/partycli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -22,7 +22,7 @@ func stateFlags(cmd *cobra.Command) *stateOptions {
 	cmd.Flags().SortFlags = false
 	o := &stateOptions{files: partycli.FileFlags(cmd)}
 	cmd.Flags().StringVar(&o.state, "state", "", "the `directory` of the groups, consents, query count and audit log (default: the key's path with .state added)")
-	cli.Require(cmd, "federation", "key")
+	command.Require(cmd, "federation", "key")
 	return o
 }
 

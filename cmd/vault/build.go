@@ -3,10 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -61,7 +62,7 @@ of them a query must fetch to reach the recall asked for.`,
 		if err != nil {
 			return err
 		}
-		printNotes(receipt.Notes)
+		cli.PrintNotes(os.Stderr, receipt.Notes...)
 		noteFilled(receipt.Report)
 		return errors.Join(printInfo(v), v.Close())
 	}

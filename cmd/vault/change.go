@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -29,7 +29,7 @@ func addCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		printNotes(receipt.Notes)
+		cli.PrintNotes(os.Stderr, receipt.Notes...)
 		noteRead(receipt.Report)
 		fmt.Printf("Added %s, numbered from %d. The vault has %d.\n", count(receipt.Rows, "row"), receipt.First, v.Info().Rows)
 		return nil
@@ -73,7 +73,7 @@ func deleteCommand() *cobra.Command {
 // mend does what a deletion or a compaction would do first anyway, so as to tell the user what changed.
 func mend(ctx context.Context, v *vault.Vault) error {
 	notes, err := v.Mend(ctx)
-	printNotes(notes)
+	cli.PrintNotes(os.Stderr, notes...)
 	return err
 }
 

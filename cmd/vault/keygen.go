@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -24,6 +24,6 @@ func keygenCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&path, "key", "", "the `file` to create")
-	cli.Require(cmd, "key")
+	command.Require(cmd, "key")
 	return cmd
 }

@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -36,7 +37,7 @@ caused starts with its name: wrong key, damaged, missing, rollback or conflict.`
 // placeFlags adds the flags that say where a vault and its key are.
 func placeFlags(cmd *cobra.Command) *vault.Config {
 	config := &vault.Config{Progress: func(stage string, total int) (func(int), func()) {
-		bar := cli.Progress(stage, total)
+		bar := command.Progress(stage, total)
 		return func(n int) { _ = bar.Add(n) }, func() { _ = bar.Finish() }
 	}}
 	flags := cmd.Flags()
@@ -44,7 +45,7 @@ func placeFlags(cmd *cobra.Command) *vault.Config {
 	flags.StringVar(&config.Key, "key", "", "the key `file`")
 	flags.StringVar(&config.Store, "store", "", "the store: a directory, or a file:// or s3://bucket/folder `URL`")
 	flags.StringVar(&config.State, "state", "", "the `directory` that remembers the newest version seen (default: the key file's name + .state)")
-	cli.Require(cmd, "key", "store")
+	command.Require(cmd, "key", "store")
 	return config
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -24,17 +25,11 @@ func size(bytes int64) string {
 	return fmt.Sprintf("%.1f %s", value, units[0])
 }
 
-func printNotes(notes []string) {
-	for _, note := range notes {
-		fmt.Fprintln(os.Stderr, note)
-	}
-}
-
 // warnOfDoubt says if searches may be ignoring a column that varies.
 func warnOfDoubt(ctx context.Context, v *vault.Vault) error {
 	doubt, err := v.Doubt(ctx)
 	if doubt != "" {
-		fmt.Fprintln(os.Stderr, "warning:", doubt)
+		cli.PrintNotes(os.Stderr, "warning: "+doubt)
 	}
 	return err
 }

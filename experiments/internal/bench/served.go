@@ -38,21 +38,29 @@ type deployment struct {
 	siteKeys        []string
 	token           string // given to the master, which would otherwise write one in the user's home
 	tokenFile       string
-	init            []string // the command that makes the file, but for its sample
+	log             io.Writer // of the running parties
+	init            []string  // the command that makes the file, but for its sample
 }
 
+// deploy makes a federation of the generated rows.
 func (t *trial) deploy() *deployment {
-	d := &deployment{trial: t, file: t.temp("federation.toml"), masterKey: t.temp("master.key")}
+	return t.deployWith(sites, t.siteFiles(siteRows)[0], "--calibrate")
+}
+
+// deployWith makes the keys of so many sites, and their federation file from a sample and further flags of init.
+func (t *trial) deployWith(sites int, sample string, flags ...string) *deployment {
+	d := &deployment{trial: t, file: t.temp("federation.toml"), masterKey: t.temp("master.key"), log: os.Stderr}
 	must(protocol.CreateKey(d.masterKey))
 	d.token = rand.Text()
 	d.tokenFile = t.temp("token")
 	check(os.WriteFile(d.tokenFile, []byte(d.token), 0o600))
-	d.init = []string{"init", "--key", d.masterKey, "--address", must(servers.SpareAddress()), "--label=class", "--budget=-1", "--calibrate", "--group=1"}
+	d.init = []string{"init", "--key", d.masterKey, "--address", must(servers.SpareAddress()), "--label=class", "--budget=-1", "--group=1"}
+	d.init = append(d.init, flags...)
 	for i := range sites {
 		d.siteKeys = append(d.siteKeys, t.temp("site.key"))
 		d.init = append(d.init, fmt.Sprintf("--site=site%d=%s", i, must(protocol.CreateKey(d.siteKeys[i])).ID()))
 	}
-	check(os.WriteFile(d.file, t.command("master", append(d.init, "--sample", t.siteFiles(siteRows)[0])...), 0o666))
+	check(os.WriteFile(d.file, t.command("master", append(d.init, "--sample", sample)...), 0o666))
 	return d
 }
 
@@ -64,7 +72,7 @@ func (d *deployment) as(key, subcommand string, args ...string) []string {
 // start runs a party until the trial ends, and returns its process ID.
 func (d *deployment) start(name string, args []string) int {
 	cmd := d.program(name, args...)
-	cmd.Stderr = os.Stderr
+	cmd.Stderr = d.log
 	check(cmd.Start())
 	d.Cleanup(func() {
 		_ = cmd.Process.Kill() // it may have ended already
@@ -73,18 +81,18 @@ func (d *deployment) start(name string, args []string) int {
 	return cmd.Process.Pid
 }
 
-func (d *deployment) startSlaves(rows int) {
-	for i, path := range d.siteFiles(rows) {
+func (d *deployment) startSlaves(files []string) {
+	for i, path := range files {
 		d.start("slave", d.as(d.siteKeys[i], "serve", "--data", path))
 	}
 }
 
 // serve starts every party, and returns once the master can answer.
-func (d *deployment) serve() (url string, pid int) {
+func (d *deployment) serve(files []string) (url string, pid int) {
 	address := must(servers.SpareAddress())
 	url = "http://" + address
 	pid = d.start("master", d.as(d.masterKey, "serve", "--http", address, "--token-file", d.tokenFile))
-	d.startSlaves(siteRows)
+	d.startSlaves(files)
 	for deadline := time.Now().Add(protocol.DefaultWait); ; time.Sleep(10 * time.Millisecond) {
 		reply, err := http.Get(url + "/readyz")
 		if err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK {
@@ -106,14 +114,14 @@ func initialize(t *trial) {
 
 func checkSlave(t *trial) {
 	d := t.deploy()
-	d.serve()
+	d.serve(t.siteFiles(siteRows))
 	args := d.as(d.siteKeys[0], "check", "--data", t.rows("site0.csv", t.n))
 	want("the master was reached", bytes.Contains(timed(t, func() []byte { return t.command("slave", args...) }), []byte("reached")), true)
 }
 
 func calibrate(t *trial) {
 	d := t.deploy()
-	d.startSlaves(t.n)
+	d.startSlaves(t.siteFiles(t.n))
 	run := func() []byte { return t.command("master", d.as(d.masterKey, "calibrate")...) }
 	run() // until the slaves have read their rows
 	wantFederation(timed(t, func() []byte {
@@ -133,13 +141,13 @@ func (d *deployment) allowCalibration() {
 // classifyDirectly includes the wait for the slaves, which are up already, to dial again.
 func classifyDirectly(t *trial) {
 	d := t.deploy()
-	d.startSlaves(siteRows)
+	d.startSlaves(t.siteFiles(siteRows))
 	t.classifyWith(d.as(d.masterKey, "classify"))
 }
 
 func classifyThroughServer(t *trial) {
 	d := t.deploy()
-	url, _ := d.serve()
+	url, _ := d.serve(t.siteFiles(siteRows))
 	t.classifyWith([]string{"classify", "--server", url, "--token-file", d.tokenFile})
 }
 
@@ -149,29 +157,34 @@ func (t *trial) classifyWith(args []string) {
 	t.beside("simulate", append([]string{queries}, t.siteFiles(siteRows)...)...)
 }
 
+// request returns the body of the master's reply.
+func (d *deployment) request(client *http.Client, method, url, contentType string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(d.ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", contentType)
+	request.Header.Set("Authorization", "Bearer "+d.token)
+	reply, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Body.Close()
+	return io.ReadAll(reply.Body)
+}
+
 // post times so many clients that send each body once between them, and returns the replies.
 func (t *trial) post(kind string, bodies [][]byte, clients int) [][]byte {
 	d := t.deploy()
-	url, pid := d.serve()
+	url, pid := d.serve(t.siteFiles(siteRows))
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}
-	send := func(body []byte) ([]byte, error) {
-		request := must(http.NewRequest(http.MethodPost, url+"/v1/classify", bytes.NewReader(body)))
-		request.Header.Set("Content-Type", kind)
-		request.Header.Set("Authorization", "Bearer "+d.token)
-		reply, err := client.Do(request)
-		if err != nil {
-			return nil, err
-		}
-		defer reply.Body.Close()
-		return io.ReadAll(reply.Body)
-	}
 	replies := timed(t, func() [][]byte {
 		replies := make([][]byte, len(bodies))
 		var group errgroup.Group
 		for first := range clients {
 			group.Go(func() (err error) {
 				for i := first; i < len(bodies) && err == nil; i += clients {
-					replies[i], err = send(bodies[i])
+					replies[i], err = d.request(client, http.MethodPost, url+"/v1/classify", kind, bodies[i])
 				}
 				return err
 			})

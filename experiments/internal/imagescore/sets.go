@@ -11,13 +11,15 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hushknn/hushknn/imaging"
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/internal/report"
 	"github.com/hushknn/hushknn/table"
 )
 
 // source is a folder, read with a progress bar.
-func source(dir string) table.Source { return new(cli.SourceOptions).Source(dir) }
+func source(dir string) table.Source {
+	return table.Source{Path: dir, Progress: command.FolderProgress(dir)}
+}
 
 func infer(ctx context.Context, dir, features string) (*table.Inference, error) {
 	return table.Infer(ctx, []table.Source{source(dir)}, table.Hints{Features: features})

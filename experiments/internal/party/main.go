@@ -24,7 +24,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 )
 
 // A container's files. The image holds /data, and the party's own volume /state.
@@ -38,7 +38,7 @@ const (
 func main() {
 	root := &cobra.Command{Use: "party", Short: "Start a container of the compose federation"}
 	root.AddCommand(masterCommand(), siteCommand(), timedMasterCommand(), timedSiteCommand())
-	os.Exit(cli.Main(root))
+	os.Exit(command.Main(root, nil))
 }
 
 // dataFile returns the path of this party's share of a data set.
@@ -57,8 +57,8 @@ func dataFile(set string) (string, error) {
 	return "", fmt.Errorf("DATASET is %q; choose one of %v", set, sets)
 }
 
-// command prepares a run of master or slave, which ctx asks to stop.
-func command(ctx context.Context, program string, args ...string) *exec.Cmd {
+// prepare returns a run of master or slave, which ctx asks to stop.
+func prepare(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, path.Join("/bin", program), args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.Stderr = os.Stderr
@@ -71,6 +71,6 @@ func ownID(ctx context.Context, program string) (string, error) {
 	if _, err := os.Stat(keyFile); errors.Is(err, fs.ErrNotExist) {
 		verb = "keygen"
 	}
-	id, err := command(ctx, program, verb, "--key", keyFile).Output()
+	id, err := prepare(ctx, program, verb, "--key", keyFile).Output()
 	return string(bytes.TrimSpace(id)), err
 }

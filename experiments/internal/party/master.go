@@ -59,7 +59,7 @@ func runMaster(ctx context.Context, set string, sites int, settings []string) er
 		return err
 	}
 
-	classify := command(ctx, "master", "classify", "--federation", federationFile, "--key", keyFile, queries)
+	classify := prepare(ctx, "master", "classify", "--federation", federationFile, "--key", keyFile, queries)
 	classify.Stdout = predictions
 	if err := classify.Run(); err != nil {
 		return err
@@ -81,7 +81,7 @@ func federate(ctx context.Context, sites []net.Conn, settings []string) error {
 		}
 		args = append(args, "--site", siteName(i)+"="+id)
 	}
-	federation, err := command(ctx, "master", args...).Output()
+	federation, err := prepare(ctx, "master", args...).Output()
 	if err != nil {
 		return err
 	}

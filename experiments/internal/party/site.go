@@ -52,7 +52,7 @@ func runSite(ctx context.Context, set string) error {
 	}
 
 	// Whoever starts this federation is every site's operator, and may have chosen other settings than last time.
-	if err := command(ctx, "slave", "accept", "--federation", federationFile, "--key", keyFile, "--terms", "--regroup").Run(); err != nil {
+	if err := prepare(ctx, "slave", "accept", "--federation", federationFile, "--key", keyFile, "--terms", "--regroup").Run(); err != nil {
 		return err
 	}
 
@@ -62,7 +62,7 @@ func runSite(ctx context.Context, set string) error {
 		_, _ = io.Copy(io.Discard, master)
 		stop()
 	}()
-	err = command(serving, "slave", "serve", "--federation", federationFile, "--key", keyFile, "--data", rows).Run()
+	err = prepare(serving, "slave", "serve", "--federation", federationFile, "--key", keyFile, "--data", rows).Run()
 	if serving.Err() != nil {
 		return nil
 	}

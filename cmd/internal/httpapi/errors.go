@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/hushknn/hushknn/cmd/internal/optionnames"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -74,6 +75,9 @@ func failureOf(err error) *failure {
 	return federationFailed.wrap(err)
 }
 
+// parameterNames name the library's options as a client of the API sets them.
+var parameterNames = optionnames.ForHTTP()
+
 // errorBody is the JSON form of a failure.
 type errorBody struct {
 	Error struct {
@@ -93,7 +97,8 @@ func (f *failure) write(w http.ResponseWriter) {
 		w.Header().Set("Retry-After", strconv.FormatInt(day-time.Now().Unix()%day, 10))
 	}
 	var body errorBody
-	body.Error.Code, body.Error.Message = f.code, f.message
+	body.Error.Code = f.code
+	body.Error.Message = parameterNames.Replace(f.message)
 	writeJSON(w, f.status, body)
 }
 

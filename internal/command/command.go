@@ -1,5 +1,6 @@
-// Package cli holds what the commands share: start-up, logs, progress and flags.
-package cli
+// Package command runs a command line. It holds what the commands and the experiments both need: start-up, progress
+// bars, and the flags that say how a table is read.
+package command
 
 import (
 	"context"
@@ -16,9 +17,9 @@ import (
 var version string
 
 // Main runs a command and returns its exit status: 0, or 1 after printing the
-// error. The first SIGINT or SIGTERM cancels the command's context, and a
-// second ends the process.
-func Main(root *cobra.Command) int {
+// error, with the given names for the library options in it. The first SIGINT
+// or SIGTERM cancels the command's context, and a second ends the process.
+func Main(root *cobra.Command, names Names) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
@@ -27,14 +28,15 @@ func Main(root *cobra.Command) int {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		root.Version = info.Main.Version
 	}
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	var ran bool
 	noteRun(root, &ran)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+	fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), names.Replace(err.Error()))
 	if !ran {
 		fmt.Fprintf(os.Stderr, "usage: %s\nsee '%s --help'\n", cmd.UseLine(), cmd.CommandPath())
 	}

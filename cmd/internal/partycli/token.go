@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/access"
 )
 
 // TokenCommand returns the command that prints the private token. Its example asks the program's server at a URL.

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hushknn/hushknn/internal/metrics"
+	"github.com/hushknn/hushknn/cmd/internal/metrics"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -97,7 +97,11 @@ type Status struct {
 // StatusOf returns a master's status at this moment.
 func StatusOf(master *protocol.Master) Status {
 	f := master.Federation()
-	return Status{master.Status(), f.Master.ID, f.Protocol, f.K, f.Quorum}
+	status := Status{Status: master.Status(), Master: f.Master.ID, Protocol: f.Protocol, K: f.K, Quorum: f.Quorum}
+	for i, site := range status.Sites {
+		status.Sites[i].Problem = parameterNames.Replace(site.Problem)
+	}
+	return status
 }
 
 func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {

@@ -1,24 +1,15 @@
-package cli
+package command
 
 import (
 	"os"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 )
 
-func onTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
-
-// Logger writes to standard error: readable text on a terminal, JSON otherwise.
-func Logger() zerolog.Logger {
-	log := zerolog.New(os.Stderr)
-	if onTerminal() {
-		log = log.Output(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly})
-	}
-	return log.Level(zerolog.InfoLevel).With().Timestamp().Logger()
-}
+// OnTerminal reports whether standard error is a terminal.
+func OnTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
 
 // Progress returns a bar that shows only on a terminal and clears itself when
 // finished. A total of -1 means unknown.
@@ -26,10 +17,18 @@ func Progress(what string, total int) *progressbar.ProgressBar {
 	return progressbar.NewOptions(total,
 		progressbar.OptionSetDescription(what),
 		progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetVisibility(onTerminal()),
+		progressbar.OptionSetVisibility(OnTerminal()),
 		progressbar.OptionThrottle(100*time.Millisecond),
 		progressbar.OptionShowCount(),
 		progressbar.OptionShowIts(),
 		progressbar.OptionClearOnFinish(),
 	)
+}
+
+// FolderProgress returns a table.Source's Progress for the folder of images at a path.
+func FolderProgress(path string) func(total int) (step, done func()) {
+	return func(total int) (step, done func()) {
+		bar := Progress(path, total)
+		return func() { _ = bar.Add(1) }, func() { _ = bar.Finish() }
+	}
 }

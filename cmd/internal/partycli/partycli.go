@@ -10,7 +10,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/hushknn/hushknn/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -38,7 +39,7 @@ func keyCommand(name, short string, get func(path string) (*protocol.Key, error)
 		},
 	}
 	cmd.Flags().StringVar(&path, "key", "", "the key's `file`")
-	cli.Require(cmd, "key")
+	command.Require(cmd, "key")
 	return cmd
 }
 

@@ -1,0 +1,69 @@
+// Package cli holds what master, slave and vault share: their flags for tables, and the ways in which they print what
+// a library has said. Each of those ways puts flags in place of the library's names for its options.
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/hushknn/hushknn/cmd/internal/optionnames"
+	"github.com/hushknn/hushknn/internal/command"
+)
+
+// flagNames are those of the running program, once Main has started.
+var flagNames = optionnames.ForProgram("")
+
+// Main runs a program, as [command.Main] does.
+func Main(root *cobra.Command) int {
+	flagNames = optionnames.ForProgram(root.Name())
+	return command.Main(root, flagNames)
+}
+
+// PrintNotes prints a library's notes, one to a line.
+func PrintNotes(w io.Writer, notes ...string) {
+	for _, note := range notes {
+		fmt.Fprintln(w, flagNames.Replace(note))
+	}
+}
+
+// Logger writes to standard error: readable text on a terminal, JSON otherwise.
+func Logger() zerolog.Logger {
+	var out io.Writer = os.Stderr
+	if command.OnTerminal() {
+		out = zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly}
+	}
+	return zerolog.New(logWriter{out: out}).Level(zerolog.InfoLevel).With().Timestamp().Logger()
+}
+
+// A logWriter names flags in the strings of each line of JSON that zerolog writes.
+type logWriter struct{ out io.Writer }
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+func (w logWriter) Write(line []byte) (int, error) {
+	_, err := w.out.Write(jsonString.ReplaceAllFunc(line, withFlagNames))
+	if err != nil {
+		return 0, err
+	}
+	return len(line), nil
+}
+
+func withFlagNames(quoted []byte) []byte {
+	var text string
+	if err := json.Unmarshal(quoted, &text); err != nil {
+		return quoted
+	}
+	replaced := flagNames.Replace(text)
+	if replaced == text {
+		return quoted
+	}
+	requoted, _ := json.Marshal(replaced) // a string always marshals
+	return requoted
+}
