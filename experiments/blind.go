@@ -18,6 +18,7 @@ import (
 	"github.com/hushknn/hushknn/internal/dataset"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/protocol/paper"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -49,7 +50,7 @@ func (o *blindOptions) run(ctx context.Context, w io.Writer) error {
 	if min(o.rows, o.queries, o.runs) < 1 {
 		return errors.New("--rows, --queries and --runs must be at least 1")
 	}
-	data, err := dataset.Landsat.Split(dataset.MaxSites)
+	data, err := paper.NewSplit(dataset.Landsat, dataset.MaxSites)
 	if err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (o *blindOptions) run(ctx context.Context, w io.Writer) error {
 	return err
 }
 
-func (o *blindOptions) start(ctx context.Context, p protocol.Protocol, data *dataset.Split) (local *protocol.Local, stop func(), err error) {
+func (o *blindOptions) start(ctx context.Context, p protocol.Protocol, data *paper.Split) (local *protocol.Local, stop func(), err error) {
 	var options protocol.LocalOptions
 	var link net.Listener
 	if o.delay > 0 {
@@ -114,7 +115,7 @@ func (o *blindOptions) start(ctx context.Context, p protocol.Protocol, data *dat
 			return link.Addr().String(), nil
 		}
 	}
-	local, err = protocol.StartLocal(ctx, dataset.Settings(p), data.Schema, data.Sites, options)
+	local, err = protocol.StartLocal(ctx, paper.Settings(p), data.Schema, data.Sites, options)
 	return local, func() {
 		if local.Close(); link != nil {
 			link.Close()
@@ -126,7 +127,7 @@ func timeQueries(ctx context.Context, local *protocol.Local, queries *knn.Rows) 
 	start := time.Now()
 	answers, err := local.Classify(ctx, queries)
 	elapsed := time.Since(start)
-	return dataset.Labels(answers), elapsed, err
+	return paper.Labels(answers), elapsed, err
 }
 
 // stretch returns n pixels: those given, and then the same again with noise of a few grey levels.

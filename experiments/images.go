@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/experiments/internal/imagescore"
-	"github.com/hushknn/hushknn/internal/report"
+	"github.com/hushknn/hushknn/experiments/internal/report"
 )
 
 type imagesOptions struct {

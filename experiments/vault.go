@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/experiments/internal/vaultbench"
-	"github.com/hushknn/hushknn/internal/report"
 )
 
 type vaultOptions struct {

@@ -11,11 +11,12 @@ import (
 	"github.com/hushknn/hushknn/internal/dataset"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/protocol/paper"
 )
 
-func classify(t *testing.T, p protocol.Protocol, data *dataset.Split, queries *knn.Rows) []protocol.Answer {
+func classify(t *testing.T, p protocol.Protocol, data *paper.Split, queries *knn.Rows) []protocol.Answer {
 	t.Helper()
-	local, err := protocol.StartLocal(t.Context(), dataset.Settings(p), data.Schema, data.Sites, protocol.LocalOptions{})
+	local, err := protocol.StartLocal(t.Context(), paper.Settings(p), data.Schema, data.Sites, protocol.LocalOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,11 +37,11 @@ func TestThePapersSets(t *testing.T) {
 		for sites := 2; sites <= dataset.MaxSites; sites++ {
 			name := fmt.Sprintf("%s %d", set.Name, sites)
 			t.Run(name, func(t *testing.T) {
-				data, err := set.Split(sites)
+				data, err := paper.NewSplit(set, sites)
 				if err != nil {
 					t.Fatal(err)
 				}
-				predict := func(p protocol.Protocol) []float64 { return dataset.Labels(classify(t, p, data, data.Queries.Rows)) }
+				predict := func(p protocol.Protocol) []float64 { return paper.Labels(classify(t, p, data, data.Queries.Rows)) }
 				agree := func(p protocol.Protocol, got []float64, accuracy float64) {
 					_, want, _ := strings.Cut(string(golden), fmt.Sprintf("%s %s ", name, p))
 					for q, class := range got {
@@ -74,7 +75,7 @@ func TestThePapersSets(t *testing.T) {
 // so 37 answers give all 36 of the record's values.
 func TestDMinGivesRecordsAway(t *testing.T) {
 	const tries, columns, step = 200, 36, 1.0 / 1024
-	data, err := dataset.Landsat.Split(3)
+	data, err := paper.NewSplit(dataset.Landsat, 3)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
-	"github.com/hushknn/hushknn/internal/results"
+	"github.com/hushknn/hushknn/cmd/internal/results"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )

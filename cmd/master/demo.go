@@ -10,9 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/results"
 	"github.com/hushknn/hushknn/internal/dataset"
-	"github.com/hushknn/hushknn/internal/results"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/protocol/paper"
 )
 
 func demoCommand() *cobra.Command {
@@ -25,7 +26,7 @@ func demoCommand() *cobra.Command {
 }
 
 func demo(ctx context.Context, out io.Writer) error {
-	data, err := dataset.Landsat.Split(3)
+	data, err := paper.NewSplit(dataset.Landsat, 3)
 	if err != nil {
 		return err
 	}
@@ -42,7 +43,7 @@ func demo(ctx context.Context, out io.Writer) error {
 		{protocol.TopK, "three (distance, class) pairs a site"},
 		{protocol.Blind, "the class alone: the default"},
 	} {
-		local, err := protocol.StartLocal(ctx, dataset.Settings(run.protocol), data.Schema, data.Sites, protocol.LocalOptions{})
+		local, err := protocol.StartLocal(ctx, paper.Settings(run.protocol), data.Schema, data.Sites, protocol.LocalOptions{})
 		if err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func demo(ctx context.Context, out io.Writer) error {
 			showSites(w, local.Federation(), data)
 			showQuery(w, data, answers)
 		}
-		summary += demoLine(string(run.protocol), data.Accuracy(dataset.Labels(answers)), elapsed, run.discloses)
+		summary += demoLine(string(run.protocol), data.Accuracy(paper.Labels(answers)), elapsed, run.discloses)
 	}
 
 	start := time.Now()
@@ -76,14 +77,14 @@ func demoLine(name string, accuracy float64, elapsed time.Duration, discloses st
 	return fmt.Sprintf("  %s\t%.2f%%\t%.1f ms\t%s\n", name, accuracy, elapsed.Seconds()*1000, discloses)
 }
 
-func showSites(w io.Writer, f *protocol.Federation, data *dataset.Split) {
+func showSites(w io.Writer, f *protocol.Federation, data *paper.Split) {
 	for i, site := range f.Sites {
 		fmt.Fprintf(w, "  %s\t%d rows\t%s\n", site.Name, data.Sites[i].Data.Rows.Len(), site.Slaves[0])
 	}
 }
 
 // showQuery explains the first query on which the sites disagree.
-func showQuery(w io.Writer, data *dataset.Split, answers []protocol.Answer) {
+func showQuery(w io.Writer, data *paper.Split, answers []protocol.Answer) {
 	q := max(0, slices.IndexFunc(answers, func(a protocol.Answer) bool {
 		return slices.ContainsFunc(a.Explain().Pairs, func(p protocol.Pair) bool { return p.Label != a.Label })
 	}))

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hushknn/hushknn/cmd/internal/results"
 	"github.com/hushknn/hushknn/internal/command"
-	"github.com/hushknn/hushknn/internal/results"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/results"
 	"github.com/hushknn/hushknn/internal/command"
-	"github.com/hushknn/hushknn/internal/results"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hushknn/hushknn/internal/results"
+	"github.com/hushknn/hushknn/cmd/internal/results"
 )
 
 // expected is one run of testdata/sklearn/make.py.

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/hushknn/hushknn/internal/disk"
 	"github.com/hushknn/hushknn/internal/spool"
 )
 
@@ -74,18 +75,10 @@ func (h *heldOutput) keep(rows int, queries string) error {
 func (h *heldOutput) saveIn(folder string) (path string, err error) {
 	for n := 1; ; n++ {
 		path = filepath.Join(folder, fmt.Sprintf("kept-predictions-%d.csv", n))
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if errors.Is(err, fs.ErrExist) {
-			continue
+		err = disk.Create(path, h.copyTo)
+		if !errors.Is(err, fs.ErrExist) {
+			return path, err
 		}
-		if err != nil {
-			return "", err
-		}
-		err = errors.Join(h.copyTo(file), file.Sync(), file.Close())
-		if err != nil {
-			return "", errors.Join(err, os.Remove(path))
-		}
-		return path, nil
 	}
 }
 

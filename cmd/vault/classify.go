@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/internal/score"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -17,7 +18,10 @@ func classifyCommand() *cobra.Command {
 		Use:   "classify --key FILE --store URL QUERIES",
 		Short: "Let each query's nearest rows vote on its label",
 		Long: `Classify prints CSV with the columns query and prediction: the class with most votes, or
-the mean if the vault was built with --regress. Rows that have no label do not vote.`,
+the mean if the vault was built with --regress. Rows that have no label do not vote.
+
+If the queries have classes, it also prints the accuracy. A query whose label is none of
+the vault's classes counts as wrong.`,
 	}
 	var weights string
 	onQueries(cmd, 5, func(v *vault.Vault, q queries) error {
@@ -31,8 +35,12 @@ the mean if the vault was built with --regress. Rows that have no label do not v
 }
 
 func classify(ctx context.Context, v *vault.Vault, q queries, weighted bool) error {
-	var labelled, right int
-	err := q.answer(ctx, []string{"query", "prediction"}, func(batch *table.Batch, out *table.Writer) error {
+	classes := make(map[string]int)
+	for i, class := range q.schema.Classes {
+		classes[class] = i
+	}
+	var confusion score.Confusion
+	report, err := q.answer(ctx, []string{"query", "prediction"}, func(batch *table.Batch, out *table.Writer) error {
 		answers, err := v.Classify(ctx, batch.Rows, vault.ClassifyOptions{SearchOptions: q.SearchOptions, WeighByDistance: weighted})
 		if err != nil {
 			return err
@@ -42,17 +50,24 @@ func classify(ctx context.Context, v *vault.Vault, q queries, weighted bool) err
 				return err
 			}
 			if batch.Labels != nil && !q.schema.Regress && !math.IsNaN(batch.Labels[i]) {
-				labelled++
-				if answer == q.schema.Classes[int(batch.Labels[i])] {
-					right++
+				prediction, known := classes[answer]
+				if !known {
+					prediction = -1 // a class that was added while the queries ran
 				}
+				confusion.Add(int(batch.Labels[i]), prediction)
 			}
 		}
 		return nil
 	})
-	if err == nil && labelled > 0 {
-		fmt.Fprintf(os.Stderr, "accuracy %.2f%%: %d of the %d queries labelled with one of the vault's classes\n",
-			100*float64(right)/float64(labelled), right, labelled)
+	if err != nil {
+		return err
 	}
-	return err
+	confusion.AddUnknown(report.Undeclared)
+	if confusion.Total() > 0 {
+		fmt.Fprintf(os.Stderr, "accuracy %.2f%%: %d of the %d labelled queries\n", 100*confusion.Accuracy(), confusion.Right(), confusion.Total())
+	}
+	if confusion.Unknown() > 0 {
+		fmt.Fprintf(os.Stderr, "%d of them have a label that is none of the vault's classes, and count as wrong\n", confusion.Unknown())
+	}
+	return nil
 }

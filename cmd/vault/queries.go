@@ -46,15 +46,16 @@ func onQueries(cmd *cobra.Command, k int, run func(*vault.Vault, queries) error)
 }
 
 // answer prints a header, then passes the queries to respond a batch at a time, each with its name in IDs.
-func (q queries) answer(ctx context.Context, header []string, respond func(*table.Batch, *table.Writer) error) error {
+// It returns what reading them found.
+func (q queries) answer(ctx context.Context, header []string, respond func(*table.Batch, *table.Writer) error) (table.Report, error) {
 	r, err := table.Open(ctx, q.source, q.schema, table.Queries)
 	if err != nil {
-		return err
+		return table.Report{}, err
 	}
 	defer r.Close()
 	out := table.NewWriter(os.Stdout)
 	if err := out.Write(header); err != nil {
-		return err
+		return table.Report{}, err
 	}
 	// A batch fetches each block once, so it is as large as a modest memory allows.
 	numbers, categories := q.schema.Width()
@@ -63,19 +64,19 @@ func (q queries) answer(ctx context.Context, header []string, respond func(*tabl
 		batch, err := r.Read(batchSize)
 		if errors.Is(err, io.EOF) {
 			noteRead(r.Report())
-			return out.Flush()
+			return r.Report(), out.Flush()
 		} else if err != nil {
-			return err
+			return table.Report{}, err
 		}
 		for i := len(batch.IDs); i < batch.Rows.Len(); i++ {
 			batch.IDs = append(batch.IDs, strconv.Itoa(first+i))
 		}
 		first += batch.Rows.Len()
 		if err := respond(batch, out); err != nil {
-			return err
+			return table.Report{}, err
 		}
 		if err := out.Flush(); err != nil {
-			return err
+			return table.Report{}, err
 		}
 	}
 }

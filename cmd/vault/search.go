@@ -31,7 +31,7 @@ func search(ctx context.Context, v *vault.Vault, q queries, save string) error {
 		return errors.New("--save fetches images, and this vault holds none")
 	}
 	var s sheet
-	err := q.answer(ctx, []string{"query", "rank", "id", "distance"}, func(batch *table.Batch, out *table.Writer) error {
+	_, err := q.answer(ctx, []string{"query", "rank", "id", "distance"}, func(batch *table.Batch, out *table.Writer) error {
 		found, err := v.Search(ctx, batch.Rows, q.SearchOptions)
 		if err != nil {
 			return err

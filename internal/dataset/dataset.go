@@ -4,16 +4,10 @@ package dataset
 
 import (
 	"bytes"
-	"context"
 	"embed"
 	"encoding/csv"
-	"fmt"
 	"slices"
 	"strconv"
-
-	"github.com/hushknn/hushknn/knn"
-	"github.com/hushknn/hushknn/protocol"
-	"github.com/hushknn/hushknn/table"
 )
 
 // Label is the label column of every set.
@@ -42,23 +36,13 @@ var (
 
 // The sets. The paper calls Ionosphere "Radar".
 var (
-	Landsat    = Set{"landsat", "A. Srinivasan, UCI, CC BY 4.0", 745, &landsat}
-	Ionosphere = Set{"ionosphere", "V. Sigillito, UCI, CC BY 4.0", 35, &ionosphere}
-	Adult      = Set{"adult", "B. Becker and R. Kohavi, UCI, CC BY 4.0", 1000, &adult}
+	Landsat    = Set{Name: "landsat", Credit: "A. Srinivasan, UCI, CC BY 4.0", RowsPerSite: 745, files: &landsat}
+	Ionosphere = Set{Name: "ionosphere", Credit: "V. Sigillito, UCI, CC BY 4.0", RowsPerSite: 35, files: &ionosphere}
+	Adult      = Set{Name: "adult", Credit: "B. Becker and R. Kohavi, UCI, CC BY 4.0", RowsPerSite: 1000, files: &adult}
 )
 
 // All returns the sets. A variable would link them all into every program.
 func All() []Set { return []Set{Landsat, Ionosphere, Adult} }
-
-// Settings returns the paper's settings under a protocol: k = 3, on the rows as they are, unscaled.
-func Settings(p protocol.Protocol) protocol.Settings {
-	s := protocol.DefaultSettings()
-	s.Protocol = p
-	s.K = 3
-	s.Group = 1
-	s.Scale = protocol.Unscaled
-	return s
-}
 
 // SiteCSV returns the file of a site, counted from 0 and below MaxSites.
 func (s Set) SiteCSV(site int) []byte {
@@ -91,80 +75,5 @@ func (s Set) Figures(sites int) Figures {
 	for i := range x {
 		x[i], _ = strconv.ParseFloat(record[3+i], 64)
 	}
-	return Figures{x[0], x[1], x[2], x[3], x[4]}
-}
-
-// A Split is a set dealt out to sites.
-type Split struct {
-	Schema  *table.Schema
-	Sites   []protocol.LocalSite
-	Queries *table.Batch
-}
-
-// Split deals out the rows of the first sites.
-func (s Set) Split(sites int) (*Split, error) {
-	if sites < 1 || sites > MaxSites {
-		return nil, fmt.Errorf("%s has rows for 1 to %d sites, not %d", s.Name, MaxSites, sites)
-	}
-	var sources []table.Source
-	for i := range sites {
-		sources = append(sources, table.Source{Path: fmt.Sprintf("site%d", i+1), Input: bytes.NewReader(s.SiteCSV(i))})
-	}
-	found, err := table.Infer(context.Background(), sources, table.Hints{Label: Label})
-	if err != nil {
-		return nil, err
-	}
-	split := &Split{Schema: found.Schema}
-	for i, source := range sources {
-		split.Sites = append(split.Sites, protocol.LocalSite{Name: source.Path, Data: protocol.Data{Batch: found.Tables[i], Report: found.Reports[i]}})
-	}
-	split.Queries, _, err = table.Load(context.Background(), table.Source{Path: "queries", Input: bytes.NewReader(s.QueriesCSV())}, found.Schema)
-	return split, err
-}
-
-// Pooled returns the predictions of plain kNN on all the sites' rows together, under Settings.
-func (s *Split) Pooled() ([]float64, error) {
-	rows, k := knn.NewRows(s.Schema.Width()), Settings(protocol.TopK).K
-	var labels []float64
-	for _, site := range s.Sites {
-		rows.Extend(site.Data.Rows)
-		labels = append(labels, site.Data.Labels...)
-	}
-	index, err := knn.NewIndex(rows, knn.Space{})
-	if err != nil {
-		return nil, err
-	}
-	found, err := index.Search(s.Queries.Rows, k)
-	if err != nil {
-		return nil, err
-	}
-	var predictions []float64
-	ballot := knn.Ballot{Labels: make([]float64, k)}
-	for nearest := range slices.Chunk(found, k) {
-		for i, neighbor := range nearest {
-			ballot.Labels[i] = labels[neighbor.Row]
-		}
-		predictions = append(predictions, float64(ballot.Winner()))
-	}
-	return predictions, nil
-}
-
-// Accuracy returns the percentage of the queries that were predicted rightly.
-func (s *Split) Accuracy(predictions []float64) float64 {
-	var right int
-	for i, label := range s.Queries.Labels {
-		if predictions[i] == label {
-			right++
-		}
-	}
-	return 100 * float64(right) / float64(len(predictions))
-}
-
-// Labels returns the predictions in answers.
-func Labels(answers []protocol.Answer) []float64 {
-	labels := make([]float64, len(answers))
-	for i, answer := range answers {
-		labels[i] = answer.Label
-	}
-	return labels
+	return Figures{DMin: x[0], Pooled: x[1], PaperDistributed: x[2], PaperCentralized: x[3], PaperSpeedup: x[4]}
 }

@@ -13,16 +13,22 @@ import (
 // maxSecretBytes is far more than any key or token needs.
 const maxSecretBytes = 64 << 10
 
-// CreateSecret writes a new file that only its owner can read, and that survives a power cut. If the name is taken,
-// the error matches [io/fs.ErrExist]. A failed write leaves no file.
+// CreateSecret is [Create] for a key or a token.
 func CreateSecret(path string, data []byte) error {
+	return Create(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Create writes a new file that only its owner can read, and that survives a power cut. If the name is taken, the
+// error matches [io/fs.ErrExist]. A failed write leaves no file.
+func Create(path string, write func(io.Writer) error) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	err = errors.Join(err, file.Sync(), file.Close())
-	if err != nil {
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return SyncFolder(filepath.Dir(path))

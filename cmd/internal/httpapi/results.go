@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/hushknn/hushknn/internal/results"
+	"github.com/hushknn/hushknn/cmd/internal/results"
 	"github.com/hushknn/hushknn/protocol"
 )
 

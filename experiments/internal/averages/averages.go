@@ -8,10 +8,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/hushknn/hushknn/experiments/internal/imagescore"
-	"github.com/hushknn/hushknn/internal/report"
-	"github.com/hushknn/hushknn/internal/results"
+	"github.com/hushknn/hushknn/experiments/internal/report"
+	"github.com/hushknn/hushknn/internal/score"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/protocol/paper"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -89,11 +89,11 @@ func scoreEachK(ctx context.Context, schema *table.Schema, rows *table.Batch, gr
 			if !schema.Regress {
 				settings.Output = protocol.Probabilities
 			}
-			score, err := scoreOnce(ctx, settings, schema, sites, rows.Pick(parts[0]))
+			once, err := scoreOnce(ctx, settings, schema, sites, rows.Pick(parts[0]))
 			if err != nil {
 				return nil, err
 			}
-			scores[i] += score / float64(o.Splits)
+			scores[i] += once / float64(o.Splits)
 		}
 	}
 	return scores, nil
@@ -111,19 +111,19 @@ func scoreOnce(ctx context.Context, s protocol.Settings, schema *table.Schema, s
 	} else if err != nil {
 		return 0, err
 	}
-	if len(schema.Classes) == 2 {
-		var votes []float64
-		for _, answer := range answers {
-			votes = append(votes, answer.Probabilities[1])
+	switch {
+	case schema.Regress:
+		var residuals score.Residuals
+		for i, answer := range answers {
+			residuals.Add(queries.Labels[i], answer.Label)
 		}
-		return 100 * imagescore.AreaUnderROC(votes, queries.Labels), nil
+		return residuals.RMSE(), nil
+	case len(schema.Classes) == 2:
+		var ranking score.Ranking
+		for i, answer := range answers {
+			ranking.Add(answer.Probabilities[1], queries.Labels[i] == 1)
+		}
+		return 100 * ranking.AUC(), nil
 	}
-	tally := results.NewTally(schema)
-	for i, answer := range answers {
-		tally.Add(queries.Labels[i], answer.Label)
-	}
-	if schema.Regress {
-		return tally.Scores().RMSE, nil
-	}
-	return 100 * tally.Scores().Accuracy, nil
+	return 100 * score.Accuracy(queries.Labels, paper.Labels(answers)), nil
 }

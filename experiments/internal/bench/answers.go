@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/hushknn/hushknn/internal/score"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -16,14 +17,12 @@ const classes = 5
 
 // wantClasses fails unless there are n answers, of which 80% are right. Chance would give 20%.
 func wantClasses(answers []int, n int) {
-	right := 0
+	var confusion score.Confusion
 	for i, class := range answers {
-		if class == i%classes {
-			right++
-		}
+		confusion.Add(i%classes, class)
 	}
-	if len(answers) != n || 5*right < 4*n {
-		check(fmt.Errorf("there are %d answers for %d, and %d are right", len(answers), n, right))
+	if len(answers) != n || 5*confusion.Right() < 4*n {
+		check(fmt.Errorf("there are %d answers for %d, and %d are right", len(answers), n, confusion.Right()))
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hushknn/hushknn/internal/report"
+	"github.com/hushknn/hushknn/experiments/internal/report"
 )
 
 const (

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hushknn/hushknn/internal/dataset"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/protocol/paper"
 )
 
 // LatencyOptions say how [Latency] loads the server.
@@ -50,7 +51,7 @@ func (t *trial) latency(p protocol.Protocol, o LatencyOptions, w io.Writer) {
 	}
 	sample := t.temp("sample.csv")
 	check(os.WriteFile(sample, dataset.Landsat.QueriesCSV(), 0o666))
-	settings := dataset.Settings(p)
+	settings := paper.Settings(p)
 	d := t.deployWith(len(files), sample, "--protocol", string(p), "--scale", string(settings.Scale), "-k", strconv.Itoa(settings.K))
 	d.log = nil
 	url, _ := d.serve(files)
@@ -81,7 +82,7 @@ type call struct{ body, reply []byte }
 
 // landsatCalls makes a call of each query, with the answer that the library gives it.
 func landsatCalls(ctx context.Context, settings protocol.Settings) []call {
-	data := must(dataset.Landsat.Split(dataset.MaxSites))
+	data := must(paper.NewSplit(dataset.Landsat, dataset.MaxSites))
 	local := must(protocol.StartLocal(ctx, settings, data.Schema, data.Sites, protocol.LocalOptions{}))
 	defer local.Close()
 	answers := must(local.Classify(ctx, data.Queries.Rows))

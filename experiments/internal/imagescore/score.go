@@ -4,9 +4,7 @@ package imagescore
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/integrate"
-	"gonum.org/v1/gonum/stat"
-
+	"github.com/hushknn/hushknn/internal/score"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -31,22 +29,11 @@ func AUC(rows *knn.Rows, labels []float64, queries *knn.Rows, truth []float64, k
 	if err != nil {
 		return 0, err
 	}
-	scores := make([]float64, len(found))
+	var ranking score.Ranking
 	for query, nearest := range found {
-		scores[query] = share(nearest, labels, 1)
+		ranking.Add(share(nearest, labels, 1), truth[query] == 1)
 	}
-	return AreaUnderROC(scores, truth), nil
-}
-
-// AreaUnderROC returns how well scores tell class 1 from the rest. It reorders the scores.
-func AreaUnderROC(scores, truth []float64) float64 {
-	positive := make([]bool, len(truth))
-	for i, class := range truth {
-		positive[i] = class == 1
-	}
-	stat.SortWeightedLabeled(scores, positive, nil)
-	hits, alarms, _ := stat.ROC(nil, scores, positive, nil)
-	return integrate.Trapezoidal(alarms, hits)
+	return ranking.AUC(), nil
 }
 
 func search(rows, queries *knn.Rows, k int) ([][]knn.Neighbor, error) {
@@ -59,11 +46,7 @@ func search(rows, queries *knn.Rows, k int) ([][]knn.Neighbor, error) {
 }
 
 func share(nearest []knn.Neighbor, labels []float64, class float64) float64 {
-	count := 0
-	for _, n := range nearest {
-		if labels[n.Row] == class {
-			count++
-		}
-	}
-	return float64(count) / float64(len(nearest))
+	var retrieval score.Retrieval
+	retrieval.Add(len(nearest), len(nearest), func(place int) bool { return labels[nearest[place].Row] == class })
+	return retrieval.Share()
 }

@@ -10,9 +10,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/imaging"
 	"github.com/hushknn/hushknn/internal/command"
-	"github.com/hushknn/hushknn/internal/report"
 	"github.com/hushknn/hushknn/table"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hushknn/hushknn/internal/report"
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/table"
 )
 

@@ -8,11 +8,11 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/hushknn/hushknn/experiments/internal/dense"
+	"github.com/hushknn/hushknn/experiments/internal/chart"
 	"github.com/hushknn/hushknn/experiments/internal/lshimages"
 	"github.com/hushknn/hushknn/experiments/internal/schemes"
 	"github.com/hushknn/hushknn/imaging"
-	"github.com/hushknn/hushknn/internal/chart"
+	"github.com/hushknn/hushknn/internal/score"
 )
 
 var (
@@ -80,13 +80,12 @@ func (s *study) lshImages(ctx context.Context) error {
 func precisions(photos schemes.Set, found [][]int) []float64 {
 	shares := make([]float64, len(lshKs))
 	for i, k := range lshKs {
+		var retrieval score.Retrieval
 		for query, ids := range found {
-			for _, r := range dense.Pick(photos.Records, ids[:min(k, len(ids))]) {
-				if r.Class == photos.Records[query].Class {
-					shares[i] += 1 / float64(k*len(found))
-				}
-			}
+			class := photos.Records[query].Class
+			retrieval.Add(k, len(ids), func(place int) bool { return photos.Records[ids[place]].Class == class })
 		}
+		shares[i] = retrieval.Share()
 	}
 	return shares
 }

@@ -8,12 +8,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hushknn/hushknn/experiments/internal/chart"
 	"github.com/hushknn/hushknn/experiments/internal/dense"
 	"github.com/hushknn/hushknn/experiments/internal/opekdtree"
 	"github.com/hushknn/hushknn/experiments/internal/remote"
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/experiments/internal/schemes"
-	"github.com/hushknn/hushknn/internal/chart"
-	"github.com/hushknn/hushknn/internal/report"
 )
 
 // opeSets are the paper's sets, with what it gives for each k: two accuracies in per cent, and the tree's seconds.

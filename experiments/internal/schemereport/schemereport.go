@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/experiments/internal/schemes"
-	"github.com/hushknn/hushknn/internal/report"
 )
 
 // Options say what to measure.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/hushknn/hushknn/experiments/internal/dense/densetest"
 	"github.com/hushknn/hushknn/experiments/internal/locker"
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/experiments/internal/schemes"
-	"github.com/hushknn/hushknn/internal/report"
 )
 
 func silent(string) {}

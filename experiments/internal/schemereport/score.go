@@ -7,18 +7,18 @@ import (
 	"os"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/integrate"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/hushknn/hushknn/experiments/internal/dense"
 	"github.com/hushknn/hushknn/experiments/internal/locker"
+	"github.com/hushknn/hushknn/internal/score"
 )
 
 // A count is how many of some checks passed.
 type count struct{ passed, tried int }
 
 func (c *count) add(passed bool) {
-	if c.tried++; passed {
+	c.tried++
+	if passed {
 		c.passed++
 	}
 }
@@ -44,17 +44,13 @@ func intact(ctx context.Context, client *locker.Client, ids []int, records []loc
 // recall returns the share of the first k places that hold a row no farther than the true k-th neighbour.
 func recall(rows, queries dense.Vectors, found, truth [][]int, k int) float64 {
 	const rounding = 1e-9
-	var hits int
+	var retrieval score.Retrieval
 	for i, ids := range found {
 		distance := func(id int) float64 { return floats.Distance(queries.At(i), rows.At(id), 2) }
 		radius := distance(truth[i][k-1]) * (1 + rounding)
-		for _, id := range ids[:min(k, len(ids))] {
-			if distance(id) <= radius {
-				hits++
-			}
-		}
+		retrieval.Add(k, len(ids), func(place int) bool { return distance(ids[place]) <= radius })
 	}
-	return float64(hits) / float64(k*len(found))
+	return retrieval.Share()
 }
 
 // A diagnosis scores a test for class 1, in which a query's score is the share of its neighbours in that class.
@@ -63,27 +59,21 @@ type diagnosis struct{ accuracy, f1, averagePrecision, auc float64 }
 func (d diagnosis) scores() []float64 { return []float64{d.f1, d.averagePrecision, d.auc} }
 
 func diagnose(found [][]int, classes, truth []int) diagnosis {
-	scores, ill := make([]float64, len(found)), make([]bool, len(found))
-	var outcomes [2][2]float64 // by true class, then by the vote
+	var confusion score.Confusion
+	var ranking score.Ranking
 	for i, ids := range found {
 		votes := dense.Pick(classes, ids)
+		var ill float64
 		for _, class := range votes {
-			scores[i] += float64(class)
+			ill += float64(class)
 		}
-		scores[i], ill[i] = scores[i]/float64(len(votes)), truth[i] == 1
-		outcomes[truth[i]][dense.Vote(votes)]++
+		ranking.Add(ill/float64(len(votes)), truth[i] == 1)
+		confusion.Add(truth[i], dense.Vote(votes))
 	}
-	wrong, negatives, positives := outcomes[0][1]+outcomes[1][0], floats.Sum(outcomes[0][:]), floats.Sum(outcomes[1][:])
-	stat.SortWeightedLabeled(scores, ill, nil)
-	hits, alarms, _ := stat.ROC(nil, scores, ill, nil)
-	d := diagnosis{
-		accuracy: 1 - wrong/float64(len(found)),
-		f1:       2 * outcomes[1][1] / (2*outcomes[1][1] + wrong),
-		auc:      integrate.Trapezoidal(alarms, hits),
+	return diagnosis{
+		accuracy:         confusion.Accuracy(),
+		f1:               confusion.F1(1),
+		averagePrecision: ranking.AveragePrecision(),
+		auc:              ranking.AUC(),
 	}
-	for i := 1; i < len(hits); i++ {
-		precision := hits[i] * positives / (hits[i]*positives + alarms[i]*negatives)
-		d.averagePrecision += (hits[i] - hits[i-1]) * precision
-	}
-	return d
 }

@@ -1,11 +1,13 @@
 package schemes
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/hushknn/hushknn/experiments/internal/dense"
 	"github.com/hushknn/hushknn/experiments/internal/locker"
+	"github.com/hushknn/hushknn/internal/score"
 )
 
 // A Set is vectors, compared by Euclidean distance, and a record for each.
@@ -53,15 +55,14 @@ func (s Set) Plain(queries dense.Vectors, k int) ([]Answer, error) {
 
 // Accuracy returns the share of the labelled rows whose answer is their class. It is NaN if none is labelled.
 func (s Set) Accuracy(answers []Answer) float64 {
-	var right, labelled float64
+	var confusion score.Confusion
 	for i, r := range s.Records {
-		if r.Class == dense.NoClass {
-			continue
-		}
-		labelled++
-		if answers[i].Class == r.Class {
-			right++
+		if r.Class != dense.NoClass {
+			confusion.Add(r.Class, answers[i].Class)
 		}
 	}
-	return right / labelled
+	if confusion.Total() == 0 {
+		return math.NaN()
+	}
+	return confusion.Accuracy()
 }

@@ -3,9 +3,9 @@ package tables
 import (
 	"fmt"
 
+	"github.com/hushknn/hushknn/experiments/internal/chart"
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/experiments/internal/trial"
-	"github.com/hushknn/hushknn/internal/chart"
-	"github.com/hushknn/hushknn/internal/report"
 )
 
 // A figure is two charts of time against sites: ours, and the paper's redrawn from its tables.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/experiments/internal/trial"
-	"github.com/hushknn/hushknn/internal/report"
 )
 
 const title = "The federation paper's Tables 3 to 8, measured again"

@@ -11,10 +11,10 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"github.com/hushknn/hushknn/ecdh"
-	"github.com/hushknn/hushknn/internal/dataset"
 	"github.com/hushknn/hushknn/internal/p2p"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/protocol/paper"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -137,7 +137,7 @@ func (n *centre) ready(ctx context.Context) error {
 
 func (n *centre) answer(_ context.Context, queries *table.Batch) ([]float64, error) {
 	defer n.record.since(protocol.Search, time.Now())
-	return (&dataset.Split{Schema: n.schema, Sites: n.pool, Queries: queries}).Pooled()
+	return (&paper.Split{Schema: n.schema, Sites: n.pool, Queries: queries}).Pooled()
 }
 
 func (n *centre) close() error { return n.host.Close() }

@@ -13,6 +13,7 @@ import (
 	"github.com/multiformats/go-multiaddr"
 
 	"github.com/hushknn/hushknn/internal/dataset"
+	"github.com/hushknn/hushknn/internal/score"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -58,9 +59,11 @@ func (t Trial) Run(ctx context.Context) ([]Series, error) {
 		return nil, err
 	}
 
-	runs, accuracies := make([][]run, len(t.Plan)), make([]float64, len(t.Plan))
+	runs := make([][]run, len(t.Plan))
+	accuracies := make([]float64, len(t.Plan))
 	for _, i := range t.Plan.order() {
-		way, queries := t.Plan[i].Way, c.sample(t.Plan[i].Sample)
+		way := t.Plan[i].Way
+		queries := c.sample(t.Plan[i].Sample)
 		r, predictions, err := c.run(ctx, way, queries)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", way, err)
@@ -72,14 +75,16 @@ func (t Trial) Run(ctx context.Context) ([]Series, error) {
 		if !slices.Equal(predictions, want[:queries.Rows.Len()]) {
 			return nil, fmt.Errorf("%s changed the predictions", way)
 		}
-		runs[i], accuracies[i] = append(runs[i], r), (&dataset.Split{Queries: queries}).Accuracy(predictions)
+		runs[i] = append(runs[i], r)
+		accuracies[i] = 100 * score.Accuracy(queries.Labels, predictions)
 		t.Step()
 	}
 
 	series := make([]Series, len(t.Plan))
 	for i, entry := range t.Plan {
 		series[i] = summarize(entry, runs[i])
-		series[i].Queries, series[i].Accuracy = c.sample(entry.Sample).Rows.Len(), accuracies[i]
+		series[i].Queries = c.sample(entry.Sample).Rows.Len()
+		series[i].Accuracy = accuracies[i]
 	}
 	return series, nil
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/multiformats/go-multiaddr"
 
-	"github.com/hushknn/hushknn/internal/dataset"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/protocol/paper"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -38,7 +38,7 @@ func (f *federated) ready(ctx context.Context) error { return f.master.Ready(ctx
 
 func (f *federated) answer(ctx context.Context, queries *table.Batch) ([]float64, error) {
 	answers, err := f.master.Classify(ctx, queries.Rows)
-	return dataset.Labels(answers), err
+	return paper.Labels(answers), err
 }
 
 func (f *federated) close() error {

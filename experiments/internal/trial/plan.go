@@ -6,8 +6,8 @@ package trial
 import (
 	"math/rand/v2"
 
-	"github.com/hushknn/hushknn/internal/dataset"
 	"github.com/hushknn/hushknn/protocol"
+	"github.com/hushknn/hushknn/protocol/paper"
 )
 
 // A Way is one way of answering the queries.
@@ -29,7 +29,7 @@ const (
 func (w Way) Pools() bool { return w == Blind || w == Centralized }
 
 func (w Way) settings() protocol.Settings {
-	s := dataset.Settings(protocol.Blind)
+	s := paper.Settings(protocol.Blind)
 	if !w.Pools() {
 		s.Protocol, s.Cipher = protocol.DMin, protocol.Cipher(w)
 	}

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/hushknn/hushknn/internal/score"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
@@ -123,19 +124,19 @@ type accuracy struct {
 	Recall float64
 }
 
-func score(found [][]vault.Match, truth [][]float64) (a accuracy) {
-	var ratios, matches float64
+func accuracyOf(found [][]vault.Match, truth [][]float64) accuracy {
+	var retrieval score.Retrieval
+	var sum, ratios float64
 	for q, row := range found {
+		retrieval.Add(len(row), len(row), func(rank int) bool { return row[rank].Distance <= truth[q][len(row)-1] })
 		for rank, m := range row {
-			if matches++; m.Distance <= truth[q][len(row)-1] {
-				a.Recall++
-			}
-			if truth[q][rank] > 0 { // a query's twin has no ratio
-				a.Ratio, ratios = a.Ratio+m.Distance/truth[q][rank], ratios+1
+			if truth[q][rank] > 0 { // a row equal to the query has no ratio
+				sum += m.Distance / truth[q][rank]
+				ratios++
 			}
 		}
 	}
-	return accuracy{a.Ratio / ratios, a.Recall / matches}
+	return accuracy{Ratio: sum / ratios, Recall: retrieval.Share()}
 }
 
 // A cost is the mean for a query that is made alone, on one core, with no cache of blocks.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/hushknn/hushknn/internal/chart"
-	"github.com/hushknn/hushknn/internal/report"
+	"github.com/hushknn/hushknn/experiments/internal/chart"
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -121,7 +121,7 @@ func (b *bench) measure(ctx context.Context, t trial, record func(k int, a accur
 	for _, k := range t.ks {
 		a, err := kept(filepath.Join(b.dir, fmt.Sprintf("%s-k%d.json", name, k)), func() (accuracy, error) {
 			found, err := v.Search(ctx, b.queries, vault.SearchOptions{K: k})
-			return score(found, b.truth), err
+			return accuracyOf(found, b.truth), err
 		})
 		if err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hushknn/hushknn/internal/report"
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -110,7 +110,7 @@ func (b *bench) run(ctx context.Context, v *vault.Vault, x *result) error {
 			return err
 		}
 		x.Batch = max(x.Batch, float64(len(found))/time.Since(start).Seconds())
-		x.Recall = score(found, b.truth).Recall
+		x.Recall = accuracyOf(found, b.truth).Recall
 
 		n := min(singleQueries, b.queries.Len())
 		start = time.Now()

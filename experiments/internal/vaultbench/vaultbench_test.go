@@ -5,13 +5,13 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/hushknn/hushknn/internal/report"
+	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/vault"
 )
 
 func TestScore(t *testing.T) {
 	found := [][]vault.Match{{{Distance: 1}, {Distance: 3}}, {{Distance: 0}, {Distance: 4}}}
-	if got, want := score(found, [][]float64{{1, 2, 3}, {0, 4, 4}}), (accuracy{(1 + 1.5 + 1) / 3., 0.75}); got != want {
+	if got, want := accuracyOf(found, [][]float64{{1, 2, 3}, {0, 4, 4}}), (accuracy{(1 + 1.5 + 1) / 3., 0.75}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

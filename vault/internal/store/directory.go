@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/hushknn/hushknn/internal/disk"
 )
 
 // A directory is a [Store] on a file system. It does not use gocloud's fileblob, which syncs nothing, creates
@@ -63,7 +65,7 @@ func (d *directory) Put(ctx context.Context, name string, data []byte) error {
 		return err
 	}
 	defer root.Close()
-	return writeSynced(root, name, 0o666, data)
+	return writeSynced(root, name, data)
 }
 
 func (d *directory) Commit(ctx context.Context, name string, data []byte) error {
@@ -151,7 +153,7 @@ func (d *directory) syncFolders() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for folder := range d.folders {
-		if err := syncFolder(folder); err != nil {
+		if err := disk.SyncFolder(folder); err != nil {
 			return err
 		}
 	}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/hushknn/hushknn/internal/disk"
 )
 
 const (
@@ -35,33 +35,25 @@ func Lock(ctx context.Context, root *os.Root) (io.Closer, error) {
 }
 
 // ReplaceSynced writes a file whole or not at all. The caller must hold the directory's lock.
+//
+// It differs from [disk.Replace] because the directory may be shared and is not trusted: other users may read the file,
+// and no link that has been planted there is followed.
 func ReplaceSynced(root *os.Root, name string, data []byte) error {
 	_ = root.Remove(pendingName) // what a crash left; if it stays, the write fails
-	if err := writeSynced(root, pendingName, 0o666, data); err != nil {
+	if err := writeSynced(root, pendingName, data); err != nil {
 		return err
 	}
 	if err := root.Rename(pendingName, name); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Join(root.Name(), filepath.Dir(name)))
+	return disk.SyncFolder(filepath.Join(root.Name(), filepath.Dir(name)))
 }
 
-func writeSynced(root *os.Root, name string, mode fs.FileMode, data []byte) error {
-	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+func writeSynced(root *os.Root, name string, data []byte) error {
+	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return fmt.Errorf("%s: %w", root.Name(), err)
 	}
 	_, err = f.Write(data)
 	return errors.Join(err, f.Sync(), f.Close())
-}
-
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" { // which has no such call
-		return nil
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }

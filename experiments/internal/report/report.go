@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hushknn/hushknn/internal/chart"
+	"github.com/hushknn/hushknn/experiments/internal/chart"
 )
 
 // A Report is a title and a sequence of headings, paragraphs, tables and charts.

@@ -3,49 +3,38 @@ package results
 import (
 	"fmt"
 	"io"
-	"maps"
 	"math"
-	"slices"
 
+	"github.com/hushknn/hushknn/internal/score"
 	"github.com/hushknn/hushknn/table"
 )
 
 // maxDrawnClasses is the widest confusion matrix that a terminal can show.
 const maxDrawnClasses = 20
 
-// A Tally compares predictions with true labels.
+// A Tally compares predictions with true labels, as classes or as quantities according to a schema.
 type Tally struct {
-	schema            *table.Schema
-	labelled          int
-	undeclared        int
-	confusion         map[[2]int]int // by true and predicted class
-	absolute, squared float64        // sums of errors
+	schema    *table.Schema
+	confusion score.Confusion
+	residuals score.Residuals
 }
 
 // NewTally returns an empty tally.
-func NewTally(schema *table.Schema) *Tally {
-	return &Tally{schema: schema, confusion: make(map[[2]int]int)}
-}
+func NewTally(schema *table.Schema) *Tally { return &Tally{schema: schema} }
 
 // Add counts one prediction, unless its true label is NaN, for unknown.
 func (t *Tally) Add(truth, prediction float64) {
 	switch {
 	case math.IsNaN(truth):
-		return
 	case t.schema.Regress:
-		t.absolute += math.Abs(truth - prediction)
-		t.squared += (truth - prediction) * (truth - prediction)
+		t.residuals.Add(truth, prediction)
 	default:
-		t.confusion[[2]int{int(truth), int(prediction)}]++
+		t.confusion.Add(int(truth), int(prediction))
 	}
-	t.labelled++
 }
 
 // AddUndeclared counts, as wrong, queries whose true label is none of the classes.
-func (t *Tally) AddUndeclared(n int) {
-	t.undeclared += n
-	t.labelled += n
-}
+func (t *Tally) AddUndeclared(n int) { t.confusion.AddUnknown(n) }
 
 // Scores say how good predictions were. One of the two halves is set.
 type Scores struct {
@@ -81,33 +70,26 @@ type Regression struct {
 // Scores returns the scores so far.
 func (t *Tally) Scores() Scores {
 	if t.schema.Regress {
-		n := float64(max(t.labelled, 1))
-		return Scores{Labelled: t.labelled, Regression: &Regression{math.Sqrt(t.squared / n), t.absolute / n}}
+		return Scores{Labelled: t.residuals.Total(), Regression: &Regression{RMSE: t.residuals.RMSE(), MAE: t.residuals.MAE()}}
 	}
-	actual, predicted := make(map[int]int), make(map[int]int)
-	for pair, n := range t.confusion {
-		actual[pair[0]] += n
-		actual[pair[1]] += 0 // lists a class that was only ever predicted
-		predicted[pair[1]] += n
-	}
-	classes := slices.Sorted(maps.Keys(actual))
-
-	c, right := &Classification{Undeclared: t.undeclared}, 0
+	confusion := &t.confusion
+	scores := &Classification{Accuracy: confusion.Accuracy(), Undeclared: confusion.Unknown()}
+	classes := confusion.Classes()
 	for _, class := range classes {
 		row := make([]int, len(classes))
-		for j, other := range classes {
-			row[j] = t.confusion[[2]int{class, other}]
+		for j, predicted := range classes {
+			row[j] = confusion.Count(class, predicted)
 		}
-		hits := t.confusion[[2]int{class, class}]
-		right += hits
-		c.Confusion = append(c.Confusion, row)
-		c.Classes = append(c.Classes, ClassScore{t.schema.Classes[class], ratio(hits, predicted[class]), ratio(hits, actual[class]), actual[class]})
+		scores.Confusion = append(scores.Confusion, row)
+		scores.Classes = append(scores.Classes, ClassScore{
+			Class:     t.schema.Classes[class],
+			Precision: confusion.Precision(class),
+			Recall:    confusion.Recall(class),
+			Support:   confusion.Support(class),
+		})
 	}
-	c.Accuracy = ratio(right, t.labelled)
-	return Scores{Labelled: t.labelled, Classification: c}
+	return Scores{Labelled: confusion.Total(), Classification: scores}
 }
-
-func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
 
 // Headline returns the main score.
 func (s Scores) Headline() string {

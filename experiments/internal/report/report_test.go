@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hushknn/hushknn/internal/chart"
+	"github.com/hushknn/hushknn/experiments/internal/chart"
 )
 
 func TestSave(t *testing.T) {
