@@ -44,7 +44,7 @@ var schemeTables = map[string]string{
 	"pets.csv": "name,weight,coat,kind\nTom,4,red,cat\nKit,5,red,cat\n=Rex,30,black,dog\nMax,34,black,dog\nBo,3,black,cat\nAl,27,red,dog\n",
 	"new.csv":  "coat,weight,name\nred,4,first\nblack,31,second\n",
 	"far.csv":  "coat,weight,legs,name\nred,4,1e14,far\n",
-	"legs.csv": "weight,legs,coat,kind\n4,4,red,cat\n5,4,red,cat\n30,4,black,dog\n34,4,black,dog\n3,4,black,cat\n27,4,red,dog\n",
+	"legs.csv": "name,weight,legs,coat,kind\nTom,4,4,red,cat\nKit,5,4,red,cat\nRex,30,4,black,dog\nMax,34,4,black,dog\nBo,3,4,black,cat\nAl,27,4,red,dog\n",
 	"none.csv": "coat,weight,name\n",
 }
 
@@ -110,11 +110,13 @@ func TestSchemeRefusals(t *testing.T) {
 		"sse-xray -k 1 --save out":            "--save is for images",
 		"lsh-images -k 1 --tables 0":          "1 to 256 hash tables",
 
+		// The reader has no deviation to judge a constant column by, so these reach the schemes' own guards.
 		"sse-xray --data legs.csv --label kind --unscaled --queries far.csv":   "row 1 lies too far outside",
 		"lsh-images --data legs.csv --label kind --unscaled --queries far.csv": "row 1 lies too far outside",
 		"sse-xray --label kind --queries none.csv":                             "none.csv",
 	} {
-		if out, _, err := runScheme(t, line+" --data pets.csv --id name"); err == nil || !strings.Contains(err.Error(), want) || out != "" {
+		out, _, err := runScheme(t, "--data pets.csv --id name "+line) // a case's own --data comes later, and so wins
+		if err == nil || !strings.Contains(err.Error(), want) || out != "" {
 			t.Errorf("%s: got %v and %q, want %q", line, err, out, want)
 		}
 	}
