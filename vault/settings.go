@@ -83,22 +83,22 @@ func (o Options) withDefaults(schema *table.Schema) Options {
 	return o
 }
 
-// settings are what all of a vault's rows share.
+// settings are what all of a vault's rows share. stored.go has their stored form.
 type settings struct {
 	Options
 	// Schema's classes are in their order of arrival, which a stored label refers to.
-	Schema *table.Schema `json:"schema"`
+	Schema *table.Schema
 
-	Named    bool     `json:"named,omitempty"` // whether rows have ids other than their serials
-	IDColumn string   `json:"id_column,omitempty"`
-	Header   []string `json:"header,omitempty"` // of the cells in the ledger
-	NoHeader bool     `json:"no_header,omitempty"`
-	Decimal  string   `json:"decimal,omitempty"` // the mark in those cells
-	Element  string   `json:"element,omitempty"` // how the vector files stored numbers
+	Named    bool // whether rows have ids other than their serials
+	IDColumn string
+	Header   []string // of the cells in the ledger
+	NoHeader bool
+	Decimal  string // the mark in those cells
+	Element  string // how the vector files stored numbers
 
 	// Empty lists the columns of a table that are left out only for want of values. It is nil, and not merely empty,
 	// if the first release wrote the settings.
-	Empty []string `json:"empty"`
+	Empty []string
 }
 
 // maxSerial bounds the rows that may ever be added to one vault.

@@ -33,7 +33,7 @@ var (
 
 // Config says where a vault is and how to use it.
 type Config struct {
-	Store string // a directory, a file:// URL, or s3://bucket/folder with gocloud's query parameters
+	Store string // a directory, a file:// URL, or s3://bucket/folder with the query parameters in docs/vault.md
 	Key   string // a file written by GenerateKey
 
 	// State is the directory that remembers the newest version seen. The default is Key with ".state" appended.

@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/cmd/internal/httpapi"
-	"github.com/hushknn/hushknn/protocol"
 )
 
 // statusWait gives every running slave time to redial.
@@ -98,7 +97,7 @@ func (o *statusOptions) rollCall(ctx context.Context) (httpapi.Status, error) {
 	}
 }
 
-func absent(site protocol.SiteStatus) bool { return !site.Connected }
+func absent(site httpapi.SiteStatus) bool { return !site.Connected }
 
 func printStatus(out io.Writer, status httpapi.Status) error {
 	w, connected := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), 0

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/schemajson"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -51,8 +52,8 @@ func infoCommand() *cobra.Command {
 		out.SetIndent("", "  ")
 		return out.Encode(struct {
 			vault.Info
-			Schema *table.Schema `json:"schema"`
-		}{v.Info(), v.Schema()})
+			Schema *schemajson.Schema `json:"schema"`
+		}{Info: v.Info(), Schema: schemajson.New(v.Schema())})
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with the schema")
 	return cmd

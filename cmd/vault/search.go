@@ -44,7 +44,7 @@ func search(ctx context.Context, v *vault.Vault, q queries, save string) error {
 				}
 			}
 			if save != "" {
-				s.Strips = append(s.Strips, strip{batch.IDs[i], matches})
+				s.results = append(s.results, result{query: batch.IDs[i], matches: matches})
 			}
 		}
 		return nil

@@ -6,7 +6,7 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"fmt"
-	"html/template"
+	"html"
 	"image/jpeg"
 	"net/url"
 	"os"
@@ -20,8 +20,8 @@ import (
 	"github.com/hushknn/hushknn/vault"
 )
 
-//go:embed sheet.html
-var sheetTemplate string
+//go:embed sheet_head.html
+var sheetHead string
 
 const (
 	thumbnailSide = 320 // twice what is shown, for sharp screens
@@ -30,20 +30,22 @@ const (
 
 // A sheet is a contact sheet: each query beside its neighbours.
 type sheet struct {
-	Strips []strip
+	results []result
 
 	folder     *vault.Folder
 	thumbnails sync.Map // from a query's name or a match's serial, to a file
 }
 
-type strip struct {
-	Query   string
-	Matches []vault.Match
+// A result is one query and its neighbours.
+type result struct {
+	query   string
+	matches []vault.Match
 }
 
 // save writes the matches' original files, thumbnails and index.html. The queries were read from source.
 func (s *sheet) save(ctx context.Context, v *vault.Vault, source, dir string) (err error) {
-	if s.folder, err = vault.CreateFolder(dir); err != nil {
+	s.folder, err = vault.CreateFolder(dir)
+	if err != nil {
 		return err
 	}
 	defer s.folder.Close()
@@ -51,11 +53,11 @@ func (s *sheet) save(ctx context.Context, v *vault.Vault, source, dir string) (e
 	var serials []int
 	var queries errgroup.Group
 	queries.SetLimit(runtime.GOMAXPROCS(0))
-	for _, strip := range s.Strips {
-		for _, m := range strip.Matches {
+	for _, r := range s.results {
+		for _, m := range r.matches {
 			serials = append(serials, m.Serial)
 		}
-		queries.Go(func() error { return s.saveQuery(strip.Query, vault.ImagePath(source, strip.Query)) })
+		queries.Go(func() error { return s.saveQuery(r.query, vault.ImagePath(source, r.query)) })
 	}
 	if err := queries.Wait(); err != nil {
 		return err
@@ -69,7 +71,7 @@ func (s *sheet) save(ctx context.Context, v *vault.Vault, source, dir string) (e
 	if err != nil {
 		return err
 	}
-	if err := s.savePage(); err != nil {
+	if err := s.folder.Replace("index.html", s.page()); err != nil {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "wrote", filepath.Join(dir, "index.html"))
@@ -103,18 +105,49 @@ func (s *sheet) saveThumbnail(key any, data []byte) error {
 	return s.folder.Replace(name, small.Bytes())
 }
 
-func (s *sheet) savePage() error {
-	page := template.Must(template.New("sheet").Funcs(template.FuncMap{
-		"thumbnail": func(key any) any {
-			name, _ := s.thumbnails.Load(key)
-			return name
-		},
-		"link": func(id string) string { return (&url.URL{Path: matchFolder + id}).EscapedPath() },
-		"rank": func(i int) int { return i + 1 },
-	}).Parse(sheetTemplate))
-	var text bytes.Buffer
-	if err := page.Execute(&text, s); err != nil {
-		return err
+// page returns index.html. Names and labels are the user's text, so every string goes in through writeHTML.
+func (s *sheet) page() []byte {
+	page := bytes.NewBufferString(sheetHead)
+	for _, r := range s.results {
+		writeHTML(page, "<section>\n"+`<figure class="query">`)
+		if thumbnail := s.thumbnail(r.query); thumbnail != "" {
+			writeHTML(page, `<img src="%s" alt="query" loading="lazy">`, thumbnail)
+		}
+		writeHTML(page, "\n<figcaption><b>Query</b><span>%s</span></figcaption></figure>\n", r.query)
+		writeHTML(page, `<div class="matches">`+"\n")
+		for i, m := range r.matches {
+			// The folder in front keeps a name from being taken for a URL's scheme or host.
+			link := &url.URL{Path: matchFolder + m.ID}
+			title := fmt.Sprintf("%d.", i+1)
+			if m.Label != "" {
+				title += " " + m.Label
+			}
+			writeHTML(page, `<figure><a href="%s"><img src="%s" alt="%s" loading="lazy"></a>`+"\n",
+				link.EscapedPath(), s.thumbnail(m.Serial), m.ID)
+			writeHTML(page, "<figcaption><b>%s</b><span>distance %s</span><span>%s</span></figcaption></figure>\n",
+				title, fmt.Sprintf("%.4g", m.Distance), m.ID)
+		}
+		writeHTML(page, "</div>\n</section>\n")
 	}
-	return s.folder.Replace("index.html", text.Bytes())
+	writeHTML(page, "</html>\n")
+	return page.Bytes()
+}
+
+// thumbnail returns the file of a query's name or a match's serial, or "" if it has none.
+func (s *sheet) thumbnail(key any) string {
+	name, _ := s.thumbnails.Load(key)
+	file, _ := name.(string)
+	return file
+}
+
+// markup is HTML that is written in this program. A constant converts to it by itself, and a string variable does not.
+type markup string
+
+// writeHTML puts an escaped text in place of each %s, which must stand between tags or in a quoted attribute.
+func writeHTML(page *bytes.Buffer, format markup, texts ...string) {
+	escaped := make([]any, len(texts))
+	for i, text := range texts {
+		escaped[i] = html.EscapeString(text)
+	}
+	fmt.Fprintf(page, string(format), escaped...)
 }

@@ -97,7 +97,7 @@ func FuzzAnswersReply(f *testing.F) {
 
 func FuzzDescriptionReply(f *testing.F) {
 	for _, v := range idleServices(f) {
-		f.Add(must(json.Marshal(v.description)))
+		f.Add(must(json.Marshal(v.description.toJSON())))
 	}
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		d, err := parseDescription(reply)
@@ -120,7 +120,7 @@ func FuzzStatusAndErrorReplies(f *testing.F) {
 			shown += err.Error()
 		}
 		for _, site := range status.Sites {
-			shown += site.Name + site.Problem + string(status.Protocol)
+			shown += site.Name + site.Problem + status.Protocol
 		}
 		if shown == "" || strings.ContainsAny(shown, "\x1b\r\x00\u009b") {
 			t.Fatalf("a terminal would be sent %q", shown)

@@ -2,8 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -21,24 +19,15 @@ type service struct {
 	description
 }
 
-// A description tells a client how to read and send its queries.
-type description struct {
-	Federation *protocol.Federation `json:"federation"`
-	MaxRows    int                  `json:"max_rows"`
-	// SchemaTag changes whenever the form of rows or of results does.
-	SchemaTag string `json:"schema_tag"`
-}
-
 func newService(master *protocol.Master) *service {
 	f := master.Federation()
-	form, _ := json.Marshal([]any{f.Schema, f.Output, f.Quorum > 0}) // the master has marshalled these before
 	return &service{
 		master:      master,
 		sharer:      sharer{send: master.Classify},
 		layout:      newLayout(f.Schema),
 		speller:     newSpeller(f),
 		rowBytes:    rowBytes(f),
-		description: description{f, rowLimit(f), fmt.Sprintf("%.12x", sha256.Sum256(form))},
+		description: describe(f),
 	}
 }
 

@@ -45,7 +45,7 @@ func parseStatus(reply []byte) (status Status, err error) {
 	if len(status.Sites) == 0 {
 		return Status{}, strangeReply(errors.New("it lists no sites"))
 	}
-	status.Protocol = protocol.Protocol(printable(string(status.Protocol)))
+	status.Protocol = printable(status.Protocol)
 	for i := range status.Sites {
 		site := &status.Sites[i]
 		site.Name, site.Problem = printable(site.Name), printable(site.Problem)
@@ -53,10 +53,12 @@ func parseStatus(reply []byte) (status Status, err error) {
 	return status, nil
 }
 
-func parseDescription(reply []byte) (d description, err error) {
-	if err := json.Unmarshal(reply, &d); err != nil {
-		return d, strangeReply(err)
+func parseDescription(reply []byte) (description, error) {
+	var form descriptionJSON
+	if err := json.Unmarshal(reply, &form); err != nil {
+		return description{}, strangeReply(err)
 	}
+	d := form.description()
 	if d.Federation == nil || d.MaxRows < 1 {
 		return d, strangeReply(errors.New("it describes no federation"))
 	}

@@ -85,32 +85,13 @@ func (s *Server) follow(to route, w http.ResponseWriter, r *http.Request) error 
 	return to.handle(w, r)
 }
 
-// A Status says which federation a master serves, and whether it can answer.
-type Status struct {
-	protocol.Status
-	Master   protocol.ID       `json:"master"`
-	Protocol protocol.Protocol `json:"protocol"`
-	K        int               `json:"k"`
-	Quorum   int               `json:"quorum"`
-}
-
-// StatusOf returns a master's status at this moment.
-func StatusOf(master *protocol.Master) Status {
-	f := master.Federation()
-	status := Status{Status: master.Status(), Master: f.Master.ID, Protocol: f.Protocol, K: f.K, Quorum: f.Quorum}
-	for i, site := range status.Sites {
-		status.Sites[i].Problem = parameterNames.Replace(site.Problem)
-	}
-	return status
-}
-
 func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {
 	writeJSON(w, http.StatusOK, StatusOf(s.service.Load().master))
 	return nil
 }
 
 func (s *Server) describe(w http.ResponseWriter, _ *http.Request) error {
-	writeJSON(w, http.StatusOK, s.service.Load().description)
+	writeJSON(w, http.StatusOK, s.service.Load().description.toJSON())
 	return nil
 }
 

@@ -15,8 +15,7 @@ import (
 	"github.com/hushknn/hushknn/internal/disk"
 )
 
-// A directory is a [Store] on a file system. It does not use gocloud's fileblob, which syncs nothing, creates
-// exclusively only within one process, and lists a folder that it cannot read as empty.
+// A directory is a [Store] on a file system.
 type directory struct {
 	root string
 

@@ -1,12 +1,13 @@
 package store
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"path"
 	"strings"
@@ -16,9 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
-	"gocloud.dev/blob"
-	"gocloud.dev/blob/s3blob"
-	"gocloud.dev/gcerrors"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/hushknn/hushknn/internal/backoff"
 )
@@ -37,64 +36,60 @@ const (
 
 // A bucket is a [Store] in S3.
 type bucket struct {
-	*blob.Bucket
-	client       *s3.Client
-	name, prefix string
-	location     string
-	mostPages    int
+	client    *s3.Client
+	options   *s3Options
+	name      string
+	prefix    string // of every key: empty, or a folder and a slash
+	location  string
+	mostPages int
 }
 
 func openS3(ctx context.Context, u *url.URL) (Store, error) {
 	query := u.Query()
-	folder := strings.Trim(path.Join(u.Path, query.Get("prefix")), "/")
-	query.Del("prefix")
-	location := "s3://" + path.Join(u.Host, folder)
-	if endpoint, err := url.Parse(query.Get("endpoint")); err != nil || endpoint.User != nil {
+	endpoint, err := url.Parse(query.Get("endpoint"))
+	if err != nil || endpoint.User != nil {
 		return nil, errBadURL
-	} else if endpoint.Host != "" {
-		location += " at " + endpoint.Host
-		// Servers other than Amazon's seldom have a host name for each bucket.
-		if !query.Has("use_path_style") && !query.Has("s3ForcePathStyle") {
-			query.Set("use_path_style", "true")
-		}
 	}
-	// Everything fetched is authenticated, so the SDK's checksums would only cost time.
-	if !query.Has("response_checksum_validation") {
-		query.Set("response_checksum_validation", "when_required")
+	if u.Host == "" {
+		return nil, errors.New("the store's URL names no bucket; write s3://bucket/folder")
 	}
-	b := &bucket{name: u.Host, location: location, mostPages: mostListed / pageSize}
-	if err := b.open(ctx, query); err != nil {
-		return nil, fmt.Errorf("%s: %w", location, cmp.Or(errors.Unwrap(err), err)) // gocloud's own layer quotes the whole URL
-	}
+	folder := strings.Trim(path.Join(u.Path, query.Get("prefix")), "/")
+	b := &bucket{name: u.Host, location: "s3://" + path.Join(u.Host, folder), mostPages: mostListed / pageSize}
 	if folder != "" {
 		b.prefix = folder + "/"
-		b.Bucket = blob.PrefixedBucket(b.Bucket, b.prefix)
+	}
+	if endpoint.Host != "" {
+		b.location += " at " + endpoint.Host
+	}
+	b.options, err = parseS3Options(query)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", b.location, err)
+	}
+	b.client, err = b.options.newClient(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", b.location, err)
 	}
 	return b, nil
 }
 
-// open falls back on the region that servers assume when they have been given none.
-func (b *bucket) open(ctx context.Context, query url.Values) (err error) {
-	b.Bucket, err = new(s3blob.URLOpener).OpenBucketURL(ctx, &url.URL{Scheme: "s3", Host: b.name, RawQuery: query.Encode()})
-	if err != nil || !b.As(&b.client) || b.client.Options().Region != "" {
-		return err
-	}
-	b.Close()
-	query.Set("region", "us-east-1")
-	return b.open(ctx, query)
-}
+func (b *bucket) key(name string) *string { return new(b.prefix + name) }
 
 func (b *bucket) Location() string { return b.location }
 func (b *bucket) Readers() int     { return 32 }
+func (b *bucket) Close() error     { return nil }
 
 func (b *bucket) Get(ctx context.Context, name string, limit int, buf []byte) ([]byte, error) {
 	err := b.try(ctx, limit, func(ctx context.Context) error {
-		r, err := b.NewReader(ctx, name, nil)
+		object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(name)})
 		if err != nil {
 			return err
 		}
-		defer r.Close()
-		buf, err = read(r, r.Size(), limit, buf)
+		defer object.Body.Close()
+		size := int64(-1)
+		if object.ContentLength != nil {
+			size = *object.ContentLength
+		}
+		buf, err = read(object.Body, size, limit, buf)
 		return err
 	})
 	return buf, err
@@ -110,14 +105,25 @@ func (b *bucket) Commit(ctx context.Context, name string, data []byte) error {
 
 func (b *bucket) write(ctx context.Context, name string, data []byte, ifAbsent bool) error {
 	return b.try(ctx, len(data), func(ctx context.Context) error {
-		return b.WriteAll(ctx, name, data, &blob.WriterOptions{ContentType: "application/octet-stream", IfNotExist: ifAbsent})
+		request := &s3.PutObjectInput{
+			Bucket:               &b.name,
+			Key:                  b.key(name),
+			Body:                 bytes.NewReader(data),
+			ContentType:          new("application/octet-stream"),
+			ServerSideEncryption: b.options.encryption,
+			SSEKMSKeyId:          optional(b.options.kmsKeyID),
+		}
+		if ifAbsent {
+			request.IfNoneMatch = new("*")
+		}
+		_, err := b.client.PutObject(ctx, request)
+		return err
 	})
 }
 
-// List uses the SDK's client, because gocloud's listing panics if the server leaves a field out.
 func (b *bucket) List(ctx context.Context, folder string) ([]string, error) {
 	var names []string
-	request := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: new(b.prefix + folder + "/"), MaxKeys: new(int32(pageSize))}
+	request := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: b.key(folder + "/"), MaxKeys: new(int32(pageSize))}
 	for range b.mostPages {
 		var page *s3.ListObjectsV2Output
 		err := b.try(ctx, 0, func(ctx context.Context) (err error) {
@@ -132,7 +138,8 @@ func (b *bucket) List(ctx context.Context, folder string) ([]string, error) {
 				names = append(names, name)
 			}
 		}
-		if request.ContinuationToken = page.NextContinuationToken; aws.ToString(request.ContinuationToken) == "" {
+		request.ContinuationToken = page.NextContinuationToken
+		if aws.ToString(request.ContinuationToken) == "" {
 			return names, nil
 		}
 		if len(names) > mostListed {
@@ -143,7 +150,10 @@ func (b *bucket) List(ctx context.Context, folder string) ([]string, error) {
 }
 
 func (b *bucket) Delete(ctx context.Context, name string) error {
-	err := b.try(ctx, 0, func(ctx context.Context) error { return b.Bucket.Delete(ctx, name) })
+	err := b.try(ctx, 0, func(ctx context.Context) error {
+		_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(name)})
+		return err
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -163,9 +173,9 @@ func (b *bucket) try(ctx context.Context, size int, request func(context.Context
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case gcerrors.Code(err) == gcerrors.NotFound:
+		case isAbsent(err):
 			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrNotExist, plain(err))
-		case gcerrors.Code(err) == gcerrors.FailedPrecondition:
+		case errorCode(err) == "PreconditionFailed":
 			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrExist, plain(err))
 		case attempt == attempts || !mayPass(err):
 			return fmt.Errorf("%s: %w", b.location, plain(err))
@@ -184,9 +194,27 @@ func plain(err error) error {
 	return err
 }
 
+// errorCode returns the server's name for a failure, or "" if it gave none.
+func errorCode(err error) string {
+	if reply, ok := errors.AsType[smithy.APIError](err); ok {
+		return reply.ErrorCode()
+	}
+	return ""
+}
+
+func isAbsent(err error) bool {
+	switch errorCode(err) {
+	case "NoSuchBucket", "NoSuchKey", "NotFound", "ObjectNotInActiveTierError":
+		return true
+	case "": // the reply's body, if there was one, could not be read
+		reply, replied := errors.AsType[*smithyhttp.ResponseError](err)
+		return replied && reply.HTTPStatusCode() == http.StatusNotFound
+	}
+	return false
+}
+
 func mayPass(err error) bool {
-	reply, replied := errors.AsType[smithy.APIError](err)
 	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded) ||
-		replied && reply.ErrorCode() == "ConditionalRequestConflict" ||
+		errorCode(err) == "ConditionalRequestConflict" ||
 		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }

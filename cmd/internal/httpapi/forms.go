@@ -1,0 +1,157 @@
+package httpapi
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/hushknn/hushknn/cmd/internal/schemajson"
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// The JSON types in this file are the replies of /v1/status and /v1/federation. They repeat the fields of package
+// protocol's types so that a change to those cannot change the API.
+
+// A Status says which federation a master serves, and whether it can answer.
+type Status struct {
+	Ready    bool         `json:"ready"` // enough sites are connected
+	Sites    []SiteStatus `json:"sites"`
+	Master   protocol.ID  `json:"master"`
+	Protocol string       `json:"protocol"`
+	K        int          `json:"k"`
+	Quorum   int          `json:"quorum"`
+}
+
+// A SiteStatus says whether all of a site's slaves are connected, and since when that has been so.
+type SiteStatus struct {
+	Name      string    `json:"name"`
+	Connected bool      `json:"connected"`
+	Since     time.Time `json:"since"`
+	Problem   string    `json:"problem,omitempty"`
+}
+
+// StatusOf returns a master's status at this moment.
+func StatusOf(master *protocol.Master) Status { return newStatus(master.Federation(), master.Status()) }
+
+func newStatus(f *protocol.Federation, now protocol.Status) Status {
+	status := Status{Ready: now.Ready, Master: f.Master.ID, Protocol: string(f.Protocol), K: f.K, Quorum: f.Quorum}
+	for _, site := range now.Sites {
+		status.Sites = append(status.Sites, SiteStatus{
+			Name:      site.Name,
+			Connected: site.Connected,
+			Since:     site.Since,
+			Problem:   parameterNames.Replace(site.Problem),
+		})
+	}
+	return status
+}
+
+// A description tells a client how to read and send its queries.
+type description struct {
+	Federation *protocol.Federation
+	MaxRows    int
+	// SchemaTag changes whenever the form of rows or of results does.
+	SchemaTag string
+}
+
+func describe(f *protocol.Federation) description {
+	form, _ := json.Marshal([]any{schemajson.New(f.Schema), f.Output, f.Quorum > 0}) // a valid schema has no NaN to fail on
+	return description{Federation: f, MaxRows: rowLimit(f), SchemaTag: fmt.Sprintf("%.12x", sha256.Sum256(form))}
+}
+
+type descriptionJSON struct {
+	Federation *federationJSON `json:"federation"`
+	MaxRows    int             `json:"max_rows"`
+	SchemaTag  string          `json:"schema_tag"`
+}
+
+type federationJSON struct {
+	Protocol   string             `json:"protocol"`
+	Cipher     string             `json:"cipher"`
+	K          int                `json:"k"`
+	Metric     knn.Metric         `json:"metric"`
+	Scale      string             `json:"scale"`
+	Output     string             `json:"output"`
+	Weights    string             `json:"weights"`
+	Group      int                `json:"group"`
+	LabelLimit float64            `json:"label_limit"`
+	Quorum     int                `json:"quorum"`
+	Budget     int                `json:"budget"`
+	Calibrate  bool               `json:"calibrate"`
+	Rankers    []string           `json:"rankers"`
+	Master     endpointJSON       `json:"master"`
+	Sites      []siteJSON         `json:"sites"`
+	Schema     *schemajson.Schema `json:"schema"`
+}
+
+type endpointJSON struct {
+	ID        protocol.ID `json:"id"`
+	Addresses []string    `json:"addresses"`
+}
+
+type siteJSON struct {
+	Name      string        `json:"name"`
+	IDs       []protocol.ID `json:"ids"`
+	RanksOnly bool          `json:"ranks_only,omitempty"`
+}
+
+func (d description) toJSON() descriptionJSON {
+	f := d.Federation
+	form := &federationJSON{
+		Protocol:   string(f.Protocol),
+		Cipher:     string(f.Cipher),
+		K:          f.K,
+		Metric:     f.Metric,
+		Scale:      string(f.Scale),
+		Output:     string(f.Output),
+		Weights:    string(f.Weights),
+		Group:      f.Group,
+		LabelLimit: f.LabelLimit,
+		Quorum:     f.Quorum,
+		Budget:     f.Budget,
+		Calibrate:  f.Calibrate,
+		Rankers:    f.Rankers,
+		Master:     endpointJSON{ID: f.Master.ID, Addresses: f.Master.Addresses},
+		Schema:     schemajson.New(f.Schema),
+	}
+	for _, site := range f.Sites {
+		form.Sites = append(form.Sites, siteJSON{Name: site.Name, IDs: site.Slaves, RanksOnly: site.RanksOnly})
+	}
+	return descriptionJSON{Federation: form, MaxRows: d.MaxRows, SchemaTag: d.SchemaTag}
+}
+
+// description returns what a reply says, which has yet to be validated.
+func (d descriptionJSON) description() description {
+	return description{Federation: d.Federation.federation(), MaxRows: d.MaxRows, SchemaTag: d.SchemaTag}
+}
+
+func (form *federationJSON) federation() *protocol.Federation {
+	if form == nil {
+		return nil
+	}
+	f := &protocol.Federation{
+		Settings: protocol.Settings{
+			Protocol:   protocol.Protocol(form.Protocol),
+			Cipher:     protocol.Cipher(form.Cipher),
+			K:          form.K,
+			Metric:     form.Metric,
+			Scale:      protocol.Scale(form.Scale),
+			Output:     protocol.Output(form.Output),
+			Weights:    protocol.Weights(form.Weights),
+			Group:      form.Group,
+			LabelLimit: form.LabelLimit,
+			Quorum:     form.Quorum,
+			Budget:     form.Budget,
+			Calibrate:  form.Calibrate,
+		},
+		Rankers: form.Rankers,
+		Master:  protocol.Endpoint{ID: form.Master.ID, Addresses: form.Master.Addresses},
+		Schema:  form.Schema.Table(),
+	}
+	for _, site := range form.Sites {
+		f.Sites = append(f.Sites, protocol.Site{Name: site.Name, Slaves: site.IDs, RanksOnly: site.RanksOnly})
+	}
+	return f
+}
