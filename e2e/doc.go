@@ -10,6 +10,11 @@
 //	containers  the same on Docker containers
 //	systemd     the units in docs/deploy.md, under systemd-analyze
 //
+// One more suite stays on loopback, and skips where there is no git history:
+//
+//	release     the first release, built from git, beside the current code
+//
 // HUSHKNN_FAULTS sets the number of faults, and HUSHKNN_SEED their sequence.
-// The script .ci/e2e installs the tools and runs every suite.
+// The script .ci/e2e installs the tools and runs the first five suites, and .ci/run
+// runs it and the last.
 package e2e

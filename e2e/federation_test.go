@@ -34,6 +34,7 @@ type federation struct {
 	t                  *testing.T
 	dir, file, address string
 	random             *rand.Rand
+	program            func(t *testing.T, name string) string // finds the command that sets a party up
 	master             *party
 	slaves             []*party
 }
@@ -41,7 +42,11 @@ type federation struct {
 // newFederation makes keys and rows, and starts nothing. A site that is named
 // twice has two slaves.
 func newFederation(t *testing.T, sites ...string) *federation {
-	f := &federation{t: t, dir: t.TempDir(), address: freeAddress(t), random: rand.New(rand.NewPCG(1, 2))}
+	return newFederationOf(t, binary, sites...)
+}
+
+func newFederationOf(t *testing.T, program func(*testing.T, string) string, sites ...string) *federation {
+	f := &federation{t: t, program: program, dir: t.TempDir(), address: freeAddress(t), random: rand.New(rand.NewPCG(1, 2))}
 	f.file = f.path("federation.toml")
 	writeFile(t, f.path("sample.csv"), dataCSV(randomRows(f.random, 50)))
 	f.master = f.newParty("master", "master", "--http")
@@ -56,7 +61,7 @@ func (f *federation) path(name string) string { return filepath.Join(f.dir, name
 func (f *federation) newParty(name, program, httpFlag string) *party {
 	address := freeAddress(f.t)
 	p := &party{name: name, key: f.path(name + ".key"), on: here{}, url: "http://" + address, ctx: f.t.Context()}
-	program = binary(f.t, program)
+	program = f.program(f.t, program)
 	p.id = run(f.t, program, "keygen", "--key", p.key)
 	p.command = []string{program, "serve", httpFlag, address, "--federation", f.file, "--key", p.key}
 	p.client = &http.Client{Timeout: patience, Transport: &http.Transport{
@@ -88,7 +93,12 @@ func (f *federation) parties() []*party { return append([]*party{f.master}, f.sl
 // rows as they are, so that answers can be held to a plain kNN.
 func (f *federation) agree(flags ...string) {
 	f.t.Helper()
-	args := []string{"init", "--key", f.master.key, "--address", f.address, "--sample", f.path("sample.csv"), "--label", "tree", "--scale", "none", "--group", "1"}
+	f.writeFederationFile(append([]string{"--group", "1"}, flags...)...)
+}
+
+func (f *federation) writeFederationFile(flags ...string) {
+	f.t.Helper()
+	args := []string{"init", "--key", f.master.key, "--address", f.address, "--sample", f.path("sample.csv"), "--label", "tree", "--scale", "none"}
 	for i, slave := range f.slaves {
 		if i > 0 && slave.site == f.slaves[i-1].site {
 			args[len(args)-1] += "," + slave.id
@@ -99,7 +109,7 @@ func (f *federation) agree(flags ...string) {
 	if len(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg != "--site" })) == 2 && !slices.Contains(flags, "--protocol") {
 		args = append(args, "--master-ranks")
 	}
-	writeFile(f.t, f.file, run(f.t, binary(f.t, "master"), append(args, flags...)...))
+	writeFile(f.t, f.file, run(f.t, f.program(f.t, "master"), append(args, flags...)...))
 }
 
 // start runs the parties' serve commands.
@@ -114,6 +124,11 @@ func (f *federation) start(parties ...*party) {
 func (f *federation) launch(flags ...string) {
 	f.t.Helper()
 	f.agree(flags...)
+	f.startAndConnect()
+}
+
+func (f *federation) startAndConnect() {
+	f.t.Helper()
 	f.start(f.parties()...)
 	eventually(f.t, f.connected)
 }

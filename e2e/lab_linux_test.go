@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -19,9 +18,7 @@ import (
 // suite skips the test unless HUSHKNN_E2E names it. Once asked for, it must run.
 func suite(t *testing.T, name string, tools ...string) {
 	t.Helper()
-	if !slices.Contains(strings.Split(os.Getenv("HUSHKNN_E2E"), ","), name) {
-		t.Skipf("set HUSHKNN_E2E=%s to run this", name)
-	}
+	skipUnlessAskedFor(t, name)
 	if os.Geteuid() != 0 {
 		t.Fatal("network namespaces need root")
 	}

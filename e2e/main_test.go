@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 
 var buildOnce = sync.OnceValue(func() error {
 	// The test cache does not see what the compiler reads, so show it the sources.
-	for _, dir := range []string{"cmd", "ecdh", "internal", "knn", "protocol", "table", "vault"} {
+	for _, dir := range []string{"cmd", "ecdh", "imaging", "internal", "knn", "protocol", "table", "vault"} {
 		if err := filepath.WalkDir("../"+dir, func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			return err
 		}
@@ -59,6 +60,14 @@ func binary(t *testing.T, name string) string {
 	t.Helper()
 	check(t, buildOnce())
 	return filepath.Join(binDir, name)
+}
+
+// skipUnlessAskedFor skips the test unless HUSHKNN_E2E names its suite.
+func skipUnlessAskedFor(t *testing.T, name string) {
+	t.Helper()
+	if !slices.Contains(strings.Split(os.Getenv("HUSHKNN_E2E"), ","), name) {
+		t.Skipf("set HUSHKNN_E2E=%s to run this", name)
+	}
 }
 
 func check(t *testing.T, err error) {

@@ -1,0 +1,339 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"image"
+	"image/png"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// releaseCommit is the first release.
+const releaseCommit = "8da29fff1fe90d61892473422c2b2693fa06b9ee"
+
+var buildReleaseOnce = sync.OnceValue(func() error {
+	source := filepath.Join(binDir, "release-source")
+	archive := source + ".tar"
+	if err := os.Mkdir(source, 0o777); err != nil {
+		return err
+	}
+	for _, args := range [][]string{
+		{"git", "-C", "..", "archive", "-o", archive, releaseCommit},
+		{"tar", "-xf", archive, "-C", source},
+		{"go", "-C", source, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(binDir, "release") + "/", "./cmd/..."},
+	} {
+		cmd := exec.Command(args[0], args[1:]...)
+		output, err := cmd.CombinedOutput()
+		if err != nil {
+			return fmt.Errorf("%s: %w\n%s", cmd, err, output)
+		}
+	}
+	return nil
+})
+
+// released returns the path of a command of the first release.
+func released(t *testing.T, name string) string {
+	t.Helper()
+	check(t, buildReleaseOnce())
+	return filepath.Join(binDir, "release", name)
+}
+
+// needRelease skips the test unless it is asked for and the release's source is at hand.
+func needRelease(t *testing.T) {
+	t.Helper()
+	skipUnlessAskedFor(t, "release")
+	if err := exec.Command("git", "-C", "..", "cat-file", "-e", releaseCommit+":go.mod").Run(); err != nil {
+		t.Skipf("there is no git history with the release in it: %v", err)
+	}
+	t.Parallel()
+}
+
+// newReleasedFederation has the release make the keys and the file of three sites. Its parties run the release until
+// they are upgraded.
+func newReleasedFederation(t *testing.T, flags ...string) *federation {
+	f := newFederationOf(t, released, "north", "south", "west")
+	f.writeFederationFile(flags...)
+	return f
+}
+
+// upgrade makes parties run the current code from their next start.
+func (f *federation) upgrade(parties ...*party) {
+	for _, p := range parties {
+		p.command[0] = binary(f.t, filepath.Base(p.command[0]))
+	}
+}
+
+func (f *federation) stopAll() {
+	f.t.Helper()
+	for _, p := range f.parties() {
+		p.stop()
+	}
+}
+
+// served returns the master's account of its federation file.
+func (f *federation) served() string {
+	f.t.Helper()
+	reply, err := f.master.get("/v1/federation")
+	check(f.t, err)
+	var description struct{ Federation json.RawMessage }
+	check(f.t, json.Unmarshal([]byte(reply), &description))
+	return string(description.Federation)
+}
+
+// wantAllOf fails unless a JSON document has all that an earlier one had. Its objects may have further members.
+func wantAllOf(t *testing.T, earlier, now string) {
+	t.Helper()
+	var before, after any
+	check(t, json.Unmarshal([]byte(earlier), &before))
+	check(t, json.Unmarshal([]byte(now), &after))
+	if !includes(after, before) {
+		t.Errorf("the release gave\n%s\nand the current code\n%s", earlier, now)
+	}
+}
+
+func includes(whole, part any) bool {
+	switch part := part.(type) {
+	case map[string]any:
+		members, _ := whole.(map[string]any)
+		for name, member := range part {
+			if !includes(members[name], member) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		elements, _ := whole.([]any)
+		return slices.EqualFunc(elements, part, includes)
+	}
+	return reflect.DeepEqual(whole, part)
+}
+
+func TestReleasedKeysFilesAndStateOpen(t *testing.T) {
+	needRelease(t)
+	for _, c := range []struct {
+		name     string
+		protocol string
+		addition string // to the file, at the upgrade
+		exact    bool   // whether sites then serve their rows as they are
+	}{
+		{name: "topk", protocol: "topk", exact: true},
+		{name: "blind", protocol: "blind"},
+		{name: "blind with group 1", protocol: "blind", addition: "group = 1\n", exact: true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			const budget, spent = 50, 30
+			day := time.Now().UTC().YearDay()
+			f := newReleasedFederation(t, "--protocol", c.protocol, "--budget", fmt.Sprint(budget))
+			f.startAndConnect()
+			check(t, f.ask(spent))
+			description := f.served()
+			f.stopAll()
+			auditLog := func(slave *party) string { return readFile(t, filepath.Join(slave.key+".state", "audit.jsonl")) }
+			audits := map[*party]string{}
+			for _, slave := range f.slaves {
+				audits[slave] = auditLog(slave)
+				mentions(t, audits[slave], fmt.Sprintf(`"queries":%d`, spent))
+			}
+
+			f.upgrade(f.parties()...)
+			for _, p := range f.parties() {
+				if id := run(t, p.command[0], "id", "--key", p.key); id != p.id {
+					t.Errorf("%s had the ID %s, and now has %s", p.name, p.id, id)
+				}
+			}
+			writeFile(t, f.file, c.addition+readFile(t, f.file))
+			f.startAndConnect()
+			wantAllOf(t, description, f.served())
+
+			// What the release charged still counts: the rest of the budget can be spent, and no more.
+			if c.exact {
+				check(t, f.ask(budget-spent))
+			} else {
+				_, err := f.master.classify(randomRows(f.random, budget-spent))
+				check(t, err)
+			}
+			_, err := f.master.classify(randomRows(f.random, 1))
+			if time.Now().UTC().YearDay() == day { // or the budget has renewed
+				mentions(t, err, "budget")
+			}
+			f.stopAll()
+			for slave, before := range audits {
+				added, kept := strings.CutPrefix(auditLog(slave), before)
+				if !kept {
+					t.Errorf("%s's audit log lost the release's lines", slave.name)
+				}
+				mentions(t, added, fmt.Sprintf(`"queries":%d`, budget-spent))
+			}
+		})
+	}
+}
+
+// A vaultCase is a kind of rows, with the files that it needs written in a folder.
+type vaultCase struct {
+	build    []string // flags
+	batches  [3]string
+	deleted  []string // ids from the first two batches
+	queries  string
+	export   string // a name for --out
+	labelled bool
+}
+
+func TestReleasedVaultsOpen(t *testing.T) {
+	needRelease(t)
+	for name, prepare := range map[string]func(*testing.T, string) vaultCase{"table": tableCase, "vectors": vectorCase, "images": imageCase} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			c := prepare(t, dir)
+			key := filepath.Join(dir, "vault.key")
+			old := released(t, "vault")
+			current := binary(t, "vault")
+			vault := func(program, subcommand string, args ...string) string {
+				t.Helper()
+				return run(t, program, append([]string{subcommand, "--key", key, "--store", filepath.Join(dir, "store")}, args...)...)
+			}
+			exported := func(program string) map[string]string {
+				out := t.TempDir()
+				vault(program, "export", "--out", filepath.Join(out, c.export))
+				return filesIn(t, out)
+			}
+			wantTheSameFromBoth := func() {
+				t.Helper()
+				commands := [][]string{{"verify"}, {"search", c.queries}, {"search", "--exact", c.queries}}
+				if c.labelled {
+					commands = append(commands, []string{"classify", "-k", "3", c.queries})
+				}
+				for _, args := range commands {
+					want := vault(old, args[0], args[1:]...)
+					if got := vault(current, args[0], args[1:]...); got != want {
+						t.Errorf("%v: the release gave\n%s\nand the current code\n%s", args, want, got)
+					}
+				}
+				wantAllOf(t, vault(old, "info", "--json"), vault(current, "info", "--json"))
+				want := exported(old)
+				if len(want) == 0 || !maps.Equal(exported(current), want) {
+					t.Errorf("the current code does not export the release's %d files", len(want))
+				}
+			}
+
+			run(t, old, "keygen", "--key", key)
+			vault(old, "build", append(c.build, c.batches[0])...)
+			vault(old, "add", c.batches[1])
+			vault(old, "delete", c.deleted...)
+			mentions(t, vault(current, "info", "--json"), `"version": 3`, `"segments": 2`, fmt.Sprintf(`"deleted": %d`, len(c.deleted)))
+			wantTheSameFromBoth()
+
+			// The current code can go on writing, and the format is still one that the release reads.
+			before := exported(current)
+			vault(current, "compact")
+			if !maps.Equal(exported(current), before) {
+				t.Error("compacting changed the rows")
+			}
+			vault(current, "add", c.batches[2])
+			wantTheSameFromBoth()
+		})
+	}
+}
+
+// filesIn returns the contents of every file under a folder, by name.
+func filesIn(t *testing.T, dir string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[name] = readFile(t, filepath.Join(dir, name))
+		}
+		return err
+	}))
+	return files
+}
+
+func tableCase(t *testing.T, dir string) vaultCase {
+	random := rand.New(rand.NewPCG(1, 2))
+	var serial int
+	rows := func(name string, n int) string {
+		var text strings.Builder
+		text.WriteString("name,height,born,town,smoker,tree\n")
+		for range n {
+			height := fmt.Sprintf("%.2f", 1.4+random.Float64()/2)
+			if serial%17 == 5 {
+				height = ""
+			}
+			fmt.Fprintf(&text, "p%d,%s,%d-03-%02d,%s,%t,%s\n", serial, height, 1950+random.IntN(50), 1+random.IntN(28),
+				[]string{"Zürich", "Oslo", "Lima"}[random.IntN(3)], random.IntN(2) == 0, classes[random.IntN(len(classes))])
+			serial++
+		}
+		return writeFile(t, filepath.Join(dir, name), text.String())
+	}
+	return vaultCase{
+		build:    []string{"--label", "tree", "--id", "name"},
+		batches:  [3]string{rows("first.csv", 300), rows("second.csv", 40), rows("third.csv", 10)},
+		deleted:  []string{"p7", "p310"},
+		queries:  rows("queries.csv", 20),
+		export:   "rows.csv",
+		labelled: true,
+	}
+}
+
+// vectorCase has enough rows to be partitioned.
+func vectorCase(t *testing.T, dir string) vaultCase {
+	const dimensions = 8
+	random := rand.New(rand.NewPCG(1, 2))
+	vectors := func(name string, n int) string {
+		var file []byte
+		for range n {
+			file = append(file, dimensions, 0, 0, 0)
+			for range dimensions {
+				file = append(file, byte(random.Uint32()))
+			}
+		}
+		return writeFile(t, filepath.Join(dir, name), string(file))
+	}
+	return vaultCase{
+		batches: [3]string{vectors("first.bvecs", 20_000), vectors("second.bvecs", 100), vectors("third.bvecs", 10)},
+		deleted: []string{"3", "20050"},
+		queries: vectors("queries.bvecs", 20),
+		export:  "rows.npy",
+	}
+}
+
+func imageCase(t *testing.T, dir string) vaultCase {
+	random := rand.NewChaCha8([32]byte{})
+	pictures := func(name string, n int) string {
+		for i := range n {
+			picture := image.NewRGBA(image.Rect(0, 0, 48, 48))
+			_, _ = random.Read(picture.Pix)
+			for alpha := 3; alpha < len(picture.Pix); alpha += 4 {
+				picture.Pix[alpha] = 255
+			}
+			var file bytes.Buffer
+			check(t, png.Encode(&file, picture))
+			folder := filepath.Join(dir, name, classes[i%2])
+			check(t, os.MkdirAll(folder, 0o777))
+			writeFile(t, filepath.Join(folder, fmt.Sprint(name, i, ".png")), file.String())
+		}
+		return filepath.Join(dir, name)
+	}
+	return vaultCase{
+		batches:  [3]string{pictures("first", 8), pictures("second", 4), pictures("third", 2)},
+		deleted:  []string{"ash/first0.png", "birch/second1.png"},
+		queries:  pictures("queries", 3),
+		export:   "images",
+		labelled: true,
+	}
+}
