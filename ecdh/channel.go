@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"fmt"
 )
 
 // Overhead is how many bytes sealing adds to a message.
@@ -34,9 +35,8 @@ const (
 // Seal, Open and Export may run at the same time as each other, but Seal and
 // Open each serve one goroutine at a time.
 type Channel struct {
-	send, receive direction
+	send, receive Stream
 	exporter      [32]byte
-	broken        bool
 }
 
 // NewChannel derives a channel from a secret that the two ends already share.
@@ -55,25 +55,11 @@ func NewChannel(secret *[32]byte, role Role, context []byte) *Channel {
 }
 
 // Seal appends the sealed message to dst. To seal in place, pass message[:0].
-func (c *Channel) Seal(dst, message []byte) []byte {
-	defer c.send.advance(len(message))
-	return c.send.aead.Seal(dst, c.send.nonce[:], message, nil)
-}
+func (c *Channel) Seal(dst, message []byte) []byte { return c.send.Seal(dst, message, nil) }
 
 // Open appends the peer's next message to dst. After one ErrOpen it opens
 // nothing more.
-func (c *Channel) Open(dst, sealed []byte) ([]byte, error) {
-	if c.broken {
-		return nil, ErrOpen
-	}
-	message, err := c.receive.aead.Open(dst, c.receive.nonce[:], sealed, nil)
-	if err != nil {
-		c.broken = true
-		return nil, ErrOpen
-	}
-	c.receive.advance(len(sealed) - Overhead)
-	return message, nil
-}
+func (c *Channel) Open(dst, sealed []byte) ([]byte, error) { return c.receive.Open(dst, sealed, nil) }
 
 // Export returns a seed that only the two ends can compute. Seeds for
 // different contexts are independent of each other and of the sealing keys.
@@ -81,23 +67,53 @@ func (c *Channel) Export(context []byte) [32]byte {
 	return derive(&c.exporter, "export", context)
 }
 
-// A direction numbers the messages that go one way. The number is the nonce.
-type direction struct {
-	key   [32]byte
-	aead  cipher.AEAD
-	nonce [12]byte
-	used  uint64 // bytes under this key
+// A Stream seals the messages that go one way, or opens them, in order and on one goroutine at a time.
+// A message's number is its nonce.
+type Stream struct {
+	key    [32]byte
+	aead   cipher.AEAD
+	nonce  [12]byte
+	used   uint64 // bytes under this key
+	broken bool
 }
 
-func (d *direction) setKey(key [32]byte) {
-	*d = direction{key: key, aead: must(cipher.NewGCM(must(aes.NewCipher(key[:]))))}
+// Seal appends the sealed message to dst. To seal in place, pass message[:0]. The header is not sent, but the message
+// opens only with the same one.
+func (s *Stream) Seal(dst, message, header []byte) []byte {
+	defer s.advance(len(message))
+	return s.aead.Seal(dst, s.nonce[:], message, header)
 }
 
-func (d *direction) advance(length int) {
-	counter := d.nonce[4:]
+// Open appends the next message to dst. After one ErrOpen it opens nothing more.
+func (s *Stream) Open(dst, sealed, header []byte) ([]byte, error) {
+	if s.broken {
+		return nil, ErrOpen
+	}
+	message, err := s.aead.Open(dst, s.nonce[:], sealed, header)
+	if err != nil {
+		s.broken = true
+		return nil, ErrOpen
+	}
+	s.advance(len(sealed) - Overhead)
+	return message, nil
+}
+
+// Format keeps the key out of logs.
+func (Stream) Format(f fmt.State, _ rune) { fmt.Fprint(f, "ecdh.Stream") }
+
+// Format keeps the keys out of logs.
+func (Channel) Format(f fmt.State, _ rune) { fmt.Fprint(f, "ecdh.Channel") }
+
+func (s *Stream) setKey(key [32]byte) {
+	*s = Stream{key: key, aead: must(cipher.NewGCM(must(aes.NewCipher(key[:]))))}
+}
+
+func (s *Stream) advance(length int) {
+	counter := s.nonce[4:]
 	binary.BigEndian.PutUint64(counter, binary.BigEndian.Uint64(counter)+1)
-	if d.used += uint64(length) + Overhead; d.used >= rekeyAfter {
-		d.setKey(derive(&d.key, "next", nil))
+	s.used += uint64(length) + Overhead
+	if s.used >= rekeyAfter {
+		s.setKey(derive(&s.key, "next", nil))
 	}
 }
 

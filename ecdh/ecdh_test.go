@@ -49,9 +49,10 @@ func TestRFC7748(t *testing.T) {
 		},
 	} {
 		k := keyFrom(v.secret)
-		if got, err := k.shared(unhex(v.theirs)); err != nil || *got != unhex(v.want) {
+		if got, _, err := k.exchange(unhex(v.theirs), Initiator, nil); err != nil || *got != unhex(v.want) {
 			t.Errorf("shared secret = %x, %v; want %s", got, err, v.want)
 		}
+		must(k.Agree(unhex(v.theirs), Initiator, nil))
 		if k.secret != (x25519.Key{}) {
 			t.Error("the spent key was not wiped")
 		}
@@ -118,6 +119,36 @@ func TestExport(t *testing.T) {
 	}
 	if seed == ours.Export([]byte("2")) || seed == stranger.Export([]byte("1")) {
 		t.Error("a seed repeats")
+	}
+}
+
+func TestOneKeySharesASecretWithEachPeer(t *testing.T) {
+	a, b, c := GenerateKey(), GenerateKey(), GenerateKey()
+	ab := must(a.Share(b.Public(), Initiator, []byte("terms")))
+	ba := must(b.Share(a.Public(), Responder, []byte("terms")))
+	if ab.Seed([]byte("1")) != ba.Seed([]byte("1")) {
+		t.Error("the two ends have different seeds")
+	}
+	seeds := map[[32]byte]bool{
+		ab.Seed([]byte("1")):       true,
+		ab.Seed([]byte("2")):       true,
+		ab.Stream([]byte("1")).key: true,
+		must(a.Share(c.Public(), Initiator, []byte("terms"))).Seed([]byte("1")): true,
+		must(a.Share(b.Public(), Initiator, []byte("other"))).Seed([]byte("1")): true,
+	}
+	if len(seeds) != 5 {
+		t.Errorf("five derivations gave %d values", len(seeds))
+	}
+
+	sealed := ab.Stream([]byte("1")).Seal(nil, []byte("message"), []byte("header"))
+	if opened, err := ba.Stream([]byte("1")).Open(nil, sealed, []byte("header")); err != nil || string(opened) != "message" {
+		t.Errorf("opened %q, %v", opened, err)
+	}
+	if _, err := ba.Stream([]byte("1")).Open(nil, sealed, []byte("another")); !errors.Is(err, ErrOpen) {
+		t.Errorf("under another header: %v", err)
+	}
+	if _, err := ba.Stream([]byte("2")).Open(nil, sealed, []byte("header")); !errors.Is(err, ErrOpen) {
+		t.Errorf("under another context: %v", err)
 	}
 }
 

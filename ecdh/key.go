@@ -56,29 +56,44 @@ func (k PrivateKey) Format(f fmt.State, _ rune) { fmt.Fprint(f, k.String()) }
 // take opposite roles and pass the same context, which should name both parties
 // and what they have agreed on. Agree wipes the key, and panics if called again.
 func (k *PrivateKey) Agree(theirs PublicKey, role Role, context []byte) (*Channel, error) {
-	secret, err := k.shared(theirs)
+	defer k.Wipe()
+	raw, transcript, err := k.exchange(theirs, role, context)
 	if err != nil {
 		return nil, err
 	}
-	defer clear(secret[:])
-
-	first, second := k.Public(), theirs
-	if role == Responder {
-		first, second = second, first
-	}
-	return NewChannel(secret, role, slices.Concat(first[:], second[:], context)), nil
+	defer clear(raw[:])
+	return NewChannel(raw, role, transcript), nil
 }
 
-func (k *PrivateKey) shared(theirs PublicKey) (*[32]byte, error) {
+// exchange returns the X25519 result, and what a key derived from it is bound to.
+func (k *PrivateKey) exchange(theirs PublicKey, role Role, context []byte) (raw *[32]byte, transcript []byte, err error) {
 	if k.spent {
-		panic("ecdh: private key used twice")
+		panic("ecdh: private key used after it was wiped")
 	}
-	k.spent = true
-	defer clear(k.secret[:])
+	raw = new([32]byte)
+	if !x25519.Shared((*x25519.Key)(raw), &k.secret, (*x25519.Key)(&theirs)) {
+		return nil, nil, ErrLowOrder
+	}
+	ours := k.Public()
+	if role == Responder {
+		return raw, slices.Concat(theirs[:], ours[:], context), nil
+	}
+	return raw, slices.Concat(ours[:], theirs[:], context), nil
+}
 
-	secret := new([32]byte)
-	if !x25519.Shared((*x25519.Key)(secret), &k.secret, (*x25519.Key)(&theirs)) {
-		return nil, ErrLowOrder
+// Share derives a secret in common with the holder of theirs, as [PrivateKey.Agree] derives a channel. It leaves the key
+// as it is, so one key can serve several peers. Call [PrivateKey.Wipe] when there will be no more.
+func (k *PrivateKey) Share(theirs PublicKey, role Role, context []byte) (*Secret, error) {
+	raw, transcript, err := k.exchange(theirs, role, context)
+	if err != nil {
+		return nil, err
 	}
-	return secret, nil
+	defer clear(raw[:])
+	return NewSecret(raw, transcript), nil
+}
+
+// Wipe erases the key. Any later use of it panics.
+func (k *PrivateKey) Wipe() {
+	k.spent = true
+	clear(k.secret[:])
 }

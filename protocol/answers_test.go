@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -98,7 +99,7 @@ func tryRandomRows(t *testing.T, r *rig, random *rand.Rand, most, queries int) {
 
 func TestAnswersMeetTheDefinition(t *testing.T) {
 	for seed := range uint64(20) {
-		for _, p := range []Protocol{DMin, TopK, Blind} {
+		for _, p := range protocolNames() {
 			t.Run(fmt.Sprint(p, seed), func(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, 0))
 				slaves := make([]int, 1+seed%5)
@@ -128,7 +129,7 @@ func TestTheLargestBlindFederation(t *testing.T) {
 }
 
 func TestTooFewRows(t *testing.T) {
-	for _, p := range []Protocol{DMin, TopK, Blind} {
+	for _, p := range protocolNames() {
 		for sites := 1; sites <= 3; sites++ {
 			r := newRig(t, p, slices.Repeat([]int{1}, sites)...)
 			r.K = sites + 1
@@ -155,7 +156,7 @@ func TestEveryCipherGivesTheSameAnswers(t *testing.T) {
 func TestStreamKeepsOrder(t *testing.T) {
 	r := newRig(t, Blind, 1, 1, 1)
 	r.startAll()
-	const total = 3*maxInFlight*50 + 7
+	const total = 3*mesh.MaxInFlight*50 + 7
 	var read, written int
 	err := r.master.Stream(context.Background(), func(limit int) (*table.Batch, error) {
 		var xs []float64
@@ -189,7 +190,7 @@ func TestStreamKeepsOrder(t *testing.T) {
 func TestClassifySplitsLargeInputs(t *testing.T) {
 	r := newRig(t, Blind, 1, 1)
 	r.startAll()
-	tries := slices.Repeat([]float64{0, 10, 10}, maxBatchQueries)
+	tries := slices.Repeat([]float64{0, 10, 10}, r.master.batchSize)
 	for q, answer := range must(r.classify(tries...)) {
 		if answer.Label != tries[q]/10 {
 			t.Fatalf("answer %d is %v", q, answer.Label)

@@ -3,43 +3,13 @@ package protocol
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
-	"github.com/hushknn/hushknn/protocol/internal/wire"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/table"
 )
-
-func TestTotalsPoolExactly(t *testing.T) {
-	files := []string{
-		"1e15,-3,0.1,1e-100,0\n1000000000000002,?,0.1,2e-100,1\n",
-		"1000000000000004,-50,0.1,3e-100,0\n",
-		"",
-		"1000000000000010,7.5,0.1,4e-100,1\n",
-		"1000000000000009,-1e140,0.1,?,1\n",
-	}
-	var sources []table.Source
-	for _, rows := range files {
-		sources = append(sources, table.Source{Path: "rows", Input: strings.NewReader("offset,gaps,constant,tiny,y\n" + rows)})
-	}
-	found := must(table.Infer(t.Context(), sources, table.Hints{Label: "y", Numbers: []string{"offset", "gaps", "constant", "tiny"}}))
-	pooled := make(totals, 3*4)
-	for _, rows := range found.Tables {
-		pooled.add(totalsOf(rows).bytes())
-	}
-	got := pooled.moments()
-	for i, want := range found.Schema.Columns {
-		if math.Abs(got[i].Mean-want.Mean) > 1e-14*math.Abs(want.Mean) || math.Abs(got[i].Deviation()-want.Deviation) > 1e-2*want.Deviation {
-			t.Errorf("got %+v, want %+v", got[i], want)
-		}
-	}
-	if got[0].Deviation() != math.Sqrt(15.2) {
-		t.Errorf("the offset column's deviation is %v, want %v", got[0].Deviation(), math.Sqrt(15.2))
-	}
-}
 
 // calibratingRig starts slaves that each hold three people at 10i-3, 10i and 10i+3, or nobody if their site is listed as empty.
 func calibratingRig(t *testing.T, sites []int, empty ...int) (r *rig, states []string) {
@@ -109,16 +79,16 @@ func TestCalibrationNeedsThreeSitesWithSomethingToServe(t *testing.T) {
 }
 
 func (r *rig) askForTotals(seen *[][]byte) error {
-	return r.master.run(r.t.Context(), job{kind: wire.Kind_KIND_CALIBRATE, everyone: true, collect: func(b *batch) error {
-		for _, id := range b.leads() {
-			answer, err := b.receive(id, wire.Kind_KIND_ANSWER)
+	return r.ask(calibrateJob, 1, func(x exchange.Exchange) error {
+		for _, site := range r.master.contract.schemeTerms.Sites {
+			masked, err := x.Receive(site.Lead())
 			if err != nil {
 				return err
 			}
-			*seen = append(*seen, answer.Payload)
+			*seen = append(*seen, slices.Clone(masked))
 		}
 		return nil
-	}})
+	})
 }
 
 func TestCalibrationMasksEachSitesTotals(t *testing.T) {
@@ -134,19 +104,6 @@ func TestCalibrationMasksEachSitesTotals(t *testing.T) {
 		if bytes.Contains(masked, make([]byte, 8)) || bytes.Contains(slices.Concat(seen[:i]...), masked[:16]) {
 			t.Errorf("totals %d are unmasked, or masked as before", i)
 		}
-	}
-}
-
-func TestTotalsDoNotShowHowTheRowsAreSplit(t *testing.T) {
-	pool := func(sites ...[]float64) []byte {
-		pooled := make(totals, 3)
-		for _, xs := range sites {
-			pooled.add(totalsOf(&table.Batch{Rows: points(xs...)}).bytes())
-		}
-		return pooled.bytes()
-	}
-	if !bytes.Equal(pool([]float64{1, 0.1, -7}, []float64{1e-200, 4}), pool([]float64{4}, []float64{-7, 1, 1e-200, 0.1})) {
-		t.Error("the totals differ")
 	}
 }
 

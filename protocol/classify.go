@@ -8,34 +8,17 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hushknn/hushknn/knn"
-	"github.com/hushknn/hushknn/protocol/internal/wire"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
 )
-
-const (
-	maxBatchQueries = 4096
-	maxBatchBytes   = 4 << 20 // of queries, or of what comes back for them
-)
-
-// batchSize returns the most queries that a batch may hold.
-func (c *contract) batchSize() int {
-	numbers, categories := c.Schema.Width()
-	widest := max(8*(numbers+categories), c.K*max(c.pairSize(), c.Cipher.rsaBits()/8))
-	if c.Output == Probabilities {
-		widest = max(widest, 8*len(c.Schema.Classes))
-	}
-	size := min(maxBatchQueries, max(1, maxBatchBytes/widest))
-	if len(c.rankers) > 0 {
-		size = min(size, c.shape(len(c.Sites), 0).BatchSize())
-	}
-	return size
-}
 
 // CheckQueries reports why Classify would refuse these queries, without sending them.
 func (m *Master) CheckQueries(queries *knn.Rows) error {
 	if _, err := m.noRows.Search(queries, 1); err != nil {
 		return err
 	}
-	return m.party.Schema.CheckQueries(queries)
+	return m.contract.Schema.CheckQueries(queries)
 }
 
 // Classify answers every query, in order, or none. Queries are encoded under
@@ -44,14 +27,15 @@ func (m *Master) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, err
 	if err := m.CheckQueries(queries); err != nil {
 		return nil, err
 	}
-	total, size := queries.Len(), m.party.batchSize()
+	total := queries.Len()
+	size := m.batchSize
 	if 0 < total && total <= size {
 		return m.classifyBatch(ctx, queries)
 	}
 
 	answers := make([]Answer, total)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(maxInFlight)
+	group.SetLimit(mesh.MaxInFlight)
 	for start := 0; start < total; start += size {
 		group.Go(func() error {
 			part, err := m.classifyBatch(ctx, queries.Slice(start, min(start+size, total)))
@@ -66,27 +50,20 @@ func (m *Master) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, err
 }
 
 func (m *Master) classifyBatch(ctx context.Context, queries *knn.Rows) (answers []Answer, err error) {
-	payload, err := queries.AppendQueries(nil)
-	if err != nil {
-		return nil, err
-	}
-	err = m.run(ctx, job{kind: wire.Kind_KIND_QUERIES, payload: payload, collect: func(b *batch) (err error) {
-		answers, err = b.collect(queries.Len(), m.rsaKeys)
+	c := m.contract
+	err = m.hub.Asker().Run(ctx, mesh.Task{Job: string(c.Protocol), Count: queries.Len(), Part: func(x exchange.Exchange) error {
+		found, err := scheme.Ask(c.scheme, x, queries)
+		if err == nil {
+			answers = c.answersOf(x, found)
+		}
 		return err
 	}})
 	if errors.Is(err, ErrTooFewRows) {
-		return nil, fmt.Errorf("%w; choose a k below %d", err, m.party.K)
-	} else if err != nil {
+		return nil, fmt.Errorf("%w; choose a k below %d", err, c.K)
+	}
+	if err != nil {
 		return nil, err
 	}
-	m.add(Stats{Batches: 1, Queries: int64(len(answers))})
+	m.meter.add(Stats{Batches: 1, Queries: int64(len(answers))})
 	return answers, nil
-}
-
-// collect is the master's part in a batch of queries.
-func (b *batch) collect(queries int, keys rsaKeys) ([]Answer, error) {
-	if b.Protocol == Blind {
-		return b.collectOutput(queries)
-	}
-	return b.collectPairs(queries, keys)
 }

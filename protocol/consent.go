@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/site"
 	"github.com/hushknn/hushknn/table"
 )
@@ -23,7 +24,8 @@ func Accept(f *Federation, key *Key, state string, c Consent, oldKey *Key) (weak
 	if err != nil {
 		return nil, err
 	}
-	if err := contract.checkSlave(key); err != nil {
+	slave, err := contract.slaveWith(key)
+	if err != nil {
 		return nil, err
 	}
 	if state == "" || c.NewKey && oldKey == nil {
@@ -38,7 +40,7 @@ func Accept(f *Federation, key *Key, state string, c Consent, oldKey *Key) (weak
 	if c.NewKey {
 		sealer = oldKey.forState()
 	}
-	return stateOf(key, state).Accept(c, contract.siteTerms(key.ID()), sealer)
+	return stateOf(key, state).Accept(c, contract.siteTerms(slave), sealer)
 }
 
 func hasColumn(schema *table.Schema, name string) bool {
@@ -62,7 +64,7 @@ func stateOf(key *Key, dir string) *site.State {
 }
 
 // siteTerms returns the settings that decide what others can learn from a site.
-func (c *contract) siteTerms(slave ID) *site.Terms {
+func (c *contract) siteTerms(slave exchange.Party) *site.Terms {
 	t := &site.Terms{
 		Protocol:      string(c.Protocol),
 		Cipher:        string(c.Cipher),
@@ -74,15 +76,20 @@ func (c *contract) siteTerms(slave ID) *site.Terms {
 		Output:        string(c.Output),
 		Master:        c.Master.ID.String(),
 		Sites:         len(c.Sites),
-		Quorum:        c.quorum,
+		Quorum:        c.quorum(),
 		Budget:        c.Budget,
 		Calibrate:     c.Calibrate,
+		Order: site.Order{
+			Protocols: convertEach(protocolNames(), func(p Protocol) string { return string(p) }),
+			Ciphers:   convertEach(ciphers, func(c Cipher) string { return string(c) }),
+			KMatters:  c.Protocol.row().showsEachNeighbor,
+		},
 	}
-	if lead := c.Sites[c.siteOf[slave]].lead(); lead != slave {
-		t.Lead = lead.String()
+	if lead := c.schemeTerms.Sites[c.members.SiteOf(slave)].Lead(); lead != slave {
+		t.Lead = c.members.ID(lead).String()
 	}
-	for _, id := range c.rankers {
-		t.Rankers = append(t.Rankers, id.String())
+	for _, ranker := range c.schemeTerms.Rankers {
+		t.Rankers = append(t.Rankers, c.members.ID(ranker.Party).String())
 	}
 	t.Columns = []string{fmt.Sprintf("the label %q", table.Fold(c.Schema.Label))}
 	if c.Schema.Regress {

@@ -2,118 +2,104 @@ package protocol
 
 import (
 	"crypto/sha256"
-	"encoding/json"
-	"fmt"
-	"slices"
+	"sync"
 
-	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/sums"
 )
 
-// A contract is a valid federation, in the form that running parties consult.
+// calibrateJob names the batch that calibrates. A batch of queries has its protocol's name.
+const calibrateJob = "calibrate"
+
+// A contract is a valid federation, in the forms that the mesh and the schemes take.
 type contract struct {
 	*Federation
-	terms   map[string]string // what each setting means, whatever the file's layout
-	hash    [sha256.Size]byte // of the terms
-	space   knn.Space
-	quorum  int
-	siteOf  map[ID]int // each slave's site
-	rankers []ID       // three under Blind with more than one site, else none
+	members     *mesh.Members
+	schemeTerms *scheme.Terms
+	scheme      scheme.Scheme
+	sum         sums.Sum
+	terms       mesh.Terms
+	hash        [sha256.Size]byte // of the terms
+	digest      func() []byte     // which takes some milliseconds, and is needed only to connect
 }
 
 func newContract(f *Federation) (*contract, error) {
-	if err := f.Validate(); err != nil {
+	if err := f.validateFields(); err != nil {
 		return nil, err
 	}
-	c := &contract{
-		Federation: f,
-		space:      f.Schema.Space(f.Metric, f.scale() == Standard),
-		quorum:     f.Quorum,
-		siteOf:     make(map[ID]int),
-	}
-	if c.quorum == 0 {
-		c.quorum = len(f.Sites)
-	}
-	for i, site := range f.Sites {
-		for _, id := range site.Slaves {
-			c.siteOf[id] = i
+	c := &contract{Federation: f, members: f.members()}
+	c.schemeTerms = f.schemeTerms(c.members)
+	for _, ranker := range c.schemeTerms.Rankers {
+		if ranker.Party != exchange.Hub {
+			c.members.Needed |= mesh.Only(c.members.SiteOf(ranker.Party))
 		}
 	}
-	if f.Protocol == Blind && len(f.Sites) > 1 {
-		for _, site := range f.rankingSites() {
-			c.rankers = append(c.rankers, f.Sites[site].lead())
-		}
-		c.rankers = append(c.rankers, f.Master.ID)[:3]
+	c.sum = sums.Sum{Terms: c.schemeTerms}
+	for _, site := range f.rankingSites() {
+		c.sum.Maskers = append(c.sum.Maskers, c.schemeTerms.Sites[site].Lead())
 	}
 
-	explicit := f.explicit()
-	explicit.Quorum = c.quorum
-	text, err := json.Marshal(explicit)
-	if err != nil {
+	var err error
+	if c.scheme, err = f.Protocol.row().scheme(c.schemeTerms); err != nil {
 		return nil, err
 	}
-	c.terms = make(map[string]string)
-	addTerms(c.terms, "", text)
-	text, err = json.Marshal(c.terms) // with sorted keys
-	c.hash = sha256.Sum256(text)
-	return c, err
+	if c.terms, err = f.terms(); err != nil {
+		return nil, err
+	}
+	c.hash = c.terms.Hash()
+	c.digest = sync.OnceValue(func() []byte { return digestOf(c.scheme) })
+	return c, nil
 }
 
-// Same reports whether two federations are valid and mean the same, so that a
-// party with one would admit a party with the other.
+func (f *Federation) members() *mesh.Members {
+	var sites []mesh.Site
+	for _, site := range f.Sites {
+		sites = append(sites, mesh.Site{Name: site.Name, Slaves: site.Slaves})
+	}
+	members := mesh.NewMembers(f.Master.ID, sites)
+	members.Quorum = f.quorum()
+	return members
+}
+
+func (f *Federation) schemeTerms(members *mesh.Members) *scheme.Terms {
+	t := &scheme.Terms{
+		Schema:        f.Schema,
+		Space:         f.Schema.Space(f.Metric, f.scale() == Standard),
+		K:             f.K,
+		Probabilities: f.Output == Probabilities,
+		ByDistance:    f.Weights == ByDistance,
+		LabelLimit:    f.LabelLimit,
+	}
+	for i, site := range f.Sites {
+		t.Sites = append(t.Sites, scheme.Site{Slaves: members.Slaves(mesh.Only(i)), RanksOnly: site.RanksOnly})
+	}
+	if f.Protocol.row().ranks && len(f.Sites) > 1 {
+		for _, site := range f.rankingSites() {
+			t.Rankers = append(t.Rankers, scheme.Ranker{Party: t.Sites[site].Lead(), Name: f.Sites[site].Name})
+		}
+	}
+	if f.MasterRanks() {
+		t.Rankers = append(t.Rankers, scheme.Ranker{Party: exchange.Hub, Name: members.Name(exchange.Hub)})
+	}
+	return t
+}
+
+// agreement returns what the mesh is to hold every party to.
+func (c *contract) agreement() mesh.Agreement {
+	jobs := map[string]*mesh.Job{
+		string(c.Protocol): {Routes: c.scheme.Routes, MaxCount: c.batchSize(), WithHub: c.MasterRanks()},
+	}
+	if c.Calibrate {
+		jobs[calibrateJob] = &mesh.Job{Routes: c.sum.Routes, MaxCount: 1, Everyone: true}
+	}
+	return mesh.Agreement{Members: c.members, Jobs: jobs, Terms: c.terms, Digest: c.digest()}
+}
+
+// Same reports whether two federations are valid and mean the same, so that a party with one would admit a party with the other.
 func (f *Federation) Same(other *Federation) bool {
 	ours, ourErr := newContract(f)
 	theirs, theirErr := newContract(other)
 	return ourErr == nil && theirErr == nil && ours.hash == theirs.hash
-}
-
-// name returns what messages call a party.
-func (c *contract) name(id ID) string {
-	i, listed := c.siteOf[id]
-	switch {
-	case id == c.Master.ID:
-		return "the master"
-	case !listed:
-		return "an unlisted peer"
-	case len(c.Sites[i].Slaves) > 1:
-		return fmt.Sprintf("site %q (slave %d)", c.Sites[i].Name, slices.Index(c.Sites[i].Slaves, id)+1)
-	}
-	return fmt.Sprintf("site %q", c.Sites[i].Name)
-}
-
-// slaves returns the slaves of the sites on a roster, in order.
-func (c *contract) slaves(r roster) []ID {
-	var ids []ID
-	for _, site := range r.sites() {
-		ids = append(ids, c.Sites[site].Slaves...)
-	}
-	return ids
-}
-
-// everyone returns the roster of all the sites.
-func (c *contract) everyone() roster { return 1<<len(c.Sites) - 1 }
-
-// permits reports whether a batch may run on these sites alone.
-func (c *contract) permits(r roster) bool {
-	absent := func(id ID) bool { return id != c.Master.ID && !r.has(c.siteOf[id]) }
-	return r&^c.everyone() == 0 && len(r.sites()) >= c.quorum && !slices.ContainsFunc(c.rankers, absent)
-}
-
-// relays reports whether slaves ever talk to each other.
-func (c *contract) relays() bool {
-	return len(c.rankers) > 0 || len(c.siteOf) > len(c.Sites) || c.Calibrate
-}
-
-// A roster is the set of sites that take part in a batch, one bit each.
-type roster uint64
-
-func (r roster) has(site int) bool { return r>>site&1 == 1 }
-
-func (r roster) sites() []int {
-	var sites []int
-	for site := 0; r>>site != 0; site++ {
-		if r.has(site) {
-			sites = append(sites, site)
-		}
-	}
-	return sites
 }

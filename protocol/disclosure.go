@@ -8,9 +8,14 @@ import (
 // Disclosure says who learns what under the federation, in clauses that semicolons separate.
 func (f *Federation) Disclosure() string { return strings.Join(f.Disclosures(), "; ") }
 
-// Disclosures returns those clauses.
+// Disclosures returns those clauses, or none if the federation is not valid.
 func (f *Federation) Disclosures() []string {
-	clauses := []string{"for each query the master learns " + f.masterLearns(), "every site sees every query"}
+	c, err := newContract(f)
+	if err != nil {
+		return nil
+	}
+	disclosure := c.scheme.Disclosure()
+	clauses := []string{"for each query the master learns " + disclosure.Asker, disclosure.Sites}
 	if group := f.GroupSize(); group == 1 {
 		clauses = append(clauses, "sites serve their rows as they are, so enough queries can rebuild a person's row")
 	} else {
@@ -29,27 +34,6 @@ func (f *Federation) Disclosures() []string {
 		clauses = append(clauses, "once for each consent, the master may learn each column's count, mean and deviation over all that the sites serve")
 	}
 	return append(clauses, "every party sees "+f.fileShows())
-}
-
-func (f *Federation) masterLearns() string {
-	answer := "the predicted class"
-	if f.Schema.Regress {
-		answer = "the mean of the k nearest labels"
-	} else if f.Output == Probabilities {
-		answer = "the votes for each class"
-	}
-	const trust = ", from which a few dozen queries rebuild one, so the sites must trust it"
-	switch {
-	case f.Protocol == DMin:
-		return "each site's majority class and the distance of that class's nearest row" + trust
-	case f.Protocol == TopK:
-		return fmt.Sprintf("the distances and labels of each site's %d nearest rows", f.K) + trust
-	case len(f.Sites) == 1:
-		return answer + " and no distance"
-	case f.MasterRanks():
-		return answer + " and no distance, so long as it, being the third ranker, follows the protocol and is run by neither site"
-	}
-	return fmt.Sprintf("%s and no distance, so long as no two of the rankers (%s) collude", answer, strings.Join(f.rankerNames(), ", "))
 }
 
 // fileShows lists what the federation file tells of the sample that it was made from.

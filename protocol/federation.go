@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -51,12 +52,15 @@ func ParseSite(name string, ids ...string) (Site, error) {
 	return site, nil
 }
 
-func (s Site) lead() ID { return s.Slaves[0] }
-
 // Validate reports the first thing that keeps the federation from running.
 func (f *Federation) Validate() error {
+	_, err := newContract(f)
+	return err
+}
+
+func (f *Federation) validateFields() error {
 	if f.Schema == nil || f.Schema.Label == "" {
-		return errors.New("the schema has no label; name its column with --label")
+		return errors.New("the schema has no label; name its column as Hints.Label")
 	}
 	if err := f.Schema.Validate(); err != nil {
 		return err
@@ -65,7 +69,7 @@ func (f *Federation) Validate() error {
 		return err
 	}
 	if f.Scale == Standard && f.Schema.Dimensions > 0 && len(f.Schema.Means) == 0 {
-		return errors.New("standard scaling of vectors needs their means and deviations; 'master init --scale standard' records them")
+		return errors.New("standard scaling of vectors needs their means and deviations; make the file again with that scale, which records them")
 	}
 	if err := f.validateMembers(); err != nil {
 		return err
@@ -122,7 +126,7 @@ func (f *Federation) validateRankers() error {
 		return errors.New("rankers must name three different sites")
 	}
 	for i, site := range f.Sites {
-		if site.RanksOnly && (f.Protocol != Blind || !slices.Contains(sites, i)) {
+		if site.RanksOnly && (!f.Protocol.row().ranks || !slices.Contains(sites, i)) {
 			return fmt.Errorf("site %q has no rows and does not rank; name it among the rankers of protocol blind, or remove it", site.Name)
 		}
 	}
@@ -148,7 +152,7 @@ func (f *Federation) RanksOnly(slave ID) bool {
 }
 
 // MasterRanks reports whether the master is one of the rankers, as it must be under Blind with two sites.
-func (f *Federation) MasterRanks() bool { return f.Protocol == Blind && len(f.Sites) == 2 }
+func (f *Federation) MasterRanks() bool { return f.Protocol.row().ranks && len(f.Sites) == 2 }
 
 // scale returns the Scale in force.
 func (f *Federation) scale() Scale {
@@ -161,14 +165,8 @@ func (f *Federation) scale() Scale {
 	return Unscaled
 }
 
-// explicit returns a copy of the federation that leaves nothing to a default which depends on other settings.
-func (f *Federation) explicit() *Federation {
-	explicit := *f
-	explicit.Scale = f.scale()
-	explicit.Group = f.GroupSize()
-	explicit.Rankers = f.rankerNames()
-	return &explicit
-}
+// quorum returns the Quorum in force.
+func (f *Federation) quorum() int { return cmp.Or(f.Quorum, len(f.Sites)) }
 
 // siteNamed returns a site's position, or -1.
 func (f *Federation) siteNamed(name string) int {

@@ -2,20 +2,16 @@ package protocol
 
 import (
 	"bytes"
-	_ "embed" // for the file's template
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"text/template"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/hushknn/hushknn/table"
 )
 
 const (
@@ -23,55 +19,6 @@ const (
 	fileVersion = 2
 	maxFileSize = 32 << 20
 )
-
-// file is a federation as it is stored, with its IDs as text.
-type file struct {
-	Version int
-	Settings
-	Rankers     []string
-	MasterRanks bool `toml:"master_ranks"`
-	Master      struct {
-		ID        string
-		Addresses []string
-	}
-	Site []struct {
-		Name      string
-		IDs       []string
-		RanksOnly bool `toml:"ranks_only"`
-	}
-	Schema *table.Schema
-}
-
-func (stored *file) federation() (*Federation, error) {
-	master, err := ParseID(stored.Master.ID)
-	if err != nil {
-		return nil, fmt.Errorf("the master: %w", err)
-	}
-	f := &Federation{Settings: stored.Settings, Rankers: stored.Rankers, Master: Endpoint{master, stored.Master.Addresses}, Schema: stored.Schema}
-	for _, s := range stored.Site {
-		site, err := ParseSite(s.Name, s.IDs...)
-		if err != nil {
-			return nil, err
-		}
-		site.RanksOnly = s.RanksOnly
-		f.Sites = append(f.Sites, site)
-	}
-	f.Group = f.GroupSize()
-	if err := f.Validate(); err != nil {
-		return nil, err
-	}
-	if f.MasterRanks() && !stored.MasterRanks && stored.Version > 1 {
-		return nil, errors.New("with two sites the master would rank, and a site that ran it would hold two shares; " +
-			"add a third ranker or, if a third party runs the master, set master_ranks = true")
-	}
-	if !f.MasterRanks() && stored.MasterRanks {
-		return nil, errors.New("the master ranks only under blind with two sites; remove master_ranks")
-	}
-	return f, nil
-}
-
-//go:embed federation.toml.tmpl
-var fileTemplate string
 
 // ReadFederation reads and validates a federation file.
 func ReadFederation(path string) (*Federation, error) {
@@ -97,7 +44,7 @@ func ParseFederation(r io.Reader) (*Federation, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("a federation file has at most %d MiB", maxFileSize>>20)
 	}
-	stored := file{Settings: DefaultSettings()}
+	stored := storedFile{storedSettings: storedSettings(DefaultSettings())}
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&stored)
 	if stored.Version > fileVersion {
 		return nil, fmt.Errorf("the file has version %d, and this program reads up to version %d; upgrade it", stored.Version, fileVersion)
@@ -129,17 +76,79 @@ func (f *Federation) Format() ([]byte, error) {
 	if err := f.Validate(); err != nil {
 		return nil, err
 	}
-	// JSON's strings and arrays are also TOML's.
-	literal := func(v any) (string, error) {
-		text, err := json.Marshal(v)
-		return string(text), err
-	}
-	layout := template.Must(template.New("").Funcs(template.FuncMap{"literal": literal}).Parse(fileTemplate))
+	var w fileWriter
+	w.comment("A hushknn federation. Every party needs a copy that means the same; comments",
+		"and layout do not count. It holds no key and no row.")
+	w.line("")
+	w.set("version", fileVersion)
+	w.line("")
+	f.writeSettings(&w)
+	f.writeMembers(&w)
+	err := toml.NewEncoder(&w).Encode(map[string]any{"schema": storedSchemaOf(f.Schema)})
+	return w.Bytes(), err
+}
 
-	var text bytes.Buffer
-	if err := layout.Execute(&text, f.explicit()); err != nil {
-		return nil, err
+// writeSettings leaves nothing to a default that depends on other settings.
+func (f *Federation) writeSettings(w *fileWriter) {
+	w.set("protocol", f.Protocol,
+		"blind: the master learns the answer alone.",
+		"topk, dmin: it learns distances too. Under all three, the sites see the queries.")
+	w.set("group", f.GroupSize(),
+		"Enough queries can rebuild whatever a site serves. It serves averages of at",
+		"least this many people; 1 serves its rows as they are.")
+	w.set("cipher", f.Cipher, "ecdh, or for topk and dmin a baseline: rsa or none. Links also have TLS.")
+	w.line("")
+	w.set("k", f.K, "How many neighbours vote.")
+	w.set("metric", f.Metric, "euclidean, manhattan or cosine.")
+	w.set("scale", f.scale(), "standard (by the means and deviations below) or none.")
+	w.set("output", f.Output, "class or probabilities.")
+	w.set("weights", f.Weights, "uniform, or under topk, distance.")
+	if f.LabelLimit != 0 {
+		w.comment("No label may be larger than this. Means are exact to 16 digits of it.")
+		w.line(fmt.Sprintf("label_limit = %.16e", f.LabelLimit))
 	}
-	err := toml.NewEncoder(&text).Encode(map[string]any{"schema": f.Schema})
-	return text.Bytes(), err
+	w.line("")
+	w.set("quorum", f.Quorum, "The fewest sites that may answer a batch; 0 means every site.")
+	w.set("budget", f.Budget, "The most queries that a site answers in a UTC day; -1 means no limit.")
+	w.set("calibrate", f.Calibrate, "Whether 'master calibrate' may learn pooled means and deviations, once.")
+}
+
+func (f *Federation) writeMembers(w *fileWriter) {
+	w.set("rankers", f.rankerNames(), "Under blind, three parties rank on secret shares. All must be up, and no two may collude.")
+	if f.MasterRanks() {
+		w.set("master_ranks", true, "The master is the third, so it must be run by a party that is neither site.")
+	}
+	w.line("")
+	w.line("[master]")
+	w.set("id", f.Master.ID)
+	w.set("addresses", f.Master.Addresses)
+	w.line("")
+	w.comment("Equal distances go to the earlier site. A site may list several slaves.")
+	for _, site := range f.Sites {
+		w.line("[[site]]")
+		w.set("name", site.Name)
+		w.set("ids", site.Slaves)
+		if site.RanksOnly {
+			w.set("ranks_only", true)
+		}
+		w.line("")
+	}
+}
+
+// A fileWriter lays out the part of a file that people edit.
+type fileWriter struct{ bytes.Buffer }
+
+func (w *fileWriter) line(text string) { w.WriteString(text + "\n") }
+
+func (w *fileWriter) comment(lines ...string) {
+	for _, line := range lines {
+		w.line("# " + line)
+	}
+}
+
+// set writes a setting below its comment. JSON's whole numbers, strings and arrays are also TOML's.
+func (w *fileWriter) set(name string, value any, comment ...string) {
+	w.comment(comment...)
+	text, _ := json.Marshal(value) // no setting of a valid federation fails
+	w.line(name + " = " + string(text))
 }

@@ -85,13 +85,13 @@ func TestBadFilesAreExplained(t *testing.T) {
 		{`["a","b","c"]`, "['a', 'b']", "three different"},
 		{`["a","b","c"]`, "['a', 'b', 'b']", "three different"},
 		{`["a","b","c"]`, "['a', 'b', 'z']", `"z"`},
-		{`protocol = "blind"`, `protocol = "open"`, "blind topk dmin"},
+		{`protocol = "blind"`, `protocol = "open"`, "blind dmin topk"},
 		{`cipher = "ecdh"`, `cipher = "rsa"`, "for dmin and topk"},
 		{`weights = "uniform"`, `weights = "distance"`, "use protocol topk"},
 		{`name = "b"`, `name = "A"`, "two sites"},
-		{r.Sites[1].lead().String(), r.Sites[0].lead().String(), "its own key"},
-		{r.Sites[1].lead().String(), r.Master.ID.String(), "the master"},
-		{r.Sites[1].lead().String(), "12D3", `site "b": "12D3" is not an ID`},
+		{r.Sites[1].Slaves[0].String(), r.Sites[0].Slaves[0].String(), "its own key"},
+		{r.Sites[1].Slaves[0].String(), r.Master.ID.String(), "the master"},
+		{r.Sites[1].Slaves[0].String(), "12D3", `site "b": "12D3" is not an ID`},
 		{"127.0.0.1:0", "example.org", "HOST:PORT"},
 	} {
 		_, err := ParseFederation(strings.NewReader(strings.Replace(text, c.from, c.to, 1)))

@@ -2,17 +2,13 @@ package protocol
 
 import (
 	"bytes"
-	"context"
-	"io"
 	"maps"
 	"os"
-	"strings"
+	"slices"
 	"testing"
 
-	"github.com/libp2p/go-libp2p/core/network"
-	"google.golang.org/protobuf/proto"
-
-	"github.com/hushknn/hushknn/protocol/internal/wire"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/exchange/exchangetest"
 )
 
 func FuzzFederationFile(f *testing.F) {
@@ -29,109 +25,35 @@ func FuzzFederationFile(f *testing.F) {
 	})
 }
 
-func FuzzPairs(f *testing.F) {
-	c := must(newContract(newRig(f, TopK, 1).Federation))
-	f.Add(c.encodeLists(&lists{2, []float64{1, 2, 0, 5}, []float64{0, 3, 1, 1}}), uint8(1))
-	f.Fuzz(func(t *testing.T, payload []byte, extra uint8) {
-		width := 1 + int(extra%4)
-		queries := max(1, len(payload)/c.pairSize()/width)
-		l, err := c.decodeLists(payload, queries, width)
-		if err != nil {
-			return
+// FuzzMessage replaces one message of a batch. Every party must then fail or finish, and any answer must be a label.
+func FuzzMessage(f *testing.F) {
+	var trials []*trial
+	for _, p := range protocolNames() {
+		for _, slaves := range [][]int{{1}, {2, 1}} {
+			r := newRig(f, p, slaves...)
+			trials = append(trials, newTrial(r.Federation, slices.Repeat([]Data{line(1, 1, 2, 2)}, len(slices.Concat(r.keys...)))))
 		}
-		if !bytes.Equal(c.encodeLists(l), payload) {
-			t.Error("the pairs encode differently")
-		}
-		c.decideTopK(make([]Answer, queries), []*lists{l, l})
-		decideDMin(make([]Answer, queries), []*lists{l.majority()})
-	})
-}
-
-// A tape is a stream that plays some bytes and swallows what is written.
-type tape struct {
-	network.Stream
-	played io.Reader
-}
-
-func (t tape) Read(p []byte) (int, error) { return t.played.Read(p) }
-func (tape) Write(p []byte) (int, error)  { return len(p), nil }
-func (tape) Reset() error                 { return nil }
-
-// FuzzHello plays bytes to both ends of a handshake.
-func FuzzHello(f *testing.F) {
-	r := newRig(f, TopK, 1)
-	r.Cipher = RSA1024
-	m, n := r.startMaster(0), r.impostor(0)
-	for _, key := range [][]byte{bytes.Repeat([]byte{9}, 32), nil} {
-		var frames bytes.Buffer
-		must(wire.Write(&frames, wire.Plain{}, &wire.Hello{Terms: n.terms, PublicKey: key}))
-		must(wire.Write(&frames, wire.Plain{}, &wire.Hello{WrappedSecret: make([]byte, 128)}))
-		f.Add(frames.Bytes())
 	}
-	f.Fuzz(func(t *testing.T, played []byte) {
-		for _, cipher := range []Cipher{ECDH, RSAWrap} {
-			for _, end := range []func(*handshake) (*link, error){(*handshake).initiate, (*handshake).respond} {
-				h := &handshake{contract: n.contract, stream: tape{n.master.stream, bytes.NewReader(played)}, cipher: cipher, meter: n.meter, rsaKey: m.rsaKeys[0]}
-				if _, err := end(h); err == nil && !maps.Equal(h.theirs.GetTerms(), n.terms) {
-					t.Error("a peer with other terms was admitted")
-				} else if err != nil && strings.ContainsAny(err.Error(), "\x1b\n") {
-					t.Errorf("a peer's control characters reached the error %q", err)
-				}
-			}
+	for i, trial := range trials {
+		var honest exchangetest.Batch
+		must(trial.run(f.Context(), &honest, points(1)))
+		for _, m := range honest.Sent[:min(len(honest.Sent), 12)] {
+			f.Add(uint8(i), uint8(m.From), uint8(m.To), m.Body)
 		}
-	})
-}
-
-// FuzzRequest plays a master's message to a slave, which must refuse or answer it.
-func FuzzRequest(f *testing.F) {
-	r := newRig(f, Blind, 1)
-	r.Calibrate = true
-	r.startMaster(0)
-	n := r.impostor(0)
-	n.holding.Store(must(n.slave.hold(r.Federation, line(1, 1, 2, 2))))
-	f.Add(must(proto.Marshal(&wire.Message{Kind: wire.Kind_KIND_QUERIES, Batch: 1, Roster: 1, Payload: must(points(1, 2.5).AppendBinary(nil))})))
-	f.Fuzz(func(t *testing.T, message []byte) {
-		var request wire.Message
-		if proto.Unmarshal(message, &request) != nil {
-			return
-		}
-		n.mail, n.master = mailbox{}, &link{stream: tape{}, cipher: wire.Plain{}, meter: n.meter}
-		before := n.meter.Stats()
-		err := n.handle(&request)
-		n.work.Wait()
-		after := n.meter.Stats()
-		asked := request.Kind == wire.Kind_KIND_QUERIES || request.Kind == wire.Kind_KIND_CALIBRATE
-		if asked && (err != nil || after.Batches+after.Failures != before.Batches+before.Failures+1) {
-			t.Errorf("the request was neither answered nor refused: %v", err)
-		}
-	})
-}
-
-// FuzzAnswer plays every site's reply to a master, which must fail or give valid labels.
-func FuzzAnswer(f *testing.F) {
-	var contracts []*contract
-	for _, r := range []*rig{newRig(f, DMin, 1, 1), newRig(f, TopK, 1, 1), newRig(f, Blind, 1), newRig(f, Blind, 1, 1, 1)} {
-		contracts = append(contracts, must(newContract(r.Federation)))
 	}
-	for _, size := range []int{3, 8, 10, 3 * totalBytes} {
-		f.Add(make([]byte, size), uint32(1))
-	}
-	f.Fuzz(func(t *testing.T, payload []byte, held uint32) {
-		if pooled := make(totals, 3); len(payload) == pooled.size() {
-			pooled.add(payload)
-			pooled.moments()
-		}
-		for _, c := range contracts {
-			p := &party{contract: c, self: c.Master.ID, meter: new(meter)}
-			b := must(p.openBatch(context.Background(), &wire.Message{Batch: 1, Roster: uint64(c.everyone())}, nil))
-			for _, id := range b.leads() {
-				check(t, p.mail.deliver(id, letter{Message: &wire.Message{Kind: wire.Kind_KIND_ANSWER, Batch: 1, Payload: payload, Held: held}}))
+	f.Fuzz(func(t *testing.T, which, from, to uint8, body []byte) {
+		trial := trials[int(which)%len(trials)]
+		var replaced bool
+		batch := exchangetest.Batch{Tamper: func(m exchangetest.Message) []byte {
+			if replaced || m.From != exchange.Party(from) || m.To != exchange.Party(to) {
+				return m.Body
 			}
-			answers, err := b.collect(1, make(rsaKeys, len(c.Sites)))
-			if err == nil && !c.allowsLabel(answers[0].Label) {
-				t.Errorf("%s gave label %v", c.Protocol, answers[0].Label)
-			}
-			b.close(nil)
+			replaced = true
+			return body
+		}}
+		answers, err := trial.run(t.Context(), &batch, points(1))
+		if err == nil && !trial.schemeTerms.AllowsLabel(answers.Labels[0]) {
+			t.Errorf("%s gave label %v", trial.Protocol, answers.Labels[0])
 		}
 	})
 }

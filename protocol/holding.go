@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
 	"github.com/hushknn/hushknn/protocol/internal/site"
 	"github.com/hushknn/hushknn/table"
 )
@@ -26,8 +27,9 @@ var ErrUnlisted = site.ErrUnlisted
 // A holding is what a slave serves under one contract.
 type holding struct {
 	*contract
+	self   exchange.Party
 	served *site.Plan
-	index  *knn.Index
+	holder scheme.Holder
 	budget int
 	// data is kept until the plan is committed, in case it must be made again.
 	data Data
@@ -36,9 +38,17 @@ type holding struct {
 // Reload serves new rows, or a new federation, from the next batch on. Batches in flight finish as they began.
 // After an error nothing has changed. The error is a [*ConsentError] if [Accept] could cure it.
 func (s *Slave) Reload(f *Federation, data Data) error {
+	c, err := newContract(f)
+	if err != nil {
+		return err
+	}
+	return s.load(c, data)
+}
+
+func (s *Slave) load(c *contract, data Data) error {
 	s.loading.Lock()
 	defer s.loading.Unlock()
-	h, err := s.hold(f, data)
+	h, err := s.hold(c, data)
 	if err != nil {
 		return err
 	}
@@ -54,7 +64,7 @@ func (s *Slave) take(h *holding) error {
 			break
 		}
 		if errors.Is(err, site.ErrStale) {
-			h, err = s.hold(h.Federation, h.data)
+			h, err = s.hold(h.contract, h.data)
 		}
 		if err != nil {
 			return err
@@ -90,15 +100,12 @@ func (s *Slave) stopServing() error {
 	return s.state.Stop()
 }
 
-func (s *Slave) hold(f *Federation, data Data) (*holding, error) {
-	c, err := newContract(f)
+func (s *Slave) hold(c *contract, data Data) (*holding, error) {
+	self, err := c.slaveWith(s.key)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.checkSlave(s.key); err != nil {
-		return nil, err
-	}
-	h := &holding{contract: c, data: data, budget: f.Budget}
+	h := &holding{contract: c, self: self, data: data, budget: c.Budget}
 	if own := s.options.Budget; own > 0 && (own < h.budget || h.budget == Unlimited) {
 		h.budget = own
 	}
@@ -106,35 +113,37 @@ func (s *Slave) hold(f *Federation, data Data) (*holding, error) {
 	case s.options.State != "" || s.trial:
 	case h.budget != Unlimited:
 		return nil, errors.New("a query budget needs a state directory in which to keep its count")
-	case f.GroupSize() > 1:
+	case c.GroupSize() > 1:
 		return nil, errors.New("averages need a state directory in which to keep their groups, since grouping anew at each start would give rows away")
 	}
 	if err := s.checkRows(c, data); err != nil {
 		return nil, err
 	}
 
-	terms := c.siteTerms(s.key.ID())
+	terms := c.siteTerms(self)
 	terms.Named = terms.Named || data.People != nil
-	h.served, err = s.state.Prepare(site.Load{Rows: data.Batch, Schema: f.Schema, Space: c.space, Terms: terms, Trial: s.trial})
+	h.served, err = s.state.Prepare(site.Load{Rows: data.Batch, Schema: c.Schema, Space: c.schemeTerms.Space, Terms: terms, Trial: s.trial})
 	if err != nil {
 		return nil, err
 	}
-	if at := slices.IndexFunc(h.served.Labels, func(label float64) bool { return !c.allowsLabel(label) }); at >= 0 {
+	if at := slices.IndexFunc(h.served.Labels, func(label float64) bool { return !c.schemeTerms.AllowsLabel(label) }); at >= 0 {
 		what := fmt.Sprintf("row %d", at+1)
-		if f.GroupSize() > 1 {
+		if c.GroupSize() > 1 {
 			what = "an average"
 		}
 		return nil, fmt.Errorf("the label of %s is beyond the federation's label_limit; correct the rows or the file", what)
 	}
-	h.index, err = knn.NewIndex(h.served.Rows, c.space)
+	h.holder, err = c.scheme.Hold(self, scheme.Rows{Batch: h.served.Batch, Pace: s.pace})
 	return h, err
 }
 
-func (c *contract) checkSlave(key *Key) error {
-	if _, listed := c.siteOf[key.ID()]; !listed {
-		return fmt.Errorf("the federation file lists no site with this key's ID, %s; send that ID to whoever keeps the file", key.ID())
+// slaveWith returns the party that a slave's key plays.
+func (c *contract) slaveWith(key *Key) (exchange.Party, error) {
+	slave, listed := c.members.Slave(key.ID())
+	if !listed {
+		return 0, fmt.Errorf("the federation file lists no site with this key's ID, %s; send that ID to whoever keeps the file", key.ID())
 	}
-	return nil
+	return slave, nil
 }
 
 // checkRows refuses rows that package table would not have read under the contract's schema.
@@ -167,7 +176,7 @@ func (s *Slave) Counts() []ClassCount { return slices.Clone(s.current().served.C
 func (s *Slave) Misfits() []string {
 	h := s.current()
 	var texts []string
-	for _, m := range site.Misfits(h.served.Batch, h.Schema, h.space) {
+	for _, m := range site.Misfits(h.served.Batch, h.Schema, h.schemeTerms.Space) {
 		texts = append(texts, m.String())
 	}
 	return texts

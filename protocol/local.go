@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hushknn/hushknn/internal/parallel"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -41,13 +42,14 @@ type Local struct {
 // are unless the settings give a Group, and none refuses a column.
 func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, sites []LocalSite, options LocalOptions) (*Local, error) {
 	masterKey := GenerateKey()
-	f := &Federation{Settings: settings, Schema: schema, Master: Endpoint{masterKey.ID(), []string{"127.0.0.1:0"}}}
+	f := &Federation{Settings: settings, Schema: schema, Master: Endpoint{ID: masterKey.ID(), Addresses: []string{"127.0.0.1:0"}}}
 	f.Budget = Unlimited
 	f.Group = cmp.Or(f.Group, 1)
 	var keys []*Key
 	var samples []*table.Batch
 	for i, site := range sites {
-		keys, samples = append(keys, GenerateKey()), append(samples, site.Data.Batch)
+		keys = append(keys, GenerateKey())
+		samples = append(samples, site.Data.Batch)
 		if i == 0 || site.Name != sites[i-1].Name {
 			f.Sites = append(f.Sites, Site{Name: site.Name})
 		}
@@ -71,9 +73,9 @@ func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, si
 	serving, stop := context.WithCancel(context.Background())
 	l := &Local{Master: master, Slaves: make([]*Slave, len(sites)), stop: stop}
 	err = parallel.Try(ctx, parallel.Cores(), len(sites), func(_ context.Context, i int) error {
-		slave, err := newSlave(f, keys[i], sites[i].Data, SlaveOptions{Dial: []string{address}, Log: options.Log, Trace: options.Trace}, true)
+		slave, err := newSlave(master.contract, keys[i], sites[i].Data, SlaveOptions{Dial: []string{address}, Log: options.Log, Trace: options.Trace}, true)
 		if err != nil {
-			return master.party.blame(keys[i].ID(), err)
+			return master.contract.members.Blame(exchange.FirstSlave+exchange.Party(i), err)
 		}
 		l.Slaves[i] = slave
 		l.serving.Go(func() error { return slave.Serve(serving) })

@@ -1,6 +1,6 @@
 package protocol
 
-import "slices"
+import "github.com/hushknn/hushknn/protocol/internal/scheme/pairs"
 
 // A Pair is what a site tells the master of one neighbour.
 type Pair struct {
@@ -18,34 +18,12 @@ type MappingTable struct {
 	Weights []int
 }
 
-func sign(a, b float64) int {
-	if a >= b {
-		return +1
-	}
-	return -1
-}
-
-// weigh appends the weight of each row of the distances' mapping table.
-func weigh(weights []int, distances []float64) []int {
-	for _, a := range distances {
-		var weight int
-		for _, b := range distances {
-			weight += sign(a, b)
-		}
-		weights = append(weights, weight)
-	}
-	return weights
-}
-
-// lightest returns the first row of the lowest weight.
-func lightest(weights []int) int { return slices.Index(weights, slices.Min(weights)) }
-
-func newMappingTable(pairs []Pair, distances []float64) *MappingTable {
-	t := &MappingTable{Pairs: pairs, Weights: weigh(nil, distances)}
+func newMappingTable(sent []Pair, distances []float64) *MappingTable {
+	t := &MappingTable{Pairs: sent, Weights: pairs.Weigh(nil, distances)}
 	for _, a := range distances {
 		row := make([]int, len(distances))
 		for j, b := range distances {
-			row[j] = sign(a, b)
+			row[j] = pairs.Sign(a, b)
 		}
 		t.Signs = append(t.Signs, row)
 	}

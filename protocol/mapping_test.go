@@ -19,13 +19,4 @@ func TestThePapersTable1(t *testing.T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if row := lightest(got.Weights); row != 1 {
-		t.Errorf("the lightest row is d%d, want d2", row+1)
-	}
-}
-
-func TestEqualDistancesGoToTheEarlierRow(t *testing.T) {
-	if row := lightest(weigh(nil, []float64{5, 1, padding, 1})); row != 1 {
-		t.Errorf("got row %d, want 1", row)
-	}
 }

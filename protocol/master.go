@@ -2,18 +2,17 @@ package protocol
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"sync"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/multiformats/go-multiaddr"
 	"github.com/rs/zerolog"
 
 	"github.com/hushknn/hushknn/internal/p2p"
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
 )
 
 // DefaultWait is how long a master waits for missing sites unless told otherwise.
@@ -33,23 +32,11 @@ type MasterOptions struct {
 // A Master listens for the sites and puts queries to them. It is safe for
 // concurrent use.
 type Master struct {
-	meter
-	party   party
-	host    *p2p.Host
-	rsaKeys rsaKeys
-	wait    time.Duration
-	log     zerolog.Logger
-	noRows  *knn.Index    // refuses the queries that a site's index would
-	slots   chan struct{} // one for each batch in flight
-	closed  chan struct{}
-	close   func() error
-
-	mu         sync.Mutex
-	seats      map[ID]*seat
-	changed    chan struct{} // closed, and replaced, when a seat changes
-	running    map[*batch][]*member
-	introduced chan struct{} // what changed was when the slaves last opened their links
-	batches    uint64        // how many have been numbered
+	meter     meter
+	contract  *contract
+	batchSize int
+	hub       *mesh.Hub
+	noRows    *knn.Index // refuses the queries that a site's index would
 }
 
 // NewMaster starts listening. The sites may connect before or after.
@@ -61,99 +48,77 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 	if key.ID() != f.Master.ID {
 		return nil, fmt.Errorf("this key's ID is %s, but the federation file's master is %s; use the key given to 'master init'", key.ID(), f.Master.ID)
 	}
-	m := &Master{
-		meter:   meter{trace: options.Trace},
-		wait:    cmp.Or(options.Wait, DefaultWait),
-		log:     options.Log,
-		slots:   make(chan struct{}, maxInFlight),
-		closed:  make(chan struct{}),
-		seats:   make(map[ID]*seat),
-		changed: make(chan struct{}),
-		running: make(map[*batch][]*member),
-	}
-	m.party = party{contract: c, self: key.ID(), session: []byte(rand.Text()), meter: &m.meter}
-	if m.noRows, err = knn.NewIndex(knn.NewRows(f.Schema.Width()), c.space); err != nil {
+	addrs, err := listeners(f.Master.Addresses, options.Listen)
+	if err != nil {
 		return nil, err
 	}
-	if m.rsaKeys, err = c.generateRSAKeys(&m.meter); err != nil {
+	m := &Master{meter: meter{trace: options.Trace}, contract: c, batchSize: c.batchSize()}
+	if m.noRows, err = knn.NewIndex(knn.NewRows(f.Schema.Width()), c.schemeTerms.Space); err != nil {
 		return nil, err
-	}
-	for id := range c.siteOf {
-		m.seats[id] = &seat{since: time.Now()}
 	}
 
-	if m.host, err = p2p.New(p2p.Config{Key: key.private, Peers: c.slaves(c.everyone()), Log: m.log}); err != nil {
+	config := &mesh.Config{Agreement: c.agreement(), Key: key.private, Meter: &m.meter, Log: options.Log}
+	if config.Cipher, err = c.masterCipher(&m.meter); err != nil {
 		return nil, err
 	}
-	m.close = sync.OnceValue(func() error {
-		close(m.closed)
-		return m.host.Close()
-	})
-	if err := m.listen(options.Listen); err != nil {
-		return nil, errors.Join(err, m.Close())
+	if c.MasterRanks() {
+		holder, err := c.scheme.Hold(exchange.Hub, scheme.Rows{})
+		if err != nil {
+			return nil, err
+		}
+		config.Responder = thirdRanker{holder: holder, log: options.Log}
+	}
+	if m.hub, err = mesh.Listen(config, addrs, cmp.Or(options.Wait, DefaultWait)); err != nil {
+		return nil, err
 	}
 	return m, nil
 }
 
-func (m *Master) listen(chosen []string) error {
-	addrs, err := p2p.ParseAddresses(chosen)
-	if len(chosen) == 0 {
-		addrs, err = p2p.ParseAddresses(m.party.Master.Addresses)
-		addrs = p2p.ListenersFor(addrs)
+// listeners returns the addresses that were chosen or, if none were, those at which the public ones are reached.
+func listeners(public, chosen []string) ([]multiaddr.Multiaddr, error) {
+	if len(chosen) > 0 {
+		return p2p.ParseAddresses(chosen)
 	}
+	addrs, err := p2p.ParseAddresses(public)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	addrs = p2p.ListenersFor(addrs)
 	if len(addrs) == 0 {
-		return errors.New("the master's address belongs to a TLS proxy; say where the proxy forwards to, as in --listen /ip4/127.0.0.1/tcp/4001/ws")
+		return nil, ErrBehindProxy
 	}
-	m.host.Handle(linkProtocol, func(stream network.Stream) {
-		if l := m.admit(stream); l != nil {
-			m.attend(l)
-		}
-	})
-	if err := m.host.ServeRelay(); err != nil {
-		return err
-	}
-	if err := m.host.Listen(addrs); err != nil {
-		return fmt.Errorf("%w; if a master is running there, ask it with --server", err)
-	}
-	return nil
+	return addrs, nil
 }
 
 // Federation returns the federation that the master serves.
-func (m *Master) Federation() *Federation { return m.party.Federation }
+func (m *Master) Federation() *Federation { return m.contract.Federation }
 
 // Addresses returns the multiaddrs on which the master listens.
-func (m *Master) Addresses() []string {
-	var addrs []string
-	for _, addr := range m.host.Network().ListenAddresses() {
-		addrs = append(addrs, addr.String())
-	}
-	return addrs
-}
+func (m *Master) Addresses() []string { return m.hub.Addresses() }
+
+// Stats returns the totals so far.
+func (m *Master) Stats() Stats { return m.meter.stats() }
 
 // Close drops the sites and fails any batch in flight.
-func (m *Master) Close() error { return m.close() }
+func (m *Master) Close() error { return m.hub.Close() }
 
-func (m *Master) isClosed() bool {
-	select {
-	case <-m.closed:
-		return true
-	default:
-		return false
-	}
+// A thirdRanker is the master's part where it ranks. It has no rows, so nothing is charged.
+type thirdRanker struct {
+	holder scheme.Holder
+	log    zerolog.Logger
 }
 
-// pause returns nil after a delay or, sooner, when wake closes.
-func (m *Master) pause(ctx context.Context, delay time.Duration, wake <-chan struct{}) error {
-	select {
-	case <-time.After(delay):
-	case <-wake:
-	case <-m.closed:
-		return ErrClosed
-	case <-ctx.Done():
-		return context.Cause(ctx)
+func (r thirdRanker) Respond(request mesh.Request, x exchange.Exchange) error {
+	part, err := scheme.Await(r.holder, x, request.Count)
+	if err == nil {
+		err = part(x)
 	}
-	return nil
+	if err != nil && x.Context().Err() == nil {
+		r.Refused(request, err)
+	}
+	return err
+}
+
+func (r thirdRanker) Refused(request mesh.Request, err error) {
+	r.log.Warn().Str("batch", request.Batch).Err(err).Msg("did not rank a batch")
 }

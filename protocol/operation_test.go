@@ -11,7 +11,7 @@ import (
 )
 
 func TestAQuorumNamesTheSitesThatTookPart(t *testing.T) {
-	for _, p := range []Protocol{DMin, TopK, Blind} {
+	for _, p := range protocolNames() {
 		r := newRig(t, p, 1, 1, 1, 1, 1)
 		r.Quorum = 4
 		r.startMaster(brief)
@@ -57,11 +57,13 @@ func TestBudget(t *testing.T) {
 func TestCancelledQueriesAreNotSent(t *testing.T) {
 	r := newRig(t, TopK, 1)
 	r.startAll()
+	before := r.master.Stats().BytesSent
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := r.master.Classify(ctx, points(make([]float64, 20*maxBatchQueries)...))
-	if wantError(t, err, context.Canceled); r.master.batches != 0 {
-		t.Errorf("%d batches were sent", r.master.batches)
+	_, err := r.master.Classify(ctx, points(make([]float64, 20*r.master.batchSize)...))
+	wantError(t, err, context.Canceled)
+	if sent := r.master.Stats().BytesSent - before; sent != 0 {
+		t.Errorf("%d bytes were sent", sent)
 	}
 }
 
@@ -120,10 +122,15 @@ func TestALeavingSlaveFinishesItsBatches(t *testing.T) {
 func TestBatchesAreRetriedAcrossACutLink(t *testing.T) {
 	for _, sites := range [][]int{{1, 1}, {1, 1, 1, 1}} {
 		r := newRig(t, Blind, sites...)
-		r.startAll()
+		r.startMaster(0)
+		var proxies []*proxy
+		for i := range sites {
+			proxies = append(proxies, startProxy(t, r.master.Addresses()[0]))
+			r.serve(must(NewSlave(r.Federation, r.keys[i][0], line(float64(10*i), float64(i)), SlaveOptions{Dial: []string{proxies[i].address}})))
+		}
 		r.underLoad(func() {
-			for _, site := range r.Sites {
-				check(t, r.master.host.Network().ClosePeer(site.lead()))
+			for _, proxy := range proxies {
+				proxy.cut()
 				r.wantLabel(10, 1)
 			}
 		})

@@ -1,20 +1,19 @@
 package protocol
 
 import (
-	"bytes"
-	"context"
 	"encoding/binary"
-	"errors"
 	"math"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	"github.com/hushknn/hushknn/ecdh"
-	"github.com/hushknn/hushknn/internal/p2p"
 	"github.com/hushknn/hushknn/knn"
-	"github.com/hushknn/hushknn/protocol/internal/wire"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/neighbors"
 )
 
 const brief = 200 * time.Millisecond
@@ -72,72 +71,25 @@ func TestAMissingSiteIsNamed(t *testing.T) {
 	}
 }
 
-func TestALowOrderKeyIsRefused(t *testing.T) {
-	r := newRig(t, TopK, 1)
-	r.startMaster(brief)
-	host := must(p2p.New(p2p.Config{Key: r.keys[0][0].private, Peers: []ID{r.Master.ID}}))
-	defer host.Close()
-	check(t, host.Dial(t.Context(), r.Master.ID, must(p2p.ParseAddresses(r.master.Addresses()))...))
-	stream := must(host.Open(t.Context(), r.Master.ID, linkProtocol))
-	must(wire.Write(stream, wire.Plain{}, &wire.Hello{Terms: r.master.party.terms, PublicKey: make([]byte, 32)}))
-
-	r.awaitProblem(0, ecdh.ErrLowOrder)
-	_, err := r.classify(0)
-	wantError(t, err, ecdh.ErrLowOrder, `site "a"`)
-}
-
-func TestTamperedMessagesEndTheLink(t *testing.T) {
-	for name, c := range map[string]struct {
-		tamper func(first, second []byte) []byte
-		want   error
-	}{
-		"altered":   {func(first, _ []byte) []byte { first[6] ^= 1; return first }, ecdh.ErrOpen},
-		"replayed":  {func(first, _ []byte) []byte { return slices.Concat(first, first) }, ecdh.ErrOpen},
-		"reordered": {func(first, second []byte) []byte { return slices.Concat(second, first) }, ecdh.ErrOpen},
-		"oversized": {func(_, _ []byte) []byte { return binary.BigEndian.AppendUint32(nil, wire.MaxMessage+1) }, wire.ErrTooLarge},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t, TopK, 1)
-			r.startMaster(brief)
-			l := r.impostor(0).master
-			var first, second bytes.Buffer
-			must(wire.Write(&first, l.cipher, &wire.Message{Kind: wire.Kind_KIND_ANSWER, Batch: 1}))
-			must(wire.Write(&second, l.cipher, &wire.Message{Kind: wire.Kind_KIND_ANSWER, Batch: 2}))
-			must(l.stream.Write(c.tamper(first.Bytes(), second.Bytes())))
-
-			r.awaitProblem(0, c.want)
-			_, err := r.classify(0)
-			wantError(t, err, c.want, `site "a"`)
-		})
-	}
-}
-
 func TestImpossibleAnswersAreRefused(t *testing.T) {
 	for name, c := range map[string]struct {
-		pairs lists
-		held  uint32
+		distances, labels []float64
+		held              uint16
 	}{
-		"too few":           {lists{1, []float64{1}, []float64{0}}, 1},
-		"unsorted":          {lists{2, []float64{2, 1}, []float64{0, 0}}, 2},
-		"negative":          {lists{2, []float64{-1, 1}, []float64{0, 0}}, 2},
-		"not a number":      {lists{2, []float64{1, math.NaN()}, []float64{0, 0}}, 2},
-		"no such class":     {lists{2, []float64{1, 2}, []float64{0, 4}}, 2},
-		"padding as a vote": {lists{2, []float64{1, padding}, []float64{0, 0}}, 2},
+		"too few":           {distances: []float64{1}, labels: []float64{0}, held: 1},
+		"unsorted":          {distances: []float64{2, 1}, labels: []float64{0, 0}, held: 2},
+		"negative":          {distances: []float64{-1, 1}, labels: []float64{0, 0}, held: 2},
+		"not a number":      {distances: []float64{1, math.NaN()}, labels: []float64{0, 0}, held: 2},
+		"no such class":     {distances: []float64{1, 2}, labels: []float64{0, 4}, held: 2},
+		"padding as a vote": {distances: []float64{1, neighbors.Padding}, labels: []float64{0, 0}, held: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, TopK, 1)
 			r.K = 2
 			r.startMaster(0)
-			n := r.impostor(0)
-			n.work.Go(func() {
-				_ = n.master.listen(func(request *wire.Message) error {
-					b, err := n.openBatch(n.ctx, request, n.linkTo)
-					if err == nil {
-						b.bind(request)
-						_, err = b.send(r.Master.ID, &wire.Message{Kind: wire.Kind_KIND_ANSWER, Payload: b.encodeLists(&c.pairs), Held: c.held})
-					}
-					return err
-				})
+			r.impostor(0, func(_ mesh.Request, x exchange.Exchange) error {
+				pairs := neighbors.Lists{Distances: c.distances, Labels: c.labels}
+				return x.Send(exchange.Asker, binary.LittleEndian.AppendUint16(pairs.Encode(r.master.contract.schemeTerms), c.held))
 			})
 			_, err := r.classify(0)
 			wantError(t, err, ErrMalformed, `site "a"`)
@@ -156,137 +108,95 @@ func TestBadQueriesAreNotSent(t *testing.T) {
 	}
 }
 
-// cheat runs one batch of one query as an honest master would, but lets the
-// test change the request that each site gets.
-func (r *rig) cheat(alter func(site int, request *wire.Message)) error {
-	m := r.master
-	request := func() *wire.Message {
-		return &wire.Message{Kind: wire.Kind_KIND_QUERIES, Batch: m.batches, Roster: uint64(m.party.everyone()), Payload: must(points(0).AppendBinary(nil))}
-	}
-	m.mu.Lock()
-	m.batches++
-	b := must(m.party.openBatch(context.Background(), request(), nil))
-	b.bind(request())
-	for site, id := range b.leads() {
-		s, altered := m.seats[id].member, request()
-		alter(site, altered)
-		s.batches++
-		s.post(altered)
-		m.running[b] = append(m.running[b], s)
-	}
-	m.mu.Unlock()
-
-	_, err := b.collectOutput(1)
-	m.retire(b, err)
-	return err
+// cheat runs one batch of one query as an honest master would, but lets the test choose the message to each site.
+func (r *rig) cheat(message func(site int, honest []byte) []byte) error {
+	c := r.master.contract
+	return r.ask(string(c.Protocol), 1, func(x exchange.Exchange) error {
+		question := must(c.scheme.Ask(points(0)))
+		for i, site := range c.schemeTerms.Sites {
+			if err := x.Send(site.Lead(), message(i, question.For(site.Lead()))); err != nil {
+				return err
+			}
+		}
+		_, err := question.Collect(x)
+		return err
+	})
 }
 
 func TestSitesGivenDifferentQueriesDoNotRank(t *testing.T) {
 	for victim := range 4 {
 		r := newRig(t, Blind, 1, 1, 1, 1)
 		r.startAll()
-		check(t, r.cheat(func(int, *wire.Message) {}))
-		err := r.cheat(func(site int, request *wire.Message) {
-			if site != victim {
-				request.Payload = must(points(1e9).AppendBinary(nil))
+		check(t, r.cheat(func(_ int, honest []byte) []byte { return honest }))
+		far := must(r.master.contract.scheme.Ask(points(1e9))).For(exchange.FirstSlave)
+		err := r.cheat(func(site int, honest []byte) []byte {
+			if site == victim {
+				return honest
 			}
+			return far
 		})
 		wantError(t, err, ErrMismatch, "site")
 		r.wantLabel(30, 3)
 	}
 }
 
-func TestSitesRefuseWhatTheFileDoesNotAllow(t *testing.T) {
-	r := newRig(t, Blind, 1, 1, 1, 1)
-	r.startAll()
-	wantError(t, r.cheat(func(_ int, m *wire.Message) { m.Roster = 0b0111 }), ErrForbidden)
-	wantError(t, r.cheat(func(_ int, m *wire.Message) { m.Roster = 0b11111 }), ErrForbidden)
-	wantError(t, r.cheat(func(_ int, m *wire.Message) { m.Kind = wire.Kind_KIND_CALIBRATE }), ErrForbidden)
-	wantError(t, r.cheat(func(_ int, m *wire.Message) { m.Payload = m.Payload[1:] }), ErrMalformed)
-	wantError(t, r.cheat(func(_ int, m *wire.Message) {
-		m.Payload = must(points(make([]float64, maxBatchQueries+1)...).AppendBinary(nil))
-	}), ErrMalformed)
-}
-
-func TestAReplayedBatchIsRefused(t *testing.T) {
-	r := newRig(t, Blind, 1, 1, 1)
-	r.startAll()
-	r.wantLabel(0, 0)
-	r.master.batches, r.master.party.mail.latest = 0, 0
-	answers, err := r.classify(0)
-	if wantError(t, err, ErrReplay, "site"); answers != nil {
-		t.Errorf("got answers %v", answers)
-	}
-}
-
-func TestSharesFromTwoDealingsDoNotRank(t *testing.T) {
-	r := newRig(t, Blind, 1, 1, 1, 1)
+func TestASiteChargesOnlyWhatItCanReadAndSendsNothingBefore(t *testing.T) {
+	r := newRig(t, TopK, 1)
+	r.Budget = 1
 	r.startMaster(0)
-	for site := range 3 {
-		r.startSite(site, line(0, 0))
-	}
-	// Site d's first dealing reaches only the first ranker, and its second only the others.
-	n := r.impostor(3)
-	n.work.Go(func() {
-		_ = n.master.listen(func(request *wire.Message) error {
-			if request.Kind != wire.Kind_KIND_QUERIES {
-				return n.handle(request)
-			}
-			b := must(n.openBatch(n.ctx, request, nil))
-			b.bind(request)
-			for _, reached := range [][]ID{n.rankers[:1], n.rankers[1:]} {
-				b.linkTo = func(ctx context.Context, id ID) (*link, error) {
-					if slices.Contains(reached, id) {
-						return n.linkTo(ctx, id)
-					}
-					return &link{stream: tape{}, cipher: wire.Plain{}, meter: n.meter}, nil
-				}
-				_ = b.sendShares(newLists(1, 1))
-			}
-			return nil
-		})
-	})
+	state := t.TempDir()
+	r.serve(r.newSlave(r.Federation, r.keys[0][0], line(0, 0), SlaveOptions{State: state}))
+	wantError(t, r.cheat(func(_ int, honest []byte) []byte { return honest[1:] }), ErrMalformed)
+	two := must(points(0, 0).AppendQueries(nil)) // which the master calls one, so as to be charged for one
+	wantError(t, r.cheat(func(int, []byte) []byte { return two }), ErrMalformed)
+	r.wantLabel(0, 0)
 	_, err := r.classify(0)
-	wantError(t, err, ErrMismatch)
+	wantError(t, err, ErrBudget)
+
+	audit := string(must(os.ReadFile(filepath.Join(state, "audit.jsonl"))))
+	if lines := strings.Count(audit, "\n"); lines != 4 || strings.Count(audit, `"reason"`) != 3 {
+		t.Errorf("the audit log is:\n%s", audit)
+	}
+}
+
+// A dyingExchange lets so many messages out, and then ends its slave's link.
+type dyingExchange struct {
+	exchange.Exchange
+	sends int
+	die   func()
+}
+
+func (x *dyingExchange) Send(to exchange.Party, message []byte) error {
+	if x.sends == 0 {
+		x.die()
+		<-x.Context().Done()
+	}
+	x.sends--
+	return x.Exchange.Send(to, message)
 }
 
 func TestARankerLostInMidBatchIsNamed(t *testing.T) {
 	r := newRig(t, Blind, 1, 1, 1, 1)
 	r.startMaster(brief)
-	var slaves []*Slave
 	for _, site := range []int{0, 2, 3} {
-		s, _ := r.startSite(site, line(0, 0))
-		slaves = append(slaves, s)
+		r.startSite(site, line(0, 0))
 	}
-	// Site b plays its part for five rounds of the circuit, and dies.
-	n := r.impostor(1)
-	n.work.Go(func() {
-		_ = n.master.listen(func(request *wire.Message) error {
-			if request.Kind != wire.Kind_KIND_QUERIES {
-				return n.handle(request)
-			}
-			var sent int
-			b := must(n.openBatch(n.ctx, request, func(ctx context.Context, id ID) (*link, error) {
-				if sent++; sent > 3+5 {
-					return nil, errors.Join(ErrLost, n.host.Network().ClosePeer(r.Master.ID))
-				}
-				return n.linkTo(ctx, id)
-			}))
-			b.bind(request)
-			return b.sendShares(newLists(1, 1))
-		})
+	// Site b deals its shares, plays five rounds of the circuit, and dies.
+	proxy := startProxy(t, r.master.Addresses()[0])
+	session := must(NewSlave(r.Federation, r.keys[1][0], line(0, 0), SlaveOptions{Dial: []string{proxy.address}})).newSession()
+	config, route, err := session.meshConfig()
+	check(t, err)
+	config.Responder = responderFunc(func(request mesh.Request, x exchange.Exchange) error {
+		return session.Respond(request, &dyingExchange{Exchange: x, sends: 3 + 5, die: proxy.cut})
 	})
+	spoke := must(mesh.Dial(t.Context(), config, route))
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	serving.Go(func() { _ = spoke.Serve() })
 	eventually(t, "every site", func() bool { return r.master.Status().Ready })
 
 	answers, err := r.classify(0)
 	if wantError(t, err, ErrMissing, `site "b"`); answers != nil {
 		t.Errorf("got answers %v", answers)
-	}
-	for _, s := range slaves {
-		eventually(t, "the other sites give up the batch", func() bool {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			return s.session.busy.Load() == 0
-		})
 	}
 }

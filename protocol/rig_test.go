@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,9 +14,13 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/gologshim"
+	"github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
 	"go.uber.org/goleak"
 
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -91,7 +97,7 @@ type rig struct {
 // newRig lists sites a, b, c and so on, each with so many slaves, under k = 1, with no budget and no averages.
 func newRig(t testing.TB, p Protocol, slaves ...int) *rig {
 	r := &rig{t: t, masterKey: GenerateKey()}
-	r.Federation = &Federation{Settings: DefaultSettings(), Schema: lineSchema(4), Master: Endpoint{r.masterKey.ID(), []string{"127.0.0.1:0"}}}
+	r.Federation = &Federation{Settings: DefaultSettings(), Schema: lineSchema(4), Master: Endpoint{ID: r.masterKey.ID(), Addresses: []string{"127.0.0.1:0"}}}
 	r.Protocol = p
 	r.K = 1
 	r.Budget = Unlimited
@@ -151,11 +157,28 @@ func (r *rig) startAll() []*Slave {
 	return slaves
 }
 
-// impostor connects with a site's key and leaves the rest of the protocol to the test.
-func (r *rig) impostor(site int) *session {
-	n := must(r.newSlave(r.Federation, r.keys[site][0], line(), SlaveOptions{}).connect(context.Background(), false))
-	r.t.Cleanup(n.close)
-	return n
+// impostor connects with a site's key, and plays respond in place of the site's part.
+func (r *rig) impostor(site int, respond func(mesh.Request, exchange.Exchange) error) {
+	config, route, err := r.newSlave(r.Federation, r.keys[site][0], line(), SlaveOptions{}).newSession().meshConfig()
+	check(r.t, err)
+	config.Responder = responderFunc(respond)
+	spoke := must(mesh.Dial(context.Background(), config, route))
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = spoke.Serve() })
+	r.t.Cleanup(func() {
+		spoke.Leave()
+		serving.Wait()
+	})
+}
+
+type responderFunc func(mesh.Request, exchange.Exchange) error
+
+func (f responderFunc) Respond(r mesh.Request, x exchange.Exchange) error { return f(r, x) }
+func (responderFunc) Refused(mesh.Request, error)                         {}
+
+// ask runs one batch with the test's part in place of the master's.
+func (r *rig) ask(job string, count int, part func(exchange.Exchange) error) error {
+	return r.master.hub.Asker().Run(r.t.Context(), mesh.Task{Job: job, Count: count, Part: part})
 }
 
 func (r *rig) classify(xs ...float64) ([]Answer, error) {
@@ -170,4 +193,54 @@ func (r *rig) wantLabel(x, label float64) Answer {
 		r.t.Fatalf("query %v: got label %v, want %v", x, answers[0].Label, label)
 	}
 	return answers[0]
+}
+
+// A proxy passes TCP connections on, until they are cut.
+type proxy struct {
+	address string
+
+	mu    sync.Mutex
+	conns []net.Conn
+}
+
+func startProxy(t testing.TB, target string) *proxy {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	p := &proxy{address: listener.Addr().String()}
+	t.Cleanup(func() {
+		_ = listener.Close()
+		p.cut()
+	})
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			far, err := manet.Dial(multiaddr.StringCast(target))
+			if err != nil {
+				_ = near.Close()
+				continue
+			}
+			p.mu.Lock()
+			p.conns = append(p.conns, near, far)
+			p.mu.Unlock()
+			go pass(near, far)
+			go pass(far, near)
+		}
+	}()
+	return p
+}
+
+func pass(to, from net.Conn) {
+	_, _ = io.Copy(to, from)
+	_ = to.Close()
+}
+
+func (p *proxy) cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, conn := range p.conns {
+		_ = conn.Close()
+	}
+	p.conns = nil
 }

@@ -2,149 +2,114 @@ package protocol
 
 import (
 	"context"
-	"crypto/rsa"
 	"errors"
-	"fmt"
-	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/hushknn/hushknn/ecdh"
 	"github.com/hushknn/hushknn/internal/p2p"
-	"github.com/hushknn/hushknn/protocol/internal/wire"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
+	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
 )
 
-// drainTimeout bounds how long a leaving slave waits for its batches to finish.
-const drainTimeout = 30 * time.Second
-
-// A session is a slave's state for one connection to the master. It has a
-// libp2p host of its own, so no link, key or letter outlives the connection.
+// A session is a slave for the life of one link to the master, and so under one contract. It is the [mesh.Responder] that
+// charges and logs each batch before the scheme may send anything.
 type session struct {
-	party
-	slave   *Slave
-	holding atomic.Pointer[holding]
-	host    *p2p.Host
-	master  *link
-	rsaKey  *rsa.PublicKey
-	peers   map[ID]*peerLink
-
-	ctx     context.Context
-	cancel  context.CancelFunc
-	leaving sync.Once
-	busy    atomic.Int32 // batches in flight
-	work    sync.WaitGroup
+	slave    *Slave
+	contract *contract
+	holding  atomic.Pointer[holding]
+	spoke    *mesh.Spoke // set by connect
 }
 
-// connect dials the master. A probe is checked like any slave, but not seated.
-func (s *Slave) connect(ctx context.Context, probe bool) (*session, error) {
+func (s *Slave) newSession() *session {
 	h := s.current()
-	host, err := p2p.New(p2p.Config{
-		Key:     s.key.private,
-		Peers:   append(h.slaves(h.everyone()), h.Master.ID),
-		RootCAs: s.options.RootCAs,
-		Log:     s.log,
-	})
-	if err != nil {
-		return nil, err
-	}
-	n := &session{
-		party: party{contract: h.contract, self: s.key.ID(), meter: &s.meter},
-		slave: s,
-		host:  host,
-		peers: make(map[ID]*peerLink),
-	}
+	n := &session{slave: s, contract: h.contract}
 	n.holding.Store(h)
-	n.ctx, n.cancel = context.WithCancel(context.Background())
-	for id := range h.siteOf {
-		n.peers[id] = new(peerLink)
-	}
-	host.Handle(linkProtocol, n.servePeer)
-	if err := n.join(ctx, probe); err != nil {
-		n.close()
-		return nil, err
-	}
-	return n, nil
+	return n
 }
 
-func (n *session) join(ctx context.Context, probe bool) error {
-	route := n.slave.options.Dial
-	if len(route) == 0 {
-		route = n.Master.Addresses
+func (n *session) meshConfig() (*mesh.Config, mesh.Route, error) {
+	s := n.slave
+	addresses := s.options.Dial
+	if len(addresses) == 0 {
+		addresses = n.contract.Master.Addresses
 	}
-	addrs, err := p2p.ParseAddresses(route)
+	addrs, err := p2p.ParseAddresses(addresses)
+	config := &mesh.Config{
+		Agreement: n.contract.agreement(),
+		Key:       s.key.private,
+		Cipher:    n.contract.cipher(),
+		Responder: n,
+		Meter:     &s.meter,
+		Log:       s.log,
+	}
+	return config, mesh.Route{Addresses: addrs, RootCAs: s.options.RootCAs}, err
+}
+
+func (n *session) connect(ctx context.Context) error {
+	config, route, err := n.meshConfig()
 	if err != nil {
 		return err
 	}
-	if err := n.host.Dial(ctx, n.Master.ID, addrs...); err != nil {
-		return fmt.Errorf("cannot reach the master at %v: %w", route, err)
-	}
-	// Neither the relay nor the handshake watches ctx.
-	defer context.AfterFunc(ctx, func() { _ = n.host.Network().ClosePeer(n.Master.ID) })()
-
-	err = n.greetMaster(ctx, probe)
-	if err == nil || errors.Is(err, ErrFileDiffers) || errors.Is(err, ErrMalformed) || errors.Is(err, ecdh.ErrLowOrder) {
-		return err
-	}
-	n.slave.log.Debug().Err(err).Msg("the handshake failed")
-	return fmt.Errorf("the master hung up before admitting this slave; check that its federation file lists %s", n.self)
-}
-
-func (n *session) greetMaster(ctx context.Context, probe bool) error {
-	if n.relays() && !probe {
-		// First, so that the slave is reachable as soon as the master counts it in.
-		if err := n.host.UseRelay(ctx, n.Master.ID); err != nil {
-			return err
-		}
-	}
-	stream, err := n.host.Open(ctx, n.Master.ID, linkProtocol)
-	if err != nil {
-		return err
-	}
-	h := &handshake{contract: n.contract, stream: stream, cipher: n.Cipher, meter: n.meter}
-	h.ours.Probe = probe
-	if n.master, err = h.initiate(); err != nil {
-		return err
-	}
-	n.session = h.theirs.GetSession()
-	n.rsaKey, err = h.masterRSAKey()
+	n.spoke, err = mesh.Dial(ctx, config, route)
 	return err
-}
-
-// handle takes one message from the master.
-func (n *session) handle(m *wire.Message) error {
-	switch m.GetKind() {
-	case wire.Kind_KIND_QUERIES, wire.Kind_KIND_CALIBRATE, wire.Kind_KIND_INTRODUCE:
-		n.begin(m)
-	case wire.Kind_KIND_CANCEL:
-		n.mail.close(m.GetBatch(), context.Canceled)
-	case wire.Kind_KIND_SEED, wire.Kind_KIND_RING:
-		return n.mail.deliver(n.Master.ID, letter{m, n.master})
-	default:
-		return ErrMalformed
-	}
-	return nil
 }
 
 // adopt serves new rows under the same contract, or leaves so as to redial under a new one.
 func (n *session) adopt(h *holding) {
-	if h.hash == n.hash {
+	if h.hash == n.contract.hash {
 		n.holding.Store(h)
 	} else {
-		go n.leave()
+		n.spoke.Leave()
 	}
 }
 
-// leave asks the master to send no more, and to hang up when nothing is in flight.
-func (n *session) leave() {
-	n.leaving.Do(func() {
-		timer := time.AfterFunc(drainTimeout, n.master.close)
-		context.AfterFunc(n.ctx, func() { timer.Stop() })
-		_ = n.master.send(&wire.Message{Kind: wire.Kind_KIND_LEAVING}) // a failure ends the session too
-	})
+func (n *session) Respond(request mesh.Request, x exchange.Exchange) error {
+	h := n.holding.Load()
+	part, err := n.prepare(h, request, x)
+	if x.Context().Err() != nil {
+		return context.Cause(x.Context()) // it was cancelled before it cost anything
+	}
+	if err == nil && n.slave.ledger != nil {
+		err = n.slave.ledger.Admit(n.entry(request), h.budget)
+	}
+	if err != nil {
+		n.Refused(request, err)
+		return err
+	}
+
+	err = part(x)
+	if err == nil {
+		n.slave.meter.add(Stats{Batches: 1, Queries: int64(request.Count)})
+	} else if x.Context().Err() == nil {
+		n.noteFailure(request, err)
+	}
+	return err
 }
 
-func (n *session) close() {
-	n.cancel()
-	_ = n.host.Close()
-	n.work.Wait()
+// prepare checks a request, and returns the slave's part in it. It sends nothing.
+func (n *session) prepare(h *holding, request mesh.Request, x exchange.Exchange) (func(exchange.Exchange) error, error) {
+	if request.Job != calibrateJob {
+		return scheme.Await(h.holder, x, request.Count)
+	}
+	state := n.slave.state
+	return func(x exchange.Exchange) error { return h.sum.Contribute(x, h.served.Batch, state.UseCalibration) }, state.MayCalibrate()
+}
+
+// Refused puts a refusal on the record.
+func (n *session) Refused(request mesh.Request, cause error) {
+	if n.slave.ledger != nil {
+		kind := exchange.KindOf(exchange.CodeOf(cause))
+		cause = errors.Join(cause, n.slave.ledger.Refuse(n.entry(request), kind.Error()))
+	}
+	n.noteFailure(request, cause)
+}
+
+func (n *session) entry(request mesh.Request) ledger.Entry {
+	return ledger.Entry{Master: n.contract.Master.ID.String(), Batch: request.Batch, Protocol: request.Job, Queries: request.Count}
+}
+
+func (n *session) noteFailure(request mesh.Request, cause error) {
+	n.slave.meter.Failed()
+	n.slave.failures.Warn().Str("batch", request.Batch).Err(n.contract.members.Explain(cause)).Msg("did not answer a batch")
 }

@@ -12,29 +12,6 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// A Protocol says what a site sends, and so what the master learns.
-type Protocol string
-
-// The protocols. Distances let a master rebuild records, so DMin and TopK suit
-// only a master that the sites trust.
-const (
-	Blind Protocol = "blind" // secret shares of the k nearest; the master learns the answer alone
-	TopK  Protocol = "topk"  // the k nearest (distance, label) pairs
-	DMin  Protocol = "dmin"  // the local majority class and its nearest distance
-)
-
-// A Cipher protects what a site sends to the master, inside the link's own TLS.
-type Cipher string
-
-// The ciphers. All but ECDH are baselines for DMin and TopK.
-const (
-	ECDH     Cipher = "ecdh"     // AES-GCM under keys from a fresh X25519 agreement
-	RSA      Cipher = "rsa"      // each pair under RSA-3072 with OAEP
-	RSA1024  Cipher = "rsa-1024" // the same with a key too short for real use
-	RSAWrap  Cipher = "rsa-wrap" // AES-GCM under a secret sent with RSA-3072
-	NoCipher Cipher = "none"
-)
-
 // A Scale says how number columns are weighed against each other.
 type Scale string
 
@@ -80,26 +57,26 @@ const (
 
 // Settings say how a federation answers. Start from [DefaultSettings].
 type Settings struct {
-	Protocol Protocol   `toml:"protocol" json:"protocol"`
-	Cipher   Cipher     `toml:"cipher" json:"cipher"`
-	K        int        `toml:"k" json:"k"`
-	Metric   knn.Metric `toml:"metric" json:"metric"`
+	Protocol Protocol   `json:"protocol"`
+	Cipher   Cipher     `json:"cipher"`
+	K        int        `json:"k"`
+	Metric   knn.Metric `json:"metric"`
 	// Scale, if empty, is Standard for tables and Unscaled for vectors and images.
-	Scale   Scale   `toml:"scale" json:"scale"`
-	Output  Output  `toml:"output" json:"output"`
-	Weights Weights `toml:"weights" json:"weights"`
+	Scale   Scale   `json:"scale"`
+	Output  Output  `json:"output"`
+	Weights Weights `json:"weights"`
 	// Group is the fewest people behind anything that a site serves; 1 serves rows as they are.
 	// If it is 0, it is DefaultGroup, except under TopK and DMin and in [StartLocal], where it is 1.
-	Group int `toml:"group" json:"group"`
+	Group int `json:"group"`
 	// LabelLimit bounds a label's size in blind regression, which sums labels
 	// in fixed point. See [LabelLimitFor].
-	LabelLimit float64 `toml:"label_limit" json:"label_limit"`
+	LabelLimit float64 `json:"label_limit"`
 	// Quorum is the fewest sites that may answer a batch; 0 means all of them.
-	Quorum int `toml:"quorum" json:"quorum"`
+	Quorum int `json:"quorum"`
 	// Budget is the most queries that a site answers in a UTC day, or Unlimited.
-	Budget int `toml:"budget" json:"budget"`
+	Budget int `json:"budget"`
 	// Calibrate lets the master learn each column's pooled count, mean and deviation, once for each consent.
-	Calibrate bool `toml:"calibrate" json:"calibrate"`
+	Calibrate bool `json:"calibrate"`
 }
 
 // DefaultSettings returns the settings that disclose the least.
@@ -126,23 +103,23 @@ func (s Settings) GroupSize() int {
 	switch {
 	case s.Group != 0:
 		return s.Group
-	case s.Protocol == TopK || s.Protocol == DMin:
+	case s.Protocol.ShowsDistances():
 		return 1
 	}
 	return DefaultGroup
 }
 
+// validate checks what holds under every protocol. A scheme checks its own limits.
 func (s Settings) validate(schema *table.Schema) error {
 	err := errors.Join(
-		oneOf("protocol", s.Protocol, Blind, TopK, DMin),
-		oneOf("cipher", s.Cipher, ECDH, RSA, RSA1024, RSAWrap, NoCipher),
+		oneOf("protocol", s.Protocol, protocolNames()...),
+		oneOf("cipher", s.Cipher, ciphers...),
 		oneOf("metric", s.Metric, knn.Euclidean, knn.Manhattan, knn.Cosine),
 		oneOf("output", s.Output, Class, Probabilities),
 		oneOf("weights", s.Weights, Uniform, ByDistance))
 	if s.Scale != "" {
 		err = errors.Join(err, oneOf("scale", s.Scale, Standard, Unscaled))
 	}
-	blind := s.Protocol == Blind
 	switch {
 	case err != nil:
 		return err
@@ -155,21 +132,13 @@ func (s Settings) validate(schema *table.Schema) error {
 	case s.Budget < 1 && s.Budget != Unlimited:
 		return fmt.Errorf("budget is %d; give the queries allowed in a day, or %d for no limit", s.Budget, Unlimited)
 	case len(schema.Classes) > MaxClasses:
-		return fmt.Errorf("the label has %d classes, over the limit of %d; a numeric label needs --regress", len(schema.Classes), MaxClasses)
+		return fmt.Errorf("the label has %d classes, over the limit of %d; a numeric label needs Hints.Regress", len(schema.Classes), MaxClasses)
 	case schema.Regress && s.Output == Probabilities:
 		return errors.New("regression has no classes to give probabilities for; leave output as class")
-	case s.Weights == ByDistance && s.Protocol != TopK:
-		return fmt.Errorf("distance weights need every neighbour's distance, which %s does not give the master; use protocol topk", s.Protocol)
-	case s.Protocol == DMin && (schema.Regress || s.Output == Probabilities):
-		return errors.New("dmin returns one class from each site, so it cannot give means or probabilities; use protocol blind or topk")
-	case blind && s.Cipher != ECDH:
-		return fmt.Errorf("blind takes its seeds from ECDH keys; cipher %s is for dmin and topk", s.Cipher)
-	case blind && s.K > MaxBlindK:
-		return fmt.Errorf("k is %d, and blind serves at most %d", s.K, MaxBlindK)
-	case blind && len(schema.Classes) > MaxBlindClasses:
-		return fmt.Errorf("the label has %d classes, and blind serves at most %d; a numeric label needs --regress", len(schema.Classes), MaxBlindClasses)
-	case !(s.LabelLimit >= 0 && s.LabelLimit <= math.MaxFloat64), blind && schema.Regress && s.LabelLimit < 0x1p-900:
-		return errors.New("label_limit must be a positive bound on the size of any label, which blind regression needs")
+	case s.Cipher != ECDH && !s.Protocol.ShowsDistances():
+		return fmt.Errorf("%s takes its seeds from ECDH keys; cipher %s is for dmin and topk", s.Protocol, s.Cipher)
+	case !(s.LabelLimit >= 0 && s.LabelLimit <= math.MaxFloat64):
+		return errors.New("label_limit must be a positive bound on the size of any label")
 	}
 	return nil
 }

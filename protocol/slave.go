@@ -4,13 +4,14 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/hushknn/hushknn/internal/backoff"
 	"github.com/hushknn/hushknn/internal/p2p"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/site"
 	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
 )
@@ -36,7 +37,7 @@ type SlaveOptions struct {
 // A Slave answers a master from rows that never leave it. It is safe for
 // concurrent use.
 type Slave struct {
-	meter
+	meter     meter
 	key       *Key
 	options   SlaveOptions
 	log       zerolog.Logger
@@ -57,10 +58,14 @@ type Slave struct {
 // NewSlave prepares to serve rows that were read under the federation's schema. It changes nothing in the state
 // directory, so it is safe beside a slave that is running. Its error is a [*ConsentError] if [Accept] could cure it.
 func NewSlave(f *Federation, key *Key, data Data, options SlaveOptions) (*Slave, error) {
-	return newSlave(f, key, data, options, false)
+	c, err := newContract(f)
+	if err != nil {
+		return nil, err
+	}
+	return newSlave(c, key, data, options, false)
 }
 
-func newSlave(f *Federation, key *Key, data Data, options SlaveOptions, trial bool) (*Slave, error) {
+func newSlave(c *contract, key *Key, data Data, options SlaveOptions, trial bool) (*Slave, error) {
 	if _, err := p2p.ParseAddresses(options.Dial); err != nil {
 		return nil, err
 	}
@@ -74,7 +79,7 @@ func newSlave(f *Federation, key *Key, data Data, options SlaveOptions, trial bo
 		searching: make(chan struct{}, 2),
 	}
 	s.failures = s.log.Sample(&zerolog.BurstSampler{Burst: 60, Period: time.Minute})
-	if err := s.Reload(f, data); err != nil {
+	if err := s.load(c, data); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -83,8 +88,11 @@ func newSlave(f *Federation, key *Key, data Data, options SlaveOptions, trial bo
 // Site returns the name of the slave's site.
 func (s *Slave) Site() string {
 	h := s.current()
-	return h.Sites[h.siteOf[s.key.ID()]].Name
+	return h.Sites[h.members.SiteOf(h.self)].Name
 }
+
+// Stats returns the totals so far.
+func (s *Slave) Stats() Stats { return s.meter.stats() }
 
 // Connected reports whether the slave has a link to the master.
 func (s *Slave) Connected() bool {
@@ -102,11 +110,11 @@ func (s *Slave) current() *holding {
 // Check makes one trip to the master to see whether it would admit this slave.
 // It does not disturb a slave that is serving under the same key.
 func (s *Slave) Check(ctx context.Context) error {
-	probe, err := s.connect(ctx, true)
-	if err == nil {
-		probe.close()
+	config, route, err := s.newSession().meshConfig()
+	if err != nil {
+		return err
 	}
-	return err
+	return mesh.Probe(ctx, config, route)
 }
 
 // Serve dials the master and answers it, redialling whenever the link fails.
@@ -123,24 +131,24 @@ func (s *Slave) Serve(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, s.stopServing()) }()
 
-	delay, lastProblem := minRedial, ""
+	pause := backoff.Backoff{First: minRedial, Max: maxRedial}
+	var lastProblem string
 	for ctx.Err() == nil {
-		session, err := s.connect(ctx, false)
-		if err == nil {
+		session := s.newSession()
+		err := session.connect(ctx)
+		switch {
+		case err == nil:
+			lastProblem = ""
 			start := time.Now()
 			s.attend(ctx, session)
-			if lastProblem = ""; time.Since(start) > maxRedial {
-				delay = minRedial
+			if time.Since(start) > maxRedial {
+				pause.Reset()
 			}
-		} else if ctx.Err() == nil && err.Error() != lastProblem {
+		case ctx.Err() == nil && err.Error() != lastProblem:
 			lastProblem = err.Error()
 			s.log.Warn().Err(err).Msg("not connected; will keep trying")
 		}
-		select {
-		case <-time.After(delay/2 + rand.N(delay/2)):
-			delay = min(2*delay, maxRedial)
-		case <-ctx.Done():
-		}
+		_ = pause.Wait(ctx) // the loop ends with ctx
 	}
 	return nil
 }
@@ -153,12 +161,23 @@ func (s *Slave) attend(ctx context.Context, session *session) {
 	s.mu.Unlock()
 	s.log.Info().Msg("connected to the master")
 
-	defer context.AfterFunc(ctx, session.leave)()
-	err := session.master.listen(session.handle)
+	defer context.AfterFunc(ctx, session.spoke.Leave)()
+	err := session.spoke.Serve()
 
 	s.mu.Lock()
 	s.session = nil
 	s.mu.Unlock()
 	s.log.Info().AnErr("cause", err).Msg("disconnected from the master")
-	session.close()
+}
+
+// pace runs a search once few enough others are running, unless ctx ends first.
+func (s *Slave) pace(ctx context.Context, search func() error) error {
+	select {
+	case s.searching <- struct{}{}:
+		defer func() { <-s.searching }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	defer s.meter.spent(Search, time.Now())
+	return search()
 }

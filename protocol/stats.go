@@ -3,8 +3,6 @@ package protocol
 import (
 	"sync"
 	"time"
-
-	"github.com/hushknn/hushknn/protocol/internal/wire"
 )
 
 // Stats are one party's totals since it started. Its times are summed over
@@ -22,10 +20,15 @@ type Stats struct {
 
 // Add returns the sum of two parties' totals.
 func (s Stats) Add(t Stats) Stats {
-	return Stats{
-		s.Batches + t.Batches, s.Queries + t.Queries, s.Failures + t.Failures, s.Links + t.Links, s.BytesSent + t.BytesSent,
-		s.KeySetup + t.KeySetup, s.Search + t.Search, s.Sealing + t.Sealing,
-	}
+	s.Batches += t.Batches
+	s.Queries += t.Queries
+	s.Failures += t.Failures
+	s.Links += t.Links
+	s.BytesSent += t.BytesSent
+	s.KeySetup += t.KeySetup
+	s.Search += t.Search
+	s.Sealing += t.Sealing
+	return s
 }
 
 // A Stage is a kind of work whose time Stats counts.
@@ -55,8 +58,7 @@ func (m *meter) add(s Stats) {
 	m.total = m.total.Add(s)
 }
 
-// Stats returns the totals so far.
-func (m *meter) Stats() Stats {
+func (m *meter) stats() Stats {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.total
@@ -78,18 +80,10 @@ func (m *meter) spent(stage Stage, start time.Time) {
 	}
 }
 
-// A meteredCipher adds its time to a meter.
-type meteredCipher struct {
-	wire.Cipher
-	meter *meter
-}
+// These make a meter a mesh.Meter.
 
-func (c meteredCipher) Seal(dst, message []byte) []byte {
-	defer c.meter.spent(Sealing, time.Now())
-	return c.Cipher.Seal(dst, message)
-}
-
-func (c meteredCipher) Open(dst, sealed []byte) ([]byte, error) {
-	defer c.meter.spent(Sealing, time.Now())
-	return c.Cipher.Open(dst, sealed)
-}
+func (m *meter) Sent(bytes int)         { m.add(Stats{BytesSent: int64(bytes)}) }
+func (m *meter) Linked()                { m.add(Stats{Links: 1}) }
+func (m *meter) Failed()                { m.add(Stats{Failures: 1}) }
+func (m *meter) Agreed(start time.Time) { m.spent(KeySetup, start) }
+func (m *meter) Sealed(start time.Time) { m.spent(Sealing, start) }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -15,7 +16,7 @@ import (
 // up to limit queries at a time until io.EOF, and write with each batch and its
 // answers, once and in order. Each of the two runs on one goroutine.
 func (m *Master) Stream(ctx context.Context, read func(limit int) (*table.Batch, error), write func(*table.Batch, []Answer) error) error {
-	return Stream(ctx, m.party.batchSize(), maxInFlight, m.Classify, read, write)
+	return Stream(ctx, m.batchSize, mesh.MaxInFlight, m.Classify, read, write)
 }
 
 // Stream is [Master.Stream] for any source of answers, such as a master behind
@@ -40,7 +41,7 @@ func Stream(ctx context.Context, size, inFlight int,
 			} else if err != nil {
 				return err
 			}
-			p := pending{queries, make(chan []Answer, 1)}
+			p := pending{queries: queries, answers: make(chan []Answer, 1)}
 			select {
 			case queue <- p:
 			case <-ctx.Done():

@@ -1,62 +1,90 @@
 package protocol
 
 import (
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
+
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/table"
 )
 
-// hashedTerm starts a term that is too long to send or show.
-const hashedTerm = "#"
-
-// addTerms flattens a JSON value into settings with dotted names. It leaves out
-// empty ones, so that a later release can add a setting without changing the
-// meaning of today's files.
-func addTerms(terms map[string]string, name string, value json.RawMessage) {
-	var fields map[string]json.RawMessage
-	switch {
-	case json.Unmarshal(value, &fields) == nil:
-		for field, inner := range fields {
-			addTerms(terms, strings.TrimPrefix(name+"."+field, "."), inner)
-		}
-	case slices.Contains([]string{`""`, "0", "false", "[]"}, string(value)):
-	case len(value) > 32:
-		terms[name] = fmt.Sprintf("%s%x", hashedTerm, sha256.Sum256(value))
-	default:
-		terms[name] = string(value)
+// These types fix how the parts of a federation are spelt in its terms. A change to them changes the terms' hash, and so
+// needs a new mesh.Revision. A new field leaves the hash alone if it is omitted when empty.
+type (
+	siteTerm struct {
+		Name      string `json:"name"`
+		Slaves    []ID   `json:"ids"`
+		RanksOnly bool   `json:"ranks_only,omitempty"`
 	}
+	columnTerm struct {
+		Name      string     `json:"name"`
+		Kind      table.Kind `json:"kind"`
+		Mean      float64    `json:"mean,omitempty"`
+		Deviation float64    `json:"deviation,omitempty"`
+		Magnitude float64    `json:"magnitude,omitempty"`
+		Values    []string   `json:"values,omitempty"`
+	}
+)
+
+// terms returns what each setting means, whatever the layout of the file and whichever defaults it spells out.
+func (f *Federation) terms() (mesh.Terms, error) {
+	schema := f.Schema
+	var images table.ImagePin
+	if schema.Images != nil {
+		images = *schema.Images
+	}
+	settings := map[string]any{
+		"protocol":    f.Protocol,
+		"cipher":      f.Cipher,
+		"k":           f.K,
+		"metric":      f.Metric.String(),
+		"scale":       f.scale(),
+		"output":      f.Output,
+		"weights":     f.Weights,
+		"group":       f.GroupSize(),
+		"label_limit": f.LabelLimit,
+		"quorum":      f.quorum(),
+		"budget":      f.Budget,
+		"calibrate":   f.Calibrate,
+		"rankers":     f.rankerNames(),
+
+		"master.id":        f.Master.ID,
+		"master.addresses": f.Master.Addresses,
+		"sites":            convertEach(f.Sites, func(s Site) siteTerm { return siteTerm(s) }),
+
+		"schema.label":           schema.Label,
+		"schema.classes":         schema.Classes,
+		"schema.regress":         schema.Regress,
+		"schema.person":          schema.Person,
+		"schema.no_means":        schema.NoMeans,
+		"schema.columns":         convertEach(schema.Columns, func(c table.Column) columnTerm { return columnTerm(c) }),
+		"schema.dimensions":      schema.Dimensions,
+		"schema.means":           schema.Means,
+		"schema.deviations":      schema.Deviations,
+		"schema.magnitude":       schema.Magnitude,
+		"schema.images.features": images.Features,
+		"schema.images.version":  images.Version,
+		"schema.images.model":    images.Model,
+	}
+
+	terms := make(mesh.Terms)
+	for name, value := range settings {
+		text, err := json.Marshal(value)
+		if err != nil {
+			return nil, err
+		}
+		// An empty setting is left out, so that a later release can add one without changing the meaning of today's files.
+		if !slices.Contains([]string{`""`, "0", "-0", "false", "[]", "null"}, string(text)) {
+			terms.Set(name, string(text))
+		}
+	}
+	return terms, nil
 }
 
-// compare names the settings in which a peer's file differs from ours.
-func (c *contract) compare(theirs map[string]string) error {
-	if maps.Equal(c.terms, theirs) {
-		return nil
+func convertEach[From, To any](all []From, convert func(From) To) []To {
+	var converted []To
+	for _, one := range all {
+		converted = append(converted, convert(one))
 	}
-	both := maps.Clone(c.terms)
-	maps.Copy(both, theirs)
-
-	var differences []string
-	for _, name := range slices.Sorted(maps.Keys(both)) {
-		here, there := c.terms[name], theirs[name]
-		switch {
-		case here == there:
-		case strings.HasPrefix(here, hashedTerm) || strings.HasPrefix(there, hashedTerm):
-			differences = append(differences, shown(name))
-		default:
-			differences = append(differences, fmt.Sprintf("%s (%s here, %s there)", shown(name), shown(here), shown(there)))
-		}
-	}
-	differences = differences[:min(len(differences), 8)]
-	return fmt.Errorf("%w in %s; give every party the same file", ErrFileDiffers, strings.Join(differences, ", "))
-}
-
-// shown makes a peer's text safe to print.
-func shown(text string) string {
-	if text == "" {
-		return "unset"
-	}
-	return fmt.Sprintf("%.40s", strings.Join(strings.FieldsFunc(text, unprintable), " "))
+	return converted
 }

@@ -1,76 +1,34 @@
 package protocol
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 
-	"github.com/libp2p/go-libp2p/core/host"
-	"github.com/libp2p/go-libp2p/core/network"
-	libp2pprotocol "github.com/libp2p/go-libp2p/core/protocol"
-	"google.golang.org/protobuf/proto"
-
-	"github.com/hushknn/hushknn/protocol/internal/wire"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
 )
 
-// A view is all that a master's process can decrypt: each site's messages with
-// TLS and the seal taken off, and what it relays with the outer TLS taken off.
+// A view is all that a master's process can decrypt, and the size of all that it cannot. The tests of package mesh show
+// that what it relays is sealed.
 type view struct {
-	mu       sync.Mutex
 	messages [][][]byte // by site
-	relayed  []byte
+	sent     []int64    // by each site, to anyone
 }
 
-type recordingCipher struct {
-	wire.Cipher
+// A recordingExchange keeps what its party receives.
+type recordingExchange struct {
+	exchange.Exchange
 	view *view
-	site int
 }
 
-func (c recordingCipher) Open(dst, sealed []byte) ([]byte, error) {
-	message, err := c.Cipher.Open(dst, sealed)
-	c.view.mu.Lock()
-	defer c.view.mu.Unlock()
-	c.view.messages[c.site] = append(c.view.messages[c.site], slices.Clone(message))
+func (x recordingExchange) Receive(from exchange.Party) ([]byte, error) {
+	message, err := x.Exchange.Receive(from)
+	site := from - exchange.FirstSlave
+	x.view.messages[site] = append(x.view.messages[site], slices.Clone(message))
 	return message, err
-}
-
-// A recordingHost sees both directions of each circuit, whose far half the relay opens.
-type recordingHost struct {
-	host.Host
-	view *view
-}
-
-func (h recordingHost) NewStream(ctx context.Context, id ID, names ...libp2pprotocol.ID) (network.Stream, error) {
-	stream, err := h.Host.NewStream(ctx, id, names...)
-	return recordingStream{stream, h.view}, err
-}
-
-type recordingStream struct {
-	network.Stream
-	view *view
-}
-
-func (s recordingStream) record(p []byte) {
-	s.view.mu.Lock()
-	defer s.view.mu.Unlock()
-	s.view.relayed = append(s.view.relayed, p...)
-}
-
-func (s recordingStream) Write(p []byte) (int, error) {
-	s.record(p)
-	return s.Stream.Write(p)
-}
-
-func (s recordingStream) Read(p []byte) (int, error) {
-	n, err := s.Stream.Read(p)
-	s.record(p[:n])
-	return n, err
 }
 
 // watch asks four sites the same query many times, and returns what the master saw.
@@ -80,28 +38,26 @@ func watch(t *testing.T, p Protocol, sites [4]Data) *view {
 	r.K = 3
 	r.Schema.Columns[0].Deviation = 0 // so that no rows are too far from the file to be served
 	r.Scale = Unscaled
-	m, v := r.startMaster(0), &view{messages: make([][][]byte, len(sites))}
-	m.host.Host = recordingHost{m.host.Host, v}
-	m.host.Handle(linkProtocol, func(stream network.Stream) {
-		if l := m.admit(stream); l != nil {
-			l.cipher = recordingCipher{l.cipher, v, m.party.siteOf[l.peer]}
-			m.attend(l)
-		}
-	})
+	m := r.startMaster(0)
+	var slaves []*Slave
 	for i, data := range sites {
-		r.startSite(i, data)
+		slave, _ := r.startSite(i, data)
+		slaves = append(slaves, slave)
 	}
-	check(t, m.Ready(t.Context())) // so that the slaves are introduced just once
+	v := &view{messages: make([][][]byte, len(sites))}
 	for range batches {
-		for _, answer := range must(r.classify(make([]float64, queries)...)) {
-			if answer.Label != class {
-				t.Fatalf("the data sets must give class %d, not %v", class, answer.Label)
+		check(t, r.ask(string(p), queries, func(x exchange.Exchange) error {
+			answers, err := scheme.Ask(m.contract.scheme, recordingExchange{Exchange: x, view: v}, points(make([]float64, queries)...))
+			if err == nil && slices.ContainsFunc(answers.Labels, func(label float64) bool { return label != class }) {
+				return fmt.Errorf("the data sets must give class %d", class)
 			}
-		}
+			return err
+		}))
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return &view{messages: slices.Clone(v.messages), relayed: slices.Clone(v.relayed)}
+	for _, slave := range slaves {
+		v.sent = append(v.sent, slave.Stats().BytesSent)
+	}
+	return v
 }
 
 // chiSquared compares the byte frequencies of two samples of about one size.
@@ -133,20 +89,7 @@ func tellApart(a, b *view) error {
 		if !slices.EqualFunc(a.messages[site], b.messages[site], func(x, y []byte) bool { return len(x) == len(y) }) {
 			return fmt.Errorf("site %d: the messages differ in number or size", site)
 		}
-		var payloads [2][]byte
-		for i := range a.messages[site] {
-			var pair [2]wire.Message
-			for j, v := range []*view{a, b} {
-				if err := proto.Unmarshal(v.messages[site][i], &pair[j]); err != nil {
-					return err
-				}
-				payloads[j] = append(payloads[j], pair[j].Payload...)
-				pair[j].Payload, pair[j].Binding = nil, nil // the binding is a hash of what the master sent
-			}
-			if !proto.Equal(&pair[0], &pair[1]) {
-				differences = append(differences, fmt.Errorf("site %d: the headers differ", site))
-			}
-		}
+		payloads := [2][]byte{slices.Concat(a.messages[site]...), slices.Concat(b.messages[site]...)}
 		if chiSquared(payloads[0], payloads[1]) > threshold {
 			differences = append(differences, fmt.Errorf("site %d: the payloads differ in distribution", site))
 		}
@@ -154,12 +97,8 @@ func tellApart(a, b *view) error {
 			differences = append(differences, fmt.Errorf("site %d: the payloads are not uniform", site))
 		}
 	}
-	// Certificates, record boundaries and keep-alives vary a little from run to run.
-	if math.Abs(float64(len(a.relayed)-len(b.relayed))) > float64(len(a.relayed))/200 {
-		differences = append(differences, fmt.Errorf("%d and %d bytes were relayed", len(a.relayed), len(b.relayed)))
-	}
-	if chiSquared(a.relayed, b.relayed) > threshold {
-		differences = append(differences, errors.New("the relayed bytes differ in distribution"))
+	if !slices.Equal(a.sent, b.sent) {
+		differences = append(differences, fmt.Errorf("the sites sent %d and %d bytes", a.sent, b.sent))
 	}
 	return errors.Join(differences...)
 }
@@ -169,9 +108,8 @@ func TestTheMastersViewDependsOnlyOnTheClasses(t *testing.T) {
 	another := [4]Data{line(9e9, 3, 7.3, 0, 8.1, 2), line(0.37, 2, 55, 0, 56, 0), line(1.9, 1, 70, 3, 71, 3), line(-2.2, 1, 80, 2, 81, 2)}
 
 	a, b := watch(t, Blind, one), watch(t, Blind, another)
-	// A site that does not rank says only that its links are open.
-	if len(a.relayed) == 0 || len(a.messages[0]) <= 1 || len(a.messages[3]) != 1 {
-		t.Fatalf("recorded %d relayed bytes, %d messages of a ranker and %d of another site", len(a.relayed), len(a.messages[0]), len(a.messages[3]))
+	if len(a.messages[0]) == 0 || len(a.messages[3]) != 0 {
+		t.Fatalf("recorded %d messages of a ranker and %d of another site", len(a.messages[0]), len(a.messages[3]))
 	}
 	if err := tellApart(a, b); err != nil {
 		t.Error(err)

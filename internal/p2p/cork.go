@@ -11,8 +11,7 @@ import (
 )
 
 // corkedTLS sends all the records of one write together. crypto/tls sends each
-// 16 KiB by itself, and under the relay's second layer of TLS every such record
-// spills into two: most of a large batch's time would go to system calls.
+// 16 KiB by itself, so that most of a large batch's time would go to system calls.
 type corkedTLS struct{ sec.SecureTransport }
 
 func (t corkedTLS) SecureInbound(ctx context.Context, raw net.Conn, id peer.ID) (sec.SecureConn, error) {

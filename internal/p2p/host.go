@@ -42,10 +42,9 @@ type Config struct {
 	Log     zerolog.Logger
 }
 
-// A Host is a libp2p host. It accepts no connection until Listen or UseRelay.
+// A Host is a libp2p host. It accepts no connection until Listen.
 type Host struct {
 	host.Host
-	relayed transport.Upgrader
 	closers []func() error
 }
 
@@ -80,10 +79,6 @@ func (h *Host) assemble(c Config) error {
 	gate := newGate(c.Peers, c.Log)
 	direct, err := newUpgrader(c.Key, pulsingMuxer{newMuxer()}, limits, gate)
 	if err != nil {
-		return err
-	}
-	// A relayed connection needs no pulse: it ends with either of the two that carry it.
-	if h.relayed, err = newUpgrader(c.Key, newMuxer(), limits, gate); err != nil {
 		return err
 	}
 

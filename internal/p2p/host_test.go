@@ -101,24 +101,6 @@ func TestDialDoesNotBackOff(t *testing.T) {
 	check(t, client.Dial(t.Context(), server.ID(), addr))
 }
 
-func TestRelay(t *testing.T) {
-	configs := roster(t, 3)
-	relay, a, b := start(t, configs[0]), start(t, configs[1]), start(t, configs[2])
-	check(t, relay.ServeRelay())
-	addr := listen(t, relay, "")
-	for _, h := range []*Host{a, b} {
-		check(t, errors.Join(h.Dial(t.Context(), relay.ID(), addr), h.UseRelay(t.Context(), relay.ID())))
-	}
-	check(t, errors.Join(a.DialThrough(t.Context(), relay.ID(), b.ID()), echo(t, a, b), echo(t, b, a)))
-
-	// A relayed connection has no pulse, so it must hear of its peer's end from the relay.
-	stream, err := a.Open(t.Context(), b.ID(), "/echo")
-	check(t, errors.Join(err, relay.Network().ClosePeer(b.ID())))
-	if _, err := stream.Read(make([]byte, 1)); !errors.Is(err, network.ErrReset) {
-		t.Errorf("reading from a peer that the relay has lost: got %v", err)
-	}
-}
-
 func TestTLSProxyMustBeTrusted(t *testing.T) {
 	configs := roster(t, 3)
 	server := start(t, configs[0])

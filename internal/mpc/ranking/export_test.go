@@ -21,5 +21,5 @@ func InTheClear(s Shape, keys, labels [][]uint64) ([]uint64, error) {
 	for _, word := range s.plan().answer.Evaluate(slices.Concat(pooled, lists[s.Sites-1])) {
 		rows = binary.LittleEndian.AppendUint64(rows, word)
 	}
-	return s.unslice(rows)
+	return s.answers(rows)
 }

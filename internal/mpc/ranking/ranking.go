@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hushknn/hushknn/internal/mpc"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
@@ -68,10 +69,15 @@ func Rank(s Shape, ranker int, seeds Seeds, ring Ring, shares [][]byte) ([]byte,
 		return nil, err
 	}
 	defer party.Close()
+	return evaluate(s, party, shares)
+}
 
-	lists := make([]sharing.Share, s.Sites)
+// evaluate merges the lists in a tree, and opens the answer.
+func evaluate[W any](s Shape, party mpc.Evaluator[W], shares [][]byte) ([]byte, error) {
+	lists := make([]W, s.Sites)
 	for i, message := range shares {
-		if lists[i], err = party.Accept(message, s.listBits()); err != nil {
+		var err error
+		if lists[i], err = party.Input(message, s.listBits()); err != nil {
 			return nil, fmt.Errorf("share from site %d: %w", i+1, err)
 		}
 	}
@@ -88,7 +94,7 @@ func Rank(s Shape, ranker int, seeds Seeds, ring Ring, shares [][]byte) ([]byte,
 		}
 		lists = append(merged, lists[paired:]...)
 	}
-	return party.Reveal(plan.answer, lists)
+	return party.Open(plan.answer, lists)
 }
 
 // Open combines the rankers' outputs into one value for each query or, for
@@ -103,26 +109,30 @@ func Open(s Shape, outputs [3][]byte) ([]uint64, error) {
 	if err != nil {
 		return nil, fmt.Errorf("rankers' outputs: %w", err)
 	}
-	return s.unslice(rows)
+	return s.answers(rows)
 }
 
-// unslice reads answers from the rows of the circuit's output wires.
-func (s Shape) unslice(rows []byte) ([]uint64, error) {
-	count, width := s.values()
-	values := make([]uint64, s.Queries*count)
-
-	enough := values[:s.Queries]
-	rows = sharing.Field{Values: enough, Stride: 1, Bits: 1}.Unslice(rows, s.Queries)
+// answers reads the rows of the circuit's output wires.
+func (s Shape) answers(rows []byte) ([]uint64, error) {
+	enough, values := s.unslice(rows)
 	if slices.Contains(enough, 0) {
 		return nil, ErrTooFewRows
-	}
-	for i := range count {
-		rows = sharing.Field{Values: values[i:], Stride: count, Bits: width}.Unslice(rows, s.Queries)
 	}
 	if !s.possible(values) {
 		return nil, errMismatch
 	}
 	return values, nil
+}
+
+func (s Shape) unslice(rows []byte) (enough, values []uint64) {
+	count, width := s.values()
+	enough = make([]uint64, s.Queries)
+	values = make([]uint64, s.Queries*count)
+	rows = sharing.Field{Values: enough, Stride: 1, Bits: 1}.Unslice(rows, s.Queries)
+	for i := range count {
+		rows = sharing.Field{Values: values[i:], Stride: count, Bits: width}.Unslice(rows, s.Queries)
+	}
+	return enough, values
 }
 
 // possible reports whether an honest run could give these values, so that

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hushknn/hushknn/internal/mpc"
 	"github.com/hushknn/hushknn/internal/mpc/circuit"
 )
 
@@ -29,6 +30,8 @@ type Party struct {
 	prev, next cipher.Stream
 	memory     *memory
 }
+
+var _ mpc.Evaluator[Share] = (*Party)(nil)
 
 // NewParty returns party 0, 1 or 2 of a computation on that many lanes.
 func NewParty(index int, seeds Seeds, ring Ring, lanes int) (*Party, error) {
@@ -73,10 +76,10 @@ func (p *Party) Run(program *circuit.Program, instances [][]Share) ([]Share, err
 	return outputs, nil
 }
 
-// Reveal evaluates a program and returns the party's part of the outputs, for
+// Open evaluates a program and returns the party's part of the outputs, for
 // whoever is to [Combine] them. Under their fresh masks the three parts tell
 // nothing but the outputs. It takes one exchange fewer than [Party.Run].
-func (p *Party) Reveal(program *circuit.Program, inputs []Share) ([]byte, error) {
+func (p *Party) Open(program *circuit.Program, inputs []Share) ([]byte, error) {
 	part, err := p.evaluate(program, [][]Share{inputs})
 	return append([]byte(nil), part...), err
 }

@@ -135,7 +135,7 @@ func TestOneRankersViewIsUniform(t *testing.T) {
 func view(t *testing.T, r run, ranker int, mask masking) (seen [][]byte) {
 	party := newParty(t, ranker, r.seeds[ranker])
 	for _, message := range r.shares[ranker] {
-		share, err := party.Accept(message, listWires)
+		share, err := party.Input(message, listWires)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -200,11 +200,11 @@ func TestOpenerThatIsAPartyLearnsNoMore(t *testing.T) {
 		secret := slices.Concat(make([]byte, rowSize), slices.Repeat([]byte{byte(0xff * y)}, rowSize))
 		for i, message := range sharing.Deal(secret) {
 			party := newParty(t, i, seeds[i])
-			share, err := party.Accept(message, 2)
+			share, err := party.Input(message, 2)
 			if err != nil {
 				t.Fatal(err)
 			}
-			part, err := party.Reveal(and, []sharing.Share{share})
+			part, err := party.Open(and, []sharing.Share{share})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -14,6 +14,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"fmt"
+	"io"
 	"slices"
 )
 
@@ -30,7 +31,10 @@ const explicit = 1
 type Share struct{ own, next []byte }
 
 // Deal splits a secret into a message for each party, and overwrites it.
-func Deal(secret []byte) [Parties][]byte {
+func Deal(secret []byte) [Parties][]byte { return DealFrom(rand.Reader, secret) }
+
+// DealFrom is [Deal] with seeds from a source that never fails.
+func DealFrom(random io.Reader, secret []byte) [Parties][]byte {
 	var components, messages [Parties][]byte
 	for i := range components {
 		if i == explicit {
@@ -38,7 +42,7 @@ func Deal(secret []byte) [Parties][]byte {
 			continue
 		}
 		components[i] = make([]byte, seedSize)
-		rand.Read(components[i])
+		_, _ = io.ReadFull(random, components[i])
 		keystream([seedSize]byte(components[i])).XORKeyStream(secret, secret)
 	}
 	for i := range messages {
@@ -47,9 +51,9 @@ func Deal(secret []byte) [Parties][]byte {
 	return messages
 }
 
-// Accept turns the party's message from [Deal] into its share of that many
+// Input turns the party's message from [Deal] into its share of that many
 // wires. The share may refer to the message, and never modifies it.
-func (p *Party) Accept(message []byte, wires int) (Share, error) {
+func (p *Party) Input(message []byte, wires int) (Share, error) {
 	own, next, size := p.index, (p.index+1)%Parties, wires*p.rowSize
 	split := dealtSize(own, size)
 	if err := checkSize(message, split+dealtSize(next, size)); err != nil {
@@ -82,7 +86,7 @@ func (p *Party) Ones(wires int) Share {
 }
 
 // Combine recovers a secret of the given size from the parties' results of
-// [Party.Reveal].
+// [Party.Open].
 func Combine(parts [Parties][]byte, size int) ([]byte, error) {
 	secret := make([]byte, size)
 	for i, part := range parts {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/site/groups"
 	"github.com/hushknn/hushknn/table"
 )
@@ -39,9 +40,6 @@ func (e *ConsentError) Error() string { return e.reason }
 func needs(c Consent, format string, args ...any) error {
 	return &ConsentError{Needed: c, reason: fmt.Sprintf(format, args...)}
 }
-
-// ErrCalibrated reports a calibration beyond the one that was consented to.
-var ErrCalibrated = errors.New("it has used its consent to calibrate, and its operator must give another")
 
 // Accept records a consent, which takes effect when the slave next loads its rows. It returns the ways in which the
 // terms are weaker than the last. oldKey is needed only for c.NewKey.
@@ -105,7 +103,7 @@ func (s *State) carryOver(r *record, c Consent, oldKey Key) error {
 func (s *State) MayCalibrate() error {
 	r, err := s.readCurrent()
 	if err == nil && !r.MayCalibrate {
-		return ErrCalibrated
+		return exchange.ErrCalibrated
 	}
 	return err
 }
@@ -114,7 +112,7 @@ func (s *State) MayCalibrate() error {
 func (s *State) UseCalibration() error {
 	return s.change(func(r *record) error {
 		if !r.MayCalibrate {
-			return ErrCalibrated
+			return exchange.ErrCalibrated
 		}
 		r.MayCalibrate = false
 		r.Generation++ // so that restoring the state does not bring the consent back

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
 	"github.com/hushknn/hushknn/table"
 )
@@ -25,6 +26,7 @@ func testTerms() *Terms {
 	return &Terms{
 		Protocol: "blind", Cipher: "ecdh", Group: 3, Person: "patient", Named: true, SitesWithRows: 5, Output: "class",
 		Master: "M", Rankers: []string{"A", "B", "C"}, Sites: 5, Quorum: 4, Budget: 100, Columns: []string{"x", "y"},
+		Order: Order{Protocols: []string{"blind", "topk"}, Ciphers: []string{"ecdh", "none"}},
 	}
 }
 
@@ -77,6 +79,7 @@ func wantConsent(t *testing.T, s *State, l Load, c Consent, says string) {
 func TestWeakerTermsNeedConsent(t *testing.T) {
 	for says, weaken := range map[string]func(*Terms){
 		"blind to topk":       func(t *Terms) { t.Protocol = "topk" },
+		"blind to unheard-of": func(t *Terms) { t.Protocol = "unheard-of" },
 		"ecdh to none":        func(t *Terms) { t.Cipher = "none" },
 		"group falls":         func(t *Terms) { t.Group = 2 },
 		"whose rows":          func(t *Terms) { t.Person = "" },
@@ -274,7 +277,7 @@ func TestANewStateIsNoConsentToTermsOrCalibration(t *testing.T) {
 	_, err := s.Accept(Consent{NewState: true}, l.Terms, Key{})
 	check(t, err)
 	wantConsent(t, s, l, Consent{Terms: true}, "have been lost")
-	if err := s.MayCalibrate(); !errors.Is(err, ErrCalibrated) {
+	if err := s.MayCalibrate(); !errors.Is(err, exchange.ErrCalibrated) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -31,14 +31,19 @@ type Terms struct {
 	Calibrate     bool     `json:"calibrate,omitempty"`
 	// Columns names all that is read from the site's rows, the label included.
 	Columns []string `json:"columns"`
+
+	// Order is the program's, and is not stored.
+	Order Order `json:"-"`
 }
 
-// Each list runs from what discloses least to what discloses most.
-var (
-	protocols = []string{"blind", "dmin", "topk"}
-	ciphers   = []string{"ecdh", "rsa-wrap", "rsa", "rsa-1024", "none"}
-	outputs   = []string{"class", "probabilities"}
-)
+// An Order says which settings disclose more than which. Each list runs from least to most.
+type Order struct {
+	Protocols, Ciphers []string
+	// KMatters says that under the terms' protocol a larger k discloses more.
+	KMatters bool
+}
+
+var outputs = []string{"class", "probabilities"}
 
 // weakerThan says in which ways the terms disclose more than earlier ones, if there were any.
 func (t *Terms) weakerThan(old *Terms) (ways []string) {
@@ -54,14 +59,15 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 		}
 	}
 	later := func(order []string, now, before string) bool {
-		return slices.Index(order, now) > slices.Index(order, before)
+		at := slices.Index(order, before)
+		return now != before && (at < 0 || !slices.Contains(order[:at], now)) // what is unknown counts as weaker
 	}
-	add(later(protocols, t.Protocol, old.Protocol), "protocol goes from %s to %s", old.Protocol, t.Protocol)
-	add(later(ciphers, t.Cipher, old.Cipher), "cipher goes from %s to %s", old.Cipher, t.Cipher)
+	add(later(t.Order.Protocols, t.Protocol, old.Protocol), "protocol goes from %s to %s", old.Protocol, t.Protocol)
+	add(later(t.Order.Ciphers, t.Cipher, old.Cipher), "cipher goes from %s to %s", old.Cipher, t.Cipher)
 	add(t.Group < old.Group, "group falls from %d to %d", old.Group, t.Group)
 	add(old.Person != "" && t.Person != old.Person, "column %q no longer says whose rows are whose", old.Person)
 	add(old.Named && !t.Named && t.Group > 1, "the rows are no longer read with a column that says whose they are")
-	add(t.Protocol == "topk" && old.Protocol == "topk" && t.K > old.K, "k rises from %d to %d", old.K, t.K)
+	add(t.Order.KMatters && t.Protocol == old.Protocol && t.K > old.K, "k rises from %d to %d", old.K, t.K)
 	add(t.Lead != "" && t.Lead != old.Lead, "this slave's distances would go to %s", t.Lead)
 	add(later(outputs, t.Output, old.Output), "output goes from %s to %s", old.Output, t.Output)
 	add(t.Master != old.Master, "the master's key becomes %s", t.Master)

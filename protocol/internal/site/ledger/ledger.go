@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
 )
 
 const (
@@ -27,9 +29,6 @@ const (
 	syncDelay      = time.Second
 	refusalsInFull = 60
 )
-
-// ErrBudget reports a batch that would take a site past its daily budget.
-var ErrBudget = errors.New("the day's query budget is spent; it renews at midnight UTC")
 
 // An Entry describes a request.
 type Entry struct {
@@ -90,12 +89,12 @@ func HasCounted(dir string) bool {
 
 func (l *Ledger) open(dir string) (err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fmt.Errorf("%w; name a writable one with --state", err)
+		return fmt.Errorf("%w; name a writable one as SlaveOptions.State", err)
 	}
 	if locked, err := l.lock.TryLock(); err != nil {
 		return err
 	} else if !locked {
-		return errors.New("another slave is using it; give each its own --state")
+		return errors.New("another slave is using it; give each its own SlaveOptions.State")
 	}
 	if l.audit, err = os.OpenFile(filepath.Join(dir, "audit.jsonl"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return err
@@ -145,7 +144,7 @@ func (l *Ledger) Admit(e Entry, budget int) error {
 		return err
 	}
 	if budget >= 0 && e.Queries > budget-l.used {
-		return fmt.Errorf("%w (%d of %d used, %d more asked)", ErrBudget, l.used, budget, e.Queries)
+		return fmt.Errorf("%w (%d of %d used, %d more asked)", exchange.ErrBudget, l.used, budget, e.Queries)
 	}
 	l.used += e.Queries
 	if err := l.writeCount(); err != nil {

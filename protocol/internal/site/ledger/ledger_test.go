@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
 )
 
 // Under synctest the clock starts at midnight UTC on 1 January 2000.
@@ -53,14 +55,14 @@ func TestBudgetIsExactAndRenewsAtMidnight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := open(t, t.TempDir())
 		wantAdmit(t, l, 7, 10, nil)
-		wantAdmit(t, l, 4, 10, ErrBudget) // and costs nothing
+		wantAdmit(t, l, 4, 10, exchange.ErrBudget) // and costs nothing
 		wantAdmit(t, l, 3, 10, nil)
-		wantAdmit(t, l, 1, 5, ErrBudget) // lowered to less than is spent
-		wantAdmit(t, l, 90, -1, nil)     // no limit, but counted
-		wantAdmit(t, l, 1, 100, ErrBudget)
+		wantAdmit(t, l, 1, 5, exchange.ErrBudget) // lowered to less than is spent
+		wantAdmit(t, l, 90, -1, nil)              // no limit, but counted
+		wantAdmit(t, l, 1, 100, exchange.ErrBudget)
 
 		time.Sleep(24*time.Hour - time.Second)
-		wantAdmit(t, l, 1, 10, ErrBudget)
+		wantAdmit(t, l, 1, 10, exchange.ErrBudget)
 		time.Sleep(time.Second)
 		wantAdmit(t, l, 10, 10, nil)
 	})
@@ -86,8 +88,8 @@ func TestConcurrentRequestsNeverOverspend(t *testing.T) {
 func TestStoredCount(t *testing.T) {
 	for day, want := range map[string]error{
 		"1999-12-31": nil,
-		"2000-01-01": ErrBudget,
-		"2000-01-02": ErrBudget, // the clock has been set back
+		"2000-01-01": exchange.ErrBudget,
+		"2000-01-02": exchange.ErrBudget, // the clock has been set back
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			l := open(t, stateWith(t, "budget", fmt.Sprintf(countFormat, day, 10)))
@@ -172,7 +174,7 @@ func TestNothingIsAdmittedOffTheRecord(t *testing.T) {
 func TestACountFromTheFutureRenewsAtMidnight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := open(t, stateWith(t, "budget", fmt.Sprintf(countFormat, "2031-05-05", 10)))
-		wantAdmit(t, l, 1, 10, ErrBudget)
+		wantAdmit(t, l, 1, 10, exchange.ErrBudget)
 		time.Sleep(24 * time.Hour)
 		wantAdmit(t, l, 10, 10, nil)
 	})

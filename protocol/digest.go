@@ -1,0 +1,37 @@
+package protocol
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/sums"
+	"github.com/hushknn/hushknn/table"
+)
+
+// digestOf hashes all that the parties must compute alike under a scheme. If a change to the code alters it, builds from
+// before and after refuse each other, and mesh.Revision must rise.
+func digestOf(s scheme.Scheme) []byte {
+	digest := sha256.Sum256(slices.Concat(cellsDigest(), sums.Digest(), s.Digest()))
+	return digest[:]
+}
+
+// cellsDigest shows how cells become numbers and codes, which the asker does to queries and each site to its rows.
+var cellsDigest = sync.OnceValue(func() []byte {
+	schema := &table.Schema{Label: "y", Regress: true, Columns: []table.Column{
+		{Name: "n", Kind: table.Number, Mean: 7},
+		{Name: "d", Kind: table.Date},
+		{Name: "c", Kind: table.Category},
+		{Name: "b", Kind: table.Boolean},
+	}}
+	const rows = "n,d,c,b,y\n0.1,2001-02-03,North Wing,yes,1\n,2001-02-03T04:05:06Z,ÉTÉ,0,2\n-3e9,1969-12-31,12.0,,3\n"
+	batch, _, err := table.Load(context.Background(), table.Source{Path: "rows.csv", Input: strings.NewReader(rows)}, schema)
+	if err != nil {
+		panic(err) // the rows are valid
+	}
+	encoded, _ := batch.Rows.AppendQueries(nil) // which fails only on averages
+	return encoded
+})

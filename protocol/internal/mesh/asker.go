@@ -1,0 +1,204 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hushknn/hushknn/internal/backoff"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
+)
+
+const (
+	// MaxInFlight is how many batches an asker runs at once. They hide each other's round trips on a slow link.
+	MaxInFlight = 32
+	// maxAttempts is small because the sites charge each attempt to their budgets.
+	maxAttempts = 6
+	// batchTimeout catches a slave that stays connected and never answers.
+	batchTimeout = 15 * time.Minute
+	// grace is how long a quorum waits for an absent site before going on without it. A running slave redials well within it.
+	grace = 2500 * time.Millisecond
+)
+
+var errTimeout = fmt.Errorf("the sites did not answer a batch within %v; see their logs", batchTimeout)
+
+// An Asker begins batches. It is safe for concurrent use.
+type Asker struct {
+	node  *node
+	wait  time.Duration
+	slots chan struct{} // one for each batch in flight
+
+	mu     sync.Mutex // held until a batch's Begin is on its way, so that the numbers arrive in order
+	number uint64     // of the last batch
+}
+
+// newAsker returns the asker of a node, which waits so long for missing sites.
+func newAsker(n *node, wait time.Duration) *Asker {
+	return &Asker{node: n, wait: wait, slots: make(chan struct{}, MaxInFlight)}
+}
+
+// A Task is something to ask.
+type Task struct {
+	Job   string
+	Count int
+	// Part is the asker's part. It is called afresh for each attempt.
+	Part func(exchange.Exchange) error
+}
+
+// Run does a task as one batch or, across a short outage, as several in turn.
+func (a *Asker) Run(ctx context.Context, task Task) error {
+	job := a.node.Jobs[task.Job]
+	if job == nil {
+		return exchange.ErrForbidden
+	}
+	select {
+	case a.slots <- struct{}{}:
+		defer func() { <-a.slots }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+
+	pause := backoff.Backoff{First: 70 * time.Millisecond, Max: time.Second}
+	for attempt := 1; ; attempt++ {
+		err := a.attempt(ctx, task, job)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		a.node.Meter.Failed()
+		transient := errors.Is(err, exchange.ErrLost) || errors.Is(err, exchange.ErrBusy)
+		if errors.Is(err, ErrMissing) || !transient || attempt == maxAttempts {
+			return err
+		}
+		a.node.Log.Debug().Err(err).Msg("retrying a batch")
+		if err := pause.Wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (a *Asker) attempt(ctx context.Context, task Task, job *Job) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, a.wait+batchTimeout, errTimeout)
+	defer cancel()
+	deadline := time.Now().Add(a.wait)
+	for {
+		present, err := a.await(ctx, deadline, func(present *attendance) (bool, error) { return a.suffices(present, job.Everyone), nil })
+		if err != nil {
+			return err
+		}
+		// If a slave came or went just now, the hub turns the batch back before anyone has heard of it.
+		err = a.runBatch(ctx, task, present)
+		if !errors.Is(err, exchange.ErrStale) || a.node.attendance.Load() == present {
+			return err
+		}
+	}
+}
+
+func (a *Asker) runBatch(ctx context.Context, task Task, present *attendance) error {
+	n := a.node
+	b, err := a.begin(task, present)
+	if err != nil {
+		return err
+	}
+	stop := context.AfterFunc(ctx, func() { b.abort(context.Cause(ctx)) })
+	err = task.Part(&view{batch: b, self: exchange.Asker})
+	stop()
+
+	if err == nil {
+		n.toHub(newFrame(header{kind: kindEnd, batch: b.id, from: exchange.Asker}, 0))
+	} else {
+		b.abort(err)
+		err = context.Cause(b.ctx) // the first failure, and not its echo
+		n.report(b.id, exchange.Asker, err)
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.release(b)
+	return n.Members.Explain(err)
+}
+
+// begin numbers a batch for all the sites that are present, and tells the hub.
+func (a *Asker) begin(task Task, present *attendance) (*batch, error) {
+	n := a.node
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	// A slave's numbers go on rising from one of its links to the next.
+	a.number = max(a.number, present.parties[n.self].version<<32) + 1
+	id := batchID{asker: n.self, number: a.number}
+	begin := &wire.Begin{
+		Job:     task.Job,
+		Count:   uint32(task.Count),
+		Roster:  uint64(present.sitesWhere(n.Members, isConnected)),
+		Version: present.version,
+	}
+	p, err := n.planOf(id, begin)
+	if err != nil {
+		return nil, err
+	}
+	n.mu.Lock()
+	b := n.open(p, present)
+	n.mu.Unlock()
+	n.toHub(encodeFrame(header{kind: kindBegin, batch: id}, begin))
+	return b, nil
+}
+
+// Presences returns, by party, who is connected at this moment, and whether that is enough for a batch.
+func (a *Asker) Presences() (parties []Presence, enough bool) {
+	present := a.node.attendance.Load()
+	return present.parties, a.node.Members.Permits(present.sitesWhere(a.node.Members, isConnected))
+}
+
+// Ready waits, as long as a batch would, until one could run. It gives up at once if it needs a site that was refused for
+// its terms or its build.
+func (a *Asker) Ready(ctx context.Context) error {
+	members := a.node.Members
+	_, err := a.await(ctx, time.Now().Add(a.wait), func(present *attendance) (bool, error) {
+		agreeing := present.sitesWhere(members, func(p Presence) bool {
+			return p.Connected || !errors.Is(p.Problem, ErrTermsDiffer) && !errors.Is(p.Problem, ErrBuildDiffers)
+		})
+		if !members.Permits(agreeing) {
+			return false, present.missing(members, ^agreeing)
+		}
+		return a.suffices(present, false), nil
+	})
+	return err
+}
+
+// suffices reports whether a batch should run on the sites that are present.
+func (a *Asker) suffices(present *attendance, everyone bool) bool {
+	members := a.node.Members
+	connected := present.sitesWhere(members, isConnected)
+	expected := present.sitesWhere(members, func(p Presence) bool {
+		return p.Connected || everyone || time.Since(p.Since) < min(grace, a.wait/2)
+	})
+	return connected == expected && members.Permits(connected) && present.parties[a.node.self].Connected
+}
+
+// await tests the attendance as sites come and go, until it passes or fails or the deadline has gone by.
+func (a *Asker) await(ctx context.Context, deadline time.Time, test func(*attendance) (bool, error)) (*attendance, error) {
+	n := a.node
+	for {
+		present := n.attendance.Load()
+		if n.ctx.Err() != nil {
+			return nil, context.Cause(n.ctx)
+		}
+		if ctx.Err() != nil { // in which case the sites must not be asked, since they would charge for it
+			return nil, context.Cause(ctx)
+		}
+		if done, err := test(present); done || err != nil {
+			return present, err
+		}
+		if time.Now().After(deadline) {
+			missing := present.missing(n.Members, n.Members.Everyone())
+			return nil, fmt.Errorf("gave up after %v; start the missing slaves, or try 'slave check' there:\n%w", a.wait, missing)
+		}
+		select {
+		case <-present.stale:
+		case <-time.After(min(time.Until(deadline), grace/10)):
+		case <-n.ctx.Done():
+		case <-ctx.Done():
+		}
+	}
+}

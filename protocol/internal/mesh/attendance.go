@@ -1,0 +1,77 @@
+package mesh
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
+)
+
+// ErrMissing reports a slave that a batch needs, and that has no link.
+var ErrMissing = errors.New("not connected")
+
+// A Presence says whether a party is connected.
+type Presence struct {
+	Connected bool
+	Since     time.Time
+	Problem   error // why it is not, if that is known
+
+	version uint64 // of the attendance in which it came or went
+	card    *wire.Card
+	keys    func() (Keys, error) // between this party and that one, while it is connected
+}
+
+// An attendance says who was connected at one moment. It never changes: the next takes its place.
+type attendance struct {
+	version uint64
+	parties []Presence    // by party
+	stale   chan struct{} // closed once there is a next
+}
+
+func newAttendance(m *Members) *attendance {
+	a := &attendance{parties: make([]Presence, len(m.ids)), stale: make(chan struct{})}
+	for p := range a.parties {
+		a.parties[p].Since = time.Now()
+	}
+	return a
+}
+
+// setPresence replaces what is known of a party. Calls must not overlap.
+func (n *node) setPresence(p exchange.Party, presence Presence) {
+	last := n.attendance.Load()
+	next := &attendance{version: max(last.version, presence.version), parties: slices.Clone(last.parties), stale: make(chan struct{})}
+	next.parties[p] = presence
+	n.attendance.Store(next)
+	close(last.stale)
+}
+
+// sitesWhere returns the sites whose slaves all pass a test.
+func (a *attendance) sitesWhere(m *Members, test func(Presence) bool) Roster {
+	r := m.Everyone()
+	for p, site := range m.siteOf {
+		if site >= 0 && !test(a.parties[p]) {
+			r &^= Only(site)
+		}
+	}
+	return r
+}
+
+func isConnected(p Presence) bool { return p.Connected }
+
+// missing names the absent slaves of some sites.
+func (a *attendance) missing(m *Members, sites Roster) error {
+	var all []error
+	for _, slave := range m.Slaves(sites) {
+		switch p := a.parties[slave]; {
+		case p.Connected:
+		case p.Problem != nil:
+			all = append(all, m.Blame(slave, fmt.Errorf("%w: %w", ErrMissing, p.Problem)))
+		default:
+			all = append(all, m.Blame(slave, ErrMissing))
+		}
+	}
+	return errors.Join(all...)
+}

@@ -1,0 +1,170 @@
+package mesh
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/multiformats/go-multiaddr"
+
+	"github.com/hushknn/hushknn/ecdh"
+	"github.com/hushknn/hushknn/internal/p2p"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
+)
+
+// drainTimeout bounds how long a leaving slave waits for its batches to finish.
+const drainTimeout = 30 * time.Second
+
+// A Route says how a slave reaches the hub.
+type Route struct {
+	Addresses []multiaddr.Multiaddr
+	// RootCAs, if set, replaces the system's for a TLS proxy in front of the hub.
+	RootCAs *x509.CertPool
+}
+
+// A Spoke is a slave's link to the hub. It has a libp2p host of its own, so that no key or message outlives the link.
+type Spoke struct {
+	node    *node
+	host    *p2p.Host
+	link    *link
+	cardKey *ecdh.PrivateKey // nil if slaves never send to each other
+	leaving sync.Once
+}
+
+// Dial joins the hub as the slave that has the Config's key. The caller must go on to call [Spoke.Serve].
+func Dial(ctx context.Context, c *Config, route Route) (*Spoke, error) {
+	return dial(ctx, c, route, false)
+}
+
+// Probe reports whether the hub would admit the slave. It does not disturb one that is connected under the same key.
+func Probe(ctx context.Context, c *Config, route Route) error {
+	s, err := dial(ctx, c, route, true)
+	if err != nil {
+		return err
+	}
+	return s.host.Close()
+}
+
+func dial(ctx context.Context, c *Config, route Route, probe bool) (*Spoke, error) {
+	id, err := peer.IDFromPrivateKey(c.Key)
+	if err != nil {
+		return nil, err
+	}
+	self, listed := c.Members.Slave(id)
+	if !listed {
+		return nil, fmt.Errorf("no site lists the ID %s", id)
+	}
+	hub := c.Members.ID(exchange.Hub)
+	host, err := p2p.New(p2p.Config{Key: c.Key, Peers: []peer.ID{hub}, RootCAs: route.RootCAs, Log: c.Log})
+	if err != nil {
+		return nil, err
+	}
+	if err := host.Dial(ctx, hub, route.Addresses...); err != nil {
+		_ = host.Close()
+		return nil, fmt.Errorf("cannot reach the master at %v: %w", route.Addresses, err)
+	}
+
+	s := &Spoke{node: newNode(c, self), host: host}
+	stop := context.AfterFunc(ctx, func() { _ = host.Network().ClosePeer(hub) }) // the handshake does not watch ctx
+	err = s.handshake(ctx, probe)
+	stop()
+	if err == nil {
+		return s, nil
+	}
+	_ = host.Close()
+	if errors.Is(err, ErrTermsDiffer) || errors.Is(err, ErrBuildDiffers) || errors.Is(err, exchange.ErrMalformed) {
+		return nil, err
+	}
+	c.Log.Debug().Err(err).Msg("the handshake failed")
+	return nil, fmt.Errorf("the master hung up before admitting this slave; check that its federation file lists %s", id)
+}
+
+func (s *Spoke) handshake(ctx context.Context, probe bool) error {
+	n := s.node
+	stream, err := s.host.Open(ctx, n.Members.ID(exchange.Hub), linkProtocol)
+	if err != nil {
+		return err
+	}
+	hello, err := n.greet(stream, probe)
+	if err != nil || probe {
+		return err
+	}
+	n.session = string(hello.GetSession())
+	var card *wire.Card
+	if n.withCards {
+		if s.cardKey, card, err = n.newCard(); err != nil {
+			return err
+		}
+	}
+	keys, err := n.join(stream, hello.GetOffer(), card)
+	if err != nil {
+		return err
+	}
+	n.setPresence(exchange.Hub, Presence{Connected: true, keys: func() (Keys, error) { return keys, nil }})
+	n.Meter.Linked()
+	s.link = newLink(stream)
+	n.toHub = s.send
+	return stream.SetDeadline(time.Time{})
+}
+
+func (s *Spoke) send(f frame) {
+	s.node.Meter.Sent(len(f.bytes))
+	if f.kind == kindFailure {
+		s.link.discard(f.batch)
+	}
+	if err := s.link.send(f); err != nil {
+		s.node.abort(f.batch, err)
+		s.node.report(f.batch, f.from, err)
+	}
+}
+
+// Serve takes part in batches until the link ends, and returns why it did. By then every part has returned.
+func (s *Spoke) Serve() error {
+	err := s.link.serve(s.receive)
+	s.node.stop(s.node.Members.Blame(exchange.Hub, fmt.Errorf("%w: %w", exchange.ErrLost, err)))
+	_ = s.host.Close()
+	s.node.work.Wait()
+	return err
+}
+
+func (s *Spoke) receive(f frame) error {
+	if f.kind != kindPresence {
+		return s.node.receive(f)
+	}
+	defer f.free()
+	var news wire.Presence
+	if err := decode(f.body(), &news); err != nil {
+		return err
+	}
+	slave := exchange.Party(news.GetSlave())
+	if s.cardKey == nil || s.node.Members.SiteOf(slave) < 0 {
+		return exchange.ErrMalformed
+	}
+	p := Presence{Since: time.Now(), version: news.GetVersion(), card: news.GetCard()}
+	if p.card != nil {
+		if len(p.card.GetPublicKey()) != len(ecdh.PublicKey{}) {
+			return exchange.ErrMalformed
+		}
+		p.Connected = true
+		p.keys = sync.OnceValues(func() (Keys, error) { return s.node.agreeWith(s.cardKey, slave, p.card) })
+	}
+	s.node.setPresence(slave, p)
+	return nil
+}
+
+// NewAsker returns an asker at the slave, which waits so long for missing sites. Make at most one for a Spoke.
+func (s *Spoke) NewAsker(wait time.Duration) *Asker { return newAsker(s.node, wait) }
+
+// Leave asks the hub to send no more batches, and to hang up when none is in flight. It does not wait.
+func (s *Spoke) Leave() {
+	s.leaving.Do(func() {
+		timer := time.AfterFunc(drainTimeout, func() { s.link.close(errLeft) })
+		context.AfterFunc(s.node.ctx, func() { timer.Stop() })
+		s.send(newFrame(header{kind: kindLeaving}, 0))
+	})
+}

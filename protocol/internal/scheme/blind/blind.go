@@ -1,0 +1,229 @@
+// Package blind is the scheme in which sites search in the clear, and the asker learns the answer alone.
+//
+//  1. Each site finds its k nearest rows, and splits the lists into shares, one for each ranker.
+//  2. The rankers run the circuit of package ranking around a ring.
+//  3. The asker joins their three masked outputs.
+//
+// A lone site has nobody to rank against, and sends the output itself.
+package blind
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/neighbors"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/ranked"
+)
+
+// The asker could single out one site's rows by sending the others far-away queries. So each site sends the rankers a
+// hash of what it was asked, and they go on only if all are the same. The queries follow a random salt, so that a ranker
+// with no rows, which is sent only the hash, learns nothing from it.
+const saltSize = 16
+
+type blind struct{ ranked.Terms }
+
+// New returns the scheme.
+func New(t *scheme.Terms) (scheme.Scheme, error) {
+	b := blind{ranked.Terms{Terms: t}}
+	return b, b.Check("blind")
+}
+
+func (b blind) Digest() []byte {
+	labels, _ := binary.Append(nil, binary.LittleEndian, b.Words([]float64{0, 1, b.LabelLimit / 3}))
+	return slices.Concat(neighbors.Digest(b.Terms.Terms), labels, b.Shape(len(b.Sites), 0).Digest())
+}
+
+func (b blind) Cost() scheme.Cost {
+	size := b.BatchSize(b.K * neighbors.PairSize(b.Terms.Terms))
+	if len(b.Rankers) > 0 {
+		size = min(size, b.Shape(len(b.Sites), 0).BatchSize())
+	}
+	return scheme.Cost{BatchSize: size}
+}
+
+func (b blind) Routes(from, to exchange.Party) bool {
+	ranks := b.Rank(from) >= 0
+	switch {
+	case to == exchange.Asker:
+		return ranks || len(b.Rankers) == 0 && b.IsLead(from)
+	case b.Rank(to) >= 0 && (ranks || b.IsLead(from)):
+		return true
+	}
+	return neighbors.Routes(b.Terms.Terms, from, to)
+}
+
+func (b blind) Disclosure() scheme.Disclosure {
+	return scheme.Disclosure{Asker: b.Answer() + " and no distance" + b.Trust(), Sites: neighbors.Disclosure}
+}
+
+type question struct {
+	blind
+	count  int
+	salted []byte
+}
+
+func (b blind) Ask(queries *knn.Rows) (scheme.Question, error) {
+	salt := make([]byte, saltSize)
+	rand.Read(salt)
+	salted, err := queries.AppendQueries(salt)
+	return question{blind: b, count: queries.Len(), salted: salted}, err
+}
+
+func (q question) For(p exchange.Party) []byte {
+	if q.HasRows(p) {
+		return q.salted
+	}
+	hash := sha256.Sum256(q.salted)
+	return hash[:]
+}
+
+func (q question) Collect(x exchange.Exchange) (*scheme.Answers, error) {
+	shape := q.Shape(len(q.SitesIn(x)), q.count)
+	if len(q.Rankers) > 0 {
+		return q.Terms.Collect(x, shape)
+	}
+	lead := q.Sites[0].Lead()
+	message, err := x.Receive(lead)
+	if err != nil {
+		return nil, err
+	}
+	words := q.count
+	if shape.Output == ranking.Counts {
+		words *= shape.Classes
+	}
+	output := make([]uint64, words)
+	if n, _ := binary.Decode(message, binary.LittleEndian, output); n == 0 || n != len(message) {
+		return nil, exchange.Blame(lead, exchange.ErrMalformed)
+	}
+	return q.Answers(output, q.count)
+}
+
+type holder struct {
+	blind
+	searcher *neighbors.Searcher // nil at a party that only ranks
+}
+
+func (b blind) Hold(self exchange.Party, rows scheme.Rows) (scheme.Holder, error) {
+	if !b.HasRows(self) {
+		return holder{blind: b}, nil
+	}
+	searcher, err := neighbors.NewSearcher(b.Terms.Terms, rows)
+	return holder{blind: b, searcher: searcher}, err
+}
+
+func (h holder) Read(count int, message []byte) (func(exchange.Exchange) error, error) {
+	if h.searcher == nil {
+		asked := slices.Clone(message)
+		return func(x exchange.Exchange) error { return h.rank(x, count, asked) }, nil
+	}
+	queries, err := neighbors.ReadQueries(count, message[min(saltSize, len(message)):])
+	if err != nil {
+		return nil, err
+	}
+	asked := sha256.Sum256(message)
+	return func(x exchange.Exchange) error {
+		nearest, err := h.searcher.Search(x, queries)
+		if err == nil && nearest != nil {
+			err = h.handOver(x, nearest, asked[:])
+		}
+		if err != nil {
+			return err
+		}
+		return h.rank(x, count, asked[:])
+	}, nil
+}
+
+// handOver is a lead's part.
+func (h holder) handOver(x exchange.Exchange, nearest *neighbors.Lists, asked []byte) error {
+	if len(h.Rankers) == 0 {
+		return h.voteAlone(x, nearest)
+	}
+	keys := make([]uint64, len(nearest.Distances))
+	for i, distance := range nearest.Distances {
+		keys[i] = math.Float64bits(distance)
+		if distance == neighbors.Padding {
+			keys[i] = ranking.Padding
+		}
+	}
+	shape := h.Shape(len(h.SitesIn(x)), nearest.Queries())
+	for i, share := range ranking.Share(shape, keys, h.Words(nearest.Labels)) {
+		if err := x.Send(h.Rankers[i].Party, append(share, asked...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rank is a ranker's part. It does nothing at any other party.
+func (h holder) rank(x exchange.Exchange, count int, asked []byte) error {
+	if h.Rank(x.Self()) < 0 {
+		return nil
+	}
+	var shares [][]byte
+	for _, site := range h.SitesIn(x) {
+		lead := h.Sites[site].Lead()
+		message, err := x.Receive(lead)
+		if err != nil {
+			return err
+		}
+		share, same := bytes.CutSuffix(message, asked)
+		if !same || len(asked) != sha256.Size {
+			return exchange.Blame(lead, exchange.ErrMismatch)
+		}
+		if h.Rank(lead) >= 0 {
+			share = slices.Clone(share) // since the ring will receive from that party again
+		}
+		shares = append(shares, share)
+	}
+	ring, err := h.Ring(x)
+	if err != nil {
+		return err
+	}
+	output, err := ranking.Rank(h.Shape(len(shares), count), ring.Place, ring.Seeds, ring, shares)
+	if err != nil {
+		return err
+	}
+	return x.Send(exchange.Asker, output)
+}
+
+// voteAlone sends what the circuit would output.
+func (h holder) voteAlone(x exchange.Exchange, nearest *neighbors.Lists) error {
+	if nearest.Held() < h.K {
+		return exchange.ErrTooFewRows
+	}
+	var output []uint64
+	words := h.Words(nearest.Labels)
+	for q := range nearest.Queries() {
+		labels := words[q*h.K:][:h.K]
+		switch {
+		case h.Schema.Regress:
+			var sum uint64
+			for _, value := range labels {
+				sum += value
+			}
+			output = append(output, sum)
+		case h.Probabilities:
+			votes := make([]uint64, len(h.Schema.Classes))
+			for _, class := range labels {
+				votes[class]++
+			}
+			output = append(output, votes...)
+		default:
+			ballot := knn.Ballot{Labels: nearest.Labels[q*h.K:][:h.K]}
+			output = append(output, uint64(ballot.Winner()))
+		}
+	}
+	message, err := binary.Append(nil, binary.LittleEndian, output)
+	if err != nil {
+		return err
+	}
+	return x.Send(exchange.Asker, message)
+}

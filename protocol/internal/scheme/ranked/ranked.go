@@ -1,0 +1,150 @@
+// Package ranked is what the schemes with rankers have in common: their limits, their ring, labels in fixed point, and the
+// opening of answers.
+package ranked
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
+)
+
+// Terms are a federation's, for a scheme with rankers.
+type Terms struct{ *scheme.Terms }
+
+// Check reports why a protocol that ranks on shares cannot serve the terms.
+func (t Terms) Check(protocol string) error {
+	switch {
+	case t.ByDistance:
+		return fmt.Errorf("distance weights need every neighbour's distance, which %s does not give the master; use protocol topk", protocol)
+	case t.K > ranking.MaxK:
+		return fmt.Errorf("k is %d, and %s serves at most %d", t.K, protocol, ranking.MaxK)
+	case len(t.Schema.Classes) > ranking.MaxCounts:
+		return fmt.Errorf("the label has %d classes, and %s serves at most %d; a numeric label needs Hints.Regress",
+			len(t.Schema.Classes), protocol, ranking.MaxCounts)
+	case t.Schema.Regress && t.LabelLimit < 0x1p-900:
+		return fmt.Errorf("label_limit must be a positive bound on the size of any label, which %s regression needs", protocol)
+	}
+	return nil
+}
+
+// Trust says what the rankers are trusted not to do, as the end of a sentence.
+func (t Terms) Trust() string {
+	switch {
+	case len(t.Rankers) == 0:
+		return ""
+	case t.Rank(exchange.Hub) >= 0:
+		return ", so long as it, being the third ranker, follows the protocol and is run by neither site"
+	}
+	var names []string
+	for _, ranker := range t.Rankers {
+		names = append(names, ranker.Name)
+	}
+	return fmt.Sprintf(", so long as no two of the rankers (%s) collude", strings.Join(names, ", "))
+}
+
+// Shape returns the shape of a ranking of so many lists and queries.
+func (t Terms) Shape(lists, queries int) ranking.Shape {
+	s := ranking.Shape{Sites: lists, K: t.K, Classes: len(t.Schema.Classes), Queries: queries, Output: ranking.Class}
+	if t.Schema.Regress {
+		s.Output = ranking.Sum
+	} else if t.Probabilities {
+		s.Output = ranking.Counts
+	}
+	return s
+}
+
+// labelUnit is the step of fixed-point labels. It is a power of two, so whole numbers stay exact, and it leaves room to
+// add 64 labels in 63 bits.
+func (t Terms) labelUnit() float64 {
+	if !t.Schema.Regress {
+		return 1
+	}
+	_, exponent := math.Frexp(t.LabelLimit)
+	return math.Ldexp(1, exponent-57)
+}
+
+// Words returns labels as the circuits take them.
+func (t Terms) Words(labels []float64) []uint64 {
+	unit := t.labelUnit()
+	words := make([]uint64, len(labels))
+	for i, label := range labels {
+		words[i] = uint64(int64(math.RoundToEven(label / unit)))
+	}
+	return words
+}
+
+// Answers turns a ranking's output into answers.
+func (t Terms) Answers(output []uint64, queries int) (*scheme.Answers, error) {
+	answers := t.NewAnswers(queries)
+	classes := len(t.Schema.Classes)
+	for q := range queries {
+		switch {
+		case t.Schema.Regress:
+			answers.Labels[q] = float64(int64(output[q])) * t.labelUnit() / float64(t.K)
+		case t.Probabilities:
+			votes := output[q*classes:][:classes]
+			for class, n := range votes {
+				answers.Probabilities[q*classes+class] = float64(n) / float64(t.K)
+			}
+			answers.Labels[q] = float64(slices.Index(votes, slices.Max(votes)))
+		case output[q] >= uint64(classes):
+			return nil, fmt.Errorf("%w: the rankers' output is no class", exchange.ErrMalformed)
+		default:
+			answers.Labels[q] = float64(output[q])
+		}
+	}
+	return answers, nil
+}
+
+// Collect is the end of the asker's part: it joins the rankers' three outputs.
+func (t Terms) Collect(x exchange.Exchange, shape ranking.Shape) (*scheme.Answers, error) {
+	var outputs [3][]byte
+	for i, ranker := range t.Rankers {
+		var err error
+		if outputs[i], err = x.Receive(ranker.Party); err != nil {
+			return nil, err
+		}
+	}
+	output, err := ranking.Open(shape, outputs)
+	if errors.Is(err, ranking.ErrTooFewRows) {
+		return nil, exchange.ErrTooFewRows
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: %w", exchange.ErrMalformed, err)
+	}
+	return t.Answers(output, shape.Queries)
+}
+
+// A Ring joins a ranker to the other two.
+type Ring struct {
+	Place int
+	Seeds ranking.Seeds
+
+	x          exchange.Exchange
+	prev, next exchange.Party
+}
+
+// Ring returns the ring as one of the rankers sees it.
+func (t Terms) Ring(x exchange.Exchange) (*Ring, error) {
+	place := t.Rank(x.Self())
+	r := &Ring{Place: place, x: x, prev: t.Rankers[(place+2)%3].Party, next: t.Rankers[(place+1)%3].Party}
+	var err error
+	if r.Seeds.Prev, err = x.Seed(r.prev); err != nil {
+		return nil, err
+	}
+	r.Seeds.Next, err = x.Seed(r.next)
+	return r, err
+}
+
+// Exchange is one round.
+func (r *Ring) Exchange(out []byte) ([]byte, error) {
+	if err := r.x.Send(r.prev, out); err != nil {
+		return nil, err
+	}
+	return r.x.Receive(r.next)
+}

@@ -1,0 +1,97 @@
+// Package scheme says what a way of answering queries must do. Each package beneath it is one, and the conformance suite
+// in package protocol holds them all to the same answers and rules. docs/protocol.md says how to add another.
+package scheme
+
+import (
+	"context"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/table"
+)
+
+// A Scheme is one way to answer, the search included, under one federation's terms. It is safe for concurrent use.
+type Scheme interface {
+	// Digest hashes all that the parties must compute alike. It comes from running the scheme's own code, so that a
+	// change to that code changes it. Builds with different digests refuse each other.
+	Digest() []byte
+	Cost() Cost
+	// Routes reports whether one party may send to another. It need not list the asker's message to each party.
+	Routes(from, to exchange.Party) bool
+	Disclosure() Disclosure
+
+	// Ask starts the asker's part in one batch. A retry asks again.
+	Ask(queries *knn.Rows) (Question, error)
+	// Hold prepares a party's part. It is called for each slave, and for the hub if that ranks.
+	Hold(self exchange.Party, rows Rows) (Holder, error)
+}
+
+// A Question is one batch of queries, at the asker.
+type Question interface {
+	// For returns the message with which a party's part begins. It may be empty.
+	For(exchange.Party) []byte
+	// Collect is the rest of the asker's part, once those messages have been sent.
+	Collect(exchange.Exchange) (*Answers, error)
+}
+
+// A Holder is a party that is ready to answer.
+type Holder interface {
+	// Read checks the asker's message for a batch of so many queries, and returns the party's part. The part is run only
+	// after the batch has been charged and logged, and nothing can be sent before then.
+	Read(queries int, message []byte) (part func(exchange.Exchange) error, err error)
+}
+
+// Ask plays the asker's whole part in a batch.
+func Ask(s Scheme, x exchange.Exchange, queries *knn.Rows) (*Answers, error) {
+	question, err := s.Ask(queries)
+	if err != nil {
+		return nil, err
+	}
+	for p := exchange.Hub; p <= exchange.LastSlave; p++ {
+		if !x.TakesPart(p) {
+			continue
+		}
+		if err := x.Send(p, question.For(p)); err != nil {
+			return nil, err
+		}
+	}
+	return question.Collect(x)
+}
+
+// Await waits for the asker's message to a party, and returns the party's part, which is yet to be run.
+func Await(h Holder, x exchange.Exchange, queries int) (part func(exchange.Exchange) error, err error) {
+	message, err := x.Receive(exchange.Asker)
+	if err != nil {
+		return nil, err
+	}
+	return h.Read(queries, message)
+}
+
+// Rows are what a party serves, and how it schedules a search.
+type Rows struct {
+	*table.Batch
+	// Pace runs a search when the party has cores for it, unless ctx ends first.
+	Pace func(ctx context.Context, search func() error) error
+}
+
+// Cost says what a scheme's batches take.
+type Cost struct {
+	// BatchSize is the most queries in a batch.
+	BatchSize int
+}
+
+// A Disclosure says what a scheme lets parties learn, in clauses that a person can read.
+type Disclosure struct {
+	Asker string // it follows "for each query the master learns"
+	Sites string // a whole clause
+}
+
+// Answers are those of one batch.
+type Answers struct {
+	// Labels holds, for each query, a class's index or a mean.
+	Labels []float64
+	// Probabilities holds each class's for each query in turn, if they are the output.
+	Probabilities []float64
+	// Pairs, if the asker saw any, returns what a site sent for a query. Only the sites that took part are counted.
+	Pairs func(site, query int) (distances, labels []float64)
+}

@@ -1,0 +1,127 @@
+package scheme
+
+import (
+	"math"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/table"
+)
+
+// Terms are the parts of a federation file that a scheme is made from.
+type Terms struct {
+	Schema        *table.Schema
+	Space         knn.Space
+	K             int
+	Probabilities bool // whether answers have each class's share of the votes
+	ByDistance    bool // whether nearer neighbours' votes count for more
+	// LabelLimit bounds a regression's labels, or is 0.
+	LabelLimit float64
+
+	Sites []Site
+	// Rankers are three, or none if the protocol has none or there is only one site.
+	Rankers []Ranker
+}
+
+// A Site is one organisation. Its rows are those of its slaves, in order.
+type Site struct {
+	Slaves    []exchange.Party
+	RanksOnly bool
+}
+
+// Lead returns the slave that speaks for the site.
+func (s Site) Lead() exchange.Party { return s.Slaves[0] }
+
+// A Ranker is a site's lead, or the hub.
+type Ranker struct {
+	Party exchange.Party
+	Name  string
+}
+
+// SiteOf returns the position of a slave's site, or -1 for any other party.
+func (t *Terms) SiteOf(p exchange.Party) int {
+	for i, site := range t.Sites {
+		if site.Lead() <= p && p <= site.Slaves[len(site.Slaves)-1] {
+			return i
+		}
+	}
+	return -1
+}
+
+// HasRows reports whether a party is a slave of a site that is meant to have rows.
+func (t *Terms) HasRows(p exchange.Party) bool {
+	site := t.SiteOf(p)
+	return site >= 0 && !t.Sites[site].RanksOnly
+}
+
+// IsLead reports whether a party speaks for a site that is meant to have rows.
+func (t *Terms) IsLead(p exchange.Party) bool {
+	return t.HasRows(p) && t.Sites[t.SiteOf(p)].Lead() == p
+}
+
+// SitesIn returns the positions of the sites with rows that take part in a batch.
+func (t *Terms) SitesIn(x exchange.Exchange) []int {
+	var sites []int
+	for i, site := range t.Sites {
+		if !site.RanksOnly && x.TakesPart(site.Lead()) {
+			sites = append(sites, i)
+		}
+	}
+	return sites
+}
+
+// Rank returns a party's place among the rankers, or -1.
+func (t *Terms) Rank(p exchange.Party) int {
+	for i, ranker := range t.Rankers {
+		if ranker.Party == p {
+			return i
+		}
+	}
+	return -1
+}
+
+// AllowsLabel reports whether a label is a class's index or, in regression, within the limit.
+func (t *Terms) AllowsLabel(label float64) bool {
+	switch {
+	case !t.Schema.Regress:
+		return label >= 0 && label < float64(len(t.Schema.Classes)) && label == math.Trunc(label)
+	case t.LabelLimit > 0:
+		return math.Abs(label) <= t.LabelLimit
+	}
+	return math.Abs(label) <= math.MaxFloat64
+}
+
+// Answer says what the asker is to learn of each query.
+func (t *Terms) Answer() string {
+	switch {
+	case t.Schema.Regress:
+		return "the mean of the k nearest labels"
+	case t.Probabilities:
+		return "the votes for each class"
+	}
+	return "the predicted class"
+}
+
+const (
+	maxBatchQueries = 4096
+	maxBatchBytes   = 4 << 20
+)
+
+// BatchSize returns the most queries in a batch, given the most bytes that a scheme's messages take for each.
+func (t *Terms) BatchSize(bytesEach int) int {
+	numbers, categories := t.Schema.Width()
+	bytesEach = max(bytesEach, 8*(numbers+categories))
+	if t.Probabilities {
+		bytesEach = max(bytesEach, 8*len(t.Schema.Classes))
+	}
+	return min(maxBatchQueries, max(1, maxBatchBytes/bytesEach))
+}
+
+// NewAnswers returns blank answers.
+func (t *Terms) NewAnswers(queries int) *Answers {
+	a := &Answers{Labels: make([]float64, queries)}
+	if t.Probabilities {
+		a.Probabilities = make([]float64, queries*len(t.Schema.Classes))
+	}
+	return a
+}

@@ -1,0 +1,48 @@
+package protocol
+
+import (
+	"context"
+	"time"
+)
+
+// A SiteStatus says whether a site can answer.
+type SiteStatus struct {
+	Name      string    `json:"name"`
+	Connected bool      `json:"connected"` // all of its slaves are
+	Since     time.Time `json:"since"`
+	Problem   string    `json:"problem,omitempty"`
+}
+
+// A Status says whether a federation can answer.
+type Status struct {
+	Ready bool         `json:"ready"` // enough sites are connected
+	Sites []SiteStatus `json:"sites"`
+}
+
+// Status returns the state of the sites at this moment.
+func (m *Master) Status() Status {
+	parties, enough := m.hub.Asker().Presences()
+	status := Status{Ready: enough}
+	for i, site := range m.contract.schemeTerms.Sites {
+		s := SiteStatus{Name: m.contract.Sites[i].Name, Connected: true}
+		for _, slave := range site.Slaves {
+			presence := parties[slave]
+			if presence.Since.After(s.Since) {
+				s.Since = presence.Since
+			}
+			if presence.Connected {
+				continue
+			}
+			s.Connected = false
+			if presence.Problem != nil {
+				s.Problem = presence.Problem.Error()
+			}
+		}
+		status.Sites = append(status.Sites, s)
+	}
+	return status
+}
+
+// Ready waits, no longer than the master's Wait, until a batch could run. It gives up at once if it needs a site that came
+// with a different file or program.
+func (m *Master) Ready(ctx context.Context) error { return m.hub.Asker().Ready(ctx) }
