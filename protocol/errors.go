@@ -1,8 +1,7 @@
 package protocol
 
 import (
-	"errors"
-
+	"github.com/hushknn/hushknn/internal/p2p"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 )
@@ -26,6 +25,5 @@ var (
 	ErrInternal     = exchange.ErrInternal    // a site failed in some other way
 )
 
-// ErrBehindProxy reports a master that cannot tell where to listen.
-var ErrBehindProxy = errors.New("the master's address belongs to a TLS proxy; " +
-	"say where the proxy forwards to, as in MasterOptions.Listen /ip4/127.0.0.1/tcp/4001/ws")
+// ErrListen reports an address on which a master cannot listen, most often because another does.
+var ErrListen = p2p.ErrListen

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -85,7 +86,8 @@ func listeners(public, chosen []string) ([]multiaddr.Multiaddr, error) {
 	}
 	addrs = p2p.ListenersFor(addrs)
 	if len(addrs) == 0 {
-		return nil, ErrBehindProxy
+		return nil, errors.New("the master's address belongs to a TLS proxy; " +
+			"say where the proxy forwards to, as in MasterOptions.Listen /ip4/127.0.0.1/tcp/4001/ws")
 	}
 	return addrs, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -42,15 +41,10 @@ func (o *masterOptions) newMaster(f *protocol.Federation, key *protocol.Key, log
 
 // withHint adds, to a master's failure to listen, what this command can do about it.
 func (o *masterOptions) withHint(err error) error {
-	if addressInUse(err) && o.flags.Lookup("server") != nil {
+	if errors.Is(err, protocol.ErrListen) && o.flags.Lookup("server") != nil {
 		return fmt.Errorf("%w; if a master is running there, ask it with --server", err)
 	}
 	return err
-}
-
-func addressInUse(err error) bool {
-	const onWindows = syscall.Errno(10048) // WSAEADDRINUSE
-	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, onWindows)
 }
 
 // start listens, and returns once enough sites have connected.

@@ -13,11 +13,14 @@ import (
 	"github.com/multiformats/go-multistream"
 )
 
+// ErrListen reports an address on which a host cannot listen, most often because another program does.
+var ErrListen = errors.New("cannot listen")
+
 // Listen accepts connections on every one of the addresses, or fails.
 func (h *Host) Listen(addrs []multiaddr.Multiaddr) error {
 	for _, addr := range addrs {
 		if err := h.Network().Listen(addr); err != nil {
-			return fmt.Errorf("cannot listen on %s: %w", addr, err)
+			return fmt.Errorf("%w on %s: %w", ErrListen, addr, err)
 		}
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 )
 
 // Disclosure is what such a search shows the sites.
-const Disclosure = "every site with rows sees every query"
+const Disclosure = "every site sees every query"
 
 // A Searcher finds a slave's nearest rows.
 type Searcher struct {
