@@ -49,7 +49,8 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			o.PeerCommand, o.Dir = strings.Fields(o.peer), cmp.Or(o.Dir, os.TempDir())
+			o.PeerCommand = strings.Fields(o.peer)
+			o.Dir = cmp.Or(o.Dir, os.TempDir())
 			return bench.Measure(cmd.Context(), o.Options, args[0], size, cmd.OutOrStdout())
 		},
 	})

@@ -197,7 +197,8 @@ func writeSchemeAnswers(out io.Writer, schema *table.Schema, queries schemes.Set
 	}
 	for i, a := range answers {
 		cells := make([]string, len(header))
-		if cells[0] = queries.Records[i].Name; a.Class != dense.NoClass {
+		cells[0] = queries.Records[i].Name
+		if a.Class != dense.NoClass {
 			cells[1] = schema.Classes[a.Class]
 		}
 		copy(cells[2:], a.Names)

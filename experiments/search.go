@@ -66,7 +66,8 @@ func (o searchOptions) run(ctx context.Context, out io.Writer) error {
 	var passes [3]time.Duration
 	for i := range passes {
 		start = time.Now()
-		if found, err = o.search(index, queries); err != nil {
+		found, err = o.search(index, queries)
+		if err != nil {
 			return err
 		}
 		passes[i] = time.Since(start)

@@ -97,7 +97,7 @@ func (o *tablesOptions) cells() ([]tablesCell, error) {
 			if sites < 2 || sites > dataset.MaxSites {
 				return nil, fmt.Errorf("--sites names %d; choose among 2 to %d", sites, dataset.MaxSites)
 			}
-			if cell := (tablesCell{dataset.All()[i], sites}); !slices.Contains(cells, cell) {
+			if cell := (tablesCell{set: dataset.All()[i], sites: sites}); !slices.Contains(cells, cell) {
 				cells = append(cells, cell)
 			}
 		}
@@ -116,7 +116,8 @@ func (o *tablesOptions) measure(cmd *cobra.Command, results *tables.Results, cel
 	var bench *compose.Bench
 	if o.compose {
 		cmd.PrintErrln("building the images and starting the sites")
-		if bench, err = compose.StartBench(cmd.Context(), ".", slices.Max(o.sites)); err != nil {
+		bench, err = compose.StartBench(cmd.Context(), ".", slices.Max(o.sites))
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, bench.Close()) }()

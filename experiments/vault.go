@@ -48,7 +48,8 @@ At a million rows, gaussian256 needs up to 25 GB of disk.`,
 
 func (o vaultOptions) run(cmd *cobra.Command) (err error) {
 	if o.sets == nil {
-		if o.sets = []string{"gaussian64", "gaussian256"}; o.Public != "" {
+		o.sets = []string{"gaussian64", "gaussian256"}
+		if o.Public != "" {
 			o.sets = append(o.sets, "sift", "cities")
 		}
 	}

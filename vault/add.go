@@ -8,8 +8,9 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// Every query reads from every segment, and all of one that is too small to partition. So an addition first merges the
-// later segments if there are maxSegments, or if the small ones have come to hold maxLooseRows.
+// Each addition makes a segment, and segments slow searches down: a query reads some blocks from every segment, and
+// every block of a segment that is too small to be partitioned. So an addition first merges the later segments if there
+// are maxSegments of them, or if the unpartitioned ones hold maxLooseRows between them.
 const (
 	maxSegments  = 32
 	maxLooseRows = 20_000
@@ -24,7 +25,7 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	if keep, crowded := v.current.Load().crowded(); crowded {
+	if keep, needed := v.current.Load().needsMerge(); needed {
 		if _, err := v.compact(ctx, keep); err != nil {
 			return Receipt{}, err
 		}
@@ -36,26 +37,27 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 	defer release()
 
 	var (
-		in       *intake
-		takenFor ref
-		first    int
-		notes    []string
-		garbage  []string
+		in      *input
+		readFor ref
+		first   int
+		notes   []string
+		garbage []string
 	)
 	defer func() {
 		if in != nil {
 			in.close()
 		}
 	}()
-	err = v.write(ctx, func(base *snapshot, d *draft) (err error) {
-		if in == nil || takenFor != base.Settings { // another writer has brought classes or columns
+	err = v.write(ctx, func(base *snapshot, tx *transaction) (err error) {
+		if in == nil || readFor != base.Settings { // another writer has brought classes or columns
 			if in != nil {
 				in.close()
 			}
-			if in, err = v.take(ctx, reread(), base.settings); err != nil {
+			in, err = v.readInput(ctx, reread(), base.settings)
+			if err != nil {
 				return err
 			}
-			takenFor = base.Settings
+			readFor = base.Settings
 		}
 		first = base.Next
 		if in.rows.Len() == 0 {
@@ -64,14 +66,14 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 		if err := in.checkIDs(ctx, base); err != nil {
 			return err
 		}
-		r, err := d.add(ctx, base, in)
+		r, err := tx.add(ctx, base, in)
 		if err != nil {
 			return err
 		}
 		notes = r.notes
 		garbage = nil
 		if r.moved {
-			garbage, err = d.garbage(ctx)
+			garbage, err = tx.garbage(ctx)
 		}
 		return err
 	})
@@ -81,9 +83,10 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 	return Receipt{Report: in.report, First: first, Notes: slices.Concat(mended, notes, v.sweep(ctx, garbage))}, nil
 }
 
-// crowded reports whether it is time to merge, and how many segments to leave alone: the first, and any that dwarf
-// those after them, so that a row is rewritten only a few times however the vault grows.
-func (s *snapshot) crowded() (keep int, crowded bool) {
+// needsMerge reports whether it is time to merge segments, and how many of the first to leave alone. The very first is
+// always left, and so is any that is much larger than all those after it. That way a row is rewritten only a few times,
+// however large the vault grows.
+func (s *snapshot) needsMerge() (keep int, needed bool) {
 	loose := 0
 	for _, seg := range s.segments {
 		if seg.plan == nil && s.settings.Recall < 1 {
@@ -100,20 +103,21 @@ func (s *snapshot) crowded() (keep int, crowded bool) {
 	return keep, true
 }
 
-// add gives an intake a segment of its own or, if it wakes a column, joins it to all the other rows.
-func (d *draft) add(ctx context.Context, base *snapshot, in *intake) (*refit, error) {
-	l, release, err := d.admit(ctx, in)
+// add gives an input a segment of its own. If the input activates a column, distances change for every row, and so it
+// is partitioned afresh together with all the others.
+func (tx *transaction) add(ctx context.Context, base *snapshot, in *input) (*refit, error) {
+	l, release, err := tx.assignSerials(ctx, in)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	wakes, err := in.wakes()
+	activates, err := in.activates()
 	if err != nil {
 		return nil, err
 	}
 	r := &refit{settings: in.settings}
 	var all *contents
-	if wakes {
+	if activates {
 		all, err = base.gather(ctx, base.segments)
 		if err != nil {
 			return nil, err
@@ -122,32 +126,32 @@ func (d *draft) add(ctx context.Context, base *snapshot, in *intake) (*refit, er
 		if err := all.extend(ctx, base.Next, in.rows, l); err != nil {
 			return nil, err
 		}
-		r, err = all.refit(ctx, in.settings, d.Next)
+		r, err = all.refit(ctx, in.settings, tx.Next)
 		if err != nil {
 			return nil, fmt.Errorf("nothing was added from %s: %w", in.source, err)
 		}
 	}
-	if err := d.putSettings(ctx, base, r.settings); err != nil {
+	if err := tx.putSettings(ctx, base, r.settings); err != nil {
 		return nil, err
 	}
 	if r.moved {
-		return r, d.replaceSegments(ctx, &r.settings, all)
+		return r, tx.replaceSegments(ctx, &r.settings, all)
 	}
-	return r, d.addSegment(ctx, &r.settings, base.Next, in.rows, l)
+	return r, tx.addSegment(ctx, &r.settings, base.Next, in.rows, l)
 }
 
-// admit gives an intake's rows their serials and uploads any original images. It returns the rows' ledger, which lasts
-// until release is called.
-func (d *draft) admit(ctx context.Context, in *intake) (l *ledger, release func(), err error) {
-	d.Next += in.rows.Len()
-	if d.Next > maxSerial {
+// assignSerials gives an input's rows their serials and uploads any original images. It returns the rows' entries,
+// which last until release is called.
+func (tx *transaction) assignSerials(ctx context.Context, in *input) (l *entryList, release func(), err error) {
+	tx.Next += in.rows.Len()
+	if tx.Next > maxSerial {
 		return nil, nil, errFull
 	}
 	if in.settings.Schema.Images == nil {
-		return &in.ledger, func() {}, nil
+		return &in.entries, func() {}, nil
 	}
-	l = new(ledger)
-	if err := d.putOriginals(ctx, in, l); err != nil {
+	l = new(entryList)
+	if err := tx.putOriginals(ctx, in, l); err != nil {
 		l.spool.Close()
 		return nil, nil, err
 	}

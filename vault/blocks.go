@@ -66,7 +66,8 @@ func (s *snapshot) visitRows(ctx context.Context, seg *segment, runBytes int, vi
 		mu.Lock()
 		defer mu.Unlock()
 		run.Extend(b.Keep(func(i int) bool { return seen.add(int(b.Serials[i])) }))
-		if count++; count%blocks != 0 && count != seg.cover() {
+		count++
+		if count%blocks != 0 && count != seg.cover() {
 			return nil
 		}
 		full := run

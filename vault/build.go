@@ -37,7 +37,7 @@ func Build(ctx context.Context, config Config, source table.Source, options Opti
 }
 
 func (v *Vault) build(ctx context.Context, source table.Source, options Options) (Receipt, error) {
-	if err := v.checkVacant(ctx); err != nil {
+	if err := v.checkNoVault(ctx); err != nil {
 		return Receipt{}, err
 	}
 	reread, release, err := rereadable(source)
@@ -51,7 +51,7 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 		return Receipt{}, err
 	}
 	schema.Person = options.Hints.Person // so that a folder's labels.csv gives up that column too
-	in, err := v.take(ctx, reread(), settings{
+	in, err := v.readInput(ctx, reread(), settings{
 		Options: options.withDefaults(schema), Schema: schema,
 		Named: source.ID != "" || schema.Images != nil, IDColumn: source.ID, NoHeader: source.NoHeader,
 	})
@@ -62,50 +62,52 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 	if err := in.checkIDs(ctx, nil); err != nil {
 		return Receipt{}, err
 	}
-	woken, err := in.settle(ctx)
+	activated, err := in.reviewColumns(ctx)
 	if err != nil {
 		return Receipt{}, err
 	}
 
 	id := make([]byte, vaultIDSize)
 	rand.Read(id)
-	d := &draft{manifest: manifest{Version: 1, Checked: true, vault: hex.EncodeToString(id)}, v: v}
-	err = d.commit(ctx, func() (err error) {
+	tx := &transaction{manifest: manifest{Version: 1, Checked: true, vault: hex.EncodeToString(id)}, v: v}
+	err = tx.commit(ctx, func() (err error) {
 		if err := v.checkExclusive(ctx); err != nil {
 			return err
 		}
-		if d.Settings, err = d.putJSON(ctx, in.settings); err != nil {
+		tx.Settings, err = tx.putJSON(ctx, in.settings)
+		if err != nil {
 			return err
 		}
-		l, release, err := d.admit(ctx, in)
+		l, release, err := tx.assignSerials(ctx, in)
 		if err != nil {
 			return err
 		}
 		defer release()
-		if err := d.addSegment(ctx, &in.settings, 0, in.rows, l); err != nil {
+		if err := tx.addSegment(ctx, &in.settings, 0, in.rows, l); err != nil {
 			return err
 		}
-		if err := v.checkVacant(ctx); err != nil {
+		if err := v.checkNoVault(ctx); err != nil {
 			return err
 		}
-		return v.memory.forgetStore()
+		return v.state.forgetStore()
 	})
 	if errors.Is(err, ErrConflict) {
 		err = v.errExists()
 	}
-	return Receipt{Report: in.report, Notes: append(notes, woken...)}, err
+	return Receipt{Report: in.report, Notes: append(notes, activated...)}, err
 }
 
-// settle lists a new vault's empty columns, and wakes what the schema missed. That was inferred from the labelled rows
-// alone, and the kinds of its columns from the first of them.
-func (in *intake) settle(ctx context.Context) (notes []string, err error) {
+// reviewColumns lists a new vault's empty columns, and activates any column that inference took for constant or empty
+// though it is not. That can happen because inference measures only the labelled rows, and decides a column's kind from
+// the first of them.
+func (in *input) reviewColumns(ctx context.Context) (notes []string, err error) {
 	s := &in.settings
-	s.Empty, err = s.emptyColumns(s.spareColumns(), judgedValues, in.ledger.each)
+	s.Empty, err = s.emptyColumns(s.unusedColumns(), inferenceValues, in.entries.each)
 	if err != nil {
 		return nil, err
 	}
-	wakes, err := in.wakes()
-	if err != nil || !wakes {
+	activates, err := in.activates()
+	if err != nil || !activates {
 		return nil, err
 	}
 	r, err := in.refit(ctx, in.settings, in.rows.Len())
@@ -120,7 +122,7 @@ func (v *Vault) errExists() error {
 	return fmt.Errorf("%w in %s; add to it, or build in another place", ErrExists, v.store.Location())
 }
 
-func (v *Vault) checkVacant(ctx context.Context) error {
+func (v *Vault) checkNoVault(ctx context.Context) error {
 	if key, err := filepath.Abs(v.config.Key); err == nil {
 		if inside, err := filepath.Rel(v.store.Location(), key); err == nil && filepath.IsLocal(inside) {
 			return fmt.Errorf("the key %s is inside the store, where whoever keeps the store could read it; move one of them", v.config.Key)
@@ -133,7 +135,8 @@ func (v *Vault) checkVacant(ctx context.Context) error {
 	return err
 }
 
-// checkExclusive makes sure that the store refuses to create a file twice. One that did not would lose writes.
+// checkExclusive makes sure that the store refuses to create a file twice, by creating one twice. Commits rely on that
+// refusal: without it, two writers could both publish the same version, and one's change would be lost.
 func (v *Vault) checkExclusive(ctx context.Context) error {
 	for range 2 {
 		err := v.store.Commit(ctx, "README", []byte("This is an encrypted hushknn vault. Change or remove nothing in it.\n"))

@@ -9,7 +9,7 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// A cellTable is some of the ledger's columns, written out so that package table can read them again. Its first column
+// A cellTable is some of the entries' columns, written out so that package table can read them again. Its first column
 // is a filler, so that no line is blank and no column is taken for the row numbers that often lead a table.
 type cellTable struct {
 	settings *settings
@@ -69,9 +69,9 @@ func (s *settings) readCells(ctx context.Context, columns []table.Column, entrie
 	return batch.Rows, r.Report().Moments, nil
 }
 
-// judgeCells gives a column the kind that a build would, from some of its values. If it would be left out,
+// inferKind gives a column the kind that a build would, from some of its values. If it would be left out,
 // the kind is empty and the notes say why.
-func (s *settings) judgeCells(ctx context.Context, name string, values []string) (kind table.Kind, notes []string, err error) {
+func (s *settings) inferKind(ctx context.Context, name string, values []string) (kind table.Kind, notes []string, err error) {
 	t := s.newCellTable([]string{name})
 	for _, value := range values {
 		t.add(value)
@@ -106,8 +106,8 @@ func hasValue(cell string) bool { return cell != "" && categoryCode(cell) != tab
 // runSize bounds how many entries are read again at once, so that their cells take a few megabytes.
 func (s *settings) runSize() int { return 1 + runBytes/(32*max(1, len(s.Header))) }
 
-// eachRun visits the ledger's entries in order, at most size at a time. A run is valid only during the call.
-func (l *ledger) eachRun(size int, visit func([]entry) error) error {
+// eachRun visits the entries in order, at most size at a time. A run is valid only during the call.
+func (l *entryList) eachRun(size int, visit func([]entry) error) error {
 	var run []entry
 	err := l.each(func(e entry) error {
 		run = append(run, e)

@@ -20,7 +20,7 @@ func (v *Vault) Classify(ctx context.Context, queries *knn.Rows, options Classif
 		if s.schema.Label == "" {
 			return nil, errors.New("the vault has no labels to vote with; build it with a label column")
 		}
-		found, err := search{s, options.SearchOptions, true}.run(ctx, queries)
+		found, err := search{snapshot: s, SearchOptions: options.SearchOptions, labelledOnly: true}.run(ctx, queries)
 		if err != nil {
 			return nil, err
 		}
@@ -30,9 +30,11 @@ func (v *Vault) Classify(ctx context.Context, queries *knn.Rows, options Classif
 			if len(hits) < options.K {
 				return nil, fmt.Errorf("k is %d, and the vault has only %d labelled rows", options.K, len(hits))
 			}
-			ballot, distances := knn.Ballot{Labels: make([]float64, len(hits))}, make([]float64, len(hits))
+			ballot := knn.Ballot{Labels: make([]float64, len(hits))}
+			distances := make([]float64, len(hits))
 			for i, hit := range hits {
-				ballot.Labels[i], distances[i] = hit.Label, hit.Distance
+				ballot.Labels[i] = hit.Label
+				distances[i] = hit.Distance
 				if !s.schema.Regress {
 					ballot.Labels[i] = voteOrder[int(hit.Label)]
 				}

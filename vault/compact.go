@@ -19,12 +19,12 @@ func (v *Vault) Compact(ctx context.Context) (removed int, err error) {
 // compact merges all the segments but the first keep of them.
 func (v *Vault) compact(ctx context.Context, keep int) (removed int, err error) {
 	var garbage []string
-	err = v.write(ctx, func(base *snapshot, d *draft) error {
-		if err := d.merge(ctx, base, min(keep, len(base.segments))); err != nil {
+	err = v.write(ctx, func(base *snapshot, tx *transaction) error {
+		if err := tx.merge(ctx, base, min(keep, len(base.segments))); err != nil {
 			return err
 		}
 		// A commit is made even if nothing was merged, since only that makes the garbage safe to remove.
-		garbage, err = d.garbage(ctx)
+		garbage, err = tx.garbage(ctx)
 		return err
 	})
 	if err != nil {
@@ -36,11 +36,14 @@ func (v *Vault) compact(ctx context.Context, keep int) (removed int, err error) 
 	return len(garbage), nil
 }
 
-// garbage lists the objects that may be removed once a finished draft is committed. An object that is listed before the
-// commit, and that the draft does not need, can never be needed: a writer that is still uploading it will find its
-// version taken.
-func (d *draft) garbage(ctx context.Context) ([]string, error) {
-	next, err := d.v.load(ctx, &d.manifest)
+// garbage lists the objects that may be removed once a finished transaction is committed. Call it before the
+// commit.
+//
+// The list may include objects that another writer has uploaded and not yet committed. Removing them is safe all the
+// same. That writer started from the version that this transaction replaces, or an earlier one, so it will find its
+// version's number taken and start again with new objects.
+func (tx *transaction) garbage(ctx context.Context) ([]string, error) {
+	next, err := tx.v.load(ctx, &tx.manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +51,7 @@ func (d *draft) garbage(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.v.unneeded(ctx, needed)
+	return tx.v.unneeded(ctx, needed)
 }
 
 // sweep removes garbage after a write that has succeeded whether or not it can, and so reports a failure as a note.
@@ -59,7 +62,7 @@ func (v *Vault) sweep(ctx context.Context, garbage []string) (notes []string) {
 	return nil
 }
 
-func (d *draft) merge(ctx context.Context, base *snapshot, keep int) error {
+func (tx *transaction) merge(ctx context.Context, base *snapshot, keep int) error {
 	merged := base.segments[keep:]
 	if len(merged) == 0 || len(merged) == 1 && merged[0].live == merged[0].Rows {
 		return nil
@@ -69,13 +72,15 @@ func (d *draft) merge(ctx context.Context, base *snapshot, keep int) error {
 		return err
 	}
 	defer c.close()
-	d.Segments, d.Deleted = d.Segments[:keep], ref{}
+	tx.Segments = tx.Segments[:keep]
+	tx.Deleted = ref{}
 	if stillDeleted := base.deleted.below(c.base); len(stillDeleted) > 0 {
-		if d.Deleted, err = d.put(ctx, stillDeleted); err != nil {
+		tx.Deleted, err = tx.put(ctx, stillDeleted)
+		if err != nil {
 			return err
 		}
 	}
-	return d.addSegment(ctx, &base.settings, c.base, c.rows, &c.ledger)
+	return tx.addSegment(ctx, &base.settings, c.base, c.rows, &c.entries)
 }
 
 // objects returns every object of a version.

@@ -8,12 +8,12 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
-// contents are rows on their way into or out of a vault, set aside locally. Their serials count from base.
+// contents are rows on their way into or out of a vault, held in a local spool. Their serials count from base.
 type contents struct {
-	base   int
-	rows   *block.Pile // in any order
-	ledger ledger
-	spool  spool.Spool
+	base    int
+	rows    *block.Sequence // in any order
+	entries entryList
+	spool   spool.Spool
 }
 
 // runBytes is how many bytes of rows are handled at once while they stream past.
@@ -21,13 +21,13 @@ const runBytes = 4 << 20
 
 func newContents() *contents {
 	c := new(contents)
-	c.rows = block.NewPile(&c.spool)
+	c.rows = block.NewSequence(&c.spool)
 	return c
 }
 
 func (c *contents) close() {
 	c.spool.Close()
-	c.ledger.spool.Close()
+	c.entries.spool.Close()
 }
 
 // gather fetches the live rows of some consecutive segments. The caller must close the result.
@@ -53,21 +53,21 @@ func (s *snapshot) gather(ctx context.Context, segments []*segment) (_ *contents
 			return nil, err
 		}
 	}
-	if got, want := c.rows.Len(), liveRows(segments); got != want {
-		return nil, fmt.Errorf("%w: the blocks hold %d rows, and the manifest counts %d", ErrDamaged, got, want)
+	if c.rows.Len() != liveRows(segments) {
+		return nil, fmt.Errorf("%w: the blocks hold %d rows, and the manifest counts %d", ErrDamaged, c.rows.Len(), liveRows(segments))
 	}
 	err = s.visitEntries(ctx, segments, func(e entry) error {
 		e.serial -= c.base
-		return c.ledger.add(e)
+		return c.entries.add(e)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return c, c.ledger.flush()
+	return c, c.entries.flush()
 }
 
-// extend appends later rows and their ledger, whose serials count from first.
-func (c *contents) extend(ctx context.Context, first int, rows *block.Pile, l *ledger) error {
+// extend appends later rows and their entries, whose serials count from first.
+func (c *contents) extend(ctx context.Context, first int, rows *block.Sequence, l *entryList) error {
 	shift := first - c.base
 	err := rows.Each(ctx, 1, func(b *block.Block) error {
 		for i := range b.Serials {
@@ -80,12 +80,12 @@ func (c *contents) extend(ctx context.Context, first int, rows *block.Pile, l *l
 	}
 	err = l.each(func(e entry) error {
 		e.serial += shift
-		return c.ledger.add(e)
+		return c.entries.add(e)
 	})
 	if err != nil {
 		return err
 	}
-	return c.ledger.flush()
+	return c.entries.flush()
 }
 
 // inOrder visits each row with its entry, in the order of their serials, all of which are below end.
@@ -94,7 +94,7 @@ func (c *contents) inOrder(ctx context.Context, end int, visit func(e entry, b *
 	span := max(1, sortBytes/c.rows.RowBytes())
 	var scratch spool.Spool
 	defer scratch.Close()
-	piles, err := c.rows.Scatter(ctx, &scratch, (end-c.base)/span+1, func(b *block.Block, targets [][]int32) error {
+	sequences, err := c.rows.Scatter(ctx, &scratch, (end-c.base)/span+1, func(b *block.Block, targets [][]int32) error {
 		for position, serial := range b.Serials {
 			targets[int(serial)/span] = append(targets[int(serial)/span], int32(position))
 		}
@@ -104,19 +104,21 @@ func (c *contents) inOrder(ctx context.Context, end int, visit func(e entry, b *
 		return err
 	}
 
-	b, position := new(block.Block), 0
-	return c.ledger.each(func(e entry) error {
+	b := new(block.Block)
+	position := 0
+	return c.entries.each(func(e entry) error {
 		if position == b.Len() {
-			unsorted, err := piles[e.serial/span].All(ctx)
+			unsorted, err := sequences[e.serial/span].All(ctx)
 			if err != nil {
 				return err
 			}
 			if unsorted.Len() > 0 {
-				b, position = unsorted.InOrder(), 0
+				b = unsorted.InOrder()
+				position = 0
 			}
 		}
 		if position == b.Len() || int(b.Serials[position]) != e.serial {
-			return fmt.Errorf("%w: the ledger and the blocks disagree", ErrDamaged)
+			return fmt.Errorf("%w: the entries and the blocks disagree", ErrDamaged)
 		}
 		position++
 		return visit(e, b, position-1)

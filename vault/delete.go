@@ -17,10 +17,11 @@ func (v *Vault) Delete(ctx context.Context, ids []string) error {
 	if _, err := v.Mend(ctx); err != nil {
 		return err
 	}
-	return v.write(ctx, func(base *snapshot, d *draft) error {
+	return v.write(ctx, func(base *snapshot, tx *transaction) error {
 		serials := make(map[string]int, len(ids)) // -1 until found
 		for _, id := range ids {
-			serials[id], serials[rearmed(id)] = -1, -1
+			serials[id] = -1
+			serials[unescapeID(id)] = -1
 		}
 		err := base.visitEntries(ctx, base.segments, func(e entry) error {
 			if id := base.id(e.id, e.serial); serials[id] < 0 {
@@ -31,13 +32,14 @@ func (v *Vault) Delete(ctx context.Context, ids []string) error {
 		if err != nil {
 			return err
 		}
-		unknown, deleted := []string(nil), slices.Clone(base.deleted)
+		var unknown []string
+		deleted := slices.Clone(base.deleted)
 		for _, id := range ids {
 			switch {
 			case serials[id] >= 0:
 				deleted.add(serials[id])
-			case serials[rearmed(id)] >= 0:
-				deleted.add(serials[rearmed(id)])
+			case serials[unescapeID(id)] >= 0:
+				deleted.add(serials[unescapeID(id)])
 			default:
 				unknown = append(unknown, id)
 			}
@@ -46,13 +48,13 @@ func (v *Vault) Delete(ctx context.Context, ids []string) error {
 			some := unknown[:min(len(unknown), 5)]
 			return fmt.Errorf("nothing was deleted, because the vault has no row for %d of the ids, such as %q", len(unknown), some)
 		}
-		d.Deleted, err = d.put(ctx, deleted.below(base.Next))
+		tx.Deleted, err = tx.put(ctx, deleted.below(base.Next))
 		return err
 	})
 }
 
-// rearmed removes the apostrophe that [table.Writer] puts before an id that looks like a formula.
-func rearmed(id string) string {
+// unescapeID removes the apostrophe that [table.Writer] puts before an id that looks like a formula.
+func unescapeID(id string) string {
 	rest, cut := strings.CutPrefix(id, "'")
 	if !cut || strings.IndexFunc(rest, unicode.IsLetter) == 0 || strings.IndexFunc(rest, unicode.IsDigit) == 0 {
 		return id

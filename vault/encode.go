@@ -71,7 +71,7 @@ func (e *encoder) encode(ctx context.Context, old *knn.Rows, entries []entry) (*
 // encodeAgain replaces the rows with ones whose changed columns follow the settings. All their serials are below end.
 func (c *contents) encodeAgain(ctx context.Context, s *settings, changed []int, end int) error {
 	encoder := newEncoder(s, changed)
-	rows := block.NewPile(&c.spool)
+	rows := block.NewSequence(&c.spool)
 	run := new(block.Block)
 	var entries []entry
 	flush := func() (err error) {

@@ -23,7 +23,7 @@ type export struct {
 func (v *Vault) export(ctx context.Context) (export, error) {
 	return read(ctx, v, func(s *snapshot) (export, error) {
 		c, err := s.gather(ctx, s.segments)
-		return export{s, c}, err
+		return export{snapshot: s, contents: c}, err
 	})
 }
 
@@ -46,7 +46,7 @@ func (s *settings) delimiter() rune {
 	return ','
 }
 
-// A verbatimCSV writes cells unchanged, where [table.Writer] would disarm those that look like formulas.
+// A verbatimCSV writes cells unchanged, where [table.Writer] would escape those that look like formulas.
 type verbatimCSV struct {
 	*bufio.Writer
 	csv *csv.Writer // which shares the buffer
@@ -54,7 +54,7 @@ type verbatimCSV struct {
 
 func (s *settings) newCSV(w io.Writer) verbatimCSV {
 	buffered := bufio.NewWriter(w)
-	out := verbatimCSV{buffered, csv.NewWriter(buffered)}
+	out := verbatimCSV{Writer: buffered, csv: csv.NewWriter(buffered)}
 	out.csv.Comma = s.delimiter()
 	return out
 }
@@ -71,7 +71,8 @@ func (out verbatimCSV) write(cells []string) error {
 // another column have none there.
 func (x export) writeCSV(ctx context.Context, w io.Writer, idPlace int) error {
 	out := x.settings.newCSV(w)
-	record, vector := slices.Clone(x.settings.Header), make([]float64, x.schema.Dimensions)
+	record := slices.Clone(x.settings.Header)
+	vector := make([]float64, x.schema.Dimensions)
 	for j := range vector {
 		record = append(record, strconv.Itoa(j))
 	}
@@ -80,7 +81,8 @@ func (x export) writeCSV(ctx context.Context, w io.Writer, idPlace int) error {
 			return err
 		}
 	}
-	cells, numbers := record[:len(x.settings.Header)], record[len(x.settings.Header):]
+	cells := record[:len(x.settings.Header)]
+	numbers := record[len(x.settings.Header):]
 	err := x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
 		clear(cells[copy(cells, e.cells):])
 		if idPlace >= 0 {
@@ -134,8 +136,11 @@ func (s *snapshot) exportImages(ctx context.Context, folder *Folder) error {
 	if err != nil {
 		return err
 	}
-	if err := s.visitFiles(ctx, entries, func(f File) error { return folder.Save(f.Name, f.Data) }); err != nil || !needed {
+	if err := s.visitFiles(ctx, entries, func(f File) error { return folder.Save(f.Name, f.Data) }); err != nil {
 		return err
+	}
+	if !needed {
+		return nil
 	}
 	return errors.Join(out.Flush(), folder.Save("labels.csv", labels.Bytes()))
 }

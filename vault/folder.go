@@ -19,7 +19,7 @@ func CreateFolder(dir string) (*Folder, error) {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
-	return &Folder{root}, err
+	return &Folder{root: root}, err
 }
 
 // Close releases the directory.
@@ -41,7 +41,8 @@ func (f *Folder) Save(name string, data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return errors.Join(err, f.root.Remove(local))
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/traffic"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -52,13 +53,13 @@ func TestFormat1Partitions(t *testing.T) {
 	for _, name := range []string{"kmeans", "lsh"} {
 		v := openFixture(t, name)
 		for _, point := range [][]uint8{{0, 0}, {12, 34}, {25, 50}, {49, 99}} {
-			before := v.Traffic()
-			got, err := v.Search(t.Context(), knn.RowsOf(2, point), SearchOptions{K: 1})
+			ctx, fetched := traffic.Count(t.Context())
+			got, err := v.Search(ctx, knn.RowsOf(2, point), SearchOptions{K: 1})
 			if err != nil || got[0][0].Serial != 100*int(point[0])+int(point[1]) || got[0][0].Distance != 0 {
 				t.Errorf("%s: %v found %v, %v", name, point, got, err)
 			}
-			if fetched := v.Traffic().Requests - before.Requests; fetched > int64(v.Info().Blocks/2) {
-				t.Errorf("%s: %v fetched %d of %d blocks", name, point, fetched, v.Info().Blocks)
+			if fetched.Requests() == 0 || fetched.Requests() > v.Info().Blocks/2 {
+				t.Errorf("%s: %v fetched %d of %d blocks", name, point, fetched.Requests(), v.Info().Blocks)
 			}
 		}
 		if rows := exported(t, v); strings.Count(rows, "\n") != 5001 || !strings.HasSuffix(rows, "\n49,98\n49,99\n") {

@@ -10,7 +10,7 @@ import (
 
 // newestManifest returns the store's last version, once it is known to follow from all that this client has seen.
 func (v *Vault) newestManifest(ctx context.Context) (*manifest, error) {
-	expected, err := v.memory.recall(v.memory.storeFile)
+	expected, err := v.state.read(v.state.storeFile)
 	if err != nil {
 		return nil, err
 	}
@@ -21,11 +21,11 @@ func (v *Vault) newestManifest(ctx context.Context) (*manifest, error) {
 	case err != nil:
 		return nil, err
 	case expected.Vault != "" && expected.Vault != m.vault:
-		return nil, rollback(v.memory.storeFile, "%s holds another vault than it did", v.store.Location())
+		return nil, rollback(v.state.storeFile, "%s holds another vault than it did", v.store.Location())
 	}
 
-	file := v.memory.vaultFile(m.vault)
-	seen, err := v.memory.recall(file)
+	file := v.state.vaultFile(m.vault)
+	seen, err := v.state.read(file)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (v *Vault) newestManifest(ctx context.Context) (*manifest, error) {
 		}
 	}
 	if m.Version > seen.Version || expected.Vault == "" {
-		err = v.memory.remember(ctx, m)
+		err = v.state.record(ctx, m)
 	}
 	return m, err
 }

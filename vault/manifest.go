@@ -39,7 +39,7 @@ type manifest struct {
 
 // An extent names a segment: rows that were added, or compacted, together.
 type extent struct {
-	Base  int `json:"base"` // the serial from which the segment's own count
+	Base  int `json:"base"` // what to add to a serial in the segment to get the vault's
 	Rows  int `json:"rows"`
 	Index ref `json:"index"`
 }
@@ -74,7 +74,8 @@ func (m *manifest) seal(secret seal.Key) ([]byte, error) {
 
 // parseManifest opens the file of a version. The hash at its end tells damage from a wrong key.
 func parseManifest(file []byte, version int, secret seal.Key) (*manifest, error) {
-	name, end := manifestName(version), len(file)-sha256.Size
+	name := manifestName(version)
+	end := len(file) - sha256.Size
 	if end < headerSize || !bytes.HasPrefix(file, []byte(magic)) || sha256.Sum256(file[:end]) != [sha256.Size]byte(file[end:]) {
 		return nil, fmt.Errorf("%w: %s was altered or truncated; %s", ErrDamaged, name, restoreAdvice)
 	}

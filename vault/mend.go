@@ -8,8 +8,10 @@ import (
 	"slices"
 )
 
-// The first release never woke an idle column. Its manifests lack the member "checked", and it drops that member from
-// any vault that it writes to, so a version that has it is known to ignore no column that varies.
+// The first release never activated a column: one that was constant or empty at the build stayed ignored, whatever was
+// added later. Such a vault is recognised by its manifest. This release writes the member "checked" in every manifest,
+// whereas the first release does not know that member, and drops it from any vault that it writes to. So a version that
+// has it is known to ignore no column that varies, and any other must be examined.
 
 // Mend makes every column count that an earlier release left ignored, though added rows vary in it, and says which. It
 // reads all the rows only if the vault has a column that was constant or empty, and does nothing to a version that this
@@ -22,19 +24,19 @@ func (v *Vault) Mend(ctx context.Context) (notes []string, err error) {
 		return nil, nil
 	}
 	var garbage []string
-	err = v.write(ctx, func(base *snapshot, d *draft) error {
+	err = v.write(ctx, func(base *snapshot, tx *transaction) error {
 		notes = nil
 		garbage = nil
 		if base.Checked {
 			return errUnchanged
 		}
-		r, err := d.mend(ctx, base)
+		r, err := tx.mend(ctx, base)
 		if err != nil {
 			return err
 		}
 		notes = r.notes
 		if r.moved {
-			garbage, err = d.garbage(ctx)
+			garbage, err = tx.garbage(ctx)
 		}
 		return err
 	})
@@ -44,8 +46,8 @@ func (v *Vault) Mend(ctx context.Context) (notes []string, err error) {
 	return append(notes, v.sweep(ctx, garbage)...), nil
 }
 
-func (d *draft) mend(ctx context.Context, base *snapshot) (*refit, error) {
-	d.Checked = true
+func (tx *transaction) mend(ctx context.Context, base *snapshot) (*refit, error) {
+	tx.Checked = true
 	s := base.settings
 	var err error
 	s.Empty, err = base.emptyAtBuild(ctx, math.MaxInt)
@@ -53,19 +55,19 @@ func (d *draft) mend(ctx context.Context, base *snapshot) (*refit, error) {
 		return nil, err
 	}
 	if len(s.Empty) == 0 && len(s.constants()) == 0 {
-		return &refit{settings: s}, d.putSettings(ctx, base, s)
+		return &refit{settings: s}, tx.putSettings(ctx, base, s)
 	}
 	all, err := base.gather(ctx, base.segments)
 	if err != nil {
 		return nil, err
 	}
 	defer all.close()
-	r, err := all.refit(ctx, s, d.Next)
+	r, err := all.refit(ctx, s, tx.Next)
 	if errors.Is(err, errUnreadable) {
 		// The rows are in the vault already. To refuse would stop even their deletion.
 		note := fmt.Sprintf("%v\nso the columns %q stay ignored; to have them count, export the rows, correct them and build again", err, s.Empty)
 		s.Empty = []string{}
-		r, err = all.refit(ctx, s, d.Next)
+		r, err = all.refit(ctx, s, tx.Next)
 		if err == nil {
 			r.notes = append(r.notes, note)
 		}
@@ -73,22 +75,22 @@ func (d *draft) mend(ctx context.Context, base *snapshot) (*refit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.putSettings(ctx, base, r.settings); err != nil {
+	if err := tx.putSettings(ctx, base, r.settings); err != nil {
 		return nil, err
 	}
 	if !r.moved {
 		return r, nil
 	}
-	return r, d.replaceSegments(ctx, &r.settings, all)
+	return r, tx.replaceSegments(ctx, &r.settings, all)
 }
 
 // emptyAtBuild returns settings.Empty. Where the first release wrote the settings, it works the list out from the rows
-// that the build took, reading at most so many pages of the ledger.
+// that the build took, reading at most so many pages of entries.
 func (s *snapshot) emptyAtBuild(ctx context.Context, pages int) ([]string, error) {
 	if s.settings.Empty != nil {
 		return s.settings.Empty, nil
 	}
-	spare := s.settings.spareColumns()
+	spare := s.settings.unusedColumns()
 	if len(spare) == 0 || len(s.segments) == 0 {
 		return []string{}, nil
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/hushknn/hushknn/internal/seal"
+	"github.com/hushknn/hushknn/internal/traffic"
 )
 
 const (
@@ -55,9 +56,7 @@ func (r *ref) UnmarshalText(text []byte) error {
 func (v *Vault) get(ctx context.Context, name string, limit int, buffer []byte) ([]byte, error) {
 	start := time.Now()
 	data, err := v.store.Get(ctx, name, limit, buffer)
-	v.waited.Add(int64(time.Since(start)))
-	v.requests.Add(1)
-	v.bytes.Add(int64(len(data)))
+	traffic.Record(ctx, len(data), time.Since(start))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w: %s is not in the store; %s", ErrMissing, name, restoreAdvice)
 	}

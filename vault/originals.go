@@ -21,20 +21,20 @@ type File struct {
 	Data   []byte
 }
 
-// putOriginals uploads the images of an intake, and writes a ledger that names them.
-func (d *draft) putOriginals(ctx context.Context, in *intake, l *ledger) error {
+// putOriginals uploads the images of an input, and adds the entries that name them to l.
+func (tx *transaction) putOriginals(ctx context.Context, in *input, l *entryList) error {
 	var entries []entry
-	err := in.ledger.each(func(e entry) error {
+	err := in.entries.each(func(e entry) error {
 		entries = append(entries, e)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	advance, done := d.v.config.start("storing images", len(entries))
+	advance, done := tx.v.config.start("storing images", len(entries))
 	defer done()
 	err = shuffled(ctx, writers, len(entries), func(ctx context.Context, i int) (err error) {
-		entries[i].file, err = d.putFile(ctx, ImagePath(in.source.Path, entries[i].id))
+		entries[i].file, err = tx.putFile(ctx, ImagePath(in.source.Path, entries[i].id))
 		advance(1)
 		return err
 	})
@@ -57,7 +57,7 @@ func ImagePath(source, id string) string {
 	return filepath.Join(source, filepath.FromSlash(id))
 }
 
-func (d *draft) putFile(ctx context.Context, path string) (parts []ref, err error) {
+func (tx *transaction) putFile(ctx context.Context, path string) (parts []ref, err error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (d *draft) putFile(ctx context.Context, path string) (parts []ref, err erro
 		if err != nil || len(content) == 0 {
 			return parts, err
 		}
-		part, err := d.put(ctx, content)
+		part, err := tx.put(ctx, content)
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +100,8 @@ func (s *snapshot) entriesOf(ctx context.Context, serials []int) ([]entry, error
 	for _, seg := range s.segments {
 		var pages []page
 		for _, serial := range serials {
-			if after := sort.Search(len(seg.Pages), func(i int) bool { return seg.Base+seg.Pages[i].First > serial }); after > 0 && s.segmentOf(serial) == seg {
+			after := sort.Search(len(seg.Pages), func(i int) bool { return seg.Base+seg.Pages[i].First > serial })
+			if after > 0 && s.segmentOf(serial) == seg {
 				pages = append(pages, seg.Pages[after-1])
 			}
 		}

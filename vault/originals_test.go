@@ -118,17 +118,17 @@ func TestStoredNamesStayInside(t *testing.T) {
 	}
 	for _, name := range names {
 		v := build(t, newConfig(t), folderOf(t, map[string][]byte{"a.png": picture(t, 1)}), Options{})
-		check(t, v.write(ctx, func(base *snapshot, d *draft) error {
+		check(t, v.write(ctx, func(base *snapshot, tx *transaction) error {
 			c, err := base.gather(ctx, base.segments)
 			check(t, err)
 			defer c.close()
-			var renamed ledger
-			check(t, c.ledger.each(func(e entry) error {
+			var renamed entryList
+			check(t, c.entries.each(func(e entry) error {
 				e.id = name
 				return errors.Join(renamed.add(e), renamed.flush())
 			}))
-			d.Segments = nil
-			return d.addSegment(ctx, &base.settings, 0, c.rows, &renamed)
+			tx.Segments = nil
+			return tx.addSegment(ctx, &base.settings, 0, c.rows, &renamed)
 		}))
 		if err := v.ExportImages(ctx, dir); err == nil {
 			t.Errorf("%q was saved", name)

@@ -10,7 +10,7 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
-// Waking idle columns goes through these stages, over all of a vault's rows:
+// Activating inactive columns goes through these stages, over all of a vault's rows:
 //
 //  1. Each empty column that now has values gets a kind.
 //  2. Those columns and the constant ones get their means and deviations. All the others keep theirs.
@@ -18,14 +18,14 @@ import (
 //
 // The caller then partitions the rows afresh, because distances have changed.
 
-// A refit is what came of waking columns.
+// A refit is what came of activating columns.
 type refit struct {
 	settings settings
 	moved    bool // whether the rows or the distances between them have changed
 	notes    []string
 }
 
-// refit wakes whatever columns it can, and changes the rows to suit. All their serials are below end.
+// refit activates whatever columns it can, and changes the rows to suit. All their serials are below end.
 func (c *contents) refit(ctx context.Context, before settings, end int) (*refit, error) {
 	schema := *before.Schema
 	schema.Columns = slices.Clone(schema.Columns)
@@ -40,7 +40,7 @@ func (c *contents) refit(ctx context.Context, before settings, end int) (*refit,
 		}
 		return r, schema.Validate()
 	}
-	if err := r.judgeEmpty(ctx, c); err != nil {
+	if err := r.inferEmptyColumns(ctx, c); err != nil {
 		return nil, err
 	}
 	changed, err := r.measureColumns(ctx, c, len(before.Schema.Columns))
@@ -76,7 +76,7 @@ func (r *refit) measureVectors(ctx context.Context, c *contents) error {
 	if err != nil {
 		return err
 	}
-	woken := 0
+	activated := 0
 	for k, j := range constants {
 		if !differs(moments[k], schema.Means[j]) {
 			continue
@@ -85,11 +85,11 @@ func (r *refit) measureVectors(ctx context.Context, c *contents) error {
 		schema.Means[j] = moments[k].Mean
 		schema.Deviations[j] = moments[k].Deviation()
 		if schema.Deviations[j] > 0 {
-			woken++
+			activated++
 		}
 	}
-	if woken > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("%d of the dimensions that were constant now vary, and count in distances", woken))
+	if activated > 0 {
+		r.notes = append(r.notes, fmt.Sprintf("%d of the dimensions that were constant now vary, and count in distances", activated))
 	}
 	return nil
 }
@@ -99,17 +99,17 @@ func differs(m table.Moments, constant float64) bool {
 	return m.Count > 0 && (m.M2 > 0 || m.Mean != constant)
 }
 
-// judgeEmpty appends to the schema those of the empty columns that have become features.
-func (r *refit) judgeEmpty(ctx context.Context, c *contents) error {
+// inferEmptyColumns appends to the schema those of the empty columns that have become features.
+func (r *refit) inferEmptyColumns(ctx context.Context, c *contents) error {
 	s := &r.settings
 	if len(s.Empty) == 0 {
 		return nil
 	}
 	places := s.places(s.Empty)
 	samples := make([][]string, len(places))
-	err := c.ledger.each(func(e entry) error {
+	err := c.entries.each(func(e entry) error {
 		for k, place := range places {
-			if len(samples[k]) < judgedValues && hasValue(e.cell(place)) {
+			if len(samples[k]) < inferenceValues && hasValue(e.cell(place)) {
 				samples[k] = append(samples[k], strings.Clone(e.cell(place))) // or it would hold on to its page
 			}
 		}
@@ -125,7 +125,7 @@ func (r *refit) judgeEmpty(ctx context.Context, c *contents) error {
 			still = append(still, name)
 			continue
 		}
-		kind, notes, err := s.judgeCells(ctx, name, samples[k])
+		kind, notes, err := s.inferKind(ctx, name, samples[k])
 		if err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (r *refit) judgeEmpty(ctx context.Context, c *contents) error {
 		if kind != "" {
 			s.Schema.Columns = append(s.Schema.Columns, table.Column{Name: name, Kind: kind})
 			r.notes = append(r.notes, fmt.Sprintf("column %q had no values, and now counts in distances as a %s; queries need it from now on", name, kind))
-		} else if len(samples[k]) < judgedValues { // more values may change the verdict
+		} else if len(samples[k]) < inferenceValues { // more values may change the verdict
 			still = append(still, name)
 		}
 	}
@@ -145,13 +145,13 @@ func (r *refit) judgeEmpty(ctx context.Context, c *contents) error {
 // the indexes of the columns that are new or have other figures than before.
 func (r *refit) measureColumns(ctx context.Context, c *contents, firstNew int) (changed []int, err error) {
 	s := &r.settings
-	var idle []table.Column
+	var inactive []table.Column
 	for _, column := range s.Schema.Columns {
 		if isConstant(column) {
-			idle = append(idle, column)
+			inactive = append(inactive, column)
 		}
 	}
-	moments, err := c.measureCells(ctx, s, idle)
+	moments, err := c.measureCells(ctx, s, inactive)
 	if err != nil {
 		return nil, err
 	}
@@ -177,14 +177,14 @@ func (r *refit) measureColumns(ctx context.Context, c *contents, firstNew int) (
 
 func isConstant(c table.Column) bool { return c.Kind.Numeric() && c.Deviation == 0 }
 
-// measureCells returns the moments of some numeric columns. They come from the ledger, because in a block a gap has
+// measureCells returns the moments of some numeric columns. They come from the entries, because in a block a gap has
 // been filled, and looks like a value.
 func (c *contents) measureCells(ctx context.Context, s *settings, columns []table.Column) ([]table.Moments, error) {
 	if len(columns) == 0 {
 		return nil, nil
 	}
 	total := make([]table.Moments, len(columns))
-	err := c.ledger.eachRun(s.runSize(), func(run []entry) error {
+	err := c.entries.eachRun(s.runSize(), func(run []entry) error {
 		_, moments, err := s.readCells(ctx, columns, run)
 		for j, m := range moments {
 			total[j] = total[j].Merge(m)

@@ -235,7 +235,7 @@ func doubtOf(t *testing.T, v *Vault) string {
 	return doubt
 }
 
-// The first release built idle-table with a constant dose, an empty late and --ignore secret. It then added rows that
+// The first release built inactive-table with a constant dose, an empty late and --ignore secret. It then added rows that
 // vary in all three and bring the column extra, and deleted Di.
 func TestAnyWriteMendsATableOfTheFirstRelease(t *testing.T) {
 	ctx := t.Context()

@@ -13,8 +13,8 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
-// MaxK is the most neighbours that a search returns for a query.
-const MaxK = 10_000
+// maxK is the most neighbours that a search returns for a query.
+const maxK = 10_000
 
 // SearchOptions say what a search looks for.
 type SearchOptions struct {
@@ -34,12 +34,17 @@ type Match struct {
 // ties to the earlier row. Queries in one call share their fetches, so large batches are much the quickest.
 func (v *Vault) Search(ctx context.Context, queries *knn.Rows, options SearchOptions) ([][]Match, error) {
 	return read(ctx, v, func(s *snapshot) ([][]Match, error) {
-		hits, err := search{s, options, false}.run(ctx, queries)
+		hits, err := search{snapshot: s, SearchOptions: options}.run(ctx, queries)
 		matches := make([][]Match, len(hits))
 		for q := range hits {
 			matches[q] = make([]Match, len(hits[q]))
 			for i, hit := range hits[q] {
-				matches[q][i] = Match{s.id(hit.ID, hit.Serial), hit.Serial, s.space.Metric.Length(hit.Distance), s.label(hit.Label)}
+				matches[q][i] = Match{
+					ID:       s.id(hit.ID, hit.Serial),
+					Serial:   hit.Serial,
+					Distance: s.space.Metric.Length(hit.Distance),
+					Label:    s.label(hit.Label),
+				}
 			}
 		}
 		return matches, err
@@ -70,16 +75,17 @@ type search struct {
 }
 
 const (
-	// pairsAtOnce bounds the memory for routes and results: the queries in a turn, times the blocks, rows or numbers of each.
+	// pairsAtOnce bounds the memory for routes and results: the queries in a batch, times the blocks, rows or numbers of each.
 	pairsAtOnce = 4 << 20
-	// From indexQueries on, it pays to index rows that all the queries read, indexBytes at a time.
+	// When at least indexQueries queries all read the same rows, it is quicker to index those rows than to scan them.
+	// That is done indexBytes at a time.
 	indexQueries = 32
 	indexBytes   = 32 << 20
 )
 
 func (s search) run(ctx context.Context, queries *knn.Rows) ([][]block.Hit, error) {
-	if s.K < 1 || s.K > MaxK {
-		return nil, fmt.Errorf("k is %d, and must be from 1 to %d", s.K, MaxK)
+	if s.K < 1 || s.K > maxK {
+		return nil, fmt.Errorf("k is %d, and must be from 1 to %d", s.K, maxK)
 	}
 	numbers, categories := s.schema.Width()
 	if n, c := queries.Width(); n != numbers || c != categories {
@@ -94,11 +100,11 @@ func (s search) run(ctx context.Context, queries *knn.Rows) ([][]block.Hit, erro
 	}
 	hits := make([][]block.Hit, 0, queries.Len())
 	for lo := 0; lo < queries.Len(); lo = len(hits) {
-		turn, err := s.turn(ctx, queries.Slice(lo, min(lo+max(1, pairsAtOnce/widest), queries.Len())))
+		found, err := s.searchBatch(ctx, queries.Slice(lo, min(lo+max(1, pairsAtOnce/widest), queries.Len())))
 		if err != nil {
 			return nil, err
 		}
-		hits = append(hits, turn...)
+		hits = append(hits, found...)
 	}
 	return hits, nil
 }
@@ -117,36 +123,40 @@ func (s search) blocksToRead(seg *segment) (blocks int, all bool) {
 	return min(blocks, seg.cover()), blocks >= seg.cover()
 }
 
-func (s search) turn(ctx context.Context, queries *knn.Rows) ([][]block.Hit, error) {
+func (s search) searchBatch(ctx context.Context, queries *knn.Rows) ([][]block.Hit, error) {
 	scanner, err := knn.NewScanner(queries, s.space)
 	if err != nil {
 		return nil, err
 	}
-	best, exact := block.NewBest(queries.Len(), s.K), true
+	best := block.NewBest(queries.Len(), s.K)
+	exact := true
 	for _, seg := range s.segments {
 		blocks, all := s.blocksToRead(seg)
 		if all {
 			err = s.readAll(ctx, seg, queries, scanner, best)
 		} else {
-			exact, err = false, s.readSome(ctx, seg, blocks, queries, scanner, best)
+			exact = false
+			err = s.readSome(ctx, seg, blocks, queries, scanner, best)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 
-	hits, short := make([][]block.Hit, queries.Len()), []int32(nil)
+	hits := make([][]block.Hit, queries.Len())
+	var short []int32
 	for q := range hits {
-		if hits[q] = best.Hits(q); len(hits[q]) < s.K && !exact {
+		hits[q] = best.Hits(q)
+		if len(hits[q]) < s.K && !exact {
 			short = append(short, int32(q))
 		}
 	}
 	if short == nil {
 		return hits, nil
 	}
-	// Their blocks held fewer than k rows that count.
+	// These queries found fewer than k eligible rows in their blocks, so they search again through every row.
 	s.Exact = true
-	again, err := s.turn(ctx, queries.Pick(short))
+	again, err := s.searchBatch(ctx, queries.Pick(short))
 	for i := range again {
 		hits[short[i]] = again[i]
 	}

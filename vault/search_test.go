@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/traffic"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 )
@@ -60,10 +61,10 @@ func TestRecallOnNewQueries(t *testing.T) {
 			if share := float64(info.QueryBytes) / float64(info.Bytes); share > c.mostShare {
 				t.Errorf("a query fetches %.2f of the vault", share)
 			}
-			before := v.Traffic()
-			_, err := v.Search(t.Context(), queries.Slice(0, 1), SearchOptions{K: 10})
-			if fetched := v.Traffic().Bytes - before.Bytes; err != nil || fetched != info.QueryBytes {
-				t.Errorf("a query fetched %d bytes, and %d were reported, %v", fetched, info.QueryBytes, err)
+			ctx, fetched := traffic.Count(t.Context())
+			_, err := v.Search(ctx, queries.Slice(0, 1), SearchOptions{K: 10})
+			if err != nil || fetched.Bytes() != info.QueryBytes {
+				t.Errorf("a query fetched %d bytes, and %d were reported, %v", fetched.Bytes(), info.QueryBytes, err)
 			}
 			for _, k := range []int{1, 10, 50, 300} {
 				want := truth(t, knn.RowsOf(dimensions, values), queries, c.options.Metric, k)
@@ -114,16 +115,15 @@ func TestEveryQueryFetchesAlike(t *testing.T) {
 	cached := open(t, config)
 	for q := range queries.Len() {
 		for i, client := range []*Vault{v, cached, cached} {
-			before := client.Traffic()
-			got, err := client.Search(t.Context(), queries.Slice(q, q+1), SearchOptions{K: 10})
+			ctx, fetched := traffic.Count(t.Context())
+			got, err := client.Search(ctx, queries.Slice(q, q+1), SearchOptions{K: 10})
 			if err != nil || !slices.Equal(got[0], batch[q]) {
 				t.Errorf("query %d alone differs from the batch, %v", q, err)
 			}
-			after := client.Traffic()
-			if i == 0 && (after.Bytes-before.Bytes != info.QueryBytes || int(after.Requests-before.Requests) != info.QueryBlocks) {
-				t.Errorf("query %d took %+v after %+v, against %+v", q, after, before, info)
+			if i == 0 && (fetched.Bytes() != info.QueryBytes || fetched.Requests() != info.QueryBlocks) {
+				t.Errorf("query %d took %d bytes in %d requests, against %+v", q, fetched.Bytes(), fetched.Requests(), info)
 			}
-			if i == 2 && q == 0 && after.Requests != before.Requests {
+			if i == 2 && q == 0 && fetched.Requests() != 0 {
 				t.Error("a repeated query was not served from the cache")
 			}
 		}

@@ -11,41 +11,42 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/partition"
 )
 
-// addSegment uploads rows and their ledger, with serials that count from base, and appends them to the draft.
-func (d *draft) addSegment(ctx context.Context, s *settings, base int, rows *block.Pile, l *ledger) error {
+// addSegment uploads rows and their entries, with serials that count from base, and appends them to the transaction.
+func (tx *transaction) addSegment(ctx context.Context, s *settings, base int, rows *block.Sequence, l *entryList) error {
 	if rows.Len() == 0 {
 		return nil
 	}
 	x := index{Unlabelled: rows.Unlabelled()}
-	if err := d.putRows(ctx, s, rows, &x); err != nil {
+	if err := tx.putRows(ctx, s, rows, &x); err != nil {
 		return err
 	}
-	if err := d.putLedger(ctx, s, l, &x); err != nil {
+	if err := tx.putEntries(ctx, s, l, &x); err != nil {
 		return err
 	}
-	r, err := d.putJSON(ctx, x)
-	d.Segments = append(slices.Clip(d.Segments), extent{base, rows.Len(), r})
+	r, err := tx.putJSON(ctx, x)
+	tx.Segments = append(slices.Clip(tx.Segments), extent{Base: base, Rows: rows.Len(), Index: r})
 	return err
 }
 
-// replaceSegments makes one segment of all the draft's live rows.
-func (d *draft) replaceSegments(ctx context.Context, s *settings, all *contents) error {
-	d.Segments = nil
-	d.Deleted = ref{}
-	return d.addSegment(ctx, s, all.base, all.rows, &all.ledger)
+// replaceSegments makes one segment of all the transaction's live rows.
+func (tx *transaction) replaceSegments(ctx context.Context, s *settings, all *contents) error {
+	tx.Segments = nil
+	tx.Deleted = ref{}
+	return tx.addSegment(ctx, s, all.base, all.rows, &all.entries)
 }
 
 // putRows partitions the rows. The blocks wait in a spool until all can be padded to the longest, and shuffled.
-func (d *draft) putRows(ctx context.Context, s *settings, rows *block.Pile, x *index) error {
+func (tx *transaction) putRows(ctx context.Context, s *settings, rows *block.Sequence, x *index) error {
 	var (
 		scratch spool.Spool
 		pieces  []spool.Piece
 		content []byte
 	)
 	defer scratch.Close()
-	advance, done := d.v.config.start("partitioning", -1)
+	advance, done := tx.v.config.start("partitioning", -1)
 	plan, err := partition.Divide(ctx, rows, s.space(), s.method(), s.Recall, func(b *block.Block) (err error) {
-		if content, err = b.AppendBinary(content[:0]); err != nil {
+		content, err = b.AppendBinary(content[:0])
+		if err != nil {
 			return err
 		}
 		piece, err := scratch.Add(content)
@@ -59,14 +60,16 @@ func (d *draft) putRows(ctx context.Context, s *settings, rows *block.Pile, x *i
 	}
 
 	if plan != nil {
-		if content, err = plan.MarshalBinary(); err != nil {
+		content, err = plan.MarshalBinary()
+		if err != nil {
 			return err
 		}
-		if x.Map, err = d.put(ctx, content); err != nil {
+		x.Map, err = tx.put(ctx, content)
+		if err != nil {
 			return err
 		}
 	}
-	advance, done = d.v.config.start("storing", len(pieces))
+	advance, done = tx.v.config.start("storing", len(pieces))
 	defer done()
 	const bytesInFlight = 64 << 20
 	sizes := paddedSizes(pieces, plan)
@@ -76,7 +79,7 @@ func (d *draft) putRows(ctx context.Context, s *settings, rows *block.Pile, x *i
 		if err != nil {
 			return err
 		}
-		x.Blocks[i], err = d.putPadded(ctx, content, sizes[i])
+		x.Blocks[i], err = tx.putPadded(ctx, content, sizes[i])
 		advance(1)
 		return err
 	})
@@ -98,7 +101,7 @@ func paddedSizes(blocks []spool.Piece, plan *partition.Map) (sizes []int) {
 	return sizes
 }
 
-func (d *draft) putLedger(ctx context.Context, s *settings, l *ledger, x *index) error {
+func (tx *transaction) putEntries(ctx context.Context, s *settings, l *entryList, x *index) error {
 	x.Pages = make([]page, len(l.pieces))
 	err := parallel.Try(ctx, writers, len(l.pieces), func(ctx context.Context, i int) error {
 		content, err := l.spool.Get(l.pieces[i])
@@ -106,7 +109,7 @@ func (d *draft) putLedger(ctx context.Context, s *settings, l *ledger, x *index)
 			return err
 		}
 		x.Pages[i].First = l.firsts[i]
-		x.Pages[i].Ref, err = d.put(ctx, content)
+		x.Pages[i].Ref, err = tx.put(ctx, content)
 		return err
 	})
 	if err != nil || s.Schema.Images == nil {

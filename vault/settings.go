@@ -72,12 +72,14 @@ func (o Options) withDefaults(schema *table.Schema) Options {
 		o.Recall = cmp.Or(o.Recall, DefaultRecall)
 	}
 	if o.LSH != nil {
-		l, bits := *o.LSH, 2
+		l := *o.LSH
+		bits := 2
 		if numbers, _ := schema.Width(); numbers < 8 {
 			bits = 8
 		}
 		l.Bits = cmp.Or(l.Bits, min(bits, partition.MaxCodeBits/max(1, l.Functions)))
-		l.Functions, l.Divisions = cmp.Or(l.Functions, min(12, partition.MaxCodeBits/l.Bits)), cmp.Or(l.Divisions, 1)
+		l.Functions = cmp.Or(l.Functions, min(12, partition.MaxCodeBits/l.Bits))
+		l.Divisions = cmp.Or(l.Divisions, 1)
 		o.LSH = &l
 	}
 	return o
@@ -91,7 +93,7 @@ type settings struct {
 
 	Named    bool // whether rows have ids other than their serials
 	IDColumn string
-	Header   []string // of the cells in the ledger
+	Header   []string // of the cells in the entries
 	NoHeader bool
 	Decimal  string // the mark in those cells
 	Element  string // how the vector files stored numbers

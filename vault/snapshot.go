@@ -11,7 +11,7 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/partition"
 )
 
-// A snapshot is one version of a vault, ready to be searched. Only its cache changes.
+// A snapshot is one version of a vault, ready to be searched. Nothing in it changes but its cache.
 type snapshot struct {
 	*manifest
 	v        *Vault
@@ -23,7 +23,7 @@ type snapshot struct {
 	cache    cache
 }
 
-// A segment is a loaded extent.
+// A segment is an extent whose index and map have been fetched.
 type segment struct {
 	extent
 	index
@@ -58,7 +58,8 @@ func (v *Vault) load(ctx context.Context, m *manifest) (*snapshot, error) {
 	if s.settings.Schema == nil {
 		return nil, malformed(m.Settings, errors.New("no schema"))
 	}
-	s.schema, s.space = s.settings.Schema.WithClasses(nil), s.settings.space()
+	s.schema = s.settings.Schema.WithClasses(nil)
+	s.space = s.settings.space()
 	if m.Deleted != (ref{}) {
 		if err := v.fetchInto(ctx, m.Deleted, s.deleted.parse); err != nil {
 			return nil, err

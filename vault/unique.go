@@ -7,15 +7,17 @@ import (
 	"slices"
 )
 
-// checkIDs refuses an intake that repeats an id, or that has one which a snapshot has. The snapshot may be nil.
-func (in *intake) checkIDs(ctx context.Context, s *snapshot) error {
+// checkIDs refuses an input that repeats an id, or that has one which a snapshot has. The snapshot may be nil.
+func (in *input) checkIDs(ctx context.Context, s *snapshot) error {
 	if !in.settings.Named {
 		return nil
 	}
-	// Only hashes are kept of most ids, and only those whose hashes recur are compared.
+	// The ids may not fit in memory. So a first pass keeps only their hashes, and a second compares in full just those
+	// ids whose hash occurs twice.
 	seed := maphash.MakeSeed()
-	hashes, suspects := make([]uint64, 0, in.rows.Len()), map[uint64]bool{}
-	err := in.ledger.each(func(e entry) error {
+	hashes := make([]uint64, 0, in.rows.Len())
+	suspects := map[uint64]bool{}
+	err := in.entries.each(func(e entry) error {
 		hashes = append(hashes, maphash.String(seed, e.id))
 		return nil
 	})
@@ -35,7 +37,8 @@ func (in *intake) checkIDs(ctx context.Context, s *snapshot) error {
 		err := s.visitEntries(ctx, s.segments, func(e entry) error {
 			hash := maphash.String(seed, e.id)
 			if _, found := slices.BinarySearch(hashes, hash); found {
-				suspects[hash], holder[e.id] = true, inVault
+				suspects[hash] = true
+				holder[e.id] = inVault
 			}
 			return nil
 		})
@@ -46,7 +49,7 @@ func (in *intake) checkIDs(ctx context.Context, s *snapshot) error {
 	if len(suspects) == 0 {
 		return nil
 	}
-	return in.ledger.each(func(e entry) error {
+	return in.entries.each(func(e entry) error {
 		switch earlier, taken := holder[e.id]; {
 		case taken && earlier == inVault:
 			return fmt.Errorf("the vault already has the id %q; to replace that row, delete it first", e.id)

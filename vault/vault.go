@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"github.com/hushknn/hushknn/internal/seal"
 	"github.com/hushknn/hushknn/table"
@@ -57,12 +56,10 @@ func (c *Config) start(stage string, total int) (advance func(n int), done func(
 type Vault struct {
 	placeholder
 	config  Config
-	secret  func() seal.Key // a function, because fmt shows even an unexported field, and calls no method on it
+	secret  func() seal.Key // a function, since fmt would print the bytes of a key in an unexported field
 	store   store.Store
-	memory  memory
+	state   clientState
 	current atomic.Pointer[snapshot]
-
-	requests, bytes, waited atomic.Int64
 }
 
 // Open opens the newest version of a vault.
@@ -86,7 +83,7 @@ func connect(ctx context.Context, config Config) (*Vault, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Vault{config: config, secret: func() seal.Key { return secret }, store: s, memory: newMemory(config, s.Location())}, nil
+	return &Vault{config: config, secret: func() seal.Key { return secret }, store: s, state: newClientState(config, s.Location())}, nil
 }
 
 // Close releases the store.
@@ -123,7 +120,8 @@ func (v *Vault) Refresh(ctx context.Context) error {
 		if !errors.Is(err, ErrMissing) {
 			return err
 		}
-		tried, failed = m.Version, err // a compaction may have overtaken it
+		tried = m.Version
+		failed = err // a compaction may have overtaken it
 	}
 }
 
@@ -131,7 +129,10 @@ func (v *Vault) Refresh(ctx context.Context) error {
 func (v *Vault) advance(s *snapshot) {
 	for {
 		old := v.current.Load()
-		if old != nil && old.vault == s.vault && old.Version > s.Version || v.current.CompareAndSwap(old, s) {
+		if old != nil && old.vault == s.vault && old.Version > s.Version {
+			return
+		}
+		if v.current.CompareAndSwap(old, s) {
 			return
 		}
 	}
@@ -152,15 +153,4 @@ func read[T any](ctx context.Context, v *Vault, do func(*snapshot) (T, error)) (
 			return result, err
 		}
 	}
-}
-
-// Traffic counts what has been fetched from the store.
-type Traffic struct {
-	Requests, Bytes int64
-	Waited          time.Duration // summed over the requests, which overlap
-}
-
-// Traffic returns the totals since the vault was opened.
-func (v *Vault) Traffic() Traffic {
-	return Traffic{v.requests.Load(), v.bytes.Load(), time.Duration(v.waited.Load())}
 }

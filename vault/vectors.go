@@ -40,17 +40,17 @@ func elementNamed(name string) element {
 	case "int64":
 		return integer[int64]("<i8", 8)
 	case "float16", "float32":
-		return element{"<f4", func(data []byte, value float64) ([]byte, bool) {
+		return element{numpy: "<f4", put: func(data []byte, value float64) ([]byte, bool) {
 			return binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(value))), float64(float32(value)) == value
 		}}
 	}
-	return element{"<f8", func(data []byte, value float64) ([]byte, bool) {
+	return element{numpy: "<f8", put: func(data []byte, value float64) ([]byte, bool) {
 		return binary.LittleEndian.AppendUint64(data, math.Float64bits(value)), true
 	}}
 }
 
 func integer[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](numpy string, size int) element {
-	return element{numpy, func(data []byte, value float64) ([]byte, bool) {
+	return element{numpy: numpy, put: func(data []byte, value float64) ([]byte, bool) {
 		return binary.LittleEndian.AppendUint64(data, uint64(T(value)))[:len(data)+size], float64(T(value)) == value
 	}}
 }
@@ -72,19 +72,23 @@ func (v *Vault) ExportVectors(ctx context.Context, w io.Writer, format string, c
 	}
 	defer x.close()
 
-	out, kind := bufio.NewWriterSize(w, 1<<20), elementNamed(name)
+	out := bufio.NewWriterSize(w, 1<<20)
+	kind := elementNamed(name)
 	row := binary.LittleEndian.AppendUint32(nil, uint32(dimensions))
 	if format == "npy" {
-		kind, row = elementNamed(x.settings.Element), nil
+		kind = elementNamed(x.settings.Element)
+		row = nil
 		_, _ = out.Write(npyHeader(kind, x.rows.Len(), dimensions)) // Flush reports a failure
 	}
-	prefix, vector := len(row), make([]float64, dimensions)
+	prefix := len(row)
+	vector := make([]float64, dimensions)
 	err = x.inOrder(ctx, x.Next, func(_ entry, b *block.Block, position int) error {
 		b.Rows.Row(position, vector, nil)
 		row = row[:prefix]
 		for _, value := range vector {
 			var exact bool
-			if row, exact = kind.put(row, value); !exact {
+			row, exact = kind.put(row, value)
+			if !exact {
 				return fmt.Errorf("%s cannot hold these vectors exactly; export them as npy", format)
 			}
 		}
@@ -101,11 +105,12 @@ func (x export) writeCells(w io.Writer) error {
 	if len(x.settings.Header) == 0 {
 		return nil
 	}
-	out, record := x.settings.newCSV(w), slices.Clone(x.settings.Header)
+	out := x.settings.newCSV(w)
+	record := slices.Clone(x.settings.Header)
 	if err := out.write(record); err != nil {
 		return err
 	}
-	err := x.ledger.each(func(e entry) error {
+	err := x.entries.each(func(e entry) error {
 		clear(record[copy(record, e.cells):])
 		return out.write(record)
 	})

@@ -41,8 +41,10 @@ needs no flag for its token. Others give --token-file.`,
 		Args: cobra.ExactArgs(1),
 		RunE: o.run,
 	}
-	o.masterOptions, o.remoteOptions = masterFlags(cmd), remoteFlags(cmd, "")
-	o.outputOptions, o.sources = outputFlags(cmd.Flags()), cli.SourceFlags(cmd.Flags())
+	o.masterOptions = masterFlags(cmd)
+	o.remoteOptions = remoteFlags(cmd, "")
+	o.outputOptions = outputFlags(cmd.Flags())
+	o.sources = cli.SourceFlags(cmd.Flags())
 	cmd.MarkFlagsOneRequired("federation", "server")
 	return cmd
 }
@@ -56,8 +58,9 @@ func (o *classifyOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	total, err := rehearse(cmd.Context(), f, source)
-	if err = errors.Join(err, o.check(f)); err != nil {
+	total, err := precheck(cmd.Context(), f, source)
+	err = errors.Join(err, o.check(f))
+	if err != nil {
 		return err
 	}
 	master, err := o.start(cmd.Context(), f, key)
@@ -81,17 +84,17 @@ func (o *classifyOptions) runRemotely(cmd *cobra.Command, source table.Source) e
 	if err != nil {
 		return err
 	}
-	total, err := rehearse(cmd.Context(), remote.Federation(), source)
+	total, err := precheck(cmd.Context(), remote.Federation(), source)
 	if err != nil {
 		return err
 	}
 	return o.predict(cmd, remote, source, total)
 }
 
-// rehearse reads a file of queries through, so that a bad cell or too many rows
-// cost none of the sites' budget. It returns their number, or -1 for a source
-// that cannot be read twice or is slow to.
-func rehearse(ctx context.Context, f *protocol.Federation, source table.Source) (int, error) {
+// precheck reads a whole file of queries before any is sent, so that a bad cell or
+// too many rows cost none of the sites' budget.
+// It returns their number, or -1 for a source that cannot be read twice or is slow to.
+func precheck(ctx context.Context, f *protocol.Federation, source table.Source) (int, error) {
 	if info, err := os.Stat(source.Path); err != nil || !info.Mode().IsRegular() {
 		return -1, nil
 	}

@@ -38,10 +38,12 @@ func (c *comparison) Stream(ctx context.Context, read func(int) (*table.Batch, e
 }
 
 func (c *comparison) score(ctx context.Context, queries *table.Batch) (err error) {
-	if f := c.Federation(); c.averaged == nil {
+	if c.averaged == nil {
+		f := c.Federation()
 		settings := f.Settings
 		settings.Group = protocol.DefaultGroup
-		if c.averaged, err = protocol.StartLocal(ctx, settings, f.Schema, c.sites, protocol.LocalOptions{}); err != nil {
+		c.averaged, err = protocol.StartLocal(ctx, settings, f.Schema, c.sites, protocol.LocalOptions{})
+		if err != nil {
 			return err
 		}
 		c.tally = results.NewTally(f.Schema)

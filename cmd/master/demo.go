@@ -39,9 +39,9 @@ func demo(ctx context.Context, out io.Writer) error {
 		protocol  protocol.Protocol
 		discloses string
 	}{
-		{protocol.DMin, "one (d_min, class) pair a site: the paper's"},
-		{protocol.TopK, "three (distance, class) pairs a site"},
-		{protocol.Blind, "the class alone: the default"},
+		{protocol: protocol.DMin, discloses: "one (d_min, class) pair a site: the paper's"},
+		{protocol: protocol.TopK, discloses: "three (distance, class) pairs a site"},
+		{protocol: protocol.Blind, discloses: "the class alone: the default"},
 	} {
 		local, err := protocol.StartLocal(ctx, paper.Settings(run.protocol), data.Schema, data.Sites, protocol.LocalOptions{})
 		if err != nil {

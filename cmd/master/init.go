@@ -15,14 +15,19 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// labelHeadroom is how many times the sample's usual size a label may be under blind. It leaves a mean exact to 12 digits.
+// labelHeadroom is how many times larger than usual in the sample a label may be. Blind regression sums labels in fixed
+// point, so a higher limit costs precision; this one leaves a mean exact to 12 digits.
 const labelHeadroom = 1 << 16
 
 type initOptions struct {
-	key                                           string
-	addresses, sites, ranksOnly, samples, rankers []string
-	masterRanks                                   bool
-	publish                                       table.PublishOptions
+	key         string
+	addresses   []string
+	sites       []string
+	ranksOnly   []string
+	samples     []string
+	rankers     []string
+	masterRanks bool
+	publish     table.PublishOptions
 	*modelOptions
 }
 

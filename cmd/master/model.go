@@ -31,7 +31,8 @@ func modelFlags(flags *pflag.FlagSet) *modelOptions {
 	flags.StringVar((*string)(&s.Output), "output", string(s.Output), "class or probabilities")
 	flags.StringVar((*string)(&s.Weights), "weights", string(s.Weights), "uniform, or under topk, distance")
 	flags.StringVar((*string)(&s.Cipher), "cipher", string(s.Cipher), "ecdh, or under topk and dmin a baseline: rsa or none")
-	o.hints, o.sources = cli.HintFlags(flags), cli.SourceFlags(flags)
+	o.hints = cli.HintFlags(flags)
+	o.sources = cli.SourceFlags(flags)
 	cli.PersonFlag(flags, o.hints)
 	return o
 }

@@ -130,8 +130,11 @@ func (o *outputOptions) printScores(w io.Writer, scores results.Scores) error {
 		}
 		return nil
 	}
-	if err := scores.Print(w); err != nil || o.scores == "" {
+	if err := scores.Print(w); err != nil {
 		return err
+	}
+	if o.scores == "" {
+		return nil
 	}
 	text, err := json.Marshal(scores)
 	if err != nil {

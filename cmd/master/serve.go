@@ -78,9 +78,11 @@ func (o *serveOptions) run(ctx context.Context) error {
 		case err := <-served:
 			return err
 		case <-hangups:
-			if err := o.reload(server); errors.Is(err, httpapi.ErrNoMaster) {
+			err := o.reload(server)
+			if errors.Is(err, httpapi.ErrNoMaster) {
 				return err
-			} else if err != nil {
+			}
+			if err != nil {
 				o.log.Error().Err(err).Msg("did not reload; still serving the old federation file")
 			}
 		}
@@ -102,7 +104,10 @@ func (o *serveOptions) reload(server *httpapi.Server) error {
 	if err := server.Renew(rules); err != nil {
 		return err
 	}
-	if old := server.Federation(); f.Same(old) && f.Quorum == old.Quorum { // a quorum of every site still names them in results
+	// Same takes a quorum of every site for no quorum. To this server they differ, since any quorum adds the sites'
+	// names to each result.
+	old := server.Federation()
+	if f.Same(old) && f.Quorum == old.Quorum {
 		o.log.Info().Msg("reloaded; the federation is unchanged")
 		return nil
 	}

@@ -196,7 +196,8 @@ func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) error {
 	if o.settings.Group == protocol.DefaultGroup {
 		return nil
 	}
-	if all, best, err = o.crossValidate(cmd, protocol.DefaultGroup); err != nil {
+	all, best, err = o.crossValidate(cmd, protocol.DefaultGroup)
+	if err != nil {
 		printNoScore(cmd.ErrOrStderr(), err)
 	} else {
 		cmd.PrintErrf("%s: %s at k = %d, the best there\n", atDefaultGroup, all[best].Headline(), o.ks[best])

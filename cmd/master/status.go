@@ -43,7 +43,8 @@ The user who runs the server needs no flag for its token. Others give --token-fi
 		RunE: o.run,
 	}
 	o.masterOptions = masterFlags(cmd)
-	o.wait, cmd.Flag("wait").DefValue = statusWait, statusWait.String()
+	o.wait = statusWait
+	cmd.Flag("wait").DefValue = statusWait.String()
 	o.remoteOptions = remoteFlags(cmd, "http://"+httpapi.DefaultAddress)
 	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON, as /v1/status does")
 	return cmd
@@ -52,7 +53,7 @@ The user who runs the server needs no flag for its token. Others give --token-fi
 func (o *statusOptions) run(cmd *cobra.Command, _ []string) error {
 	get := o.ask
 	if o.files.Federation != "" {
-		get = o.rollCall
+		get = o.listenForSites
 	}
 	status, err := get(cmd.Context())
 	if err != nil {
@@ -78,8 +79,8 @@ func (o *statusOptions) ask(ctx context.Context) (httpapi.Status, error) {
 	return client.Status(ctx)
 }
 
-// rollCall listens until every site has connected or the wait is over.
-func (o *statusOptions) rollCall(ctx context.Context) (httpapi.Status, error) {
+// listenForSites listens until every site has connected or the wait is over.
+func (o *statusOptions) listenForSites(ctx context.Context) (httpapi.Status, error) {
 	f, key, err := o.files.Read()
 	if err != nil {
 		return httpapi.Status{}, err
@@ -100,12 +101,14 @@ func (o *statusOptions) rollCall(ctx context.Context) (httpapi.Status, error) {
 func absent(site httpapi.SiteStatus) bool { return !site.Connected }
 
 func printStatus(out io.Writer, status httpapi.Status) error {
-	w, connected := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), 0
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	connected := 0
 	fmt.Fprintln(w, "SITE\tSINCE\tSTATE")
 	for _, site := range status.Sites {
 		state := strings.TrimSuffix("missing: "+site.Problem, ": ")
 		if site.Connected {
-			state, connected = "connected", connected+1
+			state = "connected"
+			connected = connected + 1
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\n", site.Name, site.Since.Local().Format(time.DateTime), state)
 	}

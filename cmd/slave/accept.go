@@ -43,7 +43,8 @@ slave, which then needs a reload for anything but --calibrate.`,
 		var oldKey *protocol.Key
 		if oldKeyFile != "" {
 			consent.NewKey = true
-			if oldKey, err = protocol.ReadKey(oldKeyFile); err != nil {
+			oldKey, err = protocol.ReadKey(oldKeyFile)
+			if err != nil {
 				return err
 			}
 		}

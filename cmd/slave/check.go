@@ -55,9 +55,11 @@ changes no state, and does not disturb a slave that is running. The master must 
 			}
 		}
 		ok("site", slave.Site())
-		if err := slave.Check(cmd.Context()); errors.Is(err, syscall.ECONNREFUSED) {
+		err = slave.Check(cmd.Context())
+		if errors.Is(err, syscall.ECONNREFUSED) {
 			return fmt.Errorf("%w; try again once 'master serve' is running there", err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		ok("master", "reached; it lists this slave and has the same file")

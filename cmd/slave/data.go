@@ -52,18 +52,27 @@ func (o *dataOptions) load(ctx context.Context, f *protocol.Federation, key *pro
 		}
 		version := o.vault.Version()
 		data.Batch, data.Report, err = o.vault.Rows(ctx, f.Schema, anyClass)
-		if _, lasting := errors.AsType[*table.PlacedError](err); err == nil || lasting {
-			o.version = version // after any other failure, the next look at the vault tries again
+		// A bad cell will be just as bad the next time, so its version counts as loaded. After any other failure the
+		// next look at the vault tries again.
+		_, badCell := errors.AsType[*table.PlacedError](err)
+		if err == nil || badCell {
+			o.version = version
 		}
 	default:
 		source := o.sources.Source(o.path)
 		source.AnyClass = anyClass
 		data.Batch, data.Report, err = table.Load(ctx, source, f.Schema)
-		if info, statErr := os.Stat(o.path); err != nil && (statErr != nil || info.IsDir()) && f.Schema.Images == nil {
+		if err != nil && f.Schema.Images == nil && mayBeAVault(o.path) {
 			err = fmt.Errorf("%w (if --data is a vault, add --vault-key)", err)
 		}
 	}
 	return data, err
+}
+
+// mayBeAVault reports whether a path is a directory, or is no file at all and so may be a store's URL.
+func mayBeAVault(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || info.IsDir()
 }
 
 // refresh moves on to the vault's newest version.

@@ -123,10 +123,12 @@ func (s *server) followVault(ctx context.Context) error {
 // load reads the rows, and makes the slave or reloads it.
 func (s *server) load(ctx context.Context, f *protocol.Federation) error {
 	data, err := s.data.load(ctx, f, s.key)
-	if _, unopened := errors.AsType[*fs.PathError](err); unopened || errors.Is(err, errNoData) || err != nil && ctx.Err() != nil {
-		return err
-	} else if err != nil {
-		return s.discreet(err)
+	if err != nil {
+		_, unopened := errors.AsType[*fs.PathError](err)
+		if unopened || errors.Is(err, errNoData) || ctx.Err() != nil {
+			return err // these quote no cell
+		}
+		return s.withoutCells(err)
 	}
 	reloading := s.slave != nil
 	if reloading {
@@ -143,14 +145,14 @@ func (s *server) load(ctx context.Context, f *protocol.Federation) error {
 	if reloading {
 		s.log.Info().Msg("reloaded")
 	}
-	s.announce(data.Report)
+	s.logServing(data.Report)
 	return nil
 }
 
 const tryCheck = "'slave check' with the same flags says more than a log may"
 
-// discreet says where the rows are at fault but quotes no cell, because what serve prints ends up in logs.
-func (s *server) discreet(err error) error {
+// withoutCells says where the rows are at fault but quotes no cell, because what serve prints ends up in logs.
+func (s *server) withoutCells(err error) error {
 	place := s.data.sources.Source(s.data.path).String()
 	if placed, ok := errors.AsType[*table.PlacedError](err); ok {
 		place = placed.Place
@@ -158,17 +160,19 @@ func (s *server) discreet(err error) error {
 	return fmt.Errorf("cannot use the rows: %s; %s", place, tryCheck)
 }
 
-func (s *server) announce(report table.Report) {
+func (s *server) logServing(report table.Report) {
 	classes := zerolog.Arr()
 	for _, c := range s.slave.Counts() {
 		entry := zerolog.Dict()
-		if c.Unlisted { // its name is a cell
+		if c.Unlisted { // its name comes from the rows and not from the file, so it stays out of the log
 			entry.Bool("unlisted", true)
 		} else if c.Class != "" {
 			entry.Str("class", c.Class)
 		}
 		if c.Served+c.Waiting+c.Withheld > 0 {
-			classes.Dict(entry.Int("served", c.Served).Int("averages", c.Averages).Int("waiting", c.Waiting).Int("withheld", c.Withheld).Int("behind", c.Behind))
+			entry.Int("served", c.Served).Int("averages", c.Averages)
+			entry.Int("waiting", c.Waiting).Int("withheld", c.Withheld).Int("behind", c.Behind)
+			classes.Dict(entry)
 		}
 	}
 	f := s.federation

@@ -61,7 +61,8 @@ func (o *siteOptions) newSlave(f *protocol.Federation, key *protocol.Key, data p
 	options.Log = log
 	options.State = o.stateDir()
 	var err error
-	if options.RootCAs, err = partycli.ReadAuthorities(o.ca); err != nil {
+	options.RootCAs, err = partycli.ReadAuthorities(o.ca)
+	if err != nil {
 		return nil, err
 	}
 	return protocol.NewSlave(f, key, data, options)

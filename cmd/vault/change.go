@@ -81,7 +81,8 @@ func mend(ctx context.Context, v *vault.Vault) error {
 func readLines(path string) (lines []string, err error) {
 	file := os.Stdin
 	if path != "-" {
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return nil, err
 		}
 		defer file.Close()

@@ -51,8 +51,11 @@ func export(ctx context.Context, v *vault.Vault, out string) error {
 // exportVectors puts any labels in a file beside the vectors, where a later build looks for them.
 func exportVectors(ctx context.Context, v *vault.Vault, f *os.File, format string) error {
 	var cells bytes.Buffer
-	if err := v.ExportVectors(ctx, f, format, &cells); err != nil || cells.Len() == 0 {
+	if err := v.ExportVectors(ctx, f, format, &cells); err != nil {
 		return err
+	}
+	if cells.Len() == 0 {
+		return nil
 	}
 	return writeNew(strings.TrimSuffix(f.Name(), filepath.Ext(f.Name()))+".labels.csv", func(f *os.File) error {
 		_, err := cells.WriteTo(f)

@@ -60,7 +60,9 @@ func infoCommand() *cobra.Command {
 }
 
 func printInfo(v *vault.Vault) error {
-	info, schema, out := v.Info(), v.Schema(), tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	info := v.Info()
+	schema := v.Schema()
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "rows\t%d", info.Rows)
 	if info.Deleted > 0 {
 		fmt.Fprintf(out, ", and %d deleted but not yet compacted away", info.Deleted)

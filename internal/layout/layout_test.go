@@ -106,6 +106,15 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
+// Executing a template makes the linker keep every exported method, which adds about 8 MB to a command.
+func TestTheCommandsUseNoTemplates(t *testing.T) {
+	imports(t, func(file, imported string) {
+		if strings.HasSuffix(imported, "/template") && !within(file, "experiments") && !within(file, "protocol") {
+			t.Errorf("%s imports %s", file, imported)
+		}
+	})
+}
+
 func TestTheRulesRefuseWhatTheyShould(t *testing.T) {
 	for _, line := range []string{
 		"internal/disk table", "internal/dataset protocol", "internal/seal vault", "vault protocol", "protocol vault",

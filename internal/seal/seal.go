@@ -67,7 +67,8 @@ func (k Key) SealTo(size int, message, context []byte) []byte {
 		panic("seal: message too long")
 	}
 	sealed := make([]byte, size)
-	nonce, body := sealed[:nonceSize], sealed[nonceSize:size-tagSize]
+	nonce := sealed[:nonceSize]
+	body := sealed[nonceSize : size-tagSize]
 	rand.Read(nonce)
 	binary.LittleEndian.PutUint32(body, uint32(len(message)))
 	copy(sealed[headerSize:], message)
@@ -81,12 +82,14 @@ func (k Key) Open(sealed, context []byte) ([]byte, error) {
 	if len(sealed) < Overhead {
 		return nil, ErrOpen
 	}
-	nonce, body := sealed[:nonceSize], sealed[nonceSize:]
+	nonce := sealed[:nonceSize]
+	body := sealed[nonceSize:]
 	body, err := k.aead().Open(body[:0], nonce, body, context)
 	if err != nil {
 		return nil, ErrOpen
 	}
-	length, padded := binary.LittleEndian.Uint32(body), body[4:]
+	length := binary.LittleEndian.Uint32(body)
+	padded := body[4:]
 	if int64(length) > int64(len(padded)) {
 		return nil, ErrOpen
 	}

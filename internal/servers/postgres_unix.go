@@ -41,7 +41,8 @@ func Postgres() (_ *Server, err error) {
 
 	run := func(program string, args ...string) error {
 		cmd := exec.Command(filepath.Join(filepath.Dir(found[0]), program), append(args, "-D", filepath.Join(dir, "data"))...)
-		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner}
+		cmd.Dir = dir
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: owner}
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w\n%s", program, err, out)
 		}

@@ -34,7 +34,8 @@ func (r *reader) Read(p []byte) (n int, err error) {
 		if len(r.pieces) == 0 {
 			return 0, io.EOF
 		}
-		if r.current, err = r.spool.Get(r.pieces[0]); err != nil {
+		r.current, err = r.spool.Get(r.pieces[0])
+		if err != nil {
 			return 0, err
 		}
 		r.pieces = r.pieces[1:]

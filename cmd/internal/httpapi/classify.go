@@ -22,29 +22,31 @@ func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	ticket, err := s.load.admit(r)
+	reservation, err := s.load.admit(r)
 	if err != nil {
 		return err
 	}
-	defer ticket.release()
-	if request.body, err = io.ReadAll(ticket); err != nil {
+	defer reservation.release()
+	request.body, err = io.ReadAll(reservation)
+	if err != nil {
 		return badRequest.wrap(err)
 	}
 
 	var (
-		spell   *speller
+		writer  *answerWriter
 		q       *queries
 		answers []protocol.Answer
 	)
 	err = s.withService(r.Context(), func(v *service) (err error) {
-		if q, err = v.read(request); err != nil {
+		q, err = v.read(request)
+		if err != nil {
 			return err
 		}
-		if err := ticket.charge(q.rows.Len() * v.rowBytes); err != nil {
+		if err := reservation.charge(q.rows.Len() * v.rowBytes); err != nil {
 			return err
 		}
-		spell = v.speller
-		answers, err = v.sharer.classify(r.Context(), q.rows)
+		writer = v.answerWriter
+		answers, err = v.batcher.classify(r.Context(), q.rows)
 		return err
 	})
 	if err != nil {
@@ -52,9 +54,9 @@ func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
 	}
 	startReply(w)
 	if wantsCSV(request.mediaType, r.Header.Get("Accept")) {
-		spell.writeCSV(w, q, answers)
+		writer.writeCSV(w, q, answers)
 	} else {
-		spell.writeJSON(w, q, answers)
+		writer.writeJSON(w, q, answers)
 	}
 	return nil
 }
@@ -63,7 +65,8 @@ func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
 // request, unless the client accepts only the other.
 func wantsCSV(sent, accept string) bool {
 	accept = strings.ToLower(accept)
-	csv, json := strings.Contains(accept, typeCSV), strings.Contains(accept, typeJSON)
+	csv := strings.Contains(accept, typeCSV)
+	json := strings.Contains(accept, typeJSON)
 	if csv == json || strings.Contains(accept, "*/*") {
 		return sent == typeCSV
 	}

@@ -38,9 +38,9 @@ type ClientOptions struct {
 // A Client uses a running Server. It is safe for concurrent use.
 type Client struct {
 	ClientOptions
-	base  *url.URL
-	http  *http.Client
-	pulse time.Duration // how often to check on a server that is slow to reply
+	base       *url.URL
+	http       *http.Client
+	probeEvery time.Duration // how often to check on a server that is slow to reply
 }
 
 // NewClient returns a client of the server at a URL, or at a HOST:PORT without TLS.
@@ -69,7 +69,7 @@ func NewClient(server string, options ClientOptions) (*Client, error) {
 		}
 		client.Transport = access.NewPrivateTransport(transport, options.FindPrivateToken)
 	}
-	return &Client{ClientOptions: options, base: base, http: client, pulse: 5 * time.Second}, nil
+	return &Client{ClientOptions: options, base: base, http: client, probeEvery: 5 * time.Second}, nil
 }
 
 // Close drops the client's idle connections.
@@ -92,7 +92,7 @@ func (c *Client) call(ctx context.Context, to *url.URL, rows []byte) ([]byte, er
 	for {
 		start := time.Now()
 		reply, err := c.attempt(ctx, to, rows)
-		if err == nil || ctx.Err() != nil || !mayPass(err) || c.Wait == 0 {
+		if err == nil || ctx.Err() != nil || !isTemporary(err) || c.Wait == 0 {
 			return reply, err
 		}
 		if outage.IsZero() {
@@ -111,8 +111,8 @@ func (c *Client) call(ctx context.Context, to *url.URL, rows []byte) ([]byte, er
 	}
 }
 
-// mayPass reports whether the same request might succeed later.
-func mayPass(err error) bool {
+// isTemporary reports whether the same request might succeed later.
+func isTemporary(err error) bool {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f.status == http.StatusServiceUnavailable || f.status == http.StatusBadGateway ||
 			f.status == http.StatusGatewayTimeout || f.status == http.StatusRequestTimeout
@@ -174,13 +174,13 @@ func (c *Client) exchange(ctx context.Context, to *url.URL, rows []byte) (status
 // watch cancels a request whose server has frozen. No fixed timeout would do,
 // since large sites may rightly take minutes over a batch.
 func (c *Client) watch(ctx context.Context, cancel context.CancelCauseFunc) {
-	for tick := time.Tick(c.pulse); ; {
+	for tick := time.Tick(c.probeEvery); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
 		}
-		probe, stop := context.WithTimeout(ctx, 2*c.pulse)
+		probe, stop := context.WithTimeout(ctx, 2*c.probeEvery)
 		_, _, err := c.exchange(probe, c.base.JoinPath(pathHealth), nil)
 		stop()
 		if errors.Is(err, context.DeadlineExceeded) { // a draining server refuses the probe, and will still reply

@@ -124,7 +124,7 @@ func TestStreamSurvivesLostCutAndFrozenReplies(t *testing.T) {
 	}))
 	defer flaky.Close()
 	client := must(NewClient(flaky.URL, ClientOptions{Wait: 20 * time.Second}))
-	client.pulse = 200 * time.Millisecond
+	client.probeEvery = 200 * time.Millisecond
 	wantEveryEcho(t, must(client.Connect(t.Context())), func(int) {})
 }
 

@@ -20,22 +20,22 @@ type kind struct {
 }
 
 var (
-	badRequest       = kind{http.StatusBadRequest, "bad_request"}
-	unauthorized     = kind{http.StatusUnauthorized, "unauthorized"}
-	forbidden        = kind{http.StatusForbidden, "forbidden"}
-	notFound         = kind{http.StatusNotFound, "not_found"}
-	wrongMethod      = kind{http.StatusMethodNotAllowed, "wrong_method"}
-	tooSlow          = kind{http.StatusRequestTimeout, "too_slow"}
-	schemaChanged    = kind{http.StatusConflict, "schema_changed"}
-	tooLarge         = kind{http.StatusRequestEntityTooLarge, "too_large"}
-	wrongType        = kind{http.StatusUnsupportedMediaType, "wrong_type"}
-	badRows          = kind{http.StatusUnprocessableEntity, "bad_rows"}
-	budgetSpent      = kind{http.StatusTooManyRequests, "budget"}
-	abandoned        = kind{499, "abandoned"} // the client left; seen only in metrics
-	federationFailed = kind{http.StatusInternalServerError, "federation_failed"}
-	missingSite      = kind{http.StatusServiceUnavailable, "missing_site"}
-	unavailable      = kind{http.StatusServiceUnavailable, "unavailable"}
-	busy             = kind{http.StatusServiceUnavailable, "busy"}
+	badRequest       = kind{status: http.StatusBadRequest, code: "bad_request"}
+	unauthorized     = kind{status: http.StatusUnauthorized, code: "unauthorized"}
+	forbidden        = kind{status: http.StatusForbidden, code: "forbidden"}
+	notFound         = kind{status: http.StatusNotFound, code: "not_found"}
+	wrongMethod      = kind{status: http.StatusMethodNotAllowed, code: "wrong_method"}
+	tooSlow          = kind{status: http.StatusRequestTimeout, code: "too_slow"}
+	schemaChanged    = kind{status: http.StatusConflict, code: "schema_changed"}
+	tooLarge         = kind{status: http.StatusRequestEntityTooLarge, code: "too_large"}
+	wrongType        = kind{status: http.StatusUnsupportedMediaType, code: "wrong_type"}
+	badRows          = kind{status: http.StatusUnprocessableEntity, code: "bad_rows"}
+	budgetSpent      = kind{status: http.StatusTooManyRequests, code: "budget"}
+	abandoned        = kind{status: 499, code: "abandoned"} // the client left; seen only in metrics
+	federationFailed = kind{status: http.StatusInternalServerError, code: "federation_failed"}
+	missingSite      = kind{status: http.StatusServiceUnavailable, code: "missing_site"}
+	unavailable      = kind{status: http.StatusServiceUnavailable, code: "unavailable"}
+	busy             = kind{status: http.StatusServiceUnavailable, code: "busy"}
 )
 
 // A failure is an error as it crosses HTTP.
@@ -47,7 +47,7 @@ type failure struct {
 func (f *failure) Error() string { return f.message }
 
 func (k kind) errorf(format string, args ...any) *failure {
-	return &failure{k, fmt.Sprintf(format, args...)}
+	return &failure{kind: k, message: fmt.Sprintf(format, args...)}
 }
 
 // wrap gives this kind to an error that has none.
@@ -55,7 +55,7 @@ func (k kind) wrap(err error) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
 	}
-	return &failure{k, err.Error()}
+	return &failure{kind: k, message: err.Error()}
 }
 
 // failureOf finds the kind of an error, which may come from the federation.

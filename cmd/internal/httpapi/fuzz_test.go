@@ -47,7 +47,7 @@ func fuzzRequests(f *testing.F, mediaType string) {
 				t.Fatal("it took what is not JSON")
 			}
 			reply := httptest.NewRecorder()
-			v.speller.writeJSON(reply, q, make([]protocol.Answer, q.rows.Len()))
+			v.answerWriter.writeJSON(reply, q, make([]protocol.Answer, q.rows.Len()))
 			if _, err := parseAnswers(reply.Body.Bytes(), v.Federation, q.rows.Len()); err != nil || q.rows.Len() > v.MaxRows {
 				t.Fatalf("%d rows got %s: %v", q.rows.Len(), reply.Body, err)
 			}
@@ -87,7 +87,7 @@ func FuzzAnswersReply(f *testing.F) {
 				continue
 			}
 			again := httptest.NewRecorder()
-			newSpeller(federation).writeJSON(again, new(queries), answers)
+			newAnswerWriter(federation).writeJSON(again, new(queries), answers)
 			if twice, err := parseAnswers(again.Body.Bytes(), federation, 1); err != nil || twice[0].Label != answers[0].Label {
 				t.Fatalf("%v came back as %s: %v", answers, again.Body, err)
 			}

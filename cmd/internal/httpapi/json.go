@@ -15,7 +15,8 @@ import (
 // are needed, so numbers keep every digit and a body costs no tree of objects.
 type value string
 
-// anyNames leaves repeated names to the reader of rows, which finds those that matter for less.
+// anyNames turns off the decoder's check for repeated names, which is slow. The reader of rows refuses a repeated
+// feature anyway, and other repeats do no harm.
 var anyNames = jsontext.AllowDuplicateNames(true)
 
 // parseDocument returns the one value in some text.
@@ -28,7 +29,8 @@ func parseDocument(text []byte) (value, error) {
 		return "", err
 	}
 	v := value(raw)
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+	_, err = decoder.ReadToken()
+	if !errors.Is(err, io.EOF) {
 		return "", cmp.Or(err, errors.New("it has several values; put them in an array"))
 	}
 	return v, nil
@@ -55,7 +57,8 @@ func (v value) parts(yield func(value) bool) {
 		return
 	}
 	// The text is valid already, so it is enough to find the punctuation that is in no string and no inner value.
-	start, depth := 1, 0
+	start := 1
+	depth := 0
 	for i := 1; i < len(v); i++ {
 		switch c := v[i]; {
 		case !isSyntax[c]:
@@ -121,10 +124,10 @@ func (v value) cell() cell {
 	case v.kind() != '"':
 		return cell{text: string(v)}
 	case !strings.Contains(string(v), `\`):
-		return cell{string(v[1 : len(v)-1]), true}
+		return cell{text: string(v[1 : len(v)-1]), quoted: true}
 	}
 	text, _ := jsontext.AppendUnquote(nil, v) // v is valid
-	return cell{string(text), true}
+	return cell{text: string(text), quoted: true}
 }
 
 func (c cell) appendJSON(b []byte) []byte {

@@ -20,7 +20,7 @@ const (
 
 	maxRequests  = 1024      // being classified at once
 	maxHeldBytes = 256 << 20 // in their bodies, rows and answers together
-	smallBytes   = 16 << 10  // a request that holds no more is never refused for others' bytes
+	smallBytes   = 16 << 10  // a request up to this size is admitted even beyond maxHeldBytes
 
 	headerTimeout   = 10 * time.Second
 	transferTimeout = time.Minute     // for a whole request to arrive, and for its response to leave
@@ -58,59 +58,60 @@ func tooManyRows(limit int) error {
 }
 
 var (
-	errLongBody = tooLarge.errorf("the body is over %d MiB; split it, or use 'master classify --server'", maxBodyBytes>>20)
-	errCrowded  = busy.errorf("too many requests are in flight; try again in a moment")
+	errLongBody   = tooLarge.errorf("the body is over %d MiB; split it, or use 'master classify --server'", maxBodyBytes>>20)
+	errOverloaded = busy.errorf("too many requests are in flight; try again in a moment")
 )
 
 // A load counts what the requests in flight hold.
 type load struct{ requests, bytes atomic.Int64 }
 
-// A ticket is one request's part of the load.
-type ticket struct {
+// A reservation is one request's part of the load.
+type reservation struct {
 	load  *load
 	body  io.Reader
 	bytes int64
 }
 
 // admit counts a request in, unless its headers show that it is over a limit.
-// The caller must release the ticket.
-func (l *load) admit(r *http.Request) (*ticket, error) {
+// The caller must release the reservation.
+func (l *load) admit(r *http.Request) (*reservation, error) {
 	if r.ContentLength > maxBodyBytes {
 		return nil, errLongBody
 	}
 	if l.requests.Add(1) > maxRequests {
 		l.requests.Add(-1)
-		return nil, errCrowded
+		return nil, errOverloaded
 	}
-	return &ticket{load: l, body: r.Body}, nil
+	return &reservation{load: l, body: r.Body}, nil
 }
 
 // charge adds memory to the load, and fails if that is too much.
-func (t *ticket) charge(bytes int) error {
-	t.bytes += int64(bytes)
-	if t.load.bytes.Add(int64(bytes)) > maxHeldBytes && t.bytes > smallBytes {
-		return errCrowded
+func (r *reservation) charge(bytes int) error {
+	r.bytes += int64(bytes)
+	if r.load.bytes.Add(int64(bytes)) > maxHeldBytes && r.bytes > smallBytes {
+		return errOverloaded
 	}
 	return nil
 }
 
 // Read charges the body's bytes as they come, so that a client holds only what it has sent.
-func (t *ticket) Read(p []byte) (int, error) {
-	n, err := t.body.Read(p)
-	switch crowded := t.charge(n); {
-	case t.bytes > maxBodyBytes:
+func (r *reservation) Read(p []byte) (int, error) {
+	n, err := r.body.Read(p)
+	overloaded := r.charge(n)
+	switch {
+	case r.bytes > maxBodyBytes:
 		err = errLongBody
-	case crowded != nil:
-		err = crowded
+	case overloaded != nil:
+		err = overloaded
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		err = tooSlow.errorf("the body did not arrive within %v", transferTimeout)
 	}
 	return n, err
 }
 
-func (t *ticket) release() {
-	t.load.bytes.Add(-t.bytes)
-	t.load.requests.Add(-1)
+func (r *reservation) release() {
+	r.load.bytes.Add(-r.bytes)
+	r.load.requests.Add(-1)
 }
 
 // startReply gives the client its time to read from now, however long its body or the sites took.
@@ -127,6 +128,7 @@ func refuse(w http.ResponseWriter, r *http.Request, f *failure) {
 	w.Header().Set("Connection", "close") // the discarding may stop short
 	startReply(w)
 	f.write(w)
-	_, _ = control.Flush(), control.SetReadDeadline(time.Now().Add(discardTimeout))
+	_ = control.Flush()
+	_ = control.SetReadDeadline(time.Now().Add(discardTimeout))
 	_, _ = io.Copy(io.Discard, r.Body)
 }

@@ -45,7 +45,8 @@ func parseRequest(r *http.Request) (*request, error) {
 		case "decimal":
 			in.source.Decimal = value
 		case "no_header":
-			if in.source.NoHeader, err = strconv.ParseBool(value); err != nil {
+			in.source.NoHeader, err = strconv.ParseBool(value)
+			if err != nil {
 				return nil, badRequest.errorf("no_header is true or false")
 			}
 		case "schema_tag":
@@ -124,7 +125,8 @@ func readCSV(body []byte, source table.Source, schema *table.Schema, limit int) 
 func openCSV(body []byte, source *table.Source, schema *table.Schema) (*table.Reader, error) {
 	if source.ID == "" {
 		source.ID = defaultID
-		if reader, err := table.NewReader(bytes.NewReader(body), *source, schema, table.Queries); err == nil {
+		reader, err := table.NewReader(bytes.NewReader(body), *source, schema, table.Queries)
+		if err == nil {
 			return reader, nil
 		}
 		source.ID = ""

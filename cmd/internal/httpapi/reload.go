@@ -11,36 +11,37 @@ import (
 
 // A service is a master, with all that a Server derives from its federation.
 type service struct {
-	master   *protocol.Master
-	sharer   sharer
-	layout   *layout
-	speller  *speller
-	rowBytes int
+	master       *protocol.Master
+	batcher      batcher
+	layout       *layout
+	answerWriter *answerWriter
+	rowBytes     int
 	description
 }
 
 func newService(master *protocol.Master) *service {
 	f := master.Federation()
 	return &service{
-		master:      master,
-		sharer:      sharer{send: master.Classify},
-		layout:      newLayout(f.Schema),
-		speller:     newSpeller(f),
-		rowBytes:    rowBytes(f),
-		description: describe(f),
+		master:       master,
+		batcher:      batcher{send: master.Classify},
+		layout:       newLayout(f.Schema),
+		answerWriter: newAnswerWriter(f),
+		rowBytes:     rowBytes(f),
+		description:  describe(f),
 	}
 }
 
-// withService calls use with the current service, which no reload replaces
-// meanwhile unless its sites are gone. It then calls use again with the next.
+// withService calls use with the current service. A reload normally waits for use
+// to return. But if the service lacks sites, the reload closes its master, use
+// fails, and withService calls it again with the new service.
 func (s *Server) withService(ctx context.Context, use func(*service) error) error {
 	for {
-		if err := s.turn.Acquire(ctx, 1); err != nil {
+		if err := s.inUse.Acquire(ctx, 1); err != nil {
 			return err
 		}
 		err := use(s.service.Load())
 		replacing := s.replacing.Load()
-		s.turn.Release(1)
+		s.inUse.Release(1)
 		if err == nil || !replacing || failureOf(err).status != unavailable.status {
 			return err
 		}
@@ -55,8 +56,8 @@ var ErrNoMaster = errors.New("the old federation could not be started again eith
 // alongside itself or Close.
 func (s *Server) Reload(start Starter) error {
 	old := s.service.Load()
-	s.takeTurn(old.master)
-	defer s.turn.Release(maxRequests)
+	s.awaitIdle(old.master)
+	defer s.inUse.Release(maxRequests)
 	s.replacing.Store(false)
 	_ = old.master.Close() // the next master may need its port
 
@@ -65,7 +66,8 @@ func (s *Server) Reload(start Starter) error {
 		s.start = start
 	} else {
 		var again error
-		if master, again = s.start(); again != nil {
+		master, again = s.start()
+		if again != nil {
 			return fmt.Errorf("%w; %w: %w", err, ErrNoMaster, again)
 		}
 	}
@@ -76,15 +78,16 @@ func (s *Server) Reload(start Starter) error {
 	return err
 }
 
-// takeTurn returns once no request is using the master. If it lacks sites,
-// perhaps because they have the new file already, waiting would be in vain:
-// it is closed, and its requests pass to its successor.
-func (s *Server) takeTurn(master *protocol.Master) {
+// awaitIdle returns once no request is using the master. The master may lack
+// sites, perhaps because they have moved to the new file already, and its requests
+// would then wait for them in vain. So in that case it is closed, and withService
+// passes its requests to the next master.
+func (s *Server) awaitIdle(master *protocol.Master) {
 	s.replacing.Store(true)
 	taken := make(chan struct{})
 	go func() {
 		defer close(taken)
-		_ = s.turn.Acquire(context.Background(), maxRequests) // only a context can fail it
+		_ = s.inUse.Acquire(context.Background(), maxRequests) // only a context can fail it
 	}()
 	for tick := time.Tick(100 * time.Millisecond); ; {
 		select {

@@ -36,7 +36,7 @@ func (c *Client) Connect(ctx context.Context) (*Remote, error) {
 	}
 	to := c.base.JoinPath(pathClassify)
 	to.RawQuery = url.Values{"schema_tag": {d.SchemaTag}}.Encode()
-	return &Remote{c, to, d}, nil
+	return &Remote{client: c, url: to, description: d}, nil
 }
 
 // Federation returns the federation as it was at Connect. If the server moves

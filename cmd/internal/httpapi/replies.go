@@ -15,7 +15,7 @@ import (
 	"github.com/hushknn/hushknn/protocol"
 )
 
-func strangeReply(err error) error {
+func unexpectedReply(err error) error {
 	return fmt.Errorf("the server's reply is not that of 'master serve': %s", printable(err.Error()))
 }
 
@@ -32,23 +32,25 @@ func printable(text string) string {
 // parseFailure reads an error, which may be a proxy's and in any form.
 func parseFailure(status int, reply []byte) *failure {
 	var body errorBody
-	if json.Unmarshal(reply, &body) != nil || body.Error.Message == "" {
+	err := json.Unmarshal(reply, &body)
+	if err != nil || body.Error.Message == "" {
 		return kind{status: status}.errorf("the server answered %d %s; check its address, and whether it needs https", status, http.StatusText(status))
 	}
-	return &failure{kind{status, body.Error.Code}, printable(body.Error.Message)}
+	return &failure{kind: kind{status: status, code: body.Error.Code}, message: printable(body.Error.Message)}
 }
 
 func parseStatus(reply []byte) (status Status, err error) {
 	if err := json.Unmarshal(reply, &status); err != nil {
-		return Status{}, strangeReply(err)
+		return Status{}, unexpectedReply(err)
 	}
 	if len(status.Sites) == 0 {
-		return Status{}, strangeReply(errors.New("it lists no sites"))
+		return Status{}, unexpectedReply(errors.New("it lists no sites"))
 	}
 	status.Protocol = printable(status.Protocol)
 	for i := range status.Sites {
 		site := &status.Sites[i]
-		site.Name, site.Problem = printable(site.Name), printable(site.Problem)
+		site.Name = printable(site.Name)
+		site.Problem = printable(site.Problem)
 	}
 	return status, nil
 }
@@ -56,19 +58,19 @@ func parseStatus(reply []byte) (status Status, err error) {
 func parseDescription(reply []byte) (description, error) {
 	var form descriptionJSON
 	if err := json.Unmarshal(reply, &form); err != nil {
-		return description{}, strangeReply(err)
+		return description{}, unexpectedReply(err)
 	}
 	d := form.description()
 	if d.Federation == nil || d.MaxRows < 1 {
-		return d, strangeReply(errors.New("it describes no federation"))
+		return d, unexpectedReply(errors.New("it describes no federation"))
 	}
 	if err := d.Federation.Validate(); err != nil {
-		return d, strangeReply(err)
+		return d, unexpectedReply(err)
 	}
 	return d, nil
 }
 
-// A result is the JSON form of an answer, as a speller writes it.
+// A result is the JSON form of an answer, as an answerWriter writes it.
 type result struct {
 	Prediction    jsontext.Value     `json:"prediction"`
 	Probabilities map[string]float64 `json:"probabilities"`
@@ -82,10 +84,10 @@ func parseAnswers(reply []byte, f *protocol.Federation, queries int) ([]protocol
 	}
 	body.Results = make([]result, 0, queries)
 	if err := jsonv2.Unmarshal(reply, &body); err != nil {
-		return nil, strangeReply(err)
+		return nil, unexpectedReply(err)
 	}
 	if len(body.Results) != queries {
-		return nil, strangeReply(fmt.Errorf("it has %d results for %d queries", len(body.Results), queries))
+		return nil, unexpectedReply(fmt.Errorf("it has %d results for %d queries", len(body.Results), queries))
 	}
 	classes := make(map[string]int, len(f.Schema.Classes))
 	for i, class := range f.Schema.Classes {
@@ -94,8 +96,9 @@ func parseAnswers(reply []byte, f *protocol.Federation, queries int) ([]protocol
 	answers := make([]protocol.Answer, queries)
 	for i, r := range body.Results {
 		var err error
-		if answers[i], err = r.answer(f, classes); err != nil {
-			return nil, strangeReply(fmt.Errorf("result %d: %w", i+1, err))
+		answers[i], err = r.answer(f, classes)
+		if err != nil {
+			return nil, unexpectedReply(fmt.Errorf("result %d: %w", i+1, err))
 		}
 	}
 	return answers, nil
@@ -111,7 +114,8 @@ func (r result) answer(f *protocol.Federation, classes map[string]int) (protocol
 		probabilities = make([]float64, len(classes))
 		for i, class := range f.Schema.Classes {
 			var given bool
-			if probabilities[i], given = r.Probabilities[class]; !given {
+			probabilities[i], given = r.Probabilities[class]
+			if !given {
 				return protocol.Answer{}, fmt.Errorf("it has no probability for %q", class)
 			}
 		}

@@ -28,17 +28,17 @@ type route struct {
 }
 
 func (s *Server) paths() map[string]route {
-	scrape := metrics.Handler(s.stats, s.meters.requests, s.meters.seconds,
+	scrape := metrics.Handler(s.stats, s.requestMetrics.requests, s.requestMetrics.seconds,
 		metrics.Sites(func() protocol.Status { return s.service.Load().master.Status() }),
 		metrics.Gauge("hushknn_http_requests_in_flight", "Requests being classified.", func() float64 { return float64(s.load.requests.Load()) }))
 	return map[string]route{
-		pathClassify:    {http.MethodPost, false, s.classify},
-		pathStatus:      {http.MethodGet, false, s.status},
-		pathFederation:  {http.MethodGet, false, s.describe},
-		pathHealth:      {http.MethodGet, true, healthy},
-		"/readyz":       {http.MethodGet, true, s.ready},
-		"/openapi.json": {http.MethodGet, true, serveOpenAPI},
-		"/metrics": {http.MethodGet, false, func(w http.ResponseWriter, r *http.Request) error {
+		pathClassify:    {method: http.MethodPost, handle: s.classify},
+		pathStatus:      {method: http.MethodGet, handle: s.status},
+		pathFederation:  {method: http.MethodGet, handle: s.describe},
+		pathHealth:      {method: http.MethodGet, public: true, handle: healthy},
+		"/readyz":       {method: http.MethodGet, public: true, handle: s.ready},
+		"/openapi.json": {method: http.MethodGet, public: true, handle: serveOpenAPI},
+		"/metrics": {method: http.MethodGet, handle: func(w http.ResponseWriter, r *http.Request) error {
 			scrape.ServeHTTP(w, r)
 			return nil
 		}},
@@ -51,9 +51,9 @@ func (s *Server) routes() http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		start := time.Now()
-		err := s.follow(paths[r.URL.Path], w, r)
+		err := s.dispatch(paths[r.URL.Path], w, r)
 		if r.URL.Path == pathClassify {
-			s.meters.record(err, time.Since(start))
+			s.requestMetrics.record(err, time.Since(start))
 		}
 		if err == nil {
 			return
@@ -66,7 +66,7 @@ func (s *Server) routes() http.Handler {
 	})
 }
 
-func (s *Server) follow(to route, w http.ResponseWriter, r *http.Request) error {
+func (s *Server) dispatch(to route, w http.ResponseWriter, r *http.Request) error {
 	if err := s.gate.Screen(w, r); err != nil {
 		return forbidden.wrap(err)
 	}

@@ -30,7 +30,8 @@ func newLayout(schema *table.Schema) *layout {
 	l := &layout{schema: schema, places: make(map[string]int)}
 	for i, column := range schema.Columns {
 		l.header = append(l.header, column.Name)
-		l.places[column.Name], l.places[table.Fold(column.Name)] = i, i
+		l.places[column.Name] = i
+		l.places[table.Fold(column.Name)] = i
 	}
 	for i := range schema.Dimensions {
 		l.header = append(l.header, "dimension "+strconv.Itoa(i+1))
@@ -55,7 +56,8 @@ func (l *layout) readJSON(body []byte, idColumn string, limit int) (*queries, er
 	}
 	q := &queries{rows: batch.Rows, filled: report.Filled}
 	if r.needID || r.sawID {
-		q.idColumn, q.ids = cmp.Or(idColumn, defaultID), r.ids
+		q.idColumn = cmp.Or(idColumn, defaultID)
+		q.ids = r.ids
 	}
 	return q, nil
 }
@@ -75,7 +77,8 @@ type rowReader struct {
 
 func (r *rowReader) readBody(body value) (err error) {
 	if body.kind() == '{' {
-		if body, err = r.unwrap(body); err != nil {
+		body, err = r.unwrap(body)
+		if err != nil {
 			return err
 		}
 	}
@@ -93,7 +96,8 @@ func (r *rowReader) readBody(body value) (err error) {
 // unwrap returns the rows that an object holds, or the object if it is itself a row.
 func (r *rowReader) unwrap(object value) (value, error) {
 	var rows, columns, list value
-	lists, isRow := 0, false
+	lists := 0
+	isRow := false
 	for name, member := range object.members() {
 		switch {
 		case name == rowsMember && !member.isScalar():
@@ -104,7 +108,8 @@ func (r *rowReader) unwrap(object value) (value, error) {
 		case name == columnsMember && member.kind() == '[':
 			columns = member
 		case member.isList():
-			list, lists = member, lists+1
+			list = member
+			lists = lists + 1
 		case !isRow:
 			_, isFeature := r.places[table.Fold(name)]
 			isRow = isFeature || name == vectorMember
@@ -132,7 +137,8 @@ func (r *rowReader) readRow(row value) (err error) {
 	if len(r.records) == r.limit {
 		return tooManyRows(r.limit)
 	}
-	r.records, r.ids = append(r.records, make([]string, len(r.header))), append(r.ids, cell{})
+	r.records = append(r.records, make([]string, len(r.header)))
+	r.ids = append(r.ids, cell{})
 	r.given = append(r.given[:0], make([]bool, len(r.header))...)
 	switch {
 	case row.kind() == '{':
@@ -144,7 +150,8 @@ func (r *rowReader) readRow(row value) (err error) {
 	default:
 		err = r.readInOrder(row)
 	}
-	if err = cmp.Or(err, r.checkComplete()); err != nil {
+	err = cmp.Or(err, r.checkComplete())
+	if err != nil {
 		return fmt.Errorf("%s, row %d: %w", bodyName, len(r.records), err)
 	}
 	return nil
@@ -193,7 +200,8 @@ func (r *rowReader) set(name string, v value) error {
 		if !v.isScalar() {
 			return fmt.Errorf("its %q is an array or an object; send a string or a number", name)
 		}
-		r.ids[len(r.ids)-1], r.sawID = v.cell(), true
+		r.ids[len(r.ids)-1] = v.cell()
+		r.sawID = true
 	}
 	switch {
 	case isFeature:
@@ -211,7 +219,8 @@ func (r *rowReader) setCell(place int, v value) error {
 	case !v.isScalar():
 		return fmt.Errorf(`its %q is an array or an object; send one object for each row, as in {"rows": [{"COLUMN": VALUE, ...}]}`, r.header[place])
 	}
-	r.records[len(r.records)-1][place], r.given[place] = v.cell().text, true
+	r.records[len(r.records)-1][place] = v.cell().text
+	r.given[place] = true
 	return nil
 }
 

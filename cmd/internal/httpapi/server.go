@@ -22,14 +22,14 @@ const DefaultAddress = "127.0.0.1:4080"
 
 // A Server answers HTTP requests with a federation's master.
 type Server struct {
-	gate   *access.Gate
-	log    zerolog.Logger
-	load   load
-	meters meters
+	gate           *access.Gate
+	log            zerolog.Logger
+	load           load
+	requestMetrics requestMetrics
 
 	start     Starter             // of the master being served
-	turn      *semaphore.Weighted // a request takes one unit and a reload all, in order of arrival
-	replacing atomic.Bool         // a reload is waiting for its turn
+	inUse     *semaphore.Weighted // a request takes one unit and a reload all, in order of arrival
+	replacing atomic.Bool         // a reload is waiting for the requests in flight
 
 	mu      sync.Mutex // held to change the next two together
 	service atomic.Pointer[service]
@@ -53,7 +53,7 @@ func Listen(address string, rules access.Rules, start Starter, log zerolog.Logge
 	if err != nil {
 		return nil, errors.Join(err, gate.Close())
 	}
-	s := &Server{gate: gate, log: log, meters: newMeters(), start: start, turn: semaphore.NewWeighted(maxRequests)}
+	s := &Server{gate: gate, log: log, requestMetrics: newRequestMetrics(), start: start, inUse: semaphore.NewWeighted(maxRequests)}
 	s.service.Store(newService(master))
 	return s, nil
 }

@@ -25,11 +25,11 @@ func ServeSlave(gate *access.Gate, slave *protocol.Slave, log zerolog.Logger) io
 			http.Error(w, "not connected to the master", http.StatusServiceUnavailable)
 		}
 	})
-	const patience = 10 * time.Second
+	const timeout = 10 * time.Second
 	server := &http.Server{
 		Handler:        gate.Guard(mux, "/healthz", "/readyz"),
-		ReadTimeout:    patience,
-		WriteTimeout:   patience,
+		ReadTimeout:    timeout,
+		WriteTimeout:   timeout,
 		MaxHeaderBytes: 16 << 10,
 		ErrorLog:       slog.NewLogLogger(zerolog.NewSlogHandler(log), slog.LevelWarn),
 	}

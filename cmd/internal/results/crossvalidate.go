@@ -17,7 +17,8 @@ func CrossValidate(ctx context.Context, settings protocol.Settings, schema *tabl
 	if folds < 2 {
 		return Scores{}, fmt.Errorf("cross-validation needs at least 2 folds, not %d", folds)
 	}
-	tally, foldOf := NewTally(schema), deal(sites, folds)
+	tally := NewTally(schema)
+	foldOf := deal(sites, folds)
 	for fold := range folds {
 		rest, held := split(schema, sites, func(row int) bool { return foldOf[row] == fold })
 		if held.Rows.Len() == 0 {
@@ -47,7 +48,8 @@ func deal(sites []protocol.LocalSite, folds int) []int {
 	for _, site := range sites {
 		labels = append(labels, site.Data.Labels...)
 	}
-	order, foldOf := make([]int, len(labels)), make([]int, len(labels))
+	order := make([]int, len(labels))
+	foldOf := make([]int, len(labels))
 	for row := range order {
 		order[row] = row
 	}

@@ -44,13 +44,19 @@ func Measure(ctx context.Context, r *report.Report, o Options) error {
 		if err != nil {
 			return err
 		}
-		best, name, format := slices.Max[[]float64], "accuracy", "%.2f"
+		best := slices.Max[[]float64]
+		name := "accuracy"
+		format := "%.2f"
 		if schema.Regress {
-			best, name, format = slices.Min[[]float64], "RMSE", "%.3f"
+			best = slices.Min[[]float64]
+			name = "RMSE"
+			format = "%.3f"
 		} else if len(schema.Classes) == 2 {
 			name = "AUC"
 		}
-		a, b, atThree := best(plain), best(averaged), averaged[1]-plain[1]
+		a := best(plain)
+		b := best(averaged)
+		atThree := averaged[1] - plain[1]
 		t.Row(s.name, name, fmt.Sprintf(format, a), ks[slices.Index(plain, a)], fmt.Sprintf(format, b), ks[slices.Index(averaged, b)],
 			fmt.Sprintf(format, b-a), fmt.Sprintf(format, atThree))
 		if !schema.Regress {

@@ -89,7 +89,8 @@ func Run(ctx context.Context, only *regexp.Regexp, self []string, progress io.Wr
 		}
 		if err := errors.Join(smallErr, largeErr); err != nil {
 			failures = errors.Join(failures, err)
-			small, large = result{}, result{Note: "FAILED"}
+			small = result{}
+			large = result{Note: "FAILED"}
 		}
 		results.Row(b.row(small, large)...)
 	}

@@ -21,19 +21,25 @@ const (
 type settings = protocol.Settings
 
 var federationCases = []benchmark{
-	{"federation/blind/library", 200, "queries", linear, classify(func(*settings) {})},
-	{"federation/topk/library", 200, "queries", linear, classify(func(s *settings) { s.Protocol = protocol.TopK })},
-	{"federation/dmin/library", 200, "queries", linear, classify(func(s *settings) { s.Protocol = protocol.DMin })},
-	{"federation/probabilities/library", 200, "queries", linear, classify(func(s *settings) { s.Output = protocol.Probabilities })},
-	{"federation/k=25/library", 200, "queries", linear, classify(func(s *settings) { s.K = 25 })},
-	{"federation/manhattan/library", 50, "queries", linear, classify(func(s *settings) { s.Metric = knn.Manhattan })},
-	{"federation/cosine/library", 50, "queries", linear, classify(func(s *settings) { s.Metric = knn.Cosine })},
-	{"federation/weights/library", 200, "queries", linear, classify(func(s *settings) { s.Protocol, s.Weights = protocol.TopK, protocol.ByDistance })},
-	{"federation/rsa/library", 1, "queries", linear, classify(func(s *settings) { s.Protocol, s.Cipher = protocol.TopK, protocol.RSA })},
-	{"federation/regression/library", 200, "queries", linear, regress},
-	{"federation/simulate/command", 1000, "rows a site", linear, simulate},
-	{"federation/cross-validate/command", 200, "rows a site", allPairs, crossValidate},
-	{"federation/simulate-images/command", 5, "images", allPairs, simulateImages},
+	{name: "federation/blind/library", small: 200, unit: "queries", order: linear, run: classify(func(*settings) {})},
+	{name: "federation/topk/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.Protocol = protocol.TopK })},
+	{name: "federation/dmin/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.Protocol = protocol.DMin })},
+	{name: "federation/probabilities/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.Output = protocol.Probabilities })},
+	{name: "federation/k=25/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.K = 25 })},
+	{name: "federation/manhattan/library", small: 50, unit: "queries", order: linear, run: classify(func(s *settings) { s.Metric = knn.Manhattan })},
+	{name: "federation/cosine/library", small: 50, unit: "queries", order: linear, run: classify(func(s *settings) { s.Metric = knn.Cosine })},
+	{name: "federation/weights/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) {
+		s.Protocol = protocol.TopK
+		s.Weights = protocol.ByDistance
+	})},
+	{name: "federation/rsa/library", small: 1, unit: "queries", order: linear, run: classify(func(s *settings) {
+		s.Protocol = protocol.TopK
+		s.Cipher = protocol.RSA
+	})},
+	{name: "federation/regression/library", small: 200, unit: "queries", order: linear, run: regress},
+	{name: "federation/simulate/command", small: 1000, unit: "rows a site", order: linear, run: simulate},
+	{name: "federation/cross-validate/command", small: 200, unit: "rows a site", order: allPairs, run: crossValidate},
+	{name: "federation/simulate-images/command", small: 5, unit: "images", order: allPairs, run: simulateImages},
 }
 
 func (t *trial) siteFiles(rows int) (paths []string) {
@@ -84,7 +90,8 @@ func (t *trial) besidePooled(s settings, queries int) {
 }
 
 func simulate(t *trial) {
-	files, queries := t.siteFiles(t.n), t.rows("queries.csv", someQueries)
+	files := t.siteFiles(t.n)
+	queries := t.rows("queries.csv", someQueries)
 	args := slices.Concat([]string{"simulate", "--label=class", queries}, flagged("--site", files))
 	wantClasses(predictions(timed(t, func() []byte { return t.command("master", args...) })), someQueries)
 	t.beside("simulate", append([]string{queries}, files...)...)

@@ -32,9 +32,9 @@ const (
 func (t *trial) input(name string, create func(path string)) string {
 	path := filepath.Join(t.Dir, fmt.Sprint("seed", t.Seed, "-", name))
 	if _, err := os.Stat(path); err != nil {
-		draft := t.temp(name)
-		create(draft)
-		check(os.Rename(draft, path))
+		unfinished := t.temp(name)
+		create(unfinished)
+		check(os.Rename(unfinished, path))
 	}
 	return path
 }
@@ -64,16 +64,19 @@ func (t *trial) rows(name string, n int) string {
 // points yields n rows: numbers with four decimals, then the class. It reuses the slice.
 func (t *trial) points(stem string, n int) iter.Seq[[]float64] {
 	return func(yield func([]float64) bool) {
-		centres, random := make([]float64, clusters*columns), t.random("centres")
+		centres := make([]float64, clusters*columns)
+		random := t.random("centres")
 		for i := range centres {
 			centres[i] = 1.5 * random.NormFloat64()
 		}
-		row, random := make([]float64, columns+1), t.random(stem)
+		row := make([]float64, columns+1)
+		random = t.random(stem)
 		for i := range n {
 			for j, centre := range centres[i%clusters*columns:][:columns] {
 				row[j] = math.Round((centre+random.NormFloat64())*1e4) / 1e4
 			}
-			if row[columns] = float64(i % classes); !yield(row) {
+			row[columns] = float64(i % classes)
+			if !yield(row) {
 				return
 			}
 		}
@@ -111,7 +114,8 @@ func writeTextCSV(w io.Writer, rows iter.Seq[[]float64]) {
 			fmt.Fprintf(w, `,"%s"`, words[int(math.Abs(2*x))%len(words)])
 		}
 		for _, x := range row[6:12] {
-			if fmt.Fprint(w, ","); math.Abs(x) > 0.05 {
+			fmt.Fprint(w, ",")
+			if math.Abs(x) > 0.05 {
 				fmt.Fprint(w, int(1000*x))
 			}
 		}

@@ -56,14 +56,14 @@ func scene(random *rand.Rand) *image.RGBA {
 	shade := func() uint8 { return uint8(16 + random.IntN(224)) }
 	soft := image.NewRGBA(image.Rect(0, 0, 16, 12))
 	for i := range len(soft.Pix) / 4 {
-		soft.SetRGBA(i%16, i/16, color.RGBA{shade(), shade(), shade(), 255})
+		soft.SetRGBA(i%16, i/16, color.RGBA{R: shade(), G: shade(), B: shade(), A: 255})
 	}
 	img := image.NewRGBA(frameSize)
 	xdraw.BiLinear.Scale(img, frameSize, soft, soft.Rect, draw.Src, nil)
 	for range 600 {
 		at := image.Pt(random.IntN(frameSize.Dx()), random.IntN(frameSize.Dy()))
 		shape := image.Rect(0, 0, 3+random.IntN(50), 3+random.IntN(50)).Add(at)
-		draw.Draw(img, shape, image.NewUniform(color.NRGBA{shade(), shade(), shade(), 100}), image.Point{}, draw.Over)
+		draw.Draw(img, shape, image.NewUniform(color.NRGBA{R: shade(), G: shade(), B: shade(), A: 100}), image.Point{}, draw.Over)
 	}
 	for i := 0; i < len(img.Pix); i += 4 {
 		grain := random.IntN(7)
@@ -89,7 +89,8 @@ var pictureFormats = map[string]func(io.Writer, image.Image) error{
 
 // encodeDICOM writes 12-bit grey, as X-ray machines do.
 func encodeDICOM(w io.Writer, img image.Image) error {
-	width, height := frameSize.Dx(), frameSize.Dy()
+	width := frameSize.Dx()
+	height := frameSize.Dy()
 	pixels := frame.NewNativeFrame[uint16](16, height, width, width*height, 1)
 	for i := range pixels.RawData {
 		pixels.RawData[i] = color.Gray16Model.Convert(img.At(i%width, i/width)).(color.Gray16).Y >> 4

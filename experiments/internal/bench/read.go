@@ -12,27 +12,27 @@ import (
 )
 
 var readCases = []benchmark{
-	{"read/csv/library", 3000, "rows", linear, readTable("csv")},
-	{"read/quoted-text/library", 3000, "rows", linear, readTable("text.csv")},
-	{"read/gzip/library", 2000, "rows", linear, readTable("csv.gz")},
-	{"read/parquet/library", 3000, "rows", linear, readTable("parquet")},
-	{"read/xlsx/library", 100, "rows", linear, readTable("xlsx")},
-	{"read/postgres/library", 500, "rows", linear, readPostgres},
-	{"read/npy/library", 3000, "rows", linear, readVectors("npy")},
-	{"read/fvecs/library", 3000, "rows", linear, readVectors("fvecs")},
+	{name: "read/csv/library", small: 3000, unit: "rows", order: linear, run: readTable("csv")},
+	{name: "read/quoted-text/library", small: 3000, unit: "rows", order: linear, run: readTable("text.csv")},
+	{name: "read/gzip/library", small: 2000, unit: "rows", order: linear, run: readTable("csv.gz")},
+	{name: "read/parquet/library", small: 3000, unit: "rows", order: linear, run: readTable("parquet")},
+	{name: "read/xlsx/library", small: 100, unit: "rows", order: linear, run: readTable("xlsx")},
+	{name: "read/postgres/library", small: 500, unit: "rows", order: linear, run: readPostgres},
+	{name: "read/npy/library", small: 3000, unit: "rows", order: linear, run: readVectors("npy")},
+	{name: "read/fvecs/library", small: 3000, unit: "rows", order: linear, run: readVectors("fvecs")},
 }
 
 var imageCases = []benchmark{
-	{"images/jpeg/library", 2, "images", linear, readImages("jpg", "photo")},
-	{"images/png/library", 2, "images", linear, readImages("png", "photo")},
-	{"images/tiff/library", 2, "images", linear, readImages("tif", "photo")},
-	{"images/webp/library", 2, "images", linear, readImages("webp", "photo")},
-	{"images/bmp/library", 2, "images", linear, readImages("bmp", "photo")},
-	{"images/gif/library", 2, "images", linear, readImages("gif", "photo")},
-	{"images/dicom/library", 2, "images", linear, readImages("dcm", "photo")},
-	{"images/xray/library", 2, "images", linear, readImages("jpg", "xray")},
-	{"images/xray-paper/library", 2, "images", linear, readImages("jpg", "xray,paper,hybrid")},
-	{"images/harris-surf/library", 2, "images", linear, readImages("jpg", "harris-surf")},
+	{name: "images/jpeg/library", small: 2, unit: "images", order: linear, run: readImages("jpg", "photo")},
+	{name: "images/png/library", small: 2, unit: "images", order: linear, run: readImages("png", "photo")},
+	{name: "images/tiff/library", small: 2, unit: "images", order: linear, run: readImages("tif", "photo")},
+	{name: "images/webp/library", small: 2, unit: "images", order: linear, run: readImages("webp", "photo")},
+	{name: "images/bmp/library", small: 2, unit: "images", order: linear, run: readImages("bmp", "photo")},
+	{name: "images/gif/library", small: 2, unit: "images", order: linear, run: readImages("gif", "photo")},
+	{name: "images/dicom/library", small: 2, unit: "images", order: linear, run: readImages("dcm", "photo")},
+	{name: "images/xray/library", small: 2, unit: "images", order: linear, run: readImages("jpg", "xray")},
+	{name: "images/xray-paper/library", small: 2, unit: "images", order: linear, run: readImages("jpg", "xray,paper,hybrid")},
+	{name: "images/harris-surf/library", small: 2, unit: "images", order: linear, run: readImages("jpg", "harris-surf")},
 }
 
 var byClass = table.Hints{Label: "class"}

@@ -11,11 +11,11 @@ import (
 const neighbours = 10
 
 var searchCases = []benchmark{
-	{"search/euclidean/library", 1000, "rows", linear, search(knn.Euclidean, 1000, 1000)},
-	{"search/manhattan/library", 1000, "rows", linear, search(knn.Manhattan, 200, 200)},
-	{"search/cosine/library", 1000, "rows", linear, search(knn.Cosine, 200, 200)},
-	{"search/one-a-call/library", 1000, "rows", linear, search(knn.Euclidean, 50, 1)},
-	{"search/index-and-search/library", 5000, "rows", linear, indexAndSearch},
+	{name: "search/euclidean/library", small: 1000, unit: "rows", order: linear, run: search(knn.Euclidean, 1000, 1000)},
+	{name: "search/manhattan/library", small: 1000, unit: "rows", order: linear, run: search(knn.Manhattan, 200, 200)},
+	{name: "search/cosine/library", small: 1000, unit: "rows", order: linear, run: search(knn.Cosine, 200, 200)},
+	{name: "search/one-a-call/library", small: 1000, unit: "rows", order: linear, run: search(knn.Euclidean, 50, 1)},
+	{name: "search/index-and-search/library", small: 5000, unit: "rows", order: linear, run: indexAndSearch},
 }
 
 func (t *trial) vectors(path string) *knn.Rows { return t.infer(table.Hints{}, path).Tables[0].Rows }
@@ -34,8 +34,10 @@ func wantNeighbours(found []knn.Neighbor, queries int) {
 
 func search(metric knn.Metric, count, perCall int) func(*trial) {
 	return func(t *trial) {
-		rowsFile, queriesFile := t.rows("rows.fvecs", t.n), t.rows("queries.fvecs", count)
-		index, queries := must(knn.NewIndex(t.vectors(rowsFile), knn.Space{Metric: metric})), t.vectors(queriesFile)
+		rowsFile := t.rows("rows.fvecs", t.n)
+		queriesFile := t.rows("queries.fvecs", count)
+		index := must(knn.NewIndex(t.vectors(rowsFile), knn.Space{Metric: metric}))
+		queries := t.vectors(queriesFile)
 		wantNeighbours(timed(t, func() []knn.Neighbor {
 			return inCalls(queries, perCall, func(some *knn.Rows) ([]knn.Neighbor, error) { return index.Search(some, neighbours) })
 		}), count)
@@ -45,7 +47,8 @@ func search(metric knn.Metric, count, perCall int) func(*trial) {
 
 // indexAndSearch times both, since a small index puts off its work until it is asked enough.
 func indexAndSearch(t *trial) {
-	rows, queries := t.vectors(t.rows("rows.fvecs", t.n)), t.vectors(t.rows("queries.fvecs", someQueries))
+	rows := t.vectors(t.rows("rows.fvecs", t.n))
+	queries := t.vectors(t.rows("queries.fvecs", someQueries))
 	wantNeighbours(timed(t, func() []knn.Neighbor {
 		return must(must(knn.NewIndex(rows, knn.Space{})).Search(queries, neighbours))
 	}), someQueries)

@@ -20,15 +20,15 @@ import (
 
 // In these cases each party is a process. The memory is the master's, unless a command is timed.
 var servedCases = []benchmark{
-	{"served/init/command", 1000, "rows", linear, initialize},
-	{"served/slave-check/command", 1000, "rows", linear, checkSlave},
-	{"served/calibrate/command", 1000, "rows a site", linear, calibrate},
-	{"served/classify/command", 200, "queries", linear, classifyDirectly},
-	{"served/classify-server/command", 200, "queries", linear, classifyThroughServer},
-	{"served/csv/http", 200, "queries", linear, postCSV},
-	{"served/json/http", 200, "queries", linear, postJSON},
-	{"served/one-a-request/http", 5, "queries", linear, postSingly(1)},
-	{"served/64-clients/http", 100, "queries", linear, postSingly(64)},
+	{name: "served/init/command", small: 1000, unit: "rows", order: linear, run: initialize},
+	{name: "served/slave-check/command", small: 1000, unit: "rows", order: linear, run: checkSlave},
+	{name: "served/calibrate/command", small: 1000, unit: "rows a site", order: linear, run: calibrate},
+	{name: "served/classify/command", small: 200, unit: "queries", order: linear, run: classifyDirectly},
+	{name: "served/classify-server/command", small: 200, unit: "queries", order: linear, run: classifyThroughServer},
+	{name: "served/csv/http", small: 200, unit: "queries", order: linear, run: postCSV},
+	{name: "served/json/http", small: 200, unit: "queries", order: linear, run: postJSON},
+	{name: "served/one-a-request/http", small: 5, unit: "queries", order: linear, run: postSingly(1)},
+	{name: "served/64-clients/http", small: 100, unit: "queries", order: linear, run: postSingly(64)},
 }
 
 // A deployment is the files of a federation of processes.
@@ -218,7 +218,8 @@ func jsonBody(rows ...string) []byte { return []byte(`{"rows":[` + strings.Join(
 func jsonPredictions(text []byte) []int {
 	type result struct{ Prediction string }
 	var reply struct{ Results []result }
-	if check(json.Unmarshal(text, &reply)); reply.Results == nil {
+	check(json.Unmarshal(text, &reply))
+	if reply.Results == nil {
 		check(fmt.Errorf("the reply is %s", text))
 	}
 	return each(reply.Results, func(r result) int { return parseClass(r.Prediction) })

@@ -95,7 +95,7 @@ func (t *trial) Cleanup(cleanup func())    { t.cleanups = append(t.cleanups, cle
 
 func check(err error) {
 	if err != nil {
-		panic(failure{err})
+		panic(failure{error: err})
 	}
 }
 
@@ -122,7 +122,8 @@ func timedAfter[T any](t *trial, prepare func(), work func() T) T {
 		start := time.Now()
 		answer := work()
 		times = append(times, time.Since(start))
-		if t.Peak = t.commandPeak; t.Peak == 0 {
+		t.Peak = t.commandPeak
+		if t.Peak == 0 {
 			t.Peak = peakOf(os.Getpid())
 		}
 		if len(times) == passes || time.Since(began) > patience {
@@ -186,5 +187,6 @@ func (t *trial) beside(job string, args ...string) {
 	if reply.Classes != nil {
 		wantClasses(reply.Classes, len(reply.Classes))
 	}
-	t.Peer.cost, t.Peer.Name = reply.cost, reply.Name
+	t.Peer.cost = reply.cost
+	t.Peer.Name = reply.Name
 }

@@ -23,18 +23,18 @@ var (
 )
 
 var vaultCases = []benchmark{
-	{"vault/build/library", 1000, "rows", clustering, besideIVF("ivf-build", vectorVault.timeBuild)},
-	{"vault/build-table/library", 1000, "rows", clustering, tableVault.timeBuild},
-	{"vault/build-lsh/library", 1000, "rows", linear, lshVault.timeBuild},
-	{"vault/build-s3/library", 1000, "rows", clustering, s3Vault.timeBuild},
-	{"vault/search/library", 1000, "rows", linear, besideIVF("ivf-search", vectorVault.timeSearch(nearest, someQueries))},
-	{"vault/search-one-a-call/library", 1000, "rows", linear, vectorVault.timeSearch(nearest, 1)},
-	{"vault/search-exact/library", 1000, "rows", linear, searchExactly},
-	{"vault/search-cosine/library", 1000, "rows", linear, cosineVault.timeSearch(nearest, someQueries)},
-	{"vault/search-manhattan/library", 1000, "rows", linear, cityVault.timeSearch(nearest, someQueries)},
-	{"vault/search-lsh/library", 1000, "rows", linear, lshVault.timeSearch(nearest, someQueries)},
-	{"vault/search-s3/library", 1000, "rows", linear, s3Vault.timeSearch(nearest, someQueries)},
-	{"vault/load-for-a-site/library", 1000, "rows", linear, loadForSite},
+	{name: "vault/build/library", small: 1000, unit: "rows", order: clustering, run: besideIVF("ivf-build", vectorVault.timeBuild)},
+	{name: "vault/build-table/library", small: 1000, unit: "rows", order: clustering, run: tableVault.timeBuild},
+	{name: "vault/build-lsh/library", small: 1000, unit: "rows", order: linear, run: lshVault.timeBuild},
+	{name: "vault/build-s3/library", small: 1000, unit: "rows", order: clustering, run: s3Vault.timeBuild},
+	{name: "vault/search/library", small: 1000, unit: "rows", order: linear, run: besideIVF("ivf-search", vectorVault.timeSearch(nearest, someQueries))},
+	{name: "vault/search-one-a-call/library", small: 1000, unit: "rows", order: linear, run: vectorVault.timeSearch(nearest, 1)},
+	{name: "vault/search-exact/library", small: 1000, unit: "rows", order: linear, run: searchExactly},
+	{name: "vault/search-cosine/library", small: 1000, unit: "rows", order: linear, run: cosineVault.timeSearch(nearest, someQueries)},
+	{name: "vault/search-manhattan/library", small: 1000, unit: "rows", order: linear, run: cityVault.timeSearch(nearest, someQueries)},
+	{name: "vault/search-lsh/library", small: 1000, unit: "rows", order: linear, run: lshVault.timeSearch(nearest, someQueries)},
+	{name: "vault/search-s3/library", small: 1000, unit: "rows", order: linear, run: s3Vault.timeSearch(nearest, someQueries)},
+	{name: "vault/load-for-a-site/library", small: 1000, unit: "rows", order: linear, run: loadForSite},
 }
 
 // A design is a kind of vault.
@@ -128,7 +128,9 @@ func loadForSite(t *trial) {
 	config := tableVault.build(t, t.newStore())
 	schema := t.open(config).Schema()
 	labels := timed(t, func() []float64 {
-		batch, _, err := vault.Load(t.ctx, config, schema)
+		v := must(vault.Open(t.ctx, config))
+		defer v.Close()
+		batch, _, err := v.Rows(t.ctx, schema, false)
 		return must(batch, err).Labels
 	})
 	wantClasses(each(labels, rounded), t.n)

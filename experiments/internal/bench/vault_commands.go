@@ -11,16 +11,16 @@ import (
 )
 
 var vaultCommandCases = []benchmark{
-	{"vault/build/command", 1000, "rows", clustering, buildCommand},
-	{"vault/search/command", 1000, "rows", linear, searchCommand},
-	{"vault/classify/command", 1000, "rows", linear, classifyCommand},
-	{"vault/add/command", 1000, "rows", clustering, addCommand},
-	{"vault/delete-half/command", 1000, "rows", linear, deleteCommand},
-	{"vault/compact/command", 1000, "rows", clustering, compactCommand},
-	{"vault/verify/command", 1000, "rows", linear, verifyCommand},
-	{"vault/export/command", 1000, "rows", linear, exportCommand},
-	{"vault/build-images/command", 5, "images", linear, buildImagesCommand},
-	{"vault/export-images/command", 5, "images", linear, exportImagesCommand},
+	{name: "vault/build/command", small: 1000, unit: "rows", order: clustering, run: buildCommand},
+	{name: "vault/search/command", small: 1000, unit: "rows", order: linear, run: searchCommand},
+	{name: "vault/classify/command", small: 1000, unit: "rows", order: linear, run: classifyCommand},
+	{name: "vault/add/command", small: 1000, unit: "rows", order: clustering, run: addCommand},
+	{name: "vault/delete-half/command", small: 1000, unit: "rows", order: linear, run: deleteCommand},
+	{name: "vault/compact/command", small: 1000, unit: "rows", order: clustering, run: compactCommand},
+	{name: "vault/verify/command", small: 1000, unit: "rows", order: linear, run: verifyCommand},
+	{name: "vault/export/command", small: 1000, unit: "rows", order: linear, run: exportCommand},
+	{name: "vault/build-images/command", small: 5, unit: "images", order: linear, run: buildImagesCommand},
+	{name: "vault/export-images/command", small: 5, unit: "images", order: linear, run: exportImagesCommand},
 }
 
 func (t *trial) vaultCommand(config vault.Config, subcommand string, args ...string) []byte {

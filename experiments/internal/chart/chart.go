@@ -41,11 +41,12 @@ type Series struct {
 func (c *Lines) Add(name string, x, y float64) {
 	for i := range c.Series {
 		if s := &c.Series[i]; s.Name == name {
-			s.X, s.Y = append(s.X, x), append(s.Y, y)
+			s.X = append(s.X, x)
+			s.Y = append(s.Y, y)
 			return
 		}
 	}
-	c.Series = append(c.Series, Series{name, []float64{x}, []float64{y}})
+	c.Series = append(c.Series, Series{Name: name, X: []float64{x}, Y: []float64{y}})
 }
 
 const (
@@ -56,8 +57,13 @@ const (
 
 // palette is Okabe and Ito's, which colour-blind readers can tell apart.
 var palette = []color.RGBA{
-	{0x00, 0x72, 0xb2, 0xff}, {0xd5, 0x5e, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff},
-	{0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x00, 0x00, 0x00, 0xff},
+	{R: 0x00, G: 0x72, B: 0xb2, A: 0xff},
+	{R: 0xd5, G: 0x5e, B: 0x00, A: 0xff},
+	{R: 0x00, G: 0x9e, B: 0x73, A: 0xff},
+	{R: 0xcc, G: 0x79, B: 0xa7, A: 0xff},
+	{R: 0xe6, G: 0x9f, B: 0x00, A: 0xff},
+	{R: 0x56, G: 0xb4, B: 0xe9, A: 0xff},
+	{R: 0x00, G: 0x00, B: 0x00, A: 0xff},
 }
 
 // SVG returns the chart as one svg element, fit for a file or for an HTML page.
@@ -65,20 +71,27 @@ func (c Lines) SVG() ([]byte, error) {
 	p := plot.New()
 	p.Title.Text = c.Title
 	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{0xe4}, color.Gray{0xe4}
+	grid.Vertical.Color = color.Gray{Y: 0xe4}
+	grid.Horizontal.Color = color.Gray{Y: 0xe4}
 	p.Add(grid)
 
 	legend := plot.NewLegend()
-	legend.Top, legend.Left, legend.YOffs, legend.Padding = true, true, -2*margin, margin/2
-	legend.TextStyle.Font.Variant, legend.TextStyle.Font.Size = "Sans", 10
+	legend.Top = true
+	legend.Left = true
+	legend.YOffs = -2 * margin
+	legend.Padding = margin / 2
+	legend.TextStyle.Font.Variant = "Sans"
+	legend.TextStyle.Font.Size = 10
 	var legendWidth vg.Length
 	for i, s := range c.Series {
 		line, marks, err := c.line(s)
 		if err != nil {
 			return nil, fmt.Errorf("chart %q, series %q: %w", c.Title, s.Name, err)
 		}
-		line.Color, line.Width = palette[i%len(palette)], 1.5
-		marks.Color, marks.Shape = line.Color, plotutil.Shape(i)
+		line.Color = palette[i%len(palette)]
+		line.Width = 1.5
+		marks.Color = line.Color
+		marks.Shape = plotutil.Shape(i)
 		p.Add(line, marks)
 		legend.Add(s.Name, line, marks)
 		legendWidth = max(legendWidth, legend.ThumbnailWidth+legend.TextStyle.Width(s.Name)+3*margin)
@@ -121,15 +134,19 @@ func (c Lines) line(s Series) (*plotter.Line, *plotter.Scatter, error) {
 
 func (a Axis) apply(axis *plot.Axis) {
 	axis.Label.Text = a.Label
-	axis.Label.TextStyle.Font.Variant, axis.Label.TextStyle.Font.Size = "Sans", 10
-	axis.Tick.Label.Font.Variant, axis.Tick.Label.Font.Size = "Sans", 9
+	axis.Label.TextStyle.Font.Variant = "Sans"
+	axis.Label.TextStyle.Font.Size = 10
+	axis.Tick.Label.Font.Variant = "Sans"
+	axis.Tick.Label.Font.Size = 9
 	axis.Tick.Marker = plot.TickerFunc(linearTicks)
 	if a.Zero && !a.Log {
 		axis.Min = min(axis.Min, 0)
 	}
 	if a.Log && axis.Min <= axis.Max {
-		axis.Min, axis.Max = axis.Min/1.1, axis.Max*1.1
-		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
+		axis.Min = axis.Min / 1.1
+		axis.Max = axis.Max * 1.1
+		axis.Scale = plot.LogScale{}
+		axis.Tick.Marker = plot.TickerFunc(logTicks)
 	}
 }
 

@@ -34,7 +34,7 @@ func newProject(root string, files ...string) (*project, error) {
 	if _, err := os.Stat(filepath.Join(root, baseFile)); err != nil {
 		return nil, fmt.Errorf("%w; run this from the root of the repository", err)
 	}
-	p := &project{"hushknn-" + strings.ToLower(rand.Text()[:8]), root, []string{"docker", "compose"}}
+	p := &project{name: "hushknn-" + strings.ToLower(rand.Text()[:8]), root: root, compose: []string{"docker", "compose"}}
 	if exec.Command("docker", "compose", "version").Run() != nil {
 		if _, err := exec.LookPath("docker-compose"); err != nil {
 			return nil, errors.New("found neither 'docker compose' nor 'docker-compose'; install Docker with Compose")
@@ -51,7 +51,8 @@ func newProject(root string, files ...string) (*project, error) {
 // command prepares a Compose command. settings are NAME=VALUE pairs.
 func (p *project) command(ctx context.Context, settings []string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.compose[0], slices.Concat(p.compose[1:], args)...)
-	cmd.Dir, cmd.Env = p.root, append(os.Environ(), settings...)
+	cmd.Dir = p.root
+	cmd.Env = append(os.Environ(), settings...)
 	return cmd
 }
 
@@ -86,7 +87,7 @@ func StartBench(ctx context.Context, root string, sites int) (*Bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Bench{p, withSites(sites)}
+	b := &Bench{project: p, settings: withSites(sites)}
 	if _, err := p.run(ctx, b.settings, "build", "--force-rm"); err != nil {
 		err = fmt.Errorf("%w; if no Go image can be pulled, set BUILDER=$(.ci/builder-image)", err)
 		return nil, errors.Join(err, b.Close())

@@ -19,7 +19,9 @@ type Vectors struct {
 }
 
 // New returns vectors of zeros.
-func New(count, width int) Vectors { return Vectors{width, make([]float64, count*width)} }
+func New(count, width int) Vectors {
+	return Vectors{Width: width, Values: make([]float64, count*width)}
+}
 
 // Len returns the number of vectors.
 func (v Vectors) Len() int { return len(v.Values) / max(v.Width, 1) }
@@ -29,7 +31,7 @@ func (v Vectors) At(i int) []float64 { return v.Values[i*v.Width:][:v.Width:v.Wi
 
 // Slice returns vectors lo to hi-1, without copying them.
 func (v Vectors) Slice(lo, hi int) Vectors {
-	return Vectors{v.Width, v.Values[lo*v.Width : hi*v.Width]}
+	return Vectors{Width: v.Width, Values: v.Values[lo*v.Width : hi*v.Width]}
 }
 
 // Pick returns a copy of the listed vectors, in that order.
@@ -55,21 +57,25 @@ type Frame struct {
 
 // NewFrame returns the frame that centres the range of each of the vectors' columns, and stretches the widest to span.
 func NewFrame(v Vectors, span float64) Frame {
-	centre, widest := make([]float64, v.Width), 0.0
+	centre := make([]float64, v.Width)
+	widest := 0.0
 	for j := range v.Width {
-		least, most := math.Inf(1), math.Inf(-1)
+		least := math.Inf(1)
+		most := math.Inf(-1)
 		for i := j; i < len(v.Values); i += v.Width {
-			least, most = min(least, v.Values[i]), max(most, v.Values[i])
+			least = min(least, v.Values[i])
+			most = max(most, v.Values[i])
 		}
-		centre[j], widest = (least+most)/2, max(widest, most-least)
+		centre[j] = (least + most) / 2
+		widest = max(widest, most-least)
 	}
 	// Equal vectors have no range, so their size must say on what scale later ones will differ.
 	widest = cmp.Or(widest, floats.Norm(centre, math.Inf(1)), 1)
-	return Frame{centre, min(span/widest, math.MaxFloat64)}
+	return Frame{centre: centre, scale: min(span/widest, math.MaxFloat64)}
 }
 
 // Identity returns the frame that leaves vectors as they are.
-func Identity(width int) Frame { return Frame{make([]float64, width), 1} }
+func Identity(width int) Frame { return Frame{centre: make([]float64, width), scale: 1} }
 
 // Apply returns the vectors in the frame. It refuses a number that lands limit or more from the centre.
 func (f Frame) Apply(v Vectors, limit float64) (Vectors, error) {
@@ -80,7 +86,8 @@ func (f Frame) Apply(v Vectors, limit float64) (Vectors, error) {
 	for i := range v.Len() {
 		out := framed.At(i)
 		for j, x := range v.At(i) {
-			if out[j] = (x - f.centre[j]) * f.scale; !(math.Abs(out[j]) < limit) {
+			out[j] = (x - f.centre[j]) * f.scale
+			if !(math.Abs(out[j]) < limit) {
 				return Vectors{}, fmt.Errorf("number %d of row %d lies too far outside the data's range for this scheme to encrypt; correct or remove the row", j+1, i+1)
 			}
 		}

@@ -44,7 +44,8 @@ func Corel(ctx context.Context, r *report.Report, dir string) error {
 			return fmt.Errorf("%s in %s is not named by its number", id, dir)
 		}
 		all = append(all, filepath.Join(dir, id))
-		if odd[i] = float64(number % 2); odd[i] == 0 {
+		odd[i] = float64(number % 2)
+		if odd[i] == 0 {
 			even = append(even, all[i])
 		}
 	}

@@ -37,14 +37,17 @@ func Speed(ctx context.Context, r *report.Report, dirs, sets, peer []string) err
 				return err
 			}
 			if len(peer) > 0 && peerSeconds == 0 {
-				if peerSeconds, err = timePeer(ctx, peer, dir, names); err != nil {
+				peerSeconds, err = timePeer(ctx, peer, dir, names)
+				if err != nil {
 					return err
 				}
 			}
 			rate := func(seconds float64) string { return fmt.Sprintf("%.0f", float64(len(names))/seconds) }
-			peerRate, ratio := "", ""
+			peerRate := ""
+			ratio := ""
 			if len(peer) > 0 {
-				peerRate, ratio = rate(peerSeconds), fmt.Sprintf("%.1f", peerSeconds/seconds)
+				peerRate = rate(peerSeconds)
+				ratio = fmt.Sprintf("%.1f", peerSeconds/seconds)
 			}
 			results.Row(filepath.Base(dir), features, rate(seconds), peerRate, ratio)
 		}
@@ -74,7 +77,8 @@ func timePeer(ctx context.Context, peer []string, dir string, names []string) (s
 		return 0, err
 	}
 	cmd := exec.CommandContext(ctx, peer[0], slices.Concat(peer[1:], []string{strconv.Itoa(runtime.GOMAXPROCS(0))})...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(list), os.Stderr
+	cmd.Stdin = bytes.NewReader(list)
+	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return 0, fmt.Errorf("the peer: %w", err)

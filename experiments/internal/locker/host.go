@@ -50,7 +50,8 @@ func (h *host) get(name string, ids []int, part func(parcel) []byte) ([][]byte, 
 	defer h.mu.RUnlock()
 	parts := make([][]byte, len(ids))
 	for i, id := range ids {
-		if parts[i] = part(h.parcels[id]); parts[i] == nil {
+		parts[i] = part(h.parcels[id])
+		if parts[i] == nil {
 			return nil, fmt.Errorf("there is no %s %d", name, id)
 		}
 	}

@@ -42,9 +42,10 @@ type Client struct {
 
 // New sets up an empty locker at the network's host, under a fresh key.
 func New(network *remote.Network) (*Owner, *Client) {
-	key, h := seal.GenerateKey(), &host{parcels: map[int]parcel{}}
-	return &Owner{key, remote.Bind(network, remote.Owner, h.put), remote.Bind(network, remote.Owner, h.remove)},
-		&Client{key, remote.Bind(network, remote.Client, h.captions), remote.Bind(network, remote.Client, h.files)}
+	key := seal.GenerateKey()
+	h := &host{parcels: map[int]parcel{}}
+	return &Owner{key: key, put: remote.Bind(network, remote.Owner, h.put), remove: remote.Bind(network, remote.Owner, h.remove)},
+		&Client{key: key, captions: remote.Bind(network, remote.Client, h.captions), files: remote.Bind(network, remote.Client, h.files)}
 }
 
 const (
@@ -69,12 +70,14 @@ func (o *Owner) Put(ctx context.Context, firstID int, records []Record) error {
 		if err != nil {
 			return err
 		}
-		batch, size = append(batch, p), size+len(p.Caption)+len(p.File)
+		batch = append(batch, p)
+		size = size + len(p.Caption) + len(p.File)
 		if size >= uploadBytes || i == len(records)-1 {
 			if _, err := o.put(ctx, batch); err != nil {
 				return err
 			}
-			batch, size = batch[:0], 0
+			batch = batch[:0]
+			size = 0
 		}
 	}
 	return nil
@@ -111,7 +114,7 @@ func (c *Client) Captions(ctx context.Context, lists [][]int) (map[int]Caption, 
 	}
 	captions := make(map[int]Caption, len(ids))
 	for i, caption := range opened {
-		captions[ids[i]] = Caption{string(caption[classSize:]), int(int32(binary.LittleEndian.Uint32(caption)))}
+		captions[ids[i]] = Caption{Name: string(caption[classSize:]), Class: int(int32(binary.LittleEndian.Uint32(caption)))}
 	}
 	return captions, nil
 }
@@ -130,7 +133,8 @@ func (c *Client) fetch(ctx context.Context, call remote.Call[[]int, [][]byte], p
 		return nil, fmt.Errorf("the host sent %d %ss, not %d", len(parts), part, len(ids))
 	}
 	for i, id := range ids {
-		if parts[i], err = c.key.Open(parts[i], binding(part, id)); err != nil {
+		parts[i], err = c.key.Open(parts[i], binding(part, id))
+		if err != nil {
 			return nil, fmt.Errorf("%s %d: %w", part, id, err)
 		}
 	}

@@ -35,8 +35,9 @@ func generateHashKey(vectors dense.Vectors, options Options) (*hashKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	random, functions := dense.Secret(), options.Tables*options.Functions
-	k := &hashKey{options, dense.Gaussian(random, functions, vectors.Width), make([]float64, functions), seal.GenerateKey()}
+	random := dense.Secret()
+	functions := options.Tables * options.Functions
+	k := &hashKey{Options: options, directions: dense.Gaussian(random, functions, vectors.Width), offsets: make([]float64, functions), secret: seal.GenerateKey()}
 	floats.Scale(1/(slabWidth*radius), k.directions.Values)
 	for i := range k.offsets {
 		k.offsets[i] = random.Float64()

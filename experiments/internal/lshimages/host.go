@@ -27,7 +27,8 @@ func (h *host) store(_ context.Context, u upload) (remote.Done, error) {
 }
 
 func (h *host) search(ctx context.Context, r request) ([]Ranking, error) {
-	u, queries := h.stored.Load(), r.Trapdoor.Vectors
+	u := h.stored.Load()
+	queries := r.Trapdoor.Vectors
 	if r.K < 1 {
 		return nil, fmt.Errorf("k is %d, and must be at least 1", r.K)
 	}
@@ -37,7 +38,7 @@ func (h *host) search(ctx context.Context, r request) ([]Ranking, error) {
 	rankings := make([]Ranking, queries.Len())
 	return rankings, cores.Each(ctx, len(rankings), func(i int) {
 		candidates := u.candidates(r.Trapdoor.Buckets[i*len(u.Tables):][:len(u.Tables)])
-		rankings[i] = Ranking{u.rank(candidates, queries.At(i), r.K), len(candidates)}
+		rankings[i] = Ranking{IDs: u.rank(candidates, queries.At(i), r.K), Candidates: len(candidates)}
 	})
 }
 
@@ -64,13 +65,15 @@ func (u *upload) rank(candidates []int, query []float64, k int) (best []int) {
 	tolerance := rounding * floats.Norm(query, 2) * float64(u.Vectors.Width)
 	var products []float64
 	for _, id := range candidates {
-		product, place := floats.Dot(u.Vectors.At(id), query), len(best)
+		product := floats.Dot(u.Vectors.At(id), query)
+		place := len(best)
 		for place > 0 && product < products[place-1]-tolerance {
 			place--
 		}
 		if place < k {
 			kept := min(len(best), k-1)
-			best, products = slices.Insert(best[:kept], place, id), slices.Insert(products[:kept], place, product)
+			best = slices.Insert(best[:kept], place, id)
+			products = slices.Insert(products[:kept], place, product)
 		}
 	}
 	return best

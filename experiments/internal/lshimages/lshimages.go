@@ -76,7 +76,7 @@ func Outsource(ctx context.Context, network *remote.Network, vectors dense.Vecto
 		return nil, err
 	}
 	writer, reader := locker.New(network)
-	return &Client{reader, k, remote.Bind(network, remote.Client, h.search)}, writer.Put(ctx, 0, records)
+	return &Client{Client: reader, keys: k, search: remote.Bind(network, remote.Client, h.search)}, writer.Put(ctx, 0, records)
 }
 
 func (o Options) check(vectors dense.Vectors) error {
@@ -101,7 +101,8 @@ func encryptIndex(ctx context.Context, vectors dense.Vectors, options Options) (
 	if err != nil {
 		return nil, upload{}, err
 	}
-	if k.hash, err = generateHashKey(framed, options); err != nil {
+	k.hash, err = generateHashKey(framed, options)
+	if err != nil {
 		return nil, upload{}, err
 	}
 	names, err := k.hash.buckets(ctx, framed)
@@ -116,7 +117,7 @@ func encryptIndex(ctx context.Context, vectors dense.Vectors, options Options) (
 			tables[table][name] = append(tables[table][name], int32(id))
 		}
 	})
-	return k, upload{tables, k.product.encryptData(framed)}, err
+	return k, upload{Tables: tables, Vectors: k.product.encryptData(framed)}, err
 }
 
 // Trapdoor encrypts queries, of which there must be at least one.
@@ -127,7 +128,7 @@ func (c *Client) Trapdoor(ctx context.Context, queries dense.Vectors) (Trapdoor,
 		return Trapdoor{}, err
 	}
 	names, err := c.keys.hash.buckets(ctx, framed)
-	return Trapdoor{names, c.keys.product.encryptQueries(framed)}, err
+	return Trapdoor{Buckets: names, Vectors: c.keys.product.encryptQueries(framed)}, err
 }
 
 // A Ranking is the host's answer to one query.
@@ -138,7 +139,7 @@ type Ranking struct {
 
 // Rank returns the k nearest of each query's candidates, or all of them if there are fewer.
 func (c *Client) Rank(ctx context.Context, trapdoor Trapdoor, k int) ([]Ranking, error) {
-	return c.search(ctx, request{trapdoor, k})
+	return c.search(ctx, request{Trapdoor: trapdoor, K: k})
 }
 
 // Search makes a trapdoor and returns the ids that it ranks.

@@ -22,7 +22,8 @@ type productKey struct {
 }
 
 func generateProductKey(width int) *productKey {
-	random, size := dense.Secret(), width+1
+	random := dense.Secret()
+	size := width + 1
 	k := &productKey{sharesData: make([]bool, size)}
 	for i := range k.sharesData {
 		k.sharesData[i] = random.IntN(2) == 0
@@ -33,7 +34,8 @@ func generateProductKey(width int) *productKey {
 			m := dense.Gaussian(random, size, size).Matrix()
 			// One Gaussian matrix in ten is nearly singular enough for rounding to reorder close distances.
 			if inverse.Inverse(m) == nil && mat.Norm(&inverse, 2) < 8*math.Sqrt(float64(size)) {
-				k.data[half], k.query[half] = m, mat.DenseCopyOf(inverse.T())
+				k.data[half] = m
+				k.query[half] = mat.DenseCopyOf(inverse.T())
 			}
 		}
 	}
@@ -50,7 +52,8 @@ func (k *productKey) encryptData(vectors dense.Vectors) dense.Vectors {
 }
 
 func (k *productKey) encryptQueries(queries dense.Vectors) dense.Vectors {
-	random, extended := dense.Secret(), dense.New(queries.Len(), queries.Width+1)
+	random := dense.Secret()
+	extended := dense.New(queries.Len(), queries.Width+1)
 	for i := range queries.Len() {
 		gamma := 1 + 15*random.Float64()
 		floats.ScaleTo(extended.At(i)[:queries.Width], -2*gamma, queries.At(i))
@@ -61,8 +64,11 @@ func (k *productKey) encryptQueries(queries dense.Vectors) dense.Vectors {
 
 // encrypt overwrites the extended vectors, and returns each one's two encrypted halves, end to end.
 func (k *productKey) encrypt(extended dense.Vectors, isData bool, matrices [2]mat.Matrix) dense.Vectors {
-	random, count, size := dense.Secret(), extended.Len(), extended.Width
-	first, second := dense.Vectors{Width: size, Values: slices.Clone(extended.Values)}, extended
+	random := dense.Secret()
+	count := extended.Len()
+	size := extended.Width
+	first := dense.Vectors{Width: size, Values: slices.Clone(extended.Values)}
+	second := extended
 	for i := range first.Values {
 		if k.sharesData[i%size] == isData {
 			first.Values[i] = random.NormFloat64()

@@ -35,10 +35,12 @@ func ratioOfUniforms(random *rand.Rand, items, half float64) uint64 {
 	// The width of the hat that covers every hypergeometric distribution is 2√(2/e)·√(variance+½) + 3 - 2√(3/e).
 	const slope, offset = 1.7155277699214135, 0.8989161620588988
 	variance := items / 4 * (2*half - items) / (2*half - 1)
-	centre, width := items/2+0.5, slope*math.Sqrt(variance+0.5)+offset
+	centre := items/2 + 0.5
+	width := slope*math.Sqrt(variance+0.5) + offset
 	mode := math.Floor(items / 2)
 	for {
-		u, v := 1-random.Float64(), random.Float64()
+		u := 1 - random.Float64()
+		v := random.Float64()
 		x := math.Floor(centre + width*(v-0.5)/u)
 		if x < 0 || x > items {
 			continue

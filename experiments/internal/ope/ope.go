@@ -37,7 +37,7 @@ func GenerateKey() Key {
 	if err != nil {
 		panic(err)
 	}
-	return Key{block}
+	return Key{block: block}
 }
 
 // Encrypt returns the ciphertext of each plaintext, using every core. Plaintexts that are close share most of the work.
@@ -62,10 +62,12 @@ func (k Key) Encrypt(ctx context.Context, plaintexts []uint32) ([]uint64, error)
 
 // Decrypt returns the plaintext of a ciphertext, if it has one.
 func (k Key) Decrypt(ciphertext uint64) (plaintext uint32, ok bool) {
-	t, n := k.newTape(), root
+	t := k.newTape()
+	n := root
 	for n.plain.size > 1 {
 		lower, upper := t.split(n)
-		if n = upper; ciphertext < upper.cipher.first {
+		n = upper
+		if ciphertext < upper.cipher.first {
 			n = lower
 		}
 	}
@@ -77,7 +79,7 @@ type node struct{ plain, cipher span }
 
 type span struct{ first, size uint64 }
 
-var root = node{plain: span{0, Plaintexts}, cipher: span{0, Ciphertexts}}
+var root = node{plain: span{first: 0, size: Plaintexts}, cipher: span{first: 0, size: Ciphertexts}}
 
 // A tape is the source of a node's coins: AES in counter mode, started from the node's run of ciphertexts.
 type tape struct {
@@ -115,8 +117,8 @@ func (t *tape) split(n node) (lower, upper node) {
 	t.seek(n)
 	half := n.cipher.size / 2
 	below := inLowerHalf(t.random, n.plain.size, half)
-	lower = node{span{n.plain.first, below}, span{n.cipher.first, half}}
-	upper = node{span{n.plain.first + below, n.plain.size - below}, span{n.cipher.first + half, half}}
+	lower = node{plain: span{first: n.plain.first, size: below}, cipher: span{first: n.cipher.first, size: half}}
+	upper = node{plain: span{first: n.plain.first + below, size: n.plain.size - below}, cipher: span{first: n.cipher.first + half, size: half}}
 	return lower, upper
 }
 

@@ -38,7 +38,7 @@ func (c *Client) Classify(ctx context.Context, queries dense.Vectors, k int, met
 		return nil, err
 	}
 	size := c.keys.packSize(queries.Len())
-	packs, err := c.tally(ctx, request{points, k, method, size})
+	packs, err := c.tally(ctx, request{Points: points, K: k, Method: method, PackSize: size})
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,8 @@ func (k *keys) majority(tallies *big.Int, slot int) (winner int) {
 			votes |= tallies.Bit(slot*k.tallyBits()+class*k.delta+bit) << bit
 		}
 		if votes > most {
-			winner, most = class, votes
+			winner = class
+			most = votes
 		}
 	}
 	return winner

@@ -71,7 +71,7 @@ func Outsource(ctx context.Context, network *remote.Network, rows dense.Vectors,
 	if _, err := remote.Bind(network, remote.Owner, h.store)(ctx, encrypted); err != nil {
 		return nil, err
 	}
-	return &Client{k, remote.Bind(network, remote.Client, h.tally)}, nil
+	return &Client{keys: k, tally: remote.Bind(network, remote.Client, h.tally)}, nil
 }
 
 func generateKeys(rows dense.Vectors, classes []int, options Options) (*keys, error) {
@@ -112,7 +112,7 @@ func (k *keys) encryptTable(ctx context.Context, rows dense.Vectors, classes []i
 		messages[i] = votes[classes[row]]
 	}
 	labels, err := k.paillier.Encrypt(ctx, messages)
-	return upload{t, labels, k.paillier.PublicKey, k.tallyBits()}, err
+	return upload{Tree: t, Labels: labels, Key: k.paillier.PublicKey, TallyBits: k.tallyBits()}, err
 }
 
 // encryptNumbers returns the ciphertexts as float64s, which hold 40 bits exactly.

@@ -20,12 +20,13 @@ type tree struct {
 
 // plant returns a tree of the points, and which of them is at each of its places.
 func plant(points dense.Vectors) (t tree, order []int) {
-	order, axes := make([]int, points.Len()), make([]int, points.Len())
+	order = make([]int, points.Len())
+	axes := make([]int, points.Len())
 	for i := range order {
 		order[i] = i
 	}
 	arrange(points, order, axes)
-	return tree{points.Pick(order), axes}, order
+	return tree{Points: points.Pick(order), Axes: axes}, order
 }
 
 // arrange splits a run at the median of the axis on which it varies most, and then each half.
@@ -33,7 +34,8 @@ func arrange(points dense.Vectors, run, axes []int) {
 	if len(run) < 2 {
 		return
 	}
-	axis, middle := mostVaried(points, run), len(run)/2
+	axis := mostVaried(points, run)
+	middle := len(run) / 2
 	slices.SortFunc(run, func(a, b int) int { return cmp.Compare(points.At(a)[axis], points.At(b)[axis]) })
 	axes[middle] = axis
 	arrange(points, run[:middle], axes[:middle])
@@ -41,7 +43,8 @@ func arrange(points dense.Vectors, run, axes []int) {
 }
 
 func mostVaried(points dense.Vectors, run []int) (axis int) {
-	sums, squares := make([]float64, points.Width), make([]float64, points.Width)
+	sums := make([]float64, points.Width)
+	squares := make([]float64, points.Width)
 	origin := points.At(run[0]) // nearby, so that little precision is lost
 	for _, i := range run {
 		for j, x := range points.At(i) {
@@ -80,7 +83,10 @@ func (s *treeSearch) visit(lo, hi int) {
 	}
 	root := lo + (hi-lo)/2
 	gap := s.query[s.Axes[root]] - s.Points.At(root)[s.Axes[root]]
-	nearLo, nearHi, farLo, farHi := lo, root, root+1, hi
+	nearLo := lo
+	nearHi := root
+	farLo := root + 1
+	farHi := hi
 	if gap > 0 {
 		nearLo, nearHi, farLo, farHi = farLo, farHi, nearLo, nearHi
 	}

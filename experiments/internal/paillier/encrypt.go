@@ -15,14 +15,16 @@ const maxWindow = 12
 // A ciphertext is (1+mn)·rⁿ. Modulo the square of a prime, rⁿ is a uniform power of one fixed base, so it can be
 // multiplied together from a table. The ciphertexts are distributed exactly as the textbook's are.
 func (k *PrivateKey) Encrypt(ctx context.Context, messages []*big.Int) ([]*big.Int, error) {
-	factors, window := [2]*factor{k.p, k.q}, bestWindow(len(messages))
+	factors := [2]*factor{k.p, k.q}
+	window := bestWindow(len(messages))
 	var tables [2]powers
 	err := cores.Each(ctx, len(tables), func(i int) { tables[i] = factors[i].tabulate(window) })
 	if err != nil {
 		return nil, err
 	}
 
-	ciphertexts, joiner := make([]*big.Int, len(messages)), newJoiner(k.p.square, k.q.square)
+	ciphertexts := make([]*big.Int, len(messages))
+	joiner := newJoiner(k.p.square, k.q.square)
 	err = cores.Share(ctx, len(messages), func() func(int) {
 		rings := [2]*ring{newRing(k.p.square), newRing(k.q.square)}
 		var unmasked big.Int
@@ -61,13 +63,16 @@ type powers struct {
 type power struct{ low, excess big.Int }
 
 func (f *factor) tabulate(window int) powers {
-	t := powers{f.prime, window, make([][]power, (f.order.BitLen()+window-1)/window)}
-	moduloSquare, moduloPrime := newRing(f.square), newRing(f.prime)
+	t := powers{prime: f.prime, window: window, rows: make([][]power, (f.order.BitLen()+window-1)/window)}
+	moduloSquare := newRing(f.square)
+	moduloPrime := newRing(f.prime)
 	var high, low big.Int
 	base := f.generator
 	for place := range t.rows {
 		t.rows[place] = make([]power, 1<<window)
-		x, inverse, baseInverse := big.NewInt(1), big.NewInt(1), new(big.Int).ModInverse(base, f.prime)
+		x := big.NewInt(1)
+		inverse := big.NewInt(1)
+		baseInverse := new(big.Int).ModInverse(base, f.prime)
 		for digit := range t.rows[place] {
 			entry := &t.rows[place][digit]
 			high.QuoRem(x, f.prime, &low)

@@ -35,10 +35,11 @@ type factor struct {
 func GenerateKey(bits int) *PrivateKey {
 	other := make(chan *factor)
 	go func() { other <- generateFactor(bits / 2) }()
-	p, q := generateFactor(bits/2), <-other
+	p := generateFactor(bits / 2)
+	q := <-other
 	p.unmask = new(big.Int).ModInverse(new(big.Int).Neg(q.prime), p.prime)
 	q.unmask = new(big.Int).ModInverse(new(big.Int).Neg(p.prime), q.prime)
-	return &PrivateKey{PublicKey{new(big.Int).Mul(p.prime, q.prime)}, p, q}
+	return &PrivateKey{PublicKey: PublicKey{N: new(big.Int).Mul(p.prime, q.prime)}, p: p, q: q}
 }
 
 // Decrypt returns the message in a ciphertext, which must have at most so many bits. One that is shorter than a prime
@@ -61,7 +62,7 @@ type Adder struct{ *ring }
 
 // NewAdder returns an adder for ciphertexts under the key.
 func (k PublicKey) NewAdder() *Adder {
-	return &Adder{newRing(new(big.Int).Mul(k.N, k.N))}
+	return &Adder{ring: newRing(new(big.Int).Mul(k.N, k.N))}
 }
 
 // Zero returns a ciphertext of 0 with which to start a sum.

@@ -22,11 +22,12 @@ type fold struct {
 }
 
 func newRing(modulus *big.Int) *ring {
-	r, words := &ring{modulus: modulus}, len(modulus.Bits())
+	r := &ring{modulus: modulus}
+	words := len(modulus.Bits())
 	for excess := words / 2; excess >= 2; excess /= 2 {
 		place := words + excess
 		weight := new(big.Int).Lsh(one, uint(place*bits.UintSize))
-		r.folds = append(r.folds, fold{place, weight.Mod(weight, modulus)})
+		r.folds = append(r.folds, fold{place: place, weight: weight.Mod(weight, modulus)})
 	}
 	return r
 }
@@ -57,7 +58,9 @@ func (r *ring) foldedProduct(x, y *big.Int, folds []fold) *big.Int {
 // A joiner finds the number that leaves given remainders modulo a and b.
 type joiner struct{ a, b, bInverse *big.Int }
 
-func newJoiner(a, b *big.Int) joiner { return joiner{a, b, new(big.Int).ModInverse(b, a)} }
+func newJoiner(a, b *big.Int) joiner {
+	return joiner{a: a, b: b, bInverse: new(big.Int).ModInverse(b, a)}
+}
 
 func (j joiner) join(moduloA, moduloB *big.Int) *big.Int {
 	x := new(big.Int).Sub(moduloA, moduloB)

@@ -22,13 +22,15 @@ func timedMasterCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			t := trial.Trial{Set: args[0], Listen: "0.0.0.0", Step: func() {}}
-			if t.Queries, err = readData(t.Set); err != nil {
+			t.Queries, err = readData(t.Set)
+			if err != nil {
 				return err
 			}
 			if err := json.Unmarshal([]byte(args[1]), &t.Plan); err != nil {
 				return err
 			}
-			if t.Sites, err = callSites(cmd.Context(), sites); err != nil {
+			t.Sites, err = callSites(cmd.Context(), sites)
+			if err != nil {
 				return err
 			}
 			series, err := t.Run(cmd.Context())

@@ -49,7 +49,8 @@ func (op *operation[Request, Reply]) handle(stream network.Stream) {
 	if stream.Conn().RemotePeer() != op.network.peers[op.caller].ID() || stream.SetDeadline(time.Time{}) != nil {
 		return
 	}
-	requests, replies := gob.NewDecoder(stream), gob.NewEncoder(stream)
+	requests := gob.NewDecoder(stream)
+	replies := gob.NewEncoder(stream)
 	for {
 		var request Request
 		if requests.Decode(&request) != nil {
@@ -89,17 +90,20 @@ func (op *operation[Request, Reply]) exchange(ctx context.Context, request Reque
 		return err
 	}
 	if op.link == nil {
-		if op.link, err = op.network.open(ctx, op.caller, op.name); err != nil {
+		op.link, err = op.network.open(ctx, op.caller, op.name)
+		if err != nil {
 			return err
 		}
 	}
 	l := op.link
 	stop := context.AfterFunc(ctx, func() { _ = l.stream.Reset() })
-	if err = l.requests.Encode(request); err == nil {
+	err = l.requests.Encode(request)
+	if err == nil {
 		err = l.replies.Decode(answer)
 	}
 	if !stop() || err != nil {
-		_, op.link = l.stream.Reset(), nil
+		_ = l.stream.Reset()
+		op.link = nil
 	}
 	return err
 }
@@ -112,7 +116,8 @@ type link struct {
 }
 
 func (n *Network) open(ctx context.Context, caller Role, name protocol.ID) (*link, error) {
-	from, to := n.peers[caller], n.peers[host]
+	from := n.peers[caller]
+	to := n.peers[host]
 	if err := from.Dial(ctx, to.ID(), to.Network().ListenAddresses()...); err != nil {
 		return nil, err
 	}
@@ -123,8 +128,8 @@ func (n *Network) open(ctx context.Context, caller Role, name protocol.ID) (*lin
 	if err := stream.SetDeadline(time.Time{}); err != nil {
 		return nil, errors.Join(err, stream.Reset())
 	}
-	counted := meter{stream, &n.sent, &n.received}
-	return &link{stream, gob.NewEncoder(counted), gob.NewDecoder(counted)}, nil
+	counted := meter{stream: stream, sent: &n.sent, received: &n.received}
+	return &link{stream: stream, requests: gob.NewEncoder(counted), replies: gob.NewDecoder(counted)}, nil
 }
 
 // A meter counts the bytes that pass through it.

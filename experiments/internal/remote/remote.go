@@ -54,16 +54,19 @@ func (n *Network) start() (err error) {
 	var keys [roles]crypto.PrivKey
 	var ids [roles]peer.ID
 	for role := range roles {
-		if keys[role], _, err = crypto.GenerateKeyPair(crypto.Ed25519, 0); err != nil {
+		keys[role], _, err = crypto.GenerateKeyPair(crypto.Ed25519, 0)
+		if err != nil {
 			return err
 		}
-		if ids[role], err = peer.IDFromPrivateKey(keys[role]); err != nil {
+		ids[role], err = peer.IDFromPrivateKey(keys[role])
+		if err != nil {
 			return err
 		}
 	}
 	talksTo := [roles][]peer.ID{Owner: {ids[host]}, Client: {ids[host]}, host: {ids[Owner], ids[Client]}}
 	for role := range roles {
-		if n.peers[role], err = p2p.New(p2p.Config{Key: keys[role], Peers: talksTo[role], Log: zerolog.Nop()}); err != nil {
+		n.peers[role], err = p2p.New(p2p.Config{Key: keys[role], Peers: talksTo[role], Log: zerolog.Nop()})
+		if err != nil {
 			return err
 		}
 	}
@@ -100,6 +103,8 @@ func Measure[T any](n *Network, work func() (T, error)) (T, Cost, error) {
 	}
 	start := time.Now()
 	result, err := work()
-	total, calling, serving := time.Since(start), time.Duration(n.calling.Load()), time.Duration(n.serving.Load())
-	return result, Cost{total - calling, serving, calling - serving, n.sent.Load(), n.received.Load()}, err
+	total := time.Since(start)
+	calling := time.Duration(n.calling.Load())
+	serving := time.Duration(n.serving.Load())
+	return result, Cost{Caller: total - calling, Host: serving, Link: calling - serving, Sent: n.sent.Load(), Received: n.received.Load()}, err
 }

@@ -39,9 +39,11 @@ func (t *Table) markdown() string {
 		for _, cell := range cells {
 			width = max(width, utf8.RuneCountInString(cell))
 		}
-		layout, rule := "| %-*s ", "-"
+		layout := "| %-*s "
+		rule := "-"
 		if t.Numeric(column) {
-			layout, rule = "| %*s ", ":"
+			layout = "| %*s "
+			rule = ":"
 		}
 		cells[1] = strings.Repeat("-", width-1) + rule
 		for i, cell := range cells {

@@ -25,7 +25,8 @@ type lshTrial struct {
 func tryLSH(ctx context.Context, photos schemes.Set, setting lshimages.Options, line string, figures *lshFigures) (*lshTrial, error) {
 	return onNetwork(func(network *remote.Network) (t *lshTrial, err error) {
 		t = &lshTrial{network: network, photos: photos}
-		if t.client, err = lshimages.Outsource(ctx, network, photos.Vectors, photos.Records, setting); err != nil {
+		t.client, err = lshimages.Outsource(ctx, network, photos.Vectors, photos.Records, setting)
+		if err != nil {
 			return nil, err
 		}
 		if err := t.search(ctx, line, figures); err != nil {
@@ -34,7 +35,8 @@ func tryLSH(ctx context.Context, photos schemes.Set, setting lshimages.Options, 
 		if err := t.checkRankings(ctx); err != nil {
 			return nil, err
 		}
-		if t.images, err = intact(ctx, t.client.Client, t.found[0], dense.Pick(photos.Records, t.found[0])); err != nil {
+		t.images, err = intact(ctx, t.client.Client, t.found[0], dense.Pick(photos.Records, t.found[0]))
+		if err != nil {
 			return nil, err
 		}
 		return t, t.timeOwnerAndClient(ctx, setting, line, figures)
@@ -91,7 +93,8 @@ func (t *lshTrial) timeOwnerAndClient(ctx context.Context, setting lshimages.Opt
 		figures.index.Add(line, float64(vectors.Len()), milliseconds(cost.Caller))
 
 		queries := t.photos.Sample(10 * step).Vectors
-		if _, cost, err = quickest(t.network, func() (lshimages.Trapdoor, error) { return t.client.Trapdoor(ctx, queries) }); err != nil {
+		_, cost, err = quickest(t.network, func() (lshimages.Trapdoor, error) { return t.client.Trapdoor(ctx, queries) })
+		if err != nil {
 			return err
 		}
 		figures.trapdoor.Add(line, float64(queries.Len()), milliseconds(cost.Caller))

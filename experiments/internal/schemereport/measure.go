@@ -21,7 +21,8 @@ func quickest[T any](network *remote.Network, work func() (T, error)) (result T,
 	const runs, enough = 5, 100 * time.Millisecond
 	for run, start := 0, time.Now(); run < runs && time.Since(start) < enough && err == nil; run++ {
 		var cost remote.Cost
-		if result, cost, err = remote.Measure(network, work); run == 0 || cost.Total() < best.Total() {
+		result, cost, err = remote.Measure(network, work)
+		if run == 0 || cost.Total() < best.Total() {
 			best = cost
 		}
 	}

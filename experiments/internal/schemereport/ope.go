@@ -21,12 +21,12 @@ var opeSets = []struct {
 	uciSet
 	plain, tree, seconds []float64
 }{
-	{iris, []float64{98, 96, 94, 92, 94}, []float64{96, 98, 96, 96, 96}, []float64{0.000712, 0.001248, 0.001787, 0.002347, 0.003028}},
-	{wine, []float64{68, 68, 71, 71, 66}, []float64{63, 58, 51, 56, 54}, []float64{0.002964, 0.004057, 0.005779, 0.007249, 0.009222}},
-	{wall, []float64{99, 99, 99, 99, 98}, []float64{82, 82, 81, 80, 79}, []float64{0.2498, 0.3454, 0.4416, 0.5436, 0.6433}},
-	{heart, []float64{47, 46, 49, 49, 49}, []float64{47, 46, 51, 49, 49}, []float64{0.005046, 0.008466, 0.01102, 0.01412, 0.01703}},
-	{climate, []float64{89, 93, 93, 92, 92}, []float64{89, 93, 93, 92, 92}, []float64{0.01375, 0.02000, 0.02906, 0.03481, 0.04112}},
-	{skin, []float64{97, 98, 98, 98, 98}, []float64{97, 98, 98, 98, 97}, []float64{2.751, 3.706, 4.709, 5.226, 5.926}},
+	{uciSet: iris, plain: []float64{98, 96, 94, 92, 94}, tree: []float64{96, 98, 96, 96, 96}, seconds: []float64{0.000712, 0.001248, 0.001787, 0.002347, 0.003028}},
+	{uciSet: wine, plain: []float64{68, 68, 71, 71, 66}, tree: []float64{63, 58, 51, 56, 54}, seconds: []float64{0.002964, 0.004057, 0.005779, 0.007249, 0.009222}},
+	{uciSet: wall, plain: []float64{99, 99, 99, 99, 98}, tree: []float64{82, 82, 81, 80, 79}, seconds: []float64{0.2498, 0.3454, 0.4416, 0.5436, 0.6433}},
+	{uciSet: heart, plain: []float64{47, 46, 49, 49, 49}, tree: []float64{47, 46, 51, 49, 49}, seconds: []float64{0.005046, 0.008466, 0.01102, 0.01412, 0.01703}},
+	{uciSet: climate, plain: []float64{89, 93, 93, 92, 92}, tree: []float64{89, 93, 93, 92, 92}, seconds: []float64{0.01375, 0.02000, 0.02906, 0.03481, 0.04112}},
+	{uciSet: skin, plain: []float64{97, 98, 98, 98, 98}, tree: []float64{97, 98, 98, 98, 97}, seconds: []float64{2.751, 3.706, 4.709, 5.226, 5.926}},
 }
 
 func (s *study) opeKDTree(ctx context.Context) error {
@@ -50,14 +50,16 @@ func (s *study) opeOnSixSets(ctx context.Context) error {
 		"have the mean of %d splits. The scan is the paper's baseline: the same ciphertexts, without the tree. "+
 		"The paper rounds numbers as they stand; this implementation scales them first.", fewRows, splits)
 	accuracy := s.Table(underK(opeKs, "Set", "Search")...)
-	trials, widestGap := make([]opeTrial, len(opeSets)), 0.0
+	trials := make([]opeTrial, len(opeSets))
+	widestGap := 0.0
 	for i, paper := range opeSets {
 		s.Progress("ope-kdtree on " + paper.name)
 		set, err := s.table(ctx, paper.uciSet)
 		if err != nil {
 			return err
 		}
-		if trials[i], err = timeOPE(ctx, set); err != nil {
+		trials[i], err = timeOPE(ctx, set)
+		if err != nil {
 			return err
 		}
 		repeats := 1
@@ -102,7 +104,8 @@ func (s *study) opeRoles(trials []opeTrial) {
 		opeKs[last], opekdtree.PaillierBits)
 	t := s.Table("Set", "Rows", "Queries", "Owner", "Client", "Host", "Link", "In all", "Uploaded, MB", "Bytes a query")
 	for i, trial := range trials {
-		up, ask := trial.upload, trial.runs[opekdtree.Tree].cost[last]
+		up := trial.upload
+		ask := trial.runs[opekdtree.Tree].cost[last]
 		t.Row(opeSets[i].name, trial.rows, trial.queries,
 			seconds(up.Caller), seconds(ask.Caller), seconds(up.Host+ask.Host), seconds(up.Link+ask.Link), seconds(up.Total()+ask.Total()),
 			figure(float64(up.Sent)/1e6), figure(float64(ask.Sent+ask.Received)/float64(trial.queries)))

@@ -50,7 +50,8 @@ func tryOPE(ctx context.Context, set schemes.Set, split int, options opekdtree.O
 		t.upload = cost
 		timed := options.Paillier == nil // a key that is passed in is a short one
 		for _, method := range methods {
-			if t.runs[method], err = classifyOPE(ctx, network, client, test, method, timed); err != nil {
+			t.runs[method], err = classifyOPE(ctx, network, client, test, method, timed)
+			if err != nil {
 				return t, err
 			}
 		}
@@ -68,7 +69,8 @@ func classifyOPE(ctx context.Context, network *remote.Network, client *opekdtree
 		if err != nil {
 			return runs, err
 		}
-		runs.accuracy, runs.cost = append(runs.accuracy, test.Accuracy(schemes.ClassesAlone(classes))), append(runs.cost, cost)
+		runs.accuracy = append(runs.accuracy, test.Accuracy(schemes.ClassesAlone(classes)))
+		runs.cost = append(runs.cost, cost)
 	}
 	return runs, nil
 }
@@ -85,7 +87,8 @@ type opeAccuracy struct{ plain, scan, tree, rounded []float64 }
 // depend on the Paillier key, so these use a short one.
 func scoreOPE(ctx context.Context, set schemes.Set, timed opeTrial, splits int) (opeAccuracy, error) {
 	blank := func() []float64 { return make([]float64, len(opeKs)) }
-	mean, short := opeAccuracy{blank(), blank(), blank(), blank()}, paillier.GenerateKey(256)
+	mean := opeAccuracy{plain: blank(), scan: blank(), tree: blank(), rounded: blank()}
+	short := paillier.GenerateKey(256)
 	for split := range splits {
 		rounded, err := tryOPE(ctx, set, split, opekdtree.Options{Paillier: short, RoundOnly: true}, opekdtree.Tree)
 		scaled := timed

@@ -62,7 +62,8 @@ func (s *study) images(ctx context.Context, folder, features string) (*schemes.D
 // corel reads the photos, once.
 func (s *study) corel(ctx context.Context) (_ schemes.Set, err error) {
 	if s.photos == nil {
-		if s.photos, err = s.images(ctx, "corel1000", schemes.LSHImages.Features); err != nil {
+		s.photos, err = s.images(ctx, "corel1000", schemes.LSHImages.Features)
+		if err != nil {
 			return schemes.Set{}, err
 		}
 	}
@@ -71,7 +72,8 @@ func (s *study) corel(ctx context.Context) (_ schemes.Set, err error) {
 
 // chests reads the X-rays, in their published split. Class 1 is pneumonia.
 func (s *study) chests(ctx context.Context, features string) (train *schemes.Data, test schemes.Set, err error) {
-	if train, err = s.images(ctx, "cxr-kermany/train", features); err != nil {
+	train, err = s.images(ctx, "cxr-kermany/train", features)
+	if err != nil {
 		return nil, test, err
 	}
 	test, _, err = train.ReadQueries(ctx, table.Source{Path: filepath.Join(s.Data, "cxr-kermany/test")})

@@ -37,12 +37,12 @@ type deployment struct {
 
 var rivals = []rival{
 	hosted(schemes.OPEKDTree), hosted(schemes.LSHImages), hosted(schemes.SSEXRay),
-	{"SANN_P", vaultStoreLearns, inVault(vault.Options{LSH: &vault.LSH{Divisions: 1, PaperLookup: true}})},
-	{"vault", vaultStoreLearns, inVault(vault.Options{})},
+	{name: "SANN_P", hostLearns: vaultStoreLearns, deploy: inVault(vault.Options{LSH: &vault.LSH{Divisions: 1, PaperLookup: true}})},
+	{name: "vault", hostLearns: vaultStoreLearns, deploy: inVault(vault.Options{})},
 }
 
 func hosted(scheme schemes.Scheme) rival {
-	return rival{scheme.Name, scheme.HostLearns, func(ctx context.Context, set schemes.Set) (*deployment, error) {
+	return rival{name: scheme.Name, hostLearns: scheme.HostLearns, deploy: func(ctx context.Context, set schemes.Set) (*deployment, error) {
 		network, err := remote.Start()
 		if err != nil {
 			return nil, err
@@ -57,7 +57,7 @@ func hosted(scheme schemes.Scheme) rival {
 			answers, cost, err := remote.Measure(network, func() ([]schemes.Answer, error) { return service.Ask(ctx, queries) })
 			return answers, cost.Sent + cost.Received, err
 		}
-		return &deployment{cost.Total(), cost.Sent, ask, network.Close}, nil
+		return &deployment{setUp: cost.Total(), stored: cost.Sent, ask: ask, close: network.Close}, nil
 	}}
 }
 
@@ -98,7 +98,8 @@ func (s *study) sideBySide(ctx context.Context) error {
 }
 
 func (s *study) compare(ctx context.Context, name string, train, test schemes.Set) error {
-	train, test = withoutFiles(train), test.Sample(sideQueries)
+	train = withoutFiles(train)
+	test = test.Sample(sideQueries)
 	for i, x := range train.Vectors.Values {
 		train.Vectors.Values[i] = float64(float32(x)) // as the vault's vector file will hold it
 	}

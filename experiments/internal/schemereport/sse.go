@@ -22,14 +22,14 @@ var sseFeatures = []struct {
 	numbers, accuracy string
 	scores            []float64 // F1, average precision and AUC
 }{
-	{"HOG, 224 pixels", "xray,paper,side=224", "120000", "98.0%", nil},
-	{"Haar 1 + HOG, 112 pixels", "xray,paper,side=112", "90000", "96.0%", nil},
-	{"Haar 2 + HOG, 56 pixels", "xray,paper,side=56", "34596", "95.0%", nil},
-	{"Haar 3 + HOG, 28 pixels", "xray,paper,side=28", absent, absent, nil},
-	{"HOG, 128 pixels", "xray,paper", absent, absent, []float64{0.836, 0.924, 0.927}},
-	{"+ Gaussian projection", "xray,paper,projection=gaussian", "10", "86.0%", []float64{0.823, 0.861, 0.871}},
-	{"+ sparse projection", "xray,paper,projection=sparse", "10", "86.0%", []float64{0.823, 0.861, 0.871}},
-	{"+ hybrid", schemes.SSEXRay.Features, "10", "93.7%", []float64{0.847, 0.906, 0.877}},
+	{name: "HOG, 224 pixels", features: "xray,paper,side=224", numbers: "120000", accuracy: "98.0%", scores: nil},
+	{name: "Haar 1 + HOG, 112 pixels", features: "xray,paper,side=112", numbers: "90000", accuracy: "96.0%", scores: nil},
+	{name: "Haar 2 + HOG, 56 pixels", features: "xray,paper,side=56", numbers: "34596", accuracy: "95.0%", scores: nil},
+	{name: "Haar 3 + HOG, 28 pixels", features: "xray,paper,side=28", numbers: absent, accuracy: absent, scores: nil},
+	{name: "HOG, 128 pixels", features: "xray,paper", numbers: absent, accuracy: absent, scores: []float64{0.836, 0.924, 0.927}},
+	{name: "+ Gaussian projection", features: "xray,paper,projection=gaussian", numbers: "10", accuracy: "86.0%", scores: []float64{0.823, 0.861, 0.871}},
+	{name: "+ sparse projection", features: "xray,paper,projection=sparse", numbers: "10", accuracy: "86.0%", scores: []float64{0.823, 0.861, 0.871}},
+	{name: "+ hybrid", features: schemes.SSEXRay.Features, numbers: "10", accuracy: "93.7%", scores: []float64{0.847, 0.906, 0.877}},
 }
 
 func (s *study) sseXRay(ctx context.Context) error {
@@ -115,18 +115,18 @@ func (s *study) sseUpdates(ctx context.Context, train *schemes.Data) error {
 		name string
 		do   func() (any, error)
 	}{
-		{"Owner: outsource the training images", func() (_ any, err error) {
+		{name: "Owner: outsource the training images", do: func() (_ any, err error) {
 			owner, client, err = ssexray.Outsource(ctx, network, train.Vectors, train.Records)
 			return train.Len(), err
 		}},
-		{"Owner: add DICOM files", func() (_ any, err error) {
+		{name: "Owner: add DICOM files", do: func() (_ any, err error) {
 			ids, err = owner.Add(ctx, dicom.Vectors, dicom.Records)
 			return len(ids), err
 		}},
-		{"Client: exact-match tokens find them", func() (any, error) { return matches(true) }},
-		{"Client: they come back byte for byte", func() (any, error) { return intact(ctx, client.Client, ids, dicom.Records) }},
-		{"Owner: remove them", func() (any, error) { return len(ids), owner.Remove(ctx, ids) }},
-		{"Client: tokens no longer find them", func() (any, error) { return matches(false) }},
+		{name: "Client: exact-match tokens find them", do: func() (any, error) { return matches(true) }},
+		{name: "Client: they come back byte for byte", do: func() (any, error) { return intact(ctx, client.Client, ids, dicom.Records) }},
+		{name: "Owner: remove them", do: func() (any, error) { return len(ids), owner.Remove(ctx, ids) }},
+		{name: "Client: tokens no longer find them", do: func() (any, error) { return matches(false) }},
 	}
 	s.Textf("Exact matches, updates and files, with the hybrid features. Times are in milliseconds.")
 	t := s.Table("Step", "Images", "Owner or client", "Host", "Link", "Bytes")

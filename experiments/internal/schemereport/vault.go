@@ -13,6 +13,7 @@ import (
 
 	"github.com/hushknn/hushknn/experiments/internal/dense"
 	"github.com/hushknn/hushknn/experiments/internal/schemes"
+	"github.com/hushknn/hushknn/internal/traffic"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -31,11 +32,11 @@ func inVault(options vault.Options) func(context.Context, schemes.Set) (*deploym
 			return nil, errors.Join(err, os.RemoveAll(dir))
 		}
 		ask := func(ctx context.Context, queries dense.Vectors) ([]schemes.Answer, int64, error) {
-			before := v.Traffic().Bytes
+			ctx, fetched := traffic.Count(ctx)
 			answers, err := searchVault(ctx, v, queries)
-			return answers, v.Traffic().Bytes - before, err
+			return answers, fetched.Bytes(), err
 		}
-		return &deployment{setUp, v.Info().Bytes, ask, func() error { return errors.Join(v.Close(), os.RemoveAll(dir)) }}, nil
+		return &deployment{setUp: setUp, stored: v.Info().Bytes, ask: ask, close: func() error { return errors.Join(v.Close(), os.RemoveAll(dir)) }}, nil
 	}
 }
 
@@ -69,10 +70,12 @@ func searchVault(ctx context.Context, v *vault.Vault, queries dense.Vectors) ([]
 	}
 	answers := make([]schemes.Answer, len(found))
 	for i, matches := range found {
-		ids, classes := make([]int, len(matches)), make([]int, len(matches))
+		ids := make([]int, len(matches))
+		classes := make([]int, len(matches))
 		for j, m := range matches {
 			ids[j] = m.Serial
-			if classes[j], err = strconv.Atoi(m.Label); err != nil {
+			classes[j], err = strconv.Atoi(m.Label)
+			if err != nil {
 				return nil, err
 			}
 		}

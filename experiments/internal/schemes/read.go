@@ -61,8 +61,8 @@ func (d *Data) placeCategories(rows *knn.Rows) error {
 	for i := range rows.Len() {
 		rows.Row(i, nil, values)
 		for column, value := range values {
-			if _, seen := d.places[category{column, value}]; !seen {
-				d.places[category{column, value}] = len(d.places)
+			if _, seen := d.places[category{column: column, value: value}]; !seen {
+				d.places[category{column: column, value: value}] = len(d.places)
 			}
 		}
 		if len(d.places) > maxCategories {
@@ -93,7 +93,7 @@ func (d *Data) ReadQueries(ctx context.Context, source table.Source) (Set, table
 // flatten codes an unseen category as all zeros, which is equally far from every row.
 func (d *Data) flatten(source table.Source, batch *table.Batch) Set {
 	numbers, columns := batch.Rows.Width()
-	set := Set{dense.New(batch.Rows.Len(), numbers+len(d.places)), make([]locker.Record, batch.Rows.Len())}
+	set := Set{Vectors: dense.New(batch.Rows.Len(), numbers+len(d.places)), Records: make([]locker.Record, batch.Rows.Len())}
 	values := make([]uint64, columns)
 	for i := range set.Records {
 		vector := set.Vectors.At(i)
@@ -105,7 +105,7 @@ func (d *Data) flatten(source table.Source, batch *table.Batch) Set {
 			vector[j] *= factor
 		}
 		for column, value := range values {
-			if place, seen := d.places[category{column, value}]; seen {
+			if place, seen := d.places[category{column: column, value: value}]; seen {
 				vector[numbers+place] = 1
 			}
 		}

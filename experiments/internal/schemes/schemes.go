@@ -45,9 +45,9 @@ type Answer struct {
 
 // The schemes.
 var (
-	OPEKDTree = Scheme{"ope-kdtree", opekdtree.HostLearns, "", outsourceOPE}
-	LSHImages = Scheme{"lsh-images", lshimages.HostLearns, "harris-surf", outsourceLSH}
-	SSEXRay   = Scheme{"sse-xray", ssexray.HostLearns, "xray,paper,hybrid", outsourceSSE}
+	OPEKDTree = Scheme{Name: "ope-kdtree", HostLearns: opekdtree.HostLearns, Features: "", Outsource: outsourceOPE}
+	LSHImages = Scheme{Name: "lsh-images", HostLearns: lshimages.HostLearns, Features: "harris-surf", Outsource: outsourceLSH}
+	SSEXRay   = Scheme{Name: "sse-xray", HostLearns: ssexray.HostLearns, Features: "xray,paper,hybrid", Outsource: outsourceSSE}
 
 	All = []Scheme{OPEKDTree, LSHImages, SSEXRay}
 )
@@ -115,18 +115,20 @@ func retrieval(records *locker.Client, find func(context.Context, dense.Vectors)
 		captions, err := records.Captions(ctx, found)
 		return answer(found, func(id int) locker.Caption { return captions[id] }), err
 	}
-	return Service{ask, records.Files}
+	return Service{Ask: ask, Files: records.Files}
 }
 
 func answer(found [][]int, caption func(id int) locker.Caption) []Answer {
 	answers := make([]Answer, len(found))
 	for i, ids := range found {
-		names, classes := make([]string, len(ids)), make([]int, len(ids))
+		names := make([]string, len(ids))
+		classes := make([]int, len(ids))
 		for j, id := range ids {
 			c := caption(id)
-			names[j], classes[j] = c.Name, c.Class
+			names[j] = c.Name
+			classes[j] = c.Class
 		}
-		answers[i] = Answer{dense.Vote(classes), ids, names}
+		answers[i] = Answer{Class: dense.Vote(classes), IDs: ids, Names: names}
 	}
 	return answers
 }

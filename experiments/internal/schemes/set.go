@@ -29,7 +29,9 @@ func (s Set) Classes() []int {
 }
 
 // Pick returns a copy of the listed rows, in that order.
-func (s Set) Pick(rows []int) Set { return Set{s.Vectors.Pick(rows), dense.Pick(s.Records, rows)} }
+func (s Set) Pick(rows []int) Set {
+	return Set{Vectors: s.Vectors.Pick(rows), Records: dense.Pick(s.Records, rows)}
+}
 
 // Sample returns at most so many rows, chosen at random but kept in order.
 func (s Set) Sample(count int) Set {

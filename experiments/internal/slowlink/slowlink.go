@@ -45,12 +45,12 @@ type wire struct {
 }
 
 func (w wire) Write(p []byte) (int, error) {
-	w.packets <- packet{slices.Clone(p), time.Now().Add(w.delay)}
+	w.packets <- packet{data: slices.Clone(p), due: time.Now().Add(w.delay)}
 	return len(p), nil
 }
 
 func carry(to, from net.Conn, delay time.Duration) {
-	w := wire{make(chan packet, 1<<14), delay}
+	w := wire{packets: make(chan packet, 1<<14), delay: delay}
 	go func() {
 		defer close(w.packets)
 		_, _ = io.Copy(w, from) // either way, the connection is over

@@ -29,7 +29,7 @@ func (c *Client) Search(ctx context.Context, queries dense.Vectors, k int) ([][]
 	if err != nil {
 		return nil, err
 	}
-	return c.search(ctx, request{encrypted, k})
+	return c.search(ctx, request{Vectors: encrypted, K: k})
 }
 
 // A token is all that the host sees of a test for an exact match. Its V is fresh each time.
@@ -44,13 +44,14 @@ func (c *Client) Match(ctx context.Context, queries dense.Vectors) ([][]int, err
 	if err != nil {
 		return nil, err
 	}
-	random, tokens := dense.Secret(), make([]token, queries.Len())
+	random := dense.Secret()
+	tokens := make([]token, queries.Len())
 	for i := range tokens {
 		v := make([]float64, queries.Width)
 		for j := range v {
 			v[j] = float64(random.IntN(maskRange))
 		}
-		tokens[i] = token{v, innerProduct(v, c.key.shift), innerProduct(v, rounded.At(i))}
+		tokens[i] = token{V: v, Key: innerProduct(v, c.key.shift), Query: innerProduct(v, rounded.At(i))}
 	}
 	return c.match(ctx, tokens)
 }

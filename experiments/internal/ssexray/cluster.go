@@ -20,7 +20,8 @@ type group struct {
 }
 
 func (g *group) add(id int, vector []float64) {
-	g.IDs, g.Vectors = append(g.IDs, id), dense.Vectors{Width: len(vector), Values: append(g.Vectors.Values, vector...)}
+	g.IDs = append(g.IDs, id)
+	g.Vectors = dense.Vectors{Width: len(vector), Values: append(g.Vectors.Values, vector...)}
 }
 
 func (g *group) remove(gone map[int]bool) {
@@ -32,7 +33,8 @@ func (g *group) remove(gone map[int]bool) {
 			kept++
 		}
 	}
-	g.IDs, g.Vectors = g.IDs[:kept], g.Vectors.Slice(0, kept)
+	g.IDs = g.IDs[:kept]
+	g.Vectors = g.Vectors.Slice(0, kept)
 }
 
 // A clustering has a group for each centre.
@@ -49,7 +51,7 @@ func (c *clustering) fit(all group) error {
 		return err
 	}
 	empty := group{Vectors: dense.Vectors{Width: all.Vectors.Width}}
-	*c = clustering{centres, slices.Repeat([]group{empty}, centres.Len()), len(all.IDs)}
+	*c = clustering{centres: centres, clusters: slices.Repeat([]group{empty}, centres.Len()), fittedOn: len(all.IDs)}
 	return c.add(all)
 }
 
@@ -87,7 +89,8 @@ func (c *clustering) nearest(queries *knn.Scanner, query, k int) (ids []int) {
 func selectSeeds(vectors dense.Vectors) (seeds []int32) {
 	count := int(math.Ceil(math.Sqrt(float64(vectors.Len()) / 2)))
 	random := rand.New(rand.NewPCG(0, 0)) // the host keeps no secrets
-	odds, running := slices.Repeat([]float64{math.Inf(1)}, vectors.Len()), make([]float64, vectors.Len())
+	odds := slices.Repeat([]float64{math.Inf(1)}, vectors.Len())
+	running := make([]float64, vectors.Len())
 	for seed := random.IntN(len(odds)); ; {
 		seeds = append(seeds, int32(seed))
 		latest := vectors.At(seed)

@@ -35,7 +35,8 @@ func (h *host) remove(_ context.Context, ids []int) (remote.Done, error) {
 	defer h.mu.Unlock()
 	gone := make(map[int]bool, len(ids))
 	for _, id := range ids {
-		if _, gone[id] = slices.BinarySearch(h.all.IDs, id); !gone[id] {
+		_, gone[id] = slices.BinarySearch(h.all.IDs, id)
+		if !gone[id] {
 			return remote.Done{}, fmt.Errorf("there is no vector %d", id)
 		}
 	}

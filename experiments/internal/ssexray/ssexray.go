@@ -51,23 +51,25 @@ func Outsource(ctx context.Context, network *remote.Network, vectors dense.Vecto
 	if vectors.Len() == 0 {
 		return nil, nil, errors.New("the scheme needs at least one vector")
 	}
-	k, h := generateKey(vectors), new(host)
+	k := generateKey(vectors)
+	h := new(host)
 	writer, reader := locker.New(network)
 	owner := &Owner{
 		key: k, locker: writer,
 		add: remote.Bind(network, remote.Owner, h.add), remove: remote.Bind(network, remote.Owner, h.remove),
 	}
-	client := &Client{reader, k, remote.Bind(network, remote.Client, h.search), remote.Bind(network, remote.Client, h.match)}
+	client := &Client{Client: reader, key: k, search: remote.Bind(network, remote.Client, h.search), match: remote.Bind(network, remote.Client, h.match)}
 	_, err := owner.Add(ctx, vectors, records)
 	return owner, client, err
 }
 
 func generateKey(vectors dense.Vectors) key {
-	random, shift := dense.Secret(), make([]float64, vectors.Width)
+	random := dense.Secret()
+	shift := make([]float64, vectors.Width)
 	for j := range shift {
 		shift[j] = float64(random.IntN(keyRange))
 	}
-	return key{dense.NewFrame(vectors, span), shift}
+	return key{frame: dense.NewFrame(vectors, span), shift: shift}
 }
 
 func (k key) round(vectors dense.Vectors) (dense.Vectors, error) {
@@ -92,7 +94,8 @@ func (o *Owner) Add(ctx context.Context, vectors dense.Vectors, records []locker
 	if err != nil {
 		return nil, err
 	}
-	firstID, ids := o.nextID, make([]int, vectors.Len())
+	firstID := o.nextID
+	ids := make([]int, vectors.Len())
 	for i := range ids {
 		ids[i] = firstID + i
 	}
@@ -100,7 +103,7 @@ func (o *Owner) Add(ctx context.Context, vectors dense.Vectors, records []locker
 	if err := o.locker.Put(ctx, firstID, records); err != nil {
 		return nil, err
 	}
-	_, err = o.add(ctx, group{ids, encrypted})
+	_, err = o.add(ctx, group{IDs: ids, Vectors: encrypted})
 	return ids, err
 }
 

@@ -30,7 +30,7 @@ func (c Cell) ecdhBeside(other trial.Series) trial.Series {
 type ratio struct{ total, answering float64 }
 
 func compare(a, b trial.Series) ratio {
-	return ratio{share(a.Total.Median, b.Total.Median), share(a.Answering, b.Answering)}
+	return ratio{total: share(a.Total.Median, b.Total.Median), answering: share(a.Answering, b.Answering)}
 }
 
 func share(part, whole time.Duration) float64 { return float64(part) / float64(whole) }
@@ -54,7 +54,7 @@ func (r *Results) rowsOf(s section) []row {
 	var rows []row
 	for _, c := range r.Cells {
 		if c.Set == s.set.Name {
-			rows = append(rows, row{c, c.Sites * s.set.RowsPerSite, s.set.Figures(c.Sites), s.rows[c.Sites]})
+			rows = append(rows, row{Cell: c, rows: c.Sites * s.set.RowsPerSite, known: s.set.Figures(c.Sites), paper: s.rows[c.Sites]})
 		}
 	}
 	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.Sites, b.Sites) })

@@ -18,7 +18,8 @@ func (r *Results) resultRecords() [][]string {
 		"paper_distributed", "paper_centralized", "paper_overhead", "paper_speedup",
 	}}
 	for _, c := range r.allRows() {
-		overhead, speedup := c.overhead(), c.againstECDH(trial.RSA)
+		overhead := c.overhead()
+		speedup := c.againstECDH(trial.RSA)
 		records = append(records, []string{
 			c.Set, strconv.Itoa(c.Sites), strconv.Itoa(c.rows),
 			fixed(c.way(trial.ECDH).Accuracy, 2), fixed(c.way(trial.Centralized).Accuracy, 2), fixed(overhead.total, 3), fixed(speedup.total, 2),

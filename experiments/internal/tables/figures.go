@@ -19,7 +19,7 @@ func (s section) newFigure(offset int, subject string) *figure {
 			Y:     chart.Axis{Label: "milliseconds", Zero: true},
 		}
 	}
-	return &figure{blank("measured"), blank("the paper's")}
+	return &figure{ours: blank("measured"), papers: blank("the paper's")}
 }
 
 func (f *figure) measured(c row, s trial.Series) {
@@ -36,7 +36,8 @@ func (f *figure) addTo(out *report.Report) {
 }
 
 func (s section) addOverheadFigures(out *report.Report, rows []row) {
-	overhead, central := s.newFigure(0, "the cipher's overhead"), s.newFigure(1, "distributed and centralized")
+	overhead := s.newFigure(0, "the cipher's overhead")
+	central := s.newFigure(1, "distributed and centralized")
 	for _, c := range rows {
 		overhead.measured(c, c.way(trial.ECDH))
 		overhead.measured(c, c.way(trial.NoCipher))

@@ -49,7 +49,8 @@ func extent(rows []row, figure func(row) float64) string {
 	for i, r := range rows {
 		values[i] = figure(r)
 	}
-	low, high := rounded(slices.Min(values)), rounded(slices.Max(values))
+	low := rounded(slices.Min(values))
+	high := rounded(slices.Max(values))
 	if low == high {
 		return low
 	}

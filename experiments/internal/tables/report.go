@@ -82,7 +82,8 @@ func (s section) addOverhead(out *report.Report, rows []row) {
 	t := out.Table("Sites", "Rows", "Accuracy %", "No cipher, ms", "ECDH, ms", "Overhead", "Overhead, answering only",
 		"Centralized accuracy %", "Centralized, ms")
 	for _, c := range rows {
-		ecdh, centralized := c.way(trial.ECDH), c.way(trial.Centralized)
+		ecdh := c.way(trial.ECDH)
+		centralized := c.way(trial.Centralized)
 		t.Row(c.Sites, c.rows,
 			beside(fixed(ecdh.Accuracy, 2), c.known.PaperDistributed, 2),
 			beside(timing(c.way(trial.NoCipher)), c.paper.none, 0),
@@ -102,7 +103,8 @@ func (s section) addSpeedup(out *report.Report, rows []row) {
 		extent(rows, func(c row) float64 { return 100 * share(c.way(trial.RSA).KeySetup, c.way(trial.RSA).Total.Median) }))
 	t := out.Table("Sites", "Rows", "ECDH, ms", "RSA, ms", "Speed-up", "Speed-up, answering only", "ECDH accuracy %", "RSA accuracy %", "Relative accuracy")
 	for _, c := range rows {
-		rsa, speedup := c.way(trial.RSA), c.againstECDH(trial.RSA)
+		rsa := c.way(trial.RSA)
+		speedup := c.againstECDH(trial.RSA)
 		ecdh := c.ecdhBeside(rsa)
 		t.Row(c.Sites, c.rows,
 			beside(timing(ecdh), c.paper.ecdh, 0),
@@ -125,7 +127,8 @@ func (s section) addExtras(out *report.Report, rows []row) {
 		extent(rows, func(c row) float64 { return c.againstECDH(trial.RSA).answering }),
 		extent(rows, func(c row) float64 { return c.way(trial.Blind).Accuracy }))
 
-	ways, header := []trial.Way{trial.RSA1024, trial.RSAWrap, trial.Blind}, []string{"Sites"}
+	ways := []trial.Way{trial.RSA1024, trial.RSAWrap, trial.Blind}
+	header := []string{"Sites"}
 	for _, way := range ways {
 		header = append(header, names[way]+", ms", "÷ ECDH", "÷ ECDH, answering only")
 	}

@@ -85,12 +85,13 @@ func (c *conductor) startCentre(record *recorder) (answerer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if n.host, err = p2p.New(p2p.Config{Key: c.keys.centralized, Peers: n.sites}); err != nil {
+	n.host, err = p2p.New(p2p.Config{Key: c.keys.centralized, Peers: n.sites})
+	if err != nil {
 		return nil, err
 	}
 	n.host.Handle(uploadProtocol, func(stream network.Stream) {
 		rows, err := n.receive(stream)
-		n.uploads <- upload{stream.Conn().RemotePeer(), rows, err}
+		n.uploads <- upload{site: stream.Conn().RemotePeer(), rows: rows, err: err}
 	})
 	if err := n.host.Listen(addrs); err != nil {
 		return nil, errors.Join(err, n.close())
@@ -148,7 +149,8 @@ func agree(stream io.ReadWriter, role ecdh.Role, record *recorder) (*ecdh.Channe
 	key := ecdh.GenerateKey()
 	record.since(protocol.KeySetup, generating)
 
-	ours, theirs := key.Public(), ecdh.PublicKey{}
+	ours := key.Public()
+	theirs := ecdh.PublicKey{}
 	record.add(Account{Bytes: int64(len(ours))})
 	if _, err := stream.Write(ours[:]); err != nil {
 		return nil, err
@@ -175,7 +177,8 @@ func decodeRows(b []byte) (*table.Batch, error) {
 	if size <= 0 || count > uint64(len(b)-size) {
 		return nil, protocol.ErrMalformed
 	}
-	classes, packed := b[size:][:count], b[size:][count:]
+	classes := b[size:][:count]
+	packed := b[size:][count:]
 	rows := &table.Batch{Rows: new(knn.Rows), Labels: make([]float64, count)}
 	for i, class := range classes {
 		rows.Labels[i] = float64(class)

@@ -105,8 +105,9 @@ func (c *conductor) load(ctx context.Context, set string, queries []byte) error 
 	if err != nil {
 		return err
 	}
-	c.schema, c.queries = found.Schema, found.Tables[0]
-	c.ids, err = callAll[IDs](c.sites, "Site.Load", Briefing{set, c.schema})
+	c.schema = found.Schema
+	c.queries = found.Tables[0]
+	c.ids, err = callAll[IDs](c.sites, "Site.Load", Briefing{Set: set, Schema: c.schema})
 	return err
 }
 
@@ -130,7 +131,8 @@ type answerer interface {
 
 // run times one run, from parsed rows and no links to the last prediction.
 func (c *conductor) run(ctx context.Context, way Way, queries *table.Batch) (_ run, predictions []float64, err error) {
-	record, start := new(recorder), time.Now()
+	record := new(recorder)
+	start := time.Now()
 	var master answerer
 	if way == Centralized {
 		master, err = c.startCentre(record)
@@ -140,7 +142,8 @@ func (c *conductor) run(ctx context.Context, way Way, queries *table.Batch) (_ r
 	if err != nil {
 		return run{}, nil, err
 	}
-	if _, err = callAll[bool](c.sites, "Site.Join", master.invitation()); err == nil {
+	_, err = callAll[bool](c.sites, "Site.Join", master.invitation())
+	if err == nil {
 		err = master.ready(ctx)
 	}
 	ready := time.Now()
@@ -156,13 +159,15 @@ func (c *conductor) run(ctx context.Context, way Way, queries *table.Batch) (_ r
 	for _, account := range accounts {
 		record.add(account)
 	}
-	all, total := record.total(), end.Sub(start)
-	return run{total, end.Sub(ready), divide(start.UnixNano(), start.Add(total).UnixNano(), all.Spans), all.Bytes}, predictions, nil
+	all := record.total()
+	total := end.Sub(start)
+	return run{total: total, answering: end.Sub(ready), Parts: divide(start.UnixNano(), start.Add(total).UnixNano(), all.Spans), bytes: all.Bytes}, predictions, nil
 }
 
 // callAll calls every site at once and returns their replies.
 func callAll[Reply any](sites []*rpc.Client, method string, argument any) ([]Reply, error) {
-	replies, done := make([]Reply, len(sites)), make(chan *rpc.Call, len(sites))
+	replies := make([]Reply, len(sites))
+	done := make(chan *rpc.Call, len(sites))
 	for i, site := range sites {
 		site.Go(method, argument, &replies[i], done)
 	}

@@ -29,7 +29,7 @@ func (c *conductor) startMaster(way Way, record *recorder) (answerer, error) {
 		return nil, err
 	}
 	invite.Port = portOf(multiaddr.StringCast(master.Addresses()[0]))
-	return &federated{master, invite, record}, nil
+	return &federated{master: master, invite: invite, record: record}, nil
 }
 
 func (f *federated) invitation() *Invitation { return &f.invite }

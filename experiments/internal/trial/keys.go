@@ -30,5 +30,5 @@ func generateKeys() keys {
 	if err != nil {
 		panic(err)
 	}
-	return keys{IDs{party.ID(), id}, party, centralized}
+	return keys{IDs: IDs{Party: party.ID(), Centralized: id}, party: party, centralized: centralized}
 }

@@ -31,7 +31,8 @@ func (w Way) Pools() bool { return w == Blind || w == Centralized }
 func (w Way) settings() protocol.Settings {
 	s := paper.Settings(protocol.Blind)
 	if !w.Pools() {
-		s.Protocol, s.Cipher = protocol.DMin, protocol.Cipher(w)
+		s.Protocol = protocol.DMin
+		s.Cipher = protocol.Cipher(w)
 	}
 	s.Budget = protocol.Unlimited
 	return s
@@ -53,12 +54,23 @@ const quickSample = 50
 // A run without RSA lasts milliseconds and needs many repeats; one with RSA lasts up to seconds.
 var (
 	Full = Plan{
-		{NoCipher, 301, 0}, {ECDH, 301, 0}, {Blind, 31, 0}, {Centralized, 31, 0},
-		{RSA, 3, 0}, {RSA1024, 3, 0}, {RSAWrap, 3, 0},
+		{Way: NoCipher, Runs: 301},
+		{Way: ECDH, Runs: 301},
+		{Way: Blind, Runs: 31},
+		{Way: Centralized, Runs: 31},
+		{Way: RSA, Runs: 3},
+		{Way: RSA1024, Runs: 3},
+		{Way: RSAWrap, Runs: 3},
 	}
 	Quick = Plan{
-		{NoCipher, 61, 0}, {ECDH, 61, 0}, {Blind, 5, 0}, {Centralized, 5, 0},
-		{ECDH, 5, quickSample}, {RSA, 1, quickSample}, {RSA1024, 1, quickSample}, {RSAWrap, 1, quickSample},
+		{Way: NoCipher, Runs: 61},
+		{Way: ECDH, Runs: 61},
+		{Way: Blind, Runs: 5},
+		{Way: Centralized, Runs: 5},
+		{Way: ECDH, Runs: 5, Sample: quickSample},
+		{Way: RSA, Runs: 1, Sample: quickSample},
+		{Way: RSA1024, Runs: 1, Sample: quickSample},
+		{Way: RSAWrap, Runs: 1, Sample: quickSample},
 	}
 )
 

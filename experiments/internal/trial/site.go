@@ -63,7 +63,8 @@ type Briefing struct {
 
 // Load parses the site's rows.
 func (s *site) Load(briefing *Briefing, ids *IDs) error {
-	s.schema, *ids = briefing.Schema, s.keys.IDs
+	s.schema = briefing.Schema
+	*ids = s.keys.IDs
 	rows, err := s.read(briefing.Set)
 	if err != nil {
 		return err
@@ -74,7 +75,8 @@ func (s *site) Load(briefing *Briefing, ids *IDs) error {
 
 // Join starts the site's part in a run.
 func (s *site) Join(invitation *Invitation, _ *bool) error {
-	s.record, s.leave = new(recorder), func() error { return nil }
+	s.record = new(recorder)
+	s.leave = func() error { return nil }
 	address := net.JoinHostPort(s.masterHost, invitation.Port)
 	if invitation.Way == Centralized {
 		return s.upload(invitation.Master, address)

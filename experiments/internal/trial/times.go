@@ -43,7 +43,7 @@ func summarize(entry Entry, runs []run) Series {
 	total := quartiles(runs, func(r run) time.Duration { return r.total })
 	return Series{
 		Entry:     entry,
-		Total:     Spread{total[0], total[1], total[2]},
+		Total:     Spread{Low: total[0], Median: total[1], High: total[2]},
 		Answering: median(func(r run) time.Duration { return r.answering }),
 		Parts: Parts{
 			KeySetup:  median(func(r run) time.Duration { return r.KeySetup }),
@@ -87,11 +87,11 @@ type recorder struct {
 func (r *recorder) add(more Account) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.account = Account{append(r.account.Spans, more.Spans...), r.account.Bytes + more.Bytes}
+	r.account = Account{Spans: append(r.account.Spans, more.Spans...), Bytes: r.account.Bytes + more.Bytes}
 }
 
 func (r *recorder) trace(stage protocol.Stage, start, end time.Time) {
-	r.add(Account{Spans: []Span{{stage, start.UnixNano(), end.UnixNano()}}})
+	r.add(Account{Spans: []Span{{Stage: stage, Start: start.UnixNano(), End: end.UnixNano()}}})
 }
 
 func (r *recorder) since(stage protocol.Stage, start time.Time) { r.trace(stage, start, time.Now()) }
@@ -113,12 +113,14 @@ func divide(start, end int64, spans []Span) Parts {
 	}
 	var edges []edge
 	for _, s := range spans {
-		edges = append(edges, edge{s.Start, s.Stage, +1}, edge{s.End, s.Stage, -1})
+		edges = append(edges, edge{at: s.Start, stage: s.Stage, step: +1}, edge{at: s.End, stage: s.Stage, step: -1})
 	}
 	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
 
-	spent, open := make(map[protocol.Stage]time.Duration), make(map[protocol.Stage]int64)
-	now, allOpen := start, int64(0)
+	spent := make(map[protocol.Stage]time.Duration)
+	open := make(map[protocol.Stage]int64)
+	now := start
+	allOpen := int64(0)
 	for _, e := range edges {
 		if next := min(e.at, end); next > now {
 			for stage, n := range open {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hushknn/hushknn/internal/score"
+	"github.com/hushknn/hushknn/internal/traffic"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
@@ -33,7 +34,8 @@ func (o Options) withBench(s set, rows int, use func(*bench) error) (err error) 
 	rows = min(rows, s.rows.Len())
 	b := &bench{set: s, dir: filepath.Join(o.Work, fmt.Sprintf("%s-%d-%d", s.name, rows, s.queries.Len()))}
 	if o.Work == "" {
-		if b.dir, err = os.MkdirTemp("", "hushknn-vault-"); err != nil {
+		b.dir, err = os.MkdirTemp("", "hushknn-vault-")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(b.dir)
@@ -45,7 +47,9 @@ func (o Options) withBench(s set, rows int, use func(*bench) error) (err error) 
 	if err != nil {
 		return err
 	}
-	b.rows, b.ownBytes, b.truth = s.rows.Slice(0, rows), prepared.OwnBytes, prepared.Truth
+	b.rows = s.rows.Slice(0, rows)
+	b.ownBytes = prepared.OwnBytes
+	b.truth = prepared.Truth
 	return use(b)
 }
 
@@ -88,7 +92,8 @@ func kept[T any](path string, compute func() (T, error)) (value T, err error) {
 		err = json.Unmarshal(data, &value)
 		return value, err
 	}
-	if value, err = compute(); err != nil {
+	value, err = compute()
+	if err != nil {
 		return value, err
 	}
 	data, err := json.Marshal(value)
@@ -148,23 +153,24 @@ type cost struct {
 func (b *bench) cost(ctx context.Context, v *vault.Vault, k int) (cost, error) {
 	const budget, fewest = 100 * time.Millisecond, 2
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	ask := func(q int) error {
+	ask := func(ctx context.Context, q int) error {
 		_, err := v.Search(ctx, b.queries.Slice(q, q+1), vault.SearchOptions{K: k})
 		return err
 	}
 	n := 0 // as many as the budget allows; this first pass brings their files into the system's cache
 	for start := time.Now(); n < b.queries.Len() && (n < fewest || time.Since(start) < budget); n++ {
-		if err := ask(n); err != nil {
+		if err := ask(ctx, n); err != nil {
 			return cost{}, err
 		}
 	}
-	before, start := v.Traffic(), time.Now()
+	ctx, fetched := traffic.Count(ctx)
+	start := time.Now()
 	for q := range n {
-		if err := ask(q); err != nil {
+		if err := ask(ctx, q); err != nil {
 			return cost{}, err
 		}
 	}
-	total, after := time.Since(start), v.Traffic()
-	store := after.Waited - before.Waited
-	return cost{store / time.Duration(n), (total - store) / time.Duration(n), (after.Bytes - before.Bytes) / int64(n)}, nil
+	total := time.Since(start)
+	store := fetched.Waited()
+	return cost{store: store / time.Duration(n), client: (total - store) / time.Duration(n), bytes: fetched.Bytes() / int64(n)}, nil
 }

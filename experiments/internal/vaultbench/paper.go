@@ -18,11 +18,11 @@ type parameters struct {
 
 // Cities stands in for the paper's places in Hong Kong, and sift for SIFT1M. Fashion, which it lacks, takes SIFT1M's.
 var table3 = map[string]parameters{
-	"cities":      {8, 8, 12, 3, []int{2, 4, 8, 12, 16}},
-	"gaussian64":  {2, 6, 11, 11, []int{4, 6, 8, 11, 14}},
-	"gaussian256": {2, 8, 11, 6, []int{4, 6, 8, 11, 14}},
-	"sift":        {2, 15, 25, 9, []int{5, 10, 15, 20, 25}},
-	"fashion":     {2, 15, 25, 9, []int{5, 10, 15, 20, 25}},
+	"cities":      {bits: 8, m: 8, multiM: 12, divisions: 3, sweep: []int{2, 4, 8, 12, 16}},
+	"gaussian64":  {bits: 2, m: 6, multiM: 11, divisions: 11, sweep: []int{4, 6, 8, 11, 14}},
+	"gaussian256": {bits: 2, m: 8, multiM: 11, divisions: 6, sweep: []int{4, 6, 8, 11, 14}},
+	"sift":        {bits: 2, m: 15, multiM: 25, divisions: 9, sweep: []int{5, 10, 15, 20, 25}},
+	"fashion":     {bits: 2, m: 15, multiM: 25, divisions: 9, sweep: []int{5, 10, 15, 20, 25}},
 }
 
 // A trial is one vault to measure, and its place on a chart.
@@ -48,16 +48,19 @@ func Paper(ctx context.Context, r *report.Report, o Options, sets []string) erro
 		if err != nil {
 			return err
 		}
-		p, ks := table3[name], []int{1, 10, 30, 100}
+		p := table3[name]
+		ks := []int{1, 10, 30, 100}
 		byK := func(k int) int { return k }
 		against := map[string][]trial{"k": {
-			{"SANN_P", p.lsh(p.m, 1), ks, byK}, {"mSANN_P", p.lsh(p.multiM, p.divisions), ks, byK}, {"default", nil, ks, byK},
+			{method: "SANN_P", lsh: p.lsh(p.m, 1), ks: ks, x: byK},
+			{method: "mSANN_P", lsh: p.lsh(p.multiM, p.divisions), ks: ks, x: byK},
+			{method: "default", lsh: nil, ks: ks, x: byK},
 		}}
 		for _, m := range p.sweep {
-			against["m"] = append(against["m"], trial{"SANN_P", p.lsh(m, 1), []int{10}, func(int) int { return m }})
+			against["m"] = append(against["m"], trial{method: "SANN_P", lsh: p.lsh(m, 1), ks: []int{10}, x: func(int) int { return m }})
 		}
 		for _, l := range []int{1, 2, 4, 8, 12} {
-			against["ℓ"] = append(against["ℓ"], trial{"mSANN_P", p.lsh(p.multiM, l), []int{10}, func(int) int { return l }})
+			against["ℓ"] = append(against["ℓ"], trial{method: "mSANN_P", lsh: p.lsh(p.multiM, l), ks: []int{10}, x: func(int) int { return l }})
 		}
 		for _, axis := range []string{"k", "m", "ℓ"} {
 			rows := o.SweepRows
@@ -85,14 +88,18 @@ func (b *bench) sweep(ctx context.Context, r *report.Report, axis string, trials
 	}
 	for _, t := range trials {
 		err := b.measure(ctx, t, func(k int, a accuracy, c cost, stored int64) {
-			store, client := c.store.Seconds()*1000, c.client.Seconds()*1000
-			read, space := 100*float64(c.bytes)/float64(b.ownBytes), float64(stored)/float64(b.ownBytes)
+			store := c.store.Seconds() * 1000
+			client := c.client.Seconds() * 1000
+			read := 100 * float64(c.bytes) / float64(b.ownBytes)
+			space := float64(stored) / float64(b.ownBytes)
 			for i, y := range []float64{a.Ratio, a.Recall, store, client, read, space} {
 				charts[i].Add(t.method, float64(t.x(k)), y)
 			}
 			var bits, m, divisions any = "", "", ""
 			if t.lsh != nil {
-				bits, m, divisions = t.lsh.Bits, t.lsh.Functions, t.lsh.Divisions
+				bits = t.lsh.Bits
+				m = t.lsh.Functions
+				divisions = t.lsh.Divisions
 			}
 			f := fmt.Sprintf
 			results.Row(t.method, bits, m, divisions, k,

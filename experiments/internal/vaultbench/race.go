@@ -101,8 +101,10 @@ func (b *bench) race(ctx context.Context, r *report.Report, peer []string) error
 }
 
 func (b *bench) run(ctx context.Context, v *vault.Vault, x *result) error {
-	options, info := vault.SearchOptions{K: raceK}, v.Info()
-	x.Read, x.Space = float64(info.QueryBytes)/float64(info.Bytes), float64(info.Bytes)
+	options := vault.SearchOptions{K: raceK}
+	info := v.Info()
+	x.Read = float64(info.QueryBytes) / float64(info.Bytes)
+	x.Space = float64(info.Bytes)
 	for range passes {
 		start := time.Now()
 		found, err := v.Search(ctx, b.queries, options)

@@ -38,14 +38,17 @@ func (o Options) load(ctx context.Context, name string) (s set, err error) {
 	var rowsErr error
 	switch name {
 	case "gaussian64":
-		s.rows, s.queries = gaussian(o.Rows, 64, 1), gaussian(o.Queries, 64, 2)
+		s.rows = gaussian(o.Rows, 64, 1)
+		s.queries = gaussian(o.Queries, 64, 2)
 	case "gaussian256":
-		s.rows, s.queries = gaussian(o.Rows, 256, 1), gaussian(o.Queries, 256, 2)
+		s.rows = gaussian(o.Rows, 256, 1)
+		s.queries = gaussian(o.Queries, 256, 2)
 	case "sift":
 		s.rows, rowsErr = readRows(ctx, filepath.Join(o.Public, "sift", "base.bvecs"))
 		s.queries, err = readRows(ctx, filepath.Join(o.Public, "sift", "queries.fvecs"))
 	case "cities":
-		if s.rows, err = readRows(ctx, filepath.Join(o.Public, "cities", "cities.csv"), "cc"); err == nil {
+		s.rows, err = readRows(ctx, filepath.Join(o.Public, "cities", "cities.csv"), "cc")
+		if err == nil {
 			s.rows, s.queries = holdOut(singles(s.rows), o.Queries)
 		}
 	case "fashion":
@@ -54,14 +57,16 @@ func (o Options) load(ctx context.Context, name string) (s set, err error) {
 	default:
 		err = fmt.Errorf("there is no set %q; choose gaussian64, gaussian256, sift, cities or fashion", name)
 	}
-	if err = errors.Join(rowsErr, err); err != nil {
+	err = errors.Join(rowsErr, err)
+	if err != nil {
 		return s, err
 	}
-	return set{name, s.rows, s.queries.Slice(0, min(o.Queries, s.queries.Len()))}, nil
+	return set{name: name, rows: s.rows, queries: s.queries.Slice(0, min(o.Queries, s.queries.Len()))}, nil
 }
 
 func gaussian(rows, columns int, seed uint64) *knn.Rows {
-	random, values := rand.New(rand.NewPCG(seed, uint64(columns))), make([]float32, rows*columns)
+	random := rand.New(rand.NewPCG(seed, uint64(columns)))
+	values := make([]float32, rows*columns)
 	for i := range values {
 		values[i] = float32(random.NormFloat64())
 	}
@@ -79,7 +84,8 @@ func readRows(ctx context.Context, path string, ignore ...string) (*knn.Rows, er
 // singles rounds rows to the 32-bit numbers that the sets' files, and FAISS, hold.
 func singles(rows *knn.Rows) *knn.Rows {
 	columns, _ := rows.Width()
-	row, values := make([]float64, columns), []float32(nil)
+	row := make([]float64, columns)
+	values := []float32(nil)
 	for i := range rows.Len() {
 		rows.Row(i, row, nil)
 		for _, value := range row {
@@ -125,7 +131,9 @@ func writeFvecs(path string, rows *knn.Rows) error {
 		return err
 	}
 	columns, _ := rows.Width()
-	out, row, record := bufio.NewWriterSize(f, 1<<20), make([]float64, columns), []byte(nil)
+	out := bufio.NewWriterSize(f, 1<<20)
+	row := make([]float64, columns)
+	record := []byte(nil)
 	for i := range rows.Len() {
 		rows.Row(i, row, nil)
 		record = binary.LittleEndian.AppendUint32(record[:0], uint32(columns))

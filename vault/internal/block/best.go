@@ -31,7 +31,8 @@ type list struct {
 
 // NewBest returns a Best that has seen nothing.
 func NewBest(queries, k int) *Best {
-	best, hits := &Best{k, make([]list, queries)}, make([]Hit, queries*k)
+	best := &Best{k: k, lists: make([]list, queries)}
+	hits := make([]Hit, queries*k)
 	for q := range best.lists {
 		best.lists[q].hits = hits[q*k : q*k : (q+1)*k]
 	}

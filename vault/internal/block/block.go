@@ -1,4 +1,4 @@
-// Package block holds a vault's rows: in memory, in their stored form, and in piles larger than memory.
+// Package block holds a vault's rows: in memory, in their stored form, and in sequences larger than memory.
 package block
 
 import (
@@ -24,7 +24,7 @@ func (b *Block) Len() int { return len(b.Serials) }
 
 // Pick returns a copy of the rows at the given positions.
 func (b *Block) Pick(positions []int32) *Block {
-	return &Block{b.Rows.Pick(positions), pick(b.Serials, positions), pick(b.Labels, positions), pick(b.IDs, positions)}
+	return &Block{Rows: b.Rows.Pick(positions), Serials: pick(b.Serials, positions), Labels: pick(b.Labels, positions), IDs: pick(b.IDs, positions)}
 }
 
 func pick[T any](values []T, positions []int32) []T {
@@ -129,7 +129,9 @@ func Parse(data []byte) (*Block, error) {
 	if len(data) < headerSize {
 		return nil, errMalformed
 	}
-	flags, length, data := binary.LittleEndian.Uint16(data), binary.LittleEndian.Uint64(data[2:]), data[headerSize:]
+	flags := binary.LittleEndian.Uint16(data)
+	length := binary.LittleEndian.Uint64(data[2:])
+	data = data[headerSize:]
 	if flags > hasLabels|hasIDs || length > uint64(len(data)) {
 		return nil, errMalformed
 	}
@@ -137,8 +139,10 @@ func Parse(data []byte) (*Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, data := &Block{Rows: rows}, data[length:]
-	n, perRow := rows.Len(), 4
+	b := &Block{Rows: rows}
+	data = data[length:]
+	n := rows.Len()
+	perRow := 4
 	if flags&hasLabels != 0 {
 		perRow += 8
 	}
@@ -152,12 +156,14 @@ func Parse(data []byte) (*Block, error) {
 
 	b.Serials = make([]uint32, n)
 	for i := range b.Serials {
-		b.Serials[i], data = binary.LittleEndian.Uint32(data), data[4:]
+		b.Serials[i] = binary.LittleEndian.Uint32(data)
+		data = data[4:]
 	}
 	if flags&hasLabels != 0 {
 		b.Labels = make([]float64, n)
 		for i := range b.Labels {
-			b.Labels[i], data = math.Float64frombits(binary.LittleEndian.Uint64(data)), data[8:]
+			b.Labels[i] = math.Float64frombits(binary.LittleEndian.Uint64(data))
+			data = data[8:]
 		}
 	}
 	if flags&hasIDs != 0 {
@@ -167,7 +173,8 @@ func Parse(data []byte) (*Block, error) {
 			if size > len(text) {
 				return nil, errMalformed
 			}
-			b.IDs[i], text = text[:size], text[size:]
+			b.IDs[i] = text[:size]
+			text = text[size:]
 		}
 	}
 	if text != "" {

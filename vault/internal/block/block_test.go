@@ -44,15 +44,15 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestSampleIsEven(t *testing.T) {
-	pile := NewPile(new(spool.Spool))
+	sequence := NewSequence(new(spool.Spool))
 	for first := uint32(0); first < 12; first += 3 {
-		if err := pile.Add(&Block{Rows: knn.RowsOf(1, make([]uint8, 3)), Serials: []uint32{first, first + 1, first + 2}}); err != nil {
+		if err := sequence.Add(&Block{Rows: knn.RowsOf(1, make([]uint8, 3)), Serials: []uint32{first, first + 1, first + 2}}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	random, counts := rand.New(rand.NewPCG(1, 2)), make([]int, pile.Len())
+	random, counts := rand.New(rand.NewPCG(1, 2)), make([]int, sequence.Len())
 	for range 3000 {
-		sample, err := pile.Sample(t.Context(), 4, random)
+		sample, err := sequence.Sample(t.Context(), 4, random)
 		if err != nil || sample.InOrder().Len() != 4 {
 			t.Fatalf("got %v, %v", sample.Serials, err)
 		}

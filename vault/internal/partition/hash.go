@@ -48,7 +48,7 @@ type Coder struct {
 
 // newCoder draws Gaussian directions. The coder is not ready until it has been fitted.
 func newCoder(functions, bits, numbers int, random *rand.Rand) Coder {
-	c := Coder{bits, make([]Hash, functions)}
+	c := Coder{Bits: bits, Hashes: make([]Hash, functions)}
 	for h := range c.Hashes {
 		for range numbers {
 			c.Hashes[h].Direction = append(c.Hashes[h].Direction, random.NormFloat64())
@@ -64,7 +64,8 @@ func (c Coder) fit(lows, highs []float64, random *rand.Rand) {
 		if width == 0 {
 			width = 1
 		}
-		c.Hashes[h].Width, c.Hashes[h].Origin = width, lows[h]-random.Float64()*width
+		c.Hashes[h].Width = width
+		c.Hashes[h].Origin = lows[h] - random.Float64()*width
 	}
 }
 
@@ -102,7 +103,8 @@ func scale(x []float64, space knn.Space) {
 
 // codes returns the code of each row.
 func (c Coder) codes(rows *knn.Rows, space knn.Space) []Code {
-	codes, projections := make([]Code, rows.Len()), c.project(rows, space)
+	codes := make([]Code, rows.Len())
+	projections := c.project(rows, space)
 	greatest := math.Ldexp(1, c.Bits) - 1
 	for row := range codes {
 		for h, hash := range c.Hashes {

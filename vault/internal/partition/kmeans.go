@@ -33,7 +33,8 @@ func (k KMeans) divide(ctx context.Context, j job, m *Map) error {
 	perBlock := max(int(math.Sqrt(float64(j.rows.Len()))/4), ceilDiv(leastBlockBytes, j.rows.RowBytes()))
 	pack := func(shard *block.Block) error { return j.pack(shard, perBlock, m) }
 
-	rowBytes, limit := j.rows.RowBytes()+workingBytes, cmp.Or(k.shardBytes, shardBytes)
+	rowBytes := j.rows.RowBytes() + workingBytes
+	limit := cmp.Or(k.shardBytes, shardBytes)
 	if j.rows.Len()*rowBytes <= cmp.Or(k.shardBytes, wholeBytes) {
 		return j.rows.Each(ctx, j.rows.Len(), pack)
 	}
@@ -55,7 +56,7 @@ func (k KMeans) divide(ctx context.Context, j job, m *Map) error {
 }
 
 // shard splits the rows among n centres, which it learns from a sample.
-func (j job) shard(ctx context.Context, scratch *spool.Spool, n, mostRows int) ([]*block.Pile, error) {
+func (j job) shard(ctx context.Context, scratch *spool.Spool, n, mostRows int) ([]*block.Sequence, error) {
 	sample, err := j.rows.Sample(ctx, min(mostRows, 1024*n), rand.New(rand.NewPCG(seed, 1)))
 	if err != nil {
 		return nil, err

@@ -19,7 +19,8 @@ func (r lshRouter) Route(queries *knn.Rows, n int) ([][]int32, error) {
 	for d, division := range r.divisions {
 		codes[d] = division.codes(queries, r.space)
 	}
-	routes, lists := make([][]int32, queries.Len()), make([][]int32, len(r.divisions))
+	routes := make([][]int32, queries.Len())
+	lists := make([][]int32, len(r.divisions))
 	for q := range routes {
 		first := 0
 		for d, division := range r.divisions {
@@ -59,11 +60,13 @@ func (d Division) lookUp(code Code, n int) []int32 {
 // interleave takes the first of every list, then the second, and so on: n in all, or everything if n is 0.
 func interleave(lists [][]int32, n int) []int32 {
 	var all []int32
-	for i, more := 0, true; more; i++ {
+	more := true
+	for i := 0; more; i++ {
 		more = false
 		for _, list := range lists {
 			if i < len(list) && (n == 0 || len(all) < n) {
-				all, more = append(all, list[i]), true
+				all = append(all, list[i])
+				more = true
 			}
 		}
 	}

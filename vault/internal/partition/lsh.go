@@ -52,14 +52,15 @@ func (l LSH) divide(ctx context.Context, j job, m *Map) error {
 		if err != nil {
 			return err
 		}
-		m.Divisions = append(m.Divisions, Division{coder, ranges})
+		m.Divisions = append(m.Divisions, Division{Coder: coder, Ranges: ranges})
 	}
 	m.Cover = len(m.Divisions[0].Ranges)
 	return nil
 }
 
 func (l LSH) newCoder(ctx context.Context, j job, random *rand.Rand) (coder Coder, err error) {
-	lows, highs := slices.Repeat([]float64{math.Inf(1)}, l.Functions), slices.Repeat([]float64{math.Inf(-1)}, l.Functions)
+	lows := slices.Repeat([]float64{math.Inf(1)}, l.Functions)
+	highs := slices.Repeat([]float64{math.Inf(-1)}, l.Functions)
 	err = j.rows.Each(ctx, 4096, func(b *block.Block) error {
 		numbers, _ := b.Rows.Width()
 		if numbers == 0 {
@@ -70,7 +71,8 @@ func (l LSH) newCoder(ctx context.Context, j job, random *rand.Rand) (coder Code
 		}
 		for i, y := range coder.project(b.Rows, j.space) {
 			h := i % l.Functions
-			lows[h], highs[h] = min(lows[h], y), max(highs[h], y)
+			lows[h] = min(lows[h], y)
+			highs[h] = max(highs[h], y)
 		}
 		return nil
 	})
@@ -78,7 +80,7 @@ func (l LSH) newCoder(ctx context.Context, j job, random *rand.Rand) (coder Code
 	return coder, err
 }
 
-// A coded is a row's code and its position in the pile.
+// A coded is a row's code and its position in the sequence.
 type coded struct {
 	code     Code
 	position int32
@@ -89,7 +91,7 @@ func (j job) cut(ctx context.Context, coder Coder) ([]Range, error) {
 	sorted := make([]coded, 0, j.rows.Len())
 	err := j.rows.Each(ctx, 4096, func(b *block.Block) error {
 		for _, code := range coder.codes(b.Rows, j.space) {
-			sorted = append(sorted, coded{code, int32(len(sorted))})
+			sorted = append(sorted, coded{code: code, position: int32(len(sorted))})
 		}
 		return nil
 	})
@@ -111,7 +113,8 @@ func (j job) cut(ctx context.Context, coder Coder) ([]Range, error) {
 
 // commonest returns the most rows that share a code.
 func commonest(sorted []coded) (most int) {
-	for start, i := 0, 0; i < len(sorted); i++ {
+	start := 0
+	for i := range sorted {
 		if sorted[i].code != sorted[start].code {
 			start = i
 		}
@@ -129,7 +132,7 @@ func greedy(sorted []coded, width int) (starts []int, ranges []Range) {
 		for end < len(sorted) && sorted[end].code == sorted[end-1].code {
 			end--
 		}
-		ranges = append(ranges, Range{sorted[start].code, sorted[end-1].code})
+		ranges = append(ranges, Range{Low: sorted[start].code, High: sorted[end-1].code})
 		start = end
 	}
 	return starts, ranges
@@ -138,14 +141,15 @@ func greedy(sorted []coded, width int) (starts []int, ranges []Range) {
 // emitWindows emits for each start the rows whose ranks are among the next width, a memory-sized run of them at a time.
 func (j job) emitWindows(ctx context.Context, ranks []int32, starts []int, width int) error {
 	runs := slices.Collect(slices.Chunk(starts, max(1, shardBytes/(width*j.rows.RowBytes()))))
-	members := make([][]int32, len(runs)) // the ranks of the rows in each run's pile
+	members := make([][]int32, len(runs)) // the ranks of the rows in each run's sequence
 	var scratch spool.Spool
 	defer scratch.Close()
-	piles, err := j.rows.Scatter(ctx, &scratch, len(runs), func(b *block.Block, targets [][]int32) error {
+	sequences, err := j.rows.Scatter(ctx, &scratch, len(runs), func(b *block.Block, targets [][]int32) error {
 		for position, rank := range ranks[:b.Len()] {
 			r := sort.Search(len(runs), func(r int) bool { return int(rank) < runs[r][len(runs[r])-1]+width })
 			for ; r < len(runs) && runs[r][0] <= int(rank); r++ {
-				targets[r], members[r] = append(targets[r], int32(position)), append(members[r], rank)
+				targets[r] = append(targets[r], int32(position))
+				members[r] = append(members[r], rank)
 			}
 		}
 		ranks = ranks[b.Len():]
@@ -155,7 +159,7 @@ func (j job) emitWindows(ctx context.Context, ranks []int32, starts []int, width
 		return err
 	}
 	for r, run := range runs {
-		rows, err := piles[r].All(ctx)
+		rows, err := sequences[r].All(ctx)
 		if err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ type Method interface {
 }
 
 type job struct {
-	rows    *block.Pile
+	rows    *block.Sequence
 	space   knn.Space
 	heldOut map[uint32]bool
 	emit    func(*block.Block) error
@@ -51,7 +51,7 @@ const (
 // Divide passes the rows to emit in blocks, each in the order of its serials, and measures how many of them a query
 // must read for the given recall. A recall of 0 takes LSH's own rule instead. The map is nil if the rows are so few,
 // or the recall so high, that every query should read every block.
-func Divide(ctx context.Context, rows *block.Pile, space knn.Space, method Method, recall float64, emit func(*block.Block) error) (*Map, error) {
+func Divide(ctx context.Context, rows *block.Sequence, space knn.Space, method Method, recall float64, emit func(*block.Block) error) (*Map, error) {
 	if rows.Len() < fewestRows || recall == 1 {
 		return nil, divideFlat(ctx, rows, emit)
 	}
@@ -60,7 +60,7 @@ func Divide(ctx context.Context, rows *block.Pile, space knn.Space, method Metho
 		return nil, err
 	}
 	m := &Map{HeldOut: len(t.heldOut)}
-	err = method.divide(ctx, job{rows, space, t.heldOut, func(b *block.Block) error {
+	err = method.divide(ctx, job{rows: rows, space: space, heldOut: t.heldOut, emit: func(b *block.Block) error {
 		t.observe(b)
 		return emit(b)
 	}}, m)
@@ -76,14 +76,16 @@ func Divide(ctx context.Context, rows *block.Pile, space knn.Space, method Metho
 }
 
 // divideFlat cuts the rows into blocks of nearly equal length, as they come.
-func divideFlat(ctx context.Context, rows *block.Pile, emit func(*block.Block) error) error {
+func divideFlat(ctx context.Context, rows *block.Sequence, emit func(*block.Block) error) error {
 	size := ceilDiv(rows.Len(), ceilDiv(rows.Len()*rows.RowBytes(), flatBytes))
-	next, left := new(block.Block), rows.Len()
+	next := new(block.Block)
+	left := rows.Len()
 	return rows.Each(ctx, 1, func(b *block.Block) error {
 		for lo := 0; lo < b.Len(); {
 			hi := min(b.Len(), lo+size-next.Len())
 			next.Extend(b.Pick(block.Span(lo, hi)))
-			if left -= hi - lo; next.Len() == size || left == 0 {
+			left -= hi - lo
+			if next.Len() == size || left == 0 {
 				if err := emit(next.InOrder()); err != nil {
 					return err
 				}
@@ -124,8 +126,12 @@ func (m *Map) Runs() []int {
 // MarshalBinary returns the stored form: a line of JSON, then any centres.
 func (m *Map) MarshalBinary() ([]byte, error) {
 	data, err := json.Marshal(m)
-	if data = append(data, '\n'); err != nil || m.Centres == nil {
-		return data, err
+	if err != nil {
+		return nil, err
+	}
+	data = append(data, '\n')
+	if m.Centres == nil {
+		return data, nil
 	}
 	return m.Centres.AppendBinary(data)
 }
@@ -157,8 +163,8 @@ type Router interface {
 // NewRouter returns a map's router.
 func NewRouter(m *Map, space knn.Space) (Router, error) {
 	if m.Centres == nil {
-		return lshRouter{m.Divisions, space}, nil
+		return lshRouter{divisions: m.Divisions, space: space}, nil
 	}
 	index, err := knn.NewIndex(m.Centres, space)
-	return centreRouter{index}, err
+	return centreRouter{centres: index}, err
 }

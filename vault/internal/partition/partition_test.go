@@ -45,7 +45,7 @@ func TestGreedyPartitionAndLookUp(t *testing.T) {
 
 func TestEveryMethodCoversEveryRow(t *testing.T) {
 	const n = 20_000
-	random, pile := rand.New(rand.NewPCG(1, 2)), block.NewPile(new(spool.Spool))
+	random, sequence := rand.New(rand.NewPCG(1, 2)), block.NewSequence(new(spool.Spool))
 	for first := 0; first < n; first += 500 {
 		b, values := new(block.Block), make([]float32, 500*16)
 		for i := range values {
@@ -55,7 +55,7 @@ func TestEveryMethodCoversEveryRow(t *testing.T) {
 			b.Serials = append(b.Serials, uint32(first+i))
 		}
 		b.Rows = knn.RowsOf(16, values)
-		if err := pile.Add(b); err != nil {
+		if err := sequence.Add(b); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -70,7 +70,7 @@ func TestEveryMethodCoversEveryRow(t *testing.T) {
 		"LSH":     {LSH{12, 2, 3}, 0},
 	} {
 		var blocks [][]uint32
-		m, err := Divide(t.Context(), pile, knn.Space{}, c.method, c.recall, func(b *block.Block) error {
+		m, err := Divide(t.Context(), sequence, knn.Space{}, c.method, c.recall, func(b *block.Block) error {
 			blocks = append(blocks, b.Serials)
 			return nil
 		})

@@ -18,8 +18,8 @@ const (
 	mostHeldOut = 1000
 	// A step is chosen so that the recall asked for lies this many standard errors below the recall measured.
 	margin = 2
-	// twins is how many of the rows nearest to a query are suspected of being near-copies of it.
-	twins = 10
+	// nearCopies is how many of the rows nearest to a query are suspected of being near-copies of it.
+	nearCopies = 10
 )
 
 // stepKs are the numbers of neighbours for which recall is measured.
@@ -34,12 +34,12 @@ type trial struct {
 	blocks  int                // how many have been observed
 }
 
-func newTrial(ctx context.Context, rows *block.Pile, space knn.Space) (*trial, error) {
+func newTrial(ctx context.Context, rows *block.Sequence, space knn.Space) (*trial, error) {
 	sample, err := rows.Sample(ctx, min(mostHeldOut, rows.Len()/10), rand.New(rand.NewPCG(seed, 0)))
 	if err != nil {
 		return nil, err
 	}
-	k := twins + slices.Max(stepKs[:])
+	k := nearCopies + slices.Max(stepKs[:])
 	best := block.NewBest(sample.Len(), k+1)
 	err = rows.Each(ctx, shardBytes/(rows.RowBytes()+16), func(b *block.Block) error { return best.Search(sample.Rows, space, b, 0) })
 	if err != nil {
@@ -47,17 +47,20 @@ func newTrial(ctx context.Context, rows *block.Pile, space knn.Space) (*trial, e
 	}
 	order := block.Span(0, sample.Len())
 	slices.SortStableFunc(order, func(a, b int32) int {
-		return cmp.Compare(best.Hits(int(b))[twins].Distance, best.Hits(int(a))[twins].Distance)
+		return cmp.Compare(best.Hits(int(b))[nearCopies].Distance, best.Hits(int(a))[nearCopies].Distance)
 	})
 	t := &trial{queries: sample.Rows.Pick(order), heldOut: map[uint32]bool{}, holders: map[uint32][]int32{}}
 	for _, q := range order {
-		own, truth := sample.Serials[q], []uint32(nil)
+		own := sample.Serials[q]
+		var truth []uint32
 		for _, hit := range best.Hits(int(q)) {
 			if serial := uint32(hit.Serial); serial != own && len(truth) < k {
-				truth, t.holders[serial] = append(truth, serial), nil
+				truth = append(truth, serial)
+				t.holders[serial] = nil
 			}
 		}
-		t.truth, t.heldOut[own] = append(t.truth, truth), true
+		t.truth = append(t.truth, truth)
+		t.heldOut[own] = true
 	}
 	return t, nil
 }
@@ -82,7 +85,7 @@ func (t *trial) calibrate(ctx context.Context, router Router, recall float64) ([
 		var steps []Step
 		for _, k := range stepKs {
 			mean, _ := measure(costs, 0, k, t.blocks)
-			steps = append(steps, Step{k, 0, mean})
+			steps = append(steps, Step{K: k, Blocks: 0, Recall: mean})
 		}
 		return steps, nil
 	}
@@ -97,10 +100,10 @@ func (t *trial) calibrate(ctx context.Context, router Router, recall float64) ([
 		for _, k := range stepKs[len(steps):] {
 			blocks := 1 + sort.Search(depth, func(i int) bool { return suffices(costs, k, i+1, recall) })
 			if blocks >= router.enough() {
-				steps = append(steps, Step{k, router.enough(), 1})
+				steps = append(steps, Step{K: k, Blocks: router.enough(), Recall: 1})
 			} else if blocks <= depth {
 				mean, _ := measure(costs, 0, k, blocks)
-				steps = append(steps, Step{k, blocks, mean})
+				steps = append(steps, Step{K: k, Blocks: blocks, Recall: mean})
 			} else {
 				break
 			}
@@ -112,10 +115,12 @@ func (t *trial) calibrate(ctx context.Context, router Router, recall float64) ([
 // costs returns, for each true neighbour of each query, how many blocks of the query's route must be read to find it.
 func (t *trial) costs(ctx context.Context, router Router, depth int) ([][]int, error) {
 	const queriesAtOnce = 100
-	costs, place := make([][]int, 0, len(t.truth)), make([]int, t.blocks)
+	costs := make([][]int, 0, len(t.truth))
+	place := make([]int, t.blocks)
 	for lo := 0; lo < len(t.truth); lo += queriesAtOnce {
 		routes, err := router.Route(t.queries.Slice(lo, min(lo+queriesAtOnce, len(t.truth))), depth)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return nil, err
 		}
 		for q, route := range routes {
@@ -142,8 +147,8 @@ func (t *trial) costs(ctx context.Context, router Router, depth int) ([][]int, e
 // their nearest few rows were not there.
 func suffices(costs [][]int, k, blocks int, recall float64) bool {
 	isolated, isolatedError := measure(costs[:len(costs)/3], 0, k, blocks)
-	twinless, twinlessError := measure(costs, twins, k, blocks)
-	return min(isolated-margin*isolatedError, twinless-margin*twinlessError) >= recall
+	distant, distantError := measure(costs, nearCopies, k, blocks)
+	return min(isolated-margin*isolatedError, distant-margin*distantError) >= recall
 }
 
 // measure returns the recall, from so many blocks, of the k neighbours that follow the first skip.

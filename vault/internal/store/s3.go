@@ -26,8 +26,8 @@ const (
 	attempts = 3 // each of which holds the SDK's own three
 
 	// An attempt is given up as stalled after this long, and a second more for every slowestRate bytes.
-	patience    = 30 * time.Second
-	slowestRate = 16 << 10
+	stallTimeout = 30 * time.Second
+	slowestRate  = 16 << 10
 
 	pageSize    = 1000
 	mostListed  = 1 << 24
@@ -165,7 +165,7 @@ func (b *bucket) Delete(ctx context.Context, name string) error {
 func (b *bucket) try(ctx context.Context, size int, request func(context.Context) error) error {
 	pause := backoff.Backoff{First: 300 * time.Millisecond, Max: time.Second}
 	for attempt := 1; ; attempt++ {
-		limited, cancel := context.WithTimeout(ctx, patience+time.Duration(size/slowestRate)*time.Second)
+		limited, cancel := context.WithTimeout(ctx, stallTimeout+time.Duration(size/slowestRate)*time.Second)
 		err := request(limited)
 		cancel()
 		switch {
@@ -177,7 +177,7 @@ func (b *bucket) try(ctx context.Context, size int, request func(context.Context
 			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrNotExist, plain(err))
 		case errorCode(err) == "PreconditionFailed":
 			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrExist, plain(err))
-		case attempt == attempts || !mayPass(err):
+		case attempt == attempts || !isTemporary(err):
 			return fmt.Errorf("%s: %w", b.location, plain(err))
 		}
 		if err := pause.Wait(ctx); err != nil {
@@ -213,7 +213,7 @@ func isAbsent(err error) bool {
 	return false
 }
 
-func mayPass(err error) bool {
+func isTemporary(err error) bool {
 	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded) ||
 		errorCode(err) == "ConditionalRequestConflict" ||
 		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()

@@ -11,7 +11,9 @@ import (
 // Clusters returns vectors scattered with deviation 1 around so many centres, and the centre of each. The centres are
 // about gap apart, and do not depend on the seed.
 func Clusters(seed uint64, count, width, centres int, gap float64) (dense.Vectors, []int) {
-	random, vectors, classes := rand.New(rand.NewPCG(seed, 1)), dense.New(count, width), make([]int, count)
+	random := rand.New(rand.NewPCG(seed, 1))
+	vectors := dense.New(count, width)
+	classes := make([]int, count)
 	for i := range count {
 		classes[i] = random.IntN(centres)
 		centre := rand.New(rand.NewPCG(uint64(classes[i]), 2))

@@ -6,19 +6,19 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// meters count and time the requests to classify.
-type meters struct {
+// requestMetrics count and time the requests to classify.
+type requestMetrics struct {
 	requests *prometheus.CounterVec
 	seconds  prometheus.Histogram
 }
 
-func newMeters() meters {
-	return meters{
-		prometheus.NewCounterVec(prometheus.CounterOpts{
+func newRequestMetrics() requestMetrics {
+	return requestMetrics{
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "hushknn_http_requests_total",
 			Help: "Requests to classify, by outcome: ok or an error's code.",
 		}, []string{"code"}),
-		prometheus.NewHistogram(prometheus.HistogramOpts{
+		seconds: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name:    "hushknn_http_request_seconds",
 			Help:    "How long requests to classify took.",
 			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 18),
@@ -26,7 +26,7 @@ func newMeters() meters {
 	}
 }
 
-func (m meters) record(err error, took time.Duration) {
+func (m requestMetrics) record(err error, took time.Duration) {
 	code := "ok"
 	if err != nil {
 		code = failureOf(err).code

@@ -14,7 +14,8 @@ import (
 	"github.com/hushknn/hushknn/internal/spool"
 )
 
-// An entry is what a search does not need of a row. A segment's ledger has one for each row, in order, in pages.
+// An entry is the part of a row that a search does not need: its cells as they were read, and any original image.
+// A segment stores one for each row, in order, in compressed pages.
 type entry struct {
 	serial int
 	id     string
@@ -38,8 +39,8 @@ type page struct {
 
 const pageBytes = 1 << 20 // before compression
 
-// A ledger is one in the making. It must be flushed before it is read.
-type ledger struct {
+// An entryList gathers a segment's entries into pages in a local spool. It must be flushed before it is read.
+type entryList struct {
 	spool   spool.Spool
 	firsts  []int
 	pieces  []spool.Piece
@@ -47,9 +48,10 @@ type ledger struct {
 	last    int
 }
 
-func (l *ledger) add(e entry) error {
+func (l *entryList) add(e entry) error {
 	if len(l.pending) == 0 {
-		l.firsts, l.last = append(l.firsts, e.serial), e.serial
+		l.firsts = append(l.firsts, e.serial)
+		l.last = e.serial
 	}
 	data := appendText(binary.AppendUvarint(l.pending, uint64(e.serial-l.last)), e.id)
 	data = binary.AppendUvarint(data, uint64(len(e.cells)))
@@ -61,7 +63,9 @@ func (l *ledger) add(e entry) error {
 		text, _ := part.MarshalText()
 		data = appendText(data, string(text))
 	}
-	if l.pending, l.last = data, e.serial; len(data) < pageBytes {
+	l.pending = data
+	l.last = e.serial
+	if len(data) < pageBytes {
 		return nil
 	}
 	return l.flush()
@@ -71,16 +75,17 @@ func appendText(data []byte, text string) []byte {
 	return append(binary.AppendUvarint(data, uint64(len(text))), text...)
 }
 
-func (l *ledger) flush() error {
+func (l *entryList) flush() error {
 	if len(l.pending) == 0 {
 		return nil
 	}
 	piece, err := l.spool.Add(compressor().EncodeAll(l.pending, nil))
-	l.pieces, l.pending = append(l.pieces, piece), l.pending[:0]
+	l.pieces = append(l.pieces, piece)
+	l.pending = l.pending[:0]
 	return err
 }
 
-func (l *ledger) each(visit func(entry) error) error {
+func (l *entryList) each(visit func(entry) error) error {
 	for i, piece := range l.pieces {
 		content, err := l.spool.Get(piece)
 		if err != nil {
@@ -104,7 +109,7 @@ var (
 	})
 )
 
-var errMalformedPage = fmt.Errorf("%w: a page of the ledger is malformed", ErrDamaged)
+var errMalformedPage = fmt.Errorf("%w: a page of entries is malformed", ErrDamaged)
 
 func parsePage(content []byte, serial int, visit func(entry) error) error {
 	data, err := decompressor().DecodeAll(content, nil)
@@ -121,7 +126,9 @@ func parsePage(content []byte, serial int, visit func(entry) error) error {
 		}
 		e.file = make([]ref, r.number(len(r.data)))
 		for i := range e.file {
-			r.broken = e.file[i].UnmarshalText([]byte(r.text())) != nil || r.broken
+			if err := e.file[i].UnmarshalText([]byte(r.text())); err != nil {
+				return errMalformedPage
+			}
 		}
 		if r.broken {
 			return errMalformedPage
@@ -133,16 +140,18 @@ func parsePage(content []byte, serial int, visit func(entry) error) error {
 	return nil
 }
 
-// A pageReader yields zeros once it is broken.
+// A pageReader reads a page's fields. After one that is malformed it sets broken and returns zeros, so that its caller
+// need check only once for each entry.
 type pageReader struct {
 	data   []byte // what is left
-	whole  string // for texts to share
+	whole  string // the page, copied once so that each text can be a part of it
 	broken bool
 }
 
 func (r *pageReader) number(limit int) int {
 	value, n := binary.Uvarint(r.data)
-	if r.broken = r.broken || n <= 0 || value > uint64(limit); r.broken {
+	r.broken = r.broken || n <= 0 || value > uint64(limit)
+	if r.broken {
 		return 0
 	}
 	r.data = r.data[n:]
@@ -151,7 +160,8 @@ func (r *pageReader) number(limit int) int {
 
 func (r *pageReader) text() string {
 	n := r.number(len(r.data))
-	if r.broken = r.broken || n > len(r.data); r.broken {
+	r.broken = r.broken || n > len(r.data)
+	if r.broken {
 		return ""
 	}
 	text := r.whole[len(r.whole)-len(r.data):][:n]

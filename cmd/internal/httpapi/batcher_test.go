@@ -26,7 +26,7 @@ func TestConcurrentRequestsShareBatchesAndKeepTheirOwnAnswers(t *testing.T) {
 			}
 		})
 	}
-	group.Go(func() { r.wantEcho(0, 3*sharedRows) })
+	group.Go(func() { r.wantEcho(0, 3*batchRows) })
 	group.Wait()
 	if batches := r.stats().Batches; batches >= clients*each {
 		t.Errorf("%d requests took %d batches", clients*each, batches)
@@ -36,7 +36,7 @@ func TestConcurrentRequestsShareBatchesAndKeepTheirOwnAnswers(t *testing.T) {
 // slowSites answer x with x after a round trip, on the clock of a synctest bubble.
 type slowSites struct {
 	*testing.T
-	sharer
+	batcher
 	requests sync.WaitGroup
 
 	mu        sync.Mutex

@@ -8,15 +8,15 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// A column is idle while the rows give it nothing to be measured by. There are two sorts:
+// A column is inactive while the rows give it nothing to be measured by. There are two sorts:
 //
 //   - A constant number has deviation 0, and standard scaling gives it no weight.
 //   - A column with no values has no kind, and so is no part of the schema. settings.Empty lists these.
 //
-// Rows that vary in an idle column wake it: see refit.go.
+// Rows that vary in an inactive column activate it: see refit.go.
 
-// judgedValues is how many of a column's values decide its kind, as in a build.
-const judgedValues = 1000
+// inferenceValues is how many of a column's values decide its kind, as in a build.
+const inferenceValues = 1000
 
 // errEnough ends a visit to entries early.
 var errEnough = errors.New("enough")
@@ -33,8 +33,8 @@ func (s *settings) constants() []int {
 	return constant
 }
 
-// spareColumns returns the columns of a table that the vault keeps but makes no use of.
-func (s *settings) spareColumns() []string {
+// unusedColumns returns the columns of a table that the vault keeps but makes no use of.
+func (s *settings) unusedColumns() []string {
 	if s.Schema.Dimensions > 0 {
 		return nil
 	}
@@ -80,8 +80,8 @@ func (s *settings) emptyColumns(names []string, end int, each func(visit func(en
 	return empty, nil
 }
 
-// wakes reports whether the intake has a value for an idle column, other than the constant one.
-func (in *intake) wakes() (bool, error) {
+// activates reports whether the input has a value for an inactive column, other than the constant one.
+func (in *input) activates() (bool, error) {
 	s := &in.settings
 	means, _ := s.Schema.Scaling()
 	for _, j := range s.constants() {
@@ -89,6 +89,6 @@ func (in *intake) wakes() (bool, error) {
 			return true, nil
 		}
 	}
-	empty, err := s.emptyColumns(s.Empty, in.rows.Len(), in.ledger.each)
+	empty, err := s.emptyColumns(s.Empty, in.rows.Len(), in.entries.each)
 	return len(empty) < len(s.Empty), err
 }

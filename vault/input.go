@@ -17,17 +17,18 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
-// An intake is the rows of a source, and the settings that a vault needs in order to hold them.
-type intake struct {
+// An input is the rows of a source, and the settings that a vault needs in order to hold them.
+type input struct {
 	*contents
 	source   table.Source
 	settings settings
 	report   table.Report
 }
 
-// take reads a source as rows for a vault with the given settings. The caller must close the result.
-func (v *Vault) take(ctx context.Context, source table.Source, before settings) (_ *intake, err error) {
-	source.KeepCells, source.ID = true, cmp.Or(source.ID, before.IDColumn)
+// readInput reads a source as rows for a vault with the given settings. The caller must close the result.
+func (v *Vault) readInput(ctx context.Context, source table.Source, before settings) (_ *input, err error) {
+	source.KeepCells = true
+	source.ID = cmp.Or(source.ID, before.IDColumn)
 	if source.ID != "" && !before.Named {
 		return nil, errors.New("this vault's rows are known by their numbers, so added rows cannot have an id column")
 	}
@@ -39,15 +40,16 @@ func (v *Vault) take(ctx context.Context, source table.Source, before settings) 
 		return nil, err
 	}
 	defer r.Close()
-	in := &intake{contents: newContents(), source: source, settings: before, report: r.Report()}
+	in := &input{contents: newContents(), source: source, settings: before, report: r.Report()}
 	defer func() {
 		if err != nil {
 			in.close()
 		}
 	}()
-	conform := in.adopt(r.Header())
+	rearrange := in.widenSettings(r.Header())
 
-	advance, done := func(int) {}, func() {}
+	advance := func(int) {}
+	done := func() {}
 	if before.Schema.Images == nil { // whose reader shows its own progress
 		advance, done = v.config.start("reading", -1)
 	}
@@ -60,7 +62,7 @@ func (v *Vault) take(ctx context.Context, source table.Source, before settings) 
 		} else if err != nil {
 			return nil, err
 		}
-		if err := in.add(batch, conform); err != nil {
+		if err := in.add(batch, rearrange); err != nil {
 			return nil, err
 		}
 		advance(batch.Rows.Len())
@@ -75,11 +77,13 @@ func (v *Vault) take(ctx context.Context, source table.Source, before settings) 
 		in.settings.Schema = &wider
 	}
 	in.report = r.Report()
-	return in, in.ledger.flush()
+	return in, in.entries.flush()
 }
 
-func (in *intake) add(batch *table.Batch, conform func(cells []string) []string) error {
-	schema, first, n := in.settings.Schema, in.rows.Len(), batch.Rows.Len()
+func (in *input) add(batch *table.Batch, rearrange func(cells []string) []string) error {
+	schema := in.settings.Schema
+	first := in.rows.Len()
+	n := batch.Rows.Len()
 	if err := in.settings.space().Check(batch.Rows); err != nil {
 		return fmt.Errorf("%s, counting from row %d: %w", in.source, first+1, err)
 	}
@@ -97,14 +101,15 @@ func (in *intake) add(batch *table.Batch, conform func(cells []string) []string)
 		e := entry{serial: first + i}
 		b.Serials[i] = uint32(e.serial)
 		if in.settings.Named {
-			if e.id = b.IDs[i]; strings.TrimSpace(e.id) == "" || len(e.id) > maxIDBytes {
+			e.id = b.IDs[i]
+			if strings.TrimSpace(e.id) == "" || len(e.id) > maxIDBytes {
 				return fmt.Errorf("%s: row %d has no id in column %q, or one of over %d bytes", in.source, e.serial+1, in.source.ID, maxIDBytes)
 			}
 		}
 		if batch.Records != nil {
-			e.cells = conform(batch.Records[i])
+			e.cells = rearrange(batch.Records[i])
 		}
-		if err := in.ledger.add(e); err != nil {
+		if err := in.entries.add(e); err != nil {
 			return err
 		}
 	}

@@ -12,19 +12,19 @@ import (
 // filledHeader counts the missing numbers that took their column's mean.
 const filledHeader = "Hushknn-Filled"
 
-// A speller writes a federation's answers. Its methods ignore errors, which
+// An answerWriter writes a federation's answers. Its methods ignore errors, which
 // mean only that the client has gone.
-type speller struct {
+type answerWriter struct {
 	federation *protocol.Federation
 	classes    [][]byte // as JSON strings
 }
 
-func newSpeller(f *protocol.Federation) *speller {
-	s := &speller{federation: f}
+func newAnswerWriter(f *protocol.Federation) *answerWriter {
+	a := &answerWriter{federation: f}
 	for _, class := range f.Schema.Classes {
-		s.classes = append(s.classes, appendQuoted(nil, class))
+		a.classes = append(a.classes, appendQuoted(nil, class))
 	}
-	return s
+	return a
 }
 
 func setHeaders(w http.ResponseWriter, contentType string, q *queries) {
@@ -32,17 +32,18 @@ func setHeaders(w http.ResponseWriter, contentType string, q *queries) {
 	w.Header().Set(filledHeader, strconv.Itoa(q.filled))
 }
 
-func (s *speller) writeCSV(w http.ResponseWriter, q *queries, answers []protocol.Answer) {
+func (a *answerWriter) writeCSV(w http.ResponseWriter, q *queries, answers []protocol.Answer) {
 	setHeaders(w, typeCSV+"; charset=utf-8", q)
 	ids := make([]string, len(q.ids))
 	for i, id := range q.ids {
 		ids[i] = id.text
 	}
-	csv := results.NewWriter(w, s.federation, q.idColumn)
-	_, _ = csv.Write(ids, answers), csv.Flush()
+	csv := results.NewWriter(w, a.federation, q.idColumn)
+	_ = csv.Write(ids, answers)
+	_ = csv.Flush()
 }
 
-func (s *speller) writeJSON(w http.ResponseWriter, q *queries, answers []protocol.Answer) {
+func (a *answerWriter) writeJSON(w http.ResponseWriter, q *queries, answers []protocol.Answer) {
 	setHeaders(w, typeJSON, q)
 	out := bufio.NewWriterSize(w, 256+min(64*len(answers), 64<<10))
 	_, _ = out.WriteString(`{"results":[`)
@@ -51,28 +52,28 @@ func (s *speller) writeJSON(w http.ResponseWriter, q *queries, answers []protoco
 		if q.idColumn != "" {
 			b = append(q.ids[i].appendJSON(append(b, `"id":`...)), ',')
 		}
-		_, _ = out.Write(append(s.appendAnswer(b, answer), '}'))
+		_, _ = out.Write(append(a.appendAnswer(b, answer), '}'))
 	}
 	_, _ = out.WriteString("]}\n")
 	_ = out.Flush()
 }
 
-func (s *speller) appendAnswer(b []byte, answer protocol.Answer) []byte {
+func (a *answerWriter) appendAnswer(b []byte, answer protocol.Answer) []byte {
 	b = append(b, `"prediction":`...)
-	if s.federation.Schema.Regress {
+	if a.federation.Schema.Regress {
 		b = appendNumber(b, answer.Label)
 	} else {
-		b = append(b, s.classes[int(answer.Label)]...)
+		b = append(b, a.classes[int(answer.Label)]...)
 	}
 	if answer.Probabilities != nil {
 		b = append(b, `,"probabilities":{`...)
 		for class, p := range answer.Probabilities {
-			b = append(separate(b, class), s.classes[class]...)
+			b = append(separate(b, class), a.classes[class]...)
 			b = appendNumber(append(b, ':'), p)
 		}
 		b = append(b, '}')
 	}
-	if s.federation.Quorum > 0 {
+	if a.federation.Quorum > 0 {
 		b = append(b, `,"sites":[`...)
 		for i, site := range answer.Sites() {
 			b = appendQuoted(separate(b, i), site)

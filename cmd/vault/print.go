@@ -18,9 +18,11 @@ func count(n int, noun string) string {
 }
 
 func size(bytes int64) string {
-	value, units := float64(bytes)/1e3, []string{"kB", "MB", "GB", "TB"}
+	value := float64(bytes) / 1e3
+	units := []string{"kB", "MB", "GB", "TB"}
 	for value >= 1000 && len(units) > 1 {
-		value, units = value/1000, units[1:]
+		value = value / 1000
+		units = units[1:]
 	}
 	return fmt.Sprintf("%.1f %s", value, units[0])
 }

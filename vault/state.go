@@ -1,0 +1,100 @@
+package vault
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hushknn/hushknn/vault/internal/store"
+)
+
+// A clientState is a directory in which a client records what it has seen, so that it can notice a rollback. It has a
+// file for each store, which names the vault there, and a file for each vault, with the newest version seen anywhere.
+type clientState struct {
+	dir       string
+	storeFile string
+}
+
+// A seenVersion is the content of a file in a clientState. Format is 0 if there is no such file.
+type seenVersion struct {
+	Format  int    `json:"format"`
+	Vault   string `json:"vault"`
+	Version int    `json:"version,omitempty"`
+	Hash    string `json:"hash,omitempty"`
+}
+
+func newClientState(config Config, location string) clientState {
+	dir := cmp.Or(config.State, config.Key+".state")
+	name := sha256.Sum256([]byte(location))
+	return clientState{dir: dir, storeFile: filepath.Join(dir, fmt.Sprintf("store-%x.json", name[:16]))}
+}
+
+func (c clientState) vaultFile(vault string) string {
+	return filepath.Join(c.dir, "vault-"+vault+".json")
+}
+
+func (c clientState) read(file string) (s seenVersion, err error) {
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	} else if err != nil {
+		return s, err
+	}
+	err = json.Unmarshal(data, &s)
+	if err != nil || s.Format != 1 {
+		return s, fmt.Errorf("%s is damaged or from a later release; delete it to trust the store as it now is", file)
+	}
+	return s, nil
+}
+
+// record notes a manifest, unless a later one is known.
+func (c clientState) record(ctx context.Context, seen *manifest) (err error) {
+	defer func() {
+		if err != nil && ctx.Err() == nil {
+			err = fmt.Errorf("cannot note which version of the vault was seen: %w; name a writable state directory", err)
+		}
+	}()
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(c.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	lock, err := store.Lock(ctx, root)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	return cmp.Or(
+		c.recordIfLater(root, c.vaultFile(seen.vault), seenVersion{Format: 1, Vault: seen.vault, Version: seen.Version, Hash: seen.hash}),
+		c.recordIfLater(root, c.storeFile, seenVersion{Format: 1, Vault: seen.vault}))
+}
+
+func (c clientState) recordIfLater(root *os.Root, file string, s seenVersion) error {
+	known, err := c.read(file)
+	if err != nil || known.Vault == s.Vault && known.Version >= s.Version {
+		return err
+	}
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return store.ReplaceSynced(root, filepath.Base(file), append(data, '\n'))
+}
+
+// forgetStore makes way for a new vault in the store.
+func (c clientState) forgetStore() error {
+	err := os.Remove(c.storeFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
