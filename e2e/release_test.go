@@ -183,6 +183,71 @@ func TestReleasedKeysFilesAndStateOpen(t *testing.T) {
 	}
 }
 
+// toldToUpgrade is what a current party's hello makes the release print about itself.
+const toldToUpgrade = "upgrade this party"
+
+func TestReleasedPartiesAreRefusedAndToldToUpgrade(t *testing.T) {
+	needRelease(t)
+	for _, protocol := range []string{"blind", "topk"} {
+		t.Run(protocol+", old slave", func(t *testing.T) {
+			t.Parallel()
+			f := newReleasedFederation(t, "--protocol", protocol)
+			old := f.slaves[0] // which ranks under blind
+			f.upgrade(f.master, f.slaves[1], f.slaves[2])
+			f.startImpatient()
+			old.awaitLog(toldToUpgrade, 1)
+			advice := fmt.Sprintf("upgrade site %q to the release that the master runs", old.site)
+			f.master.awaitLog(strings.ReplaceAll(advice, `"`, `\"`), 1)
+			mentions(t, f.refusal(), advice)
+
+			old.stop()
+			f.upgrade(old)
+			f.start(old)
+			f.wantAnswers()
+		})
+		t.Run(protocol+", old master", func(t *testing.T) {
+			t.Parallel()
+			f := newReleasedFederation(t, "--protocol", protocol)
+			f.upgrade(f.slaves...)
+			f.startImpatient()
+			for _, slave := range f.slaves {
+				slave.awaitLog("upgrade the master to the release that", 1)
+			}
+			f.master.awaitLog(toldToUpgrade, len(f.slaves))
+			mentions(t, f.refusal(), toldToUpgrade)
+
+			f.master.stop()
+			f.upgrade(f.master)
+			f.start(f.master)
+			f.wantAnswers()
+		})
+	}
+}
+
+// startImpatient starts every party, with a master that soon gives up on a missing site.
+func (f *federation) startImpatient() {
+	f.master.command = append(f.master.command, "--wait", "1s")
+	f.start(f.parties()...)
+}
+
+// refusal returns the error that a query must get.
+func (f *federation) refusal() error {
+	f.t.Helper()
+	_, err := f.master.classify(randomRows(f.random, 1))
+	if err == nil {
+		f.t.Fatal("parties of two releases answered a query together")
+	}
+	return err
+}
+
+// wantAnswers waits for every site, and fails unless a query is then answered.
+func (f *federation) wantAnswers() {
+	f.t.Helper()
+	eventually(f.t, f.connected)
+	_, err := f.master.classify(randomRows(f.random, 1))
+	check(f.t, err)
+}
+
 // A vaultCase is a kind of rows, with the files that it needs written in a folder.
 type vaultCase struct {
 	build    []string // flags

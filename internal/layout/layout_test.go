@@ -109,7 +109,7 @@ func TestImportsRunOneWay(t *testing.T) {
 // Executing a template makes the linker keep every exported method, which adds about 8 MB to a command.
 func TestTheCommandsUseNoTemplates(t *testing.T) {
 	imports(t, func(file, imported string) {
-		if strings.HasSuffix(imported, "/template") && !within(file, "experiments") && !within(file, "protocol") {
+		if strings.HasSuffix(imported, "/template") && !within(file, "experiments") {
 			t.Errorf("%s imports %s", file, imported)
 		}
 	})
