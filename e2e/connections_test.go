@@ -142,7 +142,7 @@ func TestClassifyAcrossTheServersOutage(t *testing.T) {
 	f := newFederation(t, "north", "south", "west")
 	input, want := numberedQueries(f)
 	f.launch()
-	check(t, f.ask(1)) // opens the slaves' links
+	check(t, f.ask(1))
 
 	f.slaves[1].signal(syscall.SIGSTOP) // holds the batches in flight until the outage
 	classify := startProcess(t, here{}, "classify", nil,

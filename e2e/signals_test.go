@@ -119,7 +119,7 @@ func TestSIGTERMDrains(t *testing.T) {
 			t.Parallel()
 			f := newFederation(t, "north", "south", "west")
 			f.launch()
-			check(t, f.ask(1)) // opens the slaves' links
+			check(t, f.ask(1))
 			leaving, paused := f.parties()[who], f.slaves[2]
 
 			// A paused ranker keeps the batch in flight. Nothing is restarted, so no retry can answer it.

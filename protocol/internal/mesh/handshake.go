@@ -69,6 +69,7 @@ func (n *node) admit(stream io.ReadWriter, slave exchange.Party) (admission, err
 	}
 	if refusal != nil || theirs.GetProbe() {
 		_ = n.write(stream, ours) // a slave that misses it will try again
+		linger(stream)
 		return admission{probe: theirs.GetProbe()}, refusal
 	}
 

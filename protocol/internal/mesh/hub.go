@@ -108,14 +108,14 @@ func (h *Hub) shutDown() error {
 func (h *Hub) serve(stream network.Stream) {
 	slave, _ := h.node.Members.Slave(stream.Conn().RemotePeer()) // the host admits no other peer
 	admitted, err := h.node.admit(stream, slave)
-	if err == nil && !admitted.probe {
+	if admitted.probe {
+		return
+	}
+	if err == nil {
 		err = stream.SetDeadline(time.Time{})
 	}
-	if err != nil && !admitted.probe {
+	if err != nil {
 		h.refuse(slave, err)
-	}
-	if err != nil || admitted.probe {
-		linger(stream)
 		return
 	}
 	m := &member{party: slave, link: newLink(stream)}
