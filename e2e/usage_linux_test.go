@@ -6,8 +6,7 @@ import (
 	"strconv"
 )
 
-// How far usage may drift. Two slaves that dial each other at the same moment
-// keep two relayed connections, and requests come and go.
+// How far usage may drift as requests come and go.
 const (
 	goroutineSlack = 30
 	fileSlack      = 8
