@@ -10,6 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format"
 )
 
 var (
@@ -31,7 +34,7 @@ func BenchmarkInfer(b *testing.B) {
 		{"mixed", 12, func(j int) string {
 			switch {
 			case j == 0:
-				return formatDate(day(2000, 1, random.IntN(9000)))
+				return cell.FormatDate(day(2000, 1, random.IntN(9000)))
 			case j%2 == 0:
 				return `"` + wards[random.IntN(len(wards))] + `"`
 			case random.IntN(50) == 0:
@@ -63,7 +66,7 @@ func writeTable(b *testing.B, path string, columns int, cell func(j int) string)
 	}
 	defer file.Close()
 	w := bufio.NewWriter(file)
-	fmt.Fprintf(w, "f%s,class\n", strings.Join(positions(columns), ",f"))
+	fmt.Fprintf(w, "f%s,class\n", strings.Join(format.Positions(columns), ",f"))
 	for i := range *benchRows {
 		for j := range columns {
 			_, _ = w.WriteString(cell(j) + ",") // Flush reports an error

@@ -6,17 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-)
 
-// classKey returns the form under which labels match: numbers by value, and
-// text folded and without a final full stop.
-func classKey(label string) string {
-	key := Fold(label)
-	if x, ok := plainNumber(key, '.'); ok && (!isDigits(key) || len(key) <= exactDigits) {
-		return FormatNumber(x + 0) // -0 + 0 is 0
-	}
-	return cmp.Or(strings.TrimSuffix(key, "."), key)
-}
+	"github.com/hushknn/hushknn/table/internal/cell"
+)
 
 // A classSet numbers classes in the order in which they were added.
 type classSet struct {
@@ -42,42 +34,43 @@ func newClassSet(names []string) *classSet {
 
 // add returns a label's class, making one if there is none.
 func (c *classSet) add(label string) int {
-	key := classKey(label)
+	key := cell.ClassKey(label)
 	class, ok := c.byKey[key]
 	if !ok {
 		class = len(c.names)
-		c.byKey[key], c.names = class, append(c.names, strings.Clone(label))
+		c.byKey[key] = class
+		c.names = append(c.names, strings.Clone(label))
 	}
 	return class
 }
 
 var (
 	errUndeclared  = errors.New("is not one of the declared classes")
-	errManyClasses = fmt.Errorf("makes more than %d classes; if the label is a quantity, pass --regress", MaxClasses)
+	errManyClasses = fmt.Errorf("makes more than %d classes; if the label is a quantity, pass --regress", maxClasses)
 )
 
-// find returns the class of a cell. If open, it makes one for a new label.
-func (c *classSet) find(cell string, n notation, open bool) (int, error) {
-	if known := c.byCell[cell]; known != nil {
+// find returns the class of a cell. If learn is set, it makes one for a new label.
+func (c *classSet) find(text string, n cell.Notation, learn bool) (int, error) {
+	if known := c.byCell[text]; known != nil {
 		known.rows++
 		return known.class, nil
 	}
-	label := strings.TrimSpace(cell)
-	if x, ok := n.value(label); ok && n.comma && strings.Contains(label, ",") {
+	label := strings.TrimSpace(text)
+	if x, ok := n.Value(label); ok && n.Comma && strings.Contains(label, ",") {
 		label = FormatNumber(x)
 	}
-	class, listed := c.byKey[classKey(label)]
-	if !listed && !open {
+	class, listed := c.byKey[cell.ClassKey(label)]
+	if !listed && !learn {
 		return 0, errUndeclared
 	}
 	if !listed {
 		class = c.add(label)
 	}
-	if class >= MaxClasses {
+	if class >= maxClasses {
 		return 0, errManyClasses
 	}
-	if len(c.byCell) < 2*MaxClasses {
-		c.byCell[strings.Clone(cell)] = &labelCell{class: class, label: strings.Clone(label), rows: 1}
+	if len(c.byCell) < 2*maxClasses {
+		c.byCell[strings.Clone(text)] = &labelCell{class: class, label: strings.Clone(label), rows: 1}
 	}
 	return class, nil
 }
@@ -86,7 +79,7 @@ func (c *classSet) find(cell string, n notation, open bool) (int, error) {
 func sortClasses(names []string) {
 	values := make(map[string]float64, len(names))
 	for _, name := range names {
-		x, ok := plainNumber(name, '.')
+		x, ok := cell.PlainNumber(name, '.')
 		if !ok {
 			clear(values)
 			break
@@ -98,8 +91,8 @@ func sortClasses(names []string) {
 
 // Class returns the index in Classes of a label, however it is spelt.
 func (s *Schema) Class(label string) (index int, ok bool) {
-	key := classKey(label)
-	index = slices.IndexFunc(s.Classes, func(class string) bool { return classKey(class) == key })
+	key := cell.ClassKey(label)
+	index = slices.IndexFunc(s.Classes, func(class string) bool { return cell.ClassKey(class) == key })
 	return index, index >= 0
 }
 

@@ -4,32 +4,48 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format"
 )
 
-// A decoder turns one stream's blocks into parts, on any goroutine.
-type decoder struct {
-	stream              *stream
-	role                Role
-	numbers, categories []field
-	label, id           int             // cell indexes, or -1
-	oddClasses          map[string]bool // classes that read like missing values, as NA does
-	width               int             // the cells up to the last named column
-	vectors             bool            // whether the schema is for vectors
-	keepCells           bool
-	person              int     // the cell from which Batch.People comes, or -1
-	bounds              []bound // of a query's numbers
-	noMeans             bool    // see Schema.NoMeans
-	spell               bool    // whether to fill part.spelt
+// decodeOptions say what a decoder takes from each row, besides the schema's features and label.
+type decodeOptions struct {
+	role         Role
+	idColumn     string // for Batch.IDs; the format's own if empty
+	personColumn string // for Batch.People; none if empty or absent
+	keepCells    bool
+	spell        bool     // whether to fill part.spelt
+	classes      []string // labels that are classes, though the schema does not list them yet
 }
 
-// A field is a column of the schema, found in a stream.
+// A decoder turns one source's blocks into parts. It does not change once it is made, and is safe for concurrent use.
+type decoder struct {
+	decodeOptions
+	about    format.Description
+	notation cell.Notation // under which the cells are read
+
+	// Where things are in a row.
+	numbers, categories []field
+	label, id, person   int    // indexes of cells, or -1
+	width               int    // the cells up to the last named column
+	asNumbers           []bool // see format.Block
+
+	notMissing map[string]bool // folded classes that read like missing values, as NA does
+	vectors    bool            // whether the schema is for vectors
+	noMeans    bool            // see Schema.NoMeans
+	bounds     []bound         // of a query's numbers
+}
+
+// A field is a column of the schema, found in a source.
 type field struct {
-	cell   int
-	kind   Kind
+	index  int // of its cell
+	kind   cell.Kind
 	binary bool // whether rows have its number rather than its text
 }
 
@@ -44,7 +60,14 @@ type part struct {
 	records         [][]string
 	spelt           []codedCell // every category in the part, at least once
 	filled, skipped int
-	recent          recentCodes // stale once the block's text is reused, so recycling clears it
+	codes           cell.CodeCache // stale once the block's text is reused, so recycling clears it
+}
+
+// A codedCell is a category as a cell spells it, with its code.
+type codedCell struct {
+	text string
+	kind cell.Kind
+	code uint64
 }
 
 var spareParts = sync.Pool{New: func() any { return new(part) }}
@@ -60,104 +83,99 @@ func (p *part) recycle() {
 	spareParts.Put(p)
 }
 
-// newDecoder finds a schema's columns in a stream.
-func newDecoder(s *stream, source Source, schema *Schema, role Role) (*decoder, error) {
-	index, err := s.index()
+// newDecoder finds a schema's columns in a source.
+func newDecoder(about format.Description, schema *Schema, options decodeOptions) (*decoder, error) {
+	index, err := about.Index()
 	if err != nil {
 		return nil, err
 	}
-	find := func(name string) int {
-		if j, ok := index[Fold(name)]; ok {
-			return j
-		}
-		return -1
-	}
 	d := &decoder{
-		stream: s, role: role, keepCells: source.KeepCells, vectors: schema.Dimensions > 0,
-		label: find(schema.Label), id: find(cmp.Or(source.ID, s.id)),
-		oddClasses: map[string]bool{}, person: -1, noMeans: schema.NoMeans,
+		decodeOptions: options,
+		about:         about,
+		notation:      about.Notation,
+		label:         index.Find(schema.Label),
+		id:            index.Find(cmp.Or(options.idColumn, about.Defaults.ID)),
+		person:        index.Find(options.personColumn),
+		notMissing:    map[string]bool{},
+		vectors:       schema.Dimensions > 0,
+		noMeans:       schema.NoMeans,
 	}
-	switch role {
-	case Data:
-		d.person = find(cmp.Or(schema.Person, source.ID))
-	case Queries:
+	if d.role == Queries {
 		d.bounds = schema.bounds()
 	}
 	for _, j := range index {
 		d.width = max(d.width, j+1)
 	}
-	for _, class := range slices.Concat(schema.Classes, s.classes) {
-		if isMissing(class) {
-			d.oddClasses[Fold(class)] = true
+	for _, class := range slices.Concat(schema.Classes, about.Defaults.Classes, options.classes) {
+		if cell.IsMissing(class) {
+			d.notMissing[Fold(class)] = true
 		}
 	}
-	if d.label < 0 && schema.Label != "" && role == Data {
-		return nil, s.missingColumn(schema.Label)
+	if d.label < 0 && schema.Label != "" && d.role == Data {
+		return nil, about.MissingColumn(schema.Label)
 	}
-	if d.person < 0 && schema.Person != "" && role == Data {
-		return nil, s.missingPerson(schema.Person)
+	if d.person < 0 && schema.Person != "" && d.role == Data {
+		return nil, about.MissingPerson(schema.Person)
 	}
-	if schema.Dimensions > 0 || s.dimensions > 0 {
+	if schema.Dimensions > 0 || about.Vector.Dimensions > 0 {
 		return d, d.findVector(schema, index)
 	}
+	return d, d.findColumns(schema, index)
+}
+
+// findColumns finds the features of a table. It asks for numbers as the source
+// stores them, wherever nothing needs their text.
+func (d *decoder) findColumns(schema *Schema, index format.Index) error {
+	if d.about.Binary != nil && !d.keepCells {
+		d.asNumbers = make([]bool, len(d.about.Header))
+	}
 	for _, c := range schema.Columns {
-		switch f := (field{cell: find(c.Name), kind: c.Kind}); {
-		case f.cell < 0:
-			return nil, s.missingColumn(c.Name)
-		case c.Kind.Numeric():
+		f := field{index: index.Find(c.Name), kind: cell.Kind(c.Kind)}
+		if f.index < 0 {
+			return d.about.MissingColumn(c.Name)
+		}
+		if d.asNumbers != nil && c.Kind == Number && d.about.Binary[f.index] && f.index != d.id {
+			f.binary = true
+			d.asNumbers[f.index] = true
+		}
+		if c.Kind.Numeric() {
 			d.numbers = append(d.numbers, f)
-		default:
+		} else {
 			d.categories = append(d.categories, f)
 		}
-	}
-	d.skipText()
-	return d, nil
-}
-
-// skipText asks for numbers as the stream stores them, where nothing needs their text.
-func (d *decoder) skipText() {
-	s := d.stream
-	if s.numeric == nil || d.keepCells {
-		return
-	}
-	s.textless = make([]bool, len(s.header))
-	for i, f := range d.numbers {
-		if f.kind == Number && s.numeric[f.cell] && f.cell != d.id {
-			s.textless[f.cell], d.numbers[i].binary = true, true
-		}
-	}
-}
-
-// findVector checks a stream of vectors against the schema. In a table, it
-// takes the columns other than the label, the identifier and the person, in order.
-func (d *decoder) findVector(schema *Schema, index map[string]int) error {
-	s := d.stream
-	if schema.Dimensions == 0 {
-		return fmt.Errorf("%s holds vectors, but a table with named columns is expected", s.name)
-	}
-	if s.dimensions == 0 {
-		person := Fold(schema.Person)
-		for name, j := range index {
-			if j != d.label && j != d.id && name != person {
-				d.numbers = append(d.numbers, field{cell: j, kind: Number})
-			}
-		}
-		slices.SortFunc(d.numbers, func(a, b field) int { return a.cell - b.cell })
-	}
-	if got := s.dimensions + len(d.numbers); got != schema.Dimensions {
-		return fmt.Errorf("%s has %d numbers in a row, but vectors of %d are expected", s.name, got, schema.Dimensions)
 	}
 	return nil
 }
 
-func (d *decoder) decode(b block) (*part, error) {
+// findVector checks a source of vectors against the schema. In a table, it
+// takes the columns other than the label, the identifier and the person, in order.
+func (d *decoder) findVector(schema *Schema, index format.Index) error {
+	if schema.Dimensions == 0 {
+		return fmt.Errorf("%s holds vectors, but a table with named columns is expected", d.about.Name)
+	}
+	if d.about.Vector.Dimensions == 0 {
+		// Queries may have the schema's person too, though they do not return it.
+		others := []int{d.label, d.id, d.person, index.Find(schema.Person)}
+		for _, j := range slices.Sorted(maps.Values(index)) {
+			if !slices.Contains(others, j) {
+				d.numbers = append(d.numbers, field{index: j, kind: cell.Number})
+			}
+		}
+	}
+	if got := d.about.Vector.Dimensions + len(d.numbers); got != schema.Dimensions {
+		return fmt.Errorf("%s has %d numbers in a row, but vectors of %d are expected", d.about.Name, got, schema.Dimensions)
+	}
+	return nil
+}
+
+func (d *decoder) decode(b format.Block) (*part, error) {
 	p := spareParts.Get().(*part)
 	layouts := make([]int, len(d.numbers))
-	return p, b(func(r *row) error {
+	return p, b(d.asNumbers, func(r *format.Row) error {
 		if err := d.checkShape(r); err != nil {
 			return err
 		}
-		if d.role == Data && d.label >= 0 && d.unlabelled(r.cells[d.label]) {
+		if d.role == Data && d.label >= 0 && d.unlabelled(r.Cells[d.label]) {
 			p.skipped++
 			return nil
 		}
@@ -165,24 +183,31 @@ func (d *decoder) decode(b block) (*part, error) {
 	})
 }
 
-func (d *decoder) unlabelled(cell string) bool { return isMissing(cell) && !d.oddClasses[Fold(cell)] }
+// unlabelled reports whether a label's cell means that the row has none.
+func (d *decoder) unlabelled(text string) bool {
+	return cell.IsMissing(text) && !d.notMissing[Fold(text)]
+}
 
 var (
-	errLongCell    = fmt.Errorf("is longer than %d MiB", MaxCellBytes>>20)
+	errLongCell    = fmt.Errorf("is longer than %d MiB", cell.MaxBytes>>20)
 	errGapInVector = errors.New("is a missing value, which a vector may not have")
 )
 
-func (d *decoder) checkShape(r *row) error {
-	s := d.stream
-	if s.ragged {
-		r.cells = padded(r.cells, d.width)
+// cellError places an error at cell j of a row.
+func (d *decoder) cellError(r *format.Row, j int, err error) error {
+	return d.about.CellError(r.Position, d.about.Header[j], r.Cells[j], err)
+}
+
+// checkShape refuses a row that lacks a named column, has a value beyond the header, or has too long a cell.
+func (d *decoder) checkShape(r *format.Row) error {
+	n := len(r.Cells)
+	columns := len(d.about.Header)
+	if n < d.width || n > columns && (n > MaxColumns || !cell.AllBlank(r.Cells[columns:])) {
+		return d.about.WidthError(r, d.width)
 	}
-	if n := len(r.cells); n < d.width || n > len(s.header) && (n > MaxColumns || !allBlank(r.cells[len(s.header):])) {
-		return s.rowError(r.position, fmt.Errorf("the table has %d columns, but this row has %d", d.width, n))
-	}
-	for j, cell := range r.cells[:min(len(r.cells), len(s.header))] {
-		if len(cell) > MaxCellBytes {
-			return s.cellError(r.position, s.header[j], cell, errLongCell)
+	for j, text := range r.Cells[:min(n, columns)] {
+		if len(text) > cell.MaxBytes {
+			return d.cellError(r, j, errLongCell)
 		}
 	}
 	return nil
@@ -197,89 +222,92 @@ func roomFor[T any](s []T, more int) []T {
 }
 
 // number reads one of a row's numbers, in any form. A missing value is NaN.
-func (d *decoder) number(r *row, f field, layout *int) (float64, error) {
-	if f.kind == Date {
-		return parseDate(r.cells[f.cell], layout)
+func (d *decoder) number(r *format.Row, f field, layout *int) (float64, error) {
+	if f.kind == cell.Date {
+		return cell.ParseDate(r.Cells[f.index], layout)
 	}
 	if f.binary {
-		x := r.numbers[f.cell]
+		x := r.Numbers[f.index]
 		if !(math.Abs(x) > MaxMagnitude) {
 			return x, nil
 		}
-		r.cells[f.cell] = FormatNumber(x) // for the error
+		r.Cells[f.index] = FormatNumber(x) // for the error
 	}
-	return d.stream.notation.number(r.cells[f.cell])
+	return d.notation.Number(r.Cells[f.index])
 }
 
 // add appends a row to a part. layouts remembers the form of each column of dates.
-func (d *decoder) add(p *part, r *row, layouts []int) error {
-	s := d.stream
-	for j, x := range r.vector {
+func (d *decoder) add(p *part, r *format.Row, layouts []int) error {
+	for j, x := range r.Vector {
 		if !(math.Abs(x) <= MaxMagnitude) {
-			return s.rowError(r.position, fmt.Errorf("dimension %d is %s; a vector's numbers must lie within ±%g",
+			return d.about.RowError(r.Position, fmt.Errorf("dimension %d is %s; a vector's numbers must lie within ±%g",
 				j+1, FormatNumber(x), MaxMagnitude))
 		}
 	}
-	numbers := append(roomFor(p.numbers, len(r.vector)+len(d.numbers)), r.vector...)
+	numbers := append(roomFor(p.numbers, len(r.Vector)+len(d.numbers)), r.Vector...)
 	categories := roomFor(p.categories, len(d.categories))
-	gaps, unknown := 0, 0
-	decimal, _ := s.notation.marks()
+	gaps := 0    // missing numbers
+	unknown := 0 // missing categories
+	decimal := d.notation.Decimal()
 	for j, f := range d.numbers {
-		if !f.binary && f.kind == Number {
-			if x, ok := simpleNumber(r.cells[f.cell], decimal); ok {
+		if !f.binary && f.kind == cell.Number {
+			if x, ok := cell.SimpleNumber(r.Cells[f.index], decimal); ok {
 				numbers = append(numbers, x)
 				continue
 			}
 		}
 		x, err := d.number(r, f, &layouts[j])
 		if err != nil {
-			return s.cellError(r.position, s.header[f.cell], r.cells[f.cell], err)
+			return d.cellError(r, f.index, err)
 		}
 		if math.IsNaN(x) {
 			if d.vectors {
-				return s.cellError(r.position, s.header[f.cell], r.cells[f.cell], errGapInVector)
+				return d.cellError(r, f.index, errGapInVector)
 			}
 			gaps++
 		}
 		numbers = append(numbers, x)
 	}
 	for _, f := range d.categories {
-		code, fresh := p.recent.code(r.cells[f.cell], f.kind)
+		code, fresh := p.codes.Code(r.Cells[f.index], f.kind)
 		if fresh && d.spell {
-			p.spelt = append(p.spelt, codedCell{cell: r.cells[f.cell], kind: f.kind, code: code})
+			p.spelt = append(p.spelt, codedCell{text: r.Cells[f.index], kind: f.kind, code: code})
 		}
-		if code == MissingCategory {
+		if code == cell.MissingCode {
 			unknown++
 		}
 		categories = append(categories, code)
 	}
-	empty := gaps+unknown == len(r.vector)+len(d.numbers)+len(d.categories)
+	empty := gaps+unknown == len(r.Vector)+len(d.numbers)+len(d.categories)
 	switch {
 	case d.role == Data && empty:
 		p.skipped++
 		return nil
 	case d.role == Queries && empty:
-		return s.rowError(r.position, errNoValues)
+		return d.about.RowError(r.Position, errNoValues)
 	case d.role == Queries:
 		if err := d.checkQuery(r, numbers[len(p.numbers):], gaps); err != nil {
 			return err
 		}
 	}
 
-	p.numbers, p.categories, p.filled = numbers, categories, p.filled+gaps
-	p.rows, p.positions = p.rows+1, append(p.positions, r.position)
+	p.numbers = numbers
+	p.categories = categories
+	p.filled += gaps
+	p.rows++
+	p.positions = append(p.positions, r.Position)
 	if d.label >= 0 {
-		p.labels = append(p.labels, r.cells[d.label])
+		p.labels = append(p.labels, r.Cells[d.label])
 	}
 	if d.id >= 0 {
-		p.ids = append(p.ids, strings.Clone(strings.TrimSpace(r.cells[d.id])))
+		p.ids = append(p.ids, strings.Clone(strings.TrimSpace(r.Cells[d.id])))
 	}
 	if d.person >= 0 {
-		p.people = append(p.people, categoryCode(r.cells[d.person], Category))
+		p.people = append(p.people, cell.Code(r.Cells[d.person], cell.Category))
 	}
 	if d.keepCells {
-		record := make([]string, len(s.header))
-		copy(record, r.cells)
+		record := make([]string, len(d.about.Header))
+		copy(record, r.Cells)
 		p.records = append(p.records, record)
 	}
 	return nil

@@ -3,16 +3,15 @@ package table
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
-	"pgregory.net/rapid"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
 )
 
 func gzipped(text string) string {
@@ -86,7 +85,7 @@ func TestOneColumnIsNotSplit(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, codes := features(b)
-	equalAll(t, "codes", codes, categoryCode("a pos", Category), MissingCategory, categoryCode("b neg", Category))
+	equalAll(t, "codes", codes, cell.Code("a pos", cell.Category), MissingCategory, cell.Code("b neg", cell.Category))
 }
 
 func TestStandardInput(t *testing.T) {
@@ -165,7 +164,7 @@ func TestAGzipFileIsReadAheadInOrder(t *testing.T) {
 	numbers, categories := features(got)
 	equal(t, "rows", got.Rows.Len(), 200_000)
 	for i, x := range numbers {
-		if x != float64(i)+0.5 || categories[i] != categoryCode(fmt.Sprint("ward ", i%700), Category) {
+		if x != float64(i)+0.5 || categories[i] != cell.Code(fmt.Sprint("ward ", i%700), cell.Category) {
 			t.Fatalf("row %d is wrong", i)
 		}
 	}
@@ -196,9 +195,9 @@ func TestLimits(t *testing.T) {
 	}
 	refused(t, inferError(t, byClass, unending("x,class\n1,", "a")), "line 2", "longer than 16 MiB")
 	refused(t, inferError(t, byClass, unending("x,class\n1,\"", "a\n")), "line 2", "quote left open")
-	refused(t, inferError(t, byClass, sites("x,class\n1,"+strings.Repeat("a", MaxCellBytes+1))...), "line 2", "longer than 1 MiB")
+	refused(t, inferError(t, byClass, sites("x,class\n1,"+strings.Repeat("a", cell.MaxBytes+1))...), "line 2", "longer than 1 MiB")
 	refused(t, inferError(t, byClass, sites("class"+strings.Repeat(",x", MaxColumns))...), "more than 65536 columns")
-	refused(t, inferError(t, byClass, sites(lines("x,class", MaxClasses+1, func(i int) string { return fmt.Sprint("1,", i) }))...), "65536 classes")
+	refused(t, inferError(t, byClass, sites(lines("x,class", maxClasses+1, func(i int) string { return fmt.Sprint("1,", i) }))...), "65536 classes")
 
 	var member bytes.Buffer
 	w := gzip.NewWriter(&member)
@@ -206,33 +205,4 @@ func TestLimits(t *testing.T) {
 	w.Close()
 	bomb := gzipped("x,class\n") + strings.Repeat(member.String(), 1000)
 	refused(t, inferError(t, byClass, sites(bomb)...), "expands to over 200 times")
-}
-
-// However text is cut into blocks, the rows are those that encoding/csv wrote.
-func TestCuttingAgreesWithEncodingCSV(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		cell := rapid.StringOf(rapid.RuneFrom([]rune("ab1 ,;\t\"\né")))
-		records := rapid.SliceOfN(rapid.SliceOfN(cell, 2, 4), 1, 12).Draw(t, "records")
-		d := dialect{rapid.SampledFrom([]byte(",;\t")).Draw(t, "delimiter"), '\n'}
-		var text strings.Builder
-		w := csv.NewWriter(&text)
-		w.Comma = rune(d.delimiter)
-		if err := w.WriteAll(records); err != nil {
-			t.Fatal(err)
-		}
-		cut := d.wholeRecords(text.String()[:rapid.IntRange(0, text.Len()).Draw(t, "cut")])
-		var got [][]string
-		for _, piece := range []string{text.String()[:cut], text.String()[cut:]} {
-			rows, err := d.block(&stream{}, piece, 1).take(100)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, r := range rows {
-				got = append(got, r.cells)
-			}
-		}
-		if want := slices.DeleteFunc(records, allBlank); !slices.EqualFunc(got, want, slices.Equal) {
-			t.Fatalf("got %q, want %q", got, want)
-		}
-	})
 }

@@ -7,7 +7,69 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
 )
+
+// Moments summarise a column of numbers.
+type Moments struct {
+	Count int
+	Mean  float64
+	M2    float64 // the sum of squared differences from the mean; exactly 0 if the column is constant
+}
+
+// Deviation returns the population standard deviation.
+func (m Moments) Deviation() float64 {
+	if m.Count == 0 {
+		return 0
+	}
+	return math.Sqrt(m.M2 / float64(m.Count))
+}
+
+// Merge returns the moments of two columns put end to end.
+func (m Moments) Merge(other Moments) Moments {
+	if m.Count == 0 {
+		return other
+	}
+	count := m.Count + other.Count
+	gap := other.Mean - m.Mean
+	share := float64(other.Count) / float64(count)
+	return Moments{Count: count, Mean: m.Mean + gap*share, M2: m.M2 + other.M2 + gap*gap*share*float64(m.Count)}
+}
+
+// A tally gathers Moments in one pass. It sums differences from the first
+// value, so a large offset costs no precision and a constant column sums to 0.
+type tally struct {
+	count                int
+	origin, sum, squares float64
+}
+
+// tallyRows adds row-major numbers to one tally a column, passing over NaN.
+func tallyRows(tallies []tally, numbers []float64) {
+	for ; len(numbers) > 0; numbers = numbers[len(tallies):] {
+		for j, x := range numbers[:len(tallies)] {
+			if math.IsNaN(x) {
+				continue
+			}
+			t := &tallies[j]
+			if t.count == 0 {
+				t.origin = x
+			}
+			x -= t.origin
+			t.count++
+			t.sum += x
+			t.squares += x * x
+		}
+	}
+}
+
+func (t tally) moments() Moments {
+	if t.count == 0 {
+		return Moments{}
+	}
+	shift := t.sum / float64(t.count)
+	return Moments{Count: t.count, Mean: t.origin + shift, M2: max(0, t.squares-shift*t.sum)}
+}
 
 // A Figure is the mean and deviation of a column. For dates, both are in days.
 type Figure struct {
@@ -23,17 +85,17 @@ func ParseFigure(text string) (Figure, error) {
 	}
 	meanText := strings.TrimSpace(text[:comma])
 	deviationText := strings.TrimSpace(text[comma+1:])
-	mean, ok := plainNumber(meanText, '.')
+	mean, ok := cell.PlainNumber(meanText, '.')
 	if !ok {
 		var err error
-		mean, err = parseDate(meanText, new(int))
+		mean, err = cell.ParseDate(meanText, new(int))
 		if err != nil || math.IsNaN(mean) {
-			return Figure{}, fmt.Errorf("the mean %s is neither a number like 1250.5 nor a date like 2024-01-31", quote(meanText))
+			return Figure{}, fmt.Errorf("the mean %s is neither a number like 1250.5 nor a date like 2024-01-31", cell.Quote(meanText))
 		}
 	}
-	deviation, ok := plainNumber(deviationText, '.')
+	deviation, ok := cell.PlainNumber(deviationText, '.')
 	if !ok {
-		return Figure{}, fmt.Errorf("the deviation %s is not a number like 1250.5; give a date's in days", quote(deviationText))
+		return Figure{}, fmt.Errorf("the deviation %s is not a number like 1250.5; give a date's in days", cell.Quote(deviationText))
 	}
 	if !validScale(mean, deviation) {
 		return Figure{}, errFigureRange
@@ -43,11 +105,13 @@ func ParseFigure(text string) (Figure, error) {
 
 var errFigureRange = fmt.Errorf("a deviation may not be negative, and neither figure may pass %g in size", MaxMagnitude)
 
-// RoundFigure rounds a deviation to two significant digits, and the mean to the
-// same decimal place. A constant, whose deviation is 0, is a value that many
-// share, and keeps six digits, so that a site can tell whether it has another. At full precision, a mean would show how many values it came from,
-// and the difference of two would show a row.
-func RoundFigure(f Figure) Figure {
+// roundFigure rounds a deviation to two significant digits, and the mean to the
+// same decimal place. At full precision, a mean would show how many values it
+// came from, and the difference of two means would show a row.
+//
+// A constant, whose deviation is 0, is a value that many people share. It keeps
+// six digits, so that a site can tell whether it has another.
+func roundFigure(f Figure) Figure {
 	if f.Deviation == 0 {
 		return Figure{Mean: roundToDigits(f.Mean, 6)}
 	}
@@ -93,14 +157,18 @@ func magnitudeOf(size float64) float64 {
 	return magnitude
 }
 
-// SetScaling sets the means and deviations from one Moments for each of a row's
+// setScaling sets the means and deviations from one Moments for each of a row's
 // numbers. It clears NoMeans and the magnitudes.
-func (s *Schema) SetScaling(moments []Moments) { s.setFigures(figuresOf(moments)) }
+func (s *Schema) setScaling(moments []Moments) { s.setFigures(figuresOf(moments)) }
 
-// SetRoundedScaling is like SetScaling for a schema that others will read: it
-// rounds each figure as [RoundFigure] does. A dimension of vectors that does not
-// vary takes the median deviation of those that do, so that it counts wherever
-// it does vary. A column of a table keeps its deviation of 0.
+// SetRoundedScaling sets the means and deviations from one Moments for each of a
+// row's numbers, and clears NoMeans and the magnitudes. Since others will read the
+// schema, each deviation is rounded to two significant digits, and its mean to the
+// same decimal place.
+//
+// A dimension of vectors that does not vary takes the median deviation of those
+// that do, so that it counts wherever it does vary. A column of a table keeps its
+// deviation of 0.
 func (s *Schema) SetRoundedScaling(moments []Moments) { s.setFigures(s.rounded(figuresOf(moments))) }
 
 func figuresOf(moments []Moments) []Figure {
@@ -116,7 +184,7 @@ func (s *Schema) rounded(exact []Figure) []Figure {
 	figures := make([]Figure, len(exact))
 	var deviations []float64
 	for j, f := range exact {
-		figures[j] = RoundFigure(f)
+		figures[j] = roundFigure(f)
 		if f.Deviation > 0 {
 			deviations = append(deviations, figures[j].Deviation)
 		}
@@ -128,7 +196,7 @@ func (s *Schema) rounded(exact []Figure) []Figure {
 	median := (deviations[(len(deviations)-1)/2] + deviations[len(deviations)/2]) / 2
 	for j, f := range figures {
 		if f.Deviation == 0 {
-			figures[j] = RoundFigure(Figure{Mean: f.Mean, Deviation: median})
+			figures[j] = roundFigure(Figure{Mean: f.Mean, Deviation: median})
 		}
 	}
 	return figures

@@ -21,9 +21,9 @@ func TestRoundFigure(t *testing.T) {
 		{Mean: -0.001234564}:                       "-0.00123456 0",
 		{Mean: math.Copysign(0, -1), Deviation: 0}: "0 0",
 	} {
-		got := RoundFigure(exact)
+		got := roundFigure(exact)
 		equal(t, fmt.Sprint(exact), FormatNumber(got.Mean)+" "+FormatNumber(got.Deviation), want)
-		equal(t, "rounded twice", RoundFigure(got), got)
+		equal(t, "rounded twice", roundFigure(got), got)
 	}
 }
 

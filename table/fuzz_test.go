@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 )
 
@@ -60,19 +58,5 @@ func FuzzBinary(f *testing.F) {
 			source.Path += ".fvecs"
 		}
 		checkInput(t, source, data, Hints{})
-	})
-}
-
-func FuzzNumber(f *testing.F) {
-	for _, cell := range []string{"-12.5", "0.12345678901234567", "1,234.5", "(1 000)", "1e-7"} {
-		f.Add(cell)
-	}
-	f.Fuzz(func(t *testing.T, cell string) {
-		got, err := (notation{}).number(cell)
-		if want, standard := strconv.ParseFloat(cell, 64); standard == nil && math.Abs(want) <= MaxMagnitude && !strings.ContainsAny(cell, "_xX") {
-			if err != nil || got != want {
-				t.Fatalf("%q gave %v, %v; want %v", cell, got, err, want)
-			}
-		}
 	})
 }

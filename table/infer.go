@@ -1,7 +1,15 @@
 package table
 
+// Inference takes these steps:
+//
+//  1. For folders of images, settle how they become vectors (infer_images.go).
+//  2. Open every source and sample its first rows, in parallel (package sample).
+//  3. Find the column that identifies a person (package person).
+//  4. Choose the features and their kinds (infer_columns.go).
+//  5. Read every row, in parallel, learning the classes and moments on the way.
+//  6. Pool those into the schema, and bring the rows into line with it.
+
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +19,11 @@ import (
 	"slices"
 
 	"github.com/hushknn/hushknn/internal/parallel"
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format"
+	"github.com/hushknn/hushknn/table/internal/format/images"
+	"github.com/hushknn/hushknn/table/internal/person"
+	"github.com/hushknn/hushknn/table/internal/sample"
 )
 
 // An Inference is a schema and the rows from which it was worked out.
@@ -26,7 +39,7 @@ type Inference struct {
 	Person string
 
 	// What Publish needs besides.
-	person     personChoice
+	person     person.Choice
 	empty      []string          // the columns that are left out for having no value
 	sources    []string          // the name of each of Tables
 	categories map[string]bool   // Hints.Categories, folded
@@ -38,7 +51,8 @@ type Inference struct {
 // parsing each once. The kinds of columns are judged on each source's first
 // rows; classes, means and deviations come from all of them.
 func Infer(ctx context.Context, sources []Source, hints Hints) (*Inference, error) {
-	return infer(ctx, sources, hints, true)
+	inference, err := infer(ctx, sources, hints, true)
+	return inference, withPlace(err)
 }
 
 // InferSchema is like Infer, but keeps no rows, so its memory is bounded. It
@@ -48,47 +62,19 @@ func InferSchema(ctx context.Context, source Source, hints Hints) (schema *Schem
 	hints.NoPerson = hints.Person == ""
 	inference, err := infer(ctx, []Source{source}, hints, false)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, withPlace(err)
 	}
 	return inference.Schema, inference.Notes, nil
-}
-
-// A draft is a source read before the classes and means are known.
-type draft struct {
-	*Reader
-	batch     *Batch
-	spellings map[uint64]string // see Inference.spellings
-}
-
-// newDraft starts to read a sample. Its rows have People only if it has the person's column.
-func newDraft(ctx context.Context, s sample, schema *Schema, person string) (draft, error) {
-	reading := *schema
-	if _, ok := s.index[Fold(person)]; ok {
-		reading.Person = person
-	}
-	r, err := newReader(ctx, s.stream, s.source, &reading, Data)
-	if err != nil {
-		return draft{}, err
-	}
-	if reading.Person == "" {
-		r.decoder.person = -1 // not even Source.ID, which choosePerson has already weighed
-	}
-	r.schema = schema
-	r.learn = true
-	r.means = nil
-	return draft{Reader: r, spellings: map[uint64]string{}}, nil
 }
 
 func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*Inference, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("there is no table to read")
 	}
-	want := request{label: hints.Label, ignored: hints.Ignore, columns: slices.Concat(hints.Ignore, hints.Numbers, hints.Categories)}
-	want.person = hints.Person
-	want.findPerson = hints.Person == "" && !hints.NoPerson
-	if isFolder(sources[0].Path) {
+	var pin *ImagePin
+	if sources[0].Records == nil && images.Recognize(sources[0].Path) {
 		var err error
-		want.images, err = pinImages(ctx, sources, hints, want)
+		pin, err = pinImages(ctx, sources, hints)
 		if err != nil {
 			return nil, err
 		}
@@ -96,107 +82,173 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		return nil, errors.New("--features applies only to folders of images")
 	}
 
-	samples := make([]sample, len(sources))
-	defer func() {
-		for _, s := range samples {
-			if s.stream != nil {
-				_ = s.stream.release() // only ever read
-			}
+	tables := make([]format.Table, len(sources))
+	defer closeAll(tables)
+	samples := make([]*sample.Sample, len(sources))
+	err := parallel.All(len(sources), func(i int) error {
+		t, err := open(ctx, sources[i], hints.want(), pin)
+		if err != nil {
+			return err
 		}
-	}()
-	if err := each(len(sources), func(i int) error { return samples[i].take(ctx, sources[i], want) }); err != nil {
-		return nil, err
-	}
-	person, err := choosePerson(samples, hints)
+		var rows format.Previewer
+		rows, tables[i] = format.Previewable(t)
+		samples[i], err = sample.Take(t.Describe(), rows, sources[i].request(hints.want()))
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	schema, notes, err := outline(samples, hints, person)
-	if err != nil {
-		return nil, err
-	}
-	schema.Images = want.images
-	empty := emptyColumns(samples, hints)
 
-	drafts := make([]draft, len(sources))
-	for i, s := range samples {
-		drafts[i], err = newDraft(ctx, s, schema, person.column)
+	choice, err := person.Choose(samples, hints.forPerson())
+	if err != nil {
+		return nil, err
+	}
+	columns, err := chooseColumns(samples, hints, choice)
+	if err != nil {
+		return nil, err
+	}
+	schema := columns.schema
+	schema.Images = pin
+
+	readers := make([]*firstReader, len(sources))
+	for i, source := range sources {
+		readers[i], err = newFirstReader(ctx, tables[i], schema, decodeOptions{
+			role:         Data,
+			idColumn:     source.ID,
+			personColumn: choice.Column,
+			keepCells:    source.KeepCells,
+			spell:        keepRows,
+			classes:      columns.classes,
+		})
 		if err != nil {
 			return nil, err
 		}
-		drafts[i].decoder.spell = keepRows
 	}
-	err = each(len(drafts), func(i int) error {
-		if d := &drafts[i]; !keepRows && !hints.ScaleVectors && d.knownUnread() {
-			return d.skim()
+	err = parallel.All(len(readers), func(i int) error {
+		r := readers[i]
+		if !keepRows && !hints.ScaleVectors && r.canSkipVectors() {
+			return r.readLabels()
 		}
-		return drafts[i].read(keepRows)
+		return r.read(keepRows)
 	})
-	if errors.Is(err, errNotNumber) || errors.Is(err, errNotDate) {
+	if errors.Is(err, cell.ErrNotNumber) || errors.Is(err, cell.ErrNotDate) {
 		return nil, fmt.Errorf("%w, or give the column to --category or --ignore", err)
 	} else if err != nil {
 		return nil, err
 	}
+
 	inference := &Inference{
-		Schema: schema, Notes: notes, Person: person.column,
-		person: person, empty: empty, categories: foldedSet(hints.Categories),
-		spellings: map[uint64]string{}, labelRows: map[string]int{},
+		Schema:     schema,
+		Notes:      columns.notes,
+		Person:     choice.Column,
+		person:     choice,
+		empty:      columns.empty,
+		categories: cell.FoldedSet(hints.Categories),
+		spellings:  map[uint64]string{},
+		labelRows:  map[string]int{},
 	}
-	if err := inference.pool(drafts, hints); err != nil {
+	if err := inference.pool(readers, hints); err != nil {
 		return nil, err
 	}
 	classes := newClassSet(schema.Classes)
-	return inference, each(len(drafts), func(i int) error {
-		drafts[i].finish(classes)
+	parallel.Each(parallel.Cores(), len(readers), func(i int) { readers[i].finish(classes) })
+	return inference, nil
+}
+
+// closeAll closes the tables that were opened. They were only read, so an error would tell nothing.
+func closeAll(tables []format.Table) {
+	for _, t := range tables {
+		if t != nil {
+			_ = t.Close()
+		}
+	}
+}
+
+// named returns the columns whose kind, or absence, the hints settle.
+func (h Hints) named() []string { return slices.Concat(h.Ignore, h.Numbers, h.Categories) }
+
+// want returns what the hints lead a format to look for.
+func (h Hints) want() format.Want {
+	return format.Want{
+		Label:      h.Label,
+		Person:     h.Person,
+		FindPerson: h.Person == "" && !h.NoPerson,
+		Columns:    h.named(),
+		Ignored:    h.Ignore,
+	}
+}
+
+func (h Hints) forPerson() person.Hints {
+	return person.Hints{
+		Label:    h.Label,
+		Person:   h.Person,
+		NoPerson: h.NoPerson,
+		Features: slices.Concat(h.Numbers, h.Categories),
+		Ignore:   h.Ignore,
+	}
+}
+
+// A firstReader reads a source before the classes and means are known. Until
+// finish is called, its batch numbers the classes in the order in which it met
+// them, and has NaN for missing numbers.
+type firstReader struct {
+	*Reader
+	batch     *Batch
+	spellings map[uint64]string // see Inference.spellings
+}
+
+func newFirstReader(ctx context.Context, t format.Table, schema *Schema, options decodeOptions) (*firstReader, error) {
+	d, err := newDecoder(t.Describe(), schema, options)
+	if err != nil {
+		return nil, err
+	}
+	r := newReader(ctx, t, schema, d)
+	r.learn = true
+	return &firstReader{Reader: r, batch: r.newBatch(), spellings: map[uint64]string{}}, nil
+}
+
+// canSkipVectors reports whether the source's part of an unscaled schema is known without reading its vectors.
+func (r *firstReader) canSkipVectors() bool {
+	_, listed := r.source.(format.Lister)
+	return r.decoder.about.Vector.Dimensions > 0 && r.source.EstimateRows() > 0 && (r.decoder.label < 0 || listed)
+}
+
+// readLabels counts the rows and learns the classes of such a source.
+func (r *firstReader) readLabels() error {
+	d := r.decoder
+	r.report.Rows = r.source.EstimateRows()
+	if d.label < 0 {
+		return nil
+	}
+	return r.source.(format.Lister).List().Preview(func(row *format.Row) error {
+		text := row.Cells[d.label]
+		if d.unlabelled(text) {
+			return nil
+		}
+		if _, err := r.label(text); err != nil {
+			return d.cellError(row, d.label, err)
+		}
 		return nil
 	})
 }
 
-// each runs do(0) to do(n-1) on every core, and returns the error of the first that has one.
-func each(n int, do func(i int) error) error {
-	errs := make([]error, n)
-	parallel.Each(parallel.Cores(), n, func(i int) { errs[i] = do(i) })
-	return cmp.Or(errs...)
-}
-
-// knownUnread reports whether the source's part of an unscaled schema is known without reading its vectors.
-func (d *draft) knownUnread() bool {
-	s := d.decoder.stream
-	return s.dimensions > 0 && s.rows > 0 && (d.decoder.label < 0 || s.labels != nil)
-}
-
-// skim counts the rows and learns the classes of such a source.
-func (d *draft) skim() error {
-	s := d.decoder.stream
-	d.batch, d.report.Rows = d.newBatch(), s.rows
-	for i, cell := range s.labels {
-		if d.decoder.unlabelled(cell) {
-			continue
-		}
-		if _, err := d.label(cell); err != nil {
-			return s.cellError(i+1, s.label, cell, err)
-		}
-	}
-	return nil
-}
-
-func (d *draft) read(keepRows bool) error {
-	d.batch = d.newBatch()
+// read reads every row. Unless keepRows is set, only the classes and the moments remain.
+func (r *firstReader) read(keepRows bool) error {
 	for {
-		p, err := d.next()
+		p, err := r.next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if err := d.addText(d.batch, p, 0, p.rows); err != nil {
+		if err := r.addText(r.batch, p, 0, p.rows); err != nil {
 			return err
 		}
 		if keepRows {
-			d.addFeatures(d.batch, p, 0, p.rows, math.MaxInt)
-			d.addSpellings(p)
+			r.addFeatures(r.batch, p, 0, p.rows, math.MaxInt)
+			r.addSpellings(p)
 		} else {
-			d.batch = d.newBatch()
+			r.batch = r.newBatch()
 		}
 		p.recycle()
 	}
@@ -209,43 +261,47 @@ const (
 )
 
 // addSpellings remembers the text of the categories in a part, of which rows keep only codes.
-func (d *draft) addSpellings(p *part) {
+func (r *firstReader) addSpellings(p *part) {
 	for _, c := range p.spelt {
-		if len(d.spellings) >= maxSpellings {
+		if len(r.spellings) >= maxSpellings {
 			return
 		}
-		if _, known := d.spellings[c.code]; !known && len(c.cell) <= maxSpellingBytes {
-			d.spellings[c.code] = string(appendCategory(nil, c.cell, c.kind))
+		if _, known := r.spellings[c.code]; !known && len(c.text) <= maxSpellingBytes {
+			r.spellings[c.code] = cell.Canonical(c.text, c.kind)
 		}
 	}
 }
 
-// pool completes the schema with the classes, means and deviations of all the drafts.
-func (in *Inference) pool(drafts []draft, hints Hints) error {
-	schema, classes, rows := in.Schema, newClassSet(nil), 0
-	moments := make([]Moments, len(drafts[0].tallies))
-	for _, d := range drafts {
-		report := d.Report()
-		in.Tables, in.Reports, rows = append(in.Tables, d.batch), append(in.Reports, report), rows+report.Rows
-		in.sources = append(in.sources, d.decoder.stream.name)
-		maps.Copy(in.spellings, d.spellings)
+// pool completes the schema with the classes, means and deviations of all the sources.
+func (in *Inference) pool(readers []*firstReader, hints Hints) error {
+	schema := in.Schema
+	classes := newClassSet(nil)
+	moments := make([]Moments, len(readers[0].tallies))
+	rows := 0
+	for _, r := range readers {
+		report := r.Report()
+		rows += report.Rows
+		in.Tables = append(in.Tables, r.batch)
+		in.Reports = append(in.Reports, report)
+		in.sources = append(in.sources, r.decoder.about.Name)
+		maps.Copy(in.spellings, r.spellings)
 		for j, m := range report.Moments {
 			moments[j] = moments[j].Merge(m)
 		}
-		if d.classes != nil {
-			for _, name := range d.classes.names {
+		if r.classes != nil {
+			for _, name := range r.classes.names {
 				classes.add(name)
 			}
-			for _, cell := range d.classes.byCell {
-				in.labelRows[cell.label] += cell.rows
+			for _, spelling := range r.classes.byCell {
+				in.labelRows[spelling.label] += spelling.rows
 			}
 		}
 	}
 	if rows == 0 {
-		return fmt.Errorf("%s has no row with both a label and a feature", drafts[0].decoder.stream.name)
+		return fmt.Errorf("%s has no row with both a label and a feature", in.sources[0])
 	}
 	if schema.Scaled() || hints.ScaleVectors {
-		schema.SetScaling(moments)
+		schema.setScaling(moments)
 	}
 	schema.Classes = classes.names
 	sortClasses(schema.Classes)
@@ -260,7 +316,7 @@ func isQuantity(classes []string) bool {
 	const mostGrades = 30
 	fractions := false
 	for _, class := range classes {
-		x, ok := plainNumber(class, '.')
+		x, ok := cell.PlainNumber(class, '.')
 		if !ok {
 			return false
 		}
@@ -270,19 +326,19 @@ func isQuantity(classes []string) bool {
 }
 
 // finish fills in the missing numbers and renumbers the labels, now that the schema is complete.
-func (d *draft) finish(classes *classSet) {
-	if d.report.Filled > 0 {
-		means, _ := d.schema.Scaling()
-		d.batch.Rows.Fill(means)
+func (r *firstReader) finish(classes *classSet) {
+	if r.report.Filled > 0 {
+		means, _ := r.schema.Scaling()
+		r.batch.Rows.Fill(means)
 	}
-	if d.classes == nil || d.schema.Regress {
+	if r.classes == nil || r.schema.Regress {
 		return
 	}
-	final := make([]float64, len(d.classes.names))
-	for class, name := range d.classes.names {
-		final[class] = float64(classes.byKey[classKey(name)])
+	final := make([]float64, len(r.classes.names))
+	for class, name := range r.classes.names {
+		final[class] = float64(classes.byKey[cell.ClassKey(name)])
 	}
-	for i, class := range d.batch.Labels {
-		d.batch.Labels[i] = final[int(class)]
+	for i, class := range r.batch.Labels {
+		r.batch.Labels[i] = final[int(class)]
 	}
 }

@@ -1,15 +1,20 @@
 package table
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
+
+	"github.com/hushknn/hushknn/table/internal/format"
+	"github.com/hushknn/hushknn/table/internal/format/delimited"
+	"github.com/hushknn/hushknn/table/internal/format/images"
+	"github.com/hushknn/hushknn/table/internal/format/parquet"
+	"github.com/hushknn/hushknn/table/internal/format/postgres"
+	"github.com/hushknn/hushknn/table/internal/format/records"
+	"github.com/hushknn/hushknn/table/internal/format/vectors"
+	"github.com/hushknn/hushknn/table/internal/format/xlsx"
 )
 
 // String names the source for messages and logs. Unlike Path, it never holds a password.
@@ -17,115 +22,73 @@ func (s Source) String() string {
 	switch {
 	case s.Path == "-":
 		return "standard input"
-	case isURL(s.Path) && holdsPassword(s.Path):
-		return "the database URL"
+	case postgres.IsURL(s.Path):
+		return postgres.Name(s.Path)
 	}
 	return s.Path
 }
 
-// open picks a source's format and opens it.
-func open(ctx context.Context, source Source, want request) (*stream, error) {
+// request returns what the source's format needs to know.
+func (s Source) request(want format.Want) format.Request {
+	return format.Request{NoHeader: s.NoHeader, Delimiter: s.Delimiter, Decimal: s.Decimal, Sheet: s.Sheet, ID: s.ID, Want: want}
+}
+
+// open picks a source's format and opens it. pin is nil unless images are expected.
+func open(ctx context.Context, source Source, want format.Want, pin *ImagePin) (format.Table, error) {
 	switch {
+	case source.Records != nil:
+		return records.Open(source.Path, source.Records.Header, source.Records.Next, source.request(want))
 	case source.Input != nil:
-		return openFile(ctx, source.Input, source, want)
+		return openBytes(ctx, source.Input, source, want)
 	case source.Path == "-":
-		return openFile(ctx, struct{ io.Reader }{os.Stdin}, source, want) // it may not be at its start
-	case isURL(source.Path):
-		return openPostgres(ctx, source)
-	case isFolder(source.Path):
-		return openFolder(ctx, source, want)
+		// Standard input may be a file that is not at its start, so it is passed as a plain reader.
+		return openBytes(ctx, struct{ io.Reader }{Reader: os.Stdin}, source, want)
+	case postgres.IsURL(source.Path):
+		return postgres.Open(ctx, source.Path, source.Query)
+	case images.Recognize(source.Path):
+		return images.Open(ctx, source.Path, pin, source.request(want), source.Progress)
 	}
 	file, err := os.Open(source.Path)
 	if err != nil {
 		return nil, err
 	}
-	s, err := openFile(ctx, file, source, want)
+	t, err := openBytes(ctx, file, source, want)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	closeFormat := s.close
-	s.close = func() (err error) {
-		if closeFormat != nil {
-			err = closeFormat()
-		}
-		return errors.Join(err, file.Close())
-	}
-	return s, nil
+	return fileTable{Table: t, file: file}, nil
 }
 
-// openFile goes by a file's first bytes, or by its extension if the format has no signature.
-func openFile(ctx context.Context, r io.Reader, source Source, want request) (*stream, error) {
-	in := &input{Reader: bufio.NewReaderSize(r, 64<<10), name: source.String()}
-	if file, ok := r.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			in.file, in.size = file, info.Size()
-		}
-	}
-	if in.startsWith("\x1f\x8b") {
-		if err := in.gunzip(); err != nil {
-			return nil, fmt.Errorf("%s: %w", in.name, err)
-		}
-	}
-	_, extension := splitExtension(source.Path)
-	switch element, isVecs := vecsElements[extension]; {
-	case isVecs, in.startsWith(npySignature):
-		openVectors := openNpy
-		if isVecs {
-			openVectors = element.openVecs
-		}
-		s, err := openVectors(in)
-		if err != nil {
-			return nil, err
-		}
-		return withLabels(ctx, s, source, want)
-	case in.startsWith("PAR1\x15"):
-		return openParquet(in, want)
-	case in.startsWith("PK\x03\x04"):
-		return openWorkbook(in, source, want)
-	case in.startsWith("\xd0\xcf\x11\xe0"):
-		return nil, fmt.Errorf("%s is an old or password-protected workbook; save it as plain xlsx or CSV", in.name)
-	}
-	return openDelimited(in, in.size, in.name, source, want)
+// A fileTable is a table that closes its file too.
+type fileTable struct {
+	format.Table
+	file *os.File
 }
 
-// splitExtension splits a path before its extension, which it returns in lower case. It drops a final .gz.
-func splitExtension(path string) (stem, extension string) {
-	extension = filepath.Ext(path)
-	stem = strings.TrimSuffix(path, extension)
-	if extension = strings.ToLower(extension); extension == ".gz" {
-		return splitExtension(stem)
+func (t fileTable) Close() error { return errors.Join(t.Table.Close(), t.file.Close()) }
+
+// openBytes goes by a file's first bytes, or by its extension if the format has no signature.
+func openBytes(ctx context.Context, r io.Reader, source Source, want format.Want) (format.Table, error) {
+	in, err := format.NewInput(r, source.String())
+	if err != nil {
+		return nil, err
 	}
-	return stem, extension
-}
-
-// An input is the bytes of a source.
-type input struct {
-	*bufio.Reader
-	name string
-	file io.ReaderAt // nil for a pipe or compressed data
-	size int64       // without a file, an estimate or 0
-}
-
-func (in *input) startsWith(signature string) bool {
-	start, _ := in.Peek(len(signature)) // an error comes back on reading
-	return string(start) == signature
-}
-
-// whole gives random access to the input, none of which may have been read yet.
-func (in *input) whole() (*io.SectionReader, error) {
-	if in.file == nil {
-		data, err := io.ReadAll(in)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", in.name, err)
+	request := source.request(want)
+	switch {
+	case vectors.Recognize(in, source.Path):
+		openLabels := func(path string) (format.Table, error) {
+			labels := source
+			labels.Path = path
+			labels.Input = nil
+			return open(ctx, labels, want, nil)
 		}
-		in.file, in.size = bytes.NewReader(data), int64(len(data))
+		return vectors.Open(in, source.Path, request, openLabels)
+	case in.StartsWith(parquet.Signature):
+		return parquet.Open(in, request)
+	case in.StartsWith(xlsx.Signature):
+		return xlsx.Open(in, request)
+	case in.StartsWith("\xd0\xcf\x11\xe0"):
+		return nil, fmt.Errorf("%s is an old or password-protected workbook; save it as plain xlsx or CSV", in.Name)
 	}
-	return io.NewSectionReader(in.file, 0, in.size), nil
-}
-
-// survive turns a library's panic over a damaged file into an error. Defer it.
-func survive(name string, err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%s is damaged: %v", name, cause)
-	}
+	return delimited.Open(in, in.Size, in.Name, request)
 }

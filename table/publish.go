@@ -1,5 +1,13 @@
 package table
 
+// Publishing takes these steps:
+//
+//  1. Sort the sample's rows by person (publish_people.go, which also works out
+//     every count and figure that is taken from them).
+//  2. Check the figures that are given by hand, and that the sample is large enough for the rest.
+//  3. List the classes, and each category's values, that enough people have.
+//  4. Replace the exact means and deviations with rounded ones that enough people share.
+
 import (
 	"cmp"
 	"errors"
@@ -9,6 +17,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
 )
 
 const (
@@ -57,14 +67,14 @@ func Publish(found *Inference, options PublishOptions) (*Published, error) {
 	}
 	if len(found.empty) > 0 { // a site may well have values there, and they would not count
 		return nil, fmt.Errorf("the sample has no value in %s; leave such a column out with --ignore, "+
-			"or keep it with --category, or with --number and --figures", quoteAll(found.empty))
+			"or keep it with --category, or with --number and --figures", cell.QuoteAll(found.empty))
 	}
 	schema := *found.Schema
 	schema.Columns = slices.Clone(schema.Columns)
 	schema.Person = found.Person
 	p := &publisher{Published: Published{Schema: &schema}, found: found, options: options, population: people}
 	if people.nobody > 0 {
-		p.notef("rows left out of the sample, since their %s is missing: %d", quote(found.Person), people.nobody)
+		p.notef("rows left out of the sample, since their %s is missing: %d", cell.Quote(found.Person), people.nobody)
 	}
 	steps := []func() error{p.readFigures, p.checkSize, p.publishClasses, p.publishCategories, p.publishNumbers}
 	for _, step := range steps {
@@ -109,7 +119,7 @@ func (p *publisher) figureNames() []string {
 // readFigures checks the figures that are given by hand.
 func (p *publisher) readFigures() error {
 	names := p.figureNames()
-	known := foldedSet(names)
+	known := cell.FoldedSet(names)
 	p.byHand = map[string]Figure{}
 	for _, name := range slices.Sorted(maps.Keys(p.options.Figures)) {
 		figure := p.options.Figures[name]
@@ -118,11 +128,11 @@ func (p *publisher) readFigures() error {
 		switch {
 		case !known[key]:
 			return fmt.Errorf("--figures names %s, which is not a number or a date among the features; those are %s",
-				quote(name), cmp.Or(quoteAll(names), "none"))
+				cell.Quote(name), cmp.Or(cell.QuoteAll(names), "none"))
 		case twice:
-			return fmt.Errorf("--figures names %s twice", quote(name))
+			return fmt.Errorf("--figures names %s twice", cell.Quote(name))
 		case !validScale(figure.Mean, figure.Deviation):
-			return fmt.Errorf("--figures for %s: %w", quote(name), errFigureRange)
+			return fmt.Errorf("--figures for %s: %w", cell.Quote(name), errFigureRange)
 		}
 		p.byHand[key] = figure
 	}
@@ -145,7 +155,7 @@ func (p *publisher) checkSize() error {
 	s := p.Schema
 	size := fmt.Sprintf("the sample has %d of the %d people that it needs", p.population.people, fewestSample)
 	if s.Person != "" {
-		size += fmt.Sprintf(", counted by its column %s", quote(s.Person))
+		size += fmt.Sprintf(", counted by its column %s", cell.Quote(s.Person))
 	}
 	if s.Images != nil && s.Images.Model != "" {
 		return fmt.Errorf("%s, and the %s features are fitted on its images; use a larger sample, or photo or plain xray", size, s.Images.Features)
@@ -157,12 +167,12 @@ func (p *publisher) checkSize() error {
 	}
 	var lacking []string
 	if names := p.notByHand(needed); len(names) > 0 {
-		lacking = append(lacking, "figures for "+quoteAll(names))
+		lacking = append(lacking, "figures for "+cell.QuoteAll(names))
 	}
 	if p.classified() {
 		listed, _ := p.classes()
 		if len(listed) == 0 || len(listed) > len(newClassSet(p.options.Classes).names) {
-			lacking = append(lacking, "classes of "+quote(s.Label))
+			lacking = append(lacking, "classes of "+cell.Quote(s.Label))
 		}
 	}
 	if len(lacking) == 0 {
@@ -180,7 +190,7 @@ func (p *publisher) classes() (listed []string, rare int) {
 	set := newClassSet(p.options.Classes)
 	counts := p.population.classes()
 	for class, name := range p.usualSpellings() {
-		_, given := set.byKey[classKey(name)]
+		_, given := set.byKey[cell.ClassKey(name)]
 		if given || counts[class].people >= fewestPeople {
 			set.add(name)
 		} else {
@@ -215,7 +225,7 @@ func (p *publisher) publishClasses() error {
 	listed, rare := p.classes()
 	if len(listed) == 0 {
 		return fmt.Errorf("no class of %s has three people in the sample; name the classes with --class, or pass --regress if it is a quantity",
-			quote(p.Schema.Label))
+			cell.Quote(p.Schema.Label))
 	}
 	if rare > 0 {
 		p.notef("classes left out, since fewer than three people in the sample have them: %d; --class adds them", rare)
@@ -240,7 +250,7 @@ func (p *publisher) publishCategories() error {
 		count := counts[0]
 		counts = counts[1:]
 		if c.Kind == Category && !p.found.categories[Fold(c.Name)] && isPersonal(count) {
-			p.notef("column %s is left out: people in the sample do not share its values, so it may identify them; --category keeps it", quote(c.Name))
+			p.notef("column %s is left out: people in the sample do not share its values, so it may identify them; --category keeps it", cell.Quote(c.Name))
 			continue
 		}
 		if !p.small() {
@@ -272,7 +282,7 @@ func (p *publisher) commonValues(count headcount[uint64], kind Kind) []string {
 			continue
 		}
 		text := p.found.spellings[code]
-		if utf8.ValidString(text) && categoryCode(text, kind) == code { // a file must be able to hold it, and to give its code back
+		if utf8.ValidString(text) && cell.Code(text, cell.Kind(kind)) == code { // a file must be able to hold it, and to give its code back
 			holders[text] = heads.people
 		}
 	}
@@ -309,7 +319,7 @@ func (p *publisher) publishNumbers() error {
 	}
 	for _, name := range flat {
 		p.notef("column %s gets no deviation, since fewer than three people in the sample vary in it; "+
-			"a site where it varies will be refused until the column gets --figures or --ignore", quote(name))
+			"a site where it varies will be refused until the column gets --figures or --ignore", cell.Quote(name))
 	}
 	p.Schema.setFigures(figures)
 	return nil
@@ -346,10 +356,10 @@ func (p *publisher) publishMagnitudes(shared []Figure) error {
 func (p *publisher) publishLabelSize() {
 	figure, given := p.byHand[Fold(p.Schema.Label)]
 	if !given {
-		figure = RoundFigure(p.population.labelFigure())
+		figure = roundFigure(p.population.labelFigure())
 	}
 	if !given && figure.Deviation == 0 {
-		p.notef("fewer than three people in the sample vary in the label %s, so its size is a guess; --figures gives it", quote(p.Schema.Label))
+		p.notef("fewer than three people in the sample vary in the label %s, so its size is a guess; --figures gives it", cell.Quote(p.Schema.Label))
 	}
 	p.LabelSize = ceilToPowerOfTwo(cmp.Or(math.Abs(figure.Mean)+figure.Deviation, 1))
 }

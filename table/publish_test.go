@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/hushknn/hushknn/table/internal/format"
 )
 
 var standard = PublishOptions{Standardize: true}
@@ -145,7 +147,7 @@ func TestEveryPersonWeighsTheSame(t *testing.T) {
 
 func TestGapsInWideTablesDoNotCount(t *testing.T) {
 	const width = 37
-	text := lines("c"+strings.Join(positions(width), ",c")+",class", 80, func(i int) string {
+	text := lines("c"+strings.Join(format.Positions(width), ",c")+",class", 80, func(i int) string {
 		cells := make([]string, width)
 		for j := range cells {
 			if (i/2+j)%3 != 0 {

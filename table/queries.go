@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format"
 )
 
 // A number far enough from every row is equally far from all of them, once
@@ -75,25 +77,24 @@ func firstBeyond(bounds []bound, numbers []float64) int {
 }
 
 // checkQuery refuses a query that has no meaningful neighbours. numbers are the row's own, of which gaps are NaN.
-func (d *decoder) checkQuery(r *row, numbers []float64, gaps int) error {
-	s := d.stream
+func (d *decoder) checkQuery(r *format.Row, numbers []float64, gaps int) error {
 	if d.noMeans && gaps > 0 {
-		cell := d.numbers[slices.IndexFunc(numbers, math.IsNaN)].cell
-		return s.cellError(r.position, s.header[cell], r.cells[cell], errNoMean)
+		f := d.numbers[slices.IndexFunc(numbers, math.IsNaN)]
+		return d.cellError(r, f.index, errNoMean)
 	}
 	j := firstBeyond(d.bounds, numbers)
 	if j < 0 {
 		return nil
 	}
-	if s.dimensions > 0 {
-		return s.rowError(r.position, fmt.Errorf("dimension %d: %s %w", j+1, FormatNumber(numbers[j]), d.bounds[j].beyond))
+	if d.about.Vector.Dimensions > 0 {
+		return d.about.RowError(r.Position, fmt.Errorf("dimension %d: %s %w", j+1, FormatNumber(numbers[j]), d.bounds[j].beyond))
 	}
 	f := d.numbers[j]
-	text := r.cells[f.cell]
+	text := r.Cells[f.index]
 	if f.binary {
 		text = FormatNumber(numbers[j])
 	}
-	return s.cellError(r.position, s.header[f.cell], text, d.bounds[j].beyond)
+	return d.about.CellError(r.Position, d.about.Header[f.index], text, d.bounds[j].beyond)
 }
 
 // CheckQueries refuses encoded rows that a [Reader] of [Queries] would refuse
@@ -132,5 +133,9 @@ func (s *Schema) queryError(i, j int, err error) error {
 	if s.Dimensions > 0 {
 		return placed(fmt.Sprintf("query %d, dimension %d", i+1, j+1), err)
 	}
-	return placed(fmt.Sprintf("query %d, column %s", i+1, quote(s.numberNames()[j])), err)
+	return placed(fmt.Sprintf("query %d, column %s", i+1, cell.Quote(s.numberNames()[j])), err)
+}
+
+func placed(place string, err error) error {
+	return &PlacedError{Place: place, err: fmt.Errorf("%s: %w", place, err)}
 }

@@ -195,3 +195,64 @@ func TestUnlistedClasses(t *testing.T) {
 	equalAll(t, "unlisted", batch.Unlisted, "z", "c")
 	equalAll(t, "the schema's classes", schema.Classes, "a", "b")
 }
+
+// recordsOf returns a source of the given rows, after which it fails with end.
+func recordsOf(header []string, rows [][]string, end error) Source {
+	next := func() ([]string, error) {
+		if len(rows) == 0 {
+			return nil, end
+		}
+		cells := rows[0]
+		rows = rows[1:]
+		return cells, nil
+	}
+	return Source{Path: "records", Records: &Records{Header: header, Next: next}}
+}
+
+func TestRecordsReadAsAFileDoes(t *testing.T) {
+	var rows [][]string
+	for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(clean, ",", ";"), ".", ",")) {
+		rows = append(rows, strings.Split(strings.TrimSpace(line), ";"))
+	}
+	source := recordsOf(rows[0], rows[1:], io.EOF)
+	source.Decimal = ","
+	sameAsClean(t, source)
+}
+
+func TestRecordsKeepTheirOrderAndTheirErrors(t *testing.T) {
+	header := []string{"x", "ward", "class"}
+	var rows [][]string
+	var want []float64
+	for i := range 50_000 {
+		rows = append(rows, []string{fmt.Sprint(i), "a \"quoted\",\nward", "a"})
+		want = append(want, float64(i))
+	}
+	_, batch := readAs(t, recordsOf(header, rows, io.EOF), Data)
+	equalAll(t, "numbers", numbersOf(batch), want...)
+
+	broken := errors.New("broken")
+	_, _, err := Load(t.Context(), recordsOf(header, rows, broken), testSchema())
+	equal(t, "the caller's error", err, broken)
+
+	rows[40_000][0] = "many"
+	_, _, err = Load(t.Context(), recordsOf(header, rows, io.EOF), testSchema())
+	refused(t, err, `records, row 40001, column "x": "many"`)
+}
+
+func TestEveryWayToReadGivesAnErrorsPlace(t *testing.T) {
+	const badCell = "x,ward,class\n1,icu,a\n2,icu,a\nsecret,icu,a\n"
+	const noLabel = "x,ward\n1,secret\n"
+	for text, want := range map[string]string{badCell: `site1.csv, line 4, column "x"`, noLabel: `site1.csv has no column "class"`} {
+		_, _, loadErr := Load(t.Context(), sites(text)[0], testSchema())
+		_, _, schemaErr := InferSchema(t.Context(), sites(text)[0], byClass)
+		r, readErr := NewReader(strings.NewReader(text), Source{Path: "site1.csv"}, testSchema(), Data)
+		if readErr == nil {
+			_, readErr = r.Read(10)
+		}
+		for _, err := range []error{loadErr, schemaErr, readErr, inferError(t, byClass, sites(text)...)} {
+			if placed, ok := errors.AsType[*PlacedError](err); !ok || placed.Place != want {
+				t.Errorf("%v is not placed at %s", err, want)
+			}
+		}
+	}
+}

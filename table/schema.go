@@ -8,6 +8,8 @@ import (
 
 	"github.com/hushknn/hushknn/imaging"
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format"
 )
 
 // A Kind says how a column's cells are read and compared.
@@ -45,7 +47,7 @@ type Column struct {
 func (c Column) Codes() []uint64 {
 	var codes []uint64
 	for _, value := range c.Values {
-		codes = append(codes, categoryCode(value, c.Kind))
+		codes = append(codes, cell.Code(value, cell.Kind(c.Kind)))
 	}
 	return codes
 }
@@ -109,7 +111,8 @@ func (s *Schema) Scaling() (means, deviations []float64) {
 	}
 	for _, c := range s.Columns {
 		if c.Kind.Numeric() {
-			means, deviations = append(means, c.Mean), append(deviations, c.Deviation)
+			means = append(means, c.Mean)
+			deviations = append(deviations, c.Deviation)
 		}
 	}
 	return means, deviations
@@ -128,7 +131,7 @@ func (s *Schema) numericColumns() []*Column {
 
 // numberNames returns a name for each of a row's numbers. Dimensions are named 1, 2, 3 and so on.
 func (s *Schema) numberNames() []string {
-	names := positions(s.Dimensions)
+	names := format.Positions(s.Dimensions)
 	for _, c := range s.numericColumns() {
 		names = append(names, c.Name)
 	}
@@ -222,12 +225,12 @@ func (s *Schema) validateLabel() error {
 		return errors.New("the schema needs a label column")
 	case s.Regress && len(s.Classes) > 0:
 		return errors.New("a regression has no classes")
-	case classified && (len(s.Classes) == 0 || len(s.Classes) > MaxClasses):
-		return fmt.Errorf("label %q needs between 1 and %d classes", s.Label, MaxClasses)
+	case classified && (len(s.Classes) == 0 || len(s.Classes) > maxClasses):
+		return fmt.Errorf("label %q needs between 1 and %d classes", s.Label, maxClasses)
 	}
 	seen := map[string]string{}
 	for _, class := range s.Classes {
-		key := classKey(class)
+		key := cell.ClassKey(class)
 		if key == "" {
 			return errors.New("a class has no name")
 		}

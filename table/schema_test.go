@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
 )
 
 func TestSchemaInTOML(t *testing.T) {
@@ -82,11 +84,11 @@ func TestWithClasses(t *testing.T) {
 
 // Vaults store category codes. These are XXH64's published values for "a" and "abc".
 func TestCategoryCodesNeverChange(t *testing.T) {
-	equal(t, "A", categoryCode(" A ", Category), 0xd24ec4f1a98c6e5b)
-	equal(t, "wide abc", categoryCode("ＡＢＣ", Category), 0x44bc2cf5ad770999)
-	equal(t, "7.0", categoryCode("7.0", Category), categoryCode("7", Category))
-	equal(t, "yes", categoryCode("Yes", Boolean), categoryCode("true", Category))
-	equal(t, "missing", categoryCode("N/A", Category), 0)
+	equal(t, "A", cell.Code(" A ", cell.Category), 0xd24ec4f1a98c6e5b)
+	equal(t, "wide abc", cell.Code("ＡＢＣ", cell.Category), 0x44bc2cf5ad770999)
+	equal(t, "7.0", cell.Code("7.0", cell.Category), cell.Code("7", cell.Category))
+	equal(t, "yes", cell.Code("Yes", cell.Boolean), cell.Code("true", cell.Category))
+	equal(t, "missing", cell.Code("N/A", cell.Category), 0)
 }
 
 func TestWriter(t *testing.T) {

@@ -1,36 +1,45 @@
 // Package table turns files and databases into rows that fit a schema.
 //
-// It reads delimited text, xlsx, Parquet, PostgreSQL queries, vector files and
-// folders of images. [Infer] works out a [Schema] from the data; [Load] and
-// [Open] read data against a schema that is already agreed. An error about a
+// It reads delimited text, xlsx, Parquet, PostgreSQL queries, vector files,
+// folders of images, and [Records] from the caller. [Infer] works out a [Schema]
+// from the data, and [Publish] makes of it one that other parties may see. [Load]
+// and [Open] read data against a schema that is already agreed. An error about a
 // cell names its file, line and column.
 package table
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format"
 )
 
 // Limits on input. Anything beyond them is refused as soon as it is met.
 const (
-	MaxColumns   = 1 << 16  // columns in a table, or dimensions of a vector
-	MaxClasses   = 1 << 16  // distinct labels
-	MaxCellBytes = 1 << 20  // the length of a cell
-	MaxLineBytes = 16 << 20 // the length of a row of delimited text
-	MaxMagnitude = 1e150    // the size of a number, so that sums of squares stay finite
+	MaxColumns   = format.MaxColumns // columns in a table, or dimensions of a vector: 65,536
+	MaxMagnitude = cell.MaxMagnitude // the size of a number, so that sums of squares stay finite: 1e150
 
-	// Compressed input may grow to MaxExpansion times its size, or to
-	// FreeExpansionBytes if that is more.
-	MaxExpansion       = 200
-	FreeExpansionBytes = 256 << 20
+	maxClasses = 1 << 16 // distinct labels
 )
+
+// MissingCategory is the code that every spelling of "no value" gets.
+const MissingCategory = cell.MissingCode
+
+// Fold returns the form under which column names, categories and labels match:
+// blind to case, surrounding spaces and Unicode form.
+func Fold(text string) string { return cell.Fold(text) }
+
+// FormatNumber writes a number in the fewest digits that read back as it.
+func FormatNumber(x float64) string { return cell.FormatNumber(x) }
 
 // A Source says where a table is and how to read it.
 type Source struct {
 	Path      string    // a file, a folder of images, a postgres:// URL, or "-" for standard input
 	Input     io.Reader // if set, the file's bytes, and Path only names them
+	Records   *Records  // if set, the rows themselves, and Path only names them
 	NoHeader  bool      // the first row is data, and columns are named by position from 1
 	ID        string    // a column to return in Batch.IDs; it is never a feature
 	KeepCells bool      // whether to fill Batch.Header and Batch.Records
@@ -43,6 +52,18 @@ type Source struct {
 	// Progress, if set, is told when work starts on a folder of total images.
 	// step is then called for each, on any goroutine, and done at the end.
 	Progress func(total int) (step, done func())
+}
+
+// Records are rows that the caller has already split into cells, which are
+// read as those of a file are. Their decimal mark is Source.Decimal, or a point
+// if that is empty. Source.NoHeader, Delimiter and Sheet do not apply to them.
+type Records struct {
+	Header []string
+
+	// Next returns the cells of the next row, or io.EOF after the last. It is
+	// never called concurrently, nor once it has returned an error. The reader
+	// keeps the slice for a while, so Next must not reuse it.
+	Next func() ([]string, error)
 }
 
 // Hints guide inference.
@@ -134,4 +155,22 @@ func (r Report) Summary() string {
 		text += fmt.Sprintf(", %d files skipped that are not images", r.Strays)
 	}
 	return text
+}
+
+// A PlacedError is an error about one part of a source. Its text may quote cells.
+type PlacedError struct {
+	Place string // the source, with the row or column or both; it quotes no cell, so a log may hold it
+	err   error
+}
+
+func (e *PlacedError) Error() string { return e.err.Error() }
+func (e *PlacedError) Unwrap() error { return e.err }
+
+// withPlace makes an error that has a place in a source into a PlacedError.
+// Every exported function that reads a source passes its error through it.
+func withPlace(err error) error {
+	if placed, ok := errors.AsType[*format.PlacedError](err); ok {
+		return &PlacedError{Place: placed.Place, err: err}
+	}
+	return err
 }

@@ -6,7 +6,13 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/hushknn/hushknn/table/internal/format"
 )
+
+const npySignature = "\x93NUMPY"
+
+var le = binary.LittleEndian
 
 func packed(order binary.ByteOrder, values ...any) string {
 	var data []byte
@@ -70,7 +76,7 @@ func TestLabelsBesideVectors(t *testing.T) {
 
 func TestLabelsMustMatchVectors(t *testing.T) {
 	dir := t.TempDir()
-	for _, rows := range []int{3, blockRows(2), 2*blockRows(2) + 1} {
+	for _, rows := range []int{3, format.BlockRows(2), 2*format.BlockRows(2) + 1} {
 		source := save(t, dir, "v.npy", npyOf("|u1", "False", fmt.Sprint(rows, ", 2"), make([]uint8, 2*rows)))
 		save(t, dir, "v.labels.txt", strings.Repeat("a\n", rows-1)+"b\n")
 		equal(t, "last label", mustInfer(t, byClass, source).Tables[0].Labels[rows-1], 1)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/xuri/excelize/v2"
+
+	"github.com/hushknn/hushknn/table/internal/format/header"
 )
 
 func day(year int, month time.Month, d int) time.Time {
@@ -83,7 +85,7 @@ func TestWorkbookSheetsMustBeToldApart(t *testing.T) {
 
 func TestWorkbookKeepsDigitsAndLateDates(t *testing.T) {
 	rows := [][]any{{"x", "class", "seen"}}
-	for range 2 * openingRows {
+	for range 2 * header.OpeningRows {
 		rows = append(rows, []any{0.5, "a"})
 	}
 	rows = append(rows, []any{1, "a", day(1970, 1, 3).Add(6 * time.Hour)})

@@ -4,6 +4,8 @@ import (
 	"encoding/csv"
 	"io"
 	"strings"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
 )
 
 // A Writer writes CSV that a spreadsheet can open safely: text that would be
@@ -27,11 +29,11 @@ func (w *Writer) Write(cells []string) error {
 		return err
 	}
 	w.record = w.record[:0]
-	for _, cell := range cells {
-		if isFormula(cell) {
-			cell = "'" + cell
+	for _, text := range cells {
+		if isFormula(text) {
+			text = "'" + text
 		}
-		w.record = append(w.record, cell)
+		w.record = append(w.record, text)
 	}
 	return w.csv.Write(w.record)
 }
@@ -42,18 +44,18 @@ func (w *Writer) Flush() error {
 	return w.csv.Error()
 }
 
-func isFormula(cell string) bool {
-	text := strings.TrimSpace(cell)
-	if text == "" || text == "-" || text == "+" {
+func isFormula(text string) bool {
+	trimmed := strings.TrimSpace(text)
+	if trimmed == "" || trimmed == "-" || trimmed == "+" {
 		return false
 	}
-	if cell[0] == '\t' || cell[0] == '\r' {
+	if text[0] == '\t' || text[0] == '\r' {
 		return true
 	}
-	switch []rune(text[:min(len(text), 4)])[0] {
+	switch []rune(trimmed[:min(len(trimmed), 4)])[0] {
 	case '-', '+':
-		_, point := plainNumber(text, '.')
-		_, comma := plainNumber(text, ',')
+		_, point := cell.PlainNumber(trimmed, '.')
+		_, comma := cell.PlainNumber(trimmed, ',')
 		return !point && !comma
 	case '=', '@', '＝', '＠', '＋', '－':
 		return true

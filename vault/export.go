@@ -7,6 +7,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +36,21 @@ func (v *Vault) ExportCSV(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	defer x.close()
-	return x.writeCSV(ctx, w, -1)
+	out := x.settings.newCSV(w)
+	if !x.settings.NoHeader {
+		if err := out.write(x.header()); err != nil {
+			return err
+		}
+	}
+	for record, err := range x.records(ctx, -1) {
+		if err != nil {
+			return err
+		}
+		if err := out.write(record); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
 }
 
 // delimiter keeps a table with decimal commas readable as one.
@@ -67,39 +82,46 @@ func (out verbatimCSV) write(cells []string) error {
 	return out.csv.Write(cells)
 }
 
-// writeCSV puts each row's id in the cell at idPlace, unless that is negative. Rows that were added with their ids in
-// another column have none there.
-func (x export) writeCSV(ctx context.Context, w io.Writer, idPlace int) error {
-	out := x.settings.newCSV(w)
-	record := slices.Clone(x.settings.Header)
-	vector := make([]float64, x.schema.Dimensions)
-	for j := range vector {
-		record = append(record, strconv.Itoa(j))
+// header returns the names of a record's cells: the columns that came with the rows, then one for each dimension.
+func (x export) header() []string {
+	header := slices.Clone(x.settings.Header)
+	for j := range x.schema.Dimensions {
+		header = append(header, strconv.Itoa(j))
 	}
-	if !x.settings.NoHeader {
-		if err := out.write(record); err != nil {
-			return err
+	return header
+}
+
+var errStopped = errors.New("no more records are wanted")
+
+// records yields each row's cells in order, always in the same slice, and then any error. It puts the row's id in the
+// cell at idPlace, unless that is negative. Rows that were added with their ids in another column have none there.
+func (x export) records(ctx context.Context, idPlace int) iter.Seq2[[]string, error] {
+	return func(yield func([]string, error) bool) {
+		width := len(x.settings.Header)
+		vector := make([]float64, x.schema.Dimensions)
+		record := make([]string, width+len(vector))
+		cells := record[:width]
+		err := x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
+			copied := copy(cells, e.cells)
+			clear(cells[copied:])
+			if idPlace >= 0 {
+				cells[idPlace] = e.id
+			}
+			if len(vector) > 0 {
+				b.Rows.Row(position, vector, nil)
+			}
+			for j, value := range vector {
+				record[width+j] = strings.Replace(strconv.FormatFloat(value, 'g', -1, 64), ".", x.settings.Decimal, 1)
+			}
+			if !yield(record, nil) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
 		}
 	}
-	cells := record[:len(x.settings.Header)]
-	numbers := record[len(x.settings.Header):]
-	err := x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
-		clear(cells[copy(cells, e.cells):])
-		if idPlace >= 0 {
-			cells[idPlace] = e.id
-		}
-		if len(vector) > 0 {
-			b.Rows.Row(position, vector, nil)
-		}
-		for j, value := range vector {
-			numbers[j] = strings.Replace(strconv.FormatFloat(value, 'g', -1, 64), ".", x.settings.Decimal, 1)
-		}
-		return out.write(record)
-	})
-	if err != nil {
-		return err
-	}
-	return out.Flush()
 }
 
 // ExportImages saves the original files in a directory, and labels.csv too if their sub-folders do not give their labels,

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
+	"slices"
+	"strconv"
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
@@ -42,19 +45,27 @@ func (v *Vault) Rows(ctx context.Context, schema *table.Schema, anyClass bool) (
 
 // loadTable has package table read the cells again.
 func (x export) loadTable(ctx context.Context, schema *table.Schema, anyClass bool) (*table.Batch, table.Report, error) {
-	r, w := io.Pipe()
-	written := make(chan struct{})
-	go func() {
-		defer close(written)
-		w.CloseWithError(x.writeCSV(ctx, w, x.settings.place(x.settings.IDColumn)))
-	}()
-	defer func() {
-		r.Close()
-		<-written
-	}()
+	header := x.header()
+	if x.settings.NoHeader { // the columns of an export would be known by their positions
+		for j := range header {
+			header[j] = strconv.Itoa(j + 1)
+		}
+	}
+	pull, stop := iter.Pull2(x.records(ctx, x.settings.place(x.settings.IDColumn)))
+	defer stop()
+	next := func() ([]string, error) {
+		record, err, more := pull()
+		if !more {
+			return nil, io.EOF
+		}
+		return slices.Clone(record), err
+	}
 	return table.Load(ctx, table.Source{
-		Path: "the vault in " + x.v.store.Location(), Input: r, ID: x.settings.IDColumn, AnyClass: anyClass,
-		NoHeader: x.settings.NoHeader, Delimiter: string(x.settings.delimiter()), Decimal: x.settings.Decimal,
+		Path:     "the vault in " + x.v.store.Location(),
+		Records:  &table.Records{Header: header, Next: next},
+		ID:       x.settings.IDColumn,
+		Decimal:  x.settings.Decimal,
+		AnyClass: anyClass,
 	}, schema)
 }
 

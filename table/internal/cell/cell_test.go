@@ -1,0 +1,109 @@
+package cell
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestNumbersAsPeopleWriteThem(t *testing.T) {
+	point, comma := Notation{Sure: true}, Notation{Comma: true, Sure: true}
+	for _, c := range []struct {
+		Notation
+		cell string
+		want float64
+		err  error
+	}{
+		{point, ".28", 0.28, nil},
+		{point, " +1.5E3 ", 1500, nil},
+		{point, "5.", 5, nil},
+		{point, "1,234", 1234, nil},
+		{point, "1,234,567.25", 1234567.25, nil},
+		{point, "1'234.5", 1234.5, nil},
+		{point, "(12.5)", -12.5, nil},
+		{point, "12.5-", -12.5, nil},
+		{point, "70,5", 70.5, nil},
+		{point, "0,125", 0.125, nil},
+		{comma, "1,234", 1.234, nil},
+		{comma, "1.234", 1234, nil},
+		{comma, "-1,5e-2", -0.015, nil},
+		{Notation{}, "1,234", 0, errAmbiguous},
+		{Notation{}, "1,234.5", 1234.5, nil},
+		{Notation{Comma: true}, "1.234", 0, errAmbiguous},
+		{point, "-inf", 0, errInfinite},
+		{point, "Infinity", 0, errInfinite},
+		{point, "-2e150", 0, errTooLarge},
+	} {
+		got, err := c.Number(c.cell)
+		if !errors.Is(err, c.err) || err == nil && got != c.want {
+			t.Errorf("%+v: %q gave %v, %v; want %v, %v", c.Notation, c.cell, got, err, c.want, c.err)
+		}
+	}
+	for _, cell := range []string{"-", ".", "--1", "(-1)", "1_000", "0x1p3", "1e", "1,23,4", "1 2", "1.2.3", "12 kg", "<5", "#DIV/0!", "10²", "½", "①"} {
+		if _, err := point.Number(cell); !errors.Is(err, ErrNotNumber) {
+			t.Errorf("%q gave %v", cell, err)
+		}
+	}
+	for _, cell := range []string{"", " ", "?", "NA", "n/a", "NaN", "NULL", "#N/A", `\N`} {
+		if x, err := point.Number(cell); err != nil || !math.IsNaN(x) {
+			t.Errorf("%q gave %v, %v; want missing", cell, x, err)
+		}
+	}
+}
+
+func TestNumbersAgreeWithStrconv(t *testing.T) {
+	check := func(cell string) {
+		want, _ := strconv.ParseFloat(cell, 64)
+		if got, err := (Notation{}).Number(cell); err != nil || math.Float64bits(got) != math.Float64bits(want) {
+			t.Fatalf("%q gave %v, %v; want %v", cell, got, err, want)
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200_000 {
+		digits := fmt.Sprintf("%020d", random.Uint64())[random.IntN(20):]
+		point := random.IntN(len(digits) + 1)
+		check("-"[:random.IntN(2)] + digits[:point] + "." + digits[point:])
+
+		// These lie half-way between two floats, or just to one side.
+		whole := strconv.FormatUint(1<<52|random.Uint64N(1<<52), 10)
+		check(whole + []string{".5", ".499", ".501"}[random.IntN(3)])
+	}
+	for _, cell := range []string{"-0", "9999999999999999999", ".0000000000000000001", "0.0000000000000000", "1e-320"} {
+		check(cell)
+	}
+}
+
+func TestDates(t *testing.T) {
+	layout := 0
+	for cell, want := range map[string]float64{
+		"1970-01-01": 0, "1969-12-31": -1, "1970/1/3": 2, "3 Jan 1970": 2, "1970-01-02 12:00": 1.5,
+		"1970-01-02T06:00:00.000Z": 1.25, "1970-01-02 06:00:00+06": 1, "1970-01-02T05:30:00+0530": 1,
+	} {
+		if got, err := ParseDate(cell, &layout); err != nil || got != want {
+			t.Errorf("%q gave %v, %v; want %v", cell, got, err, want)
+		}
+	}
+	for _, cell := range []string{"01/02/2024", "2023-02-29", "20240131"} {
+		if _, err := ParseDate(cell, &layout); err == nil {
+			t.Errorf("%q was accepted", cell)
+		}
+	}
+}
+
+func FuzzNumber(f *testing.F) {
+	for _, cell := range []string{"-12.5", "0.12345678901234567", "1,234.5", "(1 000)", "1e-7"} {
+		f.Add(cell)
+	}
+	f.Fuzz(func(t *testing.T, cell string) {
+		got, err := (Notation{}).Number(cell)
+		if want, standard := strconv.ParseFloat(cell, 64); standard == nil && math.Abs(want) <= MaxMagnitude && !strings.ContainsAny(cell, "_xX") {
+			if err != nil || got != want {
+				t.Fatalf("%q gave %v, %v; want %v", cell, got, err, want)
+			}
+		}
+	})
+}

@@ -1,0 +1,211 @@
+// Package header finds the header and the decimal mark of a table in a format
+// that declares neither: delimited text, or a worksheet.
+package header
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format"
+)
+
+// OpeningRows is how many rows are examined for a source's dialect and header.
+const OpeningRows = 40
+
+var errNoHeader = errors.New("this looks like data, not column names; if the file has no header, pass --no-header")
+
+// A Grid is rows of cells in which a table starts somewhere, perhaps under titles.
+type Grid struct {
+	Origin    format.Origin
+	Rows      *format.Lookahead
+	Delimiter byte // what separates cells, which hints at the decimal mark
+	Ragged    bool // rows stop at their last value, as in a spreadsheet
+}
+
+// Read finds where the table starts, and leaves grid.Rows at the first row of data.
+func Read(grid Grid, request format.Request) (format.Description, error) {
+	rows, err := grid.Rows.Peek(OpeningRows)
+	if err != nil {
+		return format.Description{}, err
+	}
+	if len(rows) == 0 {
+		return format.Description{}, fmt.Errorf("%s is empty; even a table with no rows needs its header", grid.Origin.Name)
+	}
+	if grid.Ragged {
+		pad(rows)
+	}
+	o := &opening{origin: grid.Origin, rows: rows}
+	if request.Decimal == "" {
+		o.notation = cell.DetectNotation(o.cells, grid.Delimiter)
+	} else {
+		o.notation, err = cell.ParseNotation(request.Decimal)
+		if err != nil {
+			return format.Description{}, err
+		}
+	}
+
+	about := format.Description{Origin: grid.Origin, Notation: o.notation}
+	var first format.Row // the table's first row, which is its header if it has one
+	if request.NoHeader {
+		first = o.skipTitles()
+		about.Header = format.Positions(len(first.Cells))
+		grid.Rows.DropBefore(first.Position)
+	} else {
+		first, err = o.findHeader(request.Names())
+		if err != nil {
+			return format.Description{}, err
+		}
+		about.Header = first.Cells
+		grid.Rows.DropBefore(first.Position + 1)
+	}
+	if first.Position > rows[0].Position {
+		about.Notes = []string{fmt.Sprintf("%s: what stands above %s %d is taken for a title", about.Name, about.Unit, first.Position)}
+	}
+	return about, nil
+}
+
+// An opening is the first rows of a grid.
+type opening struct {
+	origin   format.Origin
+	rows     []format.Row
+	notation cell.Notation
+}
+
+// cells yields every cell of every row.
+func (o *opening) cells(yield func(string) bool) {
+	for _, r := range o.rows {
+		for _, text := range r.Cells {
+			if !yield(text) {
+				return
+			}
+		}
+	}
+}
+
+// skipTitles returns the first row that is more than a line of text above a wider table.
+func (o *opening) skipTitles() format.Row {
+	width, _ := UsualWidth(o.rows)
+	for _, r := range o.rows {
+		title := filled(r.Cells) == 1 && o.countNumbers(r.Cells) == 0
+		if width < 2 || !title {
+			return r
+		}
+	}
+	return o.rows[0]
+}
+
+// findHeader returns the row with most of the wanted names or, if none has
+// any, the first that is as wide as the table and nearly full.
+func (o *opening) findHeader(names map[string]bool) (format.Row, error) {
+	at, named := MostNames(o.rows, names)
+	if named == 0 {
+		width, _ := UsualWidth(o.rows)
+		fullest := 0
+		for _, r := range o.rows {
+			fullest = max(fullest, filled(r.Cells[:min(width, len(r.Cells))]))
+		}
+		at = max(0, slices.IndexFunc(o.rows, func(r format.Row) bool {
+			unnamedIndex := fullest > 1 && len(r.Cells) >= width && cell.IsBlank(r.Cells[0])
+			return filled(r.Cells) >= fullest || unnamedIndex && filled(r.Cells) == fullest-1
+		}))
+	}
+	found := o.rows[at]
+	if o.looksLikeData(found.Cells, names) {
+		return format.Row{}, o.origin.RowError(o.skipTitles().Position, errNoHeader)
+	}
+	return found, nil
+}
+
+// looksLikeData reports whether a supposed header is a row of values. Numbers
+// can be names, but only beside a wanted name or if they count columns or years.
+func (o *opening) looksLikeData(cells []string, names map[string]bool) bool {
+	var numbers []float64
+	wanted := 0
+	for _, text := range cells {
+		x, isNumber := o.notation.Value(text)
+		if isNumber {
+			numbers = append(numbers, x)
+		}
+		if names[cell.Fold(text)] {
+			if !isNumber {
+				return false
+			}
+			wanted++
+		}
+	}
+	if len(numbers) == 0 || wanted == len(cells) {
+		return false
+	}
+	if len(numbers) > 1 && (wanted == len(numbers) || cell.CountsUp(numbers, 0, 1) || cell.CountsUp(numbers, 1800, 2200)) {
+		return false
+	}
+	return wanted > 0 || 3*len(numbers) >= len(cells)
+}
+
+func (o *opening) countNumbers(cells []string) (count int) {
+	for _, text := range cells {
+		if _, ok := o.notation.Value(text); ok {
+			count++
+		}
+	}
+	return count
+}
+
+// MostNames returns the index of the first row that holds the most of some names, and how many it holds.
+func MostNames(rows []format.Row, names map[string]bool) (at, most int) {
+	var buffer [64]byte
+	for i, r := range rows {
+		if most >= len(names) {
+			break
+		}
+		found := map[string]bool{}
+		for _, text := range r.Cells {
+			if name := cell.AppendFolded(buffer[:0], text); names[string(name)] {
+				found[string(name)] = true
+			}
+		}
+		if len(found) > most {
+			at = i
+			most = len(found)
+		}
+	}
+	return at, most
+}
+
+// UsualWidth returns the commonest number of cells in a row, the wider if two
+// are equally common, and how many rows have it.
+func UsualWidth(rows []format.Row) (width, count int) {
+	counts := map[int]int{}
+	for _, r := range rows {
+		w := len(r.Cells)
+		counts[w]++
+		if counts[w] > count || counts[w] == count && w > width {
+			width = w
+			count = counts[w]
+		}
+	}
+	return width, count
+}
+
+// pad makes rows equally wide.
+func pad(rows []format.Row) {
+	width := 0
+	for _, r := range rows {
+		width = max(width, len(r.Cells))
+	}
+	for i := range rows {
+		rows[i].Cells = format.Padded(rows[i].Cells, width)
+	}
+}
+
+// filled counts the cells that are not blank.
+func filled(cells []string) (count int) {
+	for _, text := range cells {
+		if !cell.IsBlank(text) {
+			count++
+		}
+	}
+	return count
+}

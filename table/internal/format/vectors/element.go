@@ -1,0 +1,71 @@
+package vectors
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"codeberg.org/sbinet/npyio/npy/float16"
+)
+
+var le = binary.LittleEndian
+
+// An element is how a binary file stores a number, in little-endian order.
+type element struct {
+	name string
+	size int
+	read func(into []float64, data []byte)
+}
+
+// elements are keyed by NumPy's codes.
+var elements = map[string]element{
+	"f2": elementOf("float16", 2, func(b []byte) float64 { return float64(float16.Float16Frombits(le.Uint16(b)).Float32()) }),
+	"f4": {name: "float32", size: 4, read: readFloat32s},
+	"f8": {name: "float64", size: 8, read: readFloat64s},
+	"b1": {name: "bool", size: 1, read: readBytes},
+	"u1": {name: "uint8", size: 1, read: readBytes},
+	"u2": elementOf("uint16", 2, func(b []byte) float64 { return float64(le.Uint16(b)) }),
+	"u4": elementOf("uint32", 4, func(b []byte) float64 { return float64(le.Uint32(b)) }),
+	"u8": elementOf("uint64", 8, func(b []byte) float64 { return float64(le.Uint64(b)) }),
+	"i1": elementOf("int8", 1, func(b []byte) float64 { return float64(int8(b[0])) }),
+	"i2": elementOf("int16", 2, func(b []byte) float64 { return float64(int16(le.Uint16(b))) }),
+	"i4": elementOf("int32", 4, func(b []byte) float64 { return float64(int32(le.Uint32(b))) }),
+	"i8": elementOf("int64", 8, func(b []byte) float64 { return float64(int64(le.Uint64(b))) }),
+}
+
+// elementOf makes an element from a function that reads one number.
+func elementOf(name string, size int, one func([]byte) float64) element {
+	return element{name: name, size: size, read: func(into []float64, data []byte) {
+		for j := range into {
+			into[j] = one(data[j*size:])
+		}
+	}}
+}
+
+// mayRound reports whether the element has values that a float64 does not.
+func (e element) mayRound() bool { return e.name == "int64" || e.name == "uint64" }
+
+// isRounded reports whether more than one whole number would be read as x.
+func isRounded(x float64) bool { return math.Abs(x) >= 1<<53 }
+
+var errRounded = errors.New("a whole number of 2⁵³ or more would be rounded; if that will do, save the array with astype('float64')")
+
+// The commonest elements have loops of their own, which save a call for each number.
+
+func readFloat32s(into []float64, data []byte) {
+	for j := range into {
+		into[j] = float64(math.Float32frombits(le.Uint32(data[4*j:])))
+	}
+}
+
+func readFloat64s(into []float64, data []byte) {
+	for j := range into {
+		into[j] = math.Float64frombits(le.Uint64(data[8*j:]))
+	}
+}
+
+func readBytes(into []float64, data []byte) {
+	for j := range into {
+		into[j] = float64(data[j])
+	}
+}

@@ -1,0 +1,202 @@
+package vectors
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"codeberg.org/sbinet/npyio/npy"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format"
+)
+
+const npySignature = "\x93NUMPY"
+
+// An array is a .npy file whose header has been read. The data is read here
+// rather than by npyio, which loads an array whole and only into its own type.
+type array struct {
+	in          *format.Input
+	code        string // such as "f4" or "U12"
+	bigEndian   bool
+	columnMajor bool
+	shape       []int
+}
+
+func readArrayHeader(in *format.Input) (a *array, err error) {
+	defer format.Recover(in.Name, &err)
+	// npyio would allocate whatever length a version 2 header claims.
+	if start, _ := in.Peek(12); len(start) == 12 && start[6] > 1 && le.Uint32(start[8:]) > cell.MaxBytes {
+		return nil, fmt.Errorf("%s is damaged: its header is too long", in.Name)
+	}
+	r, err := npy.NewReader(in)
+	if err != nil {
+		return nil, format.ReadError(in.Name, err)
+	}
+	about := r.Header.Descr
+	kind := strings.Trim(about.Type, "'")
+	if len(about.Shape) == 0 || slices.Min(about.Shape) < 0 {
+		return nil, fmt.Errorf("%s has shape %v; it needs a row for each vector", in.Name, about.Shape)
+	}
+	return &array{
+		in:          in,
+		code:        strings.TrimLeft(kind, "<>|="),
+		bigEndian:   strings.HasPrefix(kind, ">"),
+		columnMajor: about.Fortran,
+		shape:       about.Shape,
+	}, nil
+}
+
+// read fills data with the next values, each run of unit bytes in little-endian order.
+func (a *array) read(data []byte, unit int) error {
+	if _, err := io.ReadFull(a.in, data); err != nil {
+		return format.ReadError(a.in.Name, err)
+	}
+	for i := 0; a.bigEndian && i < len(data); i += unit {
+		slices.Reverse(data[i : i+unit])
+	}
+	return nil
+}
+
+// openNpy reads a two-dimensional array as a vector a row. It takes a one-dimensional array for one vector.
+func openNpy(in *format.Input) (*table, error) {
+	a, err := readArrayHeader(in)
+	if err != nil {
+		return nil, err
+	}
+	e, ok := elements[a.code]
+	if !ok {
+		return nil, fmt.Errorf("%s holds values of type %s, not plain numbers; save it with astype('float32')", in.Name, cell.Quote(a.code))
+	}
+	if len(a.shape) == 1 {
+		a.shape = []int{1, a.shape[0]}
+	}
+	if len(a.shape) > 2 {
+		return nil, fmt.Errorf("%s has shape %v; give it a row for each vector, with reshape(len(x), -1)", in.Name, a.shape)
+	}
+	rows := a.shape[0]
+	dimensions := a.shape[1]
+	t, err := newTable(in.Name, dimensions, e)
+	if err != nil {
+		return nil, err
+	}
+	if a.columnMajor {
+		if err := a.transpose(e.size); err != nil {
+			return nil, err
+		}
+	}
+	done := 0
+	t.rows = min(rows, int(in.Size)/(dimensions*e.size))
+	t.next = func(allocate format.Allocator) (format.Block, error) {
+		count := min(rows-done, format.BlockRows(dimensions))
+		if count == 0 {
+			return nil, a.end()
+		}
+		data := allocate(count * dimensions * e.size)
+		if err := a.read(data, e.size); err != nil {
+			return nil, err
+		}
+		block := t.block(data, 0, done+1)
+		done += count
+		return block, nil
+	}
+	return t, nil
+}
+
+// end returns io.EOF if nothing follows the array. Reading on also makes gzip check its sum.
+func (a *array) end() error {
+	if _, err := a.in.Peek(1); err == io.EOF { //nolint:errorlint // never wrapped
+		return io.EOF
+	} else if err != nil {
+		return format.ReadError(a.in.Name, err)
+	}
+	return fmt.Errorf("%s has more data after its array; save one array to a file", a.in.Name)
+}
+
+// transpose loads an array that is stored column by column, as pandas leaves them, to be read row by row.
+func (a *array) transpose(size int) error {
+	columns, err := io.ReadAll(a.in)
+	rows := a.shape[0]
+	width := a.shape[1]
+	if err == nil && len(columns)/(width*size) < rows {
+		err = format.ErrCutShort
+	}
+	if err != nil {
+		return format.ReadError(a.in.Name, err)
+	}
+	data := slices.Clone(columns)
+	for i := range rows {
+		for j := range width {
+			copy(data[(i*width+j)*size:][:size], columns[(j*rows+i)*size:])
+		}
+	}
+	a.in.Reset(bytes.NewReader(data))
+	return nil
+}
+
+// npyLabels returns a function that reads the next value of a one-dimensional array as text.
+func npyLabels(in *format.Input) (func() (string, error), error) {
+	a, err := readArrayHeader(in)
+	if err != nil {
+		return nil, err
+	}
+	if len(a.shape) > 2 || len(a.shape) == 2 && a.shape[1] != 1 {
+		return nil, fmt.Errorf("%s has shape %v; it needs one label for each vector", in.Name, a.shape)
+	}
+	size, unit, text := textOf(a.code)
+	if text == nil {
+		return nil, fmt.Errorf("%s holds values of type %s; save labels as numbers, or with astype(str)", in.Name, cell.Quote(a.code))
+	}
+	left := a.shape[0]
+	data := make([]byte, size)
+	return func() (string, error) {
+		if left == 0 {
+			return "", a.end()
+		}
+		left--
+		if err := a.read(data, unit); err != nil {
+			return "", err
+		}
+		if e := elements[a.code]; e.mayRound() {
+			x := make([]float64, 1)
+			e.read(x, data)
+			if isRounded(x[0]) {
+				return "", fmt.Errorf("%s: %w", in.Name, errRounded)
+			}
+		}
+		return strings.TrimRight(text(data), "\x00"), nil
+	}, nil
+}
+
+// textOf returns a function that prints a value of some type, or nil if labels cannot have that type.
+// size is the length of a value in bytes, and unit that of the pieces to which byte order applies.
+func textOf(code string) (size, unit int, text func([]byte) string) {
+	if e, ok := elements[code]; ok {
+		x := make([]float64, 1)
+		return e.size, e.size, func(data []byte) string {
+			e.read(x, data)
+			if e.name == "bool" {
+				return strconv.FormatBool(x[0] != 0)
+			}
+			return cell.FormatNumber(x[0])
+		}
+	}
+	length, err := strconv.Atoi(strings.TrimLeft(code, "SU"))
+	switch {
+	case err != nil || length < 1 || length > cell.MaxBytes:
+	case code[0] == 'S':
+		return length, 1, func(data []byte) string { return string(data) }
+	case code[0] == 'U':
+		return 4 * length, 4, func(data []byte) string {
+			runes := make([]rune, length)
+			for i := range runes {
+				runes[i] = rune(le.Uint32(data[4*i:]))
+			}
+			return string(runes)
+		}
+	}
+	return 0, 0, nil
+}
