@@ -46,7 +46,7 @@ func (c *classSet) add(label string) int {
 
 var (
 	errUndeclared  = errors.New("is not one of the declared classes")
-	errManyClasses = fmt.Errorf("makes more than %d classes; if the label is a quantity, pass --regress", maxClasses)
+	errManyClasses = fmt.Errorf("makes more than %d classes; if the label is a quantity, use Hints.Regress", maxClasses)
 )
 
 // find returns the class of a cell. If learn is set, it makes one for a new label.

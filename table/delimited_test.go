@@ -118,7 +118,7 @@ func TestDataIsNotTakenForAHeader(t *testing.T) {
 		"a,b,c,d,e,f\na,b,c,6,e,f\ng,h,i,j,k,l": "6",
 		"1,2,3,4,7\n5,6,7,8,9\n":                "",
 	} {
-		refused(t, inferError(t, Hints{Label: label}, sites(text)...), "site1.csv", "--no-header")
+		refused(t, inferError(t, Hints{Label: label}, sites(text)...), "site1.csv", "Source.NoHeader")
 	}
 	for _, text := range []string{"0,1,2,class\n5,6,7,a\n", "2019,2020,2021,class\n5,6,7,a\n", "400,405,410,class\n5,6,7,a\n"} {
 		equalAll(t, "row", numbersOf(mustInfer(t, byClass, sites(text)...).Tables[0]), 5, 6, 7)
@@ -132,7 +132,7 @@ func TestBadTextIsPlaced(t *testing.T) {
 		words []string
 	}{
 		{"", []string{"empty"}},
-		{"x,class\n1,a\noops,b\n2,a\n", []string{"line 3", `column "x"`, `"oops" is not a number`, "--category"}},
+		{"x,class\n1,a\noops,b\n2,a\n", []string{"line 3", `column "x"`, `"oops" is not a number`, "Hints.Categories"}},
 		{long + "oops,,a\n", []string{"line 100002", `"oops"`}},
 		{"x,class\n1,a\n2,a\nInf,b\n", []string{"line 4", `"x"`, "infinite"}},
 		{"x,class\n3e200,a\n", []string{"line 2", `"x"`, "too large"}},
@@ -144,8 +144,8 @@ func TestBadTextIsPlaced(t *testing.T) {
 		{"x,class\n1,a\n2,\"b\"c\n", []string{"line 3", "closing quote"}},
 		{"x,class\n1,a\n2,caf\xe9\n", []string{"line 3", "UTF-8"}},
 		{"x\x00,\x00c\x00l\x00", []string{"UTF-8"}},
-		{"x;class\n1.234;a\n2.345;b\n", []string{"line 2", `"1.234"`, "--decimal"}},
-		{"x,class\n\"1,234\",a\n5,b\n", []string{"line 2", `"1,234"`, "--decimal"}},
+		{"x;class\n1.234;a\n2.345;b\n", []string{"line 2", `"1.234"`, "Source.Decimal"}},
+		{"x,class\n\"1,234\",a\n5,b\n", []string{"line 2", `"1,234"`, "Source.Decimal"}},
 		{"x,class\n01/02/2024,a\n03/02/2024,b\n", []string{"line 2", `"01/02/2024"`, "2024-01-31"}},
 		{lines("x,class", 9, func(i int) string { return fmt.Sprint(i, " kg,a") }), []string{"line 2", `"0 kg"`}},
 		{"x,y\n1,2\n", []string{`no column "class"`, `"x", "y"`}},

@@ -118,7 +118,7 @@ func TestFolderErrors(t *testing.T) {
 		"two labels":     {files: []string{"a.png", "labels.csv=file,label\na.png,cat\na.png,dog\n"}, want: []string{"line 3", "already labelled"}},
 		"ambiguous":      {files: []string{"x/a.png", "y/a.png", "labels.csv=file,label\na.png,cat\n"}, want: []string{"line 2", "several images"}},
 		"another column": {files: []string{"a.png", "labels.csv=file,age\na.png,3\n"}, hints: table.Hints{Label: "grade"}, want: []string{`no column "grade"`}},
-		"which column?":  {files: []string{"a.png", "labels.csv=file,age,sex\na.png,old,f\n"}, want: []string{"--label"}},
+		"which column?":  {files: []string{"a.png", "labels.csv=file,age,sex\na.png,old,f\n"}, want: []string{"Hints.Label"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := table.Infer(t.Context(), []table.Source{{Path: imageFolder(t, c.files...)}}, c.hints)

@@ -79,7 +79,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 			return nil, err
 		}
 	} else if hints.Features != "" {
-		return nil, errors.New("--features applies only to folders of images")
+		return nil, errors.New("Hints.Features applies only to folders of images")
 	}
 
 	tables := make([]format.Table, len(sources))
@@ -132,7 +132,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		return r.read(keepRows)
 	})
 	if errors.Is(err, cell.ErrNotNumber) || errors.Is(err, cell.ErrNotDate) {
-		return nil, fmt.Errorf("%w, or give the column to --category or --ignore", err)
+		return nil, fmt.Errorf("%w, or give the column to Hints.Categories or Hints.Ignore", err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -306,7 +306,7 @@ func (in *Inference) pool(readers []*firstReader, hints Hints) error {
 	schema.Classes = classes.names
 	sortClasses(schema.Classes)
 	if isQuantity(schema.Classes) {
-		return fmt.Errorf("label %q has %d different numbers, some with fractions; to predict a quantity, pass --regress", schema.Label, len(schema.Classes))
+		return fmt.Errorf("label %q has %d different numbers, some with fractions; to predict a quantity, use Hints.Regress", schema.Label, len(schema.Classes))
 	}
 	return schema.Validate()
 }

@@ -35,7 +35,7 @@ func chooseColumns(samples []*sample.Sample, hints Hints, people person.Choice) 
 	case schema.Label != "":
 		return nil, first.About.MissingColumn(schema.Label)
 	case hints.Regress:
-		return nil, errors.New("--regress needs --label")
+		return nil, errors.New("Hints.Regress needs Hints.Label")
 	}
 
 	columns := sample.Columns(samples)

@@ -63,7 +63,7 @@ func TestCountryCodesNeedNotIncludeNamibia(t *testing.T) {
 
 func TestRegression(t *testing.T) {
 	text := lines("x,class", 40, func(i int) string { return fmt.Sprint(i, ",", i, ".5") })
-	refused(t, inferError(t, byClass, sites(text)...), "--regress")
+	refused(t, inferError(t, byClass, sites(text)...), "Hints.Regress")
 	regress := Hints{Label: "class", Regress: true}
 	in := mustInfer(t, regress, sites(text+"1,NA\n")...)
 	equalAll(t, "labels", in.Tables[0].Labels[:2], 0.5, 1.5)

@@ -56,33 +56,33 @@ func TestChoosingThePerson(t *testing.T) {
 		want     string
 		features string // before x
 	}{
-		"yes or no":          {columns: "member", cells: cycle("yes", "no"), features: "member:boolean "},
-		"0 or 1":             {columns: "patient", cells: cycle("0", "1"), features: "patient:number "},
-		"kinds of customer":  {columns: "customer", cells: cycle("c1", "c2", "c3", "c4"), features: "customer:category "},
-		"kinds of patient":   {columns: "patient", cells: cycle("in", "out"), features: "patient:category "},
-		"a ward":             {columns: "ward_id", cells: func(i int) string { return fmt.Sprint(i % 30) }, features: "ward_id:category "},
-		"a time":             {columns: "user", cells: func(i int) string { return fmt.Sprint(i, ".25") }, features: "user:number "},
-		"a count":            {columns: "patient_count", cells: func(i int) string { return fmt.Sprint(i % 50) }, features: "patient_count:number "},
-		"row numbers":        {columns: "n", cells: counter},
-		"pandas' index":      {columns: "Unnamed: 0", cells: counter},
-		"row_id":             {columns: "row_id", cells: counter},
-		"lone text":          {columns: "n,code", cells: func(i int) string { return fmt.Sprintf("%d,K%dZ", i, i) }, want: "code"},
-		"lone, but ignored":  {columns: "uuid", cells: counter, hints: Hints{Ignore: []string{"uuid"}}},
-		"id before text":     {columns: "code,id", cells: twoSerials, want: "id"},
-		"two identifiers":    {columns: "visit_id,sample_id", cells: twoSerials, want: unclear},
-		"one of them by id":  {columns: "visit_id,sample_id", cells: twoSerials, id: "Sample_ID", want: "sample_id"},
-		"patient over visit": {columns: "patient_id,visit_id", cells: patientAndVisit, want: "patient_id"},
-		"patient over --id":  {columns: "patient_id,visit_id", cells: patientAndVisit, id: "visit_id", want: "patient_id"},
-		"patient as --id":    {columns: "patient_id,visit_id", cells: patientAndVisit, id: "patient_id", want: "patient_id"},
-		"ignored patient":    {columns: "patient_id,visit_id", cells: patientAndVisit, hints: Hints{Ignore: []string{"patient_id"}}, want: "patient_id"},
-		"hinted":             {columns: "Who,visit_id", cells: patientAndVisit, hints: Hints{Person: "who"}, want: "Who"},
-		"none":               {columns: "patient_id,visit_id", cells: patientAndVisit, id: "visit_id", hints: Hints{NoPerson: true}, features: "patient_id:category "},
-		"kept as a feature":  {columns: "patient_id,visit_id", cells: patientAndVisit, hints: Hints{Categories: []string{"patient_id"}}, want: unclear, features: "patient_id:category "},
-		"two that agree":     {columns: "patient,mrn", cells: func(i int) string { return fmt.Sprintf("P%d,%d", i/3, 900+i/3) }, want: "mrn"},
-		"two that differ":    {columns: "patient,user_id", cells: func(i int) string { return fmt.Sprintf("P%d,%d", i/3, i%7) }, want: unclear},
-		"few subjects":       {columns: "subject", cells: cycle("a", "b", "c", "d", "e", "f"), want: unclear, features: "subject:category "},
-		"two patients":       {columns: "patient", cells: cycle("P1", "P2"), want: unclear, features: "patient:category "},
-		"long recordings":    {columns: "subject", rows: 60_000, cells: func(i int) string { return fmt.Sprint(1 + i/2000) }, want: "subject"},
+		"yes or no":              {columns: "member", cells: cycle("yes", "no"), features: "member:boolean "},
+		"0 or 1":                 {columns: "patient", cells: cycle("0", "1"), features: "patient:number "},
+		"kinds of customer":      {columns: "customer", cells: cycle("c1", "c2", "c3", "c4"), features: "customer:category "},
+		"kinds of patient":       {columns: "patient", cells: cycle("in", "out"), features: "patient:category "},
+		"a ward":                 {columns: "ward_id", cells: func(i int) string { return fmt.Sprint(i % 30) }, features: "ward_id:category "},
+		"a time":                 {columns: "user", cells: func(i int) string { return fmt.Sprint(i, ".25") }, features: "user:number "},
+		"a count":                {columns: "patient_count", cells: func(i int) string { return fmt.Sprint(i % 50) }, features: "patient_count:number "},
+		"row numbers":            {columns: "n", cells: counter},
+		"pandas' index":          {columns: "Unnamed: 0", cells: counter},
+		"row_id":                 {columns: "row_id", cells: counter},
+		"lone text":              {columns: "n,code", cells: func(i int) string { return fmt.Sprintf("%d,K%dZ", i, i) }, want: "code"},
+		"lone, but ignored":      {columns: "uuid", cells: counter, hints: Hints{Ignore: []string{"uuid"}}},
+		"id before text":         {columns: "code,id", cells: twoSerials, want: "id"},
+		"two identifiers":        {columns: "visit_id,sample_id", cells: twoSerials, want: unclear},
+		"one of them by id":      {columns: "visit_id,sample_id", cells: twoSerials, id: "Sample_ID", want: "sample_id"},
+		"patient over visit":     {columns: "patient_id,visit_id", cells: patientAndVisit, want: "patient_id"},
+		"patient over Source.ID": {columns: "patient_id,visit_id", cells: patientAndVisit, id: "visit_id", want: "patient_id"},
+		"patient as Source.ID":   {columns: "patient_id,visit_id", cells: patientAndVisit, id: "patient_id", want: "patient_id"},
+		"ignored patient":        {columns: "patient_id,visit_id", cells: patientAndVisit, hints: Hints{Ignore: []string{"patient_id"}}, want: "patient_id"},
+		"hinted":                 {columns: "Who,visit_id", cells: patientAndVisit, hints: Hints{Person: "who"}, want: "Who"},
+		"none":                   {columns: "patient_id,visit_id", cells: patientAndVisit, id: "visit_id", hints: Hints{NoPerson: true}, features: "patient_id:category "},
+		"kept as a feature":      {columns: "patient_id,visit_id", cells: patientAndVisit, hints: Hints{Categories: []string{"patient_id"}}, want: unclear, features: "patient_id:category "},
+		"two that agree":         {columns: "patient,mrn", cells: func(i int) string { return fmt.Sprintf("P%d,%d", i/3, 900+i/3) }, want: "mrn"},
+		"two that differ":        {columns: "patient,user_id", cells: func(i int) string { return fmt.Sprintf("P%d,%d", i/3, i%7) }, want: unclear},
+		"few subjects":           {columns: "subject", cells: cycle("a", "b", "c", "d", "e", "f"), want: unclear, features: "subject:category "},
+		"two patients":           {columns: "patient", cells: cycle("P1", "P2"), want: unclear, features: "patient:category "},
+		"long recordings":        {columns: "subject", rows: 60_000, cells: func(i int) string { return fmt.Sprint(1 + i/2000) }, want: "subject"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := sites(visits(c.columns, max(c.rows, 1000), c.cells))[0]
@@ -93,7 +93,7 @@ func TestChoosingThePerson(t *testing.T) {
 			equal(t, "rows", in.Tables[0].Rows.Len(), max(c.rows, 1000))
 			published, err := Publish(in, PublishOptions{Standardize: true})
 			if c.want == unclear {
-				refused(t, err, "--person", "--no-person", strings.Split(c.columns, ",")[0])
+				refused(t, err, "Hints.Person", "Hints.NoPerson", strings.Split(c.columns, ",")[0])
 				return
 			}
 			if err != nil {
@@ -109,10 +109,10 @@ func TestChoosingThePerson(t *testing.T) {
 func TestBadPersonHints(t *testing.T) {
 	text := visits("who", 9, func(i int) string { return fmt.Sprint(i / 3) })
 	for words, hints := range map[string]Hints{
-		`no column "typo"`:     {Person: "typo"},
-		"person and the label": {Person: "CLASS"},
-		"person and a feature": {Person: "who", Numbers: []string{"who"}},
-		"either --person or":   {Person: "who", NoPerson: true},
+		`no column "typo"`:       {Person: "typo"},
+		"person and the label":   {Person: "CLASS"},
+		"person and a feature":   {Person: "who", Numbers: []string{"who"}},
+		"either Hints.Person or": {Person: "who", NoPerson: true},
 	} {
 		hints.Label = "class"
 		refused(t, inferError(t, hints, sites(text)...), words)

@@ -31,7 +31,7 @@ func TestPostgres(t *testing.T) {
 	refused(t, inferError(t, byClass, query(fmt.Sprintf(series, dying, 50_000))), "terminating connection")
 	refused(t, inferError(t, byClass, query("SELECT * FROM absent")), "absent")
 	refused(t, inferError(t, byClass, query("CREATE TABLE t (x int)")), "read-only")
-	refused(t, inferError(t, byClass, query("")), "--sql")
+	refused(t, inferError(t, byClass, query("")), "Source.Query")
 
 	t.Setenv("PGPASSWORD", "wrong-"+testPassword)
 	err := inferError(t, byClass, query("SELECT 1"))

@@ -66,8 +66,8 @@ func Publish(found *Inference, options PublishOptions) (*Published, error) {
 		return nil, err
 	}
 	if len(found.empty) > 0 { // a site may well have values there, and they would not count
-		return nil, fmt.Errorf("the sample has no value in %s; leave such a column out with --ignore, "+
-			"or keep it with --category, or with --number and --figures", cell.QuoteAll(found.empty))
+		return nil, fmt.Errorf("the sample has no value in %s; leave such a column out with Hints.Ignore, "+
+			"or keep it with Hints.Categories, or with Hints.Numbers and PublishOptions.Figures", cell.QuoteAll(found.empty))
 	}
 	schema := *found.Schema
 	schema.Columns = slices.Clone(schema.Columns)
@@ -127,12 +127,12 @@ func (p *publisher) readFigures() error {
 		_, twice := p.byHand[key]
 		switch {
 		case !known[key]:
-			return fmt.Errorf("--figures names %s, which is not a number or a date among the features; those are %s",
+			return fmt.Errorf("PublishOptions.Figures names %s, which is not a number or a date among the features; those are %s",
 				cell.Quote(name), cmp.Or(cell.QuoteAll(names), "none"))
 		case twice:
-			return fmt.Errorf("--figures names %s twice", cell.Quote(name))
+			return fmt.Errorf("PublishOptions.Figures names %s twice", cell.Quote(name))
 		case !validScale(figure.Mean, figure.Deviation):
-			return fmt.Errorf("--figures for %s: %w", cell.Quote(name), errFigureRange)
+			return fmt.Errorf("PublishOptions.Figures for %s: %w", cell.Quote(name), errFigureRange)
 		}
 		p.byHand[key] = figure
 	}
@@ -179,7 +179,7 @@ func (p *publisher) checkSize() error {
 		return nil
 	}
 	return fmt.Errorf("%s, so what is taken from it could give them away; use a larger one, "+
-		"or give every figure with --figures COL=MEAN,DEVIATION and every class with --class (still to give: %s)",
+		"or give every figure (COL=MEAN,DEVIATION) with PublishOptions.Figures and every class with PublishOptions.Classes (still to give: %s)",
 		size, strings.Join(lacking, "; "))
 }
 
@@ -218,17 +218,17 @@ func (p *publisher) usualSpellings() []string {
 func (p *publisher) publishClasses() error {
 	if !p.classified() {
 		if len(p.options.Classes) > 0 {
-			return errors.New("--class applies only to a label that has classes")
+			return errors.New("PublishOptions.Classes applies only to a label that has classes")
 		}
 		return nil
 	}
 	listed, rare := p.classes()
 	if len(listed) == 0 {
-		return fmt.Errorf("no class of %s has three people in the sample; name the classes with --class, or pass --regress if it is a quantity",
+		return fmt.Errorf("no class of %s has three people in the sample; name the classes with PublishOptions.Classes, or use Hints.Regress if it is a quantity",
 			cell.Quote(p.Schema.Label))
 	}
 	if rare > 0 {
-		p.notef("classes left out, since fewer than three people in the sample have them: %d; --class adds them", rare)
+		p.notef("classes left out, since fewer than three people in the sample have them: %d; PublishOptions.Classes adds them", rare)
 	}
 	p.Schema.Classes = listed
 	return nil
@@ -250,7 +250,7 @@ func (p *publisher) publishCategories() error {
 		count := counts[0]
 		counts = counts[1:]
 		if c.Kind == Category && !p.found.categories[Fold(c.Name)] && isPersonal(count) {
-			p.notef("column %s is left out: people in the sample do not share its values, so it may identify them; --category keeps it", cell.Quote(c.Name))
+			p.notef("column %s is left out: people in the sample do not share its values, so it may identify them; Hints.Categories keeps it", cell.Quote(c.Name))
 			continue
 		}
 		if !p.small() {
@@ -315,11 +315,11 @@ func (p *publisher) publishNumbers() error {
 		}
 	}
 	if len(flat) > 0 && p.Schema.Dimensions > 0 {
-		return errors.New("no dimension varies among three people in the sample, so none can be standardised; use a larger sample, or --scale none")
+		return errors.New("no dimension varies among three people in the sample, so none can be standardised; use a larger sample, or go without PublishOptions.Standardize")
 	}
 	for _, name := range flat {
 		p.notef("column %s gets no deviation, since fewer than three people in the sample vary in it; "+
-			"a site where it varies will be refused until the column gets --figures or --ignore", cell.Quote(name))
+			"a site where it varies will be refused until the column gets PublishOptions.Figures or Hints.Ignore", cell.Quote(name))
 	}
 	p.Schema.setFigures(figures)
 	return nil
@@ -331,7 +331,7 @@ func (p *publisher) publishMagnitudes(shared []Figure) error {
 	s.NoMeans = true
 	if s.Dimensions > 0 {
 		if len(p.notByHand(s.numberNames())) < s.Dimensions {
-			return errors.New("without standard scaling, --figures must give every dimension of the vectors, or none")
+			return errors.New("without standard scaling, PublishOptions.Figures must give every dimension of the vectors, or none")
 		}
 		length := 0.0
 		for _, figure := range shared {
@@ -359,7 +359,7 @@ func (p *publisher) publishLabelSize() {
 		figure = roundFigure(p.population.labelFigure())
 	}
 	if !given && figure.Deviation == 0 {
-		p.notef("fewer than three people in the sample vary in the label %s, so its size is a guess; --figures gives it", cell.Quote(p.Schema.Label))
+		p.notef("fewer than three people in the sample vary in the label %s, so its size is a guess; PublishOptions.Figures gives it", cell.Quote(p.Schema.Label))
 	}
 	p.LabelSize = ceilToPowerOfTwo(cmp.Or(math.Abs(figure.Mean)+figure.Deviation, 1))
 }

@@ -34,7 +34,7 @@ func newPopulation(found *Inference) (*population, error) {
 	numbering := map[uint64]int{}
 	for t, batch := range found.Tables {
 		if found.Person != "" && batch.People == nil && batch.Rows.Len() > 0 {
-			return nil, fmt.Errorf("%s has no column %s, which identifies a person in another sample; add it, name another with --person, or pass --no-person",
+			return nil, fmt.Errorf("%s has no column %s, which identifies a person in another sample; add it, name another with Hints.Person, or use Hints.NoPerson",
 				found.sources[t], cell.Quote(found.Person))
 		}
 		for i := range batch.Rows.Len() {

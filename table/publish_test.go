@@ -127,7 +127,7 @@ func TestNoFigureComesFromFewerThanThreePeople(t *testing.T) {
 			equal(t, "no means", published.Schema.NoMeans, false)
 			if c.want.Deviation == 0 {
 				noted(t, published, `"c" gets no deviation`)
-				noted(t, published, "--figures or --ignore")
+				noted(t, published, "PublishOptions.Figures or Hints.Ignore")
 			}
 
 			unscaled := mustPublish(t, cohort(c.cell), byClass, PublishOptions{}).Schema
@@ -170,7 +170,7 @@ func TestASmallSampleNeedsEverythingByHand(t *testing.T) {
 		})
 	}
 	equal(t, "30 people's error", publishError(t, people(30), byClass, standard), nil)
-	refused(t, publishError(t, people(29), byClass, standard), "29 of the 30 people", `"patient"`, "--figures COL=MEAN,DEVIATION", "--class")
+	refused(t, publishError(t, people(29), byClass, standard), "29 of the 30 people", `"patient"`, "(COL=MEAN,DEVIATION) with PublishOptions.Figures", "PublishOptions.Classes")
 
 	figures := map[string]Figure{"AGE": {Mean: 54.321, Deviation: 16}, "seen": {Mean: 19800, Deviation: 200}}
 	for lacking, options := range map[string]PublishOptions{
@@ -225,14 +225,14 @@ func TestRareClassesAreNotListed(t *testing.T) {
 	byC := Hints{Label: "c"}
 	published := mustPublish(t, text, byC, standard)
 	equalAll(t, "classes", published.Schema.Classes, "three", "usual")
-	noted(t, published, ": 2; --class adds them")
+	noted(t, published, ": 2; PublishOptions.Classes adds them")
 
 	published = mustPublish(t, text, byC, PublishOptions{Classes: []string{"Two", "absent"}})
 	equalAll(t, "with two more", published.Schema.Classes, "Two", "absent", "three", "usual")
-	noted(t, published, ": 1; --class adds them")
+	noted(t, published, ": 1; PublishOptions.Classes adds them")
 
 	eachTheirOwn := cohort(func(person, _ int) string { return fmt.Sprint(person) })
-	refused(t, publishError(t, eachTheirOwn, byC, standard), "no class", "--class")
+	refused(t, publishError(t, eachTheirOwn, byC, standard), "no class", "PublishOptions.Classes")
 }
 
 func TestClassesAreSpeltAsMostRowsHaveThem(t *testing.T) {
@@ -250,14 +250,14 @@ func TestLabelSize(t *testing.T) {
 
 	guessed := mustPublish(t, cohort(except("0", "5000")), regress, standard)
 	equal(t, "of one person's label", guessed.LabelSize, 1)
-	noted(t, guessed, "--figures")
+	noted(t, guessed, "PublishOptions.Figures")
 
 	options := PublishOptions{Figures: map[string]Figure{"x": {Deviation: 1}}}
 	refused(t, publishError(t, "x,c\n1,77\n", regress, options), `figures for "c"`)
 	options.Figures["c"] = Figure{Mean: 200, Deviation: 56}
 	equal(t, "by hand", mustPublish(t, "x,c\n1,77\n", regress, options).LabelSize, 256)
 	options.Classes = []string{"a"}
-	refused(t, publishError(t, "x,c\n1,77\n", regress, options), "--class applies only")
+	refused(t, publishError(t, "x,c\n1,77\n", regress, options), "PublishOptions.Classes applies only")
 }
 
 func TestTextThatPeopleDoNotShareIsNoFeature(t *testing.T) {
@@ -276,7 +276,7 @@ func TestTextThatPeopleDoNotShareIsNoFeature(t *testing.T) {
 		kept := mustPublish(t, text, Hints{Label: "class", Categories: []string{"c"}}, byHand)
 		sameColumns(t, kept.Schema.Columns[:1], Column{Name: "c", Kind: Category})
 	}
-	refused(t, publishError(t, "c,class\nAda,a\n", byClass, PublishOptions{Classes: []string{"a"}}), "no column that can be a feature", "--category")
+	refused(t, publishError(t, "c,class\nAda,a\n", byClass, PublishOptions{Classes: []string{"a"}}), "no column that can be a feature", "Hints.Categories")
 }
 
 func TestOnlyCommonValuesAreListed(t *testing.T) {
@@ -324,7 +324,7 @@ func TestPublishingVectors(t *testing.T) {
 func TestEverySampleNeedsThePerson(t *testing.T) {
 	in := mustInfer(t, byClass, sites(cohort(except("1")), "c,x,class\n1,1,a\n")...)
 	_, err := Publish(in, standard)
-	refused(t, err, `site2.csv has no column "patient"`, "--no-person")
+	refused(t, err, `site2.csv has no column "patient"`, "Hints.NoPerson")
 }
 
 func TestAColumnWithNoValueInTheSampleIsNotDroppedInSilence(t *testing.T) {

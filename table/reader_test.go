@@ -109,8 +109,8 @@ func TestNewReaderTakesOnlyText(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = r.Read(10)
-	if refused(t, err, "body, line 3"); strings.Contains(err.Error(), "--") {
-		t.Errorf("the error suggests a flag of inference: %v", err)
+	if refused(t, err, "body, line 3"); strings.Contains(err.Error(), "Hints.") {
+		t.Errorf("the error suggests an option of inference: %v", err)
 	}
 	_, err = NewReader(strings.NewReader("x,ward\n1,icu\n"), source, testSchema(), Queries)
 	refused(t, err, `no column "key"`)

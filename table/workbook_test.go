@@ -77,7 +77,7 @@ func TestWorkbooksReadAlike(t *testing.T) {
 
 func TestWorkbookSheetsMustBeToldApart(t *testing.T) {
 	b := newBook(t).put("Sheet1", "A", 1, cleanCells[:2]).put("Spring", "A", 1, cleanCells)
-	refused(t, inferError(t, byClass, b.source()), `"Sheet1", "Spring"`, "--sheet")
+	refused(t, inferError(t, byClass, b.source()), `"Sheet1", "Spring"`, "Source.Sheet")
 	source := b.source()
 	source.Sheet = "spring"
 	sameAsClean(t, source)

@@ -149,7 +149,7 @@ func (x export) personCell(schema *table.Schema) (func(entry) string, error) {
 	}
 	place := x.settings.place(schema.Person)
 	if place < 0 {
-		return nil, fmt.Errorf("the vault has no column %q, which says whose each row is; build it again from rows that have it, with --person", schema.Person)
+		return nil, fmt.Errorf("the vault has no column %q, which says whose each row is; build it again from rows that have it, with Hints.Person", schema.Person)
 	}
 	return func(e entry) string { return e.cell(place) }, nil
 }

@@ -19,7 +19,7 @@ var (
 	ErrNotNumber = errors.New("is not a number; correct it or leave the cell empty")
 	errInfinite  = errors.New("is infinite; correct it, or leave the cell empty")
 	errTooLarge  = fmt.Errorf("is too large: beyond %g a distance would overflow; rescale the column", MaxMagnitude)
-	errAmbiguous = errors.New(`could have a decimal mark or a thousands separator; say which mark is decimal with --decimal, or store it as a number`)
+	errAmbiguous = errors.New(`could have a decimal mark or a thousands separator; say which mark is decimal with Source.Decimal, or store it as a number`)
 )
 
 // A Notation is how one source writes its values. The zero value has a decimal point.

@@ -60,7 +60,7 @@ func (d Description) MissingColumn(name string) error {
 	case d.Advice.Column != "":
 		advice = "; " + d.Advice.Column
 	case cell.IsDigits(name) && d.Header[0] != "1":
-		advice = "; if it has no header, pass --no-header"
+		advice = "; if it has no header, use Source.NoHeader"
 	}
 	return &PlacedError{Place: place, err: fmt.Errorf("%s; its columns are %s%s", place, cell.QuoteAll(d.Header), advice)}
 }

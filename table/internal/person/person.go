@@ -32,7 +32,7 @@ type Choice struct {
 
 // Doubt tells the user that the choice is unclear, and how to settle it.
 func (c Choice) Doubt() string {
-	return fmt.Sprintf("it is unclear which column identifies a person, if any: it may be %s; name it with --person, or pass --no-person",
+	return fmt.Sprintf("it is unclear which column identifies a person, if any: it may be %s; name it with Hints.Person, or use Hints.NoPerson",
 		cell.QuoteAll(c.Rivals))
 }
 
@@ -104,7 +104,7 @@ func checkHints(samples []*sample.Sample, hints Hints) error {
 	person := cell.Fold(hints.Person)
 	switch {
 	case hints.NoPerson:
-		return errors.New("pass either --person or --no-person")
+		return errors.New("use either Hints.Person or Hints.NoPerson")
 	case person == labelKey(samples, hints):
 		return fmt.Errorf("column %s cannot be both the person and the label", cell.Quote(hints.Person))
 	case cell.FoldedSet(hints.Features)[person]:

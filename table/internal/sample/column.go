@@ -70,7 +70,7 @@ func (c *Column) Judge() Verdict {
 		v.Identifier = !counterName().MatchString(c.Name)
 		return v
 	case numeric && c.NamedLikeIdentifier():
-		return Verdict{Kind: cell.Category, Note: "is read as categories, since its name suggests codes; --number reads it as a quantity"}
+		return Verdict{Kind: cell.Category, Note: "is read as categories, since its name suggests codes; Hints.Numbers reads it as a quantity"}
 	case numeric && counts.distinct == c.Count && c.countsRows():
 		return leftOut("an identifier", numeric)
 	case 2*counts.numbers >= counts.distinct:
@@ -98,11 +98,11 @@ func (c *Column) AsIdentifier() Verdict {
 }
 
 func leftOut(what string, numeric bool) Verdict {
-	flag := "--category"
+	option := "Hints.Categories"
 	if numeric {
-		flag = "--number"
+		option = "Hints.Numbers"
 	}
-	return Verdict{Note: fmt.Sprintf("is left out: it looks like %s; %s keeps it", what, flag)}
+	return Verdict{Note: fmt.Sprintf("is left out: it looks like %s; %s keeps it", what, option)}
 }
 
 // Numeric reports whether every value is a number, and whether every one is whole.

@@ -14,7 +14,7 @@ import (
 // OpeningRows is how many rows are examined for a source's dialect and header.
 const OpeningRows = 40
 
-var errNoHeader = errors.New("this looks like data, not column names; if the file has no header, pass --no-header")
+var errNoHeader = errors.New("this looks like data, not column names; if the file has no header, use Source.NoHeader")
 
 // A Grid is rows of cells in which a table starts somewhere, perhaps under titles.
 type Grid struct {

@@ -115,7 +115,7 @@ func (l *Listing) labelFromFolders(wanted string) {
 	switch {
 	case loose == len(labels):
 	case loose > 0 && wanted == "":
-		l.notef("%s: sub-folders are not used as labels, since %d of the images are in none; --label NAME uses them and skips those",
+		l.notef("%s: sub-folders are not used as labels, since %d of the images are in none; any name in Hints.Label uses them and skips those",
 			l.folder.root, loose)
 	default:
 		l.labels = labels
@@ -336,7 +336,7 @@ func (f *Folder) findLabelColumn(file format.Description, fileColumn int, want f
 			return j, nil
 		}
 	}
-	return -1, fmt.Errorf("%s has no column called label; name one of %s with --label", file.Name, cell.QuoteAll(file.Header))
+	return -1, fmt.Errorf("%s has no column called label; name one of %s with Hints.Label", file.Name, cell.QuoteAll(file.Header))
 }
 
 // An imageIndex finds an image by name. Its levels go from strict to loose: the

@@ -184,7 +184,7 @@ type run struct {
 	texts []string
 }
 
-var errUnevenVectors = errors.New("its vectors are not all of one length; if they are not the features, --ignore their column")
+var errUnevenVectors = errors.New("its vectors are not all of one length; if they are not the features, leave their column out with Hints.Ignore")
 
 // read returns the values of the next rows.
 func (c *column) read(rows int) (r run, err error) {

@@ -65,7 +65,7 @@ func Open(ctx context.Context, address, query string) (format.Table, error) {
 	case holdsPassword(address):
 		return nil, errors.New("the database URL holds a password, which other users can see in a command line; put it in PGPASSWORD or ~/.pgpass")
 	case query == "":
-		return nil, fmt.Errorf("%s needs a query, such as --sql 'SELECT * FROM patients ORDER BY id'", name)
+		return nil, fmt.Errorf("%s needs a query in Source.Query, such as 'SELECT * FROM patients ORDER BY id'", name)
 	}
 	db, err := parseDatabase(address)
 	if err != nil {

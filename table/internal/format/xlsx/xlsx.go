@@ -183,7 +183,7 @@ func (b *workbook) chooseSheet(request format.Request) (string, error) {
 	case 1:
 		return best[0], nil
 	}
-	return "", fmt.Errorf("%s has a table on each of the sheets %s; choose one with --sheet", b.name, cell.QuoteAll(best))
+	return "", fmt.Errorf("%s has a table on each of the sheets %s; choose one with Source.Sheet", b.name, cell.QuoteAll(best))
 }
 
 // grid returns all the rows of a sheet that are not blank, titles included.
