@@ -97,7 +97,7 @@ func FuzzAnswersReply(f *testing.F) {
 
 func FuzzDescriptionReply(f *testing.F) {
 	for _, v := range idleServices(f) {
-		f.Add(must(json.Marshal(v.description.toJSON())))
+		f.Add(must(json.Marshal(v.toJSON())))
 	}
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		d, err := parseDescription(reply)

@@ -91,7 +91,7 @@ func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (s *Server) describe(w http.ResponseWriter, _ *http.Request) error {
-	writeJSON(w, http.StatusOK, s.service.Load().description.toJSON())
+	writeJSON(w, http.StatusOK, s.service.Load().toJSON())
 	return nil
 }
 
