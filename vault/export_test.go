@@ -115,11 +115,11 @@ func TestLabelsGoWithVectors(t *testing.T) {
 	schema := v.Schema().WithClasses([]string{"1"})
 	want, _, err := table.Load(ctx, source, schema)
 	check(t, err)
-	if got, report, err := Load(ctx, config, schema); err != nil || !sameBatch(got, want) || report.Skipped != 1 {
+	if got, report, err := loadRows(ctx, config, schema); err != nil || !sameBatch(got, want) || report.Skipped != 1 {
 		t.Errorf("Load gave %+v, %+v, %v", got, report, err)
 	}
 	schema.Classes = []string{"1", "5"}
-	if _, _, err := Load(ctx, config, schema); !strings.Contains(fmt.Sprint(err), `label "7"`) {
+	if _, _, err := loadRows(ctx, config, schema); !strings.Contains(fmt.Sprint(err), `label "7"`) {
 		t.Errorf("an undeclared class: got %v", err)
 	}
 }
@@ -132,11 +132,11 @@ func TestLoadMatchesTheSourceUnderAnotherSchema(t *testing.T) {
 	}}
 	want, wantReport, err := table.Load(ctx, text(awkward), schema)
 	check(t, err)
-	if got, report, err := Load(ctx, config, schema); err != nil || !sameBatch(got, want) || !reflect.DeepEqual(report, wantReport) {
+	if got, report, err := loadRows(ctx, config, schema); err != nil || !sameBatch(got, want) || !reflect.DeepEqual(report, wantReport) {
 		t.Errorf("got %+v, %+v, %v", got, report, err)
 	}
 	schema.Columns[0].Name = "city"
-	if _, _, err := Load(ctx, config, schema); !strings.Contains(fmt.Sprint(err), "city") {
+	if _, _, err := loadRows(ctx, config, schema); !strings.Contains(fmt.Sprint(err), "city") {
 		t.Errorf("a column that the vault lacks: got %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package vault
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"io/fs"
 	"math/rand/v2"
@@ -129,4 +130,14 @@ func filesIn(t *testing.T, dir string) map[string][]byte {
 		return err
 	}))
 	return files
+}
+
+// loadRows opens a vault and returns its rows, as a slave does when it starts.
+func loadRows(ctx context.Context, config Config, schema *table.Schema) (*table.Batch, table.Report, error) {
+	v, err := Open(ctx, config)
+	if err != nil {
+		return nil, table.Report{}, err
+	}
+	defer v.Close()
+	return v.Rows(ctx, schema, false)
 }

@@ -15,16 +15,6 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
-// Load opens a vault, and returns its [Vault.Rows]. A label that the schema lacks is an error.
-func Load(ctx context.Context, config Config, schema *table.Schema) (*table.Batch, table.Report, error) {
-	v, err := Open(ctx, config)
-	if err != nil {
-		return nil, table.Report{}, err
-	}
-	defer v.Close()
-	return v.Rows(ctx, schema, false)
-}
-
 // Rows returns the current version's rows as [table.Load] would return those of its source: in order, and under the
 // given schema, such as a federation's, whatever the vault's own is. The source's ID is the column that the vault was
 // built with, and its AnyClass is anyClass. Nothing is written to disk in the clear.
@@ -69,7 +59,7 @@ func (x export) loadTable(ctx context.Context, schema *table.Schema, anyClass bo
 	}, schema)
 }
 
-// loadVectors takes the rows from the blocks, since the ledger has only what came beside them.
+// loadVectors takes the rows from the blocks, since the entries have only what came beside them.
 func (x export) loadVectors(ctx context.Context, schema *table.Schema, anyClass bool) (*table.Batch, table.Report, error) {
 	if err := x.suits(schema); err != nil {
 		return nil, table.Report{}, err

@@ -67,7 +67,7 @@ func TestOriginalsAreKeptWhole(t *testing.T) {
 	schema := v.Schema().WithClasses([]string{"ants"})
 	want, _, err := table.Load(ctx, source, schema)
 	check(t, err)
-	if got, _, err := Load(ctx, config, schema); err != nil || !sameBatch(got, want) {
+	if got, _, err := loadRows(ctx, config, schema); err != nil || !sameBatch(got, want) {
 		t.Errorf("Load gave %+v, %v", got, err)
 	}
 

@@ -70,8 +70,9 @@ func literals(t *testing.T, folders []string, visit func(at token.Position, text
 
 var identifier = regexp.MustCompile(`\b([A-Z][a-z]\w*|ecdh|imaging|knn|protocol|table|vault)\.[A-Z]\w*`)
 
-// forProgrammers are named only in text that no command can print: a placeholder, and an error about a misused API.
-var forProgrammers = []string{"ecdh.PrivateKey", "table.Load"}
+// forProgrammers are named only in text that no command can print: the placeholders of secrets, and an error about
+// a misused API.
+var forProgrammers = []string{"ecdh.Channel", "ecdh.PrivateKey", "ecdh.Secret", "ecdh.Stream", "table.Load"}
 
 func TestEveryOptionInALibrarysMessageHasASpelling(t *testing.T) {
 	names := ForProgram("master")
@@ -88,6 +89,18 @@ func TestEveryOptionInALibrarysMessageHasASpelling(t *testing.T) {
 	if seen == 0 {
 		t.Error("the scan found no option in any message")
 	}
+}
+
+var flag = regexp.MustCompile(`(gdcmconv )?--[a-z][a-z-]*`)
+
+func TestNoLibraryNamesAFlag(t *testing.T) {
+	literals(t, libraries, func(at token.Position, text string) {
+		for _, match := range flag.FindAllStringSubmatch(text, -1) {
+			if match[1] == "" { // gdcmconv is another project's program
+				t.Errorf("%s names %s; name the Go option, or let the command add the hint", at, match[0])
+			}
+		}
+	})
 }
 
 func TestEverySpellingIsOfARealOptionAndARealFlag(t *testing.T) {
