@@ -17,9 +17,9 @@ import (
 	_ "golang.org/x/image/webp"
 
 	"github.com/hushknn/hushknn/imaging/internal/dicom"
-	"github.com/hushknn/hushknn/imaging/internal/lines"
+	"github.com/hushknn/hushknn/imaging/internal/jpeg"
+	"github.com/hushknn/hushknn/imaging/internal/png"
 	"github.com/hushknn/hushknn/imaging/internal/raster"
-	"github.com/hushknn/hushknn/imaging/internal/scan"
 )
 
 const maxFileSize = 1 << 30
@@ -38,7 +38,7 @@ func Thumbnail(data []byte, side int) (image.Image, error) {
 	return p.Image(width, height), nil
 }
 
-// fileBuffers spares the cost of fresh memory for every file.
+// fileBuffers saves allocating a buffer for every file.
 var fileBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func readPicture(path string, side int) (raster.Picture, error) {
@@ -88,16 +88,18 @@ func decode(data []byte, side int) (raster.Picture, error) {
 	return p, nil
 }
 
+// decodePixels tries the project's own faster decoders, and falls back on the standard ones.
+// longer is the length of the picture's longer side.
 func decodePixels(data []byte, format string, longer, side int) (raster.Picture, error) {
 	for _, eighths := range []int{1, 2, 4} {
 		if format == "jpeg" && longer*eighths >= 8*side {
-			if p, ok := scan.Reduced(data, eighths); ok {
+			if p, ok := jpeg.Reduced(data, eighths); ok {
 				return p, nil
 			}
 			break // the full decoder reads it, or says what is wrong
 		}
 	}
-	if p, ok := lines.PNG(data); ok {
+	if p, ok := png.Decode(data); ok {
 		return p, nil
 	}
 	img, _, err := image.Decode(bytes.NewReader(data))

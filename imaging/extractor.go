@@ -35,7 +35,7 @@ func NewExtractor(pin *Pin) (*Extractor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Extractor{set, describe}, nil
+	return &Extractor{set: set, describe: describe}, nil
 }
 
 // Width returns the length of a vector.
@@ -73,7 +73,8 @@ func eachPicture(ctx context.Context, paths []string, side int, visit func(i int
 		if ctx.Err() != nil || failed.Load() >= maxFailures {
 			return
 		}
-		if failures[i] = visitPicture(paths[i], side, func(p raster.Picture) error { return visit(i, p) }); failures[i] != nil {
+		failures[i] = visitPicture(paths[i], side, func(p raster.Picture) error { return visit(i, p) })
+		if failures[i] != nil {
 			failed.Add(1)
 		}
 	})

@@ -63,7 +63,8 @@ func (harrisSURF) fit(ctx context.Context, sample []string) ([]byte, error) {
 // sharedWords makes a codebook from the centres of clusters and each image's
 // descriptors. A word is the mean of its cluster, in which every image weighs
 // the same. A cluster from fewer than three images would show their patches, so
-// its place goes to a copy of an earlier word, which is never the first nearest.
+// it is replaced by a copy of an earlier word. A tie goes to the earlier word, so
+// the copy is never counted.
 func sharedWords(centres *knn.Rows, images [][]uint8) ([]byte, error) {
 	index, err := knn.NewIndex(centres, knn.Space{})
 	if err != nil {

@@ -45,12 +45,12 @@ func describePhoto(p raster.Picture, vector []float64) error {
 		weight float64
 		counts []int
 	}{
-		{46, colours(0, height/2)},
-		{46, colours(height/2, height)},
-		{67, texture.Tones(luma)},
-		{54, texture.Changes(luma, cb, cr)},
-		{255, texture.Patterns(luma, 3)},
-		{158, texture.Patterns(fine, 25)},
+		{weight: 46, counts: colours(0, height/2)},
+		{weight: 46, counts: colours(height/2, height)},
+		{weight: 67, counts: texture.Tones(luma)},
+		{weight: 54, counts: texture.Changes(luma, cb, cr)},
+		{weight: 255, counts: texture.Patterns(luma, 3)},
+		{weight: 158, counts: texture.Patterns(fine, 25)},
 	} {
 		for i, share := range shares(h.counts) {
 			vector[i] = math.Round(h.weight * math.Sqrt(math.Sqrt(share)))

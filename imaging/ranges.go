@@ -51,7 +51,9 @@ func roundFloats(low, high float32) [2]float32 {
 func (r ranges[T]) scale(row []T) []uint8 {
 	scaled := make([]uint8, len(row))
 	for j, v := range row {
-		if low, high := float64(r[j][0]), float64(r[j][1]); low < high {
+		low := float64(r[j][0])
+		high := float64(r[j][1])
+		if low < high {
 			scaled[j] = uint8(math.Round(255 * min(max((float64(v)-low)/(high-low), 0), 1)))
 		}
 	}

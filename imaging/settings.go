@@ -63,7 +63,8 @@ func ParseSettings(text string) (Settings, error) {
 		}
 	}
 	if s.projection != "" || s.dimensions > 0 || s.hybrid || s.seed != 0 {
-		s.projection, s.dimensions = cmp.Or(s.projection, gaussian), cmp.Or(s.dimensions, paperDimensions)
+		s.projection = cmp.Or(s.projection, gaussian)
+		s.dimensions = cmp.Or(s.dimensions, paperDimensions)
 	}
 	if s.paperSide != 0 && !s.paper {
 		return Settings{}, errors.New("side applies only with paper")
@@ -84,19 +85,23 @@ func (s *Settings) setOption(option string) (err error) {
 	case option == "hybrid":
 		s.hybrid = true
 	case name == "side":
-		if s.paperSide, err = strconv.Atoi(value); err != nil || s.paperSide < minPaperSide || s.paperSide > maxPaperSide {
+		s.paperSide, err = strconv.Atoi(value)
+		if err != nil || s.paperSide < minPaperSide || s.paperSide > maxPaperSide {
 			return fmt.Errorf("side must be from %d to %d", minPaperSide, maxPaperSide)
 		}
 	case name == "projection":
-		if s.projection = value; value != gaussian && value != sparse {
+		s.projection = value
+		if value != gaussian && value != sparse {
 			return fmt.Errorf("unknown projection %q; choose gaussian or sparse", value)
 		}
 	case name == "dimensions":
-		if s.dimensions, err = strconv.Atoi(value); err != nil || s.dimensions < 1 || s.dimensions > maxDimensions {
+		s.dimensions, err = strconv.Atoi(value)
+		if err != nil || s.dimensions < 1 || s.dimensions > maxDimensions {
 			return fmt.Errorf("dimensions must be from 1 to %d", maxDimensions)
 		}
 	case name == "seed":
-		if s.seed, err = strconv.ParseUint(value, 10, 64); err != nil {
+		s.seed, err = strconv.ParseUint(value, 10, 64)
+		if err != nil {
 			return errors.New("seed must be a whole number, 0 or more")
 		}
 	default:
@@ -132,7 +137,7 @@ func (s Settings) NeedsSample() bool { return s.featureSet().modelSize() > 0 }
 func (s Settings) featureSet() featureSet {
 	switch s.set {
 	case setXRay:
-		return xray{s}
+		return xray{Settings: s}
 	case setHarrisSURF:
 		return harrisSURF{}
 	default:

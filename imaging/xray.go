@@ -111,10 +111,12 @@ func appendBytes(bytes []uint8, weight float64, fractions []float64) []uint8 {
 }
 
 func (x xray) fit(ctx context.Context, sample []string) ([]byte, error) {
-	bases, textures := make([][]uint8, len(sample)), make([][]float32, len(sample))
+	bases := make([][]uint8, len(sample))
+	textures := make([][]float32, len(sample))
 	err := eachPicture(ctx, sample, x.side(), func(i int, p raster.Picture) error {
 		m := x.measure(p)
-		bases[i], textures[i] = m.base, m.texture
+		bases[i] = m.base
+		textures[i] = m.texture
 		return nil
 	})
 	if err != nil {
@@ -123,7 +125,8 @@ func (x xray) fit(ctx context.Context, sample []string) ([]byte, error) {
 	baseRanges := fitRanges(bases, roundBytes)
 	model := baseRanges.appendTo(nil)
 	if x.hybrid {
-		matrix, fused := x.matrix(), make([][]float32, len(sample))
+		matrix := x.matrix()
+		fused := make([][]float32, len(sample))
 		for i := range fused {
 			fused[i] = append(matrix.project(baseRanges.scale(bases[i])), textures[i]...)
 		}

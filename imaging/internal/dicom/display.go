@@ -26,7 +26,8 @@ func Decode(data []byte) (raster.Picture, error) {
 		return raster.Picture{}, errors.New("the DICOM file's stored bits do not fit its allocated bits")
 	}
 	if stored < fr.depth || stored < 16 && len(f.fragments) > 0 { // a compressed frame states a depth of its own
-		shift, mask := uint(unused)%16, uint16(1)<<stored-1
+		shift := uint(unused) % 16
+		mask := uint16(1)<<stored - 1
 		for _, channel := range fr.channels {
 			for i, sample := range channel {
 				channel[i] = sample >> shift & mask
@@ -35,7 +36,9 @@ func Decode(data []byte) (raster.Picture, error) {
 	}
 
 	top := func(c, i int) uint8 { return uint8(uint32(fr.channels[c][i]) << 8 >> stored) }
-	switch kind, single := fr.photometric, len(fr.channels) == 1; {
+	kind := fr.photometric
+	single := len(fr.channels) == 1
+	switch {
 	case single && (kind == "MONOCHROME1" || kind == "MONOCHROME2" || kind == ""):
 		return fr.grey(f.shades(fr, stored)), nil
 	case single && kind == "PALETTE COLOR":
@@ -72,7 +75,8 @@ func (fr *frame) colour(pixel func(i int) (y, cb, cr uint8)) raster.Picture {
 // shades returns the grey for each stored value: signed, rescaled, windowed
 // and, for MONOCHROME1, inverted.
 func (f *file) shades(fr *frame, stored int) []uint8 {
-	slope, intercept := f.decimal(tagSlope, 1), f.decimal(tagIntercept, 0)
+	slope := f.decimal(tagSlope, 1)
+	intercept := f.decimal(tagIntercept, 0)
 	signed := f.short(tagSigned, 0) == 1
 	values := make([]float64, 1<<stored)
 	for sample := range values {
@@ -131,14 +135,16 @@ func (f *file) palette() (func(sample uint16) (r, g, b uint8), error) {
 		return nil, errPalette
 	}
 	entries := int(f.order.Uint16(shape)-1) + 1 // 0 stands for 65,536
-	first, wide := int(f.order.Uint16(shape[2:])), f.order.Uint16(shape[4:]) > 8
+	first := int(f.order.Uint16(shape[2:]))
+	wide := f.order.Uint16(shape[4:]) > 8
 	var tables [3][]uint8
 	for c := range tables {
 		data := f.values[tagPalette+tag(c)]
 		if len(data) < entries {
 			return nil, errPalette
 		}
-		if tables[c] = data; len(data) < 2*entries {
+		tables[c] = data
+		if len(data) < 2*entries {
 			continue
 		}
 		tables[c] = make([]uint8, entries)

@@ -25,26 +25,31 @@ func (r *reader) next() (element, error) {
 		return element{}, errTruncated
 	}
 	e := element{tag: tag(r.order.Uint16(b))<<16 | tag(r.order.Uint16(b[2:]))}
-	length, header := r.order.Uint32(b[4:]), 8
+	length := r.order.Uint32(b[4:])
+	header := 8
 	if r.explicit && e.tag.group() != tagItem.group() {
-		switch e.kind = string(b[4:6]); e.kind {
+		e.kind = string(b[4:6])
+		switch e.kind {
 		case "OB", "OD", "OF", "OL", "OV", "OW", "SQ", "SV", "UC", "UN", "UR", "UT", "UV":
 			if len(b) < 12 {
 				return element{}, errTruncated
 			}
-			length, header = r.order.Uint32(b[8:]), 12
+			length = r.order.Uint32(b[8:])
+			header = 12
 		default:
 			length = uint32(r.order.Uint16(b[6:]))
 		}
 	}
 	b = b[header:]
 	if length == undefined {
-		e.open, length = true, 0
+		e.open = true
+		length = 0
 	}
 	if int64(length) > int64(len(b)) {
 		return element{}, errTruncated
 	}
-	e.value, r.rest = b[:length], b[length:]
+	e.value = b[:length]
+	r.rest = b[length:]
 	return e, nil
 }
 
@@ -55,7 +60,8 @@ func (r *reader) skipNested(parent element, depth int) error {
 	}
 	inner := *r
 	if parent.kind == "UN" { // its contents are always in the default syntax
-		inner.order, inner.explicit = binary.LittleEndian, false
+		inner.order = binary.LittleEndian
+		inner.explicit = false
 	}
 	for {
 		e, err := inner.next()

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"image/jpeg"
+	stdjpeg "image/jpeg"
 	"slices"
 
 	"github.com/suyashkumar/dicom/pkg/uid"
 
+	"github.com/hushknn/hushknn/imaging/internal/jpeg"
 	"github.com/hushknn/hushknn/imaging/internal/raster"
-	"github.com/hushknn/hushknn/imaging/internal/scan"
 )
 
 // The compressed transfer syntaxes that are read.
@@ -55,7 +55,7 @@ func (f *file) firstFrame() (*frame, error) {
 	case syntax == jpegBaseline: // a decoder stops at the end of the first frame
 		return fr, fr.readJPEG(slices.Concat(f.fragments...))
 	case syntax == jpegLossless || syntax == jpegLosslessSV1:
-		return fr, scan.Lossless(slices.Concat(f.fragments...), fr.width, fr.height, fr.channels)
+		return fr, jpeg.Lossless(slices.Concat(f.fragments...), fr.width, fr.height, fr.channels)
 	default:
 		return nil, fmt.Errorf("the DICOM transfer syntax %s is not supported; decompress the file, as with gdcmconv --raw",
 			syntaxName(syntax))
@@ -81,7 +81,8 @@ func (fr *frame) fill(sample func(c, i int) uint16) {
 }
 
 func (fr *frame) readNative(f *file) error {
-	pixels, channels := fr.width*fr.height, len(fr.channels)
+	pixels := fr.width * fr.height
+	channels := len(fr.channels)
 	paired := fr.photometric == "YBR_FULL_422" && channels == 3
 	count := pixels * channels
 	if paired {
@@ -103,9 +104,12 @@ func (fr *frame) readNative(f *file) error {
 
 // nativeSamples returns the first uncompressed samples, in the file's order.
 func (f *file) nativeSamples(count, depth int) ([]uint16, error) {
-	data, size, swap := f.values[tagPixels], count*depth/8, 0
+	data := f.values[tagPixels]
+	size := count * depth / 8
+	swap := 0
 	if f.order == binary.BigEndian && (depth == 16 || f.words) {
-		size, swap = size+size%2, 1
+		size = size + size%2
+		swap = 1
 	}
 	if len(data) < size {
 		return nil, errTruncated
@@ -140,7 +144,8 @@ func (fr *frame) readRLE(data []byte) error {
 		if start > end {
 			return errRLE
 		}
-		if segments[i] = unpackBits(data[start:end], fr.width*fr.height); segments[i] == nil {
+		segments[i] = unpackBits(data[start:end], fr.width*fr.height)
+		if segments[i] == nil {
 			return errRLE
 		}
 		end = start
@@ -164,7 +169,8 @@ func unpackBits(packed []byte, n int) []byte {
 		switch code := int(int8(packed[0])); {
 		case code >= 0:
 			end := min(code+2, len(packed))
-			out, packed = append(out, packed[1:end]...), packed[end:]
+			out = append(out, packed[1:end]...)
+			packed = packed[end:]
 		case code > -128:
 			for range 1 - code {
 				out = append(out, packed[1])
@@ -178,14 +184,14 @@ func unpackBits(packed []byte, n int) []byte {
 }
 
 func (fr *frame) readJPEG(data []byte) error {
-	config, err := jpeg.DecodeConfig(bytes.NewReader(data))
+	config, err := stdjpeg.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
 		return err
 	}
 	if config.Width != fr.width || config.Height != fr.height {
 		return errors.New("the DICOM file and its JPEG frame differ in size")
 	}
-	img, err := jpeg.Decode(bytes.NewReader(data))
+	img, err := stdjpeg.Decode(bytes.NewReader(data))
 	if err != nil {
 		return err
 	}

@@ -95,7 +95,8 @@ func parse(data []byte) (*file, error) {
 	}
 	syntax := f.text(tagTransferSyntax)
 	if syntax == uid.DeflatedExplicitVRLittleEndian {
-		if body, err = io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(body)), maxInflated)); err != nil {
+		body, err = io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(body)), maxInflated))
+		if err != nil {
 			return nil, fmt.Errorf("the deflated DICOM file is damaged: %w", err)
 		}
 	}
@@ -144,7 +145,8 @@ func (f *file) readMeta(data []byte) ([]byte, error) {
 
 func (f *file) readPixels(r *reader, pixels element) error {
 	if !pixels.open {
-		f.values[tagPixels], f.words = pixels.value, pixels.kind == "OW"
+		f.values[tagPixels] = pixels.value
+		f.words = pixels.kind == "OW"
 		return nil
 	}
 	for first := true; ; first = false {

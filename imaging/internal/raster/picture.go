@@ -57,7 +57,7 @@ func (p Picture) Luma(width, height int) Plane { return p.upright(p.Y, width, he
 // Chroma returns the blue and red differences.
 func (p Picture) Chroma(width, height int) (cb, cr Plane) {
 	if p.Cb.Pix == nil {
-		neutral := Plane{width, height, width, bytes.Repeat([]byte{128}, width*height)}
+		neutral := Plane{Width: width, Height: height, Stride: width, Pix: bytes.Repeat([]byte{128}, width*height)}
 		return neutral, neutral
 	}
 	return p.upright(p.Cb, width, height), p.upright(p.Cr, width, height)
@@ -65,7 +65,8 @@ func (p Picture) Chroma(width, height int) (cb, cr Plane) {
 
 // Image returns the whole picture.
 func (p Picture) Image(width, height int) image.Image {
-	luma, bounds := p.Luma(width, height), image.Rect(0, 0, width, height)
+	luma := p.Luma(width, height)
+	bounds := image.Rect(0, 0, width, height)
 	if p.Cb.Pix == nil {
 		return &image.Gray{Pix: luma.Pix, Stride: luma.Stride, Rect: bounds}
 	}
@@ -83,13 +84,16 @@ func FromImage(img image.Image) Picture {
 	width, height := img.Bounds().Dx(), img.Bounds().Dy()
 	switch img := img.(type) {
 	case *image.Gray:
-		return Picture{Y: Plane{width, height, img.Stride, img.Pix}}
+		return Picture{Y: Plane{Width: width, Height: height, Stride: img.Stride, Pix: img.Pix}}
 	case *image.Gray16:
 		return Picture{Y: narrow(img)}
 	case *image.YCbCr:
 		last := img.COffset(img.Rect.Max.X-1, img.Rect.Max.Y-1)
-		chroma := func(pix []uint8) Plane { return Plane{last%img.CStride + 1, last/img.CStride + 1, img.CStride, pix} }
-		return Picture{Y: Plane{width, height, img.YStride, img.Y}, Cb: chroma(img.Cb), Cr: chroma(img.Cr)}
+		chroma := func(pix []uint8) Plane {
+			return Plane{Width: last%img.CStride + 1, Height: last/img.CStride + 1, Stride: img.CStride, Pix: pix}
+		}
+		luma := Plane{Width: width, Height: height, Stride: img.YStride, Pix: img.Y}
+		return Picture{Y: luma, Cb: chroma(img.Cb), Cr: chroma(img.Cr)}
 	case *image.Paletted:
 		return fromPaletted(img)
 	}
@@ -109,12 +113,17 @@ func fromPaletted(img *image.Paletted) Picture {
 	for i, c := range img.Palette {
 		swatches.Set(i, 0, c)
 	}
-	colours, p := FromImage(swatches), NewPicture(img.Rect.Dx(), img.Rect.Dy())
-	lumas, cbs, crs := (*[256]uint8)(colours.Y.Pix), (*[256]uint8)(colours.Cb.Pix), (*[256]uint8)(colours.Cr.Pix)
+	colours := FromImage(swatches)
+	p := NewPicture(img.Rect.Dx(), img.Rect.Dy())
+	lumas := (*[256]uint8)(colours.Y.Pix)
+	cbs := (*[256]uint8)(colours.Cb.Pix)
+	crs := (*[256]uint8)(colours.Cr.Pix)
 	for y := range p.Y.Height {
 		luma, cb, cr := p.rows(y)
 		for x, i := range img.Pix[y*img.Stride:][:len(luma)] {
-			luma[x], cb[x], cr[x] = lumas[i], cbs[i], crs[i]
+			luma[x] = lumas[i]
+			cb[x] = cbs[i]
+			cr[x] = crs[i]
 		}
 	}
 	return p
@@ -137,4 +146,38 @@ func narrow(img *image.Gray16) Plane {
 	return Draw(img.Rect.Dx(), img.Rect.Dy(), func(x, y int) uint8 {
 		return uint8(img.Gray16At(img.Rect.Min.X+x, img.Rect.Min.Y+y).Y >> (depth - 8))
 	})
+}
+
+// An Orientation says how stored pixels are to be turned for display. Its
+// values are EXIF's, 1 to 8; any other leaves the pixels as they are.
+type Orientation int
+
+func (o Orientation) transposes() bool { return 5 <= o && o <= 8 }
+
+// apply returns the plane upright.
+func (o Orientation) apply(p Plane) Plane {
+	if o < 2 || o > 8 {
+		return p
+	}
+	mirrorX := o == 2 || o == 3 || o == 7 || o == 8
+	mirrorY := o == 3 || o == 4 || o == 6 || o == 7
+	width, height := o.size(p.Width, p.Height)
+	return Draw(width, height, func(x, y int) uint8 {
+		x, y = o.size(x, y)
+		if mirrorX {
+			x = p.Width - 1 - x
+		}
+		if mirrorY {
+			y = p.Height - 1 - y
+		}
+		return p.Row(y)[x]
+	})
+}
+
+// size converts between stored and upright sizes, either way.
+func (o Orientation) size(width, height int) (int, int) {
+	if o.transposes() {
+		return height, width
+	}
+	return width, height
 }

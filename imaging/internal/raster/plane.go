@@ -2,7 +2,10 @@
 // All its arithmetic is in integers, so results are the same on every CPU.
 package raster
 
-import "image"
+import (
+	"image"
+	"slices"
+)
 
 // A Plane is one channel of a picture. Copies share their pixels.
 type Plane struct {
@@ -13,7 +16,7 @@ type Plane struct {
 
 // NewPlane returns a black plane.
 func NewPlane(width, height int) Plane {
-	return Plane{width, height, width, make([]uint8, width*height)}
+	return Plane{Width: width, Height: height, Stride: width, Pix: make([]uint8, width*height)}
 }
 
 // Draw returns the plane whose pixels are shade(x, y).
@@ -35,7 +38,7 @@ func (p Plane) At(x, y int) int { return int(p.Pix[y*p.Stride+x]) }
 
 // Crop returns a part of the plane, without copying.
 func (p Plane) Crop(r image.Rectangle) Plane {
-	return Plane{r.Dx(), r.Dy(), p.Stride, p.Pix[r.Min.Y*p.Stride+r.Min.X:]}
+	return Plane{Width: r.Dx(), Height: r.Dy(), Stride: p.Stride, Pix: p.Pix[r.Min.Y*p.Stride+r.Min.X:]}
 }
 
 // Halve returns the means of the 2×2 blocks: one level of the Haar
@@ -43,7 +46,9 @@ func (p Plane) Crop(r image.Rectangle) Plane {
 func (p Plane) Halve() Plane {
 	half := NewPlane(p.Width/2, p.Height/2)
 	for y := range half.Height {
-		upper, lower, out := p.Row(2*y), p.Row(2*y+1), half.Row(y)
+		upper := p.Row(2 * y)
+		lower := p.Row(2*y + 1)
+		out := half.Row(y)
 		for x := range out {
 			out[x] = uint8((int(upper[2*x]) + int(upper[2*x+1]) + int(lower[2*x]) + int(lower[2*x+1]) + 2) / 4)
 		}
@@ -95,16 +100,44 @@ type span struct {
 	weights []uint32
 }
 
-// spans lays two rows of pixels on a line of from×to units.
+// spans returns the span of each new pixel when a row is resized. It measures in
+// units of which an old pixel has to and a new one has from, so all overlaps are whole.
 func spans(from, to int) []span {
 	all := make([]span, to)
 	weights := make([]uint32, 0, from+to)
 	for i := range all {
-		start, end, mark := i*from, (i+1)*from, len(weights)
+		start := i * from
+		end := (i + 1) * from
+		mark := len(weights)
 		for old := start / to; old*to < end; old++ {
 			weights = append(weights, uint32(min(end, (old+1)*to)-max(start, old*to)))
 		}
-		all[i] = span{start / to, weights[mark:]}
+		all[i] = span{first: start / to, weights: weights[mark:]}
 	}
 	return all
+}
+
+// Blur smooths a grid in place with the 5×5 binomial kernel, which is close to
+// a Gaussian of variance 1. Edges are repeated, and values must be within ±2²².
+func Blur(grid []int32, width int) {
+	height := len(grid) / width
+	source := slices.Clone(grid)
+	row := func(y int) []int32 { return source[min(max(y, 0), height-1)*width:][:width] }
+	padded := make([]int32, width+4)
+	for y := range height {
+		binomial(padded[2:][:width], row(y-2), row(y-1), row(y), row(y+1), row(y+2), 0)
+		padded[0] = padded[2]
+		padded[1] = padded[2]
+		padded[width+2] = padded[width+1]
+		padded[width+3] = padded[width+1]
+		binomial(grid[y*width:][:width], padded, padded[1:], padded[2:], padded[3:], padded[4:], 8)
+	}
+}
+
+func binomial(out, a, b, c, d, e []int32, shift uint) {
+	a, b, c, d, e = a[:len(out)], b[:len(out)], c[:len(out)], d[:len(out)], e[:len(out)]
+	half := int32(1) << shift >> 1
+	for i := range out {
+		out[i] = (a[i] + e[i] + 4*(b[i]+d[i]) + 6*c[i] + half) >> (shift & 31)
+	}
 }

@@ -35,14 +35,17 @@ type field struct {
 	stride    int
 }
 
-// integrate sums the pixels above and to the left of every point. The sums may wrap around, since the responses do not.
+// integrate sums the pixels above and to the left of every point. The sums may overflow,
+// which does no harm: a response is a difference of them that fits in 16 bits.
 func (w *workspace) integrate(p raster.Plane) {
 	stride := p.Width + 1
 	integral := reuse(&w.integral, stride*(p.Height+1))
 	clear(integral)
 	for y := range p.Height {
-		pixels, sum := p.Row(y), 0
-		above, out := integral[y*stride+1:][:len(pixels)], integral[(y+1)*stride+1:][:len(pixels)]
+		pixels := p.Row(y)
+		sum := 0
+		above := integral[y*stride+1:][:len(pixels)]
+		out := integral[(y+1)*stride+1:][:len(pixels)]
 		for x, v := range pixels {
 			sum += int(v)
 			out[x] = above[x] + int16(sum)
@@ -52,20 +55,26 @@ func (w *workspace) integrate(p raster.Plane) {
 
 // haar returns the responses of wavelets of the given even side, on the plane last integrated. They last until the next call.
 func (w *workspace) haar(p raster.Plane, side int) field {
-	f := field{reuse(&w.responses, (p.Width+2*margin)*(p.Height+2*margin)), p.Width + 2*margin}
+	f := field{responses: reuse(&w.responses, (p.Width+2*margin)*(p.Height+2*margin)), stride: p.Width + 2*margin}
 	clear(f.responses)
-	stride, half := p.Width+1, side/2
+	stride := p.Width + 1
+	half := side / 2
 	row := func(y int) []int16 { return w.integral[y*stride:][:stride] }
-	sums := make([]response, stride) // of the columns to the left: under the wavelet, and of its lower half less its upper
+	// For each x, two sums over the columns to its left: dx of all the wavelet's rows, and dy of its lower half less its upper.
+	sums := make([]response, stride)
 	for y := half; y <= p.Height-half && side <= p.Width; y++ {
-		top, middle, bottom := row(y-half), row(y), row(y+half)
+		top := row(y - half)
+		middle := row(y)
+		bottom := row(y + half)
 		for x := range sums {
-			sums[x] = response{bottom[x] - top[x], bottom[x] - 2*middle[x] + top[x]}
+			sums[x] = response{dx: bottom[x] - top[x], dy: bottom[x] - 2*middle[x] + top[x]}
 		}
 		out := f.responses[f.index(image.Pt(half, y)):][:stride-side]
-		left, centre, right := sums[:len(out)], sums[half:][:len(out)], sums[side:][:len(out)]
+		left := sums[:len(out)]
+		centre := sums[half:][:len(out)]
+		right := sums[side:][:len(out)]
 		for x := range out {
-			out[x] = response{right[x].dx - 2*centre[x].dx + left[x].dx, right[x].dy - left[x].dy}
+			out[x] = response{dx: right[x].dx - 2*centre[x].dx + left[x].dx, dy: right[x].dy - left[x].dy}
 		}
 	}
 	return f
@@ -92,7 +101,8 @@ type geometry struct {
 	cos, sin [angles]int32
 }
 
-// layout's numbers are rounded far more coarsely than CPUs' sines and exponentials differ.
+// layout returns the geometry. CPUs differ in the last bits of sines and exponentials,
+// but these are rounded so coarsely that the result is the same on all of them.
 var layout = sync.OnceValue(func() *geometry {
 	const sigma = 2.5
 	g := new(geometry)
@@ -100,20 +110,22 @@ var layout = sync.OnceValue(func() *geometry {
 		for x := -orientationRadius; x <= orientationRadius; x++ {
 			if x*x+y*y < orientationRadius*orientationRadius {
 				weight := math.Round(unit * math.Exp(-float64(x*x+y*y)/(2*sigma*sigma)))
-				g.disc = append(g.disc, weighted{offset{int8(x), int8(y)}, int(weight)})
+				g.disc = append(g.disc, weighted{offset: offset{x: int8(x), y: int8(y)}, weight: int(weight)})
 			}
 		}
 	}
 	for angle := range angles {
 		sin, cos := math.Sincos(2 * math.Pi * float64(angle) / angles)
-		g.cos[angle], g.sin[angle] = int32(math.Round(unit*cos)), int32(math.Round(unit*sin))
+		g.cos[angle] = int32(math.Round(unit * cos))
+		g.sin[angle] = int32(math.Round(unit * sin))
 		for i := range windowSide * windowSide {
-			column, row := i%windowSide, i/windowSide
+			column := i % windowSide
+			row := i / windowSide
 			u, v := int32(2*column-windowSide+1), int32(2*row-windowSide+1) // in half pixels
 			// A response lies at its pixel's upper left, half a pixel before its centre.
 			x := (u*g.cos[angle] - v*g.sin[angle] + 2*unit) >> 9
 			y := (u*g.sin[angle] + v*g.cos[angle] + 2*unit) >> 9
-			g.windows[angle][row/5*4+column/5][row%5*5+column%5] = offset{int8(x), int8(y)}
+			g.windows[angle][row/5*4+column/5][row%5*5+column%5] = offset{x: int8(x), y: int8(y)}
 		}
 	}
 	return g
@@ -125,7 +137,9 @@ func Append(descriptors []uint8, p raster.Plane, corners []image.Point) []uint8 
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
 	w.integrate(p)
-	g, wide, facing := layout(), w.haar(p, 4), make([]int, len(corners))
+	g := layout()
+	wide := w.haar(p, 4)
+	facing := make([]int, len(corners))
 	for i, corner := range corners {
 		facing[i] = g.orientation(wide, corner)
 	}
@@ -139,31 +153,36 @@ func Append(descriptors []uint8, p raster.Plane, corners []image.Point) []uint8 
 
 // orientation returns the angle of the longest sum of responses within a sector of 60°.
 func (g *geometry) orientation(f field, corner image.Point) int {
-	compass, centre := texture.Directions(), f.index(corner)
+	directions := texture.Directions()
+	centre := f.index(corner)
 	var sums [sectorAngles + angles]pair // the last sector also stands before the first
 	for _, s := range g.disc {
 		r := f.near(centre, s.offset)
 		dx, dy := int(r.dx), int(r.dy)
-		sums[sectorAngles+uint(compass.Direction(dx/8, dy/8))/(texture.Turn/angles)] += pairOf(dx, dy) * pair(s.weight)
+		sums[sectorAngles+uint(directions.Direction(dx/8, dy/8))/(texture.Turn/angles)] += pairOf(dx, dy) * pair(s.weight)
 	}
 	copy(sums[:], sums[angles:])
 	var sector, longest pair
 	for _, sum := range sums[:sectorAngles] {
 		sector += sum
 	}
-	for angle, most := 0, 0; angle < angles; angle++ {
+	most := 0
+	for angle := range angles {
 		sector += sums[sectorAngles+angle] - sums[angle]
 		if x, y := sector.split(); x*x+y*y > most {
-			longest, most = sector, x*x+y*y
+			longest = sector
+			most = x*x + y*y
 		}
 	}
 	best := image.Pt(longest.split())
 	best = best.Mul(255).Div(max(best.X, -best.X, best.Y, -best.Y, 1))
-	return (compass.Direction(best.X, best.Y) + 1) / (texture.Turn / angles) % angles
+	return (directions.Direction(best.X, best.Y) + 1) / (texture.Turn / angles) % angles
 }
 
 func (g *geometry) describe(descriptors []uint8, f field, corner image.Point, angle int) []uint8 {
-	cos, sin, centre := int(g.cos[angle]), int(g.sin[angle]), f.index(corner)
+	cos := int(g.cos[angle])
+	sin := int(g.sin[angle])
+	centre := f.index(corner)
 	var sums [Len]int
 	for square := range g.windows[angle] {
 		all, positive := f.sum(centre, &g.windows[angle][square], pairOf(cos, -sin), pairOf(sin, cos))
@@ -187,7 +206,8 @@ func (f field) sum(centre int, square *[25]offset, xAxis, yAxis pair) (all, posi
 	for i := range square {
 		r := f.near(centre, square[i])
 		turned := pair(r.dx)*xAxis + pair(r.dy)*yAxis
-		all, positive = all+turned, positive+turned.positive()
+		all = all + turned
+		positive = positive + turned.positive()
 	}
 	return all, positive
 }

@@ -1,6 +1,7 @@
 package surf
 
-// The inner loops are short of instructions, not of bits, so they keep several small numbers in one word.
+// The inner loops work on numbers far smaller than a word. Packing several into one
+// word lets a single addition or multiplication serve them all.
 
 // A pair is two numbers within ±2³⁰ in one word, which are added or scaled at once.
 type pair int64
@@ -50,8 +51,8 @@ func blurDown(out []tensor, grid []products) {
 func blurAcross(t *[5]tensor) tensor {
 	mean := func(a, b, c, d, e int64) int64 { return (a + e + 4*(b+d) + 6*c + 128) >> 8 }
 	return tensor{
-		mean(t[0].xx, t[1].xx, t[2].xx, t[3].xx, t[4].xx),
-		mean(t[0].xy, t[1].xy, t[2].xy, t[3].xy, t[4].xy),
-		mean(t[0].yy, t[1].yy, t[2].yy, t[3].yy, t[4].yy),
+		xx: mean(t[0].xx, t[1].xx, t[2].xx, t[3].xx, t[4].xx),
+		xy: mean(t[0].xy, t[1].xy, t[2].xy, t[3].xy, t[4].xy),
+		yy: mean(t[0].yy, t[1].yy, t[2].yy, t[3].yy, t[4].yy),
 	}
 }

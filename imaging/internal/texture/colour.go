@@ -36,7 +36,8 @@ func binsAt(edges ...int) (bins [256]uint8) {
 func Colours(luma, cb, cr raster.Plane) []int {
 	counts := make([]int, ColourBins)
 	for y := range luma.Height {
-		blues, reds := cb.Row(y), cr.Row(y)
+		blues := cb.Row(y)
+		reds := cr.Row(y)
 		for x, v := range luma.Row(y) {
 			counts[int(tint[blues[x]]*tints+tint[reds[x]])*3+int(v)*3/256]++
 		}
@@ -60,7 +61,8 @@ func Tones(luma raster.Plane) []int {
 func Changes(luma, cb, cr raster.Plane) []int {
 	counts := make([]int, ChangeBins)
 	for y := 1; y < luma.Height-1; y++ {
-		blues, reds := changes(cb, y), changes(cr, y)
+		blues := changes(cb, y)
+		reds := changes(cr, y)
 		for x, change := range changes(luma, y) {
 			counts[(octave(blues[x])*octaves+octave(reds[x]))*4+int(lumaChange[change])]++
 		}
@@ -70,7 +72,9 @@ func Changes(luma, cb, cr raster.Plane) []int {
 
 // changes returns |dx| + |dy|, up to 255, for the inner pixels of a row.
 func changes(p raster.Plane, y int) []uint8 {
-	above, row, below := p.Row(y-1), p.Row(y), p.Row(y+1)
+	above := p.Row(y - 1)
+	row := p.Row(y)
+	below := p.Row(y + 1)
 	sizes := make([]uint8, p.Width-2)
 	for x := range sizes {
 		dx, dy := int(row[x+2])-int(row[x]), int(below[x+1])-int(above[x+1])

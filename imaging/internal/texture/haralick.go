@@ -28,7 +28,8 @@ func cooccurrence(p raster.Plane, dx, dy int) Haralick {
 	var pairs [greyLevels][greyLevels]int
 	for y := range p.Height - dy {
 		for x := max(0, -dx); x < p.Width-max(0, dx); x++ {
-			a, b := p.At(x, y)*greyLevels/256, p.At(x+dx, y+dy)*greyLevels/256
+			a := p.At(x, y) * greyLevels / 256
+			b := p.At(x+dx, y+dy) * greyLevels / 256
 			pairs[a][b]++
 			pairs[b][a]++
 		}

@@ -32,7 +32,9 @@ func (h HOG) Len(side int) int {
 
 // Describe returns the blocks of a square plane, row by row. Values lie in [0, 1].
 func (h HOG) Describe(p raster.Plane) []float64 {
-	cells, bins, across := h.cells(p), h.bins(), p.Width/h.Cell
+	cells := h.cells(p)
+	bins := h.bins()
+	across := p.Width / h.Cell
 	out := make([]float64, 0, h.Len(p.Width))
 	for y := range across - 1 {
 		for x := range across - 1 {
@@ -48,7 +50,9 @@ func (h HOG) Describe(p raster.Plane) []float64 {
 
 // cells returns each cell's histogram, as a mean over its pixels.
 func (h HOG) cells(p raster.Plane) []float64 {
-	bins, across, compass := h.bins(), p.Width/h.Cell, Directions()
+	bins := h.bins()
+	across := p.Width / h.Cell
+	directions := Directions()
 	cells := make([]float64, across*across*bins)
 	for y := range across * h.Cell {
 		for x := range across * h.Cell {
@@ -63,7 +67,7 @@ func (h HOG) cells(p raster.Plane) []float64 {
 			if h.Capped {
 				weight = min(weight, 2)
 			}
-			cells[(y/h.Cell*across+x/h.Cell)*bins+compass.Direction(dx, dy)/stepsPerBin%bins] += weight
+			cells[(y/h.Cell*across+x/h.Cell)*bins+directions.Direction(dx, dy)/stepsPerBin%bins] += weight
 		}
 	}
 	for i := range cells {

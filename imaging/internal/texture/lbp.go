@@ -28,7 +28,9 @@ func Patterns(p raster.Plane, margin int) []int {
 // allPatterns gives bit 0 to the upper left, and the rest clockwise.
 func allPatterns(p raster.Plane, margin int) (counts [256]int) {
 	for y := 1; y < p.Height-1; y++ {
-		above, row, below := p.Row(y-1), p.Row(y), p.Row(y+1)
+		above := p.Row(y - 1)
+		row := p.Row(y)
+		below := p.Row(y + 1)
 		for x := 1; x < len(row)-1; x++ {
 			level := int(row[x]) + margin
 			over := func(v uint8) uint8 { return uint8(uint32(level-int(v)) >> 31) }

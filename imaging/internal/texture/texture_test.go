@@ -20,7 +20,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 	}
 }
 
-func TestCompass(t *testing.T) {
+func TestDirections(t *testing.T) {
 	for dy := -255; dy <= 255; dy++ {
 		for dx := -255; dx <= 255; dx++ {
 			steps := math.Mod(math.Atan2(float64(dy), float64(dx))/(2*math.Pi)*Turn+Turn, Turn)

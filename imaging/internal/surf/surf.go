@@ -6,6 +6,7 @@ package surf
 import (
 	"image"
 	"slices"
+	"sync"
 
 	"github.com/hushknn/hushknn/imaging/internal/raster"
 )
@@ -16,9 +17,9 @@ const (
 	// faintest divides the greatest Harris response to give the least that counts.
 	// The response goes as the fourth power of contrast, so this is 1/32 of the greatest contrast.
 	faintest = 1_000_000
-	// roundness is the least of Förstner's, in per cent.
+	// roundness is the least Förstner roundness, 4·det/trace², that a corner may have, in per cent.
 	roundness = 30
-	// spacing is how far a corner suppresses lighter ones.
+	// spacing is how far a corner suppresses those of less weight.
 	spacing = 3
 	// border keeps every window inside the plane.
 	border = 3
@@ -39,9 +40,12 @@ func (w *workspace) candidates(p raster.Plane) []image.Point {
 	for d := -similar; d <= similar; d++ {
 		like[d+255] = 1
 	}
-	points, count := reuse(&w.points, p.Width*p.Height), 0
+	points := reuse(&w.points, p.Width*p.Height)
+	count := 0
 	for y := border; y < p.Height-border; y++ {
-		above, row, below := p.Row(y-1), p.Row(y), p.Row(y+1)
+		above := p.Row(y - 1)
+		row := p.Row(y)
+		below := p.Row(y + 1)
 		for x := border; x < len(row)-border; x++ {
 			is := (*[256]uint8)(like[255-int(row[x]):])
 			n := is[above[x-1]] + is[above[x]] + is[above[x+1]] + is[row[x-1]] +
@@ -58,13 +62,18 @@ func (w *workspace) candidates(p raster.Plane) []image.Point {
 func (w *workspace) strongest(p raster.Plane, points []image.Point) []image.Point {
 	gradients := reuse(&w.products, p.Width*p.Height)
 	for y := 1; y < p.Height-1; y++ {
-		above, row, below, out := p.Row(y-1), p.Row(y), p.Row(y+1), gradients[y*p.Width:][:p.Width]
+		above := p.Row(y - 1)
+		row := p.Row(y)
+		below := p.Row(y + 1)
+		out := gradients[y*p.Width:][:p.Width]
 		for x := 1; x < len(row)-1; x++ {
 			out[x] = productsOf(int64(row[x+1])-int64(row[x-1]), int64(below[x])-int64(above[x]))
 		}
 	}
-	responses, greatest := reuse(&w.strengths, len(points)), int64(0)
-	columns, y := make([]tensor, p.Width), -1 // blurred down, around row y
+	responses := reuse(&w.strengths, len(points))
+	greatest := int64(0)
+	columns := make([]tensor, p.Width) // blurred vertically, around row y
+	y := -1
 	for n, point := range points {
 		if point.Y != y {
 			y = point.Y
@@ -74,9 +83,11 @@ func (w *workspace) strongest(p raster.Plane, points []image.Point) []image.Poin
 		responses[n] = 25*t.det() - t.trace()*t.trace()
 		greatest = max(greatest, responses[n])
 	}
-	kept, least := 0, greatest/faintest
+	kept := 0
+	least := greatest / faintest
 	for n, point := range points {
-		if points[kept] = point; responses[n] > least { // so written, it needs no branch
+		points[kept] = point
+		if responses[n] > least { // storing the point either way lets this compile without a branch
 			kept++
 		}
 	}
@@ -86,7 +97,8 @@ func (w *workspace) strongest(p raster.Plane, points []image.Point) []image.Poin
 // refine keeps the points that are round enough, and then those whose weight
 // is the greatest among their neighbours. A tie goes to the first.
 func (w *workspace) refine(p raster.Plane, points []image.Point) []image.Point {
-	diagonals, weights := w.roberts(p), reuse(&w.weights, p.Width*p.Height)
+	diagonals := w.roberts(p)
+	weights := reuse(&w.weights, p.Width*p.Height)
 	clear(weights)
 	round := points[:0]
 	for _, point := range points {
@@ -104,11 +116,15 @@ func (w *workspace) refine(p raster.Plane, points []image.Point) []image.Point {
 func (w *workspace) roberts(p raster.Plane) []products {
 	sums := reuse(&w.products, p.Width*p.Height)
 	for y := range p.Height - 1 {
-		upper, lower, out := p.Row(y), p.Row(y+1), sums[y*p.Width:][:p.Width]
+		upper := p.Row(y)
+		lower := p.Row(y + 1)
+		out := sums[y*p.Width:][:p.Width]
 		var left, middle products
 		for x := 1; x < len(upper); x++ {
 			right := productsOf(int64(lower[x])-int64(upper[x-1]), int64(upper[x])-int64(lower[x-1]))
-			out[max(x-2, 0)], left, middle = left+middle+right, middle, right
+			out[max(x-2, 0)] = left + middle + right
+			left = middle
+			middle = right
 		}
 	}
 	return sums
@@ -123,4 +139,22 @@ func isHeaviest(weights []int32, i, width int) bool {
 	w := (*[2*spacing + 1]int32)(weights[i-spacing:])
 	return w[3] > max(w[0], w[1], w[2], heaviest(-1), w[4]-1, w[5]-1, w[6]-1, heaviest(1)-1) &&
 		w[3] > max(heaviest(-2), heaviest(-3), heaviest(2)-1, heaviest(3)-1)
+}
+
+// A workspace is scratch memory that is reused from plane to plane, since allocating it costs as much as the arithmetic.
+type workspace struct {
+	points    []image.Point
+	products  []products
+	strengths []int64
+	weights   []int32
+	integral  []int16
+	responses []response
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// reuse gives a buffer the length n. Its contents are whatever they were.
+func reuse[T any](buffer *[]T, n int) []T {
+	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	return *buffer
 }

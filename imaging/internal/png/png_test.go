@@ -1,4 +1,4 @@
-package lines
+package png
 
 import (
 	"bytes"
@@ -59,7 +59,7 @@ func TestEveryFilterAndColourGivesTheStandardPixels(t *testing.T) {
 	for colour, step := range map[byte]int{grey: 1, rgb: 3, rgba: 4} {
 		for first := range byte(5) {
 			data := file(colour, noise(step, first), chunk("tEXt", []byte("a\x00b")))
-			got, ok := PNG(data)
+			got, ok := Decode(data)
 			if !ok {
 				t.Fatalf("colour type %d is refused", colour)
 			}
@@ -83,7 +83,7 @@ func TestAnythingElseIsLeftToTheStandardDecoder(t *testing.T) {
 		"no end":               sound[:len(sound)-1],
 		"no signature":         sound[1:],
 	} {
-		if _, ok := PNG(data); ok {
+		if _, ok := Decode(data); ok {
 			t.Errorf("a file with %s is accepted", name)
 		}
 	}
@@ -109,9 +109,9 @@ func FuzzPNG(f *testing.F) {
 	f.Add(byte(rgba), noise(4, 0))
 	f.Add(byte(grey), noise(1, 0))
 	f.Fuzz(func(t *testing.T, colour byte, filtered []byte) {
-		PNG(append([]byte(signature), filtered...)) // must not panic
+		Decode(append([]byte(signature), filtered...)) // must not panic
 		data := file(colour, filtered)
-		if got, ok := PNG(data); ok {
+		if got, ok := Decode(data); ok {
 			sameAsStandard(t, data, got)
 		}
 	})

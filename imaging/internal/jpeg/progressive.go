@@ -1,23 +1,23 @@
-package scan
+package jpeg
 
 import "math/bits"
 
-// A partial is what a progressive file's scans have said of one component.
-type partial struct {
+// A progressive is what a progressive file's scans have said of one component.
+type progressive struct {
 	kept         int      // coefficients of each block; the rest only have their bits skipped
 	coefficients []int16  // kept for each block
 	nonzero      []uint64 // for each block, a bit for each coefficient
 	run          int      // blocks to come that have no new coefficient in this scan
 }
 
-func newPartial(blocks, kept int) *partial {
-	return &partial{kept: kept, coefficients: make([]int16, blocks*kept), nonzero: make([]uint64, blocks)}
+func newProgressive(blocks, kept int) *progressive {
+	return &progressive{kept: kept, coefficients: make([]int16, blocks*kept), nonzero: make([]uint64, blocks)}
 }
 
-func (p *partial) of(block int) []int16 { return p.coefficients[block*p.kept:][:p.kept] }
+func (p *progressive) of(block int) []int16 { return p.coefficients[block*p.kept:][:p.kept] }
 
 // read adds one block's part of a scan. mean is the last block's first coefficient.
-func (p *partial) read(r *bitReader, h *header, m member, block int, mean *int) {
+func (p *progressive) read(r *bitReader, h *scanHeader, m scanComponent, block int, mean *int) {
 	switch {
 	case h.first == 0 && h.refining:
 		p.of(block)[0] |= int16(r.bits(1) << h.shift)
@@ -31,16 +31,17 @@ func (p *partial) read(r *bitReader, h *header, m member, block int, mean *int) 
 	}
 }
 
-func (p *partial) keep(block, k, value int) {
+func (p *progressive) keep(block, k, value int) {
 	if k < p.kept {
 		p.coefficients[block*p.kept+k] = int16(value)
 	}
 }
 
-func (p *partial) readBand(r *bitReader, h *header, ac *huffman, block int) {
+func (p *progressive) readBand(r *bitReader, h *scanHeader, ac *huffman, block int) {
 	for k := h.first; k <= h.last && p.run == 0; k++ {
 		zeros, value, ok := r.coefficient(ac)
-		if k += zeros; !ok {
+		k += zeros
+		if !ok {
 			p.run = 1<<zeros + r.bits(zeros)
 		} else if value != 0 {
 			p.nonzero[block] |= 1 << k
@@ -50,19 +51,26 @@ func (p *partial) readBand(r *bitReader, h *header, ac *huffman, block int) {
 	p.run = max(p.run-1, 0)
 }
 
-// refineBand adds a bit to the band's coefficients. Codes place those that
-// stop being zero, counting only zeros, and each other that is passed has a bare bit.
-func (p *partial) refineBand(r *bitReader, h *header, ac *huffman, block int) {
-	left, old, fresh := h.band(), p.nonzero[block], uint64(0)
+// refineBand adds one bit of precision to the band's coefficients. Each code gives
+// the position of a coefficient that stops being zero, as a count of the zero
+// coefficients to pass. Every non-zero coefficient that is passed on the way has
+// one correction bit in the data. Sets of coefficients are held as bit masks.
+func (p *progressive) refineBand(r *bitReader, h *scanHeader, ac *huffman, block int) {
+	left := h.band()
+	old := p.nonzero[block]
+	fresh := uint64(0)
 	for left != 0 && p.run == 0 {
 		word := wordAt(r.data, r.at)
 		c := ac.short[word>>(64-lookupBits)]
 		if c.length == 0 {
 			c = ac.decodeLong(word)
 		}
-		zeros, hasValue := int(c.symbol>>4), c.symbol&1
-		if r.at += uint(c.length + hasValue); c.endsBlock() {
-			if p.run = 1<<zeros + r.bits(zeros); c.length == 0 {
+		zeros := int(c.symbol >> 4)
+		hasValue := c.symbol & 1
+		r.at += uint(c.length + hasValue)
+		if c.endsBlock() {
+			p.run = 1<<zeros + r.bits(zeros)
+			if c.length == 0 {
 				r.fail()
 			}
 			break
@@ -79,18 +87,22 @@ func (p *partial) refineBand(r *bitReader, h *header, ac *huffman, block int) {
 			p.correct(r, h, block, left&old&passed)
 			p.keep(block, bits.TrailingZeros64(place), signed(word<<c.length, hasValue)<<h.shift)
 		}
-		left, fresh = left&^passed, fresh|place*uint64(hasValue)
+		left = left &^ passed
+		fresh = fresh | place*uint64(hasValue)
 	}
 	p.correct(r, h, block, left&old)
-	p.nonzero[block], p.run = old|fresh, max(p.run-1, 0)
+	p.nonzero[block] = old | fresh
+	p.run = max(p.run-1, 0)
 }
 
 // correct reads a bit for each of a set of coefficients, which moves it away from zero.
-func (p *partial) correct(r *bitReader, h *header, block int, set uint64) {
+func (p *progressive) correct(r *bitReader, h *scanHeader, block int, set uint64) {
 	word := wordAt(r.data, r.at)
 	r.at += uint(bits.OnesCount64(set))
-	for set &= 1<<(p.kept&63) - 1; set != 0; set, word = set&(set-1), word<<1 {
+	set &= 1<<(p.kept&63) - 1
+	for ; set != 0; set &= set - 1 {
 		c := &p.coefficients[block*p.kept+bits.TrailingZeros64(set)]
 		*c += int16(word>>63) * (*c>>15 | 1) << (h.shift & 15)
+		word <<= 1
 	}
 }

@@ -1,4 +1,4 @@
-package scan
+package jpeg
 
 import "slices"
 
@@ -8,49 +8,49 @@ func Lossless(data []byte, width, height int, channels [][]uint16) error {
 	if width*height*len(channels) > 8*len(data) { // a sample takes at least a bit
 		return errFormat
 	}
-	s := &stream{rest: data}
+	d := &decoder{rest: data}
 	for slices.ContainsFunc(channels, func(c []uint16) bool { return c == nil }) {
-		h, err := s.nextScan()
-		if err != nil || s.mode != markerLossless || s.width != width || s.height != height ||
-			len(s.components) != len(channels) || s.interval%width != 0 ||
-			s.precision > 16 || h.shift >= s.precision || h.first < 1 || h.first > 7 {
+		h, err := d.nextScan()
+		if err != nil || d.mode != markerLossless || d.width != width || d.height != height ||
+			len(d.components) != len(channels) || d.interval%width != 0 ||
+			d.precision > 16 || h.shift >= d.precision || h.first < 1 || h.first > 7 {
 			return errFormat
 		}
-		for _, m := range h.members {
-			c := s.components[m.component]
+		for _, m := range h.components {
+			c := d.components[m.component]
 			if m.dc == nil || channels[m.component] != nil || len(channels) > 1 && c.across*c.down != 1 {
 				return errFormat
 			}
 			channels[m.component] = make([]uint16, width*height)
 		}
-		if err := s.readSamples(h, channels); err != nil {
+		if err := d.readSamples(h, channels); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *stream) readSamples(h header, channels [][]uint16) error {
-	err := s.intervals(s.width*s.height, func(r *bitReader, first, end int) {
+func (d *decoder) readSamples(h scanHeader, channels [][]uint16) error {
+	err := d.intervals(d.width*d.height, func(r *bitReader, first, end int) {
 		for i := first; i < end && !r.failed(); i++ {
-			for _, m := range h.members {
+			for _, m := range h.components {
 				samples := channels[m.component]
 				var guess int
 				switch {
 				case i == first:
-					guess = 1 << (s.precision - h.shift - 1)
-				case i < first+s.width:
+					guess = 1 << (d.precision - h.shift - 1)
+				case i < first+d.width:
 					guess = int(samples[i-1])
-				case i%s.width == 0:
-					guess = int(samples[i-s.width])
+				case i%d.width == 0:
+					guess = int(samples[i-d.width])
 				default:
-					guess = predict(h.first, int(samples[i-1]), int(samples[i-s.width]), int(samples[i-s.width-1]))
+					guess = predict(h.first, int(samples[i-1]), int(samples[i-d.width]), int(samples[i-d.width-1]))
 				}
 				samples[i] = uint16(guess + r.difference(m.dc))
 			}
 		}
 	})
-	for _, m := range h.members {
+	for _, m := range h.components {
 		for i := range channels[m.component] {
 			channels[m.component][i] <<= h.shift
 		}
