@@ -46,7 +46,8 @@ func (r *Rows) encode(b []byte, v values) ([]byte, error) {
 	if r.count > math.MaxUint32 || r.numbers+r.categories > maxWidth {
 		return nil, fmt.Errorf("%d rows of %d columns are too many to encode", r.count, r.numbers+r.categories)
 	}
-	numbers, codes := v.bytes(), bytesOf(r.codes)
+	numbers := v.bytes()
+	codes := bytesOf(r.codes)
 	b = slices.Grow(b, HeaderSize+len(numbers)+len(codes))
 	b = append(b, formatVersion, byte(v.size()))
 	for _, n := range []int{r.numbers, r.categories, r.count} {
@@ -81,13 +82,18 @@ func (r *Rows) decode(b []byte, share bool) error {
 		return fmt.Errorf("rows are in format %d, and this version reads only format %d", b[0], formatVersion)
 	}
 	field := func(at int) uint64 { return uint64(binary.LittleEndian.Uint32(b[at:])) }
-	size, numbers, categories, count, body := uint64(b[1]), field(2), field(6), field(10), b[HeaderSize:]
+	size := uint64(b[1])
+	numbers := field(2)
+	categories := field(6)
+	count := field(10)
+	body := b[HeaderSize:]
 	width := numbers + categories
 	if size != 1 && size != 4 && size != 8 || width > maxWidth || width == 0 && count > 0 ||
 		count*(numbers*size+categories*8) != uint64(len(body)) {
 		return errMalformed
 	}
-	values, codes := body[:count*numbers*size], body[count*numbers*size:]
+	values := body[:count*numbers*size]
+	codes := body[count*numbers*size:]
 	*r = Rows{count: int(count), numbers: int(numbers), categories: int(categories), codes: decode[uint64](codes, share)}
 	switch size {
 	case 1:
@@ -102,7 +108,8 @@ func (r *Rows) decode(b []byte, share bool) error {
 
 // decode reads little-endian values from b, in place if that is allowed and possible.
 func decode[T Number | uint64](b []byte, share bool) []T {
-	size, start := unsafe.Sizeof(T(0)), unsafe.Pointer(unsafe.SliceData(b))
+	size := unsafe.Sizeof(T(0))
+	start := unsafe.Pointer(unsafe.SliceData(b))
 	if share && len(b) > 0 && uintptr(start)%size == 0 && !cpu.IsBigEndian {
 		return unsafe.Slice((*T)(start), len(b)/int(size))
 	}

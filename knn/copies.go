@@ -18,19 +18,25 @@ type copies struct {
 
 // findCopies looks for the copies of every row that a sample holds three times.
 func findCopies(rows *Rows) copies {
-	const sampled, often = 1024, 3
+	const (
+		sampled = 1024
+		often   = 3
+	)
 	if rows.count < 2*sampled {
 		return copies{}
 	}
-	m, seed := rows.matrix(), maphash.MakeSeed()
+	m := rows.matrix()
+	seed := maphash.MakeSeed()
 	hash := func(i int) uint64 {
 		return maphash.Bytes(seed, m.Row(i)) + 3*maphash.Bytes(seed, bytesOf(rows.codesOf(i)))
 	}
 	type group struct{ members []int32 }
-	counts, common := make(map[uint64]int, sampled), map[uint64]*group{}
+	counts := make(map[uint64]int, sampled)
+	common := map[uint64]*group{}
 	for i := range sampled {
 		h := hash(scatter(i, rows.count))
-		if counts[h]++; counts[h] == often {
+		counts[h]++
+		if counts[h] == often {
 			common[h] = new(group)
 		}
 	}

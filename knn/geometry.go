@@ -31,7 +31,8 @@ func newGeometry(space Space, rows *Rows, kernels kernel.Set) (geometry, error) 
 	}
 	g := geometry{kernels: kernels, metric: space.Metric, numbers: n, categories: rows.categories}
 	both := make([]float64, 2*kernel.Padded(n))
-	g.center, g.factor = both[:len(both)/2], both[len(both)/2:]
+	g.center = both[:len(both)/2]
+	g.factor = both[len(both)/2:]
 	steepest := 0.0
 	for j := range n {
 		center, factor := space.column(j)
@@ -39,7 +40,9 @@ func newGeometry(space Space, rows *Rows, kernels kernel.Set) (geometry, error) 
 		if !usable || center != 0 && !(math.Abs(center) <= g.limit(factor)) {
 			return geometry{}, fmt.Errorf("the scaling of column %d is negative, not finite or out of range", j+1)
 		}
-		g.center[j], g.factor[j], g.scaled = center, math.Abs(factor), g.scaled || factor != 1
+		g.center[j] = center
+		g.factor[j] = math.Abs(factor)
+		g.scaled = g.scaled || factor != 1
 		if factor > steepest {
 			steepest = factor
 		}
@@ -96,7 +99,8 @@ func (g *geometry) checkQueries(queries *Rows) error {
 	return g.check(queries, "query")
 }
 
-// plainlySafe reports whether the magnitudes in rows add up, in long runs, to no more than any one column may hold.
+// plainlySafe is a quick test that every value is in bounds. It sums the magnitudes of 128 values at a time with the
+// distance kernel, and passes if no sum exceeds what every column may hold. If it fails, the values may still be valid.
 func (g *geometry) plainlySafe(rows *Rows) bool {
 	if rows.values.size() == 1 {
 		return g.safe >= math.MaxUint8
@@ -125,4 +129,7 @@ func (g *geometry) runsAreSafe(rows *Rows) bool {
 	return true
 }
 
-var zeros, ones = make([]float64, 128), slices.Repeat([]float64{1}, 128)
+var (
+	zeros = make([]float64, 128)
+	ones  = slices.Repeat([]float64{1}, 128)
+)

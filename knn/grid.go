@@ -12,7 +12,7 @@ import (
 type grid struct {
 	kernel.Grid
 	scale   float64 // levels to a unit of scaled distance, the same in every column
-	repeats []int   // the columns that follow a row's own; see spread
+	repeats []int   // the columns that follow a row's own; see splitWideColumns
 }
 
 // scatter returns the i-th of a sequence of positions that covers 0 to n-1 evenly and has no period.
@@ -33,7 +33,8 @@ func sampleOf(rows *Rows, count int) *Rows {
 func newGrid(g *geometry, rows *Rows) grid {
 	points := samplePoints(g, rows)
 	result := grid{Grid: kernel.Grid{Term: g.term(), Numbers: g.numbers, Categories: g.categories, Factor: g.factor}}
-	if result.Origin = g.center; g.metric != Cosine {
+	result.Origin = g.center
+	if g.metric != Cosine {
 		result.Origin = medians(points) // near the rows, so that a huge offset costs no precision
 		for _, point := range points {
 			for j, x := range point {
@@ -46,14 +47,16 @@ func newGrid(g *geometry, rows *Rows) grid {
 	result.Shift = make([]float64, len(low))
 	widths := make([]float64, g.numbers)
 	for j := range widths {
-		widths[j], result.Shift[j] = high[j]-low[j], -(low[j]+high[j])/2
+		widths[j] = high[j] - low[j]
+		result.Shift[j] = -(low[j] + high[j]) / 2
 	}
 	exact := rows.values.size() == 1 && !g.scaled && g.metric != Cosine
 	widest := slices.Max(append(widths, 0))
 	if !exact {
-		widest = result.spread(widths, widest)
+		widest = result.splitWideColumns(widths, widest)
 	}
-	if result.scale = min(255/widest, g.finestScale()); exact {
+	result.scale = min(255/widest, g.finestScale())
+	if exact {
 		result.scale = math.Floor(min(result.scale, 255)) // every byte falls on a level
 	}
 	for j, shift := range result.Shift {
@@ -70,7 +73,8 @@ func samplePoints(g *geometry, rows *Rows) [][]float64 {
 	points := slices.Collect(slices.Chunk(make([]float64, sample.count*width), width))
 	for i, point := range points {
 		var t target
-		if t.aim(g, sample, i, point); g.metric == Cosine {
+		t.set(g, sample, i, point)
+		if g.metric == Cosine {
 			scale := inverseLength(t.norm)
 			for j := range point {
 				point[j] *= scale
@@ -125,7 +129,8 @@ func medians(points [][]float64) []float64 {
 // bulk returns the points' bounding box, cut back to three times the reach within which nine in ten of them lie.
 func bulk(points [][]float64) (low, high []float64) {
 	middle := medians(points)
-	low, high = slices.Clone(middle), slices.Clone(middle)
+	low = slices.Clone(middle)
+	high = slices.Clone(middle)
 	reaches := make([]float64, 0, len(points))
 	for _, point := range points {
 		reach := 0.0
@@ -147,8 +152,77 @@ func bulk(points [][]float64) (low, high []float64) {
 		slices.Sort(reaches)
 		reach := 3 * reaches[(len(reaches)-1)*9/10]
 		for j := range middle {
-			low[j], high[j] = max(low[j], middle[j]-reach), min(high[j], middle[j]+reach)
+			low[j] = max(low[j], middle[j]-reach)
+			high[j] = min(high[j], middle[j]+reach)
 		}
 	}
 	return low, high
+}
+
+// splitWideColumns allows finer levels if a few columns are far wider than the rest, and returns the new widest width.
+// It replaces such a column by several copies, each shrunk so that together they add to a distance what it did.
+func (g *grid) splitWideColumns(widths []float64, widest float64) float64 {
+	const (
+		step       = 0.9
+		worthwhile = 0.6
+	)
+	if widest < 1e-100 {
+		return widest
+	}
+	room := min((g.Numbers+g.Numbers/4+4)&^3, kernel.MaxWidth)
+	limit := widest
+	for g.columnsAt(limit*step, widths...) <= room {
+		limit *= step
+	}
+	if limit > widest*worthwhile {
+		return widest
+	}
+
+	origin := slices.Clone(g.Origin[:g.Numbers])
+	factor := slices.Clone(g.Factor[:g.Numbers])
+	shift := g.Shift[:g.Numbers]
+	for j, width := range widths {
+		count := g.columnsAt(limit, width)
+		factor[j] /= g.length(float64(count))
+		shift[j] /= g.length(float64(count))
+		for range count - 1 {
+			origin = append(origin, origin[j])
+			factor = append(factor, factor[j])
+			shift = append(shift, shift[j])
+			g.repeats = append(g.repeats, j)
+		}
+	}
+	g.Numbers = len(origin)
+	padding := make([]float64, kernel.Padded(g.Numbers)-g.Numbers)
+	g.Origin = append(origin, padding...)
+	g.Factor = append(factor, padding...)
+	g.Shift = append(shift, padding...)
+	return limit
+}
+
+// columnsAt returns how many columns no wider than limit it takes to stand for columns of those widths.
+func (g *grid) columnsAt(limit float64, widths ...float64) (count int) {
+	for _, width := range widths {
+		n := width / limit
+		if g.Term == kernel.Square {
+			n *= n
+		}
+		count += max(int(math.Ceil(n)), 1)
+	}
+	return count
+}
+
+// columns returns count rows of m, from row first on, with the grid's columns. The result is valid until the next call.
+func (g *grid) columns(w *worker, m *kernel.Matrix, first, count int) *kernel.Matrix {
+	wide := &w.wide
+	wide.Size = m.Size
+	wide.Width = g.Numbers
+	if g.repeats == nil {
+		wide.Data = m.From(first)
+		return wide
+	}
+	w.widened = resized(w.widened, count*g.Numbers)
+	wide.Data = bytesOf(w.widened)[:count*g.Numbers*m.Size]
+	m.Repeat(first, count, g.repeats, wide.Data)
+	return wide
 }

@@ -73,7 +73,8 @@ func (x *Index) Search(queries *Rows, k int) ([]Neighbor, error) {
 	if err := x.checkQueries(queries); err != nil {
 		return nil, err
 	}
-	if k = min(k, x.Len()); k == 0 || queries.count == 0 {
+	k = min(k, x.Len())
+	if k == 0 || queries.count == 0 {
 		return nil, nil
 	}
 	p := x.planFor(queries.count)
@@ -97,7 +98,8 @@ func (x *Index) run(p plan, queries *Rows, k, cores int) []Neighbor {
 	parts := ceilDiv(x.Len(), partRows)
 	if parts == 1 { // even out the batches
 		batches := cores * ceilDiv(queries.count, batch*cores)
-		if batch = ceilDiv(queries.count, batches); batch > kernel.TileQueries {
+		batch = ceilDiv(queries.count, batches)
+		if batch > kernel.TileQueries {
 			batch = kernel.TileQueries * ceilDiv(batch, kernel.TileQueries)
 		}
 	}
@@ -105,7 +107,8 @@ func (x *Index) run(p plan, queries *Rows, k, cores int) []Neighbor {
 	size := queries.count * k
 	found := make([]Neighbor, parts*size)
 	parallel.Each(cores, parts*ceilDiv(queries.count, batch), func(task int) {
-		part, lo := task%parts, task/parts*batch
+		part := task % parts
+		lo := task / parts * batch
 		hi := min(lo+batch, queries.count)
 		x.searchPart(p, queries.Slice(lo, hi), part*partRows, min((part+1)*partRows, x.Len()), found[part*size:][lo*k:hi*k])
 	})
@@ -144,7 +147,8 @@ func merge(parts []Neighbor, size, k int) []Neighbor {
 					first = i
 				}
 			}
-			found, lists[first] = append(found, lists[first][0]), lists[first][1:]
+			found = append(found, lists[first][0])
+			lists[first] = lists[first][1:]
 		}
 	}
 	return found

@@ -66,14 +66,14 @@ func (x *Index) exhaustivePlan() plan {
 
 func (x *Index) treePlan() plan {
 	p := plan{engine: newTree(&x.geometry, x.rows), grain: x.Len(), batch: 256}
-	p.cost = x.rehearse(p)
+	p.cost = x.trialCost(p)
 	return p
 }
 
 func (x *Index) sketchPlan() plan {
 	s := newSketch(&x.geometry, x.rows)
 	p := plan{engine: s, grain: s.blockRows, batch: 8 * kernel.TileQueries, streams: s.bytes(s.rows) > cachedBytes}
-	switch { // the dearer the panels are to come by, the more queries should share them
+	switch { // the more the panels cost to pack or to load, the more queries should share them
 	case s.panels == nil:
 		p.batch = 340 * kernel.TileQueries
 	case p.streams:
@@ -83,13 +83,16 @@ func (x *Index) sketchPlan() plan {
 	case s.rows > 8*s.blockRows:
 		p.batch = 16 * kernel.TileQueries
 	}
-	p.cost = x.scanCost() + x.rehearse(p)
+	p.cost = x.scanCost() + x.trialCost(p)
 	return p
 }
 
-// rehearse looks up a few of the index's own rows, and returns what one costs in rows measured.
-func (x *Index) rehearse(p plan) float64 {
-	const queries, k = 2 * kernel.TileQueries, 6
+// trialCost searches for a few of the index's own rows, and returns the mean cost of the rows that a query measured.
+func (x *Index) trialCost(p plan) float64 {
+	const (
+		queries = 2 * kernel.TileQueries
+		k       = 6
+	)
 	fetchCost := 1.0
 	if x.outgrowsCache() {
 		fetchCost = 9
@@ -101,7 +104,7 @@ func (x *Index) rehearse(p plan) float64 {
 	return (x.measureCost() + fetchCost) * float64(w.measured) / queries
 }
 
-// choosePlan builds the engines that might suit the rows, likeliest first, and keeps the one that rehearses best.
+// choosePlan builds the engines that might suit the rows, likeliest first, and keeps the one whose trial costs least.
 func (x *Index) choosePlan() *plan {
 	best := x.exhaustivePlan()
 	try := func(p plan) {
@@ -110,28 +113,33 @@ func (x *Index) choosePlan() *plan {
 		}
 	}
 	scan := x.scanCost()
-	canPlant := x.metric != Cosine && x.numbers > 0
-	hoped := 40 * math.Pow(1.7, float64(x.numbers)) // a tree's cost grows with the columns, and hardly with the rows
-	if canPlant && x.categories == 0 && x.numbers <= 12 && hoped < scan {
+	mayTryTree := x.metric != Cosine && x.numbers > 0
+	treeCost := 40 * math.Pow(1.7, float64(x.numbers)) // a tree's cost grows with the columns, and hardly with the rows
+	if mayTryTree && x.categories == 0 && x.numbers <= 12 && treeCost < scan {
 		try(x.treePlan())
-		canPlant = false
+		mayTryTree = false
 	}
 	if best.cost > scan && max(x.numbers, x.categories) <= kernel.MaxWidth {
 		try(x.sketchPlan())
 	}
-	if canPlant && best.cost > 3*scan {
+	if mayTryTree && best.cost > 3*scan {
 		try(x.treePlan()) // neighbours are closer than the grid can tell, which suits a tree
 	}
 	return &best
 }
 
-// planFor returns the plan for that many more queries. It builds an engine once the queries so far would have paid.
+// planFor returns the plan for that many more queries. It builds an engine once the queries so far have cost
+// about as much as building one does.
 func (x *Index) planFor(queries int) plan {
-	const setupCost, passes = 30_000, 8
+	const (
+		setupCost = 30_000
+		passes    = 8
+	)
 	p := x.chosen.Load()
 	if p == nil {
 		slow := x.exhaustivePlan()
-		if float64(x.asked.Add(int64(queries))-passes)*slow.cost < setupCost {
+		asked := x.asked.Add(int64(queries))
+		if float64(asked-passes)*slow.cost < setupCost {
 			return slow
 		}
 		p = x.prepare()

@@ -123,7 +123,8 @@ func (r *Rows) Pick(rows []int32) *Rows {
 	picked := &Rows{count: len(rows), numbers: r.numbers, categories: r.categories}
 	picked.values = newValues(r.values.size(), len(rows)*r.numbers, len(rows)*r.numbers)
 	picked.codes = make([]uint64, 0, len(rows)*r.categories)
-	from, to := r.matrix(), picked.values.bytes()
+	from := r.matrix()
+	to := picked.values.bytes()
 	for _, i := range rows {
 		to = to[copy(to, from.Row(int(i))):]
 		picked.codes = append(picked.codes, r.codesOf(int(i))...)

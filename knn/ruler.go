@@ -40,8 +40,8 @@ func (r *Ruler) Distances(out []float64, listed []int32, queries *Rows, i int) [
 	w := borrowWorker(&r.geometry, r.rows)
 	defer w.release()
 	var query target
-	w.room = resized(w.room, len(r.factor))
-	query.aim(&r.geometry, queries, i, w.room)
+	w.buffer = resized(w.buffer, len(r.factor))
+	query.set(&r.geometry, queries, i, w.buffer)
 	for part := range slices.Chunk(listed, kernel.MeasureRows) {
 		out = append(out, w.distances(&query, 0, part, math.Inf(1))...)
 	}

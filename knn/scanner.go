@@ -24,9 +24,9 @@ func NewScanner(queries *Rows, space Space) (*Scanner, error) {
 	}
 	s := &Scanner{geometry: g, targets: make([]target, queries.count)}
 	width := len(g.factor)
-	room := make([]float64, queries.count*width)
+	buffer := make([]float64, queries.count*width)
 	for i := range s.targets {
-		s.targets[i].aim(&g, queries, i, room[i*width:][:width])
+		s.targets[i].set(&g, queries, i, buffer[i*width:][:width])
 	}
 	return s, nil
 }

@@ -1,7 +1,10 @@
 package knn
 
 import (
+	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
@@ -18,7 +21,8 @@ type Space struct {
 // [Index.Search] meets to the bit on every CPU. For rows that an [Index] accepts it is finite, not negative and
 // never -0.
 func (s Space) Distance(a *Rows, i int, b *Rows, j int) float64 {
-	x, y := make([]float64, a.numbers), make([]float64, b.numbers)
+	x := make([]float64, a.numbers)
+	y := make([]float64, b.numbers)
 	a.Row(i, x, nil)
 	b.Row(j, y, nil)
 	var sum, xx, yy lanes
@@ -31,7 +35,8 @@ func (s Space) Distance(a *Rows, i int, b *Rows, j int) float64 {
 		case Manhattan:
 			sum[c%8] += math.Abs(d)
 		default:
-			u, v := (x[c]-center)*factor, (y[c]-center)*factor
+			u := (x[c] - center) * factor
+			v := (y[c] - center) * factor
 			sum[c%8] += float64(u * v)
 			xx[c%8] += float64(u * u)
 			yy[c%8] += float64(v * v)
@@ -70,7 +75,8 @@ func cosine(dot, xx, yy float64) float64 {
 }
 
 func (s Space) column(j int) (center, factor float64) {
-	center, factor = 0, 1
+	center = 0
+	factor = 1
 	if s.Center != nil {
 		center = s.Center[j]
 	}
@@ -78,4 +84,47 @@ func (s Space) column(j int) (center, factor float64) {
 		factor = s.Factor[j]
 	}
 	return center, factor
+}
+
+// Metric is a way to measure the distance between two rows.
+type Metric uint8
+
+// The metrics. Each treats a category as one-hot coding would.
+const (
+	// Euclidean is the sum of the squared differences, plus 2 for each category that differs. No root is taken.
+	Euclidean Metric = iota
+	// Manhattan is the sum of the absolute differences, plus 2 for each category that differs.
+	Manhattan
+	// Cosine is 1 minus the cosine of the angle between the rows. A row of zeros is at 1 from every row.
+	Cosine
+)
+
+var metricNames = []string{"euclidean", "manhattan", "cosine"}
+
+func (m Metric) String() string {
+	if int(m) >= len(metricNames) {
+		return fmt.Sprintf("Metric(%d)", m)
+	}
+	return metricNames[m]
+}
+
+// MarshalText returns the metric's name.
+func (m Metric) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+// UnmarshalText reads a metric's name, in any case.
+func (m *Metric) UnmarshalText(text []byte) error {
+	i := slices.Index(metricNames, strings.ToLower(string(text)))
+	if i < 0 {
+		return fmt.Errorf("unknown metric %q: use euclidean, manhattan or cosine", text)
+	}
+	*m = Metric(i)
+	return nil
+}
+
+// Length turns a distance into what users call one: its root, for [Euclidean].
+func (m Metric) Length(distance float64) float64 {
+	if m == Euclidean {
+		return math.Sqrt(distance)
+	}
+	return distance
 }

@@ -2,6 +2,8 @@ package knn
 
 import (
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
@@ -47,28 +49,28 @@ func (n *node) halves(c cell, offset float64) (near, far cell) {
 	return near, far
 }
 
-// fork is a cell that a descent has passed by.
-type fork struct {
+// deferredCell is the farther half of a cell, which a descent has left to search later.
+type deferredCell struct {
 	cell
 	column int32
 	gap    float64 // the term of the query's distance from the split
 }
 
-// treeRoom is a worker's scratch memory for searching a tree.
-type treeRoom struct {
-	forks   [maxDepth]fork
-	gaps    []float64
-	waiting []int32 // rows of leaves that have been reached but not measured
-	reached int     // rows, for this query
-	touched byte    // keeps the compiler from dropping the reads in warm
+// treeScratch is a worker's scratch memory for searching a tree.
+type treeScratch struct {
+	deferred [maxDepth]deferredCell
+	gaps     []float64
+	waiting  []int32 // rows of leaves that have been reached but not measured
+	reached  int     // rows, for this query
+	touched  byte    // keeps the compiler from dropping the reads in prefetch
 }
 
 func (t *tree) search(w *worker, _, _ int) {
 	w.gaps = resized(w.gaps, w.numbers)
 	clear(w.gaps)
 	for i := range w.queries {
-		if i%warmQueries == 0 && len(w.matrix.Data) > cachedBytes/2 {
-			t.warm(w, w.queries[i:min(i+warmQueries, len(w.queries))])
+		if i%prefetchQueries == 0 && len(w.matrix.Data) > cachedBytes/2 {
+			t.prefetch(w, w.queries[i:min(i+prefetchQueries, len(w.queries))])
 		}
 		w.reached = 0
 		t.descend(w, &w.queries[i], t.root(), 0, 0)
@@ -76,16 +78,18 @@ func (t *tree) search(w *worker, _, _ int) {
 	}
 }
 
-// descend searches c: first the leaf nearest to q, then the cells passed on the way, which it lists in w.forks[base:].
+// descend searches c: first the leaf nearest to q, then the cells passed on the way, which it lists in w.deferred[base:].
 //
 // w.gaps holds, for each column, the term that q's distance from c would have, and bound is their sum. Rounding is
 // monotonic, so no row in c has a smaller term, and the two sums differ only by the order of their additions.
 func (t *tree) descend(w *worker, q *query, c cell, bound float64, base int) {
 	top := base
 	for n := t.splitter(c); n != nil; n = t.splitter(c) {
-		f, offset := &w.forks[top], q.numbers[n.column]-n.split
+		f := &w.deferred[top]
+		offset := q.numbers[n.column] - n.split
 		c, f.cell = n.halves(c, offset)
-		f.column, f.gap = n.column, offset*w.factor[n.column]
+		f.column = n.column
+		f.gap = offset * w.factor[n.column]
 		if w.metric == Euclidean {
 			f.gap *= f.gap
 		} else {
@@ -98,12 +102,14 @@ func (t *tree) descend(w *worker, q *query, c cell, bound float64, base int) {
 	if len(ids) > t.leafRows && t.nodes[c.at].column == allEqual && w.categories == 0 {
 		ids = ids[:min(len(ids), q.best.k)]
 	}
-	w.reach(q, ids)
+	w.addLeaf(q, ids)
 
 	for top--; top >= base; top-- {
-		f := &w.forks[top]
+		f := &w.deferred[top]
 		gap := &w.gaps[f.column]
-		if before, farther := *gap, bound+(f.gap-*gap); farther*(1-1e-8) <= q.best.worst {
+		before := *gap
+		farther := bound + (f.gap - before)
+		if farther*(1-1e-8) <= q.best.worst {
 			*gap = f.gap
 			t.descend(w, q, f.cell, farther, top)
 			*gap = before
@@ -111,9 +117,9 @@ func (t *tree) descend(w *worker, q *query, c cell, bound float64, base int) {
 	}
 }
 
-// reach takes in the rows of a leaf. The first leaves are measured at once, for the pruning that they bring, and later
+// addLeaf takes in the rows of a leaf. The first leaves are measured at once, for the pruning that they bring, and later
 // ones together, so that their cache misses overlap.
-func (w *worker) reach(q *query, ids []int32) {
+func (w *worker) addLeaf(q *query, ids []int32) {
 	w.waiting = append(w.waiting, ids...)
 	w.reached += len(ids)
 	if w.reached >= q.best.k && len(w.waiting) >= min(w.reached/2, kernel.MeasureRows*7/8) {
@@ -129,12 +135,12 @@ func (w *worker) measureWaiting(q *query) {
 	}
 }
 
-const warmQueries = 16
+const prefetchQueries = 16
 
-// warm walks several queries down the tree in step and touches the rows around each. A search alone would wait
+// prefetch walks several queries down the tree in step and touches the rows around each. A search alone would wait
 // for each of those cache misses in turn.
-func (t *tree) warm(w *worker, queries []query) {
-	var room [warmQueries]cell
+func (t *tree) prefetch(w *worker, queries []query) {
+	var room [prefetchQueries]cell
 	nearby := 2 * t.leafRows
 	cells := room[:len(queries)]
 	for i := range cells {
@@ -153,11 +159,176 @@ func (t *tree) warm(w *worker, queries []query) {
 	for _, c := range cells {
 		touched += byte(t.ids[c.lo] + t.ids[c.lo+c.count-1])
 	}
-	data, rowBytes := w.matrix.Data, w.matrix.Width*w.matrix.Size
+	data := w.matrix.Data
+	rowBytes := w.matrix.Width * w.matrix.Size
 	for _, c := range cells {
 		for _, id := range t.ids[c.lo:][:min(int(c.count), nearby)] {
 			touched += data[int(id)*rowBytes]
 		}
 	}
 	w.touched = touched
+}
+
+const maxDepth = 128
+
+func newTree(g *geometry, rows *Rows) *tree {
+	t := &tree{ids: make([]int32, rows.count), leafRows: 16}
+	switch {
+	case rows.count > 1<<18 && g.numbers*rows.values.size() < 16:
+		t.leafRows = 24 // the nodes would be large beside such rows
+	case g.numbers > 2 && g.kernels != kernel.Go && len(rows.values.bytes()) <= cachedBytes/4:
+		t.leafRows = 32 // measuring rows that are in the cache costs less than walking to more leaves
+	}
+	for i := range t.ids {
+		t.ids[i] = int32(i)
+	}
+	cores := coresFor(30 * float64(rows.count))
+	switch values := rows.values.(type) {
+	case *array[uint8]:
+		t.nodes = newTreeBuilder(*values, g.factor[:g.numbers], t.leafRows).build(t.ids, 0, cores)
+	case *array[float32]:
+		t.nodes = newTreeBuilder(*values, g.factor[:g.numbers], t.leafRows).build(t.ids, 0, cores)
+	case *array[float64]:
+		t.nodes = newTreeBuilder(*values, g.factor[:g.numbers], t.leafRows).build(t.ids, 0, cores)
+	}
+	return t
+}
+
+// treeBuilder builds part of a tree on one goroutine.
+type treeBuilder[T Number] struct {
+	values   []T
+	factor   []float64
+	leafRows int
+	nodes    []node
+}
+
+func newTreeBuilder[T Number](values []T, factor []float64, leafRows int) *treeBuilder[T] {
+	return &treeBuilder[T]{values: values, factor: factor, leafRows: leafRows}
+}
+
+// build reorders ids and returns their nodes.
+func (b *treeBuilder[T]) build(ids []int32, depth, cores int) []node {
+	if cores == 1 || len(ids) <= b.leafRows {
+		b.nodes = make([]node, 0, len(ids)/(b.leafRows*5/8))
+		b.addNodes(ids, depth)
+		return b.nodes
+	}
+	n := b.divide(ids, depth)
+	if n.column < 0 {
+		return []node{n}
+	}
+	var left []node
+	var group sync.WaitGroup
+	group.Go(func() { left = newTreeBuilder(b.values, b.factor, b.leafRows).build(ids[:n.left], depth+1, cores/2) })
+	right := b.build(ids[n.left:], depth+1, cores-cores/2)
+	group.Wait()
+	n.skip = int32(len(left))
+	return slices.Concat([]node{n}, left, right)
+}
+
+// addNodes is build for one goroutine. It appends the nodes to b.nodes.
+func (b *treeBuilder[T]) addNodes(ids []int32, depth int) {
+	if len(ids) <= b.leafRows {
+		return
+	}
+	at := len(b.nodes)
+	n := b.divide(ids, depth)
+	b.nodes = append(b.nodes, n)
+	if n.column >= 0 {
+		b.addNodes(ids[:n.left], depth+1)
+		b.nodes[at].skip = int32(len(b.nodes) - at - 1)
+		b.addNodes(ids[n.left:], depth+1)
+	}
+}
+
+// divide splits ids in two, if it can.
+func (b *treeBuilder[T]) divide(ids []int32, depth int) node {
+	if depth == maxDepth {
+		return node{column: tooDeep}
+	}
+	n := b.splitBySample(ids)
+	if n.column >= 0 {
+		n.left = b.partition(ids, n)
+		if n.left > 0 && int(n.left) < len(ids) {
+			return n
+		}
+	}
+	n = b.splitWidest(ids)
+	if n.column == allEqual {
+		slices.Sort(ids)
+		return n
+	}
+	n.left = b.partition(ids, n)
+	return n
+}
+
+func (b *treeBuilder[T]) at(id int32, column int) float64 {
+	return float64(b.values[int(id)*len(b.factor)+column])
+}
+
+// splitBySample splits at the mean of the column that varies most in a sample of ids.
+func (b *treeBuilder[T]) splitBySample(ids []int32) node {
+	var room [256]int32
+	sample := room[:min(12+len(ids)/64, len(room))]
+	for i := range sample {
+		sample[i] = ids[scatter(i, len(ids))]
+	}
+	best := node{column: allEqual}
+	most := 0.0
+	share := 1 / float64(len(sample))
+	for j, factor := range b.factor {
+		var sum, squares float64
+		origin := b.at(sample[0], j)
+		for _, id := range sample[1:] {
+			d := (b.at(id, j) - origin) * factor
+			sum = sum + d
+			squares = squares + d*d
+		}
+		if spread := squares - sum*sum*share; spread > most {
+			best = node{column: int32(j), split: origin + sum*share/factor}
+			most = spread
+		}
+	}
+	return best
+}
+
+// splitWidest splits the column with the widest range at its middle, so that neither side is empty.
+func (b *treeBuilder[T]) splitWidest(ids []int32) node {
+	best := node{column: allEqual}
+	most := -1.0
+	for j, factor := range b.factor {
+		low := b.at(ids[0], j)
+		high := b.at(ids[0], j)
+		for _, id := range ids {
+			if x := b.at(id, j); x < low {
+				low = x
+			} else if x > high {
+				high = x
+			}
+		}
+		if spread := (high - low) * factor; low < high && factor > 0 && spread > most {
+			best = node{column: int32(j), split: (low + high) / 2}
+			most = spread
+			if best.split == low {
+				best.split = high
+			}
+		}
+	}
+	return best
+}
+
+// partition moves the rows below n's split to the front, without a branch to mispredict, and counts them.
+func (b *treeBuilder[T]) partition(ids []int32, n node) int32 {
+	column := b.values[n.column:]
+	width := len(b.factor)
+	left := 0
+	for i, id := range ids {
+		below := 0
+		if float64(column[int(id)*width]) < n.split {
+			below = 1
+		}
+		ids[i], ids[left] = ids[left], id
+		left += below
+	}
+	return int32(left)
 }

@@ -47,7 +47,8 @@ func (b *Ballot) Winner() int {
 			}
 		}
 		if votes > most || votes == most && class < winner {
-			winner, most = class, votes
+			winner = class
+			most = votes
 		}
 	}
 	return int(winner)

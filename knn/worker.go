@@ -24,19 +24,22 @@ type target struct {
 	norm    float64 // the squared length, for Cosine
 }
 
-// aim sets t to row i of queries. It keeps room for the numbers.
-func (t *target) aim(g *geometry, queries *Rows, i int, room []float64) {
-	t.numbers, t.bytes, t.codes, t.norm = room, nil, queries.codesOf(i), 0
+// set sets t to row i of queries. It keeps buffer, in which it stores the numbers.
+func (t *target) set(g *geometry, queries *Rows, i int, buffer []float64) {
+	t.numbers = buffer
+	t.bytes = nil
+	t.codes = queries.codesOf(i)
+	t.norm = 0
 	if g.inIntegers(queries) {
 		t.bytes = queries.values.bytes()[i*g.numbers:][:g.numbers]
 	}
-	*(*[8]float64)(room[len(room)-8:]) = [8]float64{}
-	queries.values.read(room[:g.numbers], i*g.numbers)
+	*(*[8]float64)(buffer[len(buffer)-8:]) = [8]float64{}
+	queries.values.read(buffer[:g.numbers], i*g.numbers)
 	if g.metric == Cosine {
 		var sum lanes
-		for j, x := range room {
+		for j, x := range buffer {
 			x = (x - g.center[j]) * g.factor[j]
-			room[j] = x
+			buffer[j] = x
 			sum[j&7] += float64(x * x)
 		}
 		t.norm = sum.total() + float64(g.categories)
@@ -47,7 +50,7 @@ func (t *target) aim(g *geometry, queries *Rows, i int, room []float64) {
 type query struct {
 	target
 	best nearest
-	sieve
+	candidates
 }
 
 // worker is the state and scratch memory of one goroutine's share of a search.
@@ -63,10 +66,10 @@ type worker struct {
 
 	sums, norms kernel.Sums // norms also holds the scales of rows that are being packed
 
-	room   []float64 // for the queries' numbers
+	buffer []float64 // for the queries' numbers
 	sorter sorter
-	scanRoom
-	treeRoom
+	scanScratch
+	treeScratch
 }
 
 var workers = sync.Pool{New: func() any { return new(worker) }}
@@ -74,14 +77,21 @@ var workers = sync.Pool{New: func() any { return new(worker) }}
 // borrowWorker returns a worker that measures these rows. The caller must release it.
 func borrowWorker(g *geometry, rows *Rows) *worker {
 	w := workers.Get().(*worker)
-	w.geometry, w.rows, w.matrix, w.measured = g, rows, rows.matrix(), 0
+	w.geometry = g
+	w.rows = rows
+	w.matrix = rows.matrix()
+	w.measured = 0
 	w.sorter.kernels = g.kernels
 	return w
 }
 
 func (w *worker) release() {
-	w.geometry, w.rows, w.knownNorms = nil, nil, nil
-	w.matrix.Data, w.source.Data, w.wide.Data = nil, nil, nil
+	w.geometry = nil
+	w.rows = nil
+	w.knownNorms = nil
+	w.matrix.Data = nil
+	w.source.Data = nil
+	w.wide.Data = nil
 	workers.Put(w)
 }
 
@@ -89,10 +99,11 @@ func (w *worker) release() {
 func (w *worker) begin(queries *Rows, k int) {
 	width := len(w.factor)
 	w.source = queries.matrix()
-	w.queries, w.room = resized(w.queries, queries.count), resized(w.room, queries.count*width)
+	w.queries = resized(w.queries, queries.count)
+	w.buffer = resized(w.buffer, queries.count*width)
 	for i := range w.queries {
 		q := &w.queries[i]
-		q.aim(w.geometry, queries, i, w.room[i*width:][:width])
+		q.set(w.geometry, queries, i, w.buffer[i*width:][:width])
 		q.best.reset(k, math.Inf(1), &w.sorter)
 	}
 }

@@ -4,9 +4,13 @@ package kmeans
 import (
 	"cmp"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -32,9 +36,10 @@ func draw(rows *knn.Rows, k int, seed uint64) (drawn []int32) {
 	return drawn
 }
 
+// lloyd holds the settings of Lloyd's algorithm.
 type lloyd struct {
 	rounds int
-	small  float64 // a cluster up to this fraction of another's size gives its centre up to split that one
+	small  float64 // a cluster no larger than this fraction of another is dropped, and the other split in two
 }
 
 func (l lloyd) fit(rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, error) {
@@ -42,7 +47,8 @@ func (l lloyd) fit(rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, e
 		return nil, errors.New("k-means needs at least one row and one centre")
 	}
 	random := rand.New(rand.NewPCG(0, 0))
-	centres, average := rows.Pick(first), newAverager(rows, space)
+	centres := rows.Pick(first)
+	average := newAverager(rows, space)
 	for round := range l.rounds {
 		nearest, err := choose(rows, centres, space, 1)
 		if err != nil {
@@ -70,7 +76,8 @@ func (l lloyd) split(clusters [][]int32, random *rand.Rand) {
 			return
 		}
 		random.Shuffle(len(large), func(a, b int) { large[a], large[b] = large[b], large[a] })
-		clusters[i], clusters[j] = large[:len(large)/2], large[len(large)/2:]
+		clusters[i] = large[:len(large)/2]
+		clusters[j] = large[len(large)/2:]
 	}
 }
 
@@ -87,6 +94,7 @@ type choice struct {
 
 func (c choices) of(row int32) []choice { return c.all[int(row)*c.each:][:c.each] }
 
+// choose finds the nearest each centres of every row.
 func choose(rows, centres *knn.Rows, space knn.Space, each int) (choices, error) {
 	const rowsAtOnce = 1 << 15
 	index, err := knn.NewIndex(centres, space)
@@ -101,8 +109,90 @@ func choose(rows, centres *knn.Rows, space knn.Space, each int) (choices, error)
 			return choices{}, err
 		}
 		for _, n := range found {
-			c.all = append(c.all, choice{int32(n.Row), float32(min(n.Distance, 1e38))})
+			c.all = append(c.all, choice{centre: int32(n.Row), distance: float32(min(n.Distance, 1e38))})
 		}
 	}
 	return c, nil
+}
+
+// An averager finds the centres of clusters of its rows: the mean of each number and the prevailing category.
+type averager struct {
+	rows  *knn.Rows
+	round func(float64) float64
+}
+
+// newAverager rounds means to the rows' own type where little is lost, since narrow centres are quicker to search.
+func newAverager(rows *knn.Rows, space knn.Space) averager {
+	const (
+		sample     = 256
+		leastRange = 64
+	)
+	numbers, _ := rows.Width()
+	bytes := true
+	singles := true
+	greatest := 0.0
+	row := make([]float64, numbers)
+	for i := 0; i < rows.Len(); i += 1 + rows.Len()/sample {
+		rows.Row(i, row, nil)
+		for _, v := range row {
+			bytes = bytes && v >= 0 && v <= math.MaxUint8 && v == math.Trunc(v)
+			singles = singles && v == toSingle(v)
+			greatest = max(greatest, v)
+		}
+	}
+	scaled := slices.ContainsFunc(space.Factor, func(f float64) bool { return f != 1 })
+	switch {
+	case bytes && greatest >= leastRange && !scaled:
+		return averager{rows: rows, round: math.RoundToEven}
+	case singles:
+		return averager{rows: rows, round: toSingle}
+	}
+	return averager{rows: rows, round: func(v float64) float64 { return v }}
+}
+
+func toSingle(v float64) float64 {
+	return float64(float32(max(-math.MaxFloat32, min(v, math.MaxFloat32))))
+}
+
+// centres returns a centre for each cluster. An empty one keeps the centre it had before.
+func (a averager) centres(clusters [][]int32, before *knn.Rows) *knn.Rows {
+	numbers, categories := a.rows.Width()
+	means := make([]float64, len(clusters)*numbers)
+	modes := make([]uint64, len(clusters)*categories)
+	parallel.Each(parallel.Cores(), len(clusters), func(c int) {
+		mean := means[c*numbers:][:numbers]
+		mode := modes[c*categories:][:categories]
+		if len(clusters[c]) == 0 {
+			before.Row(c, mean, mode)
+		} else {
+			a.centre(clusters[c], mean, mode)
+		}
+	})
+	centres := knn.NewRows(numbers, categories)
+	centres.Append(means, modes)
+	return centres
+}
+
+// centre picks each category by Boyer and Moore's vote, which finds the majority if there is one.
+func (a averager) centre(cluster []int32, mean []float64, mode []uint64) {
+	numbers := make([]float64, len(mean))
+	categories := make([]uint64, len(mode))
+	lead := make([]int, len(mode))
+	for _, row := range cluster {
+		a.rows.Row(int(row), numbers, categories)
+		floats.Add(mean, numbers)
+		for j, category := range categories {
+			if lead[j] == 0 {
+				mode[j] = category
+			}
+			if mode[j] == category {
+				lead[j]++
+			} else {
+				lead[j]--
+			}
+		}
+	}
+	for j, sum := range mean {
+		mean[j] = a.round(sum / float64(len(cluster)))
+	}
 }

@@ -43,12 +43,12 @@ func place(rows, centres *knn.Rows, space knn.Space, near choices, size int) ([]
 	queue := make([]ranked, rows.Len())
 	for row := range int32(rows.Len()) {
 		c := near.of(row)
-		queue[row] = ranked{row, c[0].distance - c[min(1, len(c)-1)].distance}
+		queue[row] = ranked{row: row, rank: c[0].distance - c[min(1, len(c)-1)].distance}
 	}
 	sortRanked(queue)
 
 	groups := make([][]int32, centres.Len())
-	seat := func(row int32, options []choice) bool {
+	assign := func(row int32, options []choice) bool {
 		for _, c := range options {
 			if len(groups[c.centre]) < size {
 				groups[c.centre] = append(groups[c.centre], row)
@@ -59,7 +59,7 @@ func place(rows, centres *knn.Rows, space knn.Space, near choices, size int) ([]
 	}
 	var waiting []int32
 	for _, next := range queue {
-		if !seat(next.row, near.of(next.row)) {
+		if !assign(next.row, near.of(next.row)) {
 			waiting = append(waiting, next.row)
 		}
 	}
@@ -83,7 +83,7 @@ func place(rows, centres *knn.Rows, space knn.Space, near choices, size int) ([]
 		}
 		waiting = waiting[len(turn):]
 		for i, row := range turn {
-			if !seat(row, again.of(int32(i))) {
+			if !assign(row, again.of(int32(i))) {
 				waiting = append(waiting, row)
 			}
 		}
@@ -91,32 +91,35 @@ func place(rows, centres *knn.Rows, space knn.Space, near choices, size int) ([]
 	return groups, nil
 }
 
-// fill tops each group up with rows that chose it but were placed elsewhere. Rows near its centre are the likeliest
-// neighbours of its queries, and rows far from their own the likeliest to be missed; half of the latter measured best.
+// fill gives each group's spare places to copies of rows that are near it but were placed elsewhere.
+//
+// A row near the group's centre is a likely neighbour of the group's queries, and a row far from its own group's centre
+// is the likeliest to be missed. So rows are ranked by the first distance less half of the second. The half is the
+// weight that measured best.
 func fill(groups [][]int32, near choices, size int) {
-	home := make([]int32, len(near.all)/near.each)
+	ownGroup := make([]int32, len(near.all)/near.each)
 	for g, group := range groups {
 		for _, row := range group {
-			home[row] = int32(g)
+			ownGroup[row] = int32(g)
 		}
 	}
-	guests := make([][]ranked, len(groups))
-	for row, g := range home {
+	extras := make([][]ranked, len(groups))
+	for row, g := range ownGroup {
 		options := near.of(int32(row))
-		fromHome := float32(math.Inf(1))
+		fromOwn := float32(math.Inf(1))
 		if i := slices.IndexFunc(options, func(c choice) bool { return c.centre == g }); i >= 0 {
-			fromHome = options[i].distance
+			fromOwn = options[i].distance
 		}
 		for _, c := range options {
 			if c.centre != g && len(groups[c.centre]) < size {
-				guests[c.centre] = append(guests[c.centre], ranked{int32(row), c.distance - fromHome/2})
+				extras[c.centre] = append(extras[c.centre], ranked{row: int32(row), rank: c.distance - fromOwn/2})
 			}
 		}
 	}
-	for g, candidates := range guests {
+	for g, candidates := range extras {
 		sortRanked(candidates)
-		for _, guest := range candidates[:min(len(candidates), size-len(groups[g]))] {
-			groups[g] = append(groups[g], guest.row)
+		for _, extra := range candidates[:min(len(candidates), size-len(groups[g]))] {
+			groups[g] = append(groups[g], extra.row)
 		}
 	}
 }

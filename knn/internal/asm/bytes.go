@@ -11,11 +11,16 @@ import (
 func measureBytes(t term) {
 	function("measureBytes"+string(t),
 		"func(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)")
-	query, x, y, fresh, even := ymm(4), ymm(5), ymm(6), ymm(7), ymm(8)
+	query := ymm(4)
+	x := ymm(5)
+	y := ymm(6)
+	fresh := ymm(7)
+	even := ymm(8)
 	prefetch(elements[0])
 
 	Comment("The last 32 columns overlap those before them. Mask the ones already counted.")
-	last, window := argument("width"), GP64()
+	last := argument("width")
+	window := GP64()
 	NEGQ(last)
 	ANDQ(U8(31), last)
 	NEGQ(last)
@@ -54,7 +59,8 @@ func measureBytes(t term) {
 				VPADDD(x, ymm(i), ymm(i))
 			}
 		}
-		column, last := zeroed(), argument("width")
+		column := zeroed()
+		last := argument("width")
 		SUBQ(U8(32), last)
 		while(column, last, func() {
 			add(column, false)

@@ -16,8 +16,8 @@ type isa struct {
 }
 
 var (
-	avx2   = isa{"AVX2", 32}
-	avx512 = isa{"AVX512", 64}
+	avx2   = isa{name: "AVX2", bytes: 32}
+	avx512 = isa{name: "AVX512", bytes: 64}
 )
 
 // term is what a kernel sums over the columns.
@@ -80,7 +80,8 @@ func label(name string) string {
 
 // while emits a loop that runs body as long as a < b.
 func while(a, b Op, body func()) {
-	loop, done := label("loop"), label("done")
+	loop := label("loop")
+	done := label("done")
 	CMPQ(a, b)
 	JGE(LabelRef(done))
 	Label(loop)

@@ -7,10 +7,19 @@ import (
 )
 
 // Vectors that measure uses. Row i sums in 2i and, under AVX2, 2i+1.
-const value, origin, factor, weight, one = 8, 9, 10, 11, 12
+const (
+	value  = 8
+	origin = 9
+	factor = 10
+	weight = 11
+	one    = 12
+)
 
 // Fetching the next rows while summing these pays only above this width, in a matrix above this size.
-const longRow, cachedMegabytes = 127, 16
+const (
+	longRow         = 127
+	cachedMegabytes = 16
+)
 
 // measure emits a kernel that sums t over four rows at a time. It rounds just as plain Go does.
 func measure(set isa, e element, t term) {
@@ -33,7 +42,8 @@ func measure(set isa, e element, t term) {
 	})
 
 	Comment("Four columns at most: a term to a lane, and nothing to loop over.")
-	r.column, r.narrow = zeroed(), true
+	r.column = zeroed()
+	r.narrow = true
 	loadColumns(r, columnArrays(t), 0)
 	eachFourRows(func(done reg.Register) {
 		for i, row := range fourRows(e, done, 0) {
@@ -126,7 +136,10 @@ func eachFourRows(body func(done reg.Register)) {
 // fourRows returns the addresses of the four rows from done+ahead on, repeating the last where the list ends.
 func fourRows(e element, done reg.Register, ahead int) []reg.Register {
 	rows := make([]reg.Register, 4)
-	base, width, ids, last := argument("rows"), argument("width"), argument("ids"), argument("count")
+	base := argument("rows")
+	width := argument("width")
+	ids := argument("ids")
+	last := argument("count")
 	DECQ(last)
 	for i := range rows {
 		row := GP64()
@@ -144,7 +157,9 @@ func fourRows(e element, done reg.Register, ahead int) []reg.Register {
 // prefetch asks for the start of every row at once, so that their cache misses overlap, unless the matrix is small.
 func prefetch(e element) {
 	ifAbove(megabytes(), 0, func() {
-		base, width, ids := argument("rows"), argument("width"), argument("ids")
+		base := argument("rows")
+		width := argument("width")
+		ids := argument("ids")
 		repeat(argument("count"), func() {
 			row := GP64()
 			MOVLQSX(Mem{Base: ids}, row)

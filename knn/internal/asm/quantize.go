@@ -12,13 +12,26 @@ func quantize(set isa, e element, t term) {
 	function("quantize"+string(t)+e.name+set.name,
 		"func(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, "+
 			"halves, codes *uint32, stride int) float64")
-	const size, loss, rounded, scale, worst, low, high = 0, 2, 4, 5, 6, 9, 10 // vectors, with value
+	// The numbers of the vector registers that are used, besides value.
+	const (
+		size    = 0
+		loss    = 2
+		rounded = 4
+		scale   = 5
+		worst   = 6
+		low     = 9
+		high    = 10
+	)
 	r := newReader(set, e)
 	set.zero(xmm(worst))
 	set.move(splatFloat("lowest", -127), set.vec(low))
 	set.move(splatFloat("highest", 128), set.vec(high))
-	row, done := argument("rows"), zeroed()
-	origins, factors, shifts, stride := argument("origin"), argument("factor"), argument("shift"), argument("stride")
+	row := argument("rows")
+	done := zeroed()
+	origins := argument("origin")
+	factors := argument("factor")
+	shifts := argument("shift")
+	stride := argument("stride")
 	count, _ := Param("count").Resolve()
 	while(done, count.Addr, func() {
 		for v := range 4 {
@@ -30,7 +43,8 @@ func quantize(set isa, e element, t term) {
 
 		r.columns(func(tail bool) {
 			for part := range r.parts() {
-				x, n := set.vec(value), set.vec(rounded)
+				x := set.vec(value)
+				n := set.vec(rounded)
 				r.load(row, part, tail, value)
 				VSUBPD(r.at(origins, part), x, x)
 				VMULPD(r.at(factors, part), x, x)
@@ -44,7 +58,9 @@ func quantize(set isa, e element, t term) {
 					VROUNDPD(U8(8), x, n)
 				}
 				VSUBPD(n, x, x)
-				if sizes, losses := set.vec(size+part), set.vec(loss+part); t == square {
+				sizes := set.vec(size + part)
+				losses := set.vec(loss + part)
+				if t == square {
 					VFMADD231PD(n, n, sizes)
 					VFMADD231PD(x, x, losses)
 				} else {

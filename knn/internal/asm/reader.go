@@ -12,7 +12,7 @@ type element struct {
 	size uint8
 }
 
-var elements = []element{{"Uint8", 1}, {"Float32", 4}, {"Float64", 8}}
+var elements = []element{{name: "Uint8", size: 1}, {name: "Float32", size: 4}, {name: "Float64", size: 8}}
 
 // reader emits the code that reads rows as float64, eight columns at a time, and never reads outside their matrix.
 // The function must have the arguments width and end, the address just past the matrix.
@@ -123,7 +123,8 @@ func (r *reader) loadTail(from Mem, part, v int) {
 		VCVTPS2PD(xmm(v), ymm(v))
 	default:
 		// AVX2 cannot mask bytes. Step back to the matrix's last four if need be, and shift the wanted ones down.
-		wanted, safe := GP64(), argument("end")
+		wanted := GP64()
+		safe := argument("end")
 		LEAQ(from, wanted)
 		SUBQ(U8(4), safe)
 		CMPQ(wanted, safe)

@@ -35,7 +35,8 @@ func (t *tile) row(v int) Mem { return Mem{Base: t.rows, Disp: v * t.bytes} }
 func (t *tile) word(q, offset int) Mem {
 	m := Mem{Base: t.words[q/3], Disp: 4 * offset}
 	if q%3 > 0 {
-		m.Index, m.Scale = t.stride, uint8(q%3)
+		m.Index = t.stride
+		m.Scale = uint8(q % 3)
 	}
 	return m
 }
@@ -61,9 +62,11 @@ func score(set isa, kind term, queries int) {
 		set.move(set.vec(0), Mem{Base: least, Disp: q * set.bytes})
 	}
 
-	panel, scores := argument("panels"), argument("scores")
+	panel := argument("panels")
+	scores := argument("scores")
 	repeat(argument("count"), func() {
-		offset, span := zeroed(), t.vectors*set.bytes
+		offset := zeroed()
+		span := t.vectors * set.bytes
 		while(offset, U32(panelBytes), func() {
 			t.rows = GP64()
 			LEAQ(Mem{Base: panel, Index: offset, Scale: 1}, t.rows)
@@ -77,7 +80,9 @@ func score(set isa, kind term, queries int) {
 	})
 
 	Comment("Set a bit for each query with a score at or below its limit.")
-	hits, limits, above := zeroed(), argument("limits"), GP32()
+	hits := zeroed()
+	limits := argument("limits")
+	above := GP32()
 	for q := queries - 1; q >= 0; q-- {
 		VPBROADCASTD(Mem{Base: limits, Disp: 4 * q}, set.vec(1))
 		set.move(Mem{Base: least, Disp: q * set.bytes}, set.vec(0))
@@ -117,7 +122,9 @@ func (t *tile) weighCategories(categories reg.Register) {
 		first.words[i] = GP64()
 		MOVQ(t.words[i], first.words[i])
 	}
-	word, x, ones := t.spare(0), t.spare(1), t.spare(2)
+	word := t.spare(0)
+	x := t.spare(1)
+	ones := t.spare(2)
 	t.move(splat("byteOnes", 0x0101010101010101), ones)
 	for v := range t.queries * t.vectors {
 		t.zero(t.vec(v))
@@ -155,7 +162,8 @@ func (t *tile) addBytes(x, signs, sum Op) {
 
 // addNumbers adds the terms of four columns.
 func (t *tile) addNumbers(kind term) {
-	word, x := t.spare(0), t.spare(1)
+	word := t.spare(0)
+	x := t.spare(1)
 	switch {
 	case kind == absolute:
 		t.move(splat("byteMinusOnes", ^uint64(0)), t.spare(2))
@@ -189,7 +197,8 @@ func (t *tile) addNumbers(kind term) {
 }
 
 func (t *tile) addWidened(pair, odd int) {
-	word, x := t.spare(0), t.spare(1)
+	word := t.spare(0)
+	x := t.spare(1)
 	for i := range 2 {
 		wide := t.spare(2 + i)
 		t.move(t.row(pair+i), wide)
@@ -211,7 +220,8 @@ func (t *tile) addWidened(pair, odd int) {
 // finish stores the scores and keeps the lowest.
 func (t *tile) finish(scores, least reg.Register) {
 	for q := range t.queries {
-		lowest, kept := t.spare(0), Mem{Base: least, Disp: q * t.bytes}
+		lowest := t.spare(0)
+		kept := Mem{Base: least, Disp: q * t.bytes}
 		t.move(kept, lowest)
 		for v := range t.vectors {
 			t.move(t.sum(q, v), Mem{Base: scores, Disp: q*scoreBytes + v*t.bytes})

@@ -10,7 +10,10 @@ import (
 func below(set isa) {
 	function("below"+set.name, "func(scores *int32, count int, bound int32, out *int32) int")
 	lanes := set.bytes / 4
-	x, bound, position, step := set.vec(0), set.vec(1), set.vec(2), set.vec(3)
+	x := set.vec(0)
+	bound := set.vec(1)
+	position := set.vec(2)
+	step := set.vec(3)
 	limit, _ := Param("bound").Resolve()
 	VBROADCASTSS(limit.Addr, bound)
 	set.move(splat("step"+set.name, uint64(lanes)<<32|uint64(lanes)), step)
@@ -21,7 +24,10 @@ func below(set isa) {
 		set.zero(position)
 		LEAQ(packingTable(), packings)
 	}
-	scores, out, done, found := argument("scores"), argument("out"), zeroed(), zeroed()
+	scores := argument("scores")
+	out := argument("out")
+	done := zeroed()
+	found := zeroed()
 	while(done, argument("count"), func() {
 		mask := GP64()
 		set.greater(bound, at(scores, done), x, mask.As32())
@@ -47,7 +53,9 @@ func count(set isa) {
 	function("count"+set.name, "func(scores *int32, count int, bound int32) int")
 	limit, _ := Param("bound").Resolve()
 	VBROADCASTSS(limit.Addr, set.vec(1))
-	scores, done, found := argument("scores"), zeroed(), zeroed()
+	scores := argument("scores")
+	done := zeroed()
+	found := zeroed()
 	while(done, argument("count"), func() {
 		mask := GP64()
 		set.greater(set.vec(1), at(scores, done), set.vec(0), mask.As32())
@@ -95,8 +103,15 @@ func packingTable() Mem {
 func cut(set isa) {
 	function("cut"+set.name, "func(scores *int32, count, groups int, k int32) int32")
 	lanes := U8(set.bytes / 4)
-	mine, other, rank, best, wanted := set.vec(0), set.vec(1), set.vec(2), set.vec(3), set.vec(4)
-	scores, count, groups, least := argument("scores"), argument("count"), argument("groups"), alignedLocal(32*4)
+	mine := set.vec(0)
+	other := set.vec(1)
+	rank := set.vec(2)
+	best := set.vec(3)
+	wanted := set.vec(4)
+	scores := argument("scores")
+	count := argument("count")
+	groups := argument("groups")
+	least := alignedLocal(32 * 4)
 
 	group := zeroed()
 	while(group, groups, func() {
@@ -149,7 +164,10 @@ func cut(set isa) {
 // ranks emits a kernel that counts, for each key, the keys that are less.
 func ranks(set isa) {
 	function("ranks"+set.name, "func(keys *int32, count int, out *int32)")
-	keys, count, out, done := argument("keys"), argument("count"), argument("out"), zeroed()
+	keys := argument("keys")
+	count := argument("count")
+	out := argument("out")
+	done := zeroed()
 	while(done, count, func() {
 		set.move(at(keys, done), set.vec(0))
 		countBelow(set, set.vec(0), keys, count, set.vec(1))
@@ -161,7 +179,8 @@ func ranks(set isa) {
 
 // countBelow sets each lane of counts to how many of list are less than that lane of values. It uses vectors 8 to 12.
 func countBelow(set isa, values, list, length, counts reg.Register) {
-	sums, spare := []reg.Register{set.vec(8), set.vec(9), set.vec(10), set.vec(11)}, set.vec(12)
+	sums := []reg.Register{set.vec(8), set.vec(9), set.vec(10), set.vec(11)}
+	spare := set.vec(12)
 	for _, sum := range sums {
 		set.zero(sum)
 	}
@@ -171,7 +190,8 @@ func countBelow(set isa, values, list, length, counts reg.Register) {
 	i := zeroed()
 	while(i, length, func() {
 		for j := range 8 {
-			next, sum := at(list, i).Offset(4*j), sums[j%4]
+			next := at(list, i).Offset(4 * j)
+			sum := sums[j%4]
 			if set == avx512 {
 				VPCMPGTD_BCST(next, values, reg.K1)
 				VPSUBD(spare, sum, reg.K1, sum)

@@ -31,7 +31,8 @@ func (s Set) Measure(term Term, m *Matrix, first int, ids []int32, origin, facto
 }
 
 func measure[T number](term Term, values []T, width int, ids []int32, origin, factor, weight, out []float64) {
-	origin, factor = origin[:width], factor[:width]
+	origin = origin[:width]
+	factor = factor[:width]
 	for i, id := range ids {
 		row := values[int(id)*width:][:width]
 		var l [8]float64
@@ -61,7 +62,8 @@ func (s Set) MeasureBytes(term Term, m *Matrix, first int, ids []int32, origin [
 	rows := m.From(first)
 	origin = origin[:m.Width]
 	if s != Go {
-		_, _ = out[len(ids)+2], origin[MinBytes-1]
+		_ = out[len(ids)+2]
+		_ = origin[MinBytes-1]
 		sets[s].bytes[term](&rows[0], m.end(), m.Width, unsafe.SliceData(ids), len(ids), &origin[0], &out[0])
 		return
 	}

@@ -69,7 +69,8 @@ func hashCategories(categories []uint64, out []uint32, stride int) {
 	for j, category := range categories {
 		word = word<<8 | uint32(category*0x9e3779b97f4a7c15>>56)
 		if j%4 == 3 || j == len(categories)-1 {
-			out[j/4*stride], word = word, 0
+			out[j/4*stride] = word
+			word = 0
 		}
 	}
 }
@@ -84,13 +85,16 @@ func quantize[T number](g *Grid, values []T, scales []float64, halves, codes []u
 			at = min(max(at, -middle), 255-middle)
 			n := math.RoundToEven(at)
 			if g.Term == Square {
-				size, loss = size+int32(n*n), loss+(at-n)*(at-n)
+				size = size + int32(n*n)
+				loss = loss + (at-n)*(at-n)
 			} else {
-				size, loss = size+int32(n), loss+math.Abs(at-n)
+				size = size + int32(n)
+				loss = loss + math.Abs(at-n)
 			}
 			word += uint32(int32(n)) << (j % 4 * 8)
 			if j%4 == 3 || j == g.Numbers-1 {
-				codes[j/4*stride+i], word = word, 0x01010101*middle
+				codes[j/4*stride+i] = word
+				word = 0x01010101 * middle
 			}
 		}
 		halves[i] = uint32(size >> 1)

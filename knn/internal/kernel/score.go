@@ -37,7 +37,8 @@ func (s Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float64
 	query []uint32,
 ) (loss float64, offset int32) {
 	loss = s.quantize(g, m, categories, scales, query[:g.Words()], 1)
-	offset, query[0] = int32(query[0]), uint32(penalty)
+	offset = int32(query[0])
+	query[0] = uint32(penalty)
 	first := 1 + words(g.Categories)
 	codes := query[first:g.Words()]
 	if g.Term == Absolute {
@@ -53,7 +54,9 @@ func (s Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float64
 	}
 	if s.widens(g) {
 		for i := len(codes) - 1; i >= 0; i-- {
-			query[first+2*i], query[first+2*i+1] = widen(codes[i]), widen(codes[i]>>8)
+			word := codes[i] // codes is part of query, so this must be read before it is overwritten
+			query[first+2*i] = widen(word)
+			query[first+2*i+1] = widen(word >> 8)
 		}
 	}
 	return loss, offset + middle*sum
@@ -68,7 +71,8 @@ func (s Set) Score(g *Grid, panels, queries []uint32, limits []int32, scores *Sc
 	stride := s.QueryWords(g)
 	count := len(panels) / (g.Words() * PanelRows)
 	if s != Go {
-		_, _ = queries[len(limits)*stride-1], scores[0][count*PanelRows]
+		_ = queries[len(limits)*stride-1]
+		_ = scores[0][count*PanelRows]
 		return sets[s].score[g.Term][len(limits)/TileQueries](&panels[0], count, words(g.Categories), words(g.Numbers),
 			&queries[0], 4*stride, &limits[0], &scores[0][0])
 	}
@@ -131,7 +135,8 @@ func subtractMinima(rows *[PanelRows]uint32, word uint32, out *[PanelRows]int32)
 // addProducts multiplies two columns at a time: the upper half of (a + b<<32) * (d + c<<32) is a*c + b*d.
 func addProducts(rows *[PanelRows]uint32, word uint32, out *[PanelRows]int32) {
 	signed := func(i int) int64 { return int64(int8(word >> (8 * i))) }
-	first, second := signed(1)+signed(0)<<32, signed(3)+signed(2)<<32
+	first := signed(1) + signed(0)<<32
+	second := signed(3) + signed(2)<<32
 	for i, row := range rows {
 		const pair = 0xff<<32 | 0xff
 		both := int64(row) | int64(row)<<24

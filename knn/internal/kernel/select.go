@@ -32,15 +32,18 @@ func (s Set) Cut(scores []int32, k int) int32 {
 	// Gallop up from the lowest scores until enough lie below, then bisect.
 	low := int64(s.cutFew(scores, 1)) - 1
 	step := int64(s.cutFew(scores, Lanes/2)) - low
-	high, met := low, 0
+	high := low
+	met := 0
 	for ; met < k; step *= 2 {
-		low, high = high, min(high+step, math.MaxInt32-1)
+		low = high
+		high = min(high+step, math.MaxInt32-1)
 		met = s.count(scores, int32(high))
 	}
 	for met > k+k/8 && high-low > 1 {
 		middle := (low + high) >> 1
 		if n := s.count(scores, int32(middle)); n >= k {
-			high, met = middle, n
+			high = middle
+			met = n
 		} else {
 			low = middle
 		}
@@ -50,7 +53,8 @@ func (s Set) Cut(scores []int32, k int) int32 {
 
 const fewScores = 16
 
-// cutFew deals the scores into groups. The least of each is a different score, and few of the k least share a group.
+// cutFew splits the scores into about 2k groups, and returns the kth least of the groups' minima. At least k scores meet
+// that limit, and seldom many more, since few of the k least scores share a group.
 func (s Set) cutFew(scores []int32, k int) int32 {
 	var room [2 * fewScores]int32
 	least := room[:min(len(scores), (2*k+Lanes-1)&^(Lanes-1))]
@@ -58,8 +62,8 @@ func (s Set) cutFew(scores []int32, k int) int32 {
 		return sets[s].cut(&scores[0], len(scores), len(least), int32(k))
 	}
 	copy(least, scores)
-	for hand := range slices.Chunk(scores[len(least):], len(least)) {
-		for i, score := range hand {
+	for chunk := range slices.Chunk(scores[len(least):], len(least)) {
+		for i, score := range chunk {
 			least[i] = min(least[i], score)
 		}
 	}
