@@ -79,7 +79,13 @@ func TestCalibrationNeedsThreeSitesWithSomethingToServe(t *testing.T) {
 }
 
 func (r *rig) askForTotals(seen *[][]byte) error {
+	members := r.master.contract.members
 	return r.ask(calibrateJob, 1, func(x exchange.Exchange) error {
+		for _, slave := range members.Slaves(members.Everyone()) {
+			if err := x.Send(slave, nil); err != nil {
+				return err
+			}
+		}
 		for _, site := range r.master.contract.schemeTerms.Sites {
 			masked, err := x.Receive(site.Lead())
 			if err != nil {

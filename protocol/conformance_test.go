@@ -16,7 +16,7 @@ import (
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
-	"github.com/hushknn/hushknn/protocol/internal/exchange/exchangetest"
+	"github.com/hushknn/hushknn/protocol/internal/exchange/memory"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
 	"github.com/hushknn/hushknn/table"
 )
@@ -47,7 +47,7 @@ func newTrial(f *Federation, data []Data) *trial {
 	return t
 }
 
-func (t *trial) run(ctx context.Context, batch *exchangetest.Batch, queries *knn.Rows) (answers *scheme.Answers, err error) {
+func (t *trial) run(ctx context.Context, batch *memory.Batch, queries *knn.Rows) (answers *scheme.Answers, err error) {
 	parts := map[exchange.Party]func(exchange.Exchange) error{
 		exchange.Asker: func(x exchange.Exchange) (err error) {
 			answers, err = scheme.Ask(t.scheme, x, queries)
@@ -192,7 +192,7 @@ func TestConformance(t *testing.T) {
 
 // conform holds a scheme to the pooled answers, and to the rules of [exchange.Exchange].
 func conform(t *testing.T, trial *trial, queries *knn.Rows) {
-	var batch exchangetest.Batch
+	var batch memory.Batch
 	answers, err := trial.run(t.Context(), &batch, queries)
 	check(t, err)
 	classes := len(answers.Probabilities) / queries.Len()
@@ -228,7 +228,7 @@ func TestRoundsAndBytes(t *testing.T) {
 		r.K = 3
 		trial := newTrial(r.Federation, slices.Repeat([]Data{line(1, 1, 2, 2, 3, 3)}, 6))
 		for _, queries := range []int{1, 1024} {
-			var batch exchangetest.Batch
+			var batch memory.Batch
 			must(trial.run(t.Context(), &batch, points(make([]float64, queries)...)))
 			got = append(got, fmt.Sprintf("%s, %d: %d rounds; %d bytes from the asker, %d from the first site, %d from the last", p, queries,
 				batch.Rounds(), batch.BytesFrom(exchange.Asker), batch.BytesFrom(exchange.FirstSlave), batch.BytesFrom(exchange.FirstSlave+5)))

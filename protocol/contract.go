@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"sync"
 
@@ -21,8 +22,8 @@ type contract struct {
 	scheme      scheme.Scheme
 	sum         sums.Sum
 	terms       mesh.Terms
-	hash        [sha256.Size]byte // of the terms
-	digest      func() []byte     // which takes some milliseconds, and is needed only to connect
+	hash        [sha256.Size]byte      // of the terms
+	digest      func() ([]byte, error) // which takes some milliseconds, and is needed only to connect
 }
 
 func newContract(f *Federation) (*contract, error) {
@@ -33,7 +34,7 @@ func newContract(f *Federation) (*contract, error) {
 	c.schemeTerms = f.schemeTerms(c.members)
 	for _, ranker := range c.schemeTerms.Rankers {
 		if ranker.Party != exchange.Hub {
-			c.members.Needed |= mesh.Only(c.members.SiteOf(ranker.Party))
+			c.members.AllOf |= mesh.Only(c.members.SiteOf(ranker.Party))
 		}
 	}
 	c.sum = sums.Sum{Terms: c.schemeTerms}
@@ -49,7 +50,7 @@ func newContract(f *Federation) (*contract, error) {
 		return nil, err
 	}
 	c.hash = c.terms.Hash()
-	c.digest = sync.OnceValue(func() []byte { return digestOf(c.scheme) })
+	c.digest = sync.OnceValues(c.computeDigest)
 	return c, nil
 }
 
@@ -60,6 +61,11 @@ func (f *Federation) members() *mesh.Members {
 	}
 	members := mesh.NewMembers(f.Master.ID, sites)
 	members.Quorum = f.quorum()
+	for i, site := range f.Sites {
+		if site.RanksOnly {
+			members.OneOf &^= mesh.Only(i)
+		}
+	}
 	return members
 }
 
@@ -71,6 +77,7 @@ func (f *Federation) schemeTerms(members *mesh.Members) *scheme.Terms {
 		Probabilities: f.Output == Probabilities,
 		ByDistance:    f.Weights == ByDistance,
 		LabelLimit:    f.LabelLimit,
+		Random:        rand.Reader,
 	}
 	for i, site := range f.Sites {
 		t.Sites = append(t.Sites, scheme.Site{Slaves: members.Slaves(mesh.Only(i)), RanksOnly: site.RanksOnly})
@@ -87,14 +94,15 @@ func (f *Federation) schemeTerms(members *mesh.Members) *scheme.Terms {
 }
 
 // agreement returns what the mesh is to hold every party to.
-func (c *contract) agreement() mesh.Agreement {
+func (c *contract) agreement() (mesh.Agreement, error) {
 	jobs := map[string]*mesh.Job{
 		string(c.Protocol): {Routes: c.scheme.Routes, MaxCount: c.batchSize(), WithHub: c.MasterRanks()},
 	}
 	if c.Calibrate {
-		jobs[calibrateJob] = &mesh.Job{Routes: c.sum.Routes, MaxCount: 1, Everyone: true}
+		jobs[calibrateJob] = &mesh.Job{Routes: c.sum.Routes, MaxCount: 1, Needs: mesh.Everyone}
 	}
-	return mesh.Agreement{Members: c.members, Jobs: jobs, Terms: c.terms, Digest: c.digest()}
+	digest, err := c.digest()
+	return mesh.Agreement{Members: c.members, Jobs: jobs, Terms: c.terms, Digest: digest}, err
 }
 
 // Same reports whether two federations are valid and mean the same, so that a party with one would admit a party with the other.

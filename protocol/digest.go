@@ -3,20 +3,23 @@ package protocol
 import (
 	"context"
 	"crypto/sha256"
-	"slices"
+	"fmt"
 	"strings"
 	"sync"
 
-	"github.com/hushknn/hushknn/protocol/internal/scheme"
-	"github.com/hushknn/hushknn/protocol/internal/scheme/sums"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/rehearsal"
 	"github.com/hushknn/hushknn/table"
 )
 
-// digestOf hashes all that the parties must compute alike under a scheme. If a change to the code alters it, builds from
-// before and after refuse each other, and mesh.Revision must rise.
-func digestOf(s scheme.Scheme) []byte {
-	digest := sha256.Sum256(slices.Concat(cellsDigest(), sums.Digest(), s.Digest()))
-	return digest[:]
+// computeDigest hashes all that the parties must compute alike. If a change to the code alters it, builds from before and
+// after refuse each other, and mesh.Revision must rise.
+func (c *contract) computeDigest() ([]byte, error) {
+	rehearsed, err := rehearsal.Hash(c.Protocol.row().scheme, c.schemeTerms, c.Calibrate)
+	if err != nil {
+		return nil, fmt.Errorf("a trial of protocol %s on made-up rows failed: %w", c.Protocol, err)
+	}
+	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %d", cellsDigest(), rehearsed, c.scheme.Digest(), c.batchSize()))
+	return digest[:], nil
 }
 
 // cellsDigest shows how cells become numbers and codes, which the asker does to queries and each site to its rows.

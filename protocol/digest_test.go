@@ -56,7 +56,7 @@ func TestDigestsAndTermsAreThoseOfTheRevision(t *testing.T) {
 			f.Metric = knn.Euclidean
 			variant.change(f)
 			if c, err := newContract(f); err == nil {
-				got = append(got, fmt.Sprintf("%s %s: terms %x, digest %x", p, variant.name, c.hash[:12], c.digest()[:12]))
+				got = append(got, fmt.Sprintf("%s %s: terms %x, digest %x", p, variant.name, c.hash[:12], must(c.digest())[:12]))
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
-	"github.com/hushknn/hushknn/protocol/internal/exchange/exchangetest"
+	"github.com/hushknn/hushknn/protocol/internal/exchange/memory"
 )
 
 func FuzzFederationFile(f *testing.F) {
@@ -35,7 +35,7 @@ func FuzzMessage(f *testing.F) {
 		}
 	}
 	for i, trial := range trials {
-		var honest exchangetest.Batch
+		var honest memory.Batch
 		must(trial.run(f.Context(), &honest, points(1)))
 		for _, m := range honest.Sent[:min(len(honest.Sent), 12)] {
 			f.Add(uint8(i), uint8(m.From), uint8(m.To), m.Body)
@@ -44,7 +44,7 @@ func FuzzMessage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which, from, to uint8, body []byte) {
 		trial := trials[int(which)%len(trials)]
 		var replaced bool
-		batch := exchangetest.Batch{Tamper: func(m exchangetest.Message) []byte {
+		batch := memory.Batch{Tamper: func(m memory.Message) []byte {
 			if replaced || m.From != exchange.Party(from) || m.To != exchange.Party(to) {
 				return m.Body
 			}

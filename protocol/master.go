@@ -58,7 +58,10 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 		return nil, err
 	}
 
-	config := &mesh.Config{Agreement: c.agreement(), Key: key.private, Meter: &m.meter, Log: options.Log}
+	config := &mesh.Config{Key: key.private, Meter: &m.meter, Log: options.Log}
+	if config.Agreement, err = c.agreement(); err != nil {
+		return nil, err
+	}
 	if config.Cipher, err = c.masterCipher(&m.meter); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -108,13 +109,13 @@ func TestBadQueriesAreNotSent(t *testing.T) {
 	}
 }
 
-// cheat runs one batch of one query as an honest master would, but lets the test choose the message to each site.
-func (r *rig) cheat(message func(site int, honest []byte) []byte) error {
+// cheat runs one batch of one query as an honest master would, but lets the test choose the message to each slave.
+func (r *rig) cheat(message func(slave int, honest []byte) []byte) error {
 	c := r.master.contract
 	return r.ask(string(c.Protocol), 1, func(x exchange.Exchange) error {
 		question := must(c.scheme.Ask(points(0)))
-		for i, site := range c.schemeTerms.Sites {
-			if err := x.Send(site.Lead(), message(i, question.For(site.Lead()))); err != nil {
+		for i, slave := range c.members.Slaves(c.members.Everyone()) {
+			if err := x.Send(slave, message(i, question.For(slave))); err != nil {
 				return err
 			}
 		}
@@ -123,21 +124,50 @@ func (r *rig) cheat(message func(site int, honest []byte) []byte) error {
 	})
 }
 
-func TestSitesGivenDifferentQueriesDoNotRank(t *testing.T) {
-	for victim := range 4 {
-		r := newRig(t, Blind, 1, 1, 1, 1)
-		r.startAll()
-		check(t, r.cheat(func(_ int, honest []byte) []byte { return honest }))
-		far := must(r.master.contract.scheme.Ask(points(1e9))).For(exchange.FirstSlave)
-		err := r.cheat(func(site int, honest []byte) []byte {
-			if site == victim {
-				return honest
+func TestNoSlaveCanBeGivenOtherQueriesThanTheRest(t *testing.T) {
+	for _, p := range protocolNames() {
+		for _, sites := range [][]int{{2}, {1, 2, 1, 1}} {
+			if p.ShowsDistances() && len(sites) > 1 {
+				continue // its master sees each site's answer in any case
 			}
-			return far
-		})
-		wantError(t, err, ErrMismatch, "site")
-		r.wantLabel(30, 3)
+			r := newRig(t, p, sites...)
+			if r.Validate() != nil {
+				continue
+			}
+			r.startMaster(0)
+			keys := slices.Concat(r.keys...)
+			for i, key := range keys {
+				r.serve(r.newSlave(r.Federation, key, line(float64(i), 1), SlaveOptions{}))
+			}
+			check(t, r.cheat(func(_ int, honest []byte) []byte { return honest }))
+			far := must(r.master.contract.scheme.Ask(points(1e3)))
+			for victim := range keys {
+				if len(far.For(exchange.FirstSlave+exchange.Party(victim))) == 0 {
+					continue // it is sent nothing of any query
+				}
+				wantError(t, r.cheat(func(slave int, honest []byte) []byte {
+					if slave == victim {
+						return honest
+					}
+					return far.For(exchange.FirstSlave + exchange.Party(slave))
+				}), ErrMismatch, "site")
+			}
+			r.wantLabel(0, 1)
+		}
 	}
+}
+
+func TestAQuorumOfSitesThatOnlyRankIsNotReady(t *testing.T) {
+	r := newRig(t, Blind, 1, 1, 1, 1)
+	r.Quorum = 3
+	for i := range 3 {
+		r.Sites[i].RanksOnly = true
+	}
+	r.startMaster(brief)
+	for i := range 3 {
+		r.startSite(i, line())
+	}
+	wantError(t, r.master.Ready(t.Context()), ErrMissing, `site "d"`)
 }
 
 func TestASiteChargesOnlyWhatItCanReadAndSendsNothingBefore(t *testing.T) {

@@ -35,8 +35,12 @@ func (n *session) meshConfig() (*mesh.Config, mesh.Route, error) {
 		addresses = n.contract.Master.Addresses
 	}
 	addrs, err := p2p.ParseAddresses(addresses)
+	if err != nil {
+		return nil, mesh.Route{}, err
+	}
+	agreement, err := n.contract.agreement()
 	config := &mesh.Config{
-		Agreement: n.contract.agreement(),
+		Agreement: agreement,
 		Key:       s.key.private,
 		Cipher:    n.contract.cipher(),
 		Responder: n,
@@ -91,6 +95,9 @@ func (n *session) Respond(request mesh.Request, x exchange.Exchange) error {
 func (n *session) prepare(h *holding, request mesh.Request, x exchange.Exchange) (func(exchange.Exchange) error, error) {
 	if request.Job != calibrateJob {
 		return scheme.Await(h.holder, x, request.Count)
+	}
+	if _, err := x.Receive(exchange.Asker); err != nil {
+		return nil, err
 	}
 	state := n.slave.state
 	return func(x exchange.Exchange) error { return h.sum.Contribute(x, h.served.Batch, state.UseCalibration) }, state.MayCalibrate()

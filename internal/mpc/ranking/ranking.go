@@ -10,6 +10,7 @@ package ranking
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/hushknn/hushknn/internal/mpc"
@@ -35,11 +36,11 @@ type (
 // K keys in ascending order, and a label for each. A key is Padding or the bits
 // of a finite float64 with no sign bit. Share panics if the lists do not fit
 // the shape.
-func Share(s Shape, keys, labels []uint64) [3][]byte {
+func Share(random io.Reader, s Shape, keys, labels []uint64) [3][]byte {
 	if len(keys) != s.Queries*s.K || len(labels) != len(keys) {
 		panic("ranking: the lists do not fit the shape")
 	}
-	return sharing.Deal(s.slice(keys, labels))
+	return sharing.Deal(random, s.slice(keys, labels))
 }
 
 // slice lays lists out as the rows of the circuit's input wires.

@@ -5,6 +5,7 @@ package sharing_test
 
 import (
 	"crypto/cipher"
+	"crypto/rand"
 	"crypto/subtle"
 	"math"
 	"math/bits"
@@ -198,7 +199,7 @@ func TestOpenerThatIsAPartyLearnsNoMore(t *testing.T) {
 	checkOnlyMasksHide(t, func(t *testing.T, y int, mask masking) (seen []byte) {
 		seeds := generateSeeds(t, mask)
 		secret := slices.Concat(make([]byte, rowSize), slices.Repeat([]byte{byte(0xff * y)}, rowSize))
-		for i, message := range sharing.Deal(secret) {
+		for i, message := range sharing.Deal(rand.Reader, secret) {
 			party := newParty(t, i, seeds[i])
 			share, err := party.Input(message, 2)
 			if err != nil {

@@ -11,7 +11,6 @@ package sharing
 import (
 	"crypto/aes"
 	"crypto/cipher"
-	"crypto/rand"
 	"crypto/subtle"
 	"fmt"
 	"io"
@@ -30,11 +29,8 @@ const explicit = 1
 // A Share is one party's two components of some wires, row after row.
 type Share struct{ own, next []byte }
 
-// Deal splits a secret into a message for each party, and overwrites it.
-func Deal(secret []byte) [Parties][]byte { return DealFrom(rand.Reader, secret) }
-
-// DealFrom is [Deal] with seeds from a source that never fails.
-func DealFrom(random io.Reader, secret []byte) [Parties][]byte {
+// Deal splits a secret into a message for each party, and overwrites it. The source of its seeds must never fail.
+func Deal(random io.Reader, secret []byte) [Parties][]byte {
 	var components, messages [Parties][]byte
 	for i := range components {
 		if i == explicit {

@@ -46,4 +46,9 @@ type Exchange interface {
 	Receive(from Party) ([]byte, error)
 	// Seed returns a secret for this batch that only the two parties know.
 	Seed(with Party) ([32]byte, error)
+	// Channel returns the party's view of another of the batch's channels. Each has its own messages and seeds, so that
+	// two conversations between the same parties can run at once. The batch starts on channel 0.
+	Channel(n uint8) Exchange
+	// Stay returns a context that outlasts the batch, and ends when a party that takes part leaves or is cut off from this one.
+	Stay(Party) context.Context
 }

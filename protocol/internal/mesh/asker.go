@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/hushknn/hushknn/internal/backoff"
@@ -30,9 +29,6 @@ type Asker struct {
 	node  *node
 	wait  time.Duration
 	slots chan struct{} // one for each batch in flight
-
-	mu     sync.Mutex // held until a batch's Begin is on its way, so that the numbers arrive in order
-	number uint64     // of the last batch
 }
 
 // newAsker returns the asker of a node, which waits so long for missing sites.
@@ -83,14 +79,14 @@ func (a *Asker) attempt(ctx context.Context, task Task, job *Job) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, a.wait+batchTimeout, errTimeout)
 	defer cancel()
 	deadline := time.Now().Add(a.wait)
-	for {
-		present, err := a.await(ctx, deadline, func(present *attendance) (bool, error) { return a.suffices(present, job.Everyone), nil })
+	for try := 1; ; try++ {
+		present, err := a.await(ctx, deadline, func(present *attendance) (bool, error) { return a.suffices(present, job.Needs), nil })
 		if err != nil {
 			return err
 		}
 		// If a slave came or went just now, the hub turns the batch back before anyone has heard of it.
 		err = a.runBatch(ctx, task, present)
-		if !errors.Is(err, exchange.ErrStale) || a.node.attendance.Load() == present {
+		if !errors.Is(err, exchange.ErrStale) || try == maxAttempts {
 			return err
 		}
 	}
@@ -122,11 +118,11 @@ func (a *Asker) runBatch(ctx context.Context, task Task, present *attendance) er
 // begin numbers a batch for all the sites that are present, and tells the hub.
 func (a *Asker) begin(task Task, present *attendance) (*batch, error) {
 	n := a.node
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	n.numbering.Lock()
+	defer n.numbering.Unlock()
 	// A slave's numbers go on rising from one of its links to the next.
-	a.number = max(a.number, present.parties[n.self].version<<32) + 1
-	id := batchID{asker: n.self, number: a.number}
+	n.number = max(n.number, present.parties[n.self].version<<32) + 1
+	id := batchID{asker: n.self, number: n.number}
 	begin := &wire.Begin{
 		Job:     task.Job,
 		Count:   uint32(task.Count),
@@ -161,17 +157,20 @@ func (a *Asker) Ready(ctx context.Context) error {
 		if !members.Permits(agreeing) {
 			return false, present.missing(members, ^agreeing)
 		}
-		return a.suffices(present, false), nil
+		return a.suffices(present, Quorum), nil
 	})
 	return err
 }
 
 // suffices reports whether a batch should run on the sites that are present.
-func (a *Asker) suffices(present *attendance, everyone bool) bool {
+func (a *Asker) suffices(present *attendance, needs Needs) bool {
+	if needs == Nobody {
+		return true
+	}
 	members := a.node.Members
 	connected := present.sitesWhere(members, isConnected)
 	expected := present.sitesWhere(members, func(p Presence) bool {
-		return p.Connected || everyone || time.Since(p.Since) < min(grace, a.wait/2)
+		return p.Connected || needs == Everyone || time.Since(p.Since) < min(grace, a.wait/2)
 	})
 	return connected == expected && members.Permits(connected) && present.parties[a.node.self].Connected
 }

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,11 +23,14 @@ type Presence struct {
 	version uint64 // of the attendance in which it came or went
 	card    *wire.Card
 	keys    func() (Keys, error) // between this party and that one, while it is connected
+	stay    context.Context      // ends when it goes
+	end     context.CancelFunc
 }
 
 // An attendance says who was connected at one moment. It never changes: the next takes its place.
 type attendance struct {
 	version uint64
+	news    uint64        // at the hub, counts the times that a slave has come, gone or called Announce
 	parties []Presence    // by party
 	stale   chan struct{} // closed once there is a next
 }
@@ -39,12 +43,29 @@ func newAttendance(m *Members) *attendance {
 	return a
 }
 
-// setPresence replaces what is known of a party. Calls must not overlap.
+// setPresence records that a party has come or gone.
 func (n *node) setPresence(p exchange.Party, presence Presence) {
+	if presence.Connected {
+		presence.stay, presence.end = context.WithCancel(n.ctx)
+	}
+	n.changeAttendance(func(next *attendance) {
+		if end := next.parties[p].end; end != nil {
+			end()
+		}
+		next.parties[p] = presence
+		next.version = max(next.version, presence.version)
+		next.news++
+	})
+}
+
+// changeAttendance replaces the attendance with a changed copy. Calls must not overlap.
+func (n *node) changeAttendance(change func(next *attendance)) {
 	last := n.attendance.Load()
-	next := &attendance{version: max(last.version, presence.version), parties: slices.Clone(last.parties), stale: make(chan struct{})}
-	next.parties[p] = presence
-	n.attendance.Store(next)
+	next := *last
+	next.parties = slices.Clone(last.parties)
+	next.stale = make(chan struct{})
+	change(&next)
+	n.attendance.Store(&next)
 	close(last.stale)
 }
 

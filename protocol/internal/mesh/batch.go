@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -28,7 +29,10 @@ type batch struct {
 	pipes map[route]*pipe // nil once the batch is closed
 }
 
-type route struct{ from, to exchange.Party }
+type route struct {
+	from, to exchange.Party
+	channel  uint8
+}
 
 // A pipe is the node's end of one route.
 type pipe struct {
@@ -58,7 +62,7 @@ func newBatch(n *node, p plan, present *attendance) *batch {
 
 // label returns what sets one route's key apart from every other key of the two nodes.
 func (b *batch) label(r route) []byte {
-	return append(b.binding[:len(b.binding):len(b.binding)], byte(r.from), byte(r.to))
+	return append(b.binding[:len(b.binding):len(b.binding)], byte(r.from), byte(r.to), r.channel)
 }
 
 // keysWith returns the keys between this node and the one that plays a party.
@@ -117,7 +121,7 @@ func (b *batch) deliver(f frame) error {
 		f.free()
 		return nil
 	}
-	p := b.pipeOf(route{from: f.from, to: f.to})
+	p := b.pipeOf(route{from: f.from, to: f.to, channel: f.channel})
 	if err := p.unread.push(f); err != nil {
 		return exchange.Blame(f.from, err)
 	}
@@ -160,7 +164,8 @@ func (b *batch) close() {
 // A view is a batch as one party sees it.
 type view struct {
 	*batch
-	self exchange.Party
+	self    exchange.Party
+	channel uint8
 }
 
 var _ exchange.Exchange = (*view)(nil)
@@ -168,6 +173,14 @@ var _ exchange.Exchange = (*view)(nil)
 func (v *view) Context() context.Context        { return v.ctx }
 func (v *view) Self() exchange.Party            { return v.self }
 func (v *view) TakesPart(p exchange.Party) bool { return v.takesPart(p) }
+
+func (v *view) Channel(n uint8) exchange.Exchange {
+	return &view{batch: v.batch, self: v.self, channel: n}
+}
+
+func (v *view) Stay(p exchange.Party) context.Context {
+	return cmp.Or(v.present.parties[v.nodeOf(p)].stay, v.ctx)
+}
 
 func (v *view) Seed(with exchange.Party) ([32]byte, error) {
 	if !v.takesPart(with) {
@@ -180,11 +193,11 @@ func (v *view) Seed(with exchange.Party) ([32]byte, error) {
 	if keys.Secret == nil {
 		return [32]byte{}, fmt.Errorf("no secret is shared with %s", v.members.Name(with))
 	}
-	return keys.Secret.Seed(v.label(route{from: min(v.self, with), to: max(v.self, with)})), nil
+	return keys.Secret.Seed(v.label(route{from: min(v.self, with), to: max(v.self, with), channel: v.channel})), nil
 }
 
 func (v *view) Send(to exchange.Party, message []byte) error {
-	r := route{from: v.self, to: to}
+	r := route{from: v.self, to: to, channel: v.channel}
 	p, err := v.use(r, to)
 	if err != nil {
 		return err
@@ -202,7 +215,7 @@ func (v *view) Send(to exchange.Party, message []byte) error {
 	for {
 		piece := message[:min(len(message), maxPiece)]
 		message = message[len(piece):]
-		send(v.seal(p, header{kind: kindData, batch: v.id, from: r.from, to: r.to, rest: len(message)}, piece))
+		send(v.seal(p, header{kind: kindData, batch: v.id, from: r.from, to: r.to, channel: r.channel, more: len(message) > 0}, piece))
 		if len(message) == 0 {
 			return nil
 		}
@@ -210,7 +223,7 @@ func (v *view) Send(to exchange.Party, message []byte) error {
 }
 
 func (v *view) Receive(from exchange.Party) ([]byte, error) {
-	r := route{from: from, to: v.self}
+	r := route{from: from, to: v.self, channel: v.channel}
 	p, err := v.use(r, from)
 	if err != nil {
 		return nil, err
@@ -223,11 +236,11 @@ func (v *view) Receive(from exchange.Party) ([]byte, error) {
 		return nil, err
 	}
 	var message []byte
-	if f.rest == 0 {
+	if f.more {
+		message, err = v.join(p, f)
+	} else {
 		p.lent = f.bytes
 		message, err = v.open(p, f.body()[:0], f)
-	} else {
-		message, err = v.join(p, f)
 	}
 	if err != nil {
 		return nil, err
@@ -238,30 +251,29 @@ func (v *view) Receive(from exchange.Party) ([]byte, error) {
 	return message, nil
 }
 
-// join opens the frames of a long message, from its first, into one buffer.
-func (v *view) join(p *pipe, f frame) ([]byte, error) {
-	p.lent = pool.Get(len(f.body()) + f.rest)
-	message := p.lent[:0]
-	for size := -1; ; {
-		var err error
-		message, err = v.open(p, message, f)
-		f.free()
-		if err != nil {
-			return nil, err
+// join waits for all the frames of a long message, from its first, and opens them into one buffer.
+func (v *view) join(p *pipe, f frame) (message []byte, err error) {
+	var all queue
+	defer all.free()
+	for {
+		if err := all.push(f); err != nil {
+			return nil, exchange.Blame(f.from, err)
 		}
-		if size < 0 {
-			size = len(message) + f.rest
-		}
-		if len(message)+f.rest != size {
-			return nil, exchange.Blame(f.from, exchange.ErrMalformed)
-		}
-		if f.rest == 0 {
-			return message, nil
+		if !f.more {
+			break
 		}
 		if f, err = v.await(p); err != nil {
 			return nil, err
 		}
 	}
+	p.lent = pool.Get(all.weight)
+	message = p.lent[:0]
+	for _, f := range all.frames {
+		if message, err = v.open(p, message, f); err != nil {
+			return nil, err
+		}
+	}
+	return message, nil
 }
 
 // seal returns a frame that holds a piece of a message. The seal covers the header too.

@@ -85,16 +85,17 @@ func TestEachPairHasItsOwnSeedInEachBatch(t *testing.T) {
 		}
 		return x.Send(exchange.Asker, nil)
 	}
+	onTwoChannels := func(x exchange.Exchange) error { return errors.Join(collect(x.Channel(1)), collect(x)) }
 	for range 2 {
-		check(t, r.run(r.hub.Asker(), collect, collect))
+		check(t, r.run(r.hub.Asker(), onTwoChannels, onTwoChannels))
 	}
 	for _, parties := range holders {
 		if len(parties) != 2 {
 			t.Errorf("parties %v have one seed", parties)
 		}
 	}
-	if len(holders) != 2*9 {
-		t.Errorf("two batches of nine pairs have %d seeds", len(holders))
+	if len(holders) != 2*2*9 {
+		t.Errorf("two channels of two batches of nine pairs have %d seeds", len(holders))
 	}
 }
 
@@ -163,11 +164,11 @@ func TestTheHubCannotAlterWhatItRelays(t *testing.T) {
 			first.body()[5] ^= 1
 			return []frame{first, second}
 		},
-		"replayed":  func(first, _ frame) []frame { return []frame{first.with(first.header), first} },
+		"replayed":  func(first, second frame) []frame { return []frame{first.with(first.header), first, second} },
 		"reordered": func(first, second frame) []frame { return []frame{second, first} },
 		"cut short": func(first, _ frame) []frame {
 			h := first.header
-			h.rest = 0
+			h.more = false
 			return []frame{first.with(h)}
 		},
 	} {
@@ -217,8 +218,8 @@ func (r *rig) tellDirectly(slave exchange.Party, f frame) {
 func TestASlaveDoesNotRelyOnTheHubsChecks(t *testing.T) {
 	r := newRig(t)
 	r.Members.Quorum = 2
-	r.Members.Needed = Only(2)
-	r.Jobs["all"] = &Job{Routes: r.Jobs["any"].Routes, MaxCount: 1, Everyone: true}
+	r.Members.AllOf = Only(2)
+	r.Jobs["all"] = &Job{Routes: r.Jobs["any"].Routes, MaxCount: 1, Needs: Everyone}
 	r.start()
 	check(t, r.run(r.hub.Asker(), gossip, gossip))
 	r.setPart(func(exchange.Exchange) error {
@@ -350,6 +351,54 @@ func TestEveryPartEndsWhenTheAskerGivesUpOrASlaveIsLost(t *testing.T) {
 	}, from(exchange.Asker))
 	wantError(t, err, ErrMissing, `site "b"`)
 	r.awaitIdle()
+}
+
+func TestAnAskerThatEndsEarlyLeavesNoPartWaiting(t *testing.T) {
+	r := newRig(t)
+	r.Members.Askers = []exchange.Party{b}
+	r.start()
+	for range 2 { // each with a new Asker, which must not use the numbers of the last
+		check(t, r.run(r.spokes[b].NewAsker(time.Minute), from(), from(exchange.Asker)))
+	}
+	r.awaitIdle()
+	if got := r.spokes[b].node.number % 8; got != 2 {
+		t.Errorf("the second batch has number %d", got)
+	}
+}
+
+func TestASlaveCannotHaveABatchRunAgain(t *testing.T) {
+	r := newRig(t).start()
+	var attempts int
+	err := r.run(r.hub.Asker(), func(x exchange.Exchange) error {
+		attempts++
+		return from(a)(x)
+	}, func(exchange.Exchange) error { return exchange.ErrStale })
+	wantError(t, err, exchange.ErrInternal)
+	if attempts != 1 {
+		t.Errorf("there were %d attempts", attempts)
+	}
+}
+
+func TestAStayEndsWithItsSlavesLink(t *testing.T) {
+	r := newRig(t).start()
+	stays := make(chan [2]context.Context, 1)
+	check(t, r.run(r.hub.Asker(), from(a), func(x exchange.Exchange) error {
+		if x.Self() != a {
+			return nil
+		}
+		stays <- [2]context.Context{x.Stay(b), x.Stay(c)}
+		return x.Send(exchange.Asker, nil)
+	}))
+	r.awaitIdle()
+	of := <-stays
+	seen := must(r.hub.AwaitNews(t.Context(), 0))
+	r.spokes[c].Announce()
+	must(r.hub.AwaitNews(t.Context(), seen))
+	r.spokes[b].Leave()
+	<-of[0].Done()
+	check(t, of[1].Err())
+	r.spokes[a].Leave()
+	<-of[1].Done()
 }
 
 func TestBatchesTakeTurnsOnALink(t *testing.T) {

@@ -27,11 +27,20 @@ type Job struct {
 	Routes func(from, to exchange.Party) bool
 	// MaxCount is the most queries in a batch.
 	MaxCount int
-	// Everyone says that a quorum of the sites will not do.
-	Everyone bool
+	Needs    Needs
 	// WithHub says that [exchange.Hub] takes part.
 	WithHub bool
 }
+
+// Needs says which sites a job cannot run without. All that are connected take part.
+type Needs uint8
+
+// What a job can need.
+const (
+	Quorum Needs = iota // what [Members.Permits] allows
+	Everyone
+	Nobody
+)
 
 // hash stands for the whole agreement in every key.
 func (a *Agreement) hash() [sha256.Size]byte {

@@ -19,15 +19,16 @@ const (
 	kindData     kind = iota + 1 // a piece of a message between two parties
 	kindBegin                    // a wire.Begin
 	kindFailure                  // a wire.Failure
-	kindEnd                      // nothing: the asker has finished or, from the hub, the batch has failed
+	kindEnd                      // nothing: the asker has finished or, from the hub, the batch is over
 	kindPresence                 // a wire.Presence
 	kindLeaving                  // nothing: the slave wants no more batches
+	kindNews                     // nothing: what the slave holds has changed
 )
 
 // A long message is cut into frames, so that the hub can pass on its start before it has its end, and so that batches can
 // take turns on a link.
 const (
-	headerSize = 20
+	headerSize = 20 // a multiple of four, so that a message of words is aligned
 	maxFrame   = 128 << 10
 	maxPiece   = maxFrame - headerSize - ecdh.Overhead
 )
@@ -43,7 +44,8 @@ type header struct {
 	kind     kind
 	batch    batchID
 	from, to exchange.Party
-	rest     int // the bytes of the message that are in later frames, before sealing
+	channel  uint8
+	more     bool // whether the message goes on in the next frame
 }
 
 // A frame is a header and a body in one buffer from the pool. Passing it on gives it away, and its last holder frees it.
@@ -55,12 +57,16 @@ type frame struct {
 func newFrame(h header, bodySize int) frame {
 	b := pool.Get(headerSize + bodySize)
 	binary.BigEndian.PutUint32(b, uint32(len(b)))
-	binary.BigEndian.PutUint32(b[4:], uint32(h.rest))
-	binary.BigEndian.PutUint64(b[8:], h.batch.number)
-	b[16] = byte(h.batch.asker)
-	b[17] = byte(h.from)
-	b[18] = byte(h.to)
-	b[19] = byte(h.kind)
+	binary.BigEndian.PutUint64(b[4:], h.batch.number)
+	b[12] = byte(h.batch.asker)
+	b[13] = byte(h.from)
+	b[14] = byte(h.to)
+	b[15] = byte(h.kind)
+	b[16] = h.channel
+	clear(b[17:headerSize])
+	if h.more {
+		b[17] = 1
+	}
 	return frame{header: h, bytes: b}
 }
 
@@ -81,16 +87,16 @@ func readFrame(r io.Reader, scratch []byte) (frame, error) {
 		return frame{}, err
 	}
 	size := binary.BigEndian.Uint32(scratch)
-	rest := binary.BigEndian.Uint32(scratch[4:])
-	if size < headerSize || size > maxFrame || rest > exchange.MaxMessage {
+	if size < headerSize || size > maxFrame {
 		return frame{}, fmt.Errorf("%w: a frame is over the size limit", exchange.ErrMalformed)
 	}
 	f := newFrame(header{
-		kind:  kind(scratch[19]),
-		batch: batchID{asker: exchange.Party(scratch[16]), number: binary.BigEndian.Uint64(scratch[8:])},
-		from:  exchange.Party(scratch[17]),
-		to:    exchange.Party(scratch[18]),
-		rest:  int(rest),
+		batch:   batchID{asker: exchange.Party(scratch[12]), number: binary.BigEndian.Uint64(scratch[4:])},
+		from:    exchange.Party(scratch[13]),
+		to:      exchange.Party(scratch[14]),
+		kind:    kind(scratch[15]),
+		channel: scratch[16],
+		more:    scratch[17] != 0,
 	}, int(size)-headerSize)
 	if _, err := io.ReadFull(r, f.body()); err != nil {
 		f.free()

@@ -137,7 +137,7 @@ func FuzzFrames(f *testing.F) {
 	for _, id := range []batchID{{asker: exchange.Hub, number: 1}, {asker: a, number: 1}} {
 		f.Add(bytes.Join([][]byte{
 			encodeFrame(header{kind: kindBegin, batch: id}, &wire.Begin{Job: "any", Count: 1, Roster: 1, Version: 1 << 60}).bytes,
-			newFrame(header{kind: kindData, batch: id, from: exchange.Asker, to: exchange.Hub, rest: 1}, 0).bytes,
+			newFrame(header{kind: kindData, batch: id, from: exchange.Asker, to: exchange.Hub, more: true}, 0).bytes,
 			newFrame(header{kind: kindData, batch: id, from: exchange.Asker, to: a}, 0).bytes,
 			encodeFrame(header{kind: kindFailure, batch: id, from: a}, &wire.Failure{Code: 3, Party: 200}).bytes,
 			encodeFrame(header{kind: kindPresence}, &wire.Presence{Slave: uint32(b)}).bytes,

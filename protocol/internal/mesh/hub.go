@@ -1,6 +1,8 @@
 package mesh
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"strings"
@@ -89,6 +91,22 @@ func (h *Hub) Addresses() []string {
 	return addrs
 }
 
+// AwaitNews waits until there is more news than has been seen, and returns how much there has been. It is news when a slave
+// comes, goes or calls [Spoke.Announce]. The error is the cause of ctx, or [ErrClosed].
+func (h *Hub) AwaitNews(ctx context.Context, seen uint64) (uint64, error) {
+	for {
+		present := h.node.attendance.Load()
+		if err := cmp.Or(context.Cause(h.node.ctx), context.Cause(ctx)); err != nil || present.news > seen {
+			return present.news, err
+		}
+		select {
+		case <-present.stale:
+		case <-h.node.ctx.Done():
+		case <-ctx.Done():
+		}
+	}
+}
+
 // Close drops the slaves, and fails every batch in flight.
 func (h *Hub) Close() error { return h.close() }
 
@@ -172,6 +190,12 @@ func (h *Hub) leave(m *member) {
 	m.closeIfDone()
 }
 
+func (h *Hub) noteNews() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.node.changeAttendance(func(next *attendance) { next.news++ })
+}
+
 func (m *member) closeIfDone() {
 	if m.leaving && m.batches == 0 {
 		m.link.close(errLeft)
@@ -224,7 +248,6 @@ func (h *Hub) refuse(slave exchange.Party, cause error) {
 	p := h.node.attendance.Load().parties[slave]
 	if p.Problem == nil || p.Problem.Error() != cause.Error() {
 		h.node.Log.Warn().Err(cause).Msgf("refused %s", h.node.Members.Name(slave))
-		p.Problem = cause
-		h.node.setPresence(slave, p)
+		h.node.changeAttendance(func(next *attendance) { next.parties[slave].Problem = cause })
 	}
 }

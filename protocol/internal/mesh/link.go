@@ -71,7 +71,7 @@ func (l *link) send(f frame) error {
 	return l.turns[at].push(f)
 }
 
-// discard drops the data frames of a batch that has failed.
+// discard drops the data frames of a batch that has ended.
 func (l *link) discard(batch batchID) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -19,9 +19,9 @@ type Site struct {
 // Members says who the parties are. Make one with NewMembers.
 type Members struct {
 	Sites []Site
-	// Quorum is the fewest sites in a batch, and Needed are sites that are in every batch.
-	Quorum int
-	Needed Roster
+	// A batch has at least Quorum sites, among them all of AllOf and one of OneOf.
+	Quorum       int
+	AllOf, OneOf Roster
 	// Askers are the parties whose processes may ask.
 	Askers []exchange.Party
 
@@ -38,6 +38,7 @@ func NewMembers(hub peer.ID, sites []Site) *Members {
 		ids:    []peer.ID{exchange.Hub: hub},
 		siteOf: []int{exchange.Asker: -1, exchange.Hub: -1},
 	}
+	m.OneOf = m.Everyone()
 	for i, site := range sites {
 		for _, id := range site.Slaves {
 			m.ids = append(m.ids, id)
@@ -80,7 +81,18 @@ func (m *Members) Everyone() Roster { return 1<<len(m.Sites) - 1 }
 
 // Permits reports whether a batch may run on these sites alone.
 func (m *Members) Permits(r Roster) bool {
-	return r&^m.Everyone() == 0 && r&m.Needed == m.Needed && bits.OnesCount64(uint64(r)) >= m.Quorum
+	return r&^m.Everyone() == 0 && r&m.AllOf == m.AllOf && r&m.OneOf != 0 && bits.OnesCount64(uint64(r)) >= m.Quorum
+}
+
+func (m *Members) meets(needs Needs, r Roster) bool {
+	switch needs {
+	case Everyone:
+		return r == m.Everyone()
+	case Nobody:
+		return r&^m.Everyone() == 0
+	default:
+		return m.Permits(r)
+	}
 }
 
 // Name returns what messages call a party.

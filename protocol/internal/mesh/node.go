@@ -33,7 +33,10 @@ type node struct {
 	mu      sync.Mutex
 	batches map[batchID]*batch
 	latest  map[exchange.Party]uint64 // the last batch of each asker that the node was called to
-	parts   int
+	parts   map[exchange.Party]int    // that it is playing, for each asker
+
+	numbering sync.Mutex // held until a batch's Begin is on its way, so that the numbers arrive in order
+	number    uint64     // of the last batch that the node began
 }
 
 func newNode(c *Config, self exchange.Party) *node {
@@ -44,6 +47,7 @@ func newNode(c *Config, self exchange.Party) *node {
 		withCards: c.needsCards(),
 		batches:   make(map[batchID]*batch),
 		latest:    make(map[exchange.Party]uint64),
+		parts:     make(map[exchange.Party]int),
 	}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	n.attendance.Store(newAttendance(c.Members))
@@ -103,7 +107,7 @@ func (n *node) takePart(id batchID, begin *wire.Begin) {
 		}
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.parts--
+		n.parts[id.asker]--
 		n.release(b)
 	})
 }
@@ -125,7 +129,7 @@ func (n *node) openPart(id batchID, begin *wire.Begin) (*batch, error) {
 		return nil, exchange.ErrReplay
 	}
 	n.latest[id.asker] = id.number
-	if n.parts >= maxParts*len(n.Members.Askers) {
+	if n.parts[id.asker] >= maxParts {
 		return nil, exchange.ErrBusy
 	}
 
@@ -138,7 +142,7 @@ func (n *node) openPart(id batchID, begin *wire.Begin) (*batch, error) {
 	default:
 		b.users++
 	}
-	n.parts++
+	n.parts[id.asker]++
 	return b, nil
 }
 

@@ -31,7 +31,7 @@ func (a *Agreement) planOf(id batchID, begin *wire.Begin) (plan, error) {
 	switch {
 	case p.job == nil || !slices.Contains(a.Members.Askers, id.asker):
 		return plan{}, exchange.ErrForbidden
-	case !a.Members.Permits(p.roster) || p.job.Everyone && p.roster != a.Members.Everyone():
+	case !a.Members.meets(p.job.Needs, p.roster):
 		return plan{}, fmt.Errorf("%w: too few sites take part", exchange.ErrForbidden)
 	case p.count < 1 || p.count > p.job.MaxCount:
 		return plan{}, fmt.Errorf("%w: a batch holds 1 to %d queries", exchange.ErrMalformed, p.job.MaxCount)

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -32,11 +33,16 @@ func (h *Hub) route(from *member, f frame) error {
 		if err := decode(f.body(), &failure); err != nil {
 			return err
 		}
+		if errors.Is(exchange.KindOf(failure.GetCode()), exchange.ErrStale) { // which would tell the asker that nobody was charged
+			failure.Code = exchange.CodeOf(exchange.ErrInternal)
+		}
 		h.end(from, f.header, &wire.Failure{Code: failure.GetCode(), Party: failure.GetParty()})
 	case kindEnd:
 		h.end(from, f.header, nil)
 	case kindLeaving:
 		h.leave(from)
+	case kindNews:
+		h.noteNews()
 	default:
 		return exchange.ErrMalformed
 	}
@@ -132,31 +138,29 @@ func (h *Hub) end(from *member, f header, failure *wire.Failure) {
 	case failure != nil:
 		h.fail(b, f.from, failure)
 	case f.from == exchange.Asker:
-		h.retire(b)
+		// When a scheme's asker has finished, so has every other party. The hub takes that on trust only from itself.
+		h.retire(b, from.party != exchange.Hub)
 	}
 }
 
 // fail tells the asker why a batch has failed, and the others that it has. The caller holds h.mu, as for retire.
 func (h *Hub) fail(b *relayed, reporter exchange.Party, failure *wire.Failure) {
+	h.tell(b.members[exchange.Asker], encodeFrame(header{kind: kindFailure, batch: b.id, from: reporter}, failure))
+	h.retire(b, true)
+}
+
+func (h *Hub) retire(b *relayed, tellAll bool) {
+	delete(h.batches, b.id)
+	b.members[exchange.Asker].asking--
 	for _, node := range b.nodes() {
 		m := b.members[node]
 		if m.link != nil {
 			m.link.discard(b.id)
 		}
-		if node == b.id.asker {
-			h.tell(m, encodeFrame(header{kind: kindFailure, batch: b.id, from: reporter}, failure))
-		} else {
+		if tellAll {
 			h.tell(m, newFrame(header{kind: kindEnd, batch: b.id}, 0))
 		}
-	}
-	h.retire(b)
-}
-
-func (h *Hub) retire(b *relayed) {
-	delete(h.batches, b.id)
-	b.members[exchange.Asker].asking--
-	for _, node := range b.nodes() {
-		b.members[node].batches--
-		b.members[node].closeIfDone()
+		m.batches--
+		m.closeIfDone()
 	}
 }

@@ -189,7 +189,7 @@ func (r *rig) awaitIdle() {
 		eventually(r.t, fmt.Sprintf("party %d give up its batches", n.self), func() bool {
 			n.mu.Lock()
 			defer n.mu.Unlock()
-			return len(n.batches) == 0 && n.parts == 0
+			return len(n.batches) == 0 && n.parts[exchange.Hub]+n.parts[a]+n.parts[b] == 0
 		})
 	}
 	eventually(r.t, "the hub retire its batches", func() bool {

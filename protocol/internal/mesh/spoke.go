@@ -157,8 +157,11 @@ func (s *Spoke) receive(f frame) error {
 	return nil
 }
 
-// NewAsker returns an asker at the slave, which waits so long for missing sites. Make at most one for a Spoke.
+// NewAsker returns an asker at the slave, which waits so long for missing sites.
 func (s *Spoke) NewAsker(wait time.Duration) *Asker { return newAsker(s.node, wait) }
+
+// Announce tells the hub that what the slave holds has changed. It does not wait.
+func (s *Spoke) Announce() { s.send(newFrame(header{kind: kindNews}, 0)) }
 
 // Leave asks the hub to send no more batches, and to hang up when none is in flight. It does not wait.
 func (s *Spoke) Leave() {

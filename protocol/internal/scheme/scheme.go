@@ -12,8 +12,8 @@ import (
 
 // A Scheme is one way to answer, the search included, under one federation's terms. It is safe for concurrent use.
 type Scheme interface {
-	// Digest hashes all that the parties must compute alike. It comes from running the scheme's own code, so that a
-	// change to that code changes it. Builds with different digests refuse each other.
+	// Digest covers what the parties must compute alike, and the messages of a small batch would not show. Those messages
+	// are hashed too. Builds with different digests refuse each other.
 	Digest() []byte
 	Cost() Cost
 	// Routes reports whether one party may send to another. It need not list the asker's message to each party.

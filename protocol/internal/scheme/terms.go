@@ -1,6 +1,7 @@
 package scheme
 
 import (
+	"io"
 	"math"
 
 	"github.com/hushknn/hushknn/knn"
@@ -21,6 +22,9 @@ type Terms struct {
 	Sites []Site
 	// Rankers are three, or none if the protocol has none or there is only one site.
 	Rankers []Ranker
+
+	// Random is the source of every secret that a scheme draws. It is crypto/rand's, except in making a digest.
+	Random io.Reader
 }
 
 // A Site is one organisation. Its rows are those of its slaves, in order.
@@ -115,6 +119,13 @@ func (t *Terms) BatchSize(bytesEach int) int {
 		bytesEach = max(bytesEach, 8*len(t.Schema.Classes))
 	}
 	return min(maxBatchQueries, max(1, maxBatchBytes/bytesEach))
+}
+
+// Draw returns so many random bytes.
+func (t *Terms) Draw(n int) []byte {
+	b := make([]byte, n)
+	_, _ = io.ReadFull(t.Random, b) // neither source fails
+	return b
 }
 
 // NewAnswers returns blank answers.

@@ -84,7 +84,7 @@ func (b Batch) answer(nearest []Neighbor) []uint64 {
 // Share returns each ranker's message from each site.
 func (b Batch) Share() (shares [3][][]byte) {
 	for site := range b.Sites {
-		for ranker, message := range ranking.Share(b.Shape, b.Keys[site], b.Labels[site]) {
+		for ranker, message := range ranking.Share(rand.Reader, b.Shape, b.Keys[site], b.Labels[site]) {
 			shares[ranker] = append(shares[ranker], message)
 		}
 	}

@@ -8,8 +8,6 @@
 package blind
 
 import (
-	"bytes"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"math"
@@ -23,9 +21,8 @@ import (
 	"github.com/hushknn/hushknn/protocol/internal/scheme/ranked"
 )
 
-// The asker could single out one site's rows by sending the others far-away queries. So each site sends the rankers a
-// hash of what it was asked, and they go on only if all are the same. The queries follow a random salt, so that a ranker
-// with no rows, which is sent only the hash, learns nothing from it.
+// Each site sends the rankers the hash of what it was asked, and they go on only if all are the same. The queries follow a
+// random salt, so that a ranker with no rows, which is sent only the hash, learns nothing from it.
 const saltSize = 16
 
 type blind struct{ ranked.Terms }
@@ -36,10 +33,7 @@ func New(t *scheme.Terms) (scheme.Scheme, error) {
 	return b, b.Check("blind")
 }
 
-func (b blind) Digest() []byte {
-	labels, _ := binary.Append(nil, binary.LittleEndian, b.Words([]float64{0, 1, b.LabelLimit / 3}))
-	return slices.Concat(neighbors.Digest(b.Terms.Terms), labels, b.Shape(len(b.Sites), 0).Digest())
-}
+func (b blind) Digest() []byte { return nil }
 
 func (b blind) Cost() scheme.Cost {
 	size := b.BatchSize(b.K * neighbors.PairSize(b.Terms.Terms))
@@ -71,9 +65,7 @@ type question struct {
 }
 
 func (b blind) Ask(queries *knn.Rows) (scheme.Question, error) {
-	salt := make([]byte, saltSize)
-	rand.Read(salt)
-	salted, err := queries.AppendQueries(salt)
+	salted, err := queries.AppendQueries(b.Draw(saltSize))
 	return question{blind: b, count: queries.Len(), salted: salted}, err
 }
 
@@ -124,20 +116,19 @@ func (h holder) Read(count int, message []byte) (func(exchange.Exchange) error, 
 		asked := slices.Clone(message)
 		return func(x exchange.Exchange) error { return h.rank(x, count, asked) }, nil
 	}
-	queries, err := neighbors.ReadQueries(count, message[min(saltSize, len(message)):])
+	queries, err := neighbors.ReadQueries(count, message, saltSize)
 	if err != nil {
 		return nil, err
 	}
-	asked := sha256.Sum256(message)
 	return func(x exchange.Exchange) error {
 		nearest, err := h.searcher.Search(x, queries)
 		if err == nil && nearest != nil {
-			err = h.handOver(x, nearest, asked[:])
+			err = h.handOver(x, nearest, queries.Hash)
 		}
 		if err != nil {
 			return err
 		}
-		return h.rank(x, count, asked[:])
+		return h.rank(x, count, queries.Hash)
 	}, nil
 }
 
@@ -154,7 +145,7 @@ func (h holder) handOver(x exchange.Exchange, nearest *neighbors.Lists, asked []
 		}
 	}
 	shape := h.Shape(len(h.SitesIn(x)), nearest.Queries())
-	for i, share := range ranking.Share(shape, keys, h.Words(nearest.Labels)) {
+	for i, share := range ranking.Share(h.Random, shape, keys, h.Words(nearest.Labels)) {
 		if err := x.Send(h.Rankers[i].Party, append(share, asked...)); err != nil {
 			return err
 		}
@@ -170,13 +161,9 @@ func (h holder) rank(x exchange.Exchange, count int, asked []byte) error {
 	var shares [][]byte
 	for _, site := range h.SitesIn(x) {
 		lead := h.Sites[site].Lead()
-		message, err := x.Receive(lead)
+		share, err := neighbors.ReceiveFor(asked, x, lead)
 		if err != nil {
 			return err
-		}
-		share, same := bytes.CutSuffix(message, asked)
-		if !same || len(asked) != sha256.Size {
-			return exchange.Blame(lead, exchange.ErrMismatch)
 		}
 		if h.Rank(lead) >= 0 {
 			share = slices.Clone(share) // since the ring will receive from that party again

@@ -98,7 +98,7 @@ func PairSize(t *scheme.Terms) int {
 
 // Encode returns the pairs as they are sent.
 func (l *Lists) Encode(t *scheme.Terms) []byte {
-	b := make([]byte, 0, len(l.Distances)*PairSize(t)+8) // with room for a caller's trailer
+	b := make([]byte, 0, len(l.Distances)*PairSize(t)+32) // with room for a caller's trailer
 	for i, distance := range l.Distances {
 		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(distance))
 		if t.Schema.Regress {

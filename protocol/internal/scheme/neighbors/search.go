@@ -2,6 +2,7 @@
 package neighbors
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 
@@ -29,16 +30,38 @@ func NewSearcher(t *scheme.Terms, rows scheme.Rows) (*Searcher, error) {
 	return &Searcher{terms: t, rows: rows, index: index}, nil
 }
 
-// ReadQueries decodes what [knn.Rows.AppendQueries] wrote, which must be so many queries.
-func ReadQueries(count int, message []byte) (*knn.Rows, error) {
-	queries := new(knn.Rows)
-	if err := queries.UnmarshalBinary(message); err != nil {
-		return nil, fmt.Errorf("%w: %w", exchange.ErrMalformed, err)
+// Queries are those of one batch.
+type Queries struct {
+	*knn.Rows
+	// Hash is that of the asker's whole message. An asker could single out one slave's rows by sending the others far-away
+	// queries, so whoever combines lists checks that all were made for the same hash.
+	Hash []byte
+}
+
+// ReadQueries decodes the asker's message: a salt of some size, and then so many queries from [knn.Rows.AppendQueries].
+func ReadQueries(count int, message []byte, saltSize int) (Queries, error) {
+	rows := new(knn.Rows)
+	if err := rows.UnmarshalBinary(message[min(saltSize, len(message)):]); err != nil {
+		return Queries{}, fmt.Errorf("%w: %w", exchange.ErrMalformed, err)
 	}
-	if queries.Len() != count {
-		return nil, fmt.Errorf("%w: %d queries came in a batch of %d", exchange.ErrMalformed, queries.Len(), count)
+	if rows.Len() != count {
+		return Queries{}, fmt.Errorf("%w: %d queries came in a batch of %d", exchange.ErrMalformed, rows.Len(), count)
 	}
-	return queries, nil
+	hash := sha256.Sum256(message)
+	return Queries{Rows: rows, Hash: hash[:]}, nil
+}
+
+// ReceiveFor returns a party's next message, less the hash that it must end with.
+func ReceiveFor(hash []byte, x exchange.Exchange, from exchange.Party) ([]byte, error) {
+	message, err := x.Receive(from)
+	if err != nil {
+		return nil, err
+	}
+	message, same := bytes.CutSuffix(message, hash)
+	if !same || len(hash) != sha256.Size {
+		return nil, exchange.Blame(from, exchange.ErrMismatch)
+	}
+	return message, nil
 }
 
 // Routes reports whether one party passes its lists to another in Search.
@@ -47,10 +70,10 @@ func Routes(t *scheme.Terms, from, to exchange.Party) bool {
 }
 
 // Search returns the k nearest rows of the whole site at its lead. The site's other slaves pass theirs on, and return nil.
-func (s *Searcher) Search(x exchange.Exchange, queries *knn.Rows) (*Lists, error) {
+func (s *Searcher) Search(x exchange.Exchange, queries Queries) (*Lists, error) {
 	var own *Lists
 	err := s.rows.Pace(x.Context(), func() error {
-		found, err := s.index.Search(queries, s.terms.K)
+		found, err := s.index.Search(queries.Rows, s.terms.K)
 		if err != nil { // whose text may quote a query, which no log may hold
 			return fmt.Errorf("%w: the queries do not fit the schema", exchange.ErrMalformed)
 		}
@@ -62,12 +85,12 @@ func (s *Searcher) Search(x exchange.Exchange, queries *knn.Rows) (*Lists, error
 	}
 	site := s.terms.Sites[s.terms.SiteOf(x.Self())]
 	if x.Self() != site.Lead() {
-		return nil, x.Send(site.Lead(), own.Encode(s.terms))
+		return nil, x.Send(site.Lead(), append(own.Encode(s.terms), queries.Hash...))
 	}
 
 	parts := []*Lists{own}
 	for _, slave := range site.Slaves[1:] {
-		message, err := x.Receive(slave)
+		message, err := ReceiveFor(queries.Hash, x, slave)
 		if err != nil {
 			return nil, err
 		}
@@ -78,43 +101,4 @@ func (s *Searcher) Search(x exchange.Exchange, queries *knn.Rows) (*Lists, error
 		parts = append(parts, part)
 	}
 	return Merge(parts), nil
-}
-
-// Digest hashes how queries and lists are encoded, and the distances and order that a search gives, on fixed rows.
-func Digest(t *scheme.Terms) []byte {
-	const numbers, k = 11, 5
-	rows := knn.NewRows(numbers, 1)
-	space := knn.Space{Metric: t.Space.Metric}
-	var labels []float64
-	for i := range 12 {
-		row := make([]float64, numbers)
-		for j := range row {
-			row[j] = float64((i%9+1)*(j+3)%13) / 7 // the last rows repeat the first, so that distances tie
-		}
-		rows.Append(row, []uint64{uint64(i % 3)})
-		labels = append(labels, float64(i))
-	}
-	for j := range numbers {
-		space.Center = append(space.Center, 0.3)
-		space.Factor = append(space.Factor, 1/float64(j+3))
-	}
-	queries := rows.Slice(0, 4)
-	rows = rows.Slice(0, rows.Len())
-	rows.AppendAverage(make([]float64, numbers), []knn.Share{{Code: 0, Part: 1.0 / 3}, {Code: 1, Part: 2.0 / 3}})
-	labels = append(labels, 12)
-
-	// These rows are valid, so nothing below can fail.
-	encoded, _ := queries.AppendQueries(nil)
-	index, _ := knn.NewIndex(rows, space)
-	found, _ := index.Search(queries, rows.Len())
-	all := listsOf(found, labels, queries.Len(), rows.Len()+1)
-	digest := sha256.New()
-	digest.Write(encoded)
-	digest.Write(Merge([]*Lists{all, listsOf(found, make([]float64, rows.Len()), queries.Len(), all.Width)}).Encode(t))
-	for q := range queries.Len() {
-		_, nearest := all.Of(q)
-		ballot := knn.Ballot{Labels: nearest[:k]}
-		digest.Write([]byte{byte(ballot.Winner())})
-	}
-	return digest.Sum(nil)
 }

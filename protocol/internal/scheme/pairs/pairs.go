@@ -50,7 +50,7 @@ func NewDMin(t *scheme.Terms) (scheme.Scheme, error) {
 	}, nil
 }
 
-func (m *method) Digest() []byte { return neighbors.Digest(m.Terms) }
+func (m *method) Digest() []byte { return nil }
 
 func (m *method) Cost() scheme.Cost {
 	return scheme.Cost{BatchSize: m.BatchSize(m.K * neighbors.PairSize(m.Terms))}
@@ -81,7 +81,7 @@ func (m *method) Hold(_ exchange.Party, rows scheme.Rows) (scheme.Holder, error)
 }
 
 func (h holder) Read(count int, message []byte) (func(exchange.Exchange) error, error) {
-	queries, err := neighbors.ReadQueries(count, message)
+	queries, err := neighbors.ReadQueries(count, message, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -8,11 +8,9 @@
 package sums
 
 import (
-	"crypto/sha256"
 	"crypto/sha3"
 	"slices"
 
-	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
 	"github.com/hushknn/hushknn/table"
@@ -40,18 +38,15 @@ func (s Sum) Routes(from, to exchange.Party) bool {
 	return from >= exchange.FirstSlave && (to == exchange.Asker || slices.Contains(s.Maskers, from) || slices.Contains(s.Maskers, to))
 }
 
-// Digest hashes how totals are computed, masked and encoded.
-func Digest() []byte {
-	t := totalsOf(&table.Batch{Rows: knn.RowsOf(2, []float64{0.1, -3, 1e100, 7}), Gaps: []int{3}})
-	t.add(t.mask([32]byte{}))
-	digest := sha256.Sum256(t.bytes())
-	return digest[:]
-}
-
 func (t totals) mask(seed [32]byte) []byte { return sha3.SumSHAKE256(seed[:], t.size()) }
 
 // Collect is the asker's part. It returns the moments of each of a row's numbers.
 func (s Sum) Collect(x exchange.Exchange) ([]table.Moments, error) {
+	for _, slave := range s.slaves() {
+		if err := x.Send(slave, nil); err != nil { // which is sealed, and so shows who is asking
+			return nil, err
+		}
+	}
 	numbers, _ := s.Schema.Width()
 	pooled := make(totals, 3*numbers)
 	for _, slave := range s.slaves() {
@@ -67,7 +62,8 @@ func (s Sum) Collect(x exchange.Exchange) ([]table.Moments, error) {
 	return pooled.moments(), nil
 }
 
-// Contribute is a slave's part. It calls consent once it knows that the sum will go ahead, and before it sends a total.
+// Contribute is a slave's part, once it has had the asker's message. It calls consent when it knows that the sum will
+// go ahead, and before it sends a total.
 func (s Sum) Contribute(x exchange.Exchange, served *table.Batch, consent func() error) error {
 	if err := s.awaitEnoughSites(x, served.Rows.Len() > 0); err != nil {
 		return err

@@ -1,10 +1,12 @@
-// Package exchangetest runs a batch in memory, and keeps every message.
-package exchangetest
+// Package memory runs a batch with no network, and keeps every message. Digests and tests use it.
+package memory
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -14,11 +16,17 @@ import (
 // A Message is one that was sent.
 type Message struct {
 	From, To exchange.Party
+	Channel  uint8
 	Body     []byte
 	// Round is the length of the longest chain of messages, each sent after the last was received, that ends with this.
 	Round int
 
 	after clock // what its sender had heard of when it was sent, itself included
+}
+
+type route struct {
+	from, to exchange.Party
+	channel  uint8
 }
 
 // A clock counts, for each party, how many of its messages something came after.
@@ -28,19 +36,23 @@ type clock [exchange.LastSlave + 1]int32
 type Batch struct {
 	// Tamper, if set, may replace each message's body before it is sent.
 	Tamper func(Message) []byte
-	// Sent holds the messages once Run has returned. Those of any one sender are in order.
+	// Secret fixes the seeds. If it is empty, they are random.
+	Secret string
+	// Stays, if it has a party, ends when that party leaves. No other ever does.
+	Stays map[exchange.Party]context.Context
+
+	// Sent holds the messages once Run has returned. Those of one sender to one receiver on one channel are in order.
 	Sent []Message
 	// Unread counts the messages that nobody received.
 	Unread int
 
 	heard   clock // by the asker, in the end
 	ctx     context.Context
-	secret  string
 	parties map[exchange.Party]func(exchange.Exchange) error
 
 	mu      sync.Mutex
 	arrived *sync.Cond
-	waiting map[[2]exchange.Party][]Message
+	waiting map[route][]Message
 }
 
 // Run plays each party's part on a goroutine of its own, and returns the first error.
@@ -48,10 +60,10 @@ func (b *Batch) Run(ctx context.Context, parties map[exchange.Party]func(exchang
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	b.ctx = ctx
-	b.secret = rand.Text()
+	b.Secret = cmp.Or(b.Secret, rand.Text())
 	b.parties = parties
 	b.arrived = sync.NewCond(&b.mu)
-	b.waiting = make(map[[2]exchange.Party][]Message)
+	b.waiting = make(map[route][]Message)
 	defer context.AfterFunc(ctx, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -61,7 +73,7 @@ func (b *Batch) Run(ctx context.Context, parties map[exchange.Party]func(exchang
 	var running sync.WaitGroup
 	for self, part := range parties {
 		running.Go(func() {
-			v := &view{Batch: b, self: self}
+			v := view{party: &party{Batch: b, self: self}}
 			if err := part(v); err != nil {
 				fail(err)
 			}
@@ -99,12 +111,24 @@ func (b *Batch) BytesFrom(p exchange.Party) (n int) {
 	return n
 }
 
-// Seed returns the seed that two parties share.
-func (b *Batch) Seed(p, q exchange.Party) [32]byte {
-	return sha256.Sum256(append([]byte(b.secret), byte(min(p, q)), byte(max(p, q))))
+// Seed returns the seed that two parties share on a channel.
+func (b *Batch) Seed(p, q exchange.Party, channel uint8) [32]byte {
+	return sha256.Sum256(append([]byte(b.Secret), byte(min(p, q)), byte(max(p, q)), channel))
 }
 
-type view struct {
+// Hash returns a hash of every message that does not depend on how the goroutines were scheduled.
+func (b *Batch) Hash() []byte {
+	hash := sha256.New()
+	for _, m := range slices.SortedStableFunc(slices.Values(b.Sent), func(m, n Message) int {
+		return cmp.Or(cmp.Compare(m.From, n.From), cmp.Compare(m.To, n.To), cmp.Compare(m.Channel, n.Channel))
+	}) {
+		fmt.Fprintln(hash, m.From, m.To, m.Channel, len(m.Body))
+		hash.Write(m.Body)
+	}
+	return hash.Sum(nil)
+}
+
+type party struct {
 	*Batch
 	self exchange.Party
 
@@ -113,17 +137,29 @@ type view struct {
 	clock clock
 }
 
-func (v *view) Context() context.Context        { return v.ctx }
-func (v *view) Self() exchange.Party            { return v.self }
-func (v *view) TakesPart(p exchange.Party) bool { return v.parties[p] != nil }
+type view struct {
+	*party
+	channel uint8
+}
 
-func (v *view) Seed(with exchange.Party) ([32]byte, error) { return v.Batch.Seed(v.self, with), nil }
+func (v view) Context() context.Context          { return v.ctx }
+func (v view) Self() exchange.Party              { return v.self }
+func (v view) TakesPart(p exchange.Party) bool   { return v.parties[p] != nil }
+func (v view) Channel(n uint8) exchange.Exchange { return view{party: v.party, channel: n} }
 
-func (v *view) Send(to exchange.Party, body []byte) error {
+func (v view) Stay(p exchange.Party) context.Context {
+	return cmp.Or(v.Stays[p], context.Background())
+}
+
+func (v view) Seed(with exchange.Party) ([32]byte, error) {
+	return v.Batch.Seed(v.self, with, v.channel), nil
+}
+
+func (v view) Send(to exchange.Party, body []byte) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.clock[v.self]++
-	m := Message{From: v.self, To: to, Body: slices.Clone(body), Round: v.round, after: v.clock}
+	m := Message{From: v.self, To: to, Channel: v.channel, Body: slices.Clone(body), Round: v.round, after: v.clock}
 	if to != v.self {
 		m.Round++
 	}
@@ -132,24 +168,24 @@ func (v *view) Send(to exchange.Party, body []byte) error {
 	}
 	v.Sent = append(v.Sent, m)
 	v.Unread++
-	pair := [2]exchange.Party{v.self, to}
-	v.waiting[pair] = append(v.waiting[pair], m)
+	r := route{from: v.self, to: to, channel: v.channel}
+	v.waiting[r] = append(v.waiting[r], m)
 	v.arrived.Broadcast()
 	return context.Cause(v.ctx)
 }
 
-func (v *view) Receive(from exchange.Party) ([]byte, error) {
+func (v view) Receive(from exchange.Party) ([]byte, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	pair := [2]exchange.Party{from, v.self}
-	for len(v.waiting[pair]) == 0 {
+	r := route{from: from, to: v.self, channel: v.channel}
+	for len(v.waiting[r]) == 0 {
 		if v.ctx.Err() != nil {
 			return nil, context.Cause(v.ctx)
 		}
 		v.arrived.Wait()
 	}
-	m := v.waiting[pair][0]
-	v.waiting[pair] = v.waiting[pair][1:]
+	m := v.waiting[r][0]
+	v.waiting[r] = v.waiting[r][1:]
 	v.Unread--
 	v.round = max(v.round, m.Round)
 	for p, sent := range m.after {
