@@ -141,7 +141,7 @@ func (o *initOptions) addSchema(cmd *cobra.Command, f *protocol.Federation) erro
 	if f.GroupSize() == 1 && o.hints.Person == "" {
 		f.Schema.Person = "" // nothing would use it, and every site would need the column
 	}
-	if f.Schema.Regress && f.Protocol == protocol.Blind {
+	if f.Schema.Regress && !f.Protocol.ShowsDistances() {
 		f.LabelLimit = labelHeadroom * published.LabelSize
 	}
 	sample.Notes = append(sample.Notes, published.Notes...)

@@ -36,7 +36,7 @@ func outputFlags(flags *pflag.FlagSet) *outputOptions {
 }
 
 func (o *outputOptions) check(f *protocol.Federation) error {
-	if o.explain && f.Protocol == protocol.Blind {
+	if o.explain && !f.Protocol.ShowsDistances() {
 		return errors.New("--explain has nothing to show under blind, where the master sees no pairs; it needs protocol dmin or topk")
 	}
 	return nil

@@ -35,7 +35,7 @@ func rowValues(f *protocol.Federation) int {
 	if f.Output == protocol.Probabilities {
 		widest = max(widest, len(f.Schema.Classes))
 	}
-	if f.Protocol != protocol.Blind {
+	if f.Protocol.ShowsDistances() {
 		widest = max(widest, f.K*len(f.Sites))
 	}
 	return widest

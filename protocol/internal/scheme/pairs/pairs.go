@@ -39,7 +39,7 @@ func NewDMin(t *scheme.Terms) (scheme.Scheme, error) {
 		return nil, errors.New("distance weights need every neighbour's distance, which dmin does not give the master; use protocol topk")
 	}
 	if t.Schema.Regress || t.Probabilities {
-		return nil, errors.New("dmin returns one class from each site, so it cannot give means or probabilities; use another protocol")
+		return nil, errors.New("dmin returns one class from each site, so it cannot give means or probabilities; use protocol blind or topk")
 	}
 	return &method{
 		Terms:  t,
