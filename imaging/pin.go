@@ -39,9 +39,9 @@ type describer func(p raster.Picture, vector []float64) error
 // determine. There are thousands of figures, though, so whoever has an image
 // may still find statistical evidence that it was in a small sample.
 type Pin struct {
-	Features string `toml:"features" json:"features" comment:"How an image becomes a vector."`
-	Version  int    `toml:"version" json:"version"`
-	Model    string `toml:"model,omitempty" json:"model,omitempty" comment:"The codebook or scaling, in base64. It summarises a sample of images."`
+	Features string // the settings, as ParseSettings reads them
+	Version  int    // of the feature set
+	Model    string // the codebook or scaling, in base64
 }
 
 // MinSample is the fewest images on which a model is fitted. From fewer it would describe the images themselves.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
 )
 
 // The files in testdata/v1 are what users have stored. They must open, unchanged, in every release.
@@ -37,6 +38,31 @@ func TestFormatRoundTrips(t *testing.T) {
 	text := must(r.Format())
 	if got := must(ParseFederation(bytes.NewReader(text))); !reflect.DeepEqual(got, r.Federation) {
 		t.Errorf("got %+v from\n%s", got, text)
+	}
+}
+
+func TestSchemasRoundTripWithAColumnALine(t *testing.T) {
+	rows := "patient,age,seen,smoker,ward,class\n"
+	for i := range 120 {
+		smoker := []string{"Yes", "no"}[i%2]
+		ward := []string{"ICU", "Day unit", "icu "}[i%3]
+		rows += fmt.Sprintf("P%d,%d,2024-01-%02d,%s,%s,%c\n", i/3, 30+i/3, 1+i%28, smoker, ward, 'a'+i%2)
+	}
+	found := must(table.Infer(t.Context(), []table.Source{{Path: "rows", Input: strings.NewReader(rows)}}, table.Hints{Label: "class"}))
+	published := must(table.Publish(found, table.PublishOptions{Standardize: true}))
+	for line, schema := range map[string]*table.Schema{
+		"\n  {name = 'ward', kind = 'category'}":                               found.Schema,
+		"\n  {name = 'ward', kind = 'category', values = ['day unit', 'icu']}": published.Schema,
+	} {
+		r := newRig(t, Blind, 1, 1, 1)
+		r.Schema = schema
+		text := must(r.Format())
+		if !strings.Contains(string(text), line) {
+			t.Errorf("no line %q in\n%s", line, text)
+		}
+		if got := must(ParseFederation(bytes.NewReader(text))).Schema; !reflect.DeepEqual(got, schema) {
+			t.Errorf("read back %+v; want %+v", got, schema)
+		}
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/hushknn/hushknn/table/internal/format"
 )
 
@@ -53,7 +51,7 @@ func except(usual string, first ...string) func(person, visit int) string {
 	}
 }
 
-func TestPublishedFile(t *testing.T) {
+func TestPublishedSchema(t *testing.T) {
 	text := lines("patient,age,smoker,ward,class", 120, func(i int) string {
 		return fmt.Sprintf("P%d,%d,%s,%s,%c", i/3, 30+i/3, []string{"Yes", "no"}[i%2], []string{"ICU", "Day unit", "icu "}[i%3], 'a'+i%2)
 	})
@@ -68,23 +66,12 @@ func TestPublishedFile(t *testing.T) {
 		Column{Name: "smoker", Kind: Boolean, Values: []string{"false", "true"}},
 		Column{Name: "ward", Kind: Category, Values: []string{"day unit", "icu"}})
 
-	file, err := toml.Marshal(published.Schema)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if want := "\n  {name = 'ward', kind = 'category', values = ['day unit', 'icu']}"; !strings.Contains(string(file), want) {
-		t.Errorf("no line %q in\n%s", want, file)
-	}
-	var back Schema
-	if err := toml.Unmarshal(file, &back); err != nil || !reflect.DeepEqual(&back, published.Schema) {
-		t.Fatalf("read back %+v, %v", back, err)
-	}
-	batch, _, err := Load(t.Context(), sites(text)[0], &back)
+	batch, _, err := Load(t.Context(), sites(text)[0], published.Schema)
 	if err != nil {
 		t.Fatal(err)
 	}
 	_, codes := features(batch)
-	equalAll(t, "the second row's codes", codes[2:4], back.Columns[1].Codes()[0], back.Columns[2].Codes()[0])
+	equalAll(t, "the second row's codes", codes[2:4], published.Schema.Columns[1].Codes()[0], published.Schema.Columns[2].Codes()[0])
 	equal(t, "people", countPeople(batch), 40)
 }
 

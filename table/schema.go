@@ -29,18 +29,18 @@ func (k Kind) Numeric() bool { return k == Number || k == Date }
 
 // A Column is one feature. Only numeric kinds have a mean and a deviation.
 type Column struct {
-	Name      string  `toml:"name" json:"name"`
-	Kind      Kind    `toml:"kind" json:"kind"`
-	Mean      float64 `toml:"mean,omitempty" json:"mean,omitempty"`
-	Deviation float64 `toml:"deviation,omitempty" json:"deviation,omitempty"`
+	Name      string
+	Kind      Kind
+	Mean      float64
+	Deviation float64
 
 	// Magnitude stands in for a mean and a deviation where the schema gives
 	// none, so that numbers in other units can still be noticed. It is the power
 	// of ten nearest, in log, to the column's root mean square. 0 is unknown.
-	Magnitude float64 `toml:"magnitude,omitempty" json:"magnitude,omitempty"`
+	Magnitude float64
 
 	// Values lists the common values of a category or a boolean. A row may hold others.
-	Values []string `toml:"values,omitempty" json:"values,omitempty"`
+	Values []string
 }
 
 // Codes returns the code that a row holds for each of Values.
@@ -56,19 +56,23 @@ func (c Column) Codes() []uint64 {
 type ImagePin = imaging.Pin
 
 // A Schema says what a row is. It has either Columns or Dimensions.
+//
+// It has no encoding of its own. A federation file, a handshake, an HTTP reply
+// and a vault each convert it to a type of theirs, so that each form can stay
+// fixed while the others change.
 type Schema struct {
-	Label   string   `toml:"label,omitempty" json:"label,omitempty" comment:"The column to predict."`
-	Classes []string `toml:"classes,omitempty" json:"classes,omitempty" comment:"Every label that a site may hold. A tied vote goes to the first."`
-	Regress bool     `toml:"regress,omitempty" json:"regress,omitempty" comment:"The label is a quantity, not a class."`
-	Person  string   `toml:"person,omitempty" json:"person,omitempty" comment:"The column that identifies a person, whose rows count as one. Queries need not have it."`
-	NoMeans bool     `toml:"no_means,omitempty" json:"no_means,omitempty" comment:"No means are given to fill gaps with, so a query must give every number."`
-	Columns []Column `toml:"columns,inline,multiline,omitempty" json:"columns,omitempty" comment:"The features, matched by name. Kinds: number, date, category, boolean.\nA missing number takes its column's mean."`
+	Label   string   // the column to predict
+	Classes []string // every label that a site may hold; a tied vote goes to the first
+	Regress bool     // the label is a quantity, not a class
+	Person  string   // the column that identifies a person, whose rows count as one; queries need not have it
+	NoMeans bool     // no means are given to fill gaps with, so a query must give every number
+	Columns []Column // the features, matched by name; a missing number takes its column's mean
 
-	Dimensions int       `toml:"dimensions,omitempty" json:"dimensions,omitempty" comment:"The length of each vector."`
-	Means      []float64 `toml:"means,omitempty" json:"means,omitempty" comment:"For standard scaling, a mean and a deviation for each dimension."`
-	Deviations []float64 `toml:"deviations,omitempty" json:"deviations,omitempty"`
-	Magnitude  float64   `toml:"magnitude,omitempty" json:"magnitude,omitempty" comment:"The rough size of a vector's numbers, as a power of ten."`
-	Images     *ImagePin `toml:"images,omitempty" json:"images,omitempty"`
+	Dimensions int       // the length of each vector
+	Means      []float64 // for standard scaling, one for each dimension
+	Deviations []float64 // likewise
+	Magnitude  float64   // the rough size of a vector's numbers, as a power of ten
+	Images     *ImagePin // how images become these vectors, if they do
 }
 
 // Width returns how many numbers and categories a row has. Each run keeps the order of Columns.

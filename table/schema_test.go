@@ -1,45 +1,12 @@
 package table
 
 import (
-	"encoding/json"
 	"math"
-	"reflect"
 	"strings"
 	"testing"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/hushknn/hushknn/table/internal/cell"
 )
-
-func TestSchemaInTOML(t *testing.T) {
-	schema := mustInfer(t, byClass, sites(clean)...).Schema
-	text, err := toml.Marshal(schema)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if want := "\n  {name = 'ward', kind = 'category'},\n"; !strings.Contains(string(text), want) {
-		t.Errorf("no line %q in\n%s", want, text)
-	}
-	var back Schema
-	if err := toml.Unmarshal(text, &back); err != nil || !reflect.DeepEqual(&back, schema) {
-		t.Errorf("read back %+v, %v; want %+v", back, err, schema)
-	}
-}
-
-// Vaults store a schema's JSON, and handshakes hash it.
-func TestJSONNeverChanges(t *testing.T) {
-	for want, schema := range map[string]*Schema{
-		`{"label":"class","classes":["a","b"],"columns":[{"name":"x","kind":"number","mean":9,"deviation":1},{"name":"ward","kind":"category"}]}`: testSchema(),
-		`{"dimensions":1,"means":[2],"deviations":[3]}`: {Dimensions: 1, Means: []float64{2}, Deviations: []float64{3}},
-	} {
-		text, err := json.Marshal(schema)
-		if err != nil {
-			t.Fatal(err)
-		}
-		equal(t, "JSON", string(text), want)
-	}
-}
 
 func TestValidate(t *testing.T) {
 	for word, spoil := range map[string]func(*Schema){

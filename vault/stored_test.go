@@ -49,6 +49,17 @@ func TestStoredSettings(t *testing.T) {
 			want:     `{"metric":"euclidean","scaling":"","recall":0,"schema":{"dimensions":3,"images":{"features":"","version":0}},"empty":[]}`,
 		},
 		{
+			settings: settings{Schema: &table.Schema{Label: "class", Classes: []string{"a", "b"}, Columns: []table.Column{
+				{Name: "x", Kind: table.Number, Mean: 9, Deviation: 1}, {Name: "ward", Kind: table.Category},
+			}}},
+			want: `{"metric":"euclidean","scaling":"","recall":0,"schema":{"label":"class","classes":["a","b"],` +
+				`"columns":[{"name":"x","kind":"number","mean":9,"deviation":1},{"name":"ward","kind":"category"}]},"empty":null}`,
+		},
+		{
+			settings: settings{Schema: &table.Schema{Dimensions: 1, Means: []float64{2}, Deviations: []float64{3}}},
+			want:     `{"metric":"euclidean","scaling":"","recall":0,"schema":{"dimensions":1,"means":[2],"deviations":[3]},"empty":null}`,
+		},
+		{
 			settings: settings{Options: Options{LSH: &LSH{}}, Schema: &table.Schema{}},
 			want:     `{"metric":"euclidean","scaling":"","recall":0,"lsh":{"functions":0,"bits":0,"divisions":0},"schema":{},"empty":null}`,
 		},
