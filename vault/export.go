@@ -93,19 +93,21 @@ func (x export) header() []string {
 
 var errStopped = errors.New("no more records are wanted")
 
-// records yields each row's cells in order, always in the same slice, and then any error. It puts the row's id in the
-// cell at idPlace, unless that is negative. Rows that were added with their ids in another column have none there.
+// records yields each row's cells in order, in a slice that the caller may keep, and then any error. It puts the row's
+// id in the cell at idPlace, unless that is negative. Rows that were added with their ids in another column have none
+// there.
 func (x export) records(ctx context.Context, idPlace int) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
 		width := len(x.settings.Header)
 		vector := make([]float64, x.schema.Dimensions)
-		record := make([]string, width+len(vector))
-		cells := record[:width]
 		err := x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
-			copied := copy(cells, e.cells)
-			clear(cells[copied:])
+			record := e.cells // which is parsed afresh for this visit
+			if len(record) != width || len(vector) > 0 {
+				record = make([]string, width+len(vector))
+				copy(record[:width], e.cells)
+			}
 			if idPlace >= 0 {
-				cells[idPlace] = e.id
+				record[idPlace] = e.id
 			}
 			if len(vector) > 0 {
 				b.Rows.Row(position, vector, nil)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/hushknn/hushknn/knn"
@@ -48,7 +47,7 @@ func (x export) loadTable(ctx context.Context, schema *table.Schema, anyClass bo
 		if !more {
 			return nil, io.EOF
 		}
-		return slices.Clone(record), err
+		return record, err
 	}
 	return table.Load(ctx, table.Source{
 		Path:     "the vault in " + x.v.store.Location(),
