@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/hushknn/hushknn/experiments/internal/tlsring"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
+	"github.com/hushknn/hushknn/internal/mpc/sharing/sharingtest"
 )
 
 var rankOutputs = map[string]ranking.Output{"class": ranking.Class, "counts": ranking.Counts, "sum": ranking.Sum}
@@ -65,29 +67,10 @@ func runRank(ctx context.Context, w io.Writer, shape ranking.Shape) error {
 		return err
 	}
 
-	rings := make([]*tlsring.Ring, min(batches, runtime.GOMAXPROCS(0)))
-	group, ctx := errgroup.WithContext(ctx)
-	for i := range rings {
-		if rings[i], err = tlsring.New(); err != nil {
-			return err
-		}
-		defer rings[i].Close()
-	}
-	start := time.Now()
-	for i, ring := range rings {
-		group.Go(func() error {
-			for batch := i; batch < batches; batch += len(rings) {
-				if err := job.run(ctx, ring); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	elapsed, err := onRings(ctx, batches, job.run)
+	if err != nil {
 		return err
 	}
-	elapsed := time.Since(start)
 
 	queries := batches * shape.Queries
 	fmt.Fprintf(w, "%d sites, k = %d, %d classes: %d queries in batches of %d, all answered right\n",
@@ -96,6 +79,31 @@ func runRank(ctx context.Context, w io.Writer, shape ranking.Shape) error {
 	fmt.Fprintf(w, "bytes   %.1f sent by each ranker for each query, %.1f by each site\n", job.rankerBytes, job.siteBytes)
 	fmt.Fprintf(w, "rounds  %d, with one for the sites' shares and one for the output\n", job.rounds)
 	return nil
+}
+
+// onRings times so many batches, on a ring for each core.
+func onRings(ctx context.Context, batches int, run func(*tlsring.Ring) error) (elapsed time.Duration, err error) {
+	rings := make([]*tlsring.Ring, min(batches, runtime.GOMAXPROCS(0)))
+	for i := range rings {
+		if rings[i], err = tlsring.New(); err != nil {
+			return 0, err
+		}
+		defer rings[i].Close()
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	start := time.Now()
+	for i, ring := range rings {
+		group.Go(func() error {
+			for batch := i; batch < batches; batch += len(rings) {
+				if err := cmp.Or(ctx.Err(), run(ring)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	err = group.Wait()
+	return time.Since(start), err
 }
 
 // A rankJob is a shared batch, its right answers and its cost.
@@ -124,7 +132,7 @@ func newRankJob(shape ranking.Shape) (*rankJob, error) {
 	shares := batch.Share()
 
 	// An untimed run shows the cost, which depends on the shape alone.
-	transcript, err := rankingtest.Rank(shape, rankingtest.GenerateSeeds(), shares)
+	transcript, err := rankingtest.Rank(shape, sharingtest.GenerateSeeds(), shares)
 	if err != nil {
 		return nil, err
 	}
@@ -135,22 +143,19 @@ func newRankJob(shape ranking.Shape) (*rankJob, error) {
 		shape:       shape,
 		shares:      shares,
 		answers:     answers,
-		rankerBytes: perQuery(transcript.Received[0]...) + perQuery(transcript.Outputs[0]),
+		rankerBytes: float64(transcript.BytesFrom(0))/float64(shape.Queries) + perQuery(transcript.Outputs[0]),
 		siteBytes:   perQuery(shares[0][0], shares[1][0], shares[2][0]),
-		rounds:      1 + len(transcript.Received[0]) + 1,
+		rounds:      1 + transcript.Rounds() + 1,
 	}, nil
 }
 
 // run ranks the batch once and checks the answers.
-func (j *rankJob) run(ctx context.Context, ring *tlsring.Ring) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+func (j *rankJob) run(ring *tlsring.Ring) error {
 	var (
 		rankers errgroup.Group
 		outputs [3][]byte
 	)
-	for i, seeds := range rankingtest.GenerateSeeds() {
+	for i, seeds := range sharingtest.GenerateSeeds() {
 		rankers.Go(func() (err error) {
 			if outputs[i], err = ranking.Rank(j.shape, i, seeds, &ring[i], j.shares[i]); err != nil {
 				ring.Close()

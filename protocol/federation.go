@@ -18,25 +18,25 @@ type Federation struct {
 	Settings
 	// Rankers names the three sites that rank under Blind; nil means the first three. If there are only two sites,
 	// the master is the third ranker, so neither site may run it.
-	Rankers []string      `json:"rankers"`
-	Master  Endpoint      `json:"master"`
-	Sites   []Site        `json:"sites"`
-	Schema  *table.Schema `json:"schema"`
+	Rankers []string
+	Master  Endpoint
+	Sites   []Site
+	Schema  *table.Schema
 }
 
 // An Endpoint says who the master is and where the sites dial it.
 type Endpoint struct {
-	ID        ID       `json:"id"`
-	Addresses []string `json:"addresses"` // HOST:PORT or multiaddrs
+	ID        ID
+	Addresses []string // HOST:PORT or multiaddrs
 }
 
 // A Site is one organisation. Its rows are those of its slaves, in order, and
 // the first slave gathers the others' neighbours and speaks for them.
 type Site struct {
-	Name   string `json:"name"`
-	Slaves []ID   `json:"ids"`
+	Name   string
+	Slaves []ID
 	// RanksOnly says that the site has no rows, and is there to be a ranker.
-	RanksOnly bool `json:"ranks_only,omitempty"`
+	RanksOnly bool
 }
 
 // ParseSite returns the site whose slaves have these IDs.

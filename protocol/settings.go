@@ -57,26 +57,26 @@ const (
 
 // Settings say how a federation answers. Start from [DefaultSettings].
 type Settings struct {
-	Protocol Protocol   `json:"protocol"`
-	Cipher   Cipher     `json:"cipher"`
-	K        int        `json:"k"`
-	Metric   knn.Metric `json:"metric"`
+	Protocol Protocol
+	Cipher   Cipher
+	K        int
+	Metric   knn.Metric
 	// Scale, if empty, is Standard for tables and Unscaled for vectors and images.
-	Scale   Scale   `json:"scale"`
-	Output  Output  `json:"output"`
-	Weights Weights `json:"weights"`
+	Scale   Scale
+	Output  Output
+	Weights Weights
 	// Group is the fewest people behind anything that a site serves; 1 serves rows as they are.
 	// If it is 0, it is DefaultGroup, except under TopK and DMin and in [StartLocal], where it is 1.
-	Group int `json:"group"`
+	Group int
 	// LabelLimit bounds a label's size in blind regression, which sums labels
 	// in fixed point. See [LabelLimitFor].
-	LabelLimit float64 `json:"label_limit"`
+	LabelLimit float64
 	// Quorum is the fewest sites that may answer a batch; 0 means all of them.
-	Quorum int `json:"quorum"`
+	Quorum int
 	// Budget is the most queries that a site answers in a UTC day, or Unlimited.
-	Budget int `json:"budget"`
+	Budget int
 	// Calibrate lets the master learn each column's pooled count, mean and deviation, once for each consent.
-	Calibrate bool `json:"calibrate"`
+	Calibrate bool
 }
 
 // DefaultSettings returns the settings that disclose the least.

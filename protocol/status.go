@@ -7,16 +7,16 @@ import (
 
 // A SiteStatus says whether a site can answer.
 type SiteStatus struct {
-	Name      string    `json:"name"`
-	Connected bool      `json:"connected"` // all of its slaves are
-	Since     time.Time `json:"since"`
-	Problem   string    `json:"problem,omitempty"`
+	Name      string
+	Connected bool // all of its slaves are
+	Since     time.Time
+	Problem   string
 }
 
 // A Status says whether a federation can answer.
 type Status struct {
-	Ready bool         `json:"ready"` // enough sites are connected
-	Sites []SiteStatus `json:"sites"`
+	Ready bool // enough sites are connected
+	Sites []SiteStatus
 }
 
 // Status returns the state of the sites at this moment.

@@ -16,7 +16,7 @@ import (
 var libraries = []string{"ecdh", "imaging", "internal", "knn", "protocol", "table", "vault"}
 
 // notLibraries lie among them, but hold command lines or generate code.
-var notLibraries = []string{"internal/command", "internal/servers", "knn/internal/asm"}
+var notLibraries = []string{"internal/command", "internal/servers", "internal/asm"}
 
 const root = "../../.."
 

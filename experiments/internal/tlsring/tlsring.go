@@ -6,31 +6,64 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net"
-	"slices"
 	"time"
+
+	pool "github.com/libp2p/go-buffer-pool"
+
+	"github.com/hushknn/hushknn/internal/cork"
 )
 
 const serverName = "ranker"
 
 // A Link is one ranker's place in a ring.
 type Link struct {
-	prev, next *tls.Conn
-	in         []byte
+	peers [3]peer // by ranker
 }
 
-// Exchange writes while it reads, since all three write at once.
-func (l *Link) Exchange(out []byte) ([]byte, error) {
-	written := make(chan error, 1)
-	go func() {
-		_, err := l.prev.Write(out)
-		written <- err
-	}()
-	l.in = slices.Grow(l.in[:0], len(out))[:len(out)]
-	_, err := io.ReadFull(l.next, l.in)
-	return l.in, errors.Join(err, <-written)
+// A peer is the connection to another ranker. A goroutine reads it all the time, so that sending never waits for long.
+type peer struct {
+	conn    *tls.Conn
+	below   *cork.Conn
+	arrived chan []byte
+	last    []byte
+}
+
+const lengthSize = 4
+
+// Send sends a message after its length.
+func (l *Link) Send(to int, message []byte) error {
+	p := &l.peers[to]
+	return p.below.WriteThrough(p.conn, binary.LittleEndian.AppendUint32(nil, uint32(len(message))), message)
+}
+
+// Receive returns a ranker's next message.
+func (l *Link) Receive(from, _ int) ([]byte, error) {
+	p := &l.peers[from]
+	pool.Put(p.last)
+	var open bool
+	if p.last, open = <-p.arrived; !open {
+		return nil, net.ErrClosed
+	}
+	return p.last, nil
+}
+
+func (p *peer) read() {
+	defer close(p.arrived)
+	length := make([]byte, lengthSize)
+	for {
+		if _, err := io.ReadFull(p.conn, length); err != nil {
+			return
+		}
+		message := pool.Get(int(binary.LittleEndian.Uint32(length)))
+		if _, err := io.ReadFull(p.conn, message); err != nil {
+			return
+		}
+		p.arrived <- message
+	}
 }
 
 // A Ring is a link for each ranker.
@@ -50,7 +83,8 @@ func New() (*Ring, error) {
 
 	ring := new(Ring)
 	for i := range ring {
-		if err := connect(&ring[(i+1)%3], &ring[i], listener, config); err != nil {
+		next := (i + 1) % 3
+		if err := connect(&ring[next].peers[i], &ring[i].peers[next], listener, config); err != nil {
 			ring.Close()
 			return nil, err
 		}
@@ -61,29 +95,38 @@ func New() (*Ring, error) {
 // Close ends every exchange, now and later.
 func (r *Ring) Close() {
 	for i := range r {
-		for _, conn := range []*tls.Conn{r[i].prev, r[i].next} {
-			if conn != nil {
+		for j := range r[i].peers {
+			if conn := r[i].peers[j].conn; conn != nil {
 				conn.NetConn().Close()
 			}
 		}
 	}
 }
 
-func connect(from, to *Link, listener net.Listener, config *tls.Config) error {
+func connect(from, to *peer, listener net.Listener, config *tls.Config) error {
 	dialed, err := net.Dial("tcp", listener.Addr().String())
 	if err != nil {
 		return err
 	}
-	from.prev = tls.Client(dialed, config)
+	from.below = cork.New(dialed)
+	from.conn = tls.Client(from.below, config)
 	accepted, err := listener.Accept()
 	if err != nil {
 		return err
 	}
-	to.next = tls.Server(accepted, config)
+	to.below = cork.New(accepted)
+	to.conn = tls.Server(to.below, config)
 
 	served := make(chan error, 1)
-	go func() { served <- to.next.Handshake() }()
-	return errors.Join(from.prev.Handshake(), <-served)
+	go func() { served <- to.conn.Handshake() }()
+	if err := errors.Join(from.conn.Handshake(), <-served); err != nil {
+		return err
+	}
+	for _, p := range []*peer{from, to} {
+		p.arrived = make(chan []byte, 4096)
+		go p.read()
+	}
+	return nil
 }
 
 // generateConfig makes a certificate, and a configuration for both ends that

@@ -1,9 +1,14 @@
 package circuit
 
-// Compile schedules the gates that the outputs need. Each sum goes in the
-// earliest round possible. Each XOR goes just before its first use and each
-// register is reused at once, which keeps a run's working set small.
-func (b *Builder) Compile(outputs []Sum) *Program {
+// Compile returns a program whose outputs are sums, to be opened.
+func (b *Builder) Compile(outputs []Sum) *Program { return b.compile(outputs, nil) }
+
+// CompileWires returns a program whose outputs are wires, to be computed on further.
+func (b *Builder) CompileWires(outputs []Wire) *Program { return b.compile(nil, outputs) }
+
+// compile schedules the gates that the outputs need. Each sum goes in the earliest round possible. Each XOR goes just before
+// its first use and each register is reused at once, which keeps a run's working set small.
+func (b *Builder) compile(opened []Sum, kept []Wire) *Program {
 	c := compiler{
 		gates:    b.gates,
 		uses:     make([]int, len(b.gates)),
@@ -14,15 +19,22 @@ func (b *Builder) Compile(outputs []Sum) *Program {
 	}
 	for wire := range FirstInput + Wire(b.inputs) {
 		c.assign(wire)
+		c.uses[wire] = 1 // so that its register is never reused, and a run need not copy its inputs
 	}
 
-	last, depth := make([]Sum, len(outputs)), 1
-	for i, sum := range outputs {
+	var depth int // the rounds before the last
+	last := make([]Sum, len(opened))
+	for i, sum := range opened {
 		g := b.sumGate(sum)
-		last[i], depth = g.sum, max(depth, g.round)
+		last[i] = g.sum
+		depth = max(depth, g.round-1)
 		c.need(g.sum)
 	}
-	byRound := make([][]Wire, depth-1)
+	for _, wire := range kept {
+		depth = max(depth, b.gates[wire].round)
+		c.need(Sum{{wire, wire}})
+	}
+	byRound := make([][]Wire, depth)
 	for wire, g := range b.gates {
 		if g.sum != nil && c.uses[wire] > 0 {
 			byRound[g.round-1] = append(byRound[g.round-1], Wire(wire))
@@ -41,8 +53,14 @@ func (b *Builder) Compile(outputs []Sum) *Program {
 		}
 		rounds = append(rounds, round)
 	}
-	rounds = append(rounds, c.schedule(last))
-	return &Program{Inputs: b.inputs, Registers: c.registers, Rounds: rounds}
+	final := c.schedule(last)
+	var outputs []int32
+	for _, wire := range kept {
+		c.compute(wire)
+		outputs = append(outputs, c.register[wire])
+	}
+	final.Steps = c.steps
+	return &Program{Inputs: b.inputs, Registers: c.registers, Rounds: append(rounds, final), Outputs: outputs}
 }
 
 const unassigned = -1
@@ -78,7 +96,7 @@ func (c *compiler) schedule(sums []Sum) Round {
 	for i, sum := range sums {
 		for _, product := range sum {
 			x, y := c.read(product)
-			c.steps = append(c.steps, Step{AddProduct, int32(i), x, y})
+			c.steps = append(c.steps, Step{Op: AddProduct, To: int32(i), X: x, Y: y})
 		}
 	}
 	return Round{Steps: c.steps, Sums: len(sums)}
@@ -88,22 +106,29 @@ func (c *compiler) schedule(sums []Sum) Round {
 // that they wait for, and frees the registers that nothing later reads.
 func (c *compiler) read(operands [2]Wire) (x, y int32) {
 	for _, wire := range operands {
-		if c.register[wire] == unassigned {
-			x, y := c.read(c.gates[wire].operands)
-			c.steps = append(c.steps, Step{Xor, c.assign(wire), x, y})
-		}
+		c.compute(wire)
 	}
 	for _, wire := range operands {
-		if c.uses[wire]--; c.uses[wire] == 0 {
+		c.uses[wire]--
+		if c.uses[wire] == 0 {
 			c.free = append(c.free, c.register[wire])
 		}
 	}
 	return c.register[operands[0]], c.register[operands[1]]
 }
 
+// compute schedules a wire's XOR, unless the wire has its value.
+func (c *compiler) compute(wire Wire) {
+	if c.register[wire] == unassigned {
+		x, y := c.read(c.gates[wire].operands)
+		c.steps = append(c.steps, Step{Op: Xor, To: c.assign(wire), X: x, Y: y})
+	}
+}
+
 func (c *compiler) assign(wire Wire) int32 {
 	if n := len(c.free); n > 0 {
-		c.register[wire], c.free = c.free[n-1], c.free[:n-1]
+		c.register[wire] = c.free[n-1]
+		c.free = c.free[:n-1]
 	} else {
 		c.register[wire] = int32(c.registers)
 		c.registers++

@@ -34,6 +34,40 @@ func (b *Builder) Greater(x, y Number) Wire {
 	return b.Wire(greater)
 }
 
+// Ripple returns x + y + carry, as wide as x and y are. It takes the fewest gates, one a place, but as many rounds. A low
+// bit is ready before the higher ones are needed, so a chain of them takes few more rounds than one.
+func (b *Builder) Ripple(x, y Number, carry Wire) Number {
+	total := make(Number, len(x))
+	for i := range x {
+		odd := b.Xor(x[i], carry)
+		total[i] = b.Xor(odd, y[i])
+		carry = b.Xor(carry, b.And(odd, b.Xor(y[i], carry)))
+	}
+	return total
+}
+
+// Flip returns x with every bit inverted if a wire is set. It is free.
+func (b *Builder) Flip(x Number, set Wire) Number {
+	flipped := make(Number, len(x))
+	for i, bit := range x {
+		flipped[i] = b.Xor(bit, set)
+	}
+	return flipped
+}
+
+// Minus returns x - y, by Ripple.
+func (b *Builder) Minus(x, y Number) Number { return b.Ripple(x, b.Flip(y, One), One) }
+
+// Swap returns y and x if a wire is set, and otherwise x and y, for one gate a bit.
+func (b *Builder) Swap(set Wire, x, y []Wire) (first, second []Wire) {
+	for i := range x {
+		change := b.And(set, b.Xor(x[i], y[i]))
+		first = append(first, b.Xor(x[i], change))
+		second = append(second, b.Xor(y[i], change))
+	}
+	return first, second
+}
+
 // OneHot returns a wire for each value that x can have, set if x has it.
 func (b *Builder) OneHot(x Number) []Wire {
 	switch len(x) {
@@ -70,11 +104,13 @@ func (b *Builder) Add(width int, terms []Number) Number {
 		columns = b.compress(columns)
 	}
 
-	total, generate := make(Number, width), make([]Wire, width)
+	total := make(Number, width)
+	generate := make([]Wire, width)
 	for i, column := range columns {
 		var bits [2]Wire
 		copy(bits[:], column)
-		total[i], generate[i] = b.Xor(bits[0], bits[1]), b.And(bits[0], bits[1])
+		total[i] = b.Xor(bits[0], bits[1])
+		generate[i] = b.And(bits[0], bits[1])
 	}
 	b.lookAhead(generate, slices.Clone(total))
 	for i := 1; i < width; i++ {

@@ -1,13 +1,17 @@
 package circuit
 
+import "sync"
+
 // A Program is a circuit scheduled for a register machine. The registers start
-// with the constants and the inputs, each at its wire's number. Programs are
-// never modified, so goroutines may share one.
+// with the constants and the inputs, each at its wire's number, and no step
+// writes to those. Programs are never modified, so goroutines may share one.
 type Program struct {
 	Inputs    int
 	Registers int
-	// Rounds is never empty. The sums of the last are the outputs.
+	// Rounds is never empty. The last has the sums that are to be opened, if there are any.
 	Rounds []Round
+	// Outputs holds the registers of the wires that are to be kept, if there are any.
+	Outputs []int32
 }
 
 // A Round computes sums that do not depend on one another.
@@ -19,7 +23,7 @@ type Round struct {
 	Results []int32
 }
 
-// A Step reads registers X and Y.
+// A Step reads registers X and Y. The kernels' assembly knows its layout.
 type Step struct {
 	Op       Op
 	To, X, Y int32
@@ -57,5 +61,20 @@ func (p *Program) Evaluate(inputs []uint64) []uint64 {
 			registers[register] = sums[i]
 		}
 	}
+	for _, register := range p.Outputs {
+		sums = append(sums, registers[register])
+	}
 	return sums
+}
+
+// A Cache compiles each of a family of programs once. The zero value is ready to use, on any goroutine.
+type Cache[Key comparable] struct{ programs sync.Map }
+
+// Get returns the program for a key, which must alone decide what compile returns.
+func (c *Cache[Key]) Get(key Key, compile func() *Program) *Program {
+	compiled, found := c.programs.Load(key)
+	if !found {
+		compiled, _ = c.programs.LoadOrStore(key, sync.OnceValue(compile))
+	}
+	return compiled.(func() *Program)()
 }

@@ -10,14 +10,16 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
-	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
+	"github.com/hushknn/hushknn/internal/mpc/sharing/sharingtest"
 )
 
-type ringFunc func(out []byte) ([]byte, error)
+// A ringFunc is a ring that gives whatever the function makes of a message of the right size.
+type ringFunc func(right []byte) ([]byte, error)
 
-func (f ringFunc) Exchange(out []byte) ([]byte, error) { return f(out) }
+func (ringFunc) Send(int, []byte) error                { return nil }
+func (f ringFunc) Receive(_, size int) ([]byte, error) { return f(make([]byte, size)) }
 
-func echo(out []byte) ([]byte, error) { return out, nil }
+func echo(right []byte) ([]byte, error) { return right, nil }
 
 func TestTooFewRowsTellsNothingElse(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 0))
@@ -68,7 +70,7 @@ func TestRankRefuses(t *testing.T) {
 		"ring message: got 1 bytes":   func(c *call) { c.ring = func(b []byte) ([]byte, error) { return b[:1], nil } },
 		io.ErrClosedPipe.Error():      func(c *call) { c.ring = func([]byte) ([]byte, error) { return nil, io.ErrClosedPipe } },
 	} {
-		c := call{s, 0, rankingtest.GenerateSeeds()[0], echo, batch.Share()[0]}
+		c := call{s, 0, sharingtest.GenerateSeeds()[0], echo, batch.Share()[0]}
 		spoil(&c)
 		output, err := ranking.Rank(c.Shape, c.ranker, c.seeds, c.ring, c.shares)
 		if output != nil || err == nil || !strings.Contains(err.Error(), want) {
@@ -112,7 +114,7 @@ func FuzzRank(f *testing.F) {
 			return out, nil
 		})
 		shares := slices.Repeat([][]byte{share}, s.Sites)
-		_, err := ranking.Rank(s, int(ranker%4), rankingtest.GenerateSeeds()[0], ring, shares)
+		_, err := ranking.Rank(s, int(ranker%4), sharingtest.GenerateSeeds()[0], ring, shares)
 		if spoiled && err == nil {
 			t.Error("a ring message of the wrong length was accepted")
 		}

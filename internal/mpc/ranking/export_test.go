@@ -15,10 +15,10 @@ func InTheClear(s Shape, keys, labels [][]uint64) ([]uint64, error) {
 	}
 	pooled := slices.Repeat([]uint64{Padding}, s.listBits())
 	for _, list := range lists[:s.Sites-1] {
-		pooled = s.plan().merge.Evaluate(slices.Concat(pooled, list))
+		pooled = Merging{K: s.K}.program(s.format()).Evaluate(slices.Concat(pooled, list))
 	}
 	var rows []byte
-	for _, word := range s.plan().answer.Evaluate(slices.Concat(pooled, lists[s.Sites-1])) {
+	for _, word := range s.answerProgram().Evaluate(slices.Concat(pooled, lists[s.Sites-1])) {
 		rows = binary.LittleEndian.AppendUint64(rows, word)
 	}
 	return s.answers(rows)

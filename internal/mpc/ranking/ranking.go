@@ -49,7 +49,7 @@ func (s Shape) slice(keys, labels []uint64) []byte {
 	rest := rows
 	for i := range s.K {
 		rest = sharing.Field{Values: keys[i:], Stride: s.K, Bits: keyBits}.Slice(rest, s.Queries)
-		rest = sharing.Field{Values: labels[i:], Stride: s.K, Bits: s.labelBits()}.Slice(rest, s.Queries)
+		rest = sharing.Field{Values: labels[i:], Stride: s.K, Bits: s.LabelBits()}.Slice(rest, s.Queries)
 	}
 	return rows
 }
@@ -57,7 +57,7 @@ func (s Shape) slice(keys, labels []uint64) []byte {
 // Rank does the work of ranker 0, 1 or 2 on its message from each site, in the
 // sites' order, and returns its masked share of the answers. Equal keys go to
 // the earlier site, then to the earlier entry. The ring's errors are returned
-// as they are.
+// as they are. Rank is done with the shares before it first uses the ring.
 func Rank(s Shape, ranker int, seeds Seeds, ring Ring, shares [][]byte) ([]byte, error) {
 	if err := s.validateBatch(); err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func Rank(s Shape, ranker int, seeds Seeds, ring Ring, shares [][]byte) ([]byte,
 	if len(shares) != s.Sites {
 		return nil, fmt.Errorf("got shares from %d sites, want %d", len(shares), s.Sites)
 	}
-	party, err := sharing.NewParty(ranker, seeds, ring, s.Queries)
+	party, err := sharing.NewParty(ranker, seeds, ring)
 	if err != nil {
 		return nil, err
 	}
@@ -75,38 +75,37 @@ func Rank(s Shape, ranker int, seeds Seeds, ring Ring, shares [][]byte) ([]byte,
 
 // evaluate merges the lists in a tree, and opens the answer.
 func evaluate[W any](s Shape, party mpc.Evaluator[W], shares [][]byte) ([]byte, error) {
-	lists := make([]W, s.Sites)
+	lists := Lists[W]{Format: s.format(), Lanes: s.Queries}
 	for i, message := range shares {
-		var err error
-		if lists[i], err = party.Input(message, s.listBits()); err != nil {
+		wires, err := party.Input(message, s.listBits(), s.Queries)
+		if err != nil {
 			return nil, fmt.Errorf("share from site %d: %w", i+1, err)
 		}
+		lists.Blocks = append(lists.Blocks, mpc.Block[W]{Wires: wires})
 	}
 	if s.Sites == 1 {
-		lists = append(lists, party.Ones(s.listBits())) // all padding
+		padding := slices.Repeat([]W{party.Constant(true)}, s.listBits())
+		lists.Blocks = append(lists.Blocks, mpc.Block[W]{Wires: padding})
 	}
-
-	plan := s.plan()
-	for len(lists) > 2 {
-		paired := len(lists) &^ 1
-		merged, err := party.Run(plan.merge, slices.Collect(slices.Chunk(lists[:paired], 2)))
-		if err != nil {
-			return nil, err
-		}
-		lists = append(merged, lists[paired:]...)
+	lists, err := Merge(party, lists, Merging{K: s.K}, 2)
+	if err != nil {
+		return nil, err
 	}
-	return party.Open(plan.answer, lists)
+	last := append(party.Gather(lists.Blocks[:1], s.Queries), party.Gather(lists.Blocks[1:], s.Queries)...)
+	return party.Open(s.answerProgram(), last, s.Queries)
 }
 
 // Open combines the rankers' outputs into one value for each query or, for
 // Counts, s.Classes values. If padding reached a query's k nearest it returns
 // ErrTooFewRows, and the outputs hold nothing else about that query.
 func Open(s Shape, outputs [3][]byte) ([]uint64, error) {
-	if err := s.validateBatch(); err != nil {
+	if err := s.Validate(); err != nil {
 		return nil, err
 	}
-	count, width := s.values()
-	rows, err := sharing.Combine(outputs, (1+count*width)*sharing.RowSize(s.Queries))
+	if s.Queries < 1 {
+		return nil, errors.New("there are no queries")
+	}
+	rows, err := sharing.Combine(outputs, s.OutputWires()*sharing.RowSize(s.Queries))
 	if err != nil {
 		return nil, fmt.Errorf("rankers' outputs: %w", err)
 	}

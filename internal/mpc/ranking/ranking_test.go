@@ -10,6 +10,7 @@ import (
 
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
+	"github.com/hushknn/hushknn/internal/mpc/sharing/sharingtest"
 )
 
 var outputs = []ranking.Output{ranking.Class, ranking.Counts, ranking.Sum}
@@ -57,7 +58,7 @@ func randomBatch(r *rand.Rand, queries int) rankingtest.Batch {
 
 func rank(t testing.TB, b rankingtest.Batch) rankingtest.Transcript {
 	t.Helper()
-	transcript, err := rankingtest.Rank(b.Shape, rankingtest.GenerateSeeds(), b.Share())
+	transcript, err := rankingtest.Rank(b.Shape, sharingtest.GenerateSeeds(), b.Share())
 	if err != nil {
 		t.Fatalf("%+v: %v", b.Shape, err)
 	}
@@ -113,8 +114,8 @@ func TestCost(t *testing.T) {
 	for _, queries := range []int{8, 1024} {
 		s := ranking.Shape{Sites: 6, K: 3, Classes: 6, Queries: queries}
 		transcript := rank(t, tiedBatch(rand.New(rand.NewPCG(4, 0)), s, nil))
-		sent := len(slices.Concat(transcript.Received[0]...)) + len(transcript.Outputs[0])
-		rounds := 1 + len(transcript.Received[0]) + 1 // with the inputs and the output
+		sent := transcript.BytesFrom(0) + len(transcript.Outputs[0])
+		rounds := 1 + transcript.Rounds() + 1 // with the inputs and the output
 		if sent > 356*queries || rounds > 32 {
 			t.Errorf("%d queries took %d bytes and %d rounds, want at most 356 each and 32", queries, sent, rounds)
 		}
@@ -132,7 +133,11 @@ func TestFullBatchesMakeSmallMessages(t *testing.T) {
 		s.Queries = 8
 		batch := tiedBatch(r, s, nil)
 		transcript := rank(t, batch)
-		for _, message := range slices.Concat(batch.Share()[0], transcript.Received[0], transcript.Outputs[:]) {
+		messages := append(batch.Share()[0], transcript.Outputs[:]...)
+		for _, m := range transcript.Received[0] {
+			messages = append(messages, m.Body)
+		}
+		for _, message := range messages {
 			if full := len(message) * s.BatchSize() / 8; full > 32<<20 {
 				t.Errorf("%+v: a batch of %d makes a message of %d bytes", s, s.BatchSize(), full)
 			}
@@ -155,7 +160,7 @@ func BenchmarkRank(b *testing.B) {
 			s := ranking.Shape{Sites: 6, K: 3, Classes: 6, Queries: queries}
 			shares := tiedBatch(rand.New(rand.NewPCG(6, 0)), s, nil).Share()
 			for b.Loop() {
-				if _, err := rankingtest.Rank(s, rankingtest.GenerateSeeds(), shares); err != nil {
+				if _, err := rankingtest.Rank(s, sharingtest.GenerateSeeds(), shares); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -48,15 +48,15 @@ type Shape struct {
 func (s Shape) Validate() error {
 	switch {
 	case s.Sites < 1 || s.Sites > MaxSites:
-		return fmt.Errorf("blind ranking takes 1 to %d sites, not %d", MaxSites, s.Sites)
+		return fmt.Errorf("ranking takes 1 to %d sites, not %d", MaxSites, s.Sites)
 	case s.K < 1 || s.K > MaxK:
-		return fmt.Errorf("blind ranking takes k from 1 to %d, not %d", MaxK, s.K)
+		return fmt.Errorf("ranking takes k from 1 to %d, not %d", MaxK, s.K)
 	case s.Output > Sum:
-		return fmt.Errorf("blind ranking has no output %d", s.Output)
+		return fmt.Errorf("ranking has no output %d", s.Output)
 	case s.Output != Sum && s.Classes < 1:
-		return fmt.Errorf("blind ranking needs at least 1 class, not %d", s.Classes)
+		return fmt.Errorf("ranking needs at least 1 class, not %d", s.Classes)
 	case s.Output == Counts && s.Classes > MaxCounts:
-		return fmt.Errorf("blind ranking counts votes for at most %d classes, not %d", MaxCounts, s.Classes)
+		return fmt.Errorf("ranking counts votes for at most %d classes, not %d", MaxCounts, s.Classes)
 	}
 	return nil
 }
@@ -74,29 +74,35 @@ func (s Shape) validateBatch() error {
 // BatchSize is the most queries that a batch of a valid shape may hold. It
 // bounds memory and keeps every message under 32 MiB. It ignores s.Queries.
 func (s Shape) BatchSize() int {
-	plan := s.plan()
 	values, _ := s.values()
-	perQuery := max(sharing.Footprint(plan.answer), 64*values) // in bits
+	perQuery := max(sharing.Footprint(s.answerProgram()), 64*values) // in bits
 	if s.Sites > 2 {
-		perQuery = max(perQuery, s.Sites/2*sharing.Footprint(plan.merge))
+		perQuery = max(perQuery, s.Sites/2*sharing.Footprint(Merging{K: s.K}.program(s.format())))
 	}
 	perQuery += 4 * s.Sites * s.listBits() // two components of each list, and of each merged list
 	return min(maxBatch, 8*(batchMemory/perQuery))
 }
 
-func (s Shape) labelBits() int {
+// LabelBits returns how many low bits of a label count.
+func (s Shape) LabelBits() int {
 	if s.Output == Sum {
 		return 64
 	}
 	return bits.Len(uint(s.Classes - 1))
 }
 
-func (s Shape) listBits() int { return s.K * (keyBits + s.labelBits()) }
+func (s Shape) listBits() int { return s.K * (keyBits + s.LabelBits()) }
+
+// OutputWires returns how many wires are opened.
+func (s Shape) OutputWires() int {
+	count, width := s.values()
+	return 1 + count*width
+}
 
 // values is how many numbers answer one query, and how wide each is.
 func (s Shape) values() (count, width int) {
 	if s.Output == Counts {
 		return s.Classes, bits.Len(uint(s.K))
 	}
-	return 1, s.labelBits()
+	return 1, s.LabelBits()
 }

@@ -5,14 +5,11 @@ import (
 	"testing"
 )
 
-// Keystream is the real source of masks.
-var Keystream = keystream
+// RealKeystream is the real source of masks.
+var RealKeystream = keystream
 
 // ReplaceKeystream swaps the source of masks until the test ends.
-func ReplaceKeystream(t *testing.T, replacement func(seed [seedSize]byte) cipher.Stream) {
+func ReplaceKeystream(t *testing.T, replacement func(seed [SeedSize]byte) cipher.Stream) {
 	keystream = replacement
-	t.Cleanup(func() { keystream = Keystream })
+	t.Cleanup(func() { keystream = RealKeystream })
 }
-
-// Components returns what a party holds.
-func (s Share) Components() (own, next []byte) { return s.own, s.next }

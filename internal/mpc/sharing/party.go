@@ -7,34 +7,43 @@ import (
 	"fmt"
 
 	"github.com/hushknn/hushknn/internal/mpc"
-	"github.com/hushknn/hushknn/internal/mpc/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/kernel"
 )
 
-// A Ring links party i to the other two.
+// A Ring links a party to the other two, by their numbers.
 type Ring interface {
-	// Exchange is one round: out goes to party i-1 while in comes from party
-	// i+1. It neither keeps nor modifies out. In is valid until the next call.
-	Exchange(out []byte) (in []byte, err error)
+	// Send neither waits for the message to be read, nor keeps it.
+	Send(to int, message []byte) error
+	// Receive waits for a party's next message, which should have the given size. It is valid until the next from that party.
+	Receive(from, size int) ([]byte, error)
 }
 
-// Seeds are the secrets that party i has in common with party i-1 and with
-// party i+1. They must be fresh for each [Party]: a reused seed reuses masks.
-type Seeds struct{ Prev, Next [seedSize]byte }
+// Seeds are the secrets that party i has in common with party i-1 and with party i+1. They must be fresh for each [Party]:
+// a reused seed reuses masks.
+type Seeds struct{ Prev, Next [SeedSize]byte }
 
-// A Party is one of the three in one computation. All three must make the same
-// calls in the same order. It is not safe for concurrent use.
+// A Wire is a party's two components of one. The bits beyond its lanes mean nothing, and are never sent.
+type Wire = kernel.Register
+
+// A Party is one of the three in one computation. All three must make the same calls in the same order.
+// It is not safe for concurrent use.
 type Party struct {
 	index      int
-	rowSize    int
 	ring       Ring
-	prev, next cipher.Stream
-	memory     *memory
+	prev, next neighbor
+	memory     arena
 }
 
-var _ mpc.Evaluator[Share] = (*Party)(nil)
+// A neighbor is another party, with the stream of masks that this one has in common with it.
+type neighbor struct {
+	index int
+	masks cipher.Stream
+}
 
-// NewParty returns party 0, 1 or 2 of a computation on that many lanes.
-func NewParty(index int, seeds Seeds, ring Ring, lanes int) (*Party, error) {
+var _ mpc.Evaluator[Wire] = (*Party)(nil)
+
+// NewParty returns party 0, 1 or 2.
+func NewParty(index int, seeds Seeds, ring Ring) (*Party, error) {
 	if index < 0 || index >= Parties {
 		return nil, fmt.Errorf("there is no party %d", index)
 	}
@@ -42,93 +51,88 @@ func NewParty(index int, seeds Seeds, ring Ring, lanes int) (*Party, error) {
 		return nil, errors.New("the two seeds are equal, so their masks would cancel")
 	}
 	return &Party{
-		index:   index,
-		rowSize: RowSize(lanes),
-		ring:    ring,
-		prev:    keystream(seeds.Prev),
-		next:    keystream(seeds.Next),
-		memory:  borrowMemory(),
+		index: index,
+		ring:  ring,
+		prev:  neighbor{index: (index + 2) % Parties, masks: keystream(seeds.Prev)},
+		next:  neighbor{index: (index + 1) % Parties, masks: keystream(seeds.Next)},
 	}, nil
 }
 
-// Close gives up the party's memory, and with it every share that it made.
-func (p *Party) Close() {
-	p.memory.release()
-	p.memory = nil
-}
+// Close gives up the party's memory, and with it every wire that it made.
+func (p *Party) Close() { p.memory.release() }
 
-// Run evaluates a program once for each instance, all in the same rounds, and
-// returns a share of each one's outputs. An instance's shares, in order, hold
-// the program's inputs.
-func (p *Party) Run(program *circuit.Program, instances [][]Share) ([]Share, error) {
-	own, err := p.evaluate(program, instances)
+// Scope calls work, and then gives up the memory of all that it made, but for a copy of the wires that it returns.
+func (p *Party) Scope(lanes int, work func() ([]Wire, error)) ([]Wire, error) {
+	outer := p.memory
+	p.memory = arena{}
+	wires, err := work()
+	inner := p.memory
+	defer inner.release()
+	p.memory = outer
 	if err != nil {
 		return nil, err
 	}
-	next, err := p.exchange(own)
+	return p.Gather(mpc.Blocks(wires, 1), lanes), nil
+}
+
+// Words returns room for so many words, of any value, in the party's memory.
+func (p *Party) Words(n int) []uint32 { return kernel.Words(p.memory.take(4 * n)) }
+
+// Input turns the party's message from [Deal] into wires. It does not keep the message.
+func (p *Party) Input(message []byte, wires, lanes int) ([]Wire, error) {
+	size := RowSize(lanes)
+	own, next, err := Components(p.index, message, wires*size)
 	if err != nil {
 		return nil, err
 	}
-	outputs := make([]Share, len(instances))
-	for i := range outputs {
-		outputs[i] = Share{p.extract(own, i, len(instances)), p.extract(next, i, len(instances))}
+	inputs := make([]Wire, wires)
+	for i := range inputs {
+		inputs[i] = p.memory.wire(lanes)
+		own.Next(inputs[i].Own[:size])
+		next.Next(inputs[i].Next[:size])
 	}
-	return outputs, nil
+	return inputs, nil
 }
 
-// Open evaluates a program and returns the party's part of the outputs, for
-// whoever is to [Combine] them. Under their fresh masks the three parts tell
-// nothing but the outputs. It takes one exchange fewer than [Party.Run].
-func (p *Party) Open(program *circuit.Program, inputs []Share) ([]byte, error) {
-	part, err := p.evaluate(program, [][]Share{inputs})
-	return append([]byte(nil), part...), err
+// Constant implements [mpc.Evaluator].
+func (p *Party) Constant(set bool) Wire {
+	if set {
+		return Wire{Own: ones(), Next: ones()}
+	}
+	return Wire{Own: zeros, Next: zeros}
 }
 
-// evaluate returns the party's own component of the outputs. The instances run
-// side by side, as further lanes of each row.
-func (p *Party) evaluate(program *circuit.Program, instances [][]Share) ([]byte, error) {
-	m := &p.memory.machine
-	m.reset(program.Registers, len(instances)*p.rowSize)
-	for i, shares := range instances {
-		m.load(shares, i*p.rowSize, p.rowSize)
-	}
-
-	last := len(program.Rounds) - 1
-	for _, round := range program.Rounds[:last] {
-		own := p.mask(m.execute(round))
-		next, err := p.exchange(own)
-		if err != nil {
-			return nil, err
+// Gather implements [mpc.Evaluator]. The wires that it returns are zero beyond their lanes.
+func (p *Party) Gather(blocks []mpc.Block[Wire], lanes int) []Wire {
+	wires := make([]Wire, len(blocks[0].Wires))
+	for w := range wires {
+		to := p.memory.wire(len(blocks) * lanes)
+		clear(to.Own)
+		clear(to.Next)
+		for i, block := range blocks {
+			from := &block.Wires[w]
+			CopyLanes(to.Own, i*lanes, from.Own, block.Index*lanes, lanes)
+			CopyLanes(to.Next, i*lanes, from.Next, block.Index*lanes, lanes)
 		}
-		m.store(round.Results, own, next)
+		wires[w] = to
 	}
-	return p.mask(m.execute(program.Rounds[last])), nil
+	return wires
 }
 
-// mask adds a fresh sharing of zero: each keystream is added by two parties, so
-// all cancel in the total, and the receiver lacks one of the sender's two.
-func (p *Party) mask(sums []byte) []byte {
-	p.prev.XORKeyStream(sums, sums)
-	p.next.XORKeyStream(sums, sums)
-	return sums
+// mask adds a fresh sharing of zero: each keystream is added by two parties, so all cancel in the total, and the receiver
+// lacks one of the sender's two.
+func (p *Party) mask(sums []byte) {
+	p.prev.masks.XORKeyStream(sums, sums)
+	p.next.masks.XORKeyStream(sums, sums)
 }
 
-func (p *Party) exchange(own []byte) ([]byte, error) {
-	next, err := p.ring.Exchange(own)
+func (p *Party) receive(from neighbor, size int) ([]byte, error) {
+	message, err := p.ring.Receive(from.index, size)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSize(next, len(own)); err != nil {
+	if err := checkSize(message, size); err != nil {
 		return nil, fmt.Errorf("ring message: %w", err)
 	}
-	return next, nil
-}
-
-// extract copies one instance's lanes out of rows that hold those of all.
-func (p *Party) extract(rows []byte, instance, instances int) []byte {
-	lanes := p.memory.take(len(rows) / instances)
-	for at := 0; at < len(lanes); at += p.rowSize {
-		copy(lanes[at:at+p.rowSize], rows[at*instances+instance*p.rowSize:])
-	}
-	return lanes
+	return message, nil
 }

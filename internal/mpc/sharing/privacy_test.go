@@ -14,9 +14,11 @@ import (
 	"testing/cryptotest"
 
 	"github.com/hushknn/hushknn/internal/mpc/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/kernel"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
+	"github.com/hushknn/hushknn/internal/mpc/sharing/sharingtest"
 )
 
 const (
@@ -39,7 +41,7 @@ func contested(site, i int) rankingtest.Neighbor {
 // A masking makes the keystreams for one batch, given the rankers' seeds.
 type masking func(seeds [3]ranking.Seeds, seed [32]byte) cipher.Stream
 
-func intact(_ [3]ranking.Seeds, seed [32]byte) cipher.Stream { return sharing.Keystream(seed) }
+func intact(_ [3]ranking.Seeds, seed [32]byte) cipher.Stream { return sharing.RealKeystream(seed) }
 
 // breaking replaces the streams of the rankers' seeds or else those of the sites'.
 func breaking(rankers bool, broken func(seed [32]byte) cipher.Stream) masking {
@@ -47,7 +49,7 @@ func breaking(rankers bool, broken func(seed [32]byte) cipher.Stream) masking {
 		if slices.ContainsFunc(seeds[:], func(s ranking.Seeds) bool { return s.Next == seed }) == rankers {
 			return broken(seed)
 		}
-		return sharing.Keystream(seed)
+		return sharing.RealKeystream(seed)
 	}
 }
 
@@ -62,12 +64,12 @@ func absent([32]byte) cipher.Stream {
 
 // restarts gives every message the same mask.
 func restarts(seed [32]byte) cipher.Stream {
-	return streamFunc(func(dst, src []byte) { sharing.Keystream(seed).XORKeyStream(dst, src) })
+	return streamFunc(func(dst, src []byte) { sharing.RealKeystream(seed).XORKeyStream(dst, src) })
 }
 
 // generateSeeds starts a batch under a masking.
 func generateSeeds(t *testing.T, mask masking) [3]ranking.Seeds {
-	seeds := rankingtest.GenerateSeeds()
+	seeds := sharingtest.GenerateSeeds()
 	sharing.ReplaceKeystream(t, func(seed [32]byte) cipher.Stream { return mask(seeds, seed) })
 	return seeds
 }
@@ -75,7 +77,7 @@ func generateSeeds(t *testing.T, mask masking) [3]ranking.Seeds {
 // newParty returns a party with no ring.
 func newParty(t *testing.T, index int, seeds sharing.Seeds) *sharing.Party {
 	t.Helper()
-	party, err := sharing.NewParty(index, seeds, nil, lanes)
+	party, err := sharing.NewParty(index, seeds, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -136,17 +138,18 @@ func TestOneRankersViewIsUniform(t *testing.T) {
 func view(t *testing.T, r run, ranker int, mask masking) (seen [][]byte) {
 	party := newParty(t, ranker, r.seeds[ranker])
 	for _, message := range r.shares[ranker] {
-		share, err := party.Input(message, listWires)
+		wires, err := party.Input(message, listWires, lanes)
 		if err != nil {
 			t.Fatal(err)
 		}
-		own, next := share.Components()
+		own, next := components(wires)
 		seen = append(seen, own, next, xor(own, next))
 	}
 
 	known := mask(r.seeds, r.seeds[ranker].Next)
 	var previous []byte
-	for _, message := range append(r.Received[ranker], r.Outputs[(ranker+1)%3]) {
+	for _, m := range append(r.Received[ranker], sharingtest.Message{Body: r.Outputs[(ranker+1)%3]}) {
+		message := m.Body
 		stripped := make([]byte, len(message))
 		known.XORKeyStream(stripped, message)
 		seen = append(seen, message, stripped, xor(stripped, previous))
@@ -155,23 +158,31 @@ func view(t *testing.T, r run, ranker int, mask masking) (seen [][]byte) {
 	return seen
 }
 
+func components(wires []sharing.Wire) (own, next []byte) {
+	for _, w := range wires {
+		own = append(own, w.Own[:rowSize]...)
+		next = append(next, w.Next[:rowSize]...)
+	}
+	return own, next
+}
+
 func xor(a, b []byte) []byte {
 	sum := make([]byte, min(len(a), len(b)))
 	subtle.XORBytes(sum, a, b)
 	return sum
 }
 
-// worstBias is the furthest that any row, or any XOR of neighbouring rows, is
-// from half ones, in standard deviations.
+// worstBias is the furthest that any line, or any XOR of lines a row apart, is from half ones, in standard deviations.
+// A long round is sent in pieces, but a line always lies within one wire.
 func worstBias(messages [][]byte) (worst float64) {
 	for _, message := range messages {
 		neighbours := xor(message, message[min(rowSize, len(message)):])
-		for row := range slices.Chunk(slices.Concat(message, neighbours), rowSize) {
+		for row := range slices.Chunk(slices.Concat(message, neighbours), kernel.Line) {
 			ones := 0
 			for _, b := range row {
 				ones += bits.OnesCount8(b)
 			}
-			worst = max(worst, math.Abs(float64(2*ones-lanes))/math.Sqrt(lanes))
+			worst = max(worst, math.Abs(float64(2*ones-8*len(row)))/math.Sqrt(float64(8*len(row))))
 		}
 	}
 	return worst
@@ -201,16 +212,16 @@ func TestOpenerThatIsAPartyLearnsNoMore(t *testing.T) {
 		secret := slices.Concat(make([]byte, rowSize), slices.Repeat([]byte{byte(0xff * y)}, rowSize))
 		for i, message := range sharing.Deal(rand.Reader, secret) {
 			party := newParty(t, i, seeds[i])
-			share, err := party.Input(message, 2)
+			wires, err := party.Input(message, 2, lanes)
 			if err != nil {
 				t.Fatal(err)
 			}
-			part, err := party.Open(and, []sharing.Share{share})
+			part, err := party.Open(and, wires, lanes)
 			if err != nil {
 				t.Fatal(err)
 			}
 			seen = append(seen, part...)
-			if own, next := share.Components(); i == 2 {
+			if own, next := components(wires); i == 2 {
 				seen = slices.Concat(seen, own, next)
 			}
 		}

@@ -1,45 +1,57 @@
-// Package sharing evaluates boolean circuits among three semi-honest parties,
-// on replicated secret shares (Araki, Furukawa, Lindell, Nof and Ohara, CCS 2016).
+// Package sharing computes among three semi-honest parties, on replicated secret shares (Araki, Furukawa, Lindell, Nof and
+// Ohara, CCS 2016).
 //
-// A secret is the XOR of three components, of which party i holds numbers i and
-// i+1, counting modulo 3. One party alone learns nothing; any two learn all.
+// A secret is the XOR of three components, of which party i holds numbers i and i+1, counting modulo 3. One party alone
+// learns nothing; any two learn all. Every byte that a party receives is masked by a stream from the seed that the other
+// two have in common, and no part of a stream is used twice.
 //
-// Secrets are bit-sliced. Each wire is a row of bytes with one bit for each
-// lane, and lanes are independent runs of the same circuit.
+// Secrets are bit-sliced. Each wire is a row of bytes with one bit for each lane, and lanes are independent runs of the
+// same circuit.
 package sharing
 
 import (
-	"crypto/aes"
 	"crypto/cipher"
 	"crypto/subtle"
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/hushknn/hushknn/internal/mpc/kernel"
 )
 
 // Parties is how many hold shares.
 const Parties = 3
 
-const seedSize = 32
+// SeedSize is the length of a seed.
+const SeedSize = 32
 
-// explicit is the component of a dealt secret that travels in full. The others
-// travel as seeds.
+// explicit is the component of a dealt secret that travels in full. The others travel as seeds.
 const explicit = 1
-
-// A Share is one party's two components of some wires, row after row.
-type Share struct{ own, next []byte }
 
 // Deal splits a secret into a message for each party, and overwrites it. The source of its seeds must never fail.
 func Deal(random io.Reader, secret []byte) [Parties][]byte {
-	var components, messages [Parties][]byte
+	return deal(random, secret, func(stream cipher.Stream) { stream.XORKeyStream(secret, secret) })
+}
+
+// DealWords is [Deal] for words, whose components add up to them modulo 2^32.
+func DealWords(random io.Reader, secret []uint32) [Parties][]byte {
+	component := make([]uint32, len(secret))
+	return deal(random, kernel.Bytes(secret), func(stream cipher.Stream) {
+		Fill(kernel.Bytes(component), stream)
+		kernel.Best.Sub(secret, secret, component)
+	})
+}
+
+func deal(random io.Reader, secret []byte, takeOff func(component cipher.Stream)) (messages [Parties][]byte) {
+	var components [Parties][]byte
 	for i := range components {
 		if i == explicit {
 			components[i] = secret
 			continue
 		}
-		components[i] = make([]byte, seedSize)
+		components[i] = make([]byte, SeedSize)
 		_, _ = io.ReadFull(random, components[i])
-		keystream([seedSize]byte(components[i])).XORKeyStream(secret, secret)
+		takeOff(Keystream([SeedSize]byte(components[i])))
 	}
 	for i := range messages {
 		messages[i] = slices.Concat(components[i], components[(i+1)%Parties])
@@ -47,42 +59,41 @@ func Deal(random io.Reader, secret []byte) [Parties][]byte {
 	return messages
 }
 
-// Input turns the party's message from [Deal] into its share of that many
-// wires. The share may refer to the message, and never modifies it.
-func (p *Party) Input(message []byte, wires int) (Share, error) {
-	own, next, size := p.index, (p.index+1)%Parties, wires*p.rowSize
-	split := dealtSize(own, size)
-	if err := checkSize(message, split+dealtSize(next, size)); err != nil {
-		return Share{}, err
+// A Component is one of a dealt secret's, as it travelled. Its two holders were sent the same bytes, if the dealer is honest.
+type Component struct {
+	Sent   []byte
+	stream cipher.Stream // nil for the explicit one
+	read   int
+}
+
+// Components cuts a party's message about a secret of some size in two. They refer to the message.
+func Components(party int, message []byte, size int) (own, next *Component, err error) {
+	sizes := [Parties]int{SeedSize, SeedSize, SeedSize}
+	sizes[explicit] = size
+	after := (party + 1) % Parties
+	if err := checkSize(message, sizes[party]+sizes[after]); err != nil {
+		return nil, nil, err
 	}
-	return Share{p.expand(own, message[:split], size), p.expand(next, message[split:], size)}, nil
+	return newComponent(party, message[:sizes[party]]), newComponent(after, message[sizes[party]:]), nil
 }
 
-func dealtSize(component, size int) int {
-	if component == explicit {
-		return size
+func newComponent(number int, sent []byte) *Component {
+	if number == explicit {
+		return &Component{Sent: sent}
 	}
-	return seedSize
+	return &Component{Sent: sent, stream: Keystream([SeedSize]byte(sent))}
 }
 
-func (p *Party) expand(component int, dealt []byte, size int) []byte {
-	if component == explicit {
-		return dealt
+// Next fills dst with the component's next bytes.
+func (c *Component) Next(dst []byte) {
+	if c.stream != nil {
+		Fill(dst, c.stream)
+		return
 	}
-	expanded := p.memory.take(size)
-	clear(expanded)
-	keystream([seedSize]byte(dealt)).XORKeyStream(expanded, expanded)
-	return expanded
+	c.read += copy(dst, c.Sent[c.read:])
 }
 
-// Ones returns a share of that many wires, all publicly set.
-func (p *Party) Ones(wires int) Share {
-	ones := slices.Repeat([]byte{0xff}, wires*p.rowSize)
-	return Share{ones, ones}
-}
-
-// Combine recovers a secret of the given size from the parties' results of
-// [Party.Open].
+// Combine recovers a secret of the given size from the parties' results of [Party.Open].
 func Combine(parts [Parties][]byte, size int) ([]byte, error) {
 	secret := make([]byte, size)
 	for i, part := range parts {
@@ -101,13 +112,15 @@ func checkSize(message []byte, size int) error {
 	return nil
 }
 
-// keystream is the source of every mask: AES-256 in counter mode. Each seed
-// keys one stream, so the counter starts at zero. It is a variable so that this
-// package's tests can show what leaks without it.
-var keystream = func(seed [seedSize]byte) cipher.Stream {
-	block, err := aes.NewCipher(seed[:])
-	if err != nil {
-		panic(err) // only for a bad key size
+// Keystream is the source of every mask: AES-256 in counter mode. Each seed keys one stream, so the counter starts at zero.
+func Keystream(seed [SeedSize]byte) cipher.Stream { return keystream(seed) }
+
+// keystream is a variable so that this package's tests can show what leaks without it.
+var keystream = func(seed [SeedSize]byte) cipher.Stream { return kernel.Best.Stream(&seed) }
+
+// Fill overwrites dst with the next bytes of a stream.
+func Fill(dst []byte, stream cipher.Stream) {
+	for part := range slices.Chunk(dst, 16<<10) {
+		stream.XORKeyStream(part, zeros[:len(part)])
 	}
-	return cipher.NewCTR(block, make([]byte, aes.BlockSize))
 }

@@ -1,6 +1,10 @@
 package sharing
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/hushknn/hushknn/internal/mpc/kernel"
+)
 
 // RowSize is the length in bytes of one wire on that many lanes.
 func RowSize(lanes int) int { return (lanes + 7) / 8 }
@@ -22,7 +26,7 @@ func (f Field) Slice(rows []byte, lanes int) (rest []byte) {
 		for i := range min(64, lanes-first) {
 			block[i] = f.Values[(first+i)*f.Stride]
 		}
-		transpose(&block, f.Bits)
+		kernel.Transpose(&block, f.Bits)
 		for bit, word := range block[:f.Bits] {
 			putWord(rows[bit*rowSize+first/8:(bit+1)*rowSize], word)
 		}
@@ -41,7 +45,7 @@ func (f Field) Unslice(rows []byte, lanes int) (rest []byte) {
 			copy(word[:], rows[bit*rowSize+first/8:(bit+1)*rowSize])
 			block[bit] = binary.LittleEndian.Uint64(word[:])
 		}
-		transpose(&block, 64)
+		kernel.Transpose(&block, 64)
 		for i := range min(64, lanes-first) {
 			f.Values[(first+i)*f.Stride] = block[i]
 		}
@@ -60,23 +64,19 @@ func putWord(b []byte, word uint64) {
 	}
 }
 
-// transpose transposes a square of bits by swapping ever smaller blocks across
-// the diagonal. Only the first few words, as many as wanted, come out right.
-func transpose(block *[64]uint64, wanted int) {
-	swapBlocks(block, wanted, 32, 0x00000000ffffffff)
-	swapBlocks(block, wanted, 16, 0x0000ffff0000ffff)
-	swapBlocks(block, wanted, 8, 0x00ff00ff00ff00ff)
-	swapBlocks(block, wanted, 4, 0x0f0f0f0f0f0f0f0f)
-	swapBlocks(block, wanted, 2, 0x3333333333333333)
-	swapBlocks(block, wanted, 1, 0x5555555555555555)
-}
-
-func swapBlocks(block *[64]uint64, wanted, size int, mask uint64) {
-	end := (wanted + size - 1) &^ (size - 1)
-	for i := 0; i < end; i = (i + size + 1) &^ size {
-		upper, lower := &block[i&63], &block[(i+size)&63]
-		swap := (*upper>>size ^ *lower) & mask
-		*upper ^= swap << size
-		*lower ^= swap
+// CopyLanes copies so many lanes from one row to another, in which they must be clear.
+func CopyLanes(dst []byte, to int, src []byte, from, lanes int) {
+	if (to|from)%8 == 0 {
+		whole := copy(dst[to/8:], src[from/8:][:lanes/8])
+		to += 8 * whole
+		from += 8 * whole
+		lanes -= 8 * whole
+	}
+	for lanes > 0 {
+		n := min(lanes, 8-to%8, 8-from%8)
+		dst[to/8] |= src[from/8] >> (from % 8) & byte(1<<n-1) << (to % 8)
+		to += n
+		from += n
+		lanes -= n
 	}
 }

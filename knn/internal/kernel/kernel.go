@@ -8,7 +8,7 @@ import (
 	"unsafe"
 )
 
-//go:generate go run -C ../asm . -out ../kernel/kernel_amd64.s -stubs ../kernel/kernel_amd64.go -pkg kernel
+//go:generate go run -C ../../../internal/asm . -for knn -out ../../knn/internal/kernel/kernel_amd64.s -stubs ../../knn/internal/kernel/kernel_amd64.go -pkg kernel
 
 // Set is one implementation of every kernel.
 type Set uint8

@@ -5,12 +5,10 @@ package rankingtest
 import (
 	"cmp"
 	"crypto/rand"
-	"errors"
-	"io"
 	"slices"
-	"sync"
 
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/sharing/sharingtest"
 )
 
 // A Batch is every site's lists, in the clear.
@@ -32,7 +30,8 @@ func NewBatch(s ranking.Shape, draw func(site, i int) Neighbor) Batch {
 				list[i] = draw(site, i)
 			}
 			for _, n := range sorted(list) {
-				b.Keys[site], b.Labels[site] = append(b.Keys[site], n.Key), append(b.Labels[site], n.Label)
+				b.Keys[site] = append(b.Keys[site], n.Key)
+				b.Labels[site] = append(b.Labels[site], n.Label)
 			}
 		}
 	}
@@ -51,31 +50,32 @@ func (b Batch) Answers() ([]uint64, error) {
 		var pooled []Neighbor
 		for site := range b.Sites {
 			for i := query * b.K; i < (query+1)*b.K; i++ {
-				pooled = append(pooled, Neighbor{b.Keys[site][i], b.Labels[site][i]})
+				pooled = append(pooled, Neighbor{Key: b.Keys[site][i], Label: b.Labels[site][i]})
 			}
 		}
 		nearest := sorted(pooled)[:b.K]
 		if nearest[b.K-1].Key == ranking.Padding {
 			return nil, ranking.ErrTooFewRows
 		}
-		answers = append(answers, b.answer(nearest)...)
+		answers = append(answers, Answer(b.Shape, nearest)...)
 	}
 	return answers, nil
 }
 
-func (b Batch) answer(nearest []Neighbor) []uint64 {
-	if b.Output == ranking.Sum {
+// Answer returns what is to be opened for one query, given its k nearest.
+func Answer(s ranking.Shape, nearest []Neighbor) []uint64 {
+	if s.Output == ranking.Sum {
 		var sum uint64
 		for _, n := range nearest {
 			sum += n.Label
 		}
 		return []uint64{sum}
 	}
-	counts := make([]uint64, b.Classes)
+	counts := make([]uint64, s.Classes)
 	for _, n := range nearest {
 		counts[n.Label]++
 	}
-	if b.Output == ranking.Counts {
+	if s.Output == ranking.Counts {
 		return counts
 	}
 	return []uint64{uint64(slices.Index(counts, slices.Max(counts)))}
@@ -91,53 +91,18 @@ func (b Batch) Share() (shares [3][][]byte) {
 	return shares
 }
 
-// GenerateSeeds returns each ranker's seeds for one batch.
-func GenerateSeeds() (seeds [3]ranking.Seeds) {
-	for i := range seeds {
-		rand.Read(seeds[i].Next[:])
-		seeds[(i+1)%3].Prev = seeds[i].Next
-	}
-	return seeds
-}
-
 // A Transcript is what each ranker received on the ring, and what it output.
 type Transcript struct {
-	Received [3][][]byte
-	Outputs  [3][]byte
+	*sharingtest.Ring
+	Outputs [3][]byte
 }
 
-// Rank runs three rankers over channels.
+// Rank runs three rankers in this process.
 func Rank(s ranking.Shape, seeds [3]ranking.Seeds, shares [3][][]byte) (Transcript, error) {
-	var (
-		t       Transcript
-		errs    [3]error
-		rankers sync.WaitGroup
-	)
-	// A ranker can be three rounds ahead of the one that it sends to.
-	inboxes := [3]chan []byte{make(chan []byte, 3), make(chan []byte, 3), make(chan []byte, 3)}
-	for i := range inboxes {
-		rankers.Go(func() {
-			r := ring{in: inboxes[i], out: inboxes[(i+2)%3]}
-			defer close(r.out)
-			t.Outputs[i], errs[i] = ranking.Rank(s, i, seeds[i], &r, shares[i])
-			t.Received[i] = r.received
-		})
-	}
-	rankers.Wait()
-	return t, errors.Join(errs[:]...)
-}
-
-type ring struct {
-	in, out  chan []byte
-	received [][]byte
-}
-
-func (r *ring) Exchange(out []byte) ([]byte, error) {
-	r.out <- slices.Clone(out)
-	in, ok := <-r.in
-	if !ok {
-		return nil, io.ErrUnexpectedEOF
-	}
-	r.received = append(r.received, in)
-	return in, nil
+	t := Transcript{Ring: sharingtest.NewRing()}
+	err := t.Run(func(i int) (err error) {
+		t.Outputs[i], err = ranking.Rank(s, i, seeds[i], t.At(i), shares[i])
+		return err
+	})
+	return t, err
 }

@@ -10,10 +10,12 @@ package blind
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
@@ -33,7 +35,7 @@ func New(t *scheme.Terms) (scheme.Scheme, error) {
 	return b, b.Check("blind")
 }
 
-func (b blind) Digest() []byte { return nil }
+func (b blind) Digest() []byte { return fmt.Append(nil, sharing.PieceSize) }
 
 func (b blind) Cost() scheme.Cost {
 	size := b.BatchSize(b.K * neighbors.PairSize(b.Terms.Terms))
@@ -165,16 +167,13 @@ func (h holder) rank(x exchange.Exchange, count int, asked []byte) error {
 		if err != nil {
 			return err
 		}
-		if h.Rank(lead) >= 0 {
-			share = slices.Clone(share) // since the ring will receive from that party again
-		}
 		shares = append(shares, share)
 	}
-	ring, err := h.Ring(x)
+	ring, seeds, err := h.Ring(x)
 	if err != nil {
 		return err
 	}
-	output, err := ranking.Rank(h.Shape(len(shares), count), ring.Place, ring.Seeds, ring, shares)
+	output, err := ranking.Rank(h.Shape(len(shares), count), h.Rank(x.Self()), seeds, ring, shares)
 	if err != nil {
 		return err
 	}

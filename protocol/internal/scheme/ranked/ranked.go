@@ -3,6 +3,7 @@
 package ranked
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -120,31 +121,19 @@ func (t Terms) Collect(x exchange.Exchange, shape ranking.Shape) (*scheme.Answer
 	return t.Answers(output, shape.Queries)
 }
 
-// A Ring joins a ranker to the other two.
-type Ring struct {
-	Place int
-	Seeds ranking.Seeds
-
-	x          exchange.Exchange
-	prev, next exchange.Party
-}
-
-// Ring returns the ring as one of the rankers sees it.
-func (t Terms) Ring(x exchange.Exchange) (*Ring, error) {
+// Ring returns the ring as one of the rankers sees it, with its seeds.
+func (t Terms) Ring(x exchange.Exchange) (ranking.Ring, ranking.Seeds, error) {
 	place := t.Rank(x.Self())
-	r := &Ring{Place: place, x: x, prev: t.Rankers[(place+2)%3].Party, next: t.Rankers[(place+1)%3].Party}
-	var err error
-	if r.Seeds.Prev, err = x.Seed(r.prev); err != nil {
-		return nil, err
-	}
-	r.Seeds.Next, err = x.Seed(r.next)
-	return r, err
+	prev, prevErr := x.Seed(t.Rankers[(place+2)%3].Party)
+	next, nextErr := x.Seed(t.Rankers[(place+1)%3].Party)
+	return ring{x: x, rankers: t.Rankers}, ranking.Seeds{Prev: prev, Next: next}, cmp.Or(prevErr, nextErr)
 }
 
-// Exchange is one round.
-func (r *Ring) Exchange(out []byte) ([]byte, error) {
-	if err := r.x.Send(r.prev, out); err != nil {
-		return nil, err
-	}
-	return r.x.Receive(r.next)
+type ring struct {
+	x       exchange.Exchange
+	rankers []scheme.Ranker
 }
+
+func (r ring) Send(to int, message []byte) error { return r.x.Send(r.rankers[to].Party, message) }
+
+func (r ring) Receive(from, _ int) ([]byte, error) { return r.x.Receive(r.rankers[from].Party) }

@@ -6,43 +6,49 @@ import (
 	"github.com/hushknn/hushknn/internal/mpc/circuit"
 )
 
-// An entry is a neighbour: its key's wires, then its label's. A list is k
-// entries, nearest first. In every pair of lists, a has the earlier sites, so
-// it wins ties.
-type entry []circuit.Wire
+// An entry of a site's list has the low 63 bits of its key as the key to sort by. Only padding sets the top bit, which comes
+// next, and the other bits already sort padding last. Then comes the label.
 
-// Only padding sets a key's top bit, and the other bits already sort it last.
-func (e entry) key() circuit.Number   { return circuit.Number(e[:keyBits-1]) }
-func (e entry) padding() circuit.Wire { return e[keyBits-1] }
-func (e entry) label() circuit.Number { return circuit.Number(e[keyBits:]) }
+func (s Shape) format() Format {
+	return Format{Entries: s.K, KeyBits: keyBits - 1, RestBits: 1 + s.LabelBits()}
+}
 
-// merge returns the wires of the list of the k nearest in a and b.
-func merge(c *circuit.Builder, a, b []entry) (merged []circuit.Sum) {
-	// after[i][j] is whether a[i] comes after b[j]: the ±1 mapping table, less
-	// the cells with i+j >= k, which cannot matter.
-	after := make([][]circuit.Wire, len(a))
-	for place := range a {
-		wires := make([]circuit.Sum, len(a[0]))
-		for i := range place + 1 {
-			j := place - i
-			after[i] = append(after[i], c.Greater(a[i].key(), b[j].key()))
+func (e entry) padding() circuit.Wire { return e.rest[0] }
+func (e entry) label() circuit.Number { return e.rest[1:] }
 
-			// An entry lands here if its row or column of the table flips here.
-			left, above := circuit.One, circuit.Zero
-			if j > 0 {
-				left = after[i][j-1]
-			}
-			if i > 0 {
-				above = after[i-1][j]
-			}
-			aLands, bLands := c.Xor(left, after[i][j]), c.Xor(above, after[i][j])
-			for w := range wires {
-				wires[w] = append(wires[w], circuit.Product{aLands, a[i][w]}, circuit.Product{bLands, b[j][w]})
-			}
-		}
-		merged = append(merged, wires...)
+var answerPrograms circuit.Cache[Shape]
+
+// answerProgram returns the program that answers from the last two lists.
+func (s Shape) answerProgram() *circuit.Program {
+	s.Sites = 0
+	s.Queries = 0
+	return answerPrograms.Get(s, func() *circuit.Program {
+		c, a, b := newPair(s.format())
+		labels, enough := nearest(c, a, b)
+		return s.CompileAnswer(c, labels, enough)
+	})
+}
+
+// CompileAnswer ends a circuit with the outputs that [Open] reads. If enough is clear, every label must be zero.
+func (s Shape) CompileAnswer(c *circuit.Builder, labels []circuit.Number, enough circuit.Wire) *circuit.Program {
+	outputs := sums([]circuit.Wire{enough})
+	switch _, width := s.values(); s.Output {
+	case Counts:
+		outputs = append(outputs, sums(tally(c, labels, s.Classes, width))...)
+	case Sum:
+		outputs = append(outputs, sums(c.Add(width, labels))...)
+	default:
+		outputs = append(outputs, vote(c, labels)...)
 	}
-	return merged
+	return c.Compile(outputs)
+}
+
+func sums(wires []circuit.Wire) []circuit.Sum {
+	outputs := make([]circuit.Sum, len(wires))
+	for i, wire := range wires {
+		outputs[i] = circuit.Sum{{wire, circuit.One}}
+	}
+	return outputs
 }
 
 // nearest returns the labels of the k nearest in a and b, in no useful order:
@@ -58,8 +64,9 @@ func nearest(c *circuit.Builder, a, b []entry) (labels []circuit.Number, enough 
 
 	labels = make([]circuit.Number, k)
 	for i := range k {
-		x, y := a[i], b[k-1-i]
-		takeY := c.Greater(x.key(), y.key())
+		x := a[i]
+		y := b[k-1-i]
+		takeY := c.Greater(x.key, y.key)
 		for w, bit := range x.label() {
 			change := c.And(enough, c.Xor(bit, y.label()[w]))
 			labels[i] = append(labels[i], c.Wire(circuit.Sum{{enough, bit}, {takeY, change}}))
@@ -73,23 +80,27 @@ func vote(c *circuit.Builder, labels []circuit.Number) []circuit.Sum {
 	// A label scores one for each repeat later in the list. So a class's first
 	// label outscores its others, and no two labels tie in both score and class.
 	k := len(labels)
-	scores, higherClass := make([]circuit.Number, k), make([][]circuit.Wire, k)
+	scores := make([]circuit.Number, k)
+	higherClass := make([][]circuit.Wire, k)
 	for i := range k {
 		repeats := make([]circuit.Wire, 0, k)
 		higherClass[i] = make([]circuit.Wire, k)
 		for j := i + 1; j < k; j++ {
 			higher, same := c.Compare(labels[i], labels[j])
-			higherClass[i][j], repeats = c.Wire(higher), append(repeats, same)
+			higherClass[i][j] = c.Wire(higher)
+			repeats = append(repeats, same)
 		}
 		scores[i] = c.Count(bits.Len(uint(k-1)), repeats)
 	}
 
-	winner, beats := make([]circuit.Sum, len(labels[0])), make([][]circuit.Wire, k)
+	winner := make([]circuit.Sum, len(labels[0]))
+	beats := make([][]circuit.Wire, k)
 	for i := range k {
 		for j := i + 1; j < k; j++ {
 			outscored, level := c.Compare(scores[j], scores[i])
 			loses := c.Wire(append(outscored, circuit.Product{level, higherClass[i][j]}))
-			beats[i], beats[j] = append(beats[i], c.Not(loses)), append(beats[j], loses)
+			beats[i] = append(beats[i], c.Not(loses))
+			beats[j] = append(beats[j], loses)
 		}
 		wins := c.All(beats[i])
 		for w, bit := range labels[i] {

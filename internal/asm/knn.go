@@ -1,10 +1,7 @@
-// Asm generates the amd64 kernels of package kernel, whose plain Go twins say what each computes.
 package main
 
-import . "github.com/mmcloughlin/avo/build"
-
-func main() {
-	ConstraintExpr("amd64,!purego")
+// knnKernels emits those of knn/internal/kernel.
+func knnKernels() {
 	for _, set := range []isa{avx2, avx512} {
 		for _, e := range elements {
 			for _, t := range []term{square, absolute, product, unscaled} {
@@ -24,5 +21,4 @@ func main() {
 	}
 	measureBytes(square)
 	measureBytes(absolute)
-	Generate()
 }

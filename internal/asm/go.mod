@@ -1,4 +1,4 @@
-module github.com/hushknn/hushknn/knn/internal/asm
+module github.com/hushknn/hushknn/internal/asm
 
 go 1.26.0
 

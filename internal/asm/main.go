@@ -1,0 +1,24 @@
+// Asm generates the amd64 kernels of the two packages called kernel, whose plain Go twins say what each computes.
+package main
+
+import (
+	"flag"
+	"log"
+
+	. "github.com/mmcloughlin/avo/build"
+)
+
+func main() {
+	which := flag.String("for", "", "whose kernels to generate: knn or mpc")
+	flag.Parse()
+	ConstraintExpr("amd64,!purego")
+	switch *which {
+	case "knn":
+		knnKernels()
+	case "mpc":
+		mpcKernels()
+	default:
+		log.Fatal("give -for knn or -for mpc")
+	}
+	Generate()
+}

@@ -1,0 +1,212 @@
+package kernel
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
+)
+
+var random = rand.NewChaCha8([32]byte{})
+
+func randomBytes(n int) []byte {
+	b := make([]byte, n+8)[:n] // so that it is aligned
+	_, _ = random.Read(b)
+	return b
+}
+
+func randomWords(n int) []uint32 { return Words(randomBytes(4 * n)) }
+
+func randomRegister(n int) Register { return Register{Own: randomBytes(n), Next: randomBytes(n)} }
+
+// lengths lie around the widths of vectors and of the kernels' passes.
+var lengths = []int{0, 1, 7, 8, 15, 16, 17, 31, 32, 63, 64, 65, 127, 128, 200, 511, 512, 513, 1500}
+
+func eachSet(t *testing.T, test func(t *testing.T, s *Set)) {
+	for _, s := range Sets {
+		t.Run(s.Name, func(t *testing.T) { test(t, s) })
+	}
+}
+
+func TestWords(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set) {
+		for _, n := range lengths {
+			a := randomWords(n)
+			b := randomWords(n)
+			bits := randomBytes((n + 7) / 8)
+			got := make([]uint32, 4*(n+1))
+			s.Add(got[:n], a, b)
+			s.Sub(got[n+1:][:n], a, b)
+			s.Mul(got[2*(n+1):][:n], a, b)
+			s.Expand(got[3*(n+1):][:n], bits)
+			want := make([]uint32, len(got)) // with a word after each result that must stay zero
+			for i := range n {
+				want[i] = a[i] + b[i]
+				want[n+1+i] = a[i] - b[i]
+				want[2*(n+1)+i] = a[i] * b[i]
+				want[3*(n+1)+i] = uint32(bits[i/8]) >> (i % 8) & 1
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("%d words differ", n)
+			}
+		}
+	})
+}
+
+func TestSlice(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set) {
+		for _, n := range lengths {
+			words := randomWords(n)
+			stride := (n+63)/64*8 + 3
+			got := make([]byte, 32*stride)
+			s.Slice(got, stride, words)
+			want := make([]byte, len(got))
+			for i, word := range words {
+				for bit := range 32 {
+					want[bit*stride+i/8] |= byte(word>>bit&1) << (i % 8)
+				}
+			}
+			if !bytes.Equal(got, want) {
+				t.Errorf("%d words differ", n)
+			}
+		}
+	})
+}
+
+func TestDots(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set) {
+		for _, width := range []int{1, 2, 37} {
+			for _, lanes := range []int{1, 8, 9, 16, 17, 48} {
+				padded := (lanes + BlockLanes - 1) &^ (BlockLanes - 1)
+				queries := randomWords(padded * width)
+				cells := randomWords(TileRows * width)
+				got := make([]uint32, TileRows*(padded+1))
+				var outs, rows [TileRows]*uint32
+				for r := range rows {
+					rows[r] = &cells[r*width]
+					outs[r] = &got[r*(padded+1)]
+				}
+				s.Dots(&outs, &rows, width, queries, lanes)
+				for r := range rows {
+					for q := range lanes {
+						var want uint32
+						for j := range width {
+							want += cells[r*width+j] * queries[(q/BlockLanes*width+j)*BlockLanes+q%BlockLanes]
+						}
+						if got[r*(padded+1)+q] != want || got[r*(padded+1)+padded] != 0 {
+							t.Fatalf("width %d, %d lanes: row %d, query %d is wrong", width, lanes, r, q)
+						}
+					}
+				}
+			}
+		}
+	})
+}
+
+func third(x, y Register, i int) byte {
+	return x.Own[i]&y.Own[i] ^ x.Own[i]&y.Next[i] ^ x.Next[i]&y.Own[i]
+}
+
+func TestGates(t *testing.T) {
+	const offset = 2 * Line
+	steps := slices.Repeat([]circuit.Step{
+		{Op: circuit.Xor, To: 2, X: 0, Y: 1},
+		{Op: circuit.AddProduct, To: 1, X: 2, Y: 3},
+		{Op: circuit.Xor, To: 0, X: 0, Y: 3},
+		{Op: circuit.AddProduct, To: 0, X: 0, Y: 1},
+		{Op: circuit.Xor, To: 1, X: 1, Y: 0},
+	}, 301)
+	eachSet(t, func(t *testing.T, s *Set) {
+		for _, size := range []int{Line, 5 * Line} {
+			var got, want []Register
+			for range 4 {
+				r := randomRegister(offset + size + Line)
+				got = append(got, r)
+				want = append(want, Register{Own: slices.Clone(r.Own), Next: slices.Clone(r.Next)})
+			}
+			sums := make([]byte, 2*size)
+			s.Gates(steps, got, sums, offset, size)
+			wantSums := make([]byte, 2*size)
+			for _, step := range steps {
+				for i := offset; i < offset+size; i++ {
+					x, y := want[step.X], want[step.Y]
+					if step.Op == circuit.AddProduct {
+						wantSums[int(step.To)*size+i-offset] ^= third(x, y, i)
+						continue
+					}
+					want[step.To].Own[i] = x.Own[i] ^ y.Own[i]
+					want[step.To].Next[i] = x.Next[i] ^ y.Next[i]
+				}
+			}
+			same := func(a, b Register) bool { return bytes.Equal(a.Own, b.Own) && bytes.Equal(a.Next, b.Next) }
+			if !bytes.Equal(sums, wantSums) || !slices.EqualFunc(got, want, same) {
+				t.Errorf("%d bytes differ", size)
+			}
+		}
+	})
+}
+
+func TestFold(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set) {
+		for _, stride := range []int{Line, 3 * Line} {
+			x := randomRegister(5 * stride)
+			y := randomRegister(5 * stride)
+			got := [Line]byte{1}
+			s.Fold(&got, x, y, 4*stride+1, stride)
+			var want [Line]byte
+			for i := range 5 * Line {
+				want[i%Line] ^= third(x, y, i/Line*stride+i%Line)
+			}
+			if got != want {
+				t.Errorf("stride %d differs", stride)
+			}
+		}
+	})
+}
+
+func TestStreamIsTheStandardLibrarys(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set) {
+		for range 20 {
+			key := (*[32]byte)(randomBytes(32))
+			ours := s.Stream(key)
+			theirs := stream(key)
+			for _, n := range append(lengths, 1<<20+777, 3) { // which takes the counter past 16 bits
+				text := randomBytes(n)
+				want := make([]byte, n)
+				theirs.XORKeyStream(want, text)
+				ours.XORKeyStream(text, text)
+				if !bytes.Equal(text, want) {
+					t.Fatalf("%d bytes differ", n)
+				}
+			}
+		}
+	})
+}
+
+func BenchmarkKernels(b *testing.B) {
+	const words, width = 4096, 128
+	x := randomWords(words)
+	out := randomWords(TileRows * words)
+	var outs, rows [TileRows]*uint32
+	for r := range rows {
+		rows[r] = &x[r*width]
+		outs[r] = &out[r*words]
+	}
+	for _, s := range Sets {
+		masks := s.Stream(new([32]byte))
+		for name, run := range map[string]func(){
+			"Slice":  func() { s.Slice(Bytes(out), words/8, x) },
+			"Stream": func() { masks.XORKeyStream(Bytes(x), Bytes(x)) },
+			"Dots":   func() { s.Dots(&outs, &rows, width, x, words/width) },
+		} {
+			b.Run(name+"/"+s.Name, func(b *testing.B) {
+				b.SetBytes(4 * words)
+				for b.Loop() {
+					run()
+				}
+			})
+		}
+	}
+}
