@@ -3,7 +3,6 @@ package protocol
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"sync"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
@@ -22,8 +21,7 @@ type contract struct {
 	scheme      scheme.Scheme
 	sum         sums.Sum
 	terms       mesh.Terms
-	hash        [sha256.Size]byte      // of the terms
-	digest      func() ([]byte, error) // which takes some milliseconds, and is needed only to connect
+	hash        [sha256.Size]byte // of the terms
 }
 
 func newContract(f *Federation) (*contract, error) {
@@ -50,7 +48,6 @@ func newContract(f *Federation) (*contract, error) {
 		return nil, err
 	}
 	c.hash = c.terms.Hash()
-	c.digest = sync.OnceValues(c.computeDigest)
 	return c, nil
 }
 

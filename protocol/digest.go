@@ -11,6 +11,28 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
+// lastDigest saves rehearsing the same terms again, at each redial and for each party in one process. A rehearsal takes
+// some milliseconds, and a fifth of a second at the largest k.
+var lastDigest struct {
+	sync.Mutex
+	terms  [sha256.Size]byte
+	digest []byte
+}
+
+func (c *contract) digest() ([]byte, error) {
+	lastDigest.Lock()
+	defer lastDigest.Unlock()
+	if lastDigest.terms != c.hash {
+		digest, err := c.computeDigest()
+		if err != nil {
+			return nil, err
+		}
+		lastDigest.terms = c.hash
+		lastDigest.digest = digest
+	}
+	return lastDigest.digest, nil
+}
+
 // computeDigest hashes all that the parties must compute alike. If a change to the code alters it, builds from before and
 // after refuse each other, and mesh.Revision must rise.
 func (c *contract) computeDigest() ([]byte, error) {
