@@ -12,6 +12,8 @@ type Answer struct {
 	Label float64
 	// Probabilities has an entry for each class, if the federation outputs them.
 	Probabilities []float64
+	// Clamped counts the query's numbers that were beyond the federation's Range, and counted as if they were at its edge.
+	Clamped int
 
 	evidence *evidence
 	query    int
@@ -34,7 +36,7 @@ type evidence struct {
 func (a Answer) Sites() []string { return a.evidence.sites }
 
 // Explain returns the pairs that the sites sent and their mapping table, or
-// nil under Blind, where the master sees neither.
+// nil under Hidden and Blind, where the master sees neither.
 func (a Answer) Explain() *MappingTable {
 	if a.evidence.pairs == nil {
 		return nil
@@ -63,6 +65,9 @@ func (c *contract) answersOf(x exchange.Exchange, found *scheme.Answers) []Answe
 	answers := make([]Answer, len(found.Labels))
 	for q, label := range found.Labels {
 		answers[q] = Answer{Label: label, evidence: e, query: q}
+		if found.Clamped != nil {
+			answers[q].Clamped = found.Clamped[q]
+		}
 		if classes > 0 {
 			answers[q].Probabilities = found.Probabilities[q*classes:][:classes:classes]
 		}

@@ -106,6 +106,9 @@ func TestAnswersMeetTheDefinition(t *testing.T) {
 				for i := range slaves {
 					slaves[i] = 1 + random.IntN(5)/3
 				}
+				if p.HidesQueries() && len(slaves) == 1 {
+					slaves = append(slaves, 2)
+				}
 				r := newRig(t, p, slaves...)
 				r.K, r.Schema = 1+random.IntN(8), lineSchema(2+random.IntN(4))
 				if len(slaves) > 3 && seed%2 == 0 {
@@ -122,16 +125,23 @@ func TestAnswersMeetTheDefinition(t *testing.T) {
 	}
 }
 
-func TestTheLargestBlindFederation(t *testing.T) {
-	r := newRig(t, Blind, slices.Repeat([]int{1}, MaxSites)...)
-	r.K, r.Schema = MaxBlindK, lineSchema(MaxBlindClasses)
-	tryRandomRows(t, r, rand.New(rand.NewPCG(1, 0)), 70, 3)
+func TestTheLargestFederation(t *testing.T) {
+	for _, p := range []Protocol{Hidden, Blind} {
+		t.Run(string(p), func(t *testing.T) {
+			r := newRig(t, p, slices.Repeat([]int{1}, MaxSites)...)
+			r.K, r.Schema = MaxBlindK, lineSchema(MaxBlindClasses)
+			tryRandomRows(t, r, rand.New(rand.NewPCG(1, 0)), 70, 3)
+		})
+	}
 }
 
 func TestTooFewRows(t *testing.T) {
 	for _, p := range protocolNames() {
 		for sites := 1; sites <= 3; sites++ {
 			r := newRig(t, p, slices.Repeat([]int{1}, sites)...)
+			if p.HidesQueries() && sites == 1 {
+				continue
+			}
 			r.K = sites + 1
 			r.startAll()
 			_, err := r.classify(0)
@@ -190,7 +200,7 @@ func TestStreamKeepsOrder(t *testing.T) {
 func TestClassifySplitsLargeInputs(t *testing.T) {
 	r := newRig(t, Blind, 1, 1)
 	r.startAll()
-	tries := slices.Repeat([]float64{0, 10, 10}, r.master.batchSize)
+	tries := slices.Repeat([]float64{0, 10, 10}, r.master.contract.cost(0).BatchSize)
 	for q, answer := range must(r.classify(tries...)) {
 		if answer.Label != tries[q]/10 {
 			t.Fatalf("answer %d is %v", q, answer.Label)

@@ -1,10 +1,12 @@
 package protocol
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/hushknn/hushknn/protocol/internal/baseline"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/neighbors"
 )
 
@@ -49,11 +51,12 @@ func (c *contract) masterCipher(m *meter) (mesh.Cipher, error) {
 	return cipher, nil
 }
 
-// batchSize returns the most queries in a batch, which is fewer where each pair becomes an RSA ciphertext.
-func (c *contract) batchSize() int {
-	size := c.scheme.Cost().BatchSize
+// cost returns the scheme's, with smaller batches where each pair becomes an RSA ciphertext.
+func (c *contract) cost(rows int) scheme.Cost {
+	cost := c.scheme.Cost(rows)
+	cost.InFlight = cmp.Or(cost.InFlight, mesh.MaxInFlight)
 	if rsa, ok := c.cipher().(*baseline.RSA); ok {
-		size = min(size, c.schemeTerms.BatchSize(c.K*rsa.Bits/8))
+		cost.BatchSize = min(cost.BatchSize, c.schemeTerms.BatchSize(c.K*rsa.Bits/8))
 	}
-	return size
+	return cost
 }

@@ -22,20 +22,24 @@ func (m *Master) CheckQueries(queries *knn.Rows) error {
 }
 
 // Classify answers every query, in order, or none. Queries are encoded under
-// the federation's schema, as package table does. The sites see them.
+// the federation's schema, as package table does. The sites see them, except under [Hidden].
 func (m *Master) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, error) {
 	if err := m.CheckQueries(queries); err != nil {
 		return nil, err
 	}
 	total := queries.Len()
-	size := m.batchSize
+	cost, err := m.cost(ctx, total)
+	if err != nil {
+		return nil, err
+	}
+	size := cost.BatchSize
 	if 0 < total && total <= size {
 		return m.classifyBatch(ctx, queries)
 	}
 
 	answers := make([]Answer, total)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(mesh.MaxInFlight)
+	group.SetLimit(cost.InFlight)
 	for start := 0; start < total; start += size {
 		group.Go(func() error {
 			part, err := m.classifyBatch(ctx, queries.Slice(start, min(start+size, total)))
@@ -47,6 +51,20 @@ func (m *Master) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, err
 		return nil, err
 	}
 	return answers, nil
+}
+
+// cost says how to cut so many queries into batches. Where the rankers hold shares, that depends on the number of rows, so
+// it waits for the sites and their offers.
+func (m *Master) cost(ctx context.Context, queries int) (scheme.Cost, error) {
+	const alwaysFit = 16
+	if m.stocker == nil || queries <= alwaysFit {
+		return m.contract.cost(0), nil
+	}
+	if err := m.hub.Asker().Ready(ctx); err != nil {
+		return scheme.Cost{}, err
+	}
+	rows, err := m.stocker.await(ctx)
+	return m.contract.cost(rows), err
 }
 
 func (m *Master) classifyBatch(ctx context.Context, queries *knn.Rows) (answers []Answer, err error) {

@@ -81,6 +81,9 @@ func (t *trial) expected(query *knn.Rows) (label float64, probabilities []float6
 		rows := make([]row, served.Rows.Len())
 		for _, neighbor := range must(must(knn.NewIndex(served.Rows, t.schemeTerms.Space)).Search(query, len(rows))) {
 			rows[neighbor.Row] = row{x: neighbor.Distance, label: served.Labels[neighbor.Row]}
+			if t.Protocol.HidesQueries() {
+				rows[neighbor.Row].x = newOracle(t.Federation).distance(served.Rows, neighbor.Row, query)
+			}
 		}
 		sites[len(sites)-1] = append(sites[len(sites)-1], rows...)
 	}
@@ -104,6 +107,7 @@ var dataKinds = []dataKind{
 	{name: "cosine", metric: knn.Cosine, group: 3, source: csvOf("a,b,c", func(r *rand.Rand) string {
 		return fmt.Sprintf("%.3f,%.3f,%.3f", r.NormFloat64(), r.NormFloat64(), r.NormFloat64())
 	})},
+	{name: "cosine with categories", metric: knn.Cosine, group: 3, source: csvOf("age,seen,ward,smoker", mixedRow)},
 	{name: "images", group: 1, source: imageFolder},
 }
 
@@ -167,6 +171,11 @@ func TestConformance(t *testing.T) {
 					r := newRig(t, p, shape...)
 					r.Schema = found.Schema
 					r.K = 4
+					r.Scale = ""
+					r.Range = 0
+					if p.HidesQueries() {
+						check(t, r.FitRange(table.ExtentOf(found.Tables...)))
+					}
 					r.Metric = kind.metric
 					r.Group = kind.group
 					if output == "probabilities" {
@@ -185,7 +194,7 @@ func TestConformance(t *testing.T) {
 			}
 		}
 	}
-	if got, want := fmt.Sprint(ran), "map[blind:72 dmin:24 topk:72]"; got != want {
+	if got, want := fmt.Sprint(ran), "map[blind:84 dmin:28 hidden:54 topk:84]"; got != want {
 		t.Errorf("ran %s, want %s", got, want)
 	}
 }

@@ -67,6 +67,7 @@ func stateOf(key *Key, dir string) *site.State {
 func (c *contract) siteTerms(slave exchange.Party) *site.Terms {
 	t := &site.Terms{
 		Protocol:      string(c.Protocol),
+		Deals:         c.Protocol.HidesQueries(),
 		Cipher:        string(c.Cipher),
 		K:             c.K,
 		Named:         c.Schema.Person != "",

@@ -28,6 +28,11 @@ func newContract(f *Federation) (*contract, error) {
 	if err := f.validateFields(); err != nil {
 		return nil, err
 	}
+	if f.Protocol == "" {
+		named := *f
+		named.Protocol = f.Protocol.row().name
+		f = &named
+	}
 	c := &contract{Federation: f, members: f.members()}
 	c.schemeTerms = f.schemeTerms(c.members)
 	for _, ranker := range c.schemeTerms.Rankers {
@@ -74,6 +79,7 @@ func (f *Federation) schemeTerms(members *mesh.Members) *scheme.Terms {
 		Probabilities: f.Output == Probabilities,
 		ByDistance:    f.Weights == ByDistance,
 		LabelLimit:    f.LabelLimit,
+		Range:         f.numberRange(),
 		Random:        rand.Reader,
 	}
 	for i, site := range f.Sites {
@@ -93,7 +99,10 @@ func (f *Federation) schemeTerms(members *mesh.Members) *scheme.Terms {
 // agreement returns what the mesh is to hold every party to.
 func (c *contract) agreement() (mesh.Agreement, error) {
 	jobs := map[string]*mesh.Job{
-		string(c.Protocol): {Routes: c.scheme.Routes, MaxCount: c.batchSize(), WithHub: c.MasterRanks()},
+		string(c.Protocol): {Routes: c.scheme.Routes, MaxCount: c.cost(0).BatchSize, WithHub: c.MasterRanks()},
+	}
+	if c.Protocol.HidesQueries() {
+		jobs[dealJob] = &mesh.Job{Routes: c.scheme.Routes, MaxCount: 1, Needs: mesh.Nobody, WithHub: c.MasterRanks()}
 	}
 	if c.Calibrate {
 		jobs[calibrateJob] = &mesh.Job{Routes: c.sum.Routes, MaxCount: 1, Needs: mesh.Everyone}

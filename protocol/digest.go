@@ -40,7 +40,7 @@ func (c *contract) computeDigest() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("a trial of protocol %s on made-up rows failed: %w", c.Protocol, err)
 	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %d", cellsDigest(), rehearsed, c.scheme.Digest(), c.batchSize()))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %d", cellsDigest(), rehearsed, c.scheme.Digest(), c.cost(0).BatchSize))
 	return digest[:], nil
 }
 

@@ -65,7 +65,7 @@ func TestDigestsAndTermsAreThoseOfTheRevision(t *testing.T) {
 
 // A field that was left out of the terms could differ between parties unnoticed, and one left out of the file would be lost.
 func TestEveryFieldIsInTheTermsAndTheFile(t *testing.T) {
-	f := newRig(t, Blind, 1, 1, 1).Federation
+	f := newRig(t, Hidden, 1, 1, 1).Federation
 	f.Rankers = []string{"a", "b", "c"}
 	f.Scale = Standard
 	f.Quorum = 1

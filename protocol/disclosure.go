@@ -52,7 +52,7 @@ func (f *Federation) fileShows() string {
 	}
 	add(len(f.Schema.Classes) > 0, "the classes")
 	add(means || len(f.Schema.Means) > 0, "means and deviations")
-	add(sizes || f.Schema.Magnitude != 0, "the numbers' rough sizes")
+	add(sizes || f.Schema.Magnitude != 0 || f.clamps() && f.scale() == Unscaled, "the numbers' rough sizes")
 	add(values, "the categories' common values")
 	add(f.LabelLimit != 0, "the label's rough size")
 	add(f.Schema.Images != nil && f.Schema.Images.Model != "", "a model fitted on images")

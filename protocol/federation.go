@@ -16,7 +16,7 @@ import (
 // Do not change one after giving it to a Master or a Slave.
 type Federation struct {
 	Settings
-	// Rankers names the three sites that rank under Blind; nil means the first three. If there are only two sites,
+	// Rankers names the three sites that rank under Hidden and Blind; nil means the first three. If there are only two sites,
 	// the master is the third ranker, so neither site may run it.
 	Rankers []string
 	Master  Endpoint
@@ -127,7 +127,7 @@ func (f *Federation) validateRankers() error {
 	}
 	for i, site := range f.Sites {
 		if site.RanksOnly && (!f.Protocol.row().ranks || !slices.Contains(sites, i)) {
-			return fmt.Errorf("site %q has no rows and does not rank; name it among the rankers of protocol blind, or remove it", site.Name)
+			return fmt.Errorf("site %q has no rows and does not rank; name it among the rankers of protocol hidden or blind, or remove it", site.Name)
 		}
 	}
 	if f.sitesWithRows() == 0 {
@@ -151,7 +151,7 @@ func (f *Federation) RanksOnly(slave ID) bool {
 	return slices.ContainsFunc(f.Sites, func(s Site) bool { return s.RanksOnly && slices.Contains(s.Slaves, slave) })
 }
 
-// MasterRanks reports whether the master is one of the rankers, as it must be under Blind with two sites.
+// MasterRanks reports whether the master is one of the rankers, as it must be under Hidden and Blind with two sites.
 func (f *Federation) MasterRanks() bool { return f.Protocol.row().ranks && len(f.Sites) == 2 }
 
 // scale returns the Scale in force.

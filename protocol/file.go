@@ -84,15 +84,21 @@ func (f *Federation) Format() ([]byte, error) {
 	w.line("")
 	f.writeSettings(&w)
 	f.writeMembers(&w)
+	if _, categories := f.Schema.Width(); categories > 0 && f.Protocol.HidesQueries() {
+		w.comment("Values that a category does not list are told apart by a short hash. Equal ones",
+			"always match, and two different ones do at most one time in 16 (in a boolean, always).")
+	}
 	err := toml.NewEncoder(&w).Encode(map[string]any{"schema": storedSchemaOf(f.Schema)})
 	return w.Bytes(), err
 }
 
 // writeSettings leaves nothing to a default that depends on other settings.
 func (f *Federation) writeSettings(w *fileWriter) {
-	w.set("protocol", f.Protocol,
-		"blind: the master learns the answer alone.",
-		"topk, dmin: it learns distances too. Under all three, the sites see the queries.")
+	w.set("protocol", f.Protocol.row().name,
+		"hidden: no site sees a query, and the master learns the answer alone. The",
+		"  rankers hold shares of all that the sites serve.",
+		"blind: the sites see the queries, and the master learns the answer alone.",
+		"topk, dmin: the sites see the queries, and the master learns distances too.")
 	w.set("group", f.GroupSize(),
 		"Enough queries can rebuild whatever a site serves. It serves averages of at",
 		"least this many people; 1 serves its rows as they are.")
@@ -101,6 +107,11 @@ func (f *Federation) writeSettings(w *fileWriter) {
 	w.set("k", f.K, "How many neighbours vote.")
 	w.set("metric", f.Metric, "euclidean, manhattan or cosine.")
 	w.set("scale", f.scale(), "standard (by the means and deviations below) or none.")
+	if f.clamps() {
+		w.comment("A number beyond this, in deviations from its mean or as it is if unscaled,",
+			"counts as if it were at the edge. A wider range has coarser steps.")
+		w.line(fmt.Sprintf("range = %s", floatText(f.numberRange())))
+	}
 	w.set("output", f.Output, "class or probabilities.")
 	w.set("weights", f.Weights, "uniform, or under topk, distance.")
 	if f.LabelLimit != 0 {
@@ -114,7 +125,7 @@ func (f *Federation) writeSettings(w *fileWriter) {
 }
 
 func (f *Federation) writeMembers(w *fileWriter) {
-	w.set("rankers", f.rankerNames(), "Under blind, three parties rank on secret shares. All must be up, and no two may collude.")
+	w.set("rankers", f.rankerNames(), "Under hidden and blind, three parties rank on secret shares. All must be up, and no two may collude.")
 	if f.MasterRanks() {
 		w.set("master_ranks", true, "The master is the third, so it must be run by a party that is neither site.")
 	}
@@ -151,4 +162,13 @@ func (w *fileWriter) set(name string, value any, comment ...string) {
 	w.comment(comment...)
 	text, _ := json.Marshal(value) // no setting of a valid federation fails
 	w.line(name + " = " + string(text))
+}
+
+// floatText writes a number that TOML will not take for an integer, which could be too large for one.
+func floatText(x float64) string {
+	text := fmt.Sprint(x)
+	if !strings.ContainsAny(text, ".e") {
+		text += ".0"
+	}
+	return text
 }

@@ -66,6 +66,15 @@ func TestSchemasRoundTripWithAColumnALine(t *testing.T) {
 	}
 }
 
+func TestAFileThatNamesNoProtocolKeepsTheDefaultOfItsVersion(t *testing.T) {
+	text := strings.Replace(string(must(newRig(t, Hidden, 1, 1, 1).Format())), `protocol = "hidden"`, "", 1)
+	for version, want := range map[string]Protocol{"version = 1": Blind, "version = 2": Hidden} {
+		if f := must(ParseFederation(strings.NewReader(strings.Replace(text, "version = 2", version, 1)))); f.Protocol != want {
+			t.Errorf("%s: got %s", version, f.Protocol)
+		}
+	}
+}
+
 func TestOnlyMeaningCounts(t *testing.T) {
 	text := string(must(newRig(t, Blind, 1, 1, 1).Format()))
 	hash := func(text string) [32]byte {
@@ -74,7 +83,7 @@ func TestOnlyMeaningCounts(t *testing.T) {
 	for name, same := range map[string]string{
 		"no comments":      regexp.MustCompile(`(?m)^#.*\n`).ReplaceAllString(text, ""),
 		"Windows":          "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
-		"defaults omitted": regexp.MustCompile(`(?m)^(protocol|cipher|metric|scale|output|weights|quorum|calibrate|rankers) =.*\n`).ReplaceAllString(text, ""),
+		"defaults omitted": regexp.MustCompile(`(?m)^(cipher|metric|scale|output|weights|quorum|calibrate|rankers) =.*\n`).ReplaceAllString(text, ""),
 		"defaults spelt":   strings.NewReplacer("quorum = 0", "quorum = 3", `["a","b","c"]`, "['A', 'b', 'c']").Replace(text),
 		"version 1":        strings.Replace(text, "version = 2", "version = 1", 1),
 	} {

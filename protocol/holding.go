@@ -133,7 +133,11 @@ func (s *Slave) hold(c *contract, data Data) (*holding, error) {
 		}
 		return nil, fmt.Errorf("the label of %s is beyond the federation's label_limit; correct the rows or the file", what)
 	}
-	h.holder, err = c.scheme.Hold(self, scheme.Rows{Batch: h.served.Batch, Pace: s.pace})
+	rows := scheme.Rows{Batch: h.served.Batch, Pace: s.pace, Dealt: s.logDealt}
+	if last := s.current(); last != nil && last.hash == c.hash {
+		rows.Previous = last.holder
+	}
+	h.holder, err = c.scheme.Hold(self, rows)
 	return h, err
 }
 

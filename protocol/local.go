@@ -38,12 +38,13 @@ type Local struct {
 	serving errgroup.Group
 }
 
-// StartLocal returns once every site has connected. A Local discloses nothing, so its sites serve their rows as they
-// are unless the settings give a Group, and none refuses a column.
+// StartLocal returns once every site has connected. A Local discloses nothing, so unless the settings say otherwise
+// its protocol is [Blind], which is exact and fast, and its sites serve their rows as they are. No site refuses a column.
 func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, sites []LocalSite, options LocalOptions) (*Local, error) {
 	masterKey := GenerateKey()
 	f := &Federation{Settings: settings, Schema: schema, Master: Endpoint{ID: masterKey.ID(), Addresses: []string{"127.0.0.1:0"}}}
 	f.Budget = Unlimited
+	f.Protocol = cmp.Or(f.Protocol, Blind)
 	f.Group = cmp.Or(f.Group, 1)
 	var keys []*Key
 	var samples []*table.Batch
@@ -58,6 +59,11 @@ func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, si
 	}
 	if schema.Regress && f.LabelLimit == 0 {
 		f.LabelLimit = LabelLimitFor(samples...)
+	}
+	if len(sites) > 0 && f.lacksRange() {
+		if err := f.FitRange(table.ExtentOf(samples...)); err != nil {
+			return nil, err
+		}
 	}
 	master, err := NewMaster(f, masterKey, MasterOptions{Log: options.Log, Trace: options.Trace})
 	if err != nil {

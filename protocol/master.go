@@ -33,11 +33,11 @@ type MasterOptions struct {
 // A Master listens for the sites and puts queries to them. It is safe for
 // concurrent use.
 type Master struct {
-	meter     meter
-	contract  *contract
-	batchSize int
-	hub       *mesh.Hub
-	noRows    *knn.Index // refuses the queries that a site's index would
+	meter    meter
+	contract *contract
+	hub      *mesh.Hub
+	stocker  *stocker   // nil unless the rankers hold shares
+	noRows   *knn.Index // refuses the queries that a site's index would
 }
 
 // NewMaster starts listening. The sites may connect before or after.
@@ -53,7 +53,7 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 	if err != nil {
 		return nil, err
 	}
-	m := &Master{meter: meter{trace: options.Trace}, contract: c, batchSize: c.batchSize()}
+	m := &Master{meter: meter{trace: options.Trace}, contract: c}
 	if m.noRows, err = knn.NewIndex(knn.NewRows(f.Schema.Width()), c.schemeTerms.Space); err != nil {
 		return nil, err
 	}
@@ -74,6 +74,9 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 	}
 	if m.hub, err = mesh.Listen(config, addrs, cmp.Or(options.Wait, DefaultWait)); err != nil {
 		return nil, err
+	}
+	if dealing, ok := c.scheme.(scheme.Dealing); ok {
+		m.stocker = startStocker(m.hub, dealing, options.Log)
 	}
 	return m, nil
 }
@@ -105,7 +108,13 @@ func (m *Master) Addresses() []string { return m.hub.Addresses() }
 func (m *Master) Stats() Stats { return m.meter.stats() }
 
 // Close drops the sites and fails any batch in flight.
-func (m *Master) Close() error { return m.hub.Close() }
+func (m *Master) Close() error {
+	err := m.hub.Close()
+	if m.stocker != nil {
+		<-m.stocker.stopped
+	}
+	return err
+}
 
 // A thirdRanker is the master's part where it ranks. It has no rows, so nothing is charged.
 type thirdRanker struct {
@@ -114,14 +123,22 @@ type thirdRanker struct {
 }
 
 func (r thirdRanker) Respond(request mesh.Request, x exchange.Exchange) error {
-	part, err := scheme.Await(r.holder, x, request.Count)
-	if err == nil {
-		err = part(x)
-	}
+	err := r.play(request, x)
 	if err != nil && x.Context().Err() == nil {
 		r.Refused(request, err)
 	}
 	return err
+}
+
+func (r thirdRanker) play(request mesh.Request, x exchange.Exchange) error {
+	if request.Job == dealJob {
+		return r.holder.(scheme.Dealer).Deal(x)
+	}
+	part, err := scheme.Await(r.holder, x, request.Count)
+	if err != nil {
+		return err
+	}
+	return part(x)
 }
 
 func (r thirdRanker) Refused(request mesh.Request, err error) {

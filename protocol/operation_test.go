@@ -60,7 +60,7 @@ func TestCancelledQueriesAreNotSent(t *testing.T) {
 	before := r.master.Stats().BytesSent
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := r.master.Classify(ctx, points(make([]float64, 20*r.master.batchSize)...))
+	_, err := r.master.Classify(ctx, points(make([]float64, 20*r.master.contract.cost(0).BatchSize)...))
 	wantError(t, err, context.Canceled)
 	if sent := r.master.Stats().BytesSent - before; sent != 0 {
 		t.Errorf("%d bytes were sent", sent)

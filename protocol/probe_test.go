@@ -177,6 +177,7 @@ func onGrid(steps float64, batches ...*table.Batch) map[r3.Vec]bool {
 func probe(t *testing.T, group int) (rows, served []*table.Batch, borders []plane) {
 	r := newRig(t, Blind, 1, 1, 1)
 	r.Settings = DefaultSettings()
+	r.Protocol = Blind
 	r.Group = group
 	r.Schema = &table.Schema{Label: "y", Classes: []string{"well", "ill"}}
 	for _, name := range []string{"age", "weight", "pulse"} {

@@ -1,21 +1,25 @@
 package protocol
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/blind"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/hidden"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/pairs"
 )
 
-// A Protocol says what a site sends, and so what the master learns.
+// A Protocol says what a site sends, and so what the master learns. The zero value is the default: [Hidden] or, in
+// [StartLocal], [Blind].
 type Protocol string
 
 // The protocols. Distances let a master rebuild records, so DMin and TopK suit only a master that the sites trust.
 const (
-	Blind Protocol = "blind" // secret shares of the k nearest; the master learns the answer alone
-	TopK  Protocol = "topk"  // the k nearest (distance, label) pairs
-	DMin  Protocol = "dmin"  // the local majority class and its nearest distance
+	Hidden Protocol = "hidden" // secret shares of all that it serves; it sees no query, and the master learns the answer alone
+	Blind  Protocol = "blind"  // secret shares of the k nearest; the master learns the answer alone
+	TopK   Protocol = "topk"   // the k nearest (distance, label) pairs
+	DMin   Protocol = "dmin"   // the local majority class and its nearest distance
 )
 
 // A protocolRow is all that the rest of the package knows of a protocol.
@@ -24,12 +28,15 @@ type protocolRow struct {
 	scheme func(*scheme.Terms) (scheme.Scheme, error)
 	// ranks says that three rankers choose the nearest on shares. Otherwise the asker does, from distances.
 	ranks bool
+	// deals says that the rankers hold shares of all that the sites serve, and search them in fixed point.
+	deals bool
 	// showsEachNeighbor says that the asker learns more as k rises.
 	showsEachNeighbor bool
 }
 
 // protocols runs from what discloses least to what discloses most. A site needs its operator's consent to move down it.
 var protocols = []protocolRow{
+	{name: Hidden, scheme: hidden.New, ranks: true, deals: true},
 	{name: Blind, scheme: blind.New, ranks: true},
 	{name: DMin, scheme: pairs.NewDMin},
 	{name: TopK, scheme: pairs.NewTopK, showsEachNeighbor: true},
@@ -37,7 +44,7 @@ var protocols = []protocolRow{
 
 // row returns the protocol's row, which is empty if there is no such protocol.
 func (p Protocol) row() protocolRow {
-	at := slices.IndexFunc(protocols, func(row protocolRow) bool { return row.name == p })
+	at := slices.IndexFunc(protocols, func(row protocolRow) bool { return row.name == cmp.Or(p, Hidden) })
 	if at < 0 {
 		return protocolRow{}
 	}
@@ -46,6 +53,9 @@ func (p Protocol) row() protocolRow {
 
 // ShowsDistances reports whether the master learns distances, so that an [Answer] can be explained.
 func (p Protocol) ShowsDistances() bool { return p.row().scheme != nil && !p.row().ranks }
+
+// HidesQueries reports whether the sites never see a query, because the rankers search shares of their rows.
+func (p Protocol) HidesQueries() bool { return p.row().deals }
 
 func protocolNames() []Protocol {
 	var names []Protocol

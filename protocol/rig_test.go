@@ -102,6 +102,10 @@ func newRig(t testing.TB, p Protocol, slaves ...int) *rig {
 	r.K = 1
 	r.Budget = Unlimited
 	r.Group = 1
+	if p.HidesQueries() {
+		r.Scale = Unscaled
+		r.Range = 500 // in which halves are exact
+	}
 	for i, n := range slaves {
 		site, keys := Site{Name: fmt.Sprintf("%c%s", 'a'+i%26, strings.Repeat("'", i/26))}, []*Key(nil)
 		for j := range n {

@@ -61,15 +61,22 @@ func (n *session) connect(ctx context.Context) error {
 
 // adopt serves new rows under the same contract, or leaves so as to redial under a new one.
 func (n *session) adopt(h *holding) {
-	if h.hash == n.contract.hash {
-		n.holding.Store(h)
-	} else {
+	if h.hash != n.contract.hash {
 		n.spoke.Leave()
+	} else if n.holding.Swap(h) != h {
+		n.spoke.Announce()
 	}
 }
 
 func (n *session) Respond(request mesh.Request, x exchange.Exchange) error {
 	h := n.holding.Load()
+	if request.Job == dealJob {
+		err := h.holder.(scheme.Dealer).Deal(x)
+		if err != nil && x.Context().Err() == nil {
+			n.noteFailure(request, err)
+		}
+		return err
+	}
 	part, err := n.prepare(h, request, x)
 	if x.Context().Err() != nil {
 		return context.Cause(x.Context()) // it was cancelled before it cost anything

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -68,9 +69,12 @@ type Settings struct {
 	// Group is the fewest people behind anything that a site serves; 1 serves rows as they are.
 	// If it is 0, it is DefaultGroup, except under TopK and DMin and in [StartLocal], where it is 1.
 	Group int
-	// LabelLimit bounds a label's size in blind regression, which sums labels
+	// LabelLimit bounds a label's size in Hidden and Blind regression, which sums labels
 	// in fixed point. See [LabelLimitFor].
 	LabelLimit float64
+	// Range is the size past which Hidden clamps a number: in deviations from the mean, or as it is if unscaled. If it is 0,
+	// standard scaling has 6 to 24, according to the number of columns. For unscaled numbers, see [Federation.FitRange].
+	Range float64
 	// Quorum is the fewest sites that may answer a batch; 0 means all of them.
 	Quorum int
 	// Budget is the most queries that a site answers in a UTC day, or Unlimited.
@@ -79,9 +83,9 @@ type Settings struct {
 	Calibrate bool
 }
 
-// DefaultSettings returns the settings that disclose the least.
+// DefaultSettings returns the settings that disclose the least. They leave Protocol to its default.
 func DefaultSettings() Settings {
-	return Settings{Protocol: Blind, Cipher: ECDH, K: 3, Output: Class, Weights: Uniform, Budget: 100_000}
+	return Settings{Cipher: ECDH, K: 3, Output: Class, Weights: Uniform, Budget: 100_000}
 }
 
 // LabelLimitFor returns a LabelLimit about a thousand times the largest of
@@ -112,7 +116,7 @@ func (s Settings) GroupSize() int {
 // validate checks what holds under every protocol. A scheme checks its own limits.
 func (s Settings) validate(schema *table.Schema) error {
 	err := errors.Join(
-		oneOf("protocol", s.Protocol, protocolNames()...),
+		oneOf("protocol", cmp.Or(s.Protocol, Hidden), protocolNames()...),
 		oneOf("cipher", s.Cipher, ciphers...),
 		oneOf("metric", s.Metric, knn.Euclidean, knn.Manhattan, knn.Cosine),
 		oneOf("output", s.Output, Class, Probabilities),
@@ -136,7 +140,9 @@ func (s Settings) validate(schema *table.Schema) error {
 	case schema.Regress && s.Output == Probabilities:
 		return errors.New("regression has no classes to give probabilities for; leave output as class")
 	case s.Cipher != ECDH && !s.Protocol.ShowsDistances():
-		return fmt.Errorf("%s takes its seeds from ECDH keys; cipher %s is for dmin and topk", s.Protocol, s.Cipher)
+		return fmt.Errorf("%s takes its seeds from ECDH keys; cipher %s is for dmin and topk", s.Protocol.row().name, s.Cipher)
+	case !(s.Range >= 0 && s.Range <= math.MaxFloat64):
+		return errors.New("range must be a positive bound on the size of a number")
 	case !(s.LabelLimit >= 0 && s.LabelLimit <= math.MaxFloat64):
 		return errors.New("label_limit must be a positive bound on the size of any label")
 	}

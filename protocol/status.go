@@ -17,12 +17,18 @@ type SiteStatus struct {
 type Status struct {
 	Ready bool // enough sites are connected
 	Sites []SiteStatus
+	// Shares is nil under a protocol in which the rankers hold none.
+	Shares *Shares
 }
 
 // Status returns the state of the sites at this moment.
 func (m *Master) Status() Status {
 	parties, enough := m.hub.Asker().Presences()
 	status := Status{Ready: enough}
+	if m.stocker != nil {
+		status.Shares = m.stocker.shares()
+		status.Shares.QueryBytes = m.contract.cost(status.Shares.Rows).Bytes
+	}
 	for i, site := range m.contract.schemeTerms.Sites {
 		s := SiteStatus{Name: m.contract.Sites[i].Name, Connected: true}
 		for _, slave := range site.Slaves {
@@ -44,5 +50,11 @@ func (m *Master) Status() Status {
 }
 
 // Ready waits, no longer than the master's Wait, until a batch could run. It gives up at once if it needs a site that came
-// with a different file or program.
-func (m *Master) Ready(ctx context.Context) error { return m.hub.Asker().Ready(ctx) }
+// with a different file or program. Under [Hidden] it goes on to wait while the sites deal their shares.
+func (m *Master) Ready(ctx context.Context) error {
+	err := m.hub.Asker().Ready(ctx)
+	if err == nil && m.stocker != nil {
+		_, err = m.stocker.await(ctx)
+	}
+	return err
+}

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -37,6 +38,7 @@ type (
 		Weights    Weights
 		Group      int
 		LabelLimit float64 `toml:"label_limit"`
+		Range      float64
 		Quorum     int
 		Budget     int
 		Calibrate  bool
@@ -84,6 +86,10 @@ func (stored *storedFile) federation() (*Federation, error) {
 		Master:   Endpoint{ID: master, Addresses: stored.Master.Addresses},
 		Schema:   stored.Schema.schema(),
 	}
+	if stored.Version == 1 {
+		f.Protocol = cmp.Or(f.Protocol, Blind) // its default
+	}
+	f.Protocol = cmp.Or(f.Protocol, Hidden)
 	for _, s := range stored.Site {
 		site, err := ParseSite(s.Name, s.IDs...)
 		if err != nil {

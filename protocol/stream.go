@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hushknn/hushknn/knn"
-	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -16,7 +16,11 @@ import (
 // up to limit queries at a time until io.EOF, and write with each batch and its
 // answers, once and in order. Each of the two runs on one goroutine.
 func (m *Master) Stream(ctx context.Context, read func(limit int) (*table.Batch, error), write func(*table.Batch, []Answer) error) error {
-	return Stream(ctx, m.batchSize, mesh.MaxInFlight, m.Classify, read, write)
+	cost, err := m.cost(ctx, math.MaxInt)
+	if err != nil {
+		return err
+	}
+	return Stream(ctx, cost.BatchSize, cost.InFlight, m.Classify, read, write)
 }
 
 // Stream is [Master.Stream] for any source of answers, such as a master behind

@@ -43,6 +43,7 @@ func (f *Federation) terms() (mesh.Terms, error) {
 		"weights":     f.Weights,
 		"group":       f.GroupSize(),
 		"label_limit": f.LabelLimit,
+		"range":       f.numberRange(),
 		"quorum":      f.quorum(),
 		"budget":      f.Budget,
 		"calibrate":   f.Calibrate,

@@ -39,7 +39,7 @@ func chooseColumns(samples []*sample.Sample, hints Hints, people person.Choice) 
 	}
 
 	columns := sample.Columns(samples)
-	choice := &columnChoice{schema: schema, empty: emptyColumns(columns, hints, first.ID)}
+	choice := &columnChoice{schema: schema}
 	for _, s := range samples {
 		choice.notes = append(choice.notes, s.Notes()...)
 	}
@@ -50,6 +50,7 @@ func chooseColumns(samples []*sample.Sample, hints Hints, people person.Choice) 
 		return choice, nil
 	}
 
+	choice.empty = emptyColumns(columns, hints, first.ID)
 	omitted := cell.FoldedSet(first.About.Omitted)
 	for _, name := range hints.named() {
 		found := slices.ContainsFunc(samples, func(s *sample.Sample) bool { return s.Has(name) })

@@ -48,6 +48,9 @@ type Published struct {
 	// rounded up to a power of two. It is 0 for classes.
 	LabelSize float64
 
+	// Extent is that of the numbers, if they are not standardised. Round whatever is told of it.
+	Extent Extent
+
 	// Notes tell whoever holds the sample what was kept back. They are not for other parties.
 	Notes []string
 }
@@ -234,7 +237,8 @@ func (p *publisher) publishClasses() error {
 	return nil
 }
 
-// publishCategories lists each category's common values, and leaves out a column in which nearly every value is one person's.
+// publishCategories lists the values that three people and 1% of the sample have, and leaves out a column in which nearly
+// every value is one person's.
 func (p *publisher) publishCategories() error {
 	_, width := p.Schema.Width()
 	if width == 0 {
@@ -254,7 +258,7 @@ func (p *publisher) publishCategories() error {
 			continue
 		}
 		if !p.small() {
-			c.Values = p.commonValues(count, c.Kind)
+			c.Values = p.found.commonValues(count, c.Kind, max(fewestPeople, (p.population.people+99)/100))
 		}
 		kept = append(kept, c)
 	}
@@ -274,14 +278,14 @@ func isPersonal(count headcount[uint64]) bool {
 	return holders == 0 || 10*len(count) > 9*holders
 }
 
-// commonValues returns the commonest values that three people and 1% of the sample have. They are sorted, so that no rank shows.
-func (p *publisher) commonValues(count headcount[uint64], kind Kind) []string {
+// commonValues returns the commonest values that at least so many people have. They are sorted, so that no rank shows.
+func (found *Inference) commonValues(count headcount[uint64], kind Kind, fewest int) []string {
 	holders := map[string]int{}
 	for code, heads := range count {
-		if heads.people < fewestPeople || 100*heads.people < p.population.people {
+		if heads.people < fewest {
 			continue
 		}
-		text := p.found.spellings[code]
+		text := found.spellings[code]
 		if utf8.ValidString(text) && cell.Code(text, cell.Kind(kind)) == code { // a file must be able to hold it, and to give its code back
 			holders[text] = heads.people
 		}
@@ -294,12 +298,34 @@ func (p *publisher) commonValues(count headcount[uint64], kind Kind) []string {
 	return values
 }
 
+// ListValues gives each of the schema's categories its commonest values, however few people have them. For a schema that
+// others read, use [Publish].
+func (found *Inference) ListValues() {
+	var everyRow population
+	for _, batch := range found.Tables {
+		for i := range batch.Rows.Len() {
+			everyRow.rows = append(everyRow.rows, personRow{batch: batch, row: i, person: len(everyRow.rows)})
+		}
+	}
+	_, width := found.Schema.Width()
+	counts := everyRow.categories(width)
+	for j, c := range found.Schema.Columns {
+		if !c.Kind.Numeric() {
+			found.Schema.Columns[j].Values = found.commonValues(counts[0], c.Kind, 1)
+			counts = counts[1:]
+		}
+	}
+}
+
 // publishNumbers replaces the exact means and deviations that Infer found.
 func (p *publisher) publishNumbers() error {
 	names := p.Schema.numberNames()
 	shared := make([]Figure, len(names))
 	if !p.small() {
 		shared = p.population.figures(len(names))
+	}
+	if !p.options.Standardize {
+		p.publishExtent(names, shared)
 	}
 	if !p.options.Standardize && len(p.notByHand(names)) > 0 {
 		return p.publishMagnitudes(shared)
@@ -323,6 +349,16 @@ func (p *publisher) publishNumbers() error {
 	}
 	p.Schema.setFigures(figures)
 	return nil
+}
+
+func (p *publisher) publishExtent(names []string, shared []Figure) {
+	figures := slices.Clone(shared)
+	for j, name := range names {
+		if figure, given := p.byHand[Fold(name)]; given {
+			figures[j] = figure
+		}
+	}
+	p.Extent = extentOf(figures, !p.small() && p.population.wholeNumbers(len(names)))
 }
 
 // publishMagnitudes gives the schema no figures but those given by hand, and magnitudes in place of the others.

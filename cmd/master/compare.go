@@ -19,7 +19,8 @@ var atDefaultGroup = fmt.Sprintf("with averages (group = %d)", protocol.DefaultG
 // averages as a real federation's do by default. It starts the second only if a query has a label.
 type comparison struct {
 	*protocol.Master
-	sites []protocol.LocalSite
+	settings protocol.Settings
+	sites    []protocol.LocalSite
 
 	averaged *protocol.Local
 	tally    *results.Tally
@@ -40,7 +41,7 @@ func (c *comparison) Stream(ctx context.Context, read func(int) (*table.Batch, e
 func (c *comparison) score(ctx context.Context, queries *table.Batch) (err error) {
 	if c.averaged == nil {
 		f := c.Federation()
-		settings := f.Settings
+		settings := c.settings
 		settings.Group = protocol.DefaultGroup
 		c.averaged, err = protocol.StartLocal(ctx, settings, f.Schema, c.sites, protocol.LocalOptions{})
 		if err != nil {

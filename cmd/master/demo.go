@@ -41,7 +41,8 @@ func demo(ctx context.Context, out io.Writer) error {
 	}{
 		{protocol: protocol.DMin, discloses: "one (d_min, class) pair a site: the paper's"},
 		{protocol: protocol.TopK, discloses: "three (distance, class) pairs a site"},
-		{protocol: protocol.Blind, discloses: "the class alone: the default"},
+		{protocol: protocol.Blind, discloses: "the class alone"},
+		{protocol: protocol.Hidden, discloses: "the class alone, and no site sees a query: the default"},
 	} {
 		local, err := protocol.StartLocal(ctx, paper.Settings(run.protocol), data.Schema, data.Sites, protocol.LocalOptions{})
 		if err != nil {
@@ -69,6 +70,7 @@ func demo(ctx context.Context, out io.Writer) error {
 	summary += demoLine("pooled kNN", data.Accuracy(pooled), time.Since(start), "every row")
 	fmt.Fprintf(w, "\n  protocol\taccuracy\ttime\tthe master learns\n%s\n", summary)
 	fmt.Fprintln(w, "Distances let a master rebuild records, so blind ranks them on secret shares.")
+	fmt.Fprintln(w, "Queries are records too, so hidden does the whole search on shares.")
 	fmt.Fprintln(w, "Try your own files with 'master simulate'.")
 	return w.Flush()
 }

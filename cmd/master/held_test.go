@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -115,7 +116,9 @@ func TestALongRunLeavesNothingInTMPDIR(t *testing.T) {
 	s.write("many.csv", queries)
 	want := s.run(classify + " many.csv")
 
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP} {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // under nohup, the command would otherwise inherit ignoring it
+	defer signal.Reset(syscall.SIGHUP)
+	for _, blow := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP} {
 		var stdout strings.Builder
 		var stderr strings.Builder
 		cmd := s.command(classify + " -")
@@ -135,16 +138,16 @@ func TestALongRunLeavesNothingInTMPDIR(t *testing.T) {
 		if len(spilled) < 1<<20 || bytes.Contains(spilled, []byte("xP900")) {
 			t.Errorf("the %d bytes in TMPDIR are too few, or in the clear", len(spilled))
 		}
-		s.check(cmd.Process.Signal(signal))
-		if signal == syscall.SIGHUP {
+		s.check(cmd.Process.Signal(blow))
+		if blow == syscall.SIGHUP {
 			time.AfterFunc(time.Second, func() { _ = stdin.Close() }) // a read of it cannot be interrupted
 		}
 		if cmd.Wait() == nil || stdout.Len() > 0 {
-			t.Errorf("after %v it succeeded, or printed %d bytes", signal, stdout.Len())
+			t.Errorf("after %v it succeeded, or printed %d bytes", blow, stdout.Len())
 		}
 		s.wantEmpty(temporary)
 		kept := filepath.Join(s.dir, "kept-predictions-1.csv")
-		if signal == syscall.SIGHUP {
+		if blow == syscall.SIGHUP {
 			s.wantKept(stderr.String(), kept, want)
 		} else if _, err := os.Stat(kept); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("a killed run left %s", kept)

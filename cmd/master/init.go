@@ -15,7 +15,7 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// labelHeadroom is how many times larger than usual in the sample a label may be. Blind regression sums labels in fixed
+// labelHeadroom is how many times larger than usual in the sample a label may be. The rankers sum labels in fixed
 // point, so a higher limit costs precision; this one leaves a mean exact to 12 digits.
 const labelHeadroom = 1 << 16
 
@@ -50,13 +50,13 @@ least 30 people. It holds nothing that fewer than three of them determine.`,
 	flags.StringArrayVar(&o.addresses, "address", nil, "where the sites dial the master: `HOST:PORT` or a multiaddr; repeatable")
 	flags.StringArrayVar(&o.sites, "site", nil, "a site as `NAME=ID`, or NAME=ID,ID,... if it has several slaves; repeatable")
 	flags.StringArrayVar(&o.samples, "sample", nil, "a `file` of rows like the sites'; repeatable")
-	o.modelOptions = modelFlags(flags)
+	o.modelOptions = modelFlags(flags, protocol.Hidden)
 	s := &o.settings
 	flags.IntVarP(&s.K, "neighbors", "k", s.K, "how many neighbours vote")
 	flags.IntVar(&s.Group, "group", 0, "the fewest `people` behind anything that a site serves; 1 serves rows as they are (default: 3, or 1 under topk and dmin)")
 	flags.StringArrayVar(&o.publish.Classes, "class", nil, "a `class` that the sample lacks; repeatable")
 	o.publish.Figures = cli.FiguresFlag(flags)
-	flags.StringSliceVar(&o.rankers, "rankers", nil, "the three `sites` that rank under blind (default: those that only rank, then the first)")
+	flags.StringSliceVar(&o.rankers, "rankers", nil, "the three `sites` that rank under hidden and blind (default: those that only rank, then the first)")
 	flags.StringArrayVar(&o.ranksOnly, "ranks-only", nil, "a party with no rows that ranks, as `NAME=ID`; repeatable")
 	flags.BoolVar(&o.masterRanks, "master-ranks", false, "with two sites, let the master be the third ranker, because a third party runs it")
 	flags.IntVar(&s.Quorum, "quorum", 0, "the fewest `sites` that may answer a batch (default: all)")
@@ -67,7 +67,7 @@ least 30 people. It holds nothing that fewer than three of them determine.`,
 }
 
 func (o *initOptions) run(cmd *cobra.Command) error {
-	if err := o.checkGroup(cmd.Flags()); err != nil {
+	if err := o.checkFlags(cmd.Flags()); err != nil {
 		return err
 	}
 	key, err := protocol.ReadKey(o.key)
@@ -84,9 +84,9 @@ func (o *initOptions) run(cmd *cobra.Command) error {
 	switch {
 	case f.MasterRanks() && !o.masterRanks:
 		return errors.New("two sites need a third ranker: add one with --ranks-only NAME=ID or, if a third party runs the master, " +
-			"give --master-ranks; a site that ran a ranking master would hold two shares, and so see the other's distances")
+			"give --master-ranks; a site that ran a ranking master would hold two shares, and so see what the other serves")
 	case !f.MasterRanks() && o.masterRanks:
-		return errors.New("--master-ranks applies only under blind with two sites")
+		return errors.New("--master-ranks applies only under hidden and blind with two sites")
 	case f.Calibrate:
 		if err := f.CheckCalibration(); err != nil {
 			return fmt.Errorf("--calibrate: %w", err)
@@ -146,7 +146,7 @@ func (o *initOptions) addSchema(cmd *cobra.Command, f *protocol.Federation) erro
 	}
 	sample.Notes = append(sample.Notes, published.Notes...)
 	o.report(cmd.ErrOrStderr(), f.Schema, sample, o.samples)
-	return nil
+	return f.FitRange(published.Extent)
 }
 
 func printFederation(cmd *cobra.Command, f *protocol.Federation) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )
@@ -21,12 +23,14 @@ type modelOptions struct {
 	hints    *table.Hints
 }
 
-func modelFlags(flags *pflag.FlagSet) *modelOptions {
+func modelFlags(flags *pflag.FlagSet, byDefault protocol.Protocol) *modelOptions {
 	flags.SortFlags = false
 	o := &modelOptions{settings: protocol.DefaultSettings()}
 	s := &o.settings
-	flags.StringVar((*string)(&s.Protocol), "protocol", string(s.Protocol), "blind, or for a master that the sites trust, topk or dmin")
+	flags.StringVar((*string)(&s.Protocol), "protocol", string(byDefault),
+		"hidden; blind, under which the sites see the queries; or for a master that the sites trust, topk or dmin")
 	flags.StringVar((*string)(&s.Scale), "scale", "", "standard or none (default: standard for tables, none for vectors and images)")
+	flags.Float64Var(&s.Range, "range", 0, "under hidden, the `size` past which a number is clamped: in deviations, or as it is if unscaled (default: fitted)")
 	flags.TextVar(&s.Metric, "metric", s.Metric, "the `distance`: euclidean, manhattan or cosine")
 	flags.StringVar((*string)(&s.Output), "output", string(s.Output), "class or probabilities")
 	flags.StringVar((*string)(&s.Weights), "weights", string(s.Weights), "uniform, or under topk, distance")
@@ -37,8 +41,15 @@ func modelFlags(flags *pflag.FlagSet) *modelOptions {
 	return o
 }
 
-// checkGroup refuses a --group of 0, which the settings would take for the default.
-func (o *modelOptions) checkGroup(flags *pflag.FlagSet) error {
+// checkFlags refuses values that the settings would take for the default, or would ignore.
+func (o *modelOptions) checkFlags(flags *pflag.FlagSet) error {
+	s := o.settings
+	if flags.Changed("range") && (!(s.Range > 0) || !s.Protocol.HidesQueries() || s.Metric != knn.Euclidean) {
+		return errors.New("--range takes a positive number, and applies only under hidden with the Euclidean metric")
+	}
+	if s.Protocol == "" {
+		return errors.New("--protocol is empty; choose hidden, blind, topk or dmin")
+	}
 	if flags.Changed("group") && o.settings.Group < 1 {
 		return fmt.Errorf("--group is %d; give 1 for rows as they are, or the fewest people in an average", o.settings.Group)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/results"
 	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/protocol"
@@ -37,7 +38,7 @@ func outputFlags(flags *pflag.FlagSet) *outputOptions {
 
 func (o *outputOptions) check(f *protocol.Federation) error {
 	if o.explain && !f.Protocol.ShowsDistances() {
-		return errors.New("--explain has nothing to show under blind, where the master sees no pairs; it needs protocol dmin or topk")
+		return fmt.Errorf("--explain has nothing to show under %s, where the master sees no pairs; it needs protocol dmin or topk", f.Protocol)
 	}
 	return nil
 }
@@ -72,7 +73,7 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	}
 	csv := results.NewWriter(out, f, idColumn)
 	tally := results.NewTally(f.Schema)
-	done := 0
+	var done, clamped int
 	bar := command.Progress("queries", total)
 	ctx, stop := untilHangup(cmd.Context())
 	defer stop()
@@ -82,6 +83,9 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 		}
 		if o.explain {
 			explain(cmd.ErrOrStderr(), f.Schema, done, answers)
+		}
+		for _, answer := range answers {
+			clamped += answer.Clamped
 		}
 		done += len(answers)
 		_ = bar.Add(len(answers))
@@ -101,6 +105,9 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	report := queries.Report()
 	if report.Filled > 0 || report.Strays > 0 {
 		cmd.PrintErrf("%s: %s\n", source, report.Summary())
+	}
+	if clamped > 0 {
+		cmd.PrintErrf("%s: %s\n", source, cli.Clamped(clamped))
 	}
 	o.undeclared = report.Undeclared
 	tally.AddUndeclared(report.Undeclared)

@@ -37,9 +37,10 @@ func simulateCommand() *cobra.Command {
 		Long: `Simulate runs a master and a slave for each site file, over loopback and through
 the real protocol, and prints a prediction for each query as CSV.
 
-It discloses nothing, so sites serve their rows as they are. A real federation
-serves averages: --group does the same here, and --federation gives the answers
-that a federation file would. Scores come with the score at the default group.
+It discloses nothing, so it runs blind, and sites serve their rows as they are.
+A real federation runs hidden, on averages: --protocol and --group do the same
+here, and --federation gives the answers that a federation file would. Scores
+come with the score at the default group.
 
 Without queries it cross-validates each k on the sites' rows. With queries and
 several values of k, it cross-validates first and then uses the best.`,
@@ -54,12 +55,12 @@ several values of k, it cross-validates first and then uses the best.`,
 	flags.StringVar(&o.federation, "federation", "", "take the columns and settings from this federation `file`; give a --site for each of its slaves, in order")
 	flags.IntSliceVarP(&o.ks, "neighbors", "k", []int{protocol.DefaultSettings().K}, "how many neighbours vote, or several values to compare")
 	flags.IntVar(&o.folds, "folds", 5, "how many folds to cross-validate on")
-	o.modelOptions = modelFlags(flags)
+	o.modelOptions = modelFlags(flags, protocol.Blind)
 	flags.IntVar(&o.settings.Group, "group", 0, "serve averages of this many `people` (default: 1, for rows as they are, or the federation file's)")
 	o.outputOptions = outputFlags(flags)
 	command.Require(cmd, "site")
 	for _, setting := range []string{
-		"protocol", "scale", "metric", "output", "weights", "cipher",
+		"protocol", "scale", "range", "metric", "output", "weights", "cipher",
 		"label", "regress", "ignore", "number", "category", "features", "person", "no-person",
 	} {
 		cmd.MarkFlagsMutuallyExclusive("federation", setting)
@@ -68,7 +69,7 @@ several values of k, it cross-validates first and then uses the best.`,
 }
 
 func (o *simulateOptions) run(cmd *cobra.Command, args []string) error {
-	if err := o.checkGroup(cmd.Flags()); err != nil {
+	if err := o.checkFlags(cmd.Flags()); err != nil {
 		return err
 	}
 	read := o.inferSites
@@ -96,7 +97,8 @@ func (o *simulateOptions) run(cmd *cobra.Command, args []string) error {
 	if o.federation != "" {
 		o.printMisfits(cmd.ErrOrStderr(), local)
 	}
-	both := &comparison{Master: local.Master, sites: o.sites}
+	o.printClamped(cmd.ErrOrStderr(), local)
+	both := &comparison{Master: local.Master, settings: o.settings, sites: o.sites}
 	defer both.close()
 	if err := o.predict(cmd, both, o.sources.Source(args[0]), -1); err != nil {
 		return err
@@ -112,6 +114,9 @@ func (o *simulateOptions) inferSites(cmd *cobra.Command) error {
 		return err
 	}
 	o.report(cmd.ErrOrStderr(), found.Schema, found, o.files)
+	if o.settings.Protocol.HidesQueries() {
+		found.ListValues()
+	}
 	o.schema = found.Schema
 	for i, path := range o.files {
 		name := filepath.Base(o.sources.Source(path).String())
@@ -166,6 +171,14 @@ func (o *simulateOptions) printMisfits(w io.Writer, local *protocol.Local) {
 		for _, misfit := range slave.Misfits() {
 			source := o.sources.Source(o.files[i])
 			cli.PrintNotes(w, fmt.Sprintf("%s: a slave would refuse to serve until its operator accepted this: %s", source, misfit))
+		}
+	}
+}
+
+func (o *simulateOptions) printClamped(w io.Writer, local *protocol.Local) {
+	for i, slave := range local.Slaves {
+		if shares := slave.Shares(); shares != nil && shares.Clamped > 0 {
+			fmt.Fprintf(w, "%s: %s\n", o.sources.Source(o.files[i]), cli.Clamped(shares.Clamped))
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/httpapi"
 )
 
@@ -92,7 +93,8 @@ func (o *statusOptions) listenForSites(ctx context.Context) (httpapi.Status, err
 	defer master.Close()
 	for deadline := time.Now().Add(o.wait); ; time.Sleep(20 * time.Millisecond) {
 		status := httpapi.StatusOf(master)
-		if !slices.ContainsFunc(status.Sites, absent) || time.Now().After(deadline) || ctx.Err() != nil {
+		settled := !slices.ContainsFunc(status.Sites, absent) && (status.Shares == nil || !status.Shares.Dealing)
+		if settled || time.Now().After(deadline) || ctx.Err() != nil {
 			return status, ctx.Err()
 		}
 	}
@@ -108,11 +110,18 @@ func printStatus(out io.Writer, status httpapi.Status) error {
 		state := strings.TrimSuffix("missing: "+site.Problem, ": ")
 		if site.Connected {
 			state = "connected"
-			connected = connected + 1
+			connected++
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\n", site.Name, site.Since.Local().Format(time.DateTime), state)
 	}
 	fmt.Fprintf(w, "%d of %d sites connected, %d needed; protocol %s, k = %d\n",
 		connected, len(status.Sites), cmp.Or(status.Quorum, len(status.Sites)), status.Protocol, status.K)
+	if shares := status.Shares; shares != nil {
+		fmt.Fprintf(w, "the rankers search %d rows, padding included, and send about %s for each query, all through the master\n",
+			shares.Rows, cli.Size(int64(shares.QueryBytes)))
+		if shares.Lacking > 0 {
+			fmt.Fprintf(w, "the sites are dealing their shares, with %d rows to go\n", shares.Lacking)
+		}
+	}
 	return w.Flush()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -53,6 +54,9 @@ changes no state, and does not disturb a slave that is running. The master must 
 			if !servesAnything(slave) {
 				return errNothingToServe
 			}
+			if shares := slave.Shares(); shares != nil {
+				ok("shares", describeShares(shares))
+			}
 		}
 		ok("site", slave.Site())
 		err = slave.Check(cmd.Context())
@@ -66,6 +70,15 @@ changes no state, and does not disturb a slave that is running. The master must 
 		return nil
 	}
 	return cmd
+}
+
+func describeShares(s *protocol.Shares) string {
+	lines := []string{
+		fmt.Sprintf("this slave deals %s each time that it connects, as %d rows with padding", cli.Size(int64(s.DealBytes)), s.Rows),
+		fmt.Sprintf("they make the three rankers send about %s for each query", cli.Size(int64(s.QueryBytes))),
+		cli.Clamped(s.Clamped),
+	}
+	return strings.Join(lines, "\n"+indent)
 }
 
 func servesAnything(slave *protocol.Slave) bool {

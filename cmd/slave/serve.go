@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -179,6 +180,9 @@ func (s *server) logServing(report table.Report) {
 	s.log.Info().Str("site", s.slave.Site()).Str("protocol", string(f.Protocol)).Int("group", f.GroupSize()).
 		Int("rows", report.Rows).Int("filled", report.Filled).Int("skipped", report.Skipped+report.Strays).
 		Array("classes", classes).Msg("serving; " + f.Disclosure())
+	if shares := s.slave.Shares(); shares != nil && shares.Clamped > 0 {
+		s.log.Warn().Int("clamped", shares.Clamped).Msg(cli.Clamped(shares.Clamped))
+	}
 	if !servesAnything(s.slave) && !f.RanksOnly(s.key.ID()) {
 		s.log.Warn().Msg(errNothingToServe.Error())
 	}

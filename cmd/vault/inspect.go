@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/schemajson"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
@@ -25,7 +26,7 @@ func verifyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("Version %d is whole: %s, %s.\n", v.Info().Version, count(found.Objects, "object"), size(found.Bytes))
+		fmt.Printf("Version %d is whole: %s, %s.\n", v.Info().Version, count(found.Objects, "object"), cli.Size(found.Bytes))
 		if found.Unneeded > 0 {
 			fmt.Printf("'vault compact' would remove %s that it does not need.\n", count(found.Unneeded, "object"))
 		}
@@ -73,9 +74,9 @@ func printInfo(v *vault.Vault) error {
 	} else if schema.Label != "" {
 		fmt.Fprintf(out, "label\t%q, one of %d\n", schema.Label, len(schema.Classes))
 	}
-	fmt.Fprintf(out, "stored\t%s in %s", size(info.Bytes), count(info.Blocks, "block"))
+	fmt.Fprintf(out, "stored\t%s in %s", cli.Size(info.Bytes), count(info.Blocks, "block"))
 	if info.FileBytes > 0 {
-		fmt.Fprintf(out, ", and %s of images", size(info.FileBytes))
+		fmt.Fprintf(out, ", and %s of images", cli.Size(info.FileBytes))
 	}
 	fmt.Fprintf(out, "; version %d, %s\n", info.Version, count(info.Segments, "segment"))
 

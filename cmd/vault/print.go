@@ -17,16 +17,6 @@ func count(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-func size(bytes int64) string {
-	value := float64(bytes) / 1e3
-	units := []string{"kB", "MB", "GB", "TB"}
-	for value >= 1000 && len(units) > 1 {
-		value = value / 1000
-		units = units[1:]
-	}
-	return fmt.Sprintf("%.1f %s", value, units[0])
-}
-
 // warnOfDoubt says if searches may be ignoring a column that varies.
 func warnOfDoubt(ctx context.Context, v *vault.Vault) error {
 	doubt, err := v.Doubt(ctx)

@@ -21,7 +21,7 @@ type Backoff struct {
 // Wait pauses before the next attempt. It returns nil, or the context's cause as soon as the context has ended.
 func (b *Backoff) Wait(ctx context.Context) error {
 	select {
-	case <-time.After(b.next()):
+	case <-time.After(b.Next()):
 	case <-ctx.Done():
 	}
 	return context.Cause(ctx)
@@ -30,7 +30,8 @@ func (b *Backoff) Wait(ctx context.Context) error {
 // Reset makes the next pause a first one again. Call it after a success.
 func (b *Backoff) Reset() { b.bound = 0 }
 
-func (b *Backoff) next() time.Duration {
+// Next returns the next pause, for a caller that waits in its own way.
+func (b *Backoff) Next() time.Duration {
 	if b.First <= 0 || b.Max < b.First {
 		panic("backoff: First must be positive, and at most Max")
 	}

@@ -51,7 +51,7 @@ func TestAContextEndsAPause(t *testing.T) {
 func TestPausesNeverOverflow(t *testing.T) {
 	b := Backoff{First: 1, Max: math.MaxInt64}
 	for range 100 {
-		if pause := b.next(); pause <= 0 {
+		if pause := b.Next(); pause <= 0 {
 			t.Fatalf("a pause of %v", pause)
 		}
 	}

@@ -67,3 +67,19 @@ func withFlagNames(quoted []byte) []byte {
 	requoted, _ := json.Marshal(replaced) // a string always marshals
 	return requoted
 }
+
+// Size writes a number of bytes for people to read.
+func Size(bytes int64) string {
+	value := float64(bytes) / 1e3
+	units := []string{"kB", "MB", "GB", "TB"}
+	for value >= 1000 && len(units) > 1 {
+		value /= 1000
+		units = units[1:]
+	}
+	return fmt.Sprintf("%.1f %s", value, units[0])
+}
+
+// Clamped says that so many cells were beyond a federation's range.
+func Clamped(cells int) string {
+	return fmt.Sprintf("cells beyond the range, which count as if they were at its edge: %d", cells)
+}

@@ -9,8 +9,10 @@ import (
 	"github.com/hushknn/hushknn/protocol"
 )
 
-// filledHeader counts the missing numbers that took their column's mean.
-const filledHeader = "Hushknn-Filled"
+const (
+	filledHeader  = "Hushknn-Filled"  // counts the missing numbers that took their column's mean
+	clampedHeader = "Hushknn-Clamped" // counts the numbers that were beyond the federation's range
+)
 
 // An answerWriter writes a federation's answers. Its methods ignore errors, which
 // mean only that the client has gone.
@@ -27,13 +29,18 @@ func newAnswerWriter(f *protocol.Federation) *answerWriter {
 	return a
 }
 
-func setHeaders(w http.ResponseWriter, contentType string, q *queries) {
+func setHeaders(w http.ResponseWriter, contentType string, q *queries, answers []protocol.Answer) {
+	var clamped int
+	for _, answer := range answers {
+		clamped += answer.Clamped
+	}
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set(filledHeader, strconv.Itoa(q.filled))
+	w.Header().Set(clampedHeader, strconv.Itoa(clamped))
 }
 
 func (a *answerWriter) writeCSV(w http.ResponseWriter, q *queries, answers []protocol.Answer) {
-	setHeaders(w, typeCSV+"; charset=utf-8", q)
+	setHeaders(w, typeCSV+"; charset=utf-8", q, answers)
 	ids := make([]string, len(q.ids))
 	for i, id := range q.ids {
 		ids[i] = id.text
@@ -44,7 +51,7 @@ func (a *answerWriter) writeCSV(w http.ResponseWriter, q *queries, answers []pro
 }
 
 func (a *answerWriter) writeJSON(w http.ResponseWriter, q *queries, answers []protocol.Answer) {
-	setHeaders(w, typeJSON, q)
+	setHeaders(w, typeJSON, q, answers)
 	out := bufio.NewWriterSize(w, 256+min(64*len(answers), 64<<10))
 	_, _ = out.WriteString(`{"results":[`)
 	for i, answer := range answers {
@@ -72,6 +79,9 @@ func (a *answerWriter) appendAnswer(b []byte, answer protocol.Answer) []byte {
 			b = appendNumber(append(b, ':'), p)
 		}
 		b = append(b, '}')
+	}
+	if answer.Clamped > 0 {
+		b = strconv.AppendInt(append(b, `,"clamped":`...), int64(answer.Clamped), 10)
 	}
 	if a.federation.Quorum > 0 {
 		b = append(b, `,"sites":[`...)

@@ -22,6 +22,15 @@ type Status struct {
 	Protocol string       `json:"protocol"`
 	K        int          `json:"k"`
 	Quorum   int          `json:"quorum"`
+	Shares   *Shares      `json:"shares,omitempty"`
+}
+
+// Shares says what the rankers hold under hidden, and what a query costs.
+type Shares struct {
+	Rows       int  `json:"rows"`
+	QueryBytes int  `json:"query_bytes"`
+	Dealing    bool `json:"dealing"`
+	Lacking    int  `json:"lacking"`
 }
 
 // A SiteStatus says whether all of a site's slaves are connected, and since when that has been so.
@@ -37,6 +46,9 @@ func StatusOf(master *protocol.Master) Status { return newStatus(master.Federati
 
 func newStatus(f *protocol.Federation, now protocol.Status) Status {
 	status := Status{Ready: now.Ready, Master: f.Master.ID, Protocol: string(f.Protocol), K: f.K, Quorum: f.Quorum}
+	if s := now.Shares; s != nil {
+		status.Shares = &Shares{Rows: s.Rows, QueryBytes: s.QueryBytes, Dealing: s.Dealing, Lacking: s.Lacking}
+	}
 	for _, site := range now.Sites {
 		status.Sites = append(status.Sites, SiteStatus{
 			Name:      site.Name,
@@ -77,6 +89,7 @@ type federationJSON struct {
 	Weights    string             `json:"weights"`
 	Group      int                `json:"group"`
 	LabelLimit float64            `json:"label_limit"`
+	Range      float64            `json:"range,omitempty"`
 	Quorum     int                `json:"quorum"`
 	Budget     int                `json:"budget"`
 	Calibrate  bool               `json:"calibrate"`
@@ -109,6 +122,7 @@ func (d description) toJSON() descriptionJSON {
 		Weights:    string(f.Weights),
 		Group:      f.Group,
 		LabelLimit: f.LabelLimit,
+		Range:      f.Range,
 		Quorum:     f.Quorum,
 		Budget:     f.Budget,
 		Calibrate:  f.Calibrate,
@@ -142,6 +156,7 @@ func (form *federationJSON) federation() *protocol.Federation {
 			Weights:    protocol.Weights(form.Weights),
 			Group:      form.Group,
 			LabelLimit: form.LabelLimit,
+			Range:      form.Range,
 			Quorum:     form.Quorum,
 			Budget:     form.Budget,
 			Calibrate:  form.Calibrate,

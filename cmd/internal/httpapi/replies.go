@@ -74,6 +74,7 @@ func parseDescription(reply []byte) (description, error) {
 type result struct {
 	Prediction    jsontext.Value     `json:"prediction"`
 	Probabilities map[string]float64 `json:"probabilities"`
+	Clamped       int                `json:"clamped"`
 	Sites         []string           `json:"sites"`
 }
 
@@ -120,7 +121,9 @@ func (r result) answer(f *protocol.Federation, classes map[string]int) (protocol
 			}
 		}
 	}
-	return protocol.NewAnswer(label, probabilities, r.Sites), nil
+	answer := protocol.NewAnswer(label, probabilities, r.Sites)
+	answer.Clamped = r.Clamped
+	return answer, nil
 }
 
 func (r result) label(f *protocol.Federation, classes map[string]int) (float64, error) {

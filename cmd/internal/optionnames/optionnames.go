@@ -31,6 +31,9 @@ var spellings = map[string]spelling{
 	"PublishOptions.Figures":     {flag: "--figures"},
 	"PublishOptions.Classes":     {flag: "--class"},
 
+	"Settings.Range": {flag: "--range"},
+	"protocol.Blind": {flag: "--protocol blind"},
+
 	"MasterOptions.Listen": {flag: "--listen"},
 	"MasterOptions.Wait":   {flag: "--wait"},
 

@@ -32,9 +32,9 @@ type Bound struct {
 
 // A search is done in passes, each of some queries over some rows. These constants fix how, and so they fix the messages.
 const (
-	// passBytes is about the most memory that a pass takes at one ranker. A pass has some 250 rounds whatever its size,
+	// PassBytes is about the most memory that a pass takes at one ranker. A pass has some 250 rounds whatever its size,
 	// so it must be large for those to cost little.
-	passBytes = 48 << 20
+	PassBytes = 48 << 20
 	// A pass has a power of two of lanes, one for each query. It has at least minLanes if there are so many queries, even
 	// if the rows must then be cut into several passes, since reading the rows costs as much as a few queries do.
 	minLanes = 16
@@ -90,7 +90,7 @@ func (s *Shape) memory(p pass) int {
 func (s *Shape) passOver(rows, lanes int) pass {
 	for passes := 1; ; passes += 1 + passes/8 {
 		p := s.newPass(ceilDiv(rows, passes), lanes)
-		if s.memory(p) <= passBytes || p.rows()*lanes <= 1<<18 {
+		if s.memory(p) <= PassBytes || p.rows()*lanes <= 1<<18 {
 			return p
 		}
 	}
@@ -99,10 +99,24 @@ func (s *Shape) passOver(rows, lanes int) pass {
 // BatchSize returns how many queries are best asked at once of so many rows.
 func (s *Shape) BatchSize(rows int) int {
 	lanes := MaxLanes
-	for lanes > minLanes && s.memory(s.newPass(rows, lanes)) > passBytes {
+	for lanes > minLanes && s.memory(s.newPass(rows, lanes)) > PassBytes {
 		lanes /= 2
 	}
 	return lanes
+}
+
+// Traffic returns about how many bytes the three rankers send for each query of a full batch.
+func (s *Shape) Traffic(rows int) int {
+	if rows == 0 {
+		return 0
+	}
+	p := s.passOver(rows, s.BatchSize(rows))
+	// The constants are fitted to counts. A merge's gates for each entry grow as the square of the logarithm of k.
+	const perRow, perBound = 33, 40
+	depth := bits.Len(uint(s.Answer.K))
+	perEntry := 55 + 11*depth*depth
+	entries := p.heats + s.Answer.K*p.heat
+	return ceilDiv(rows, p.rows())*(perRow*p.rows()+perEntry*entries) + perBound*len(s.Bounds)
 }
 
 // A part is some neighbouring queries of a search, in so many lanes.

@@ -8,24 +8,25 @@ import (
 
 // The kinds of failure that one party reports to another. It tells the kind and nothing more.
 var (
-	ErrInternal    = errors.New("failed; its own log says why")
-	ErrMalformed   = errors.New("malformed message")
-	ErrReplay      = errors.New("a batch was replayed")
-	ErrMismatch    = errors.New("the sites were not given the same batch")
-	ErrForbidden   = errors.New("the federation file does not allow this request")
-	ErrBudget      = errors.New("the day's query budget is spent; it renews at midnight UTC")
-	ErrBusy        = errors.New("too many batches at once")
-	ErrLost        = errors.New("connection lost")
-	ErrTooFewRows  = errors.New("k is more than the rows, or averages, that the sites serve together")
-	ErrCalibrated  = errors.New("it has used its consent to calibrate, and its operator must give another")
-	ErrTooFewSites = errors.New("calibration needs three sites that have something to serve")
-	ErrStale       = errors.New("a slave came or went as the batch began")
+	ErrInternal     = errors.New("failed; its own log says why")
+	ErrMalformed    = errors.New("malformed message")
+	ErrReplay       = errors.New("a batch was replayed")
+	ErrMismatch     = errors.New("the sites were not given the same batch")
+	ErrForbidden    = errors.New("the federation file does not allow this request")
+	ErrBudget       = errors.New("the day's query budget is spent; it renews at midnight UTC")
+	ErrBusy         = errors.New("too many batches at once")
+	ErrLost         = errors.New("connection lost")
+	ErrTooFewRows   = errors.New("k is more than the rows, or averages, that the sites serve together")
+	ErrCalibrated   = errors.New("it has used its consent to calibrate, and its operator must give another")
+	ErrTooFewSites  = errors.New("calibration needs three sites that have something to serve")
+	ErrStale        = errors.New("a slave came or went as the batch began")
+	ErrTooManyCells = errors.New("the rows have too many cells for the rankers, who hold about 2,000 million")
 )
 
 // kinds gives each kind its code on the wire, so a new one goes at the end.
 var kinds = []error{
 	ErrInternal, ErrMalformed, ErrReplay, ErrMismatch, ErrForbidden, ErrBudget, ErrBusy, ErrLost, ErrTooFewRows,
-	ErrCalibrated, ErrTooFewSites, ErrStale,
+	ErrCalibrated, ErrTooFewSites, ErrStale, ErrTooManyCells,
 }
 
 // CodeOf returns the code of an error's kind.

@@ -34,7 +34,7 @@ const (
 // The batch is over once the asker's part has returned. So no party may wait for a message that is sent after the last one
 // to the asker.
 type Exchange interface {
-	// Context ends when the batch does.
+	// Context ends when the batch does. Receive then fails with its cause.
 	Context() context.Context
 	Self() Party
 	// TakesPart reports whether a party is in the batch, as under a quorum not every site is.
@@ -49,6 +49,8 @@ type Exchange interface {
 	// Channel returns the party's view of another of the batch's channels. Each has its own messages and seeds, so that
 	// two conversations between the same parties can run at once. The batch starts on channel 0.
 	Channel(n uint8) Exchange
+	// Until returns the same view with another Context, which must derive from this one's.
+	Until(context.Context) Exchange
 	// Stay returns a context that outlasts the batch, and ends when a party that takes part leaves or is cut off from this one.
 	Stay(Party) context.Context
 }

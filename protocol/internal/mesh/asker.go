@@ -99,7 +99,7 @@ func (a *Asker) runBatch(ctx context.Context, task Task, present *attendance) er
 		return err
 	}
 	stop := context.AfterFunc(ctx, func() { b.abort(context.Cause(ctx)) })
-	err = task.Part(&view{batch: b, self: exchange.Asker})
+	err = task.Part(&view{batch: b, ctx: b.ctx, self: exchange.Asker})
 	stop()
 
 	if err == nil {

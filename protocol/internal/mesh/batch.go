@@ -133,7 +133,7 @@ func (b *batch) deliver(f frame) error {
 }
 
 // await returns a pipe's next frame.
-func (b *batch) await(p *pipe) (frame, error) {
+func (b *batch) await(ctx context.Context, p *pipe) (frame, error) {
 	for {
 		b.mu.Lock()
 		f, ok := p.unread.pop()
@@ -143,8 +143,8 @@ func (b *batch) await(p *pipe) (frame, error) {
 		}
 		select {
 		case <-p.arrived:
-		case <-b.ctx.Done():
-			return frame{}, context.Cause(b.ctx)
+		case <-ctx.Done():
+			return frame{}, context.Cause(ctx)
 		}
 	}
 }
@@ -164,6 +164,7 @@ func (b *batch) close() {
 // A view is a batch as one party sees it.
 type view struct {
 	*batch
+	ctx     context.Context // the batch's, or one derived from it
 	self    exchange.Party
 	channel uint8
 }
@@ -175,11 +176,15 @@ func (v *view) Self() exchange.Party            { return v.self }
 func (v *view) TakesPart(p exchange.Party) bool { return v.takesPart(p) }
 
 func (v *view) Channel(n uint8) exchange.Exchange {
-	return &view{batch: v.batch, self: v.self, channel: n}
+	return &view{batch: v.batch, ctx: v.ctx, self: v.self, channel: n}
+}
+
+func (v *view) Until(ctx context.Context) exchange.Exchange {
+	return &view{batch: v.batch, ctx: ctx, self: v.self, channel: v.channel}
 }
 
 func (v *view) Stay(p exchange.Party) context.Context {
-	return cmp.Or(v.present.parties[v.nodeOf(p)].stay, v.ctx)
+	return cmp.Or(v.present.parties[v.nodeOf(p)].stay, v.batch.ctx)
 }
 
 func (v *view) Seed(with exchange.Party) ([32]byte, error) {
@@ -231,7 +236,7 @@ func (v *view) Receive(from exchange.Party) ([]byte, error) {
 	pool.Put(p.lent)
 	p.lent = nil
 
-	f, err := v.await(p)
+	f, err := v.await(v.ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -262,7 +267,7 @@ func (v *view) join(p *pipe, f frame) (message []byte, err error) {
 		if !f.more {
 			break
 		}
-		if f, err = v.await(p); err != nil {
+		if f, err = v.await(v.ctx, p); err != nil {
 			return nil, err
 		}
 	}

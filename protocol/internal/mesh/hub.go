@@ -91,8 +91,11 @@ func (h *Hub) Addresses() []string {
 	return addrs
 }
 
-// AwaitNews waits until there is more news than has been seen, and returns how much there has been. It is news when a slave
-// comes, goes or calls [Spoke.Announce]. The error is the cause of ctx, or [ErrClosed].
+// News counts the times that a slave has come, gone or called [Spoke.Announce].
+func (h *Hub) News() uint64 { return h.node.attendance.Load().news }
+
+// AwaitNews waits until there is more news than has been seen, and returns how much there has been. The error is the cause
+// of ctx, or [ErrClosed].
 func (h *Hub) AwaitNews(ctx context.Context, seen uint64) (uint64, error) {
 	for {
 		present := h.node.attendance.Load()

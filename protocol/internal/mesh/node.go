@@ -101,7 +101,7 @@ func (n *node) takePart(id batchID, begin *wire.Begin) {
 	request.Job = b.jobName
 	request.Count = b.count
 	n.work.Go(func() {
-		err := n.Responder.Respond(request, &view{batch: b, self: n.self})
+		err := n.Responder.Respond(request, &view{batch: b, ctx: b.ctx, self: n.self})
 		if err != nil && b.ctx.Err() == nil {
 			n.report(id, n.self, err)
 		}

@@ -15,7 +15,8 @@ type Scheme interface {
 	// Digest covers what the parties must compute alike, and the messages of a small batch would not show. Those messages
 	// are hashed too. Builds with different digests refuse each other.
 	Digest() []byte
-	Cost() Cost
+	// Cost is given the number of rows that the rankers hold, which is 0 if they hold none. A batch is then at its largest.
+	Cost(rows int) Cost
 	// Routes reports whether one party may send to another. It need not list the asker's message to each party.
 	Routes(from, to exchange.Party) bool
 	Disclosure() Disclosure
@@ -72,12 +73,21 @@ type Rows struct {
 	*table.Batch
 	// Pace runs a search when the party has cores for it, unless ctx ends first.
 	Pace func(ctx context.Context, search func() error) error
+
+	// These are for a scheme that is [Dealing]. Previous is the party's last Holder under the same terms, if it had one.
+	Previous Holder
+	// Dealt is told of each slab of shares that is sent to a ranker.
+	Dealt func(ranker string, done, total int)
 }
 
 // Cost says what a scheme's batches take.
 type Cost struct {
 	// BatchSize is the most queries in a batch.
 	BatchSize int
+	// InFlight, if set, is the most whole batches that are worth running at once.
+	InFlight int
+	// Bytes is about how much the rankers send for a query, if they hold the rows.
+	Bytes int
 }
 
 // A Disclosure says what a scheme lets parties learn, in clauses that a person can read.
@@ -92,6 +102,8 @@ type Answers struct {
 	Labels []float64
 	// Probabilities holds each class's for each query in turn, if they are the output.
 	Probabilities []float64
+	// Clamped, if the scheme has a range, counts each query's numbers that were beyond it.
+	Clamped []int
 	// Pairs, if the asker saw any, returns what a site sent for a query. Only the sites that took part are counted.
 	Pairs func(site, query int) (distances, labels []float64)
 }

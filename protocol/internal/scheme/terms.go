@@ -18,6 +18,8 @@ type Terms struct {
 	ByDistance    bool // whether nearer neighbours' votes count for more
 	// LabelLimit bounds a regression's labels, or is 0.
 	LabelLimit float64
+	// Range bounds a number in the Space's units, for a scheme that searches in fixed point.
+	Range float64
 
 	Sites []Site
 	// Rankers are three, or none if the protocol has none or there is only one site.

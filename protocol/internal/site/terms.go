@@ -13,10 +13,12 @@ type Terms struct {
 	Lost bool `json:"lost,omitempty"`
 
 	Protocol string `json:"protocol"`
-	K        int    `json:"k"`
-	Cipher   string `json:"cipher"`
-	Group    int    `json:"group"`
-	Person   string `json:"person,omitempty"`
+	// Deals says that the rankers hold shares of all that the site serves.
+	Deals  bool   `json:"deals,omitempty"`
+	K      int    `json:"k"`
+	Cipher string `json:"cipher"`
+	Group  int    `json:"group"`
+	Person string `json:"person,omitempty"`
 	// Named says that the rows say whose they are, by the file's Person or by the site's own choice of column.
 	Named  bool   `json:"named,omitempty"`
 	Output string `json:"output"`
@@ -63,6 +65,7 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 		return now != before && (at < 0 || !slices.Contains(order[:at], now)) // what is unknown counts as weaker
 	}
 	add(later(t.Order.Protocols, t.Protocol, old.Protocol), "protocol goes from %s to %s", old.Protocol, t.Protocol)
+	add(t.Deals && !old.Deals, "under %s the rankers would hold shares of all that this site serves, which any two of them could join", t.Protocol)
 	add(later(t.Order.Ciphers, t.Cipher, old.Cipher), "cipher goes from %s to %s", old.Cipher, t.Cipher)
 	add(t.Group < old.Group, "group falls from %d to %d", old.Group, t.Group)
 	add(old.Person != "" && t.Person != old.Person, "column %q no longer says whose rows are whose", old.Person)

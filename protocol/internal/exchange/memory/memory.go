@@ -18,7 +18,8 @@ type Message struct {
 	From, To exchange.Party
 	Channel  uint8
 	Body     []byte
-	// Round is the length of the longest chain of messages, each sent after the last was received, that ends with this.
+	// Round is the length of the longest chain of messages on its channel, each sent after the last was received, that
+	// ends with this.
 	Round int
 
 	after clock // what its sender had heard of when it was sent, itself included
@@ -38,7 +39,9 @@ type Batch struct {
 	Tamper func(Message) []byte
 	// Secret fixes the seeds. If it is empty, they are random.
 	Secret string
-	// Stays, if it has a party, ends when that party leaves. No other ever does.
+	// Secrets, if it has a pair of parties in ascending order, replaces Secret for them.
+	Secrets map[[2]exchange.Party]string
+	// Stays, if it has a party, ends when that party leaves. Any other leaves when the batch ends.
 	Stays map[exchange.Party]context.Context
 
 	// Sent holds the messages once Run has returned. Those of one sender to one receiver on one channel are in order.
@@ -64,16 +67,11 @@ func (b *Batch) Run(ctx context.Context, parties map[exchange.Party]func(exchang
 	b.parties = parties
 	b.arrived = sync.NewCond(&b.mu)
 	b.waiting = make(map[route][]Message)
-	defer context.AfterFunc(ctx, func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.arrived.Broadcast()
-	})()
 
 	var running sync.WaitGroup
 	for self, part := range parties {
 		running.Go(func() {
-			v := view{party: &party{Batch: b, self: self}}
+			v := view{party: &party{Batch: b, self: self}, ctx: ctx}
 			if err := part(v); err != nil {
 				fail(err)
 			}
@@ -84,6 +82,12 @@ func (b *Batch) Run(ctx context.Context, parties map[exchange.Party]func(exchang
 	}
 	running.Wait()
 	return context.Cause(ctx)
+}
+
+func (b *Batch) wake() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.arrived.Broadcast()
 }
 
 // Rounds returns the length of the longest chain of messages between different parties.
@@ -113,7 +117,8 @@ func (b *Batch) BytesFrom(p exchange.Party) (n int) {
 
 // Seed returns the seed that two parties share on a channel.
 func (b *Batch) Seed(p, q exchange.Party, channel uint8) [32]byte {
-	return sha256.Sum256(append([]byte(b.Secret), byte(min(p, q)), byte(max(p, q)), channel))
+	pair := [2]exchange.Party{min(p, q), max(p, q)}
+	return sha256.Sum256(append([]byte(cmp.Or(b.Secrets[pair], b.Secret)), byte(pair[0]), byte(pair[1]), channel))
 }
 
 // Hash returns a hash of every message that does not depend on how the goroutines were scheduled.
@@ -133,22 +138,32 @@ type party struct {
 	self exchange.Party
 
 	// These are guarded by Batch.mu.
-	round int // the highest received so far
+	round [256]int // the highest received so far, by channel
 	clock clock
 }
 
 type view struct {
 	*party
+	ctx     context.Context
 	channel uint8
 }
 
-func (v view) Context() context.Context          { return v.ctx }
-func (v view) Self() exchange.Party              { return v.self }
-func (v view) TakesPart(p exchange.Party) bool   { return v.parties[p] != nil }
-func (v view) Channel(n uint8) exchange.Exchange { return view{party: v.party, channel: n} }
+func (v view) Context() context.Context        { return v.ctx }
+func (v view) Self() exchange.Party            { return v.self }
+func (v view) TakesPart(p exchange.Party) bool { return v.parties[p] != nil }
+
+func (v view) Channel(n uint8) exchange.Exchange {
+	v.channel = n
+	return v
+}
+
+func (v view) Until(ctx context.Context) exchange.Exchange {
+	v.ctx = ctx
+	return v
+}
 
 func (v view) Stay(p exchange.Party) context.Context {
-	return cmp.Or(v.Stays[p], context.Background())
+	return cmp.Or(v.Stays[p], v.Batch.ctx)
 }
 
 func (v view) Seed(with exchange.Party) ([32]byte, error) {
@@ -159,7 +174,7 @@ func (v view) Send(to exchange.Party, body []byte) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.clock[v.self]++
-	m := Message{From: v.self, To: to, Channel: v.channel, Body: slices.Clone(body), Round: v.round, after: v.clock}
+	m := Message{From: v.self, To: to, Channel: v.channel, Body: slices.Clone(body), Round: v.round[v.channel], after: v.clock}
 	if to != v.self {
 		m.Round++
 	}
@@ -175,6 +190,7 @@ func (v view) Send(to exchange.Party, body []byte) error {
 }
 
 func (v view) Receive(from exchange.Party) ([]byte, error) {
+	defer context.AfterFunc(v.ctx, v.wake)()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	r := route{from: from, to: v.self, channel: v.channel}
@@ -187,7 +203,7 @@ func (v view) Receive(from exchange.Party) ([]byte, error) {
 	m := v.waiting[r][0]
 	v.waiting[r] = v.waiting[r][1:]
 	v.Unread--
-	v.round = max(v.round, m.Round)
+	v.round[v.channel] = max(v.round[v.channel], m.Round)
 	for p, sent := range m.after {
 		v.clock[p] = max(v.clock[p], sent)
 	}

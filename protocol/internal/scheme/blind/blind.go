@@ -37,7 +37,7 @@ func New(t *scheme.Terms) (scheme.Scheme, error) {
 
 func (b blind) Digest() []byte { return fmt.Append(nil, sharing.PieceSize) }
 
-func (b blind) Cost() scheme.Cost {
+func (b blind) Cost(int) scheme.Cost {
 	size := b.BatchSize(b.K * neighbors.PairSize(b.Terms.Terms))
 	if len(b.Rankers) > 0 {
 		size = min(size, b.Shape(len(b.Sites), 0).BatchSize())

@@ -52,7 +52,7 @@ func NewDMin(t *scheme.Terms) (scheme.Scheme, error) {
 
 func (m *method) Digest() []byte { return nil }
 
-func (m *method) Cost() scheme.Cost {
+func (m *method) Cost(int) scheme.Cost {
 	return scheme.Cost{BatchSize: m.BatchSize(m.K * neighbors.PairSize(m.Terms))}
 }
 

@@ -131,7 +131,11 @@ func answer(newScheme func(*scheme.Terms) (scheme.Scheme, error), t *scheme.Term
 		if err != nil {
 			return nil, err
 		}
-		holder, err := s.Hold(slave, scheme.Rows{Batch: held, Pace: func(_ context.Context, search func() error) error { return search() }})
+		holder, err := s.Hold(slave, scheme.Rows{
+			Batch: held,
+			Pace:  func(_ context.Context, search func() error) error { return search() },
+			Dealt: func(string, int, int) {},
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,222 @@
+// Package fixed turns rows and queries into the points of whole numbers that the protocol hidden searches. Its answers are
+// exactly those of a stable sort by the squared distance between such points. docs/hidden.md states the form for users.
+//
+// A point has a cell for each number, and then a run of cells for each category, in which each value has its share.
+// Every cell is multiplied by the form's scale, and rounded half to even.
+package fixed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/hushknn/hushknn/internal/mpc/search"
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/table"
+)
+
+// MaxWidth is the most cells in a point. With more, a key's 31 bits would leave each too few.
+const MaxWidth = 8192
+
+// keyRoom is how far apart the least and the greatest key may be. It leaves a margin for rounding in working out a scale.
+const keyRoom = search.Padding - 1024
+
+// A Form is one federation's way to make points. It is safe for concurrent use.
+type Form struct {
+	// Width is how many cells a point has.
+	Width int
+	// Scale is how many steps make one unit of the space. It is a whole number unless it is below 1.
+	Scale float64
+
+	space      knn.Space
+	numbers    int
+	categories []category
+	limit      float64 // on the size of a number's cell
+	offset     uint32  // added to every key, so that none is negative
+}
+
+// A category is a run of cells: one for each code that it lists, and then some that all other codes are spread over.
+type category struct {
+	first  int
+	listed map[uint64]int
+	spare  int
+}
+
+func (c category) cells() int { return len(c.listed) + c.spare }
+
+func (c category) cellOf(code uint64) int {
+	if at, ok := c.listed[code]; ok {
+		return c.first + at
+	}
+	return c.first + len(c.listed) + int(code%uint64(c.spare)) // a code is a hash
+}
+
+// New returns the form in which numbers up to some size, in the space's units, need no clamping. Cosine needs no such range.
+func New(schema *table.Schema, space knn.Space, numberRange float64) (*Form, error) {
+	f := &Form{space: space}
+	f.layOut(schema)
+	switch {
+	case f.Width > MaxWidth:
+		return nil, fmt.Errorf("a row has too many cells for hidden: %d with the categories' values, where the limit is %d", f.Width, MaxWidth)
+	case space.Metric == knn.Manhattan:
+		return nil, errors.New("hidden cannot measure Manhattan distances, which are not sums of products")
+	case space.Metric == knn.Cosine:
+		f.scaleForCosine()
+		return f, nil
+	}
+	return f, f.scaleForEuclidean(numberRange)
+}
+
+func (f *Form) layOut(schema *table.Schema) {
+	numbers, categories := schema.Width()
+	f.numbers = numbers
+	f.Width = numbers
+	for _, column := range schema.Columns {
+		if column.Kind.Numeric() {
+			continue
+		}
+		c := category{first: f.Width, listed: make(map[uint64]int), spare: max(16, 128/categories)}
+		if column.Kind == table.Boolean {
+			column.Values = slices.Concat(column.Values, []string{"true", "false"})
+			c.spare = 1
+		}
+		for _, code := range append(column.Codes(), table.MissingCategory) {
+			if _, twice := c.listed[code]; !twice {
+				c.listed[code] = len(c.listed)
+			}
+		}
+		f.categories = append(f.categories, c)
+		f.Width += c.cells()
+	}
+}
+
+// scaleForEuclidean picks the finest scale S at which no key can wrap.
+//
+// A number's part of a key, x² - 2xq, lies between -L² and 3L², where L is the limit. A category's part lies between -S² and
+// 2S², since a query's cells add up to at most S, and rounding at most doubles a row's.
+func (f *Form) scaleForEuclidean(numberRange float64) error {
+	if f.numbers > 0 && !(numberRange >= 1e-100 && numberRange <= 1e100) {
+		return errors.New("hidden needs a range, which is the size past which a number is clamped; give one as Settings.Range")
+	}
+	numbers := float64(f.numbers)
+	categories := float64(len(f.categories))
+	// The conversions keep arm64 from fusing, here and below.
+	f.Scale = math.Sqrt(keyRoom / (float64(4*numbers*numberRange*numberRange) + float64(3*categories)))
+	if f.Scale >= 1 {
+		f.Scale = math.Floor(f.Scale)
+	} else if categories > 0 {
+		return fmt.Errorf("beside numbers with a range of %g, hidden has no room for categories; scale the numbers, or lower the range", numberRange)
+	}
+	f.limit = math.Floor(numberRange * f.Scale)
+	f.offset = uint32(numbers*f.limit*f.limit) + uint32(categories*f.Scale*f.Scale)
+	return nil
+}
+
+// scaleForCosine does the same for rows of length S. A query's length cannot be checked, only that no cell passes S. With w
+// cells, the sizes of a row's add up to at most S√w + w/2, and that times S bounds x·q.
+func (f *Form) scaleForCosine() {
+	width := float64(f.Width)
+	root := math.Sqrt(width)
+	bound := func(scale float64) float64 { return math.Ceil(2 * scale * (float64(scale*root) + width/2)) }
+	f.Scale = math.Floor(math.Sqrt(keyRoom / (float64(4*root) + 1)))
+	for 2*bound(f.Scale)+float64((f.Scale+root)*(f.Scale+root)) > keyRoom {
+		f.Scale--
+	}
+	f.limit = f.Scale
+	f.offset = uint32(bound(f.Scale))
+}
+
+// Bounds returns what the rankers must hold each query to, so that no key wraps whatever the asker deals.
+func (f *Form) Bounds() []search.Bound {
+	var bounds []search.Bound
+	for cell := range f.numbers {
+		bounds = append(bounds, search.Bound{First: cell, Cells: 1, Low: -int32(f.limit), High: int32(f.limit)})
+	}
+	for cell := f.numbers; cell < f.Width; cell++ {
+		bounds = append(bounds, search.Bound{First: cell, Cells: 1, High: int32(f.Scale)})
+	}
+	for _, c := range f.categories {
+		bounds = append(bounds, search.Bound{First: c.first, Cells: c.cells(), High: int32(f.Scale)})
+	}
+	return bounds
+}
+
+// An Encoder makes points. It is not safe for concurrent use.
+type Encoder struct {
+	*Form
+	// Clamped counts the numbers that have been beyond the range.
+	Clamped int
+
+	point []float64
+}
+
+// NewEncoder returns an encoder.
+func (f *Form) NewEncoder() *Encoder { return &Encoder{Form: f, point: make([]float64, f.Width)} }
+
+// Query writes the cells of one of some rows.
+func (e *Encoder) Query(cells []uint32, rows *knn.Rows, i int) {
+	e.place(rows, i)
+	scale := e.Scale
+	if e.space.Metric == knn.Cosine {
+		scale = e.scaleToLength()
+	}
+	for j, x := range e.point[:e.numbers] {
+		x = math.RoundToEven(x * scale)
+		if math.Abs(x) > e.limit {
+			x = math.Copysign(e.limit, x)
+			e.Clamped++
+		}
+		cells[j] = uint32(int32(x))
+	}
+	for j := e.numbers; j < e.Width; j++ {
+		cells[j] = uint32(math.RoundToEven(e.point[j] * scale))
+	}
+}
+
+// Row writes a row's cells, and after them its constant.
+func (e *Encoder) Row(words []uint32, rows *knn.Rows, i int) {
+	e.Query(words, rows, i)
+	var squares uint32
+	for _, cell := range words[:e.Width] {
+		squares += cell * cell
+	}
+	if e.space.Metric == knn.Cosine {
+		squares = cmp.Or(squares, uint32(e.Scale*e.Scale)) // a row of zeros is at right angles to every query
+	}
+	words[e.Width] = e.offset + squares
+}
+
+// Padding writes a row that is farther from every query than any real one.
+func (f *Form) Padding(words []uint32) {
+	clear(words[:f.Width])
+	words[f.Width] = search.Padding
+}
+
+// place works out a row's point in the space's units.
+func (e *Encoder) place(rows *knn.Rows, i int) {
+	rows.Row(i, e.point, nil)
+	for j, center := range e.space.Center {
+		e.point[j] = (e.point[j] - center) * e.space.Factor[j]
+	}
+	if len(e.categories) == 0 {
+		return
+	}
+	clear(e.point[e.numbers:])
+	for _, share := range rows.Shares(i) {
+		e.point[e.categories[share.Category].cellOf(share.Code)] += share.Part
+	}
+}
+
+// scaleToLength returns the factor that gives the point the form's scale as its length, or 0 if it has no direction.
+func (e *Encoder) scaleToLength() float64 {
+	var squares float64
+	for _, x := range e.point {
+		squares += float64(x * x)
+	}
+	if squares < 1e-150 {
+		return 0
+	}
+	return e.Scale / math.Sqrt(squares)
+}

@@ -1,0 +1,123 @@
+// Package hidden is the scheme in which nobody sees a query, a distance or another party's rows.
+//
+//  1. Each site deals shares of what it serves to the three rankers, who keep them in memory (dealer.go, store.go).
+//  2. The asker deals shares of its queries.
+//  3. The rankers run package search.
+//  4. The asker joins their three masked outputs.
+//
+// Step 1 is part of every batch, but sends only the slabs of rows that a ranker lacks. The hub also has it done ahead, in
+// batches with no queries (progress.go). So no batch can search rows that their site no longer serves, or has not charged for.
+package hidden
+
+import (
+	"errors"
+
+	"github.com/hushknn/hushknn/internal/mpc/search"
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/hidden/fixed"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/ranked"
+)
+
+// A search has the first channels. Dealing has one each way, since two rankers also deal to each other.
+const (
+	toRanker = search.Channels + iota
+	toDealer
+)
+
+const (
+	// passesAtOnce bounds a ranker's memory, however many batches are in flight.
+	passesAtOnce = 3
+	// maxBatchCells bounds what a waiting batch's queries take.
+	maxBatchCells = 128 << 10
+)
+
+type hidden struct {
+	ranked.Terms
+	form  *fixed.Form
+	shape *search.Shape
+}
+
+var _ scheme.Dealing = (*hidden)(nil)
+
+// New returns the scheme.
+func New(t *scheme.Terms) (scheme.Scheme, error) {
+	h := &hidden{Terms: ranked.Terms{Terms: t}}
+	if err := h.Check("hidden"); err != nil {
+		return nil, err
+	}
+	if len(t.Rankers) == 0 {
+		return nil, scheme.Unfit(errors.New("hidden needs two sites or more, since one alone would have nobody to share with"))
+	}
+	var err error
+	if h.form, err = fixed.New(t.Schema, t.Space, t.Range); err != nil {
+		return nil, scheme.Unfit(err)
+	}
+	h.shape = &search.Shape{Answer: h.Shape(1, 0), Width: h.form.Width, Bounds: h.form.Bounds()}
+	return h, nil
+}
+
+func (h *hidden) Digest() []byte { return append(h.shape.Digest(), window) }
+
+func (h *hidden) Cost(rows int) scheme.Cost {
+	size := min(h.shape.BatchSize(rows), h.BatchSize(1))
+	for size > 16 && size*h.form.Width > maxBatchCells {
+		size /= 2
+	}
+	return scheme.Cost{BatchSize: size, InFlight: passesAtOnce + 1, Bytes: h.shape.Traffic(rows)}
+}
+
+func (h *hidden) Routes(from, to exchange.Party) bool {
+	if h.Rank(from) >= 0 {
+		return to == exchange.Asker || h.Rank(to) >= 0 || h.HasRows(to)
+	}
+	return h.HasRows(from) && h.Rank(to) >= 0
+}
+
+func (h *hidden) Disclosure() scheme.Disclosure {
+	sites := "no site sees a query; the rankers hold shares of all that the sites serve, from which any two of them together " +
+		"could read it, and every query"
+	return scheme.Disclosure{Asker: h.Answer() + " and no distance" + h.Trust(), Sites: sites}
+}
+
+type question struct {
+	*hidden
+	shares  [sharing.Parties][]byte
+	clamped []int // for each query
+}
+
+func (h *hidden) Ask(queries *knn.Rows) (scheme.Question, error) {
+	count := queries.Len()
+	q := question{hidden: h, clamped: make([]int, count)}
+	encoder := h.form.NewEncoder()
+	point := make([]uint32, h.form.Width)
+	columns := make([]uint32, count*h.form.Width)
+	for i := range count {
+		encoder.Clamped = 0
+		encoder.Query(point, queries, i)
+		q.clamped[i] = encoder.Clamped
+		for j, cell := range point {
+			columns[j*count+i] = cell
+		}
+	}
+	q.shares = search.DealQueries(h.Random, columns)
+	return q, nil
+}
+
+func (q question) For(p exchange.Party) []byte {
+	if rank := q.Rank(p); rank >= 0 {
+		return q.shares[rank]
+	}
+	return nil
+}
+
+func (q question) Collect(x exchange.Exchange) (*scheme.Answers, error) {
+	answers, err := q.Terms.Collect(x, q.Shape(1, len(q.clamped)))
+	if err != nil {
+		return nil, err
+	}
+	answers.Clamped = q.clamped
+	return answers, nil
+}

@@ -1,0 +1,149 @@
+package hidden
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hushknn/hushknn/internal/mpc/search"
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
+)
+
+// A holder is a party that deals, or ranks, or both.
+type holder struct {
+	*hidden
+	dealer *dealer // nil at a party that has no rows
+	ranker *ranker // nil at one that does not rank
+}
+
+var _ scheme.Dealer = (*holder)(nil)
+
+// A ranker is what a party keeps in order to rank. It outlasts reloads of the party's own rows.
+type ranker struct {
+	place  int
+	store  *store
+	memory *semaphore.Weighted // for searches, in bytes
+}
+
+func (h *hidden) Hold(self exchange.Party, rows scheme.Rows) (scheme.Holder, error) {
+	next := &holder{hidden: h}
+	last, _ := rows.Previous.(*holder)
+	if last == nil {
+		last = new(holder)
+	}
+	next.ranker = last.ranker
+	if place := h.Rank(self); place >= 0 && next.ranker == nil {
+		next.ranker = &ranker{place: place, store: newStore(h.shape, place), memory: semaphore.NewWeighted(passesAtOnce * search.PassBytes)}
+	}
+	var err error
+	if h.HasRows(self) {
+		next.dealer, err = h.newDealer(rows, last.dealer)
+	}
+	return next, err
+}
+
+func (h *holder) Read(count int, message []byte) (func(exchange.Exchange) error, error) {
+	if h.ranker == nil {
+		return h.Deal, nil
+	}
+	queries, err := h.shape.ReadQueries(message, count, h.ranker.place)
+	if err != nil {
+		return nil, exchange.Blame(exchange.Asker, fmt.Errorf("%w: %w", exchange.ErrMalformed, err))
+	}
+	return func(x exchange.Exchange) error {
+		return h.play(x, func(x exchange.Exchange) error { return h.answer(x, queries) })
+	}, nil
+}
+
+func (h *holder) Deal(x exchange.Exchange) error { return h.play(x, h.stockUp) }
+
+func (h *holder) Offer() scheme.Offer {
+	if h.dealer == nil {
+		return scheme.Offer{}
+	}
+	rows := h.dealer.offer.rows()
+	return scheme.Offer{Rows: rows, Bytes: 2 * h.shape.SlabSize(rows), Clamped: h.dealer.clamped}
+}
+
+// play deals to each ranker that takes part and, at a ranker, meanwhile calls rank.
+func (h *holder) play(x exchange.Exchange, rank func(exchange.Exchange) error) error {
+	group, ctx := errgroup.WithContext(x.Context())
+	x = x.Until(ctx)
+	for place, ranker := range h.Rankers {
+		if h.dealer != nil && x.TakesPart(ranker.Party) {
+			group.Go(func() error { return h.dealer.deal(x, place) })
+		}
+	}
+	if h.ranker != nil {
+		group.Go(func() error { return rank(x) })
+	}
+	return group.Wait()
+}
+
+// dealersIn returns the slaves with rows that take part in a batch, in the order of their rows.
+func (h *hidden) dealersIn(x exchange.Exchange) []exchange.Party {
+	var dealers []exchange.Party
+	for _, site := range h.SitesIn(x) {
+		dealers = append(dealers, h.Sites[site].Slaves...)
+	}
+	return dealers
+}
+
+// answer is a ranker's part in a batch of queries.
+func (h *holder) answer(x exchange.Exchange, queries *search.Queries) error {
+	loans, err := h.ranker.store.borrowAll(x, h.dealersIn(x), nil)
+	defer loans.giveBack()
+	if err != nil {
+		return err
+	}
+	output, err := h.search(x, queries, loans)
+	if err != nil {
+		return err
+	}
+	if err := loans.awaitDealers(x); err != nil {
+		return err
+	}
+	return x.Send(exchange.Asker, output)
+}
+
+func (h *holder) search(x exchange.Exchange, queries *search.Queries, loans loans) ([]byte, error) {
+	ctx, abort := context.WithCancelCause(x.Context())
+	defer abort(nil)
+	x = x.Until(ctx)
+	s := search.Search{
+		Shape:   h.shape,
+		Ranker:  h.ranker.place,
+		Queries: queries,
+		Channel: func(n int) (sharing.Ring, sharing.Seeds, error) { return h.Ring(x.Channel(uint8(n))) },
+		Reserve: func(bytes int) (func(), error) { return h.ranker.reserve(x, bytes) },
+		Abort:   abort,
+	}
+	name := sha256.New()
+	for _, loan := range loans {
+		name.Write(loan.name[:])
+		for _, slab := range loan.slabs {
+			s.Slabs = append(s.Slabs, search.Slab(slab.share))
+		}
+	}
+	s.RowsName = name.Sum(nil)
+
+	output, err := s.Run()
+	if errors.Is(err, search.ErrMismatch) {
+		return nil, exchange.ErrMismatch
+	}
+	return output, err
+}
+
+func (r *ranker) reserve(x exchange.Exchange, bytes int) (release func(), err error) {
+	size := min(int64(bytes), passesAtOnce*search.PassBytes)
+	if err := r.memory.Acquire(x.Context(), size); err != nil {
+		return nil, err
+	}
+	return func() { r.memory.Release(size) }, nil
+}

@@ -1,0 +1,108 @@
+package hidden
+
+import (
+	"crypto/sha256"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+)
+
+// A loan is the slabs that one slave has offered for one batch.
+type loan struct {
+	store  *store
+	dealer exchange.Party
+	shelf  *shelf
+	name   [sha256.Size]byte // the hash of the offer
+	slabs  []*heldSlab
+}
+
+type loans []*loan
+
+// borrowAll is a ranker's half of the first three steps in offer.go, with all of some slaves at once. The caller must give
+// the loans back, even after an error.
+func (s *store) borrowAll(x exchange.Exchange, dealers []exchange.Party, progress *reporter) (loans, error) {
+	group, ctx := errgroup.WithContext(x.Context())
+	var all loans
+	for _, dealer := range dealers {
+		l := &loan{store: s, dealer: dealer, shelf: s.shelfOf(visit{slave: dealer, stay: x.Stay(dealer)})}
+		all = append(all, l)
+		group.Go(func() error { return l.borrow(x.Until(ctx), progress) })
+	}
+	return all, group.Wait()
+}
+
+func (l *loan) borrow(x exchange.Exchange, progress *reporter) error {
+	message, err := x.Channel(toRanker).Receive(l.dealer)
+	if err != nil {
+		return err
+	}
+	offered, err := decodeOffer(message, l.store.shape)
+	if err != nil {
+		return exchange.Blame(l.dealer, err)
+	}
+	l.name = sha256.Sum256(message)
+	l.slabs = l.store.pin(l.shelf, offered)
+
+	if err := l.shelf.turn.Acquire(x.Context(), 1); err != nil {
+		return err
+	}
+	defer l.shelf.turn.Release(1)
+	lacks := make([]byte, len(l.slabs))
+	var wanted []*heldSlab
+	for i, slab := range l.slabs {
+		if slab.share == nil {
+			lacks[i] = 1
+			wanted = append(wanted, slab)
+		}
+	}
+	progress.add(offered.rows(), len(wanted)*int(offered.SlabRows))
+	if len(wanted) == 0 {
+		return x.Channel(toDealer).Send(l.dealer, nil)
+	}
+	return l.takeIn(x, lacks, wanted, progress)
+}
+
+func (l *loan) takeIn(x exchange.Exchange, lacks []byte, wanted []*heldSlab, progress *reporter) error {
+	if err := l.store.intakes.Acquire(x.Context(), 1); err != nil {
+		return err
+	}
+	defer l.store.intakes.Release(1)
+	if err := x.Channel(toDealer).Send(l.dealer, lacks); err != nil {
+		return err
+	}
+	for i, slab := range wanted {
+		message, err := x.Channel(toRanker).Receive(l.dealer)
+		if err != nil {
+			return err
+		}
+		if err := l.store.keep(slab, message); err != nil {
+			return exchange.Blame(l.dealer, err)
+		}
+		if i+window < len(wanted) {
+			if err := x.Channel(toDealer).Send(l.dealer, nil); err != nil {
+				return err
+			}
+		}
+		progress.add(0, -int(slab.name.rows))
+	}
+	return nil
+}
+
+// awaitDealers is the last step, which must come before the ranker's last message to the asker.
+func (all loans) awaitDealers(x exchange.Exchange) error {
+	for _, l := range all {
+		if _, err := x.Channel(toRanker).Receive(l.dealer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (all loans) giveBack() {
+	for _, l := range all {
+		l.store.mu.Lock()
+		l.store.release(l.shelf, l.slabs)
+		l.store.mu.Unlock()
+	}
+}

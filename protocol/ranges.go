@@ -1,0 +1,40 @@
+package protocol
+
+import (
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/hidden/fixed"
+	"github.com/hushknn/hushknn/table"
+)
+
+// FitRange sets Range from a sample's extent, if the federation needs one and has none: under [Hidden], for unscaled numbers.
+// It fails if such numbers would be rounded so coarsely that the answers would be wrong.
+func (f *Federation) FitRange(sample table.Extent) (err error) {
+	if !f.lacksRange() {
+		return nil
+	}
+	if f.Range, err = fixed.RangeFor(f.Schema, sample, f.GroupSize() == 1); err != nil {
+		return scheme.Unfit(err)
+	}
+	return nil
+}
+
+func (f *Federation) lacksRange() bool { return f.clamps() && f.numberRange() == 0 }
+
+// clamps reports whether Range counts.
+func (f *Federation) clamps() bool {
+	numbers, _ := f.Schema.Width()
+	return f.Protocol.HidesQueries() && f.Metric == knn.Euclidean && numbers > 0
+}
+
+// numberRange returns the Range in force, or 0.
+func (f *Federation) numberRange() float64 {
+	switch {
+	case !f.clamps():
+		return 0
+	case f.Range == 0 && f.scale() == Standard:
+		numbers, _ := f.Schema.Width()
+		return fixed.StandardRange(numbers)
+	}
+	return f.Range
+}

@@ -1,0 +1,63 @@
+package table
+
+import (
+	"math"
+	"slices"
+)
+
+// An Extent says how large some rows' numbers are, and how finely they vary, as fixed-point arithmetic must know.
+type Extent struct {
+	Size      float64 // the largest root mean square of any column
+	Deviation float64 // the median of the columns that vary
+	Whole     bool    // whether the numbers are whole
+}
+
+// ExtentOf returns the extent of some batches of one width. One row can determine it: for a file that others read, use
+// [Published].
+func ExtentOf(batches ...*Batch) Extent {
+	width, _ := batches[0].Rows.Width()
+	numbers := make([]float64, width)
+	tallies := make([]tally, width)
+	whole := true
+	for _, batch := range batches {
+		for i := range batch.Rows.Len() {
+			batch.Rows.Row(i, numbers, nil)
+			tallyRows(tallies, numbers)
+			whole = whole && !slices.ContainsFunc(numbers, hasFraction)
+		}
+	}
+	moments := make([]Moments, width)
+	for j, t := range tallies {
+		moments[j] = t.moments()
+	}
+	return extentOf(figuresOf(moments), whole)
+}
+
+func hasFraction(x float64) bool { return x != math.Trunc(x) }
+
+func extentOf(figures []Figure, whole bool) Extent {
+	e := Extent{Whole: whole}
+	var deviations []float64
+	for _, f := range figures {
+		e.Size = max(e.Size, f.size())
+		if f.Deviation > 0 {
+			deviations = append(deviations, f.Deviation)
+		}
+	}
+	slices.Sort(deviations)
+	if len(deviations) > 0 {
+		e.Deviation = deviations[len(deviations)/2]
+	}
+	return e
+}
+
+// wholeNumbers reports whether fewer than three people have a number that is not whole.
+func (p *population) wholeNumbers(width int) bool {
+	numbers := make([]float64, width)
+	fractions := headcount[bool]{}
+	for _, r := range p.rows {
+		r.batch.Rows.Row(r.row, numbers, nil)
+		fractions.add(slices.ContainsFunc(numbers, hasFraction), r.person)
+	}
+	return fractions[true].people < fewestPeople
+}
