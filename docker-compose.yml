@@ -4,7 +4,7 @@
 #
 #   SITES     2 to 6                                          default 3
 #   DATASET   landsat, ionosphere or adult                    default landsat
-#   PROTOCOL  blind, topk or dmin                             default blind
+#   PROTOCOL  hidden, blind, topk or dmin                     default blind
 #   CIPHER    ecdh; under topk and dmin also rsa or none      default ecdh
 #   GROUP     the people in each average that a site serves   default 1, as in the paper
 #   BUDGET    the queries that a site answers in a day        default -1, no limit

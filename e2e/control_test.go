@@ -54,7 +54,7 @@ func TestDefaultBudget(t *testing.T) {
 	avoidMidnight()
 	f := newFederation(t, "north")
 	f.slaves[0].command = append(f.slaves[0].command, "--budget", "200000") // a site cannot raise it
-	f.launch()
+	f.launch("--protocol", "blind")
 	queries := randomRows(f.random, 25_000)
 	for range 4 {
 		_, err := f.master.classify(queries)
@@ -86,7 +86,7 @@ func TestLowerBudgetSurvivesKillAndIsAudited(t *testing.T) {
 
 	var events, batches []string
 	for _, e := range f.awaitAudit(strict, 4) {
-		if e.Version != 1 || e.Master != f.master.id || e.Protocol != "blind" || e.Time.Before(began) || e.Time.After(time.Now()) ||
+		if e.Version != 1 || e.Master != f.master.id || e.Protocol != "hidden" || e.Time.Before(began) || e.Time.After(time.Now()) ||
 			slices.Contains(batches, e.Batch) || strings.Contains(e.Reason, "budget") != (e.Event == "refused") {
 			t.Errorf("bad entry: %+v", e)
 		}
@@ -103,7 +103,7 @@ func TestLowerBudgetSurvivesKillAndIsAudited(t *testing.T) {
 func TestCheck(t *testing.T) {
 	t.Parallel()
 	f := newFederation(t, "north", "south", "west")
-	f.agree("--budget", "-1")
+	f.agree("--budget", "-1", "--protocol", "blind")
 	slave := f.slaves[0]
 	fails := func(phrase string, flags ...string) {
 		t.Helper()
@@ -135,7 +135,7 @@ func TestCheck(t *testing.T) {
 
 func TestStateDirectoryHasOneSlave(t *testing.T) {
 	t.Parallel()
-	f := newFederation(t, "north")
+	f := newFederation(t, "north", "south")
 	f.launch()
 	second := f.startOther(f.slaves[0], "serve")
 	if second.wait() == nil {

@@ -15,7 +15,7 @@ import (
 
 func TestLabFaultsOnProcesses(t *testing.T) {
 	suite(t, "faults")
-	newStorm(t).rage()
+	newStorm(t).rage("hidden")
 }
 
 func TestLabFaultsOnContainers(t *testing.T) {
@@ -25,7 +25,7 @@ func TestLabFaultsOnContainers(t *testing.T) {
 	for _, p := range s.parties() {
 		s.contain(p, s.cables[p], image)
 	}
-	s.rage()
+	s.rage("blind")
 }
 
 // A fault breaks a party, and returns its repair.
@@ -96,8 +96,8 @@ func newStorm(t *testing.T) *storm {
 	}
 }
 
-func (s *storm) rage() {
-	s.launch("--budget", "-1")
+func (s *storm) rage(protocol string) {
+	s.launch("--budget", "-1", "--protocol", cmp.Or(os.Getenv("HUSHKNN_PROTOCOL"), protocol))
 	s.load = s.startLoad(gentle)
 	s.load.flows()
 	start := s.usages()

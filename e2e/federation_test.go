@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -99,6 +100,13 @@ func (f *federation) agree(flags ...string) {
 func (f *federation) writeFederationFile(flags ...string) {
 	f.t.Helper()
 	args := []string{"init", "--key", f.master.key, "--address", f.address, "--sample", f.path("sample.csv"), "--label", "tree", "--scale", "none"}
+	protocol := "hidden"
+	if at := slices.Index(flags, "--protocol"); at >= 0 {
+		protocol = flags[at+1]
+	}
+	if protocol == "hidden" { // which has room for such large numbers only around their mean
+		args = append(args, "--figures", fmt.Sprintf("x=%d,300", origin+500), "--figures", fmt.Sprintf("y=%d,300", origin+500), "--range", "3000")
+	}
 	for i, slave := range f.slaves {
 		if i > 0 && slave.site == f.slaves[i-1].site {
 			args[len(args)-1] += "," + slave.id
@@ -106,7 +114,7 @@ func (f *federation) writeFederationFile(flags ...string) {
 			args = append(args, "--site", slave.site+"="+slave.id)
 		}
 	}
-	if len(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg != "--site" })) == 2 && !slices.Contains(flags, "--protocol") {
+	if len(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg != "--site" })) == 2 && protocol == "hidden" {
 		args = append(args, "--master-ranks")
 	}
 	writeFile(f.t, f.file, run(f.t, f.program(f.t, "master"), append(args, flags...)...))

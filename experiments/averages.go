@@ -8,10 +8,13 @@ import (
 	"github.com/hushknn/hushknn/experiments/internal/averages"
 	"github.com/hushknn/hushknn/experiments/internal/report"
 	"github.com/hushknn/hushknn/internal/command"
+	"github.com/hushknn/hushknn/knn"
 )
 
 func averagesCommand() *cobra.Command {
 	var o averages.Options
+	var hidden bool
+	var metric knn.Metric
 	cmd := &cobra.Command{
 		Use:     "averages --public DIR",
 		Short:   "Measure what serving averages costs in score",
@@ -19,10 +22,17 @@ func averagesCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r := report.New("The cost of averages")
-			if err := averages.Measure(cmd.Context(), r, o); err != nil {
+			var err error
+			if hidden {
+				r = report.New("Hidden beside blind")
+				err = averages.Agreement(cmd.Context(), r, o, metric)
+			} else {
+				err = averages.Measure(cmd.Context(), r, o)
+			}
+			if err != nil {
 				return err
 			}
-			_, err := fmt.Fprint(cmd.OutOrStdout(), r.Markdown())
+			_, err = fmt.Fprint(cmd.OutOrStdout(), r.Markdown())
 			return err
 		},
 	}
@@ -31,6 +41,8 @@ func averagesCommand() *cobra.Command {
 	flags.IntVar(&o.Group, "group", 3, "the `people` in an average")
 	flags.IntVar(&o.Sites, "sites", 5, "how many sites share the rows")
 	flags.IntVar(&o.Splits, "splits", 10, "how many random splits to take the mean of")
+	flags.BoolVar(&hidden, "hidden", false, "measure instead how often hidden gives blind's class")
+	flags.TextVar(&metric, "metric", metric, "with --hidden, the `distance`: euclidean or cosine")
 	command.Require(cmd, "public")
 	return cmd
 }

@@ -60,7 +60,7 @@ func (m *Master) cost(ctx context.Context, queries int) (scheme.Cost, error) {
 	if m.stocker == nil || queries <= alwaysFit {
 		return m.contract.cost(0), nil
 	}
-	if err := m.hub.Asker().Ready(ctx); err != nil {
+	if err := m.hub.Asker().Await(ctx); err != nil {
 		return scheme.Cost{}, err
 	}
 	rows, err := m.stocker.await(ctx)

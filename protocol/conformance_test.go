@@ -174,13 +174,14 @@ func TestConformance(t *testing.T) {
 					r.Scale = ""
 					r.Range = 0
 					if p.HidesQueries() {
-						check(t, r.FitRange(table.ExtentOf(found.Tables...)))
+						check(t, r.FitRange(found.Schema.ExtentOf(found.Tables...)))
 					}
 					r.Metric = kind.metric
 					r.Group = kind.group
-					if output == "probabilities" {
+					switch output {
+					case "probabilities":
 						r.Output = Probabilities
-					} else if output == "mean" {
+					case "mean":
 						r.LabelLimit = 2
 					}
 					if r.Validate() != nil {

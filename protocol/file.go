@@ -108,8 +108,8 @@ func (f *Federation) writeSettings(w *fileWriter) {
 	w.set("metric", f.Metric, "euclidean, manhattan or cosine.")
 	w.set("scale", f.scale(), "standard (by the means and deviations below) or none.")
 	if f.clamps() {
-		w.comment("A number beyond this, in deviations from its mean or as it is if unscaled,",
-			"counts as if it were at the edge. A wider range has coarser steps.")
+		w.comment("A number farther than this from its mean (or from 0, if none is given) counts as if it",
+			"were at the edge. It is in deviations, unless scale is none. A wider range has coarser steps.")
 		w.line(fmt.Sprintf("range = %s", floatText(f.numberRange())))
 	}
 	w.set("output", f.Output, "class or probabilities.")

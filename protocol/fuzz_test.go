@@ -31,6 +31,9 @@ func FuzzMessage(f *testing.F) {
 	for _, p := range protocolNames() {
 		for _, slaves := range [][]int{{1}, {2, 1}} {
 			r := newRig(f, p, slaves...)
+			if r.Validate() != nil {
+				continue // hidden needs two sites
+			}
 			trials = append(trials, newTrial(r.Federation, slices.Repeat([]Data{line(1, 1, 2, 2)}, len(slices.Concat(r.keys...)))))
 		}
 	}

@@ -60,8 +60,8 @@ func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, si
 	if schema.Regress && f.LabelLimit == 0 {
 		f.LabelLimit = LabelLimitFor(samples...)
 	}
-	if len(sites) > 0 && f.lacksRange() {
-		if err := f.FitRange(table.ExtentOf(samples...)); err != nil {
+	if f.lacksRange() {
+		if err := f.FitRange(schema.ExtentOf(samples...)); err != nil {
 			return nil, err
 		}
 	}

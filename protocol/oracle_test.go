@@ -75,6 +75,8 @@ func (o *oracle) point(rows *knn.Rows, i int) map[cell]int64 {
 	for j, x := range numbers {
 		if c := o.numbers[j]; o.Federation.scale() == Standard {
 			x = (x - c.Mean) * (1 / c.Deviation)
+		} else if o.Metric == knn.Euclidean {
+			x -= math.Round(c.Mean)
 		}
 		exact[cell{code: uint64(j)}] = x
 	}

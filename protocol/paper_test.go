@@ -59,6 +59,9 @@ func TestThePapersSets(t *testing.T) {
 				if !slices.Equal(predict(protocol.Blind), topk) {
 					t.Error("blind differs from topk")
 				}
+				if set.Name == dataset.Landsat.Name && !testing.Short() && !slices.Equal(predict(protocol.Hidden), topk) {
+					t.Error("hidden differs from blind on whole numbers")
+				}
 				if pooled, err := data.Pooled(); err != nil || !slices.Equal(pooled, topk) {
 					t.Errorf("pooled kNN differs from topk (%v)", err)
 				}

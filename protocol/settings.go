@@ -72,8 +72,9 @@ type Settings struct {
 	// LabelLimit bounds a label's size in Hidden and Blind regression, which sums labels
 	// in fixed point. See [LabelLimitFor].
 	LabelLimit float64
-	// Range is the size past which Hidden clamps a number: in deviations from the mean, or as it is if unscaled. If it is 0,
-	// standard scaling has 6 to 24, according to the number of columns. For unscaled numbers, see [Federation.FitRange].
+	// Range is the size past which Hidden clamps a number: in deviations from the mean or, if unscaled, in its own units from
+	// [table.Schema.Origin]. If it is 0, standard scaling has 6 to 24, according to the number of columns.
+	// For unscaled numbers, see [Federation.FitRange].
 	Range float64
 	// Quorum is the fewest sites that may answer a batch; 0 means all of them.
 	Quorum int

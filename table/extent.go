@@ -7,15 +7,25 @@ import (
 
 // An Extent says how large some rows' numbers are, and how finely they vary, as fixed-point arithmetic must know.
 type Extent struct {
-	Size      float64 // the largest root mean square of any column
+	Size      float64 // the largest root mean square of any column, measured from [Schema.Origin]
 	Deviation float64 // the median of the columns that vary
 	Whole     bool    // whether the numbers are whole
 }
 
-// ExtentOf returns the extent of some batches of one width. One row can determine it: for a file that others read, use
-// [Published].
-func ExtentOf(batches ...*Batch) Extent {
-	width, _ := batches[0].Rows.Width()
+// Origin returns, for each number, the whole number nearest to its mean, or 0 if the schema gives none.
+func (s *Schema) Origin() []float64 {
+	width, _ := s.Width()
+	origin := make([]float64, width)
+	means, _ := s.Scaling()
+	for j, mean := range means {
+		origin[j] = math.Round(mean)
+	}
+	return origin
+}
+
+// ExtentOf returns the extent of some rows. One row can determine it: for a file that others read, use [Published].
+func (s *Schema) ExtentOf(batches ...*Batch) Extent {
+	width, _ := s.Width()
 	numbers := make([]float64, width)
 	tallies := make([]tally, width)
 	whole := true
@@ -30,15 +40,17 @@ func ExtentOf(batches ...*Batch) Extent {
 	for j, t := range tallies {
 		moments[j] = t.moments()
 	}
-	return extentOf(figuresOf(moments), whole)
+	return s.extentOf(figuresOf(moments), whole)
 }
 
 func hasFraction(x float64) bool { return x != math.Trunc(x) }
 
-func extentOf(figures []Figure, whole bool) Extent {
+func (s *Schema) extentOf(figures []Figure, whole bool) Extent {
 	e := Extent{Whole: whole}
 	var deviations []float64
-	for _, f := range figures {
+	for j, origin := range s.Origin() {
+		f := figures[j]
+		f.Mean -= origin
 		e.Size = max(e.Size, f.size())
 		if f.Deviation > 0 {
 			deviations = append(deviations, f.Deviation)

@@ -325,7 +325,7 @@ func (p *publisher) publishNumbers() error {
 		shared = p.population.figures(len(names))
 	}
 	if !p.options.Standardize {
-		p.publishExtent(names, shared)
+		defer p.publishExtent(names, shared) // once the schema has its means
 	}
 	if !p.options.Standardize && len(p.notByHand(names)) > 0 {
 		return p.publishMagnitudes(shared)
@@ -358,7 +358,7 @@ func (p *publisher) publishExtent(names []string, shared []Figure) {
 			figures[j] = figure
 		}
 	}
-	p.Extent = extentOf(figures, !p.small() && p.population.wholeNumbers(len(names)))
+	p.Extent = p.Schema.extentOf(figures, !p.small() && p.population.wholeNumbers(len(names)))
 }
 
 // publishMagnitudes gives the schema no figures but those given by hand, and magnitudes in place of the others.

@@ -93,7 +93,7 @@ func TestTheREADMEsWalkThrough(t *testing.T) {
 	if !strings.HasSuffix(string(got), want) {
 		t.Errorf("got\n%s\nwant it to end with\n%s", got, want)
 	}
-	if audit, err := os.ReadFile(filepath.Join(dir, "north.key.state", "audit.jsonl")); !strings.Contains(string(audit), `"protocol":"blind","queries":8`) {
+	if audit, err := os.ReadFile(filepath.Join(dir, "north.key.state", "audit.jsonl")); !strings.Contains(string(audit), `"protocol":"hidden","queries":8`) {
 		t.Errorf("the audit log is %q, %v", audit, err)
 	}
 }

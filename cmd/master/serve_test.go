@@ -287,7 +287,7 @@ func TestServerTakesImagesThroughTheCommand(t *testing.T) {
 		s.check(os.MkdirAll(filepath.Join(s.dir, "images", class), 0o700))
 		s.write(filepath.Join("images", class, "a.png"), file.String())
 	}
-	s.write("federation.toml", s.run(fmt.Sprintf("master init --key master.key --address %s --site north=%s --sample images -k 1 --group 1 --class coarse --class fine",
+	s.write("federation.toml", s.run(fmt.Sprintf("master init --key master.key --address %s --site north=%s --sample images -k 1 --group 1 --class coarse --class fine --protocol blind",
 		s.address, s.run("slave id --key north.key"))))
 	url := s.start("master serve" + files + "--http 127.0.0.1:0").await(`"serving"`)
 	s.start("slave serve --federation federation.toml --key north.key --data images")

@@ -33,7 +33,7 @@ var mayImport = map[string][]string{
 var mustNotImport = map[string][]string{
 	"protocol/internal/mesh": {"knn", "table", "protocol/internal/scheme", "protocol/internal/site"},
 	"protocol/internal/site": {"protocol/internal/mesh", "protocol/internal/scheme"},
-	"internal/mpc": {"knn"},
+	"internal/mpc":           {"knn"},
 }
 
 func within(name, folder string) bool { return name == folder || strings.HasPrefix(name, folder+"/") }

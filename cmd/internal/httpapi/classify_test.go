@@ -77,6 +77,23 @@ func TestVectors(t *testing.T) {
 	r.do(http.MethodPost, pathClassify, "id,a,b\nq,7,0\n", "Content-Type", typeCSV).want(t, "id,prediction\nq,7")
 }
 
+func TestHiddenReportsClampedNumbersAndItsCost(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) {
+		r.federation.Protocol = protocol.Hidden
+		r.federation.Range = 4
+	})
+	got := r.postJSON(`[[1,true],[1e6,false]]`)
+	got.want(t, `{"results":[{"prediction":"low"},{"prediction":"high","clamped":1}]}`)
+	if header := got.header.Get(clampedHeader); header != "1" {
+		t.Errorf("%s is %q", clampedHeader, header)
+	}
+	r.until("the status has the rows", func() bool {
+		shares := must(parseStatus([]byte(r.do(http.MethodGet, pathStatus, "").body))).Shares
+		return !shares.Dealing && shares.Rows >= points && shares.QueryBytes > 30*points
+	})
+}
+
 func TestCSVAndNegotiation(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -44,7 +44,8 @@ func everyField() *protocol.Federation {
 	return &protocol.Federation{
 		Settings: protocol.Settings{
 			Protocol: protocol.TopK, Cipher: protocol.RSA, K: 5, Metric: knn.Manhattan, Scale: protocol.Standard,
-			Output: protocol.Probabilities, Weights: protocol.ByDistance, Group: 3, LabelLimit: 1024, Quorum: 2, Budget: 100,
+			Output: protocol.Probabilities, Weights: protocol.ByDistance, Group: 3, LabelLimit: 1024, Range: 8,
+			Quorum: 2, Budget: 100,
 			Calibrate: true,
 		},
 		Rankers: []string{"north"},

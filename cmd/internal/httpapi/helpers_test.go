@@ -54,6 +54,7 @@ func newFederation(key *protocol.Key, slaves ...*protocol.Key) *protocol.Federat
 		}},
 	}
 	f.K = 3
+	f.Protocol = protocol.Blind
 	f.Group = 1 // the tests expect exact answers
 	f.Budget = protocol.Unlimited
 	for i, slave := range slaves {

@@ -116,6 +116,8 @@ func TestEverySpellingIsOfARealOptionAndARealFlag(t *testing.T) {
 						}
 					}
 				}
+			case *ast.ValueSpec:
+				declared[file.Name.Name+"."+node.Names[0].Name] = true
 			case *ast.FuncDecl:
 				declared[ownerOf(file, node)+"."+node.Name.Name] = true
 			}

@@ -1,4 +1,5 @@
-// Package averages measures how much worse a federation predicts from averages than from rows.
+// Package averages measures how much worse a federation predicts from averages than from rows, and how often
+// hidden's fixed point changes an answer.
 package averages
 
 import (
@@ -32,10 +33,11 @@ func Measure(ctx context.Context, r *report.Report, o Options) error {
 	var means [3]float64
 	var counted float64
 	for _, s := range sets {
-		schema, rows, err := s.read(ctx, o.Public)
+		found, rows, err := s.read(ctx, o.Public)
 		if err != nil {
 			return err
 		}
+		schema := found.Schema
 		plain, err := scoreEachK(ctx, schema, rows, 1, o)
 		if err != nil {
 			return err
@@ -69,24 +71,11 @@ func Measure(ctx context.Context, r *report.Report, o Options) error {
 	return nil
 }
 
-// scoreEachK returns each k's mean score over the splits. A split keeps three tenths of the rows for queries, and deals
-// the rest round the sites.
+// scoreEachK returns each k's mean score over the splits.
 func scoreEachK(ctx context.Context, schema *table.Schema, rows *table.Batch, group int, o Options) ([]float64, error) {
 	scores := make([]float64, len(ks))
 	for split := range o.Splits {
-		held := min(rows.Rows.Len()*3/10, mostQueries)
-		parts := make([][]int32, 1+o.Sites)
-		for i, row := range rand.New(rand.NewPCG(uint64(split), 14)).Perm(rows.Rows.Len()) {
-			part := 0
-			if i >= held {
-				part = 1 + i%o.Sites
-			}
-			parts[part] = append(parts[part], int32(row))
-		}
-		var sites []protocol.LocalSite
-		for i, part := range parts[1:] {
-			sites = append(sites, protocol.LocalSite{Name: fmt.Sprint("site", i), Data: protocol.Data{Batch: rows.Pick(part)}})
-		}
+		sites, queries := splitRows(rows, o.Sites, split)
 		for i, k := range ks {
 			settings := protocol.DefaultSettings()
 			settings.Protocol = protocol.TopK // which answers as blind does, and sooner
@@ -95,7 +84,7 @@ func scoreEachK(ctx context.Context, schema *table.Schema, rows *table.Batch, gr
 			if !schema.Regress {
 				settings.Output = protocol.Probabilities
 			}
-			once, err := scoreOnce(ctx, settings, schema, sites, rows.Pick(parts[0]))
+			once, err := scoreOnce(ctx, settings, schema, sites, queries)
 			if err != nil {
 				return nil, err
 			}
@@ -103,6 +92,23 @@ func scoreEachK(ctx context.Context, schema *table.Schema, rows *table.Batch, gr
 		}
 	}
 	return scores, nil
+}
+
+// splitRows keeps three tenths of the rows for queries, and deals the rest round the sites.
+func splitRows(rows *table.Batch, count, seed int) (sites []protocol.LocalSite, queries *table.Batch) {
+	held := min(rows.Rows.Len()*3/10, mostQueries)
+	parts := make([][]int32, 1+count)
+	for i, row := range rand.New(rand.NewPCG(uint64(seed), 14)).Perm(rows.Rows.Len()) {
+		part := 0
+		if i >= held {
+			part = 1 + i%count
+		}
+		parts[part] = append(parts[part], int32(row))
+	}
+	for i, part := range parts[1:] {
+		sites = append(sites, protocol.LocalSite{Name: fmt.Sprint("site", i), Data: protocol.Data{Batch: rows.Pick(part)}})
+	}
+	return sites, rows.Pick(parts[0])
 }
 
 func scoreOnce(ctx context.Context, s protocol.Settings, schema *table.Schema, sites []protocol.LocalSite, queries *table.Batch) (float64, error) {

@@ -32,7 +32,7 @@ var sets = []set{
 }
 
 // read returns all of a set's rows as one batch.
-func (s set) read(ctx context.Context, public string) (*table.Schema, *table.Batch, error) {
+func (s set) read(ctx context.Context, public string) (*table.Inference, *table.Batch, error) {
 	var sources []table.Source
 	for _, file := range s.files {
 		sources = append(sources, table.Source{Path: filepath.Join(public, file), NoHeader: s.noHeader})
@@ -63,5 +63,5 @@ func (s set) read(ctx context.Context, public string) (*table.Schema, *table.Bat
 			all.Labels[i] = min(label, 1)
 		}
 	}
-	return found.Schema, all, nil
+	return found, all, nil
 }

@@ -52,6 +52,7 @@ func TestFederation(t *testing.T) {
 		protocol, cipher string
 	}{
 		{dataset.Adult, 6, "blind", "ecdh"},
+		{dataset.Landsat, 4, "hidden", "ecdh"},
 		{dataset.Ionosphere, 2, "blind", "ecdh"},
 		{dataset.Landsat, 6, "dmin", "ecdh"},
 		{dataset.Ionosphere, 2, "dmin", "rsa"},

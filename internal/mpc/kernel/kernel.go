@@ -19,8 +19,9 @@ import (
 const (
 	// Line is the unit, in bytes, in which rows of bits are processed.
 	Line = 64
-	// TileRows is how many rows Dots takes at once, and BlockLanes how many queries lie side by side.
-	TileRows   = 8
+	// TileRows is how many rows Dots takes at once.
+	TileRows = 8
+	// BlockLanes is how many queries lie side by side.
 	BlockLanes = 16
 )
 

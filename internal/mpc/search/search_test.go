@@ -52,7 +52,7 @@ func run(t testing.TB, p *searchtest.Problem) *searchtest.Transcript {
 	return transcript
 }
 
-func checkAnswers(t *testing.T, p *searchtest.Problem) *searchtest.Transcript {
+func checkAnswers(t *testing.T, p *searchtest.Problem) {
 	t.Helper()
 	transcript := run(t, p)
 	got, err := p.Open(transcript.Outputs, p.Count())
@@ -60,7 +60,7 @@ func checkAnswers(t *testing.T, p *searchtest.Problem) *searchtest.Transcript {
 		if !errors.Is(err, ranking.ErrTooFewRows) {
 			t.Fatalf("got %v, %v from too few rows", got, err)
 		}
-		return transcript
+		return
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -71,7 +71,6 @@ func checkAnswers(t *testing.T, p *searchtest.Problem) *searchtest.Transcript {
 			t.Fatalf("query %d: got %v, want %v", q, got[q*each:][:each], want)
 		}
 	}
-	return transcript
 }
 
 // A sum of random 64-bit labels is right only if the very same rows were chosen, so it tests the order of ties.

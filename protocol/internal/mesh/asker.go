@@ -146,8 +146,13 @@ func (a *Asker) Presences() (parties []Presence, enough bool) {
 	return present.parties, a.node.Members.Permits(present.sitesWhere(a.node.Members, isConnected))
 }
 
-// Ready waits, as long as a batch would, until one could run. It gives up at once if it needs a site that was refused for
-// its terms or its build.
+// Await waits, as long as a batch would, until one could run.
+func (a *Asker) Await(ctx context.Context) error {
+	_, err := a.await(ctx, time.Now().Add(a.wait), func(present *attendance) (bool, error) { return a.suffices(present, Quorum), nil })
+	return err
+}
+
+// Ready is like Await, but gives up at once if it needs a site that was refused for its terms or its build.
 func (a *Asker) Ready(ctx context.Context) error {
 	members := a.node.Members
 	_, err := a.await(ctx, time.Now().Add(a.wait), func(present *attendance) (bool, error) {

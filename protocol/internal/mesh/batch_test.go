@@ -208,11 +208,11 @@ func TestTheHubCannotAlterWhatItRelays(t *testing.T) {
 	}
 }
 
-// tellDirectly sends a slave a frame as a hub would that does not follow the protocol.
-func (r *rig) tellDirectly(slave exchange.Party, f frame) {
+// tellDirectly sends the first slave a frame as a hub would that does not follow the protocol.
+func (r *rig) tellDirectly(f frame) {
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
-	r.hub.tell(r.hub.current[slave], f)
+	r.hub.tell(r.hub.current[a], f)
 }
 
 func TestASlaveDoesNotRelyOnTheHubsChecks(t *testing.T) {
@@ -244,14 +244,14 @@ func TestASlaveDoesNotRelyOnTheHubsChecks(t *testing.T) {
 		{id: next, begin: &wire.Begin{Job: "any", Count: 0, Roster: 0b111}, want: exchange.ErrMalformed},
 		{id: next, begin: &wire.Begin{Job: "any", Count: 11, Roster: 0b111}, want: exchange.ErrMalformed},
 	} {
-		r.tellDirectly(a, encodeFrame(header{kind: kindBegin, batch: c.id}, c.begin))
+		r.tellDirectly(encodeFrame(header{kind: kindBegin, batch: c.id}, c.begin))
 		wantError(t, r.awaitRefusal(), c.want)
 	}
 
 	r.setPart(from(exchange.Asker))
 	for number := range uint64(maxParts + 1) {
 		id := batchID{asker: exchange.Hub, number: 2 + number}
-		r.tellDirectly(a, encodeFrame(header{kind: kindBegin, batch: id}, &wire.Begin{Job: "any", Count: 1, Roster: 0b111}))
+		r.tellDirectly(encodeFrame(header{kind: kindBegin, batch: id}, &wire.Begin{Job: "any", Count: 1, Roster: 0b111}))
 	}
 	wantError(t, r.awaitRefusal(), exchange.ErrBusy)
 }
@@ -276,7 +276,7 @@ func TestPartiesThatKnowDifferentLinksOfASlaveCannotTalk(t *testing.T) {
 	earlier := r.presence(c).card
 	r.startSpoke(c)
 	check(t, r.run(r.hub.Asker(), from(b), passOn))
-	r.tellDirectly(a, encodeFrame(header{kind: kindPresence}, &wire.Presence{Slave: uint32(c), Card: earlier}))
+	r.tellDirectly(encodeFrame(header{kind: kindPresence}, &wire.Presence{Slave: uint32(c), Card: earlier}))
 	wantError(t, r.run(r.hub.Asker(), from(b), passOn), exchange.ErrMismatch)
 }
 
@@ -285,7 +285,7 @@ func TestTheHubCannotPutItsOwnKeyOnACard(t *testing.T) {
 	ours := ecdh.GenerateKey().Public()
 	for _, signature := range [][]byte{r.presence(b).card.GetSignature(), must(r.keys[exchange.Hub].Sign(r.hub.node.cardText(ours[:])))} {
 		forged := &wire.Card{PublicKey: ours[:], Signature: signature}
-		r.tellDirectly(a, encodeFrame(header{kind: kindPresence}, &wire.Presence{Slave: uint32(b), Card: forged}))
+		r.tellDirectly(encodeFrame(header{kind: kindPresence}, &wire.Presence{Slave: uint32(b), Card: forged}))
 		wantError(t, r.run(r.hub.Asker(), from(b), passOn), exchange.ErrMalformed, "the master", `reported by site "a"`)
 	}
 }

@@ -114,7 +114,7 @@ func (r *rig) startHub() {
 }
 
 // startSpoke returns once every connected party has heard of the slave's new link.
-func (r *rig) startSpoke(p exchange.Party) *Spoke {
+func (r *rig) startSpoke(p exchange.Party) {
 	before := r.presence(p).version
 	s := must(Dial(r.t.Context(), r.config(p), r.route()))
 	var serving sync.WaitGroup
@@ -128,7 +128,6 @@ func (r *rig) startSpoke(p exchange.Party) *Spoke {
 	for _, other := range r.spokes {
 		eventually(r.t, "the news", func() bool { return !s.node.withCards || other.node.attendance.Load().version >= r.presence(p).version })
 	}
-	return s
 }
 
 func (r *rig) start() *rig {

@@ -66,6 +66,10 @@ func New(schema *table.Schema, space knn.Space, numberRange float64) (*Form, err
 		f.scaleForCosine()
 		return f, nil
 	}
+	if space.Factor == nil { // moving every point changes no distance, and brings large numbers within range
+		f.space.Center = schema.Origin()
+		f.space.Factor = slices.Repeat([]float64{1}, f.numbers)
+	}
 	return f, f.scaleForEuclidean(numberRange)
 }
 
