@@ -44,7 +44,7 @@ func (w *worker) nearest(p pass, first int, factors []uint32) ([]wire, error) {
 // of lanes for each heat.
 func (w *worker) tournament(p pass, terms []uint32) (least []uint32, matches []wire, err error) {
 	size := p.heats * p.lanes
-	matches = make([]wire, 0, (p.heat-1)*matchBits)
+	matches = w.party.Wires((p.heat - 1) * matchBits)
 	for stage, players := range stages(p.heat) {
 		half := players / 2
 		first := terms[:half*size]
@@ -129,14 +129,17 @@ func (w *worker) fetch(p pass, least, numbers, matches []wire, labels []sharing.
 	if err != nil {
 		return lists{}, err
 	}
-	keys, err := w.party.Run(replayProgram(p.heat), slices.Concat(least, matches), lanes)
+	inputs := append(w.party.Wires(len(least)+len(matches)), least...)
+	keys, err := w.party.Run(replayProgram(p.heat), append(inputs, matches...), lanes)
 	if err != nil {
 		return lists{}, err
 	}
 	rows := lists{Format: ranking.Format{Entries: 1, KeyBits: keyBits, RestBits: labelBits}, Lanes: lanes}
+	entries := w.party.Wires(p.heat * rows.EntryBits())
 	for place := range p.heat {
-		entry := slices.Concat(keys[place*keyBits:][:keyBits], fetched[place*labelBits:][:labelBits])
-		rows.Blocks = append(rows.Blocks, block{Wires: entry})
+		entries = append(entries, keys[place*keyBits:][:keyBits]...)
+		entries = append(entries, fetched[place*labelBits:][:labelBits]...)
+		rows.Blocks = append(rows.Blocks, block{Wires: entries[place*rows.EntryBits():]})
 	}
 	return rows, nil
 }

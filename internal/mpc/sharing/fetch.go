@@ -103,7 +103,7 @@ func (p *Party) reshare(sums []byte, count, lanes int) ([]Wire, error) {
 		return nil, err
 	}
 	size := RowSize(lanes)
-	wires := make([]Wire, count)
+	wires := p.memory.list(count)
 	for i := range wires {
 		wires[i] = p.memory.wire(lanes)
 		copy(wires[i].Own, sums[i*size:][:size])

@@ -2,6 +2,8 @@ package sharing
 
 import (
 	"bytes"
+	"math/bits"
+	"slices"
 	"sync"
 
 	pool "github.com/libp2p/go-buffer-pool"
@@ -23,6 +25,7 @@ var (
 type arena struct {
 	buffers [][]byte
 	unused  []byte
+	lists   []*[]Wire
 }
 
 // take returns n bytes of any value, which start a cache line.
@@ -53,7 +56,29 @@ func rowStride(lanes int) int { return padded(RowSize(lanes) + kernel.Line - 1) 
 
 func (a *arena) wire(lanes int) Wire { return Wire{Own: a.row(lanes), Next: a.row(lanes)} }
 
+// listPools hold lists of wires, by the logarithm of their length.
+var listPools [bits.UintSize]sync.Pool
+
+// list returns so many empty wires. A search of a million rows lists some megabytes of them for each query.
+func (a *arena) list(n int) []Wire {
+	if n < 64 {
+		return make([]Wire, n)
+	}
+	class := bits.Len(uint(n - 1))
+	list, _ := listPools[class].Get().(*[]Wire)
+	if list == nil {
+		list = new(make([]Wire, 1<<class))
+	}
+	*list = (*list)[:n]
+	a.lists = append(a.lists, list)
+	return slices.Clip(*list)
+}
+
 func (a *arena) release() {
+	for _, list := range a.lists {
+		clear(*list) // or it would keep the wires' buffers from the collector
+		listPools[bits.Len(uint(cap(*list)-1))].Put(list)
+	}
 	for _, buffer := range a.buffers {
 		pool.Put(buffer)
 	}

@@ -78,6 +78,9 @@ func (p *Party) Scope(lanes int, work func() ([]Wire, error)) ([]Wire, error) {
 // Words returns room for so many words, of any value, in the party's memory.
 func (p *Party) Words(n int) []uint32 { return kernel.Words(p.memory.take(4 * n)) }
 
+// Wires returns an empty list with room for so many wires, in the party's memory.
+func (p *Party) Wires(n int) []Wire { return p.memory.list(n)[:0] }
+
 // Input turns the party's message from [Deal] into wires. It does not keep the message.
 func (p *Party) Input(message []byte, wires, lanes int) ([]Wire, error) {
 	size := RowSize(lanes)
@@ -104,7 +107,7 @@ func (p *Party) Constant(set bool) Wire {
 
 // Gather implements [mpc.Evaluator]. The wires that it returns are zero beyond their lanes.
 func (p *Party) Gather(blocks []mpc.Block[Wire], lanes int) []Wire {
-	wires := make([]Wire, len(blocks[0].Wires))
+	wires := p.memory.list(len(blocks[0].Wires))
 	for w := range wires {
 		to := p.memory.wire(len(blocks) * lanes)
 		clear(to.Own)

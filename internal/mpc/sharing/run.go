@@ -29,7 +29,7 @@ func (p *Party) Run(program *circuit.Program, inputs []Wire, lanes int) ([]Wire,
 		return nil, err
 	}
 	m.compute(program.Rounds[len(program.Rounds)-1], 0, m.rowSize)
-	outputs := make([]Wire, len(program.Outputs))
+	outputs := p.memory.list(len(program.Outputs))
 	for i, register := range program.Outputs {
 		outputs[i] = m.registers[register]
 	}
@@ -65,7 +65,7 @@ func (p *Party) newMachine(program *circuit.Program, inputs []Wire, lanes int, s
 	if lanes > MaxLanes || len(inputs) != program.Inputs {
 		panic("sharing: the inputs do not fit the program")
 	}
-	registers := make([]Wire, program.Registers)
+	registers := scratch.list(program.Registers)
 	registers[circuit.Zero] = p.Constant(false)
 	registers[circuit.One] = p.Constant(true)
 	copy(registers[circuit.FirstInput:], inputs)
