@@ -301,13 +301,16 @@ func (found *Inference) commonValues(count headcount[uint64], kind Kind, fewest 
 // ListValues gives each of the schema's categories its commonest values, however few people have them. For a schema that
 // others read, use [Publish].
 func (found *Inference) ListValues() {
+	_, width := found.Schema.Width()
+	if width == 0 {
+		return
+	}
 	var everyRow population
 	for _, batch := range found.Tables {
 		for i := range batch.Rows.Len() {
 			everyRow.rows = append(everyRow.rows, personRow{batch: batch, row: i, person: len(everyRow.rows)})
 		}
 	}
-	_, width := found.Schema.Width()
 	counts := everyRow.categories(width)
 	for j, c := range found.Schema.Columns {
 		if !c.Kind.Numeric() {

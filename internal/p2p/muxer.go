@@ -33,6 +33,7 @@ func newMuxer() network.Multiplexer {
 	muxer := *yamux.DefaultTransport
 	muxer.EnableKeepAlive, muxer.ConnectionWriteTimeout = false, stalledAfter
 	muxer.InitialStreamWindowSize, muxer.MaxStreamWindowSize = window, window
+	muxer.MaxMessageSize = 256 << 10 // so that a frame of the mesh takes one system call
 	return &muxer
 }
 

@@ -70,7 +70,7 @@ func (m Merging) after(f Format) Format {
 
 // widen gives a list that had no partner the next format. Its new entries are all ones, and so come last.
 func widen[W any](e mpc.Evaluator[W], wires []W, from, to Format) []W {
-	var wider []W
+	wider := make([]W, 0, to.Entries*to.EntryBits())
 	for entry := range slices.Chunk(wires, from.EntryBits()) {
 		wider = append(wider, entry...)
 		wider = append(wider, slices.Repeat([]W{e.Constant(false)}, to.RestBits-from.RestBits)...)

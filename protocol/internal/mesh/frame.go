@@ -134,7 +134,11 @@ func (q *queue) pop() (f frame, ok bool) {
 	}
 	f = q.frames[0]
 	q.frames[0] = frame{}
-	q.frames = q.frames[1:]
+	if len(q.frames) == 1 {
+		q.frames = q.frames[:0] // which keeps its room, as most queues never hold a second frame
+	} else {
+		q.frames = q.frames[1:]
+	}
 	q.weight -= f.weight()
 	return f, true
 }
