@@ -6,9 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	pool "github.com/libp2p/go-buffer-pool"
-
 	"github.com/hushknn/hushknn/internal/mpc/kernel"
+	"github.com/hushknn/hushknn/internal/offheap"
 )
 
 // MaxLanes is the most that a wire may have.
@@ -20,10 +19,13 @@ var (
 	ones  = sync.OnceValue(func() []byte { return bytes.Repeat([]byte{0xff}, len(zeros)) })
 )
 
+// buffers lie outside the heap, where they would let as much garbage again pile up.
+var buffers offheap.Pool
+
 // An arena hands out memory that is given back all at once, so that a steady stream of computations allocates almost nothing.
 // The zero value is ready to use.
 type arena struct {
-	buffers [][]byte
+	buffers []offheap.Block
 	unused  []byte
 	lists   []*[]Wire
 }
@@ -31,11 +33,11 @@ type arena struct {
 // take returns n bytes of any value, which start a cache line.
 func (a *arena) take(n int) []byte {
 	size := padded(n)
-	if size >= 1<<20 {
+	if size >= 256<<10 {
 		return a.borrow(size)[:n]
 	}
 	if size > len(a.unused) {
-		a.unused = a.borrow(max(size, 64<<10<<min(len(a.buffers), 5)))
+		a.unused = a.borrow(max(size, 64<<10<<min(len(a.buffers), 4)))
 	}
 	taken := a.unused[:n:size]
 	a.unused = a.unused[size:]
@@ -43,9 +45,9 @@ func (a *arena) take(n int) []byte {
 }
 
 func (a *arena) borrow(size int) []byte {
-	buffer := pool.Get(size)
+	buffer := buffers.Get(size)
 	a.buffers = append(a.buffers, buffer)
-	return buffer[:cap(buffer)]
+	return buffer
 }
 
 // row returns room for one component of a wire, in whole lines. A row of more than a byte has a line to spare, so that whole
@@ -80,7 +82,7 @@ func (a *arena) release() {
 		listPools[bits.Len(uint(cap(*list)-1))].Put(list)
 	}
 	for _, buffer := range a.buffers {
-		pool.Put(buffer)
+		buffers.Put(buffer)
 	}
 	*a = arena{}
 }

@@ -29,7 +29,7 @@ const (
 
 const (
 	// passesAtOnce bounds a ranker's memory, however many batches are in flight.
-	passesAtOnce = 3
+	passesAtOnce = 2
 	// maxBatchCells bounds what a waiting batch's queries take.
 	maxBatchCells = 128 << 10
 )
@@ -66,7 +66,7 @@ func (h *hidden) Cost(rows int) scheme.Cost {
 	for size > 16 && size*h.form.Width > maxBatchCells {
 		size /= 2
 	}
-	return scheme.Cost{BatchSize: size, InFlight: passesAtOnce + 1, Bytes: h.shape.Traffic(rows)}
+	return scheme.Cost{BatchSize: size, InFlight: 2 * passesAtOnce, Bytes: h.shape.Traffic(rows)}
 }
 
 func (h *hidden) Routes(from, to exchange.Party) bool {
