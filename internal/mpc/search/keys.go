@@ -67,50 +67,71 @@ func (w *worker) rowsFrom(skip int) iter.Seq[row] {
 func (w *worker) keys(p pass, first int, factors []uint32) (terms []uint32, labels []sharing.Value) {
 	terms = w.party.Words(p.rows() * p.lanes)
 	labels = w.party.Values(p.rows())
-	termsOf := func(row int) []uint32 { return terms[(row%p.heat*p.heats+row/p.heat)*p.lanes:][:p.lanes] }
-
-	// The kernel writes whole blocks, so narrower results go through a tile.
-	var tile [kernel.TileRows][kernel.BlockLanes]uint32
-	var outs, rows [kernel.TileRows]*uint32
-	narrow := p.lanes < kernel.BlockLanes
-	var done, held int
-	flush := func() {
-		for r := range rows {
-			outs[r] = &tile[r][0]
-			if !narrow {
-				outs[r] = &termsOf(done + min(r, held-1))[0]
-			}
-			rows[r] = rows[min(r, held-1)]
-		}
-		kernel.Best.Dots(&outs, &rows, w.rowWords(), factors, p.lanes)
-		for r := 0; narrow && r < held; r++ {
-			copy(termsOf(done+r), tile[r][:])
-		}
-		done += held
-		held = 0
-	}
+	t := tiler{pass: p, width: w.rowWords(), factors: factors, terms: terms}
+	var count int
 	for row := range w.rowsFrom(first) {
-		labels[done+held] = row.label
-		rows[held] = row.words
-		held++
-		if done+held == p.rows() {
+		if count == p.rows() {
 			break
 		}
-		if held == len(rows) {
-			flush()
-		}
+		labels[count] = row.label
+		count++
+		t.add(row.words)
 	}
-	if held > 0 {
-		flush()
-	}
+	t.flush()
 
-	for row := done; row < p.rows(); row++ {
+	for row := count; row < p.rows(); row++ {
 		labels[row] = sharing.Value{}
 		for lane := range p.lanes {
-			termsOf(row)[lane] = w.public(Padding)
+			t.termsOf(row)[lane] = w.public(Padding)
 		}
 	}
 	return terms, labels
+}
+
+// A tiler multiplies rows by factors. Each tile has the rows at one place in neighbouring heats, whose terms lie together.
+type tiler struct {
+	pass
+	width          int
+	factors, terms []uint32
+
+	done    int // rows, which are whole heats until the end
+	waiting []*uint32
+	// The kernel writes whole blocks, so narrower results go through here.
+	narrow [kernel.TileRows][kernel.BlockLanes]uint32
+}
+
+func (t *tiler) termsOf(row int) []uint32 {
+	return t.terms[(row%t.heat*t.heats+row/t.heat)*t.lanes:][:t.lanes]
+}
+
+func (t *tiler) add(row *uint32) {
+	t.waiting = append(t.waiting, row)
+	if len(t.waiting) == kernel.TileRows*t.heat {
+		t.flush()
+	}
+}
+
+func (t *tiler) flush() {
+	var outs, rows [kernel.TileRows]*uint32
+	isNarrow := t.lanes < kernel.BlockLanes
+	for place := range min(t.heat, len(t.waiting)) {
+		count := ceilDiv(len(t.waiting)-place, t.heat)
+		terms := t.termsOf(t.done + place)[:count*t.lanes]
+		for r := range rows {
+			heat := min(r, count-1) // a short tile repeats its last row
+			rows[r] = t.waiting[heat*t.heat+place]
+			outs[r] = &terms[heat*t.lanes]
+			if isNarrow {
+				outs[r] = &t.narrow[r][0]
+			}
+		}
+		kernel.Best.Dots(&outs, &rows, t.width, t.factors, t.lanes)
+		for r := 0; isNarrow && r < count; r++ {
+			copy(terms[r*t.lanes:][:t.lanes], t.narrow[r][:])
+		}
+	}
+	t.done += len(t.waiting)
+	t.waiting = t.waiting[:0]
 }
 
 // public returns the ranker's term of a word that everyone knows.

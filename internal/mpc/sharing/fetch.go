@@ -75,21 +75,28 @@ func (p *Party) Lookup(table []Value, bits int, selectors []Wire, lanes int) ([]
 	rows := scratch.take(8 * run * bits * words)
 	clear(rows)
 	for s, selector := range selectors {
-		own := kernel.Longs(selector.Own)[:words]
-		next := kernel.Longs(selector.Next)[:words]
-		sums := kernel.Longs(rows)
-		for _, value := range table[s*run:][:run] {
-			for bit := range bits {
-				withOwn := -((value.Own ^ value.Next) >> bit & 1)
-				withNext := -(value.Own >> bit & 1)
-				for i := range own {
-					sums[i] ^= own[i]&withOwn ^ next[i]&withNext
-				}
-				sums = sums[words:]
-			}
+		for word := range words {
+			own := kernel.Longs(selector.Own)[word]
+			next := kernel.Longs(selector.Next)[word]
+			addPicked(kernel.Longs(rows), word, words, table[s*run:][:run], bits, own, next)
 		}
 	}
 	return p.reshare(pack(rows, 8*words, lanes), run*bits, lanes)
+}
+
+// addPicked adds the party's third of the product of each bit of some values with 64 lanes of a selector. The sums lie so
+// many words apart, from some word on.
+func addPicked(sums []uint64, at, stride int, values []Value, bits int, own, next uint64) {
+	for _, value := range values {
+		withOwn := value.Own ^ value.Next
+		withNext := value.Own
+		for range bits {
+			sums[at] ^= own&-(withOwn&1) ^ next&-(withNext&1)
+			withOwn >>= 1
+			withNext >>= 1
+			at += stride
+		}
+	}
 }
 
 // reshare turns the party's thirds of some wires, row after row, into the wires. It takes one round.
