@@ -22,6 +22,7 @@ type settings = protocol.Settings
 
 var federationCases = []benchmark{
 	{name: "federation/blind/library", small: 200, unit: "queries", order: linear, run: classify(func(*settings) {})},
+	{name: "federation/hidden/library", small: 20, unit: "queries", order: linear, run: classify(func(s *settings) { s.Protocol = protocol.Hidden })},
 	{name: "federation/topk/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.Protocol = protocol.TopK })},
 	{name: "federation/dmin/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.Protocol = protocol.DMin })},
 	{name: "federation/probabilities/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.Output = protocol.Probabilities })},

@@ -33,7 +33,7 @@ type LatencyOptions struct {
 func Latency(ctx context.Context, o LatencyOptions, out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(w, "protocol\tclients\tp50 ms\tp99 ms\trequests/s\tqueries/batch\t")
-	for _, p := range []protocol.Protocol{protocol.DMin, protocol.TopK, protocol.Blind} {
+	for _, p := range []protocol.Protocol{protocol.DMin, protocol.TopK, protocol.Blind, protocol.Hidden} {
 		t := &trial{Options: Options{Bin: o.Bin}, ctx: ctx}
 		if err := t.run(func(t *trial) { t.latency(p, o, w) }); err != nil {
 			return fmt.Errorf("%s: %w", p, err)

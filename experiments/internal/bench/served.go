@@ -44,7 +44,7 @@ type deployment struct {
 
 // deploy makes a federation of the generated rows.
 func (t *trial) deploy() *deployment {
-	return t.deployWith(sites, t.siteFiles(siteRows)[0], "--calibrate")
+	return t.deployWith(sites, t.siteFiles(siteRows)[0], "--calibrate", "--protocol=blind")
 }
 
 // deployWith makes the keys of so many sites, and their federation file from a sample and further flags of init.
