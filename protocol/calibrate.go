@@ -35,6 +35,7 @@ func (m *Master) Calibrate(ctx context.Context) (*Federation, error) {
 		moments, err = c.sum.Collect(x)
 		return err
 	}})
+	m.accounts.doubt(c.members.Everyone()) // each has charged a query
 	if err != nil {
 		return nil, err
 	}

@@ -4,84 +4,104 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	"golang.org/x/sync/errgroup"
+	"io"
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
+	"github.com/hushknn/hushknn/table"
 )
 
-// CheckQueries reports why Classify would refuse these queries, without sending them.
-func (m *Master) CheckQueries(queries *knn.Rows) error {
-	if _, err := m.noRows.Search(queries, 1); err != nil {
-		return err
-	}
-	return m.contract.Schema.CheckQueries(queries)
+// A PartialError reports a call that failed after its first queries had been answered, and charged for.
+type PartialError struct {
+	Answers []Answer
+	Err     error
 }
 
-// Classify answers every query, in order, or none. Queries are encoded under
-// the federation's schema, as package table does. The sites see them, except under [Hidden].
-func (m *Master) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, error) {
-	if err := m.CheckQueries(queries); err != nil {
+func (e *PartialError) Error() string { return e.Err.Error() }
+func (e *PartialError) Unwrap() error { return e.Err }
+
+// CheckQueries reports why Classify would refuse these queries, without sending them.
+func (a *Asker) CheckQueries(queries *knn.Rows) error {
+	if _, err := a.noRows.Search(queries, 1); err != nil {
+		return err
+	}
+	return a.contract.Schema.CheckQueries(queries)
+}
+
+// Classify answers every query, in order, or fails. Queries are encoded under the federation's schema, as package table does.
+// The sites see them, except under [Hidden].
+//
+// It first reserves budget for them all, and a [*BudgetError] means that nothing was charged. A failure after some have been
+// answered is a [*PartialError].
+func (a *Asker) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, error) {
+	total := queries.Len()
+	if err := a.CheckQueries(queries); err != nil || total == 0 {
 		return nil, err
 	}
-	total := queries.Len()
-	cost, err := m.cost(ctx, total)
+	r, err := a.reserve(ctx, total)
 	if err != nil {
 		return nil, err
 	}
-	size := cost.BatchSize
-	if 0 < total && total <= size {
-		return m.classifyBatch(ctx, queries)
+	defer r.release()
+	cost := a.contract.cost(r.rows)
+	if total <= cost.BatchSize {
+		return a.classifyBatch(ctx, r, queries, false)
 	}
 
-	answers := make([]Answer, total)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cost.InFlight)
-	for start := 0; start < total; start += size {
-		group.Go(func() error {
-			part, err := m.classifyBatch(ctx, queries.Slice(start, min(start+size, total)))
-			copy(answers[start:], part)
-			return err
-		})
+	answers := make([]Answer, 0, total)
+	var taken int
+	err = pipeline{
+		inFlight: cost.InFlight,
+		read: func() (*table.Batch, error) {
+			if taken == total {
+				return nil, io.EOF
+			}
+			part := queries.Slice(taken, min(taken+cost.BatchSize, total))
+			taken += part.Len()
+			return &table.Batch{Rows: part}, nil
+		},
+		start: func(ctx context.Context, part *knn.Rows) (func() ([]Answer, error), error) {
+			return func() ([]Answer, error) { return a.classifyBatch(ctx, r, part, true) }, nil
+		},
+		write: func(_ *table.Batch, part []Answer) error {
+			answers = append(answers, part...)
+			return nil
+		},
+	}.run(ctx)
+	switch {
+	case err == nil:
+		return answers, nil
+	case len(answers) > 0:
+		return nil, &PartialError{Answers: answers, Err: err}
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return answers, nil
+	return nil, err
 }
 
-// cost says how to cut so many queries into batches. Where the rankers hold shares, that depends on the number of rows, so
-// it waits for the sites and their offers.
-func (m *Master) cost(ctx context.Context, queries int) (scheme.Cost, error) {
-	const alwaysFit = 16
-	if m.stocker == nil || queries <= alwaysFit {
-		return m.contract.cost(0), nil
-	}
-	if err := m.hub.Asker().Await(ctx); err != nil {
-		return scheme.Cost{}, err
-	}
-	rows, err := m.stocker.await(ctx)
-	return m.contract.cost(rows), err
-}
-
-func (m *Master) classifyBatch(ctx context.Context, queries *knn.Rows) (answers []Answer, err error) {
-	c := m.contract
-	err = m.hub.Asker().Run(ctx, mesh.Task{Job: string(c.Protocol), Count: queries.Len(), Part: func(x exchange.Exchange) error {
+// classifyBatch asks one batch of a run. If bulk, it is one of several.
+func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bulk bool) (answers []Answer, err error) {
+	c := a.contract
+	task := mesh.Task{Job: string(c.Protocol), Count: queries.Len(), Token: tokenOf(ctx), Bulk: bulk}
+	task.Part = func(x exchange.Exchange) error {
 		found, err := scheme.Ask(c.scheme, x, queries)
 		if err == nil {
 			answers = c.answersOf(x, found)
 		}
 		return err
-	}})
+	}
+	err = a.overLink(ctx, func(ctx context.Context, link *mesh.Asker) error {
+		task.Book = func(ctx context.Context, connected mesh.Roster) (mesh.Roster, func(error), error) {
+			return r.book(ctx, link, connected, int64(task.Count))
+		}
+		return link.Run(ctx, task)
+	})
 	if errors.Is(err, ErrTooFewRows) {
 		return nil, fmt.Errorf("%w; choose a k below %d", err, c.K)
 	}
 	if err != nil {
 		return nil, err
 	}
-	m.meter.add(Stats{Batches: 1, Queries: int64(len(answers))})
+	a.meter.add(Stats{Batches: 1, Queries: int64(len(answers))})
 	return answers, nil
 }

@@ -66,20 +66,22 @@ func stateOf(key *Key, dir string) *site.State {
 // siteTerms returns the settings that decide what others can learn from a site.
 func (c *contract) siteTerms(slave exchange.Party) *site.Terms {
 	t := &site.Terms{
-		Protocol:      string(c.Protocol),
-		Deals:         c.Protocol.HidesQueries(),
-		Cipher:        string(c.Cipher),
-		K:             c.K,
-		Named:         c.Schema.Person != "",
-		SitesWithRows: c.sitesWithRows(),
-		Group:         c.GroupSize(),
-		Person:        table.Fold(c.Schema.Person),
-		Output:        string(c.Output),
-		Master:        c.Master.ID.String(),
-		Sites:         len(c.Sites),
-		Quorum:        c.quorum(),
-		Budget:        c.Budget,
-		Calibrate:     c.Calibrate,
+		Protocol:         string(c.Protocol),
+		File:             c.hashText(),
+		MasterOnlyRelays: c.MasterOnlyRelays,
+		Deals:            c.Protocol.HidesQueries(),
+		Cipher:           string(c.Cipher),
+		K:                c.K,
+		Named:            c.Schema.Person != "",
+		SitesWithRows:    c.sitesWithRows(),
+		Group:            c.GroupSize(),
+		Person:           table.Fold(c.Schema.Person),
+		Output:           string(c.Output),
+		Master:           c.Master.ID.String(),
+		Sites:            len(c.Sites),
+		Quorum:           c.quorum(),
+		Budget:           c.Budget,
+		Calibrate:        c.Calibrate,
 		Order: site.Order{
 			Protocols: convertEach(protocolNames(), func(p Protocol) string { return string(p) }),
 			Ciphers:   convertEach(ciphers, func(c Cipher) string { return string(c) }),
@@ -91,6 +93,9 @@ func (c *contract) siteTerms(slave exchange.Party) *site.Terms {
 	}
 	for _, ranker := range c.schemeTerms.Rankers {
 		t.Rankers = append(t.Rankers, c.members.ID(ranker.Party).String())
+	}
+	for _, site := range c.askingSites() {
+		t.Askers = append(t.Askers, c.Sites[site].Slaves[0].String())
 	}
 	t.Columns = []string{fmt.Sprintf("the label %q", table.Fold(c.Schema.Label))}
 	if c.Schema.Regress {

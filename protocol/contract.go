@@ -96,16 +96,43 @@ func (f *Federation) schemeTerms(members *mesh.Members) *scheme.Terms {
 	return t
 }
 
+// askers returns the parties that may ask. A site asks through its first slave.
+func (c *contract) askers() []exchange.Party {
+	var parties []exchange.Party
+	if !c.MasterOnlyRelays {
+		parties = append(parties, exchange.Hub)
+	}
+	for _, site := range c.askingSites() {
+		parties = append(parties, c.schemeTerms.Sites[site].Lead())
+	}
+	return parties
+}
+
+const masterName = "master"
+
+// askerName returns what logs call the hub or a slave as an asker. It is empty for any other party.
+func (c *contract) askerName(p exchange.Party) string {
+	if site := c.members.SiteOf(p); site >= 0 {
+		return c.Sites[site].Name
+	}
+	if p == exchange.Hub {
+		return masterName
+	}
+	return ""
+}
+
 // agreement returns what the mesh is to hold every party to.
 func (c *contract) agreement() (mesh.Agreement, error) {
+	hub := []exchange.Party{exchange.Hub}
 	jobs := map[string]*mesh.Job{
-		string(c.Protocol): {Routes: c.scheme.Routes, MaxCount: c.cost(0).BatchSize, WithHub: c.MasterRanks()},
+		string(c.Protocol): {Routes: c.scheme.Routes, Askers: c.askers(), Memory: c.scheme.Memory, MaxCount: c.cost(0).BatchSize, WithHub: c.MasterRanks()},
+		standingJob:        {Routes: standingRoutes, Askers: c.askers(), MaxCount: 1, Needs: mesh.Nobody},
 	}
 	if c.Protocol.HidesQueries() {
-		jobs[dealJob] = &mesh.Job{Routes: c.scheme.Routes, MaxCount: 1, Needs: mesh.Nobody, WithHub: c.MasterRanks()}
+		jobs[dealJob] = &mesh.Job{Routes: c.scheme.Routes, Askers: hub, Lengthy: true, MaxCount: 1, Needs: mesh.Nobody, WithHub: c.MasterRanks()}
 	}
 	if c.Calibrate {
-		jobs[calibrateJob] = &mesh.Job{Routes: c.sum.Routes, MaxCount: 1, Needs: mesh.Everyone}
+		jobs[calibrateJob] = &mesh.Job{Routes: c.sum.Routes, Askers: hub, MaxCount: 1, Needs: mesh.Everyone}
 	}
 	digest, err := c.digest()
 	return mesh.Agreement{Members: c.members, Jobs: jobs, Terms: c.terms, Digest: digest}, err

@@ -144,21 +144,22 @@ func (s *stocker) shares() *Shares {
 	return &Shares{Rows: s.rows, Lacking: s.lacking, Dealing: s.handled < s.hub.News()}
 }
 
-// await returns the number of rows on offer, once a deal that began after all the news so far has ended.
-func (s *stocker) await(ctx context.Context) (rows int, err error) {
+// await returns once a deal that began after all the news so far has ended.
+func (s *stocker) await(ctx context.Context) error {
 	for news := s.hub.News(); ; {
 		s.mu.Lock()
-		rows, handled, ended := s.rows, s.handled, s.ended
+		handled := s.handled
+		ended := s.ended
 		s.mu.Unlock()
 		if handled >= news {
-			return rows, nil
+			return nil
 		}
 		select {
 		case <-ended:
 		case <-s.stopped:
-			return 0, ErrClosed
+			return ErrClosed
 		case <-ctx.Done():
-			return 0, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 	}
 }

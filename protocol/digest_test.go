@@ -67,6 +67,7 @@ func TestDigestsAndTermsAreThoseOfTheRevision(t *testing.T) {
 func TestEveryFieldIsInTheTermsAndTheFile(t *testing.T) {
 	f := newRig(t, Hidden, 1, 1, 1).Federation
 	f.Rankers = []string{"a", "b", "c"}
+	f.Askers = []string{"a"}
 	f.Scale = Standard
 	f.Quorum = 1
 	f.Schema.Means = []float64{1}
@@ -92,7 +93,7 @@ func TestEveryFieldIsInTheTermsAndTheFile(t *testing.T) {
 			return
 		case reflect.String:
 			v.SetString(v.String() + "b")
-			if path == ".Rankers" {
+			if path == ".Rankers" || path == ".Askers" {
 				v.SetString("b")
 			}
 		case reflect.Bool:

@@ -16,6 +16,11 @@ func (f *Federation) Disclosures() []string {
 	}
 	disclosure := c.scheme.Disclosure()
 	clauses := []string{"for each query the master learns " + disclosure.Asker, disclosure.Sites}
+	asker := "the master"
+	if len(f.Askers) > 0 {
+		asker = "an asker"
+		clauses = []string{f.whoAsks(), "for each query its asker learns " + disclosure.Asker, disclosure.Sites}
+	}
 	if group := f.GroupSize(); group == 1 {
 		clauses = append(clauses, "sites serve their rows as they are, so enough queries can rebuild a person's row")
 	} else {
@@ -28,12 +33,20 @@ func (f *Federation) Disclosures() []string {
 			people)
 	}
 	if f.Quorum > 0 && f.Quorum < len(f.Sites) {
-		clauses = append(clauses, fmt.Sprintf("the master may ask as few as %d of the %d sites", f.Quorum, len(f.Sites)))
+		clauses = append(clauses, fmt.Sprintf("%s may ask as few as %d of the %d sites", asker, f.Quorum, len(f.Sites)))
 	}
 	if f.Calibrate {
 		clauses = append(clauses, "once for each consent, the master may learn each column's count, mean and deviation over all that the sites serve")
 	}
 	return append(clauses, "every party sees "+f.fileShows())
+}
+
+func (f *Federation) whoAsks() string {
+	names := f.askerNames()
+	if !f.MasterOnlyRelays {
+		names = append([]string{"the master"}, names...)
+	}
+	return fmt.Sprintf("those who may ask (%s) each have a budget of their own, and the master sees no query or answer but its own", strings.Join(names, ", "))
 }
 
 // fileShows lists what the federation file tells of the sample that it was made from.

@@ -9,7 +9,7 @@ import (
 // The kinds of failure, for errors.Is. A site tells the master the kind and nothing more; the details stay in its own log.
 var (
 	ErrMissing      = mesh.ErrMissing          // a site that is needed is not connected
-	ErrClosed       = mesh.ErrClosed           // the master is closed
+	ErrClosed       = mesh.ErrClosed           // the master or the asker is closed
 	ErrFileDiffers  = mesh.ErrTermsDiffer      // two parties' federation files differ
 	ErrBuildDiffers = mesh.ErrBuildDiffers     // two parties' programs differ, and one must be upgraded
 	ErrLost         = exchange.ErrLost         // a connection was lost, in each of several attempts

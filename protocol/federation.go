@@ -19,9 +19,13 @@ type Federation struct {
 	// Rankers names the three sites that rank under Hidden and Blind; nil means the first three. If there are only two sites,
 	// the master is the third ranker, so neither site may run it.
 	Rankers []string
-	Master  Endpoint
-	Sites   []Site
-	Schema  *table.Schema
+	// Askers names the sites that may ask, each through its first slave and with a budget of its own at every site.
+	Askers []string
+	// MasterOnlyRelays says that the master may not ask.
+	MasterOnlyRelays bool
+	Master           Endpoint
+	Sites            []Site
+	Schema           *table.Schema
 }
 
 // An Endpoint says who the master is and where the sites dial it.
@@ -77,7 +81,34 @@ func (f *Federation) validateFields() error {
 	if f.Quorum < 0 || f.Quorum > len(f.Sites) {
 		return fmt.Errorf("quorum is %d; choose 1 to %d, or 0 for every site", f.Quorum, len(f.Sites))
 	}
-	return f.validateRankers()
+	if err := f.validateRankers(); err != nil {
+		return err
+	}
+	return f.validateAskers()
+}
+
+func (f *Federation) validateAskers() error {
+	for _, name := range f.Askers {
+		if f.siteNamed(name) < 0 {
+			return fmt.Errorf("asker %q is not one of the sites; correct its name, or remove it from the askers", name)
+		}
+	}
+	switch {
+	case len(f.Askers) > 0 && f.Protocol.ShowsDistances():
+		return fmt.Errorf("under %s only the master asks, since an asker learns distances; use protocol hidden or blind", f.Protocol)
+	case len(f.Askers) == 0 && f.MasterOnlyRelays:
+		return errors.New("nobody may ask; name a site among the askers, or let the master ask")
+	}
+	return nil
+}
+
+// askingSites returns the positions of the sites that may ask, in order.
+func (f *Federation) askingSites() []int {
+	return slices.Compact(slices.Sorted(slices.Values(convertEach(f.Askers, f.siteNamed))))
+}
+
+func (f *Federation) askerNames() []string {
+	return convertEach(f.askingSites(), func(site int) string { return f.Sites[site].Name })
 }
 
 func (f *Federation) validateMembers() error {

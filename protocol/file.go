@@ -120,7 +120,7 @@ func (f *Federation) writeSettings(w *fileWriter) {
 	}
 	w.line("")
 	w.set("quorum", f.Quorum, "The fewest sites that may answer a batch; 0 means every site.")
-	w.set("budget", f.Budget, "The most queries that a site answers in a UTC day; -1 means no limit.")
+	w.set("budget", f.Budget, "The most queries that a site answers for each asker in a UTC day; -1 means no limit.")
 	w.set("calibrate", f.Calibrate, "Whether 'master calibrate' may learn pooled means and deviations, once.")
 }
 
@@ -129,6 +129,8 @@ func (f *Federation) writeMembers(w *fileWriter) {
 	if f.MasterRanks() {
 		w.set("master_ranks", true, "The master is the third, so it must be run by a party that is neither site.")
 	}
+	w.set("master_asks", !f.MasterOnlyRelays, "Whether the master may ask. If not, it only relays.")
+	w.set("askers", append([]string{}, f.askerNames()...), "The sites that may ask. The master sees neither their queries nor their answers.")
 	w.line("")
 	w.line("[master]")
 	w.set("id", f.Master.ID)

@@ -61,6 +61,9 @@ func (s *Slave) take(h *holding) error {
 		err := s.state.Commit(h.served)
 		if err == nil {
 			h.data = Data{}
+			if err := s.logLoad(h); err != nil { // the load stands, and no batch is answered that cannot be logged
+				s.log.Error().Err(err).Msg("cannot write the audit log")
+			}
 			break
 		}
 		if errors.Is(err, site.ErrStale) {
@@ -73,6 +76,7 @@ func (s *Slave) take(h *holding) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.holding = h
+	s.noteChange()
 	if s.session != nil {
 		s.session.adopt(h)
 	}
@@ -133,7 +137,7 @@ func (s *Slave) hold(c *contract, data Data) (*holding, error) {
 		}
 		return nil, fmt.Errorf("the label of %s is beyond the federation's label_limit; correct the rows or the file", what)
 	}
-	rows := scheme.Rows{Batch: h.served.Batch, Pace: s.pace, Dealt: s.logDealt}
+	rows := scheme.Rows{Batch: h.served.Batch, Pace: s.pacer.pace, Dealt: s.logDealt}
 	if last := s.current(); last != nil && last.hash == c.hash {
 		rows.Previous = last.holder
 	}

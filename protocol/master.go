@@ -10,7 +10,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/hushknn/hushknn/internal/p2p"
-	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
@@ -30,14 +29,11 @@ type MasterOptions struct {
 	Trace Trace
 }
 
-// A Master listens for the sites and puts queries to them. It is safe for
-// concurrent use.
+// A Master listens for the sites, relays between them, and is an [Asker]. It is safe for concurrent use.
 type Master struct {
-	meter    meter
-	contract *contract
-	hub      *mesh.Hub
-	stocker  *stocker   // nil unless the rankers hold shares
-	noRows   *knn.Index // refuses the queries that a site's index would
+	*Asker
+	hub     *mesh.Hub
+	stocker *stocker // nil unless the rankers hold shares
 }
 
 // NewMaster starts listening. The sites may connect before or after.
@@ -53,16 +49,17 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 	if err != nil {
 		return nil, err
 	}
-	m := &Master{meter: meter{trace: options.Trace}, contract: c}
-	if m.noRows, err = knn.NewIndex(knn.NewRows(f.Schema.Width()), c.schemeTerms.Space); err != nil {
+	asker, err := newAsker(c, exchange.Hub, cmp.Or(options.Wait, DefaultWait), &meter{trace: options.Trace})
+	if err != nil {
 		return nil, err
 	}
+	m := &Master{Asker: asker}
 
-	config := &mesh.Config{Key: key.private, Meter: &m.meter, Log: options.Log}
+	config := &mesh.Config{Key: key.private, Meter: m.meter, Log: options.Log}
 	if config.Agreement, err = c.agreement(); err != nil {
 		return nil, err
 	}
-	if config.Cipher, err = c.masterCipher(&m.meter); err != nil {
+	if config.Cipher, err = c.masterCipher(m.meter); err != nil {
 		return nil, err
 	}
 	if c.MasterRanks() {
@@ -72,9 +69,11 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 		}
 		config.Responder = thirdRanker{holder: holder, log: options.Log}
 	}
-	if m.hub, err = mesh.Listen(config, addrs, cmp.Or(options.Wait, DefaultWait)); err != nil {
+	if m.hub, err = mesh.Listen(config, addrs, m.wait); err != nil {
 		return nil, err
 	}
+	m.link = func() (*mesh.Asker, <-chan struct{}) { return m.hub.Asker(), nil }
+	m.start()
 	if dealing, ok := c.scheme.(scheme.Dealing); ok {
 		m.stocker = startStocker(m.hub, dealing, options.Log)
 	}
@@ -98,18 +97,12 @@ func listeners(public, chosen []string) ([]multiaddr.Multiaddr, error) {
 	return addrs, nil
 }
 
-// Federation returns the federation that the master serves.
-func (m *Master) Federation() *Federation { return m.contract.Federation }
-
 // Addresses returns the multiaddrs on which the master listens.
 func (m *Master) Addresses() []string { return m.hub.Addresses() }
 
-// Stats returns the totals so far.
-func (m *Master) Stats() Stats { return m.meter.stats() }
-
 // Close drops the sites and fails any batch in flight.
 func (m *Master) Close() error {
-	err := m.hub.Close()
+	err := errors.Join(m.Asker.Close(), m.hub.Close())
 	if m.stocker != nil {
 		<-m.stocker.stopped
 	}

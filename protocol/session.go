@@ -9,7 +9,6 @@ import (
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
-	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
 )
 
 // A session is a slave for the life of one link to the master, and so under one contract. It is the [mesh.Responder] that
@@ -18,6 +17,7 @@ type session struct {
 	slave    *Slave
 	contract *contract
 	holding  atomic.Pointer[holding]
+	retired  atomic.Bool // whether the slave has taken up another contract
 	spoke    *mesh.Spoke // set by connect
 }
 
@@ -62,6 +62,7 @@ func (n *session) connect(ctx context.Context) error {
 // adopt serves new rows under the same contract, or leaves so as to redial under a new one.
 func (n *session) adopt(h *holding) {
 	if h.hash != n.contract.hash {
+		n.retired.Store(true)
 		n.spoke.Leave()
 	} else if n.holding.Swap(h) != h {
 		n.spoke.Announce()
@@ -69,42 +70,67 @@ func (n *session) adopt(h *holding) {
 }
 
 func (n *session) Respond(request mesh.Request, x exchange.Exchange) error {
-	h := n.holding.Load()
-	if request.Job == dealJob {
-		err := h.holder.(scheme.Dealer).Deal(x)
-		if err != nil && x.Context().Err() == nil {
-			n.noteFailure(request, err)
-		}
-		return err
-	}
-	part, err := n.prepare(h, request, x)
-	if x.Context().Err() != nil {
-		return context.Cause(x.Context()) // it was cancelled before it cost anything
-	}
-	if err == nil && n.slave.ledger != nil {
-		err = n.slave.ledger.Admit(n.entry(request), h.budget)
-	}
+	part, err := n.partIn(request, x)
 	if err != nil {
-		n.Refused(request, err)
 		return err
 	}
-
-	err = part(x)
-	if err == nil {
-		n.slave.meter.add(Stats{Batches: 1, Queries: int64(request.Count)})
-	} else if x.Context().Err() == nil {
+	if err = part(x); err != nil && x.Context().Err() == nil {
 		n.noteFailure(request, err)
 	}
 	return err
 }
 
-// prepare checks a request, and returns the slave's part in it. It sends nothing.
-func (n *session) prepare(h *holding, request mesh.Request, x exchange.Exchange) (func(exchange.Exchange) error, error) {
-	if request.Job != calibrateJob {
-		return scheme.Await(h.holder, x, request.Count)
+// partIn returns the slave's part in a batch, having charged and logged any that answers something.
+func (n *session) partIn(request mesh.Request, x exchange.Exchange) (func(exchange.Exchange) error, error) {
+	switch request.Job {
+	case standingJob:
+		return func(x exchange.Exchange) error { return n.tellStanding(request, x) }, nil
+	case dealJob:
+		h, err := n.serving()
+		return h.holder.(scheme.Dealer).Deal, err
 	}
-	if _, err := x.Receive(exchange.Asker); err != nil {
+
+	// The rows are chosen only once the queries are fixed. Otherwise an asker could keep a batch open on withdrawn rows.
+	message, err := x.Receive(exchange.Asker)
+	h, retired := n.serving()
+	if retired != nil {
+		return nil, retired
+	}
+	var part func(exchange.Exchange) error
+	if err == nil {
+		part, err = n.prepare(h, request, message)
+	}
+	if x.Context().Err() != nil {
+		return nil, context.Cause(x.Context()) // it was cancelled before it cost anything
+	}
+	if err == nil && n.slave.ledger != nil {
+		err = n.slave.ledger.Admit(h.entryFor(request), h.budget)
+	}
+	if err != nil {
+		n.Refused(request, err)
 		return nil, err
+	}
+	return func(x exchange.Exchange) error {
+		err := part(x)
+		if err == nil {
+			n.slave.meter.add(Stats{Batches: 1, Queries: int64(request.Count)})
+		}
+		return err
+	}, nil
+}
+
+// serving returns the current holding. It fails once the slave has taken up another file, whose rows may be others.
+func (n *session) serving() (*holding, error) {
+	if n.retired.Load() {
+		return n.holding.Load(), ErrLost
+	}
+	return n.holding.Load(), nil
+}
+
+// prepare checks the asker's message, and returns the slave's part. It sends nothing.
+func (n *session) prepare(h *holding, request mesh.Request, message []byte) (func(exchange.Exchange) error, error) {
+	if request.Job != calibrateJob {
+		return h.holder.Read(request.Count, message)
 	}
 	state := n.slave.state
 	return func(x exchange.Exchange) error { return h.sum.Contribute(x, h.served.Batch, state.UseCalibration) }, state.MayCalibrate()
@@ -114,13 +140,9 @@ func (n *session) prepare(h *holding, request mesh.Request, x exchange.Exchange)
 func (n *session) Refused(request mesh.Request, cause error) {
 	if n.slave.ledger != nil {
 		kind := exchange.KindOf(exchange.CodeOf(cause))
-		cause = errors.Join(cause, n.slave.ledger.Refuse(n.entry(request), kind.Error()))
+		cause = errors.Join(cause, n.slave.ledger.Refuse(n.holding.Load().entryFor(request), kind.Error()))
 	}
 	n.noteFailure(request, cause)
-}
-
-func (n *session) entry(request mesh.Request) ledger.Entry {
-	return ledger.Entry{Master: n.contract.Master.ID.String(), Batch: request.Batch, Protocol: request.Job, Queries: request.Count}
 }
 
 func (n *session) noteFailure(request mesh.Request, cause error) {

@@ -78,7 +78,7 @@ type Settings struct {
 	Range float64
 	// Quorum is the fewest sites that may answer a batch; 0 means all of them.
 	Quorum int
-	// Budget is the most queries that a site answers in a UTC day, or Unlimited.
+	// Budget is the most queries that a site answers for each asker in a UTC day, or Unlimited.
 	Budget int
 	// Calibrate lets the master learn each column's pooled count, mean and deviation, once for each consent.
 	Calibrate bool

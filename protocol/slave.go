@@ -37,22 +37,23 @@ type SlaveOptions struct {
 // A Slave answers a master from rows that never leave it. It is safe for
 // concurrent use.
 type Slave struct {
-	meter     meter
-	key       *Key
-	options   SlaveOptions
-	log       zerolog.Logger
-	failures  zerolog.Logger // sampled, since a master can cause any number
-	state     *site.State
-	trial     bool           // whether it is part of a Local
-	ledger    *ledger.Ledger // set by Serve; nil without a State
-	searching chan struct{}  // a search uses every core, so the rest queue
+	meter    meter
+	key      *Key
+	options  SlaveOptions
+	log      zerolog.Logger
+	failures zerolog.Logger // sampled, since a master can cause any number
+	state    *site.State
+	trial    bool           // whether it is part of a Local
+	ledger   *ledger.Ledger // set by Serve; nil without a State
+	pacer    pacer
 
 	loading sync.Mutex // held while rows are made ready to serve
 	serving bool       // whether Serve holds the state, so that plans can be committed to it
 
 	mu      sync.Mutex
 	holding *holding
-	session *session // nil between connections
+	session *session      // nil between connections
+	changed chan struct{} // closed and replaced when either does
 }
 
 // NewSlave prepares to serve rows that were read under the federation's schema. It changes nothing in the state
@@ -70,14 +71,15 @@ func newSlave(c *contract, key *Key, data Data, options SlaveOptions, trial bool
 		return nil, err
 	}
 	s := &Slave{
-		meter:     meter{trace: options.Trace},
-		key:       key,
-		options:   options,
-		log:       options.Log,
-		state:     stateOf(key, options.State),
-		trial:     trial,
-		searching: make(chan struct{}, 2),
+		meter:   meter{trace: options.Trace},
+		key:     key,
+		options: options,
+		log:     options.Log,
+		state:   stateOf(key, options.State),
+		trial:   trial,
+		changed: make(chan struct{}),
 	}
+	s.pacer = pacer{meter: &s.meter, slots: make(chan struct{}, 2)}
 	s.failures = s.log.Sample(&zerolog.BurstSampler{Burst: 60, Period: time.Minute})
 	if err := s.load(c, data); err != nil {
 		return nil, err
@@ -158,6 +160,7 @@ func (s *Slave) attend(ctx context.Context, session *session) {
 	s.mu.Lock()
 	s.session = session
 	session.adopt(s.holding) // in case of a Reload while it dialled
+	s.noteChange()
 	s.mu.Unlock()
 	s.log.Info().Msg("connected to the master")
 
@@ -166,18 +169,13 @@ func (s *Slave) attend(ctx context.Context, session *session) {
 
 	s.mu.Lock()
 	s.session = nil
+	s.noteChange()
 	s.mu.Unlock()
 	s.log.Info().AnErr("cause", err).Msg("disconnected from the master")
 }
 
-// pace runs a search once few enough others are running, unless ctx ends first.
-func (s *Slave) pace(ctx context.Context, search func() error) error {
-	select {
-	case s.searching <- struct{}{}:
-		defer func() { <-s.searching }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	defer s.meter.spent(Search, time.Now())
-	return search()
+// noteChange wakes whoever waits for a change. The caller holds s.mu.
+func (s *Slave) noteChange() {
+	close(s.changed)
+	s.changed = make(chan struct{})
 }

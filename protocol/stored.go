@@ -16,6 +16,8 @@ type (
 		storedSettings
 		Rankers     []string
 		MasterRanks bool `toml:"master_ranks"`
+		Askers      []string
+		MasterAsks  *bool `toml:"master_asks"`
 		Master      struct {
 			ID        string
 			Addresses []string
@@ -81,10 +83,12 @@ func (stored *storedFile) federation() (*Federation, error) {
 		return nil, fmt.Errorf("the master: %w", err)
 	}
 	f := &Federation{
-		Settings: Settings(stored.storedSettings),
-		Rankers:  stored.Rankers,
-		Master:   Endpoint{ID: master, Addresses: stored.Master.Addresses},
-		Schema:   stored.Schema.schema(),
+		Settings:         Settings(stored.storedSettings),
+		Rankers:          stored.Rankers,
+		Askers:           append([]string(nil), stored.Askers...),
+		MasterOnlyRelays: stored.MasterAsks != nil && !*stored.MasterAsks,
+		Master:           Endpoint{ID: master, Addresses: stored.Master.Addresses},
+		Schema:           stored.Schema.schema(),
 	}
 	if stored.Version == 1 {
 		f.Protocol = cmp.Or(f.Protocol, Blind) // its default

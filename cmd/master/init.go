@@ -27,6 +27,8 @@ type initOptions struct {
 	samples     []string
 	rankers     []string
 	masterRanks bool
+	askers      []string
+	onlyRelay   bool
 	publish     table.PublishOptions
 	*modelOptions
 }
@@ -59,8 +61,10 @@ least 30 people. It holds nothing that fewer than three of them determine.`,
 	flags.StringSliceVar(&o.rankers, "rankers", nil, "the three `sites` that rank under hidden and blind (default: those that only rank, then the first)")
 	flags.StringArrayVar(&o.ranksOnly, "ranks-only", nil, "a party with no rows that ranks, as `NAME=ID`; repeatable")
 	flags.BoolVar(&o.masterRanks, "master-ranks", false, "with two sites, let the master be the third ranker, because a third party runs it")
+	flags.StringArrayVar(&o.askers, "asker", nil, "a `site` that may ask as itself, beside the master; repeatable")
+	flags.BoolVar(&o.onlyRelay, "master-only-relays", false, "let only the sites of --asker ask")
 	flags.IntVar(&s.Quorum, "quorum", 0, "the fewest `sites` that may answer a batch (default: all)")
-	flags.IntVar(&s.Budget, "budget", s.Budget, "the most `queries` that a site answers in a day; -1 for no limit")
+	flags.IntVar(&s.Budget, "budget", s.Budget, "the most `queries` that a site answers for each asker in a day; -1 for no limit")
 	flags.BoolVar(&s.Calibrate, "calibrate", false, "allow 'master calibrate', once")
 	command.Require(cmd, "key", "address", "site", "sample")
 	return cmd
@@ -113,6 +117,13 @@ func (o *initOptions) addSites(f *protocol.Federation) error {
 			withoutRows = append(withoutRows, site.Name)
 		} else {
 			withRows = append(withRows, site.Name)
+		}
+	}
+	f.MasterOnlyRelays = o.onlyRelay
+	for _, name := range o.askers {
+		isSite := slices.ContainsFunc(f.Sites, func(s protocol.Site) bool { return table.Fold(s.Name) == table.Fold(name) })
+		if isSite || table.Fold(name) != "master" || o.onlyRelay { // the master needs no naming
+			f.Askers = append(f.Askers, name)
 		}
 	}
 	f.Rankers = o.rankers

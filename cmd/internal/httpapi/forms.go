@@ -80,23 +80,25 @@ type descriptionJSON struct {
 }
 
 type federationJSON struct {
-	Protocol   string             `json:"protocol"`
-	Cipher     string             `json:"cipher"`
-	K          int                `json:"k"`
-	Metric     knn.Metric         `json:"metric"`
-	Scale      string             `json:"scale"`
-	Output     string             `json:"output"`
-	Weights    string             `json:"weights"`
-	Group      int                `json:"group"`
-	LabelLimit float64            `json:"label_limit"`
-	Range      float64            `json:"range,omitempty"`
-	Quorum     int                `json:"quorum"`
-	Budget     int                `json:"budget"`
-	Calibrate  bool               `json:"calibrate"`
-	Rankers    []string           `json:"rankers"`
-	Master     endpointJSON       `json:"master"`
-	Sites      []siteJSON         `json:"sites"`
-	Schema     *schemajson.Schema `json:"schema"`
+	Protocol         string             `json:"protocol"`
+	Cipher           string             `json:"cipher"`
+	K                int                `json:"k"`
+	Metric           knn.Metric         `json:"metric"`
+	Scale            string             `json:"scale"`
+	Output           string             `json:"output"`
+	Weights          string             `json:"weights"`
+	Group            int                `json:"group"`
+	LabelLimit       float64            `json:"label_limit"`
+	Range            float64            `json:"range,omitempty"`
+	Quorum           int                `json:"quorum"`
+	Budget           int                `json:"budget"`
+	Calibrate        bool               `json:"calibrate"`
+	Rankers          []string           `json:"rankers"`
+	Askers           []string           `json:"askers,omitempty"`
+	MasterOnlyRelays bool               `json:"master_only_relays,omitempty"`
+	Master           endpointJSON       `json:"master"`
+	Sites            []siteJSON         `json:"sites"`
+	Schema           *schemajson.Schema `json:"schema"`
 }
 
 type endpointJSON struct {
@@ -113,22 +115,24 @@ type siteJSON struct {
 func (d description) toJSON() descriptionJSON {
 	f := d.Federation
 	form := &federationJSON{
-		Protocol:   string(f.Protocol),
-		Cipher:     string(f.Cipher),
-		K:          f.K,
-		Metric:     f.Metric,
-		Scale:      string(f.Scale),
-		Output:     string(f.Output),
-		Weights:    string(f.Weights),
-		Group:      f.Group,
-		LabelLimit: f.LabelLimit,
-		Range:      f.Range,
-		Quorum:     f.Quorum,
-		Budget:     f.Budget,
-		Calibrate:  f.Calibrate,
-		Rankers:    f.Rankers,
-		Master:     endpointJSON{ID: f.Master.ID, Addresses: f.Master.Addresses},
-		Schema:     schemajson.New(f.Schema),
+		Protocol:         string(f.Protocol),
+		Cipher:           string(f.Cipher),
+		K:                f.K,
+		Metric:           f.Metric,
+		Scale:            string(f.Scale),
+		Output:           string(f.Output),
+		Weights:          string(f.Weights),
+		Group:            f.Group,
+		LabelLimit:       f.LabelLimit,
+		Range:            f.Range,
+		Quorum:           f.Quorum,
+		Budget:           f.Budget,
+		Calibrate:        f.Calibrate,
+		Rankers:          f.Rankers,
+		Askers:           f.Askers,
+		MasterOnlyRelays: f.MasterOnlyRelays,
+		Master:           endpointJSON{ID: f.Master.ID, Addresses: f.Master.Addresses},
+		Schema:           schemajson.New(f.Schema),
 	}
 	for _, site := range f.Sites {
 		form.Sites = append(form.Sites, siteJSON{Name: site.Name, IDs: site.Slaves, RanksOnly: site.RanksOnly})
@@ -161,9 +165,11 @@ func (form *federationJSON) federation() *protocol.Federation {
 			Budget:     form.Budget,
 			Calibrate:  form.Calibrate,
 		},
-		Rankers: form.Rankers,
-		Master:  protocol.Endpoint{ID: form.Master.ID, Addresses: form.Master.Addresses},
-		Schema:  form.Schema.Table(),
+		Rankers:          form.Rankers,
+		Askers:           form.Askers,
+		MasterOnlyRelays: form.MasterOnlyRelays,
+		Master:           protocol.Endpoint{ID: form.Master.ID, Addresses: form.Master.Addresses},
+		Schema:           form.Schema.Table(),
 	}
 	for _, site := range form.Sites {
 		f.Sites = append(f.Sites, protocol.Site{Name: site.Name, Slaves: site.IDs, RanksOnly: site.RanksOnly})

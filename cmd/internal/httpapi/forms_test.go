@@ -48,10 +48,12 @@ func everyField() *protocol.Federation {
 			Quorum: 2, Budget: 100,
 			Calibrate: true,
 		},
-		Rankers: []string{"north"},
-		Master:  protocol.Endpoint{ID: id, Addresses: []string{"knn.example.org:4001"}},
-		Sites:   []protocol.Site{{Name: "north", Slaves: []protocol.ID{id}, RanksOnly: true}, {Name: "south"}},
-		Schema:  schema,
+		Rankers:          []string{"north"},
+		Askers:           []string{"south"},
+		MasterOnlyRelays: true,
+		Master:           protocol.Endpoint{ID: id, Addresses: []string{"knn.example.org:4001"}},
+		Sites:            []protocol.Site{{Name: "north", Slaves: []protocol.ID{id}, RanksOnly: true}, {Name: "south"}},
+		Schema:           schema,
 	}
 }
 

@@ -83,6 +83,19 @@ func (s Shape) BatchSize() int {
 	return min(maxBatch, 8*(batchMemory/perQuery))
 }
 
+// Memory returns about the most bytes that a batch takes at one ranker, messages included.
+func (s Shape) Memory() int {
+	// Each level of merges keeps its inputs and outputs, and has half the lists of the last.
+	levels := bits.Len(uint(s.Sites))
+	memory := sharing.RowMemory(s.Queries) * (sharing.Footprint(s.answerProgram()) + 2*s.Sites*s.listBits())
+	memory += 6 * s.listBits() * (levels*sharing.RowMemory(0) + sharing.RowSize(s.Sites*s.Queries))
+	memory += 3 * s.Sites * s.listBits() * sharing.RowSize(s.Queries) // the sites' messages, in buffers that may be twice as large
+	if s.Sites > 2 {
+		memory += sharing.RowMemory(s.Sites/2*s.Queries) * sharing.Footprint(Merging{K: s.K}.program(s.format()))
+	}
+	return memory
+}
+
 // LabelBits returns how many low bits of a label count.
 func (s Shape) LabelBits() int {
 	if s.Output == Sum {

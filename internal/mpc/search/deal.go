@@ -86,6 +86,9 @@ type Queries struct {
 	hashes    [2][]byte
 }
 
+// Count returns how many they are.
+func (q *Queries) Count() int { return q.count }
+
 // ReadQueries reads a ranker's message about so many queries. It does not keep the message.
 func (s *Shape) ReadQueries(message []byte, count, ranker int) (*Queries, error) {
 	own, next, err := sharing.Components(ranker, message, 4*count*s.Width)

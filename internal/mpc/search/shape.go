@@ -34,7 +34,10 @@ type Bound struct {
 const (
 	// PassBytes is about the most memory that a pass takes at one ranker. A pass has some 250 rounds whatever its size,
 	// so it must be large for those to cost little.
-	PassBytes = 48 << 20
+	PassBytes = 44 << 20
+	// NarrowPassBytes is the same for a pass of up to FewQueries.
+	NarrowPassBytes = 16 << 20
+	FewQueries      = minLanes / 2
 	// A pass has a power of two of lanes, one for each query. It has at least minLanes if there are so many queries, even
 	// if the rows must then be cut into several passes, since reading the rows costs as much as a few queries do.
 	minLanes = 16
@@ -88,9 +91,13 @@ func (s *Shape) memory(p pass) int {
 
 // passOver returns the size of the passes in which some lanes go over all the rows.
 func (s *Shape) passOver(rows, lanes int) pass {
+	most := PassBytes
+	if lanes <= FewQueries {
+		most = NarrowPassBytes
+	}
 	for passes := 1; ; passes += 1 + passes/8 {
 		p := s.newPass(ceilDiv(rows, passes), lanes)
-		if s.memory(p) <= PassBytes || p.rows()*lanes <= 1<<18 {
+		if s.memory(p) <= most || p.rows()*lanes <= 1<<18 {
 			return p
 		}
 	}

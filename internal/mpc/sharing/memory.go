@@ -54,6 +54,9 @@ func (a *arena) borrow(size int) []byte {
 // lines can be read from any of its bytes on. That also keeps long rows from all falling in the same sets of the cache.
 func (a *arena) row(lanes int) []byte { return a.take(rowStride(lanes)) }
 
+// RowMemory returns the bytes that one component of a wire takes, with its place in a list.
+func RowMemory(lanes int) int { return rowStride(lanes) + 48 }
+
 func rowStride(lanes int) int { return padded(RowSize(lanes) + kernel.Line - 1) }
 
 func (a *arena) wire(lanes int) Wire { return Wire{Own: a.row(lanes), Next: a.row(lanes)} }

@@ -13,7 +13,7 @@ var (
 	ErrReplay       = errors.New("a batch was replayed")
 	ErrMismatch     = errors.New("the sites were not given the same batch")
 	ErrForbidden    = errors.New("the federation file does not allow this request")
-	ErrBudget       = errors.New("the day's query budget is spent; it renews at midnight UTC")
+	ErrBudget       = errors.New("the day's query budget does not cover this; it renews at midnight UTC")
 	ErrBusy         = errors.New("too many batches at once")
 	ErrLost         = errors.New("connection lost")
 	ErrTooFewRows   = errors.New("k is more than the rows, or averages, that the sites serve together")

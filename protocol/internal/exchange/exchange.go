@@ -21,7 +21,8 @@ const (
 const (
 	// MaxMessage is the most bytes in a message.
 	MaxMessage = 64 << 20
-	// MaxUnread is the most bytes that may have been sent and not yet received. A scheme with more to say waits for replies.
+	// MaxUnread is the most bytes that may have been sent and not yet received, on all channels.
+	// A scheme with more to say waits for replies.
 	MaxUnread = 64 << 20
 )
 

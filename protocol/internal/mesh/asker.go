@@ -12,10 +12,11 @@ import (
 )
 
 const (
-	// MaxInFlight is how many batches an asker runs at once. They hide each other's round trips on a slow link.
+	// MaxInFlight is how many small batches an asker runs at once, and how many larger ones.
+	// They hide each other's round trips on a slow link.
 	MaxInFlight = 32
-	// maxAttempts is small because the sites charge each attempt to their budgets.
-	maxAttempts = 6
+	// MaxAttempts is small because the sites charge each attempt to their budgets.
+	MaxAttempts = 6
 	// batchTimeout catches a slave that stays connected and never answers.
 	batchTimeout = 15 * time.Minute
 	// grace is how long a quorum waits for an absent site before going on without it. A running slave redials well within it.
@@ -28,18 +29,29 @@ var errTimeout = fmt.Errorf("the sites did not answer a batch within %v; see the
 type Asker struct {
 	node  *node
 	wait  time.Duration
-	slots chan struct{} // one for each batch in flight
+	slots [lanes]chan struct{} // one for each batch in flight
 }
 
 // newAsker returns the asker of a node, which waits so long for missing sites.
 func newAsker(n *node, wait time.Duration) *Asker {
-	return &Asker{node: n, wait: wait, slots: make(chan struct{}, MaxInFlight)}
+	a := &Asker{node: n, wait: wait}
+	for lane := range a.slots {
+		a.slots[lane] = make(chan struct{}, MaxInFlight)
+	}
+	return a
 }
 
 // A Task is something to ask.
 type Task struct {
 	Job   string
 	Count int
+	// Token is for the sites' audit logs. It has up to MaxToken printable bytes.
+	Token string
+	// Bulk says that the task is part of a long job, which can wait for short ones.
+	Bulk bool
+	// Book, if set, chooses among the connected sites for each attempt. If it succeeds, settle is told how the attempt ended.
+	// After [exchange.ErrStale], no site has heard of it.
+	Book func(ctx context.Context, connected Roster) (chosen Roster, settle func(error), err error)
 	// Part is the asker's part. It is called afresh for each attempt.
 	Part func(exchange.Exchange) error
 }
@@ -50,9 +62,10 @@ func (a *Asker) Run(ctx context.Context, task Task) error {
 	if job == nil {
 		return exchange.ErrForbidden
 	}
+	slots := a.slots[laneOf(task.Count)]
 	select {
-	case a.slots <- struct{}{}:
-		defer func() { <-a.slots }()
+	case slots <- struct{}{}:
+		defer func() { <-slots }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -63,9 +76,11 @@ func (a *Asker) Run(ctx context.Context, task Task) error {
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		a.node.Meter.Failed()
+		if job.Memory != nil {
+			a.node.Meter.Failed()
+		}
 		transient := errors.Is(err, exchange.ErrLost) || errors.Is(err, exchange.ErrBusy)
-		if errors.Is(err, ErrMissing) || !transient || attempt == maxAttempts {
+		if errors.Is(err, ErrMissing) || !transient || attempt == MaxAttempts || a.node.ctx.Err() != nil {
 			return err
 		}
 		a.node.Log.Debug().Err(err).Msg("retrying a batch")
@@ -85,21 +100,37 @@ func (a *Asker) attempt(ctx context.Context, task Task, job *Job) error {
 			return err
 		}
 		// If a slave came or went just now, the hub turns the batch back before anyone has heard of it.
-		err = a.runBatch(ctx, task, present)
-		if !errors.Is(err, exchange.ErrStale) || try == maxAttempts {
+		err = a.book(ctx, task, present)
+		if !errors.Is(err, exchange.ErrStale) || try == MaxAttempts {
 			return err
 		}
 	}
 }
 
-func (a *Asker) runBatch(ctx context.Context, task Task, present *attendance) error {
+func (a *Asker) book(ctx context.Context, task Task, present *attendance) error {
+	roster := present.sitesWhere(a.node.Members, isConnected)
+	if task.Book == nil {
+		return a.runBatch(ctx, task, present, roster)
+	}
+	roster, settle, err := task.Book(ctx, roster)
+	if err != nil {
+		return err
+	}
+	err = a.runBatch(ctx, task, present, roster)
+	settle(err)
+	return err
+}
+
+func (a *Asker) runBatch(ctx context.Context, task Task, present *attendance, roster Roster) error {
 	n := a.node
-	b, err := a.begin(task, present)
+	b, err := a.begin(task, present, roster)
 	if err != nil {
 		return err
 	}
 	stop := context.AfterFunc(ctx, func() { b.abort(context.Cause(ctx)) })
-	err = task.Part(&view{batch: b, ctx: b.ctx, self: exchange.Asker})
+	if err = b.awaitStart(); err == nil {
+		err = task.Part(&view{batch: b, ctx: b.ctx, self: exchange.Asker})
+	}
 	stop()
 
 	if err == nil {
@@ -115,8 +146,8 @@ func (a *Asker) runBatch(ctx context.Context, task Task, present *attendance) er
 	return n.Members.Explain(err)
 }
 
-// begin numbers a batch for all the sites that are present, and tells the hub.
-func (a *Asker) begin(task Task, present *attendance) (*batch, error) {
+// begin numbers a batch, and tells the hub.
+func (a *Asker) begin(task Task, present *attendance, roster Roster) (*batch, error) {
 	n := a.node
 	n.numbering.Lock()
 	defer n.numbering.Unlock()
@@ -126,7 +157,9 @@ func (a *Asker) begin(task Task, present *attendance) (*batch, error) {
 	begin := &wire.Begin{
 		Job:     task.Job,
 		Count:   uint32(task.Count),
-		Roster:  uint64(present.sitesWhere(n.Members, isConnected)),
+		Roster:  uint64(roster),
+		Token:   task.Token,
+		Bulk:    task.Bulk,
 		Version: present.version,
 	}
 	p, err := n.planOf(id, begin)
@@ -140,16 +173,23 @@ func (a *Asker) begin(task Task, present *attendance) (*batch, error) {
 	return b, nil
 }
 
-// Presences returns, by party, who is connected at this moment, and whether that is enough for a batch.
-func (a *Asker) Presences() (parties []Presence, enough bool) {
+// Presences returns who is connected at this moment: each party, and the sites whose slaves all are. Changed is closed when
+// that may no longer be so.
+func (a *Asker) Presences() (parties []Presence, connected Roster, changed <-chan struct{}) {
 	present := a.node.attendance.Load()
-	return present.parties, a.node.Members.Permits(present.sitesWhere(a.node.Members, isConnected))
+	return present.parties, present.sitesWhere(a.node.Members, isConnected), present.stale
 }
 
-// Await waits, as long as a batch would, until one could run.
-func (a *Asker) Await(ctx context.Context) error {
-	_, err := a.await(ctx, time.Now().Add(a.wait), func(present *attendance) (bool, error) { return a.suffices(present, Quorum), nil })
-	return err
+// Context ends when the asker can begin no more batches: when the hub is closed, or a slave's link is lost.
+func (a *Asker) Context() context.Context { return a.node.ctx }
+
+// Await waits, as long as a batch would, until one could run. It returns the sites that are then connected.
+func (a *Asker) Await(ctx context.Context) (Roster, error) {
+	present, err := a.await(ctx, time.Now().Add(a.wait), func(present *attendance) (bool, error) { return a.suffices(present, Quorum), nil })
+	if err != nil {
+		return 0, err
+	}
+	return present.sitesWhere(a.node.Members, isConnected), nil
 }
 
 // Ready is like Await, but gives up at once if it needs a site that was refused for its terms or its build.
@@ -170,7 +210,7 @@ func (a *Asker) Ready(ctx context.Context) error {
 // suffices reports whether a batch should run on the sites that are present.
 func (a *Asker) suffices(present *attendance, needs Needs) bool {
 	if needs == Nobody {
-		return true
+		return present.parties[a.node.self].Connected
 	}
 	members := a.node.Members
 	connected := present.sitesWhere(members, isConnected)

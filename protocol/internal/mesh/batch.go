@@ -1,13 +1,10 @@
 package mesh
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	pool "github.com/libp2p/go-buffer-pool"
 
@@ -23,10 +20,13 @@ type batch struct {
 	binding [sha256.Size]byte
 	ctx     context.Context
 	abort   context.CancelCauseFunc
+	started chan struct{} // closed by start, when the hub says that a large batch has
+	start   func()
 	users   int // guarded by node.mu
 
-	mu    sync.Mutex
-	pipes map[route]*pipe // nil once the batch is closed
+	mu         sync.Mutex
+	pipes      map[route]*pipe        // nil once the batch is closed
+	unreadFrom map[exchange.Party]int // the weight of the frames in the pipes
 }
 
 type route struct {
@@ -47,17 +47,32 @@ type pipe struct {
 }
 
 func newBatch(n *node, p plan, present *attendance) *batch {
-	b := &batch{plan: p, node: n, present: present, pipes: make(map[route]*pipe)}
+	b := &batch{plan: p, node: n, present: present, pipes: make(map[route]*pipe), unreadFrom: make(map[exchange.Party]int)}
+	b.started = make(chan struct{})
+	b.start = sync.OnceFunc(func() { close(b.started) })
 	b.ctx, b.abort = context.WithCancelCause(n.ctx)
 
 	// The cards tell one link of a slave from its next, so that the hub cannot mix the messages of two.
-	text := fmt.Appendf(nil, "%x %x %d %d %q %d %d", n.agreed, n.session, p.id.asker, p.id.number, p.jobName, p.count, p.roster)
+	text := fmt.Appendf(nil, "%x %x %d %d %q %d %d %q", n.agreed, n.session, p.id.asker, p.id.number, p.jobName, p.count, p.roster, p.token)
 	for _, node := range p.nodes() {
 		key := present.parties[node].card.GetPublicKey()
 		text = append(append(text, byte(len(key))), key...)
 	}
 	b.binding = sha256.Sum256(text)
 	return b
+}
+
+// awaitStart keeps a large batch's messages from being made before there is room for them. A small one saves the round trip.
+func (b *batch) awaitStart() error {
+	if b.lane() == smallLane {
+		return nil
+	}
+	select {
+	case <-b.started:
+		return nil
+	case <-b.ctx.Done():
+		return context.Cause(b.ctx)
+	}
 }
 
 // label returns what sets one route's key apart from every other key of the two nodes.
@@ -121,10 +136,13 @@ func (b *batch) deliver(f frame) error {
 		f.free()
 		return nil
 	}
-	p := b.pipeOf(route{from: f.from, to: f.to, channel: f.channel})
-	if err := p.unread.push(f); err != nil {
-		return exchange.Blame(f.from, err)
+	if b.unreadFrom[f.from] > maxUnread || b.node.unread.Load() > maxUnreadInAll {
+		f.free()
+		return exchange.Blame(f.from, errFlood)
 	}
+	p := b.pipeOf(route{from: f.from, to: f.to, channel: f.channel})
+	_ = p.unread.push(f) // one pipe holds less than all of the sender's
+	b.countUnread(f.from, f.weight())
 	select {
 	case p.arrived <- struct{}{}:
 	default:
@@ -132,11 +150,23 @@ func (b *batch) deliver(f frame) error {
 	return nil
 }
 
+// maxUnreadInAll bounds what waits at a node over all its batches. It is far more than the hub admits.
+const maxUnreadInAll = 1 << 30
+
+// countUnread adds to the weight of a party's frames. The caller holds b.mu.
+func (b *batch) countUnread(from exchange.Party, weight int) {
+	b.unreadFrom[from] += weight
+	b.node.unread.Add(int64(weight))
+}
+
 // await returns a pipe's next frame.
 func (b *batch) await(ctx context.Context, p *pipe) (frame, error) {
 	for {
 		b.mu.Lock()
 		f, ok := p.unread.pop()
+		if ok {
+			b.countUnread(f.from, -f.weight())
+		}
 		b.mu.Unlock()
 		if ok {
 			return f, nil
@@ -154,164 +184,10 @@ func (b *batch) close() {
 	b.abort(nil)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, p := range b.pipes {
+	for r, p := range b.pipes {
+		b.countUnread(r.from, -p.unread.weight)
 		p.unread.free()
 		pool.Put(p.lent)
 	}
 	b.pipes = nil
-}
-
-// A view is a batch as one party sees it.
-type view struct {
-	*batch
-	ctx     context.Context // the batch's, or one derived from it
-	self    exchange.Party
-	channel uint8
-}
-
-var _ exchange.Exchange = (*view)(nil)
-
-func (v *view) Context() context.Context        { return v.ctx }
-func (v *view) Self() exchange.Party            { return v.self }
-func (v *view) TakesPart(p exchange.Party) bool { return v.takesPart(p) }
-
-func (v *view) Channel(n uint8) exchange.Exchange {
-	return &view{batch: v.batch, ctx: v.ctx, self: v.self, channel: n}
-}
-
-func (v *view) Until(ctx context.Context) exchange.Exchange {
-	return &view{batch: v.batch, ctx: ctx, self: v.self, channel: v.channel}
-}
-
-func (v *view) Stay(p exchange.Party) context.Context {
-	return cmp.Or(v.present.parties[v.nodeOf(p)].stay, v.batch.ctx)
-}
-
-func (v *view) Seed(with exchange.Party) ([32]byte, error) {
-	if !v.takesPart(with) {
-		return [32]byte{}, fmt.Errorf("%s is not in the batch", v.members.Name(with))
-	}
-	keys, err := v.keysWith(with)
-	if err != nil {
-		return [32]byte{}, err
-	}
-	if keys.Secret == nil {
-		return [32]byte{}, fmt.Errorf("no secret is shared with %s", v.members.Name(with))
-	}
-	return keys.Secret.Seed(v.label(route{from: min(v.self, with), to: max(v.self, with), channel: v.channel})), nil
-}
-
-func (v *view) Send(to exchange.Party, message []byte) error {
-	r := route{from: v.self, to: to, channel: v.channel}
-	p, err := v.use(r, to)
-	if err != nil {
-		return err
-	}
-	if message, err = v.convert(p, r, message); err != nil {
-		return err
-	}
-	if len(message) > exchange.MaxMessage {
-		return fmt.Errorf("a message of %d bytes is over the limit", len(message))
-	}
-	send := v.node.toHub
-	if v.nodeOf(to) == v.node.self {
-		send = v.node.deliver
-	}
-	for {
-		piece := message[:min(len(message), maxPiece)]
-		message = message[len(piece):]
-		send(v.seal(p, header{kind: kindData, batch: v.id, from: r.from, to: r.to, channel: r.channel, more: len(message) > 0}, piece))
-		if len(message) == 0 {
-			return nil
-		}
-	}
-}
-
-func (v *view) Receive(from exchange.Party) ([]byte, error) {
-	r := route{from: from, to: v.self, channel: v.channel}
-	p, err := v.use(r, from)
-	if err != nil {
-		return nil, err
-	}
-	pool.Put(p.lent)
-	p.lent = nil
-
-	f, err := v.await(v.ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	var message []byte
-	if f.more {
-		message, err = v.join(p, f)
-	} else {
-		p.lent = f.bytes
-		message, err = v.open(p, f.body()[:0], f)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if message, err = v.convert(p, r, message); err != nil {
-		return nil, exchange.Blame(from, err)
-	}
-	return message, nil
-}
-
-// join waits for all the frames of a long message, from its first, and opens them into one buffer.
-func (v *view) join(p *pipe, f frame) (message []byte, err error) {
-	var all queue
-	defer all.free()
-	for {
-		if err := all.push(f); err != nil {
-			return nil, exchange.Blame(f.from, err)
-		}
-		if !f.more {
-			break
-		}
-		if f, err = v.await(v.ctx, p); err != nil {
-			return nil, err
-		}
-	}
-	p.lent = pool.Get(all.weight)
-	message = p.lent[:0]
-	for _, f := range all.frames {
-		if message, err = v.open(p, message, f); err != nil {
-			return nil, err
-		}
-	}
-	return message, nil
-}
-
-// seal returns a frame that holds a piece of a message. The seal covers the header too.
-func (v *view) seal(p *pipe, h header, piece []byte) frame {
-	if p.stream == nil {
-		f := newFrame(h, len(piece))
-		copy(f.body(), piece)
-		return f
-	}
-	defer v.node.Meter.Sealed(time.Now())
-	f := newFrame(h, len(piece)+ecdh.Overhead)
-	p.stream.Seal(f.body()[:0], piece, f.bytes[:headerSize])
-	return f
-}
-
-// open appends a frame's piece to dst.
-func (v *view) open(p *pipe, dst []byte, f frame) ([]byte, error) {
-	if p.stream == nil {
-		return append(dst, f.body()...), nil
-	}
-	defer v.node.Meter.Sealed(time.Now())
-	dst, err := p.stream.Open(dst, f.body(), f.bytes[:headerSize])
-	if errors.Is(err, ecdh.ErrOpen) {
-		return nil, exchange.Blame(f.from, fmt.Errorf("%w, or %w", exchange.ErrMismatch, err))
-	}
-	return dst, err
-}
-
-// convert applies [Keys.Answer], where there is one.
-func (v *view) convert(p *pipe, r route, message []byte) ([]byte, error) {
-	if p.keys.Answer == nil || r.to != exchange.Asker {
-		return message, nil
-	}
-	defer v.node.Meter.Sealed(time.Now())
-	return p.keys.Answer(v.ctx, message, v.label(r))
 }

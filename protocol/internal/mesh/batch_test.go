@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/hushknn/hushknn/ecdh"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/lull"
 	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
 )
 
@@ -50,7 +50,7 @@ func gossip(x exchange.Exchange) error {
 
 func TestMessagesArriveWholeAndInOrderWhoeverAsks(t *testing.T) {
 	r := newRig(t)
-	r.Members.Askers = []exchange.Party{exchange.Hub, b}
+	r.setAskers(exchange.Hub, b)
 	r.start()
 	for range 2 { // the second time, the slave that asks has a new link
 		for _, asker := range []*Asker{r.hub.Asker(), r.spokes[b].NewAsker(time.Minute)} {
@@ -105,7 +105,7 @@ func (r *rig) intercept(replace func(frame) []frame) {
 	h.host.Handle(linkProtocol, func(stream network.Stream) {
 		slave, _ := r.Members.Slave(stream.Conn().RemotePeer())
 		admitted := must(h.node.admit(stream, slave))
-		m := &member{party: slave, link: newLink(stream)}
+		m := &member{party: slave, link: newLink(stream, new(lull.Lull))}
 		h.join(m, admitted)
 		h.drop(m, m.link.serve(func(f frame) (err error) {
 			if f.kind != kindData {
@@ -355,7 +355,7 @@ func TestEveryPartEndsWhenTheAskerGivesUpOrASlaveIsLost(t *testing.T) {
 
 func TestAnAskerThatEndsEarlyLeavesNoPartWaiting(t *testing.T) {
 	r := newRig(t)
-	r.Members.Askers = []exchange.Party{b}
+	r.setAskers(b)
 	r.start()
 	for range 2 { // each with a new Asker, which must not use the numbers of the last
 		check(t, r.run(r.spokes[b].NewAsker(time.Minute), from(), from(exchange.Asker)))
@@ -399,21 +399,4 @@ func TestAStayEndsWithItsSlavesLink(t *testing.T) {
 	check(t, of[1].Err())
 	r.spokes[a].Leave()
 	<-of[1].Done()
-}
-
-func TestBatchesTakeTurnsOnALink(t *testing.T) {
-	l := newLink(nil)
-	for _, number := range []uint64{1, 1, 1, 2, 3, 3} {
-		check(t, l.send(newFrame(header{kind: kindData, batch: batchID{number: number}}, 0)))
-	}
-	check(t, l.send(newFrame(header{kind: kindBegin, batch: batchID{number: 4}}, 0)))
-	var order []uint64
-	for more := true; more; {
-		var f frame
-		f, more, _ = l.next()
-		order = append(order, f.batch.number)
-	}
-	if want := []uint64{4, 1, 2, 3, 1, 3, 1}; !slices.Equal(order, want) {
-		t.Errorf("got %v, want %v", order, want)
-	}
 }

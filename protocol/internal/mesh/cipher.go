@@ -19,7 +19,7 @@ type Cipher interface {
 type Keys struct {
 	// Secret seals every message, and gives the two their seeds.
 	Secret *ecdh.Secret
-	// Answer, if set, converts each message from a slave to the asker: it encrypts at the slave, and decrypts at the hub.
+	// Answer, if set, converts each message from a slave to the asker on channel 0: it encrypts at the slave, and decrypts at the hub.
 	// The label is different for each batch.
 	Answer func(ctx context.Context, message, label []byte) ([]byte, error)
 }

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"crypto/sha256"
+	"slices"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -25,6 +26,12 @@ type Agreement struct {
 type Job struct {
 	// Routes reports whether one party may send to another. The asker may always send to anyone.
 	Routes func(from, to exchange.Party) bool
+	// Askers are the parties whose processes may begin it.
+	Askers []exchange.Party
+	// Memory returns the most bytes that a batch takes at any one party. It is nil for a job that answers no query.
+	Memory func(count int) int
+	// Lengthy says that even a batch of one may send much.
+	Lengthy bool
 	// MaxCount is the most queries in a batch.
 	MaxCount int
 	Needs    Needs
@@ -50,11 +57,11 @@ func (a *Agreement) hash() [sha256.Size]byte {
 
 // needsCards reports whether a slave ever sends to another.
 func (a *Agreement) needsCards() bool {
-	if a.Members.slavesAsk() {
-		return true
-	}
 	slaves := a.Members.Slaves(a.Members.Everyone())
 	for _, job := range a.Jobs {
+		if slices.ContainsFunc(job.Askers, func(p exchange.Party) bool { return p != exchange.Hub }) {
+			return true
+		}
 		for _, from := range slaves {
 			for _, to := range slaves {
 				if from != to && job.Routes(from, to) {
@@ -84,6 +91,8 @@ type Request struct {
 	Batch string
 	// Asker is the party whose process asks: [exchange.Hub] or a slave.
 	Asker exchange.Party
+	// Token is the name that the asker gives for its client, and may be empty. It is printable.
+	Token string
 	// Job is one of the agreement's, and Count within its limit, unless the request is refused.
 	Job   string
 	Count int

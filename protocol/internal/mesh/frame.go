@@ -23,6 +23,8 @@ const (
 	kindPresence                 // a wire.Presence
 	kindLeaving                  // nothing: the slave wants no more batches
 	kindNews                     // nothing: what the slave holds has changed
+	kindStarted                  // nothing: the hub has room for the asker's large batch
+	kindAck                      // nothing: the batch's number is the count of bytes in the data frames that the sender has read
 )
 
 // A long message is cut into frames, so that the hub can pass on its start before it has its end, and so that batches can
@@ -52,6 +54,7 @@ type header struct {
 type frame struct {
 	header
 	bytes []byte
+	class class // of a data frame's batch; it is not sent
 }
 
 func newFrame(h header, bodySize int) frame {
@@ -111,6 +114,9 @@ type queue struct {
 	weight int
 }
 
+// maxUnread has room for headers and tags.
+const maxUnread = exchange.MaxUnread + exchange.MaxUnread/8
+
 // errFlood reports a party that has broken the rule of [exchange.MaxUnread].
 var errFlood = fmt.Errorf("%w: far more was sent than has been read", exchange.ErrMalformed)
 
@@ -119,7 +125,7 @@ func (f frame) weight() int { return max(len(f.bytes), 1024) }
 
 // push takes a frame, which it frees if the queue is full.
 func (q *queue) push(f frame) error {
-	if q.weight > exchange.MaxUnread+exchange.MaxUnread/8 { // with room for headers and tags
+	if q.weight > maxUnread {
 		f.free()
 		return errFlood
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/hushknn/hushknn/ecdh"
 	"github.com/hushknn/hushknn/internal/p2p"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/lull"
 	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
 )
 
@@ -131,7 +132,7 @@ func FuzzFrames(f *testing.F) {
 	r := newRig(f)
 	r.cipher = nil
 	r.Members.Quorum = 1
-	r.Members.Askers = append(r.Members.Askers, a)
+	r.setAskers(exchange.Hub, a)
 	r.startHub()
 	r.setPart(func(x exchange.Exchange) error { return errors.Join(from(exchange.Asker)(x), x.Send(b, nil)) })
 	for _, id := range []batchID{{asker: exchange.Hub, number: 1}, {asker: a, number: 1}} {
@@ -145,14 +146,15 @@ func FuzzFrames(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, played []byte) {
 		r.t = t
-		m := &member{party: a, link: newLink(tape{bytes.NewReader(played)})}
+		m := &member{party: a, link: newLink(tape{bytes.NewReader(played)}, new(lull.Lull))}
 		r.hub.join(m, admission{})
 		r.hub.drop(m, m.link.serve(func(f frame) error { return r.hub.route(m, f) }))
 		r.hub.node.work.Wait()
 		r.awaitIdle()
-		clear(r.hub.node.latest)
+		clear(r.hub.node.latest[smallLane])
+		clear(r.hub.node.latest[largeLane])
 
-		s := &Spoke{node: newNode(r.config(a), a), link: newLink(tape{bytes.NewReader(played)}), cardKey: ecdh.GenerateKey()}
+		s := &Spoke{node: newNode(r.config(a), a), link: newLink(tape{bytes.NewReader(played)}, new(lull.Lull)), cardKey: ecdh.GenerateKey()}
 		s.node.toHub = s.send
 		s.node.setPresence(exchange.Hub, Presence{Connected: true, keys: func() (Keys, error) { return Keys{}, nil }})
 		s.node.stop(s.link.serve(s.receive))

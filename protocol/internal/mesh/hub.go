@@ -14,6 +14,7 @@ import (
 
 	"github.com/hushknn/hushknn/internal/p2p"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/lull"
 	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
 )
 
@@ -31,10 +32,13 @@ type Hub struct {
 	host  *p2p.Host
 	asker *Asker
 	close func() error
+	lull  lull.Lull // in which no link sends a bulk batch's frames
 
-	mu      sync.Mutex
-	current []*member // by party, and nil for a slave that is absent
-	batches map[batchID]*relayed
+	mu          sync.Mutex
+	current     []*member // by party, and nil for a slave that is absent
+	batches     map[batchID]*relayed
+	lines       [lanes]line
+	bulkBatches int // that have started
 }
 
 // A member is a node as the hub sees it: a slave for the life of one link, or the hub's own.
@@ -43,11 +47,11 @@ type member struct {
 	link  *link // nil for the hub's own
 
 	// These are guarded by Hub.mu.
-	joined  uint64 // the version of the attendance in which it came
-	batches int    // in flight, in which it has any part
-	asking  int    // of those, the ones that it began
-	latest  uint64 // the number of the last that it began
-	leaving bool   // if so, its link is closed once it has no batch
+	joined  uint64     // the version of the attendance in which it came
+	batches int        // in flight, in which it has any part
+	asking  [lanes]int // of those, the ones that it began
+	latest  uint64     // the number of the last that it began
+	leaving bool       // if so, its link is closed once it has no batch
 }
 
 // Listen starts a hub on some addresses. Its asker waits so long for missing sites.
@@ -139,7 +143,7 @@ func (h *Hub) serve(stream network.Stream) {
 		h.refuse(slave, err)
 		return
 	}
-	m := &member{party: slave, link: newLink(stream)}
+	m := &member{party: slave, link: newLink(stream, &h.lull)}
 	h.join(m, admitted)
 	h.drop(m, m.link.serve(func(f frame) error { return h.route(m, f) }))
 }
@@ -182,6 +186,7 @@ func (h *Hub) drop(m *member, cause error) {
 			h.fail(b, exchange.Hub, failure)
 		}
 	}
+	h.startWhatFits()
 }
 
 // leave lets a slave finish its batches, and gives it no more.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/hushknn/hushknn/protocol/internal/lull"
 )
 
 // A stream is the part of a libp2p stream that a link uses.
@@ -19,20 +21,24 @@ type stream interface {
 // Nothing that sends on a link waits for the network, and nothing that handles a frame does. So no two parties can wait for
 // each other, and a slow party holds up only the batches that it is in.
 //
-// Frames that steer batches leave first, and in order. Then the batches take turns, a frame each.
+// Frames that steer batches leave first, and in order. Then the batches take turns, a frame each, as their class allows.
 type link struct {
 	stream stream
+	lull   *lull.Lull
 
 	mu       sync.Mutex
 	ready    sync.Cond // signalled when there is a frame to write, or the link has closed
 	steering queue
 	turns    []*turn
+	window   window
+	dozing   bool // whether a goroutine will signal the end of the lull
 	closed   error
 }
 
 // A turn holds one batch's data frames, of which there is at least one.
 type turn struct {
 	batch batchID
+	class class
 	queue
 }
 
@@ -41,8 +47,8 @@ const maxSteering = 4096
 
 var errNotReading = errors.New("it has stopped reading")
 
-func newLink(s stream) *link {
-	l := &link{stream: s}
+func newLink(s stream, quiet *lull.Lull) *link {
+	l := &link{stream: s, lull: quiet, window: newWindow()}
 	l.ready.L = &l.mu
 	return l
 }
@@ -66,7 +72,7 @@ func (l *link) send(f frame) error {
 	at := l.turnOf(f.batch)
 	if at < 0 {
 		at = len(l.turns)
-		l.turns = append(l.turns, &turn{batch: f.batch})
+		l.turns = append(l.turns, &turn{batch: f.batch, class: f.class})
 	}
 	return l.turns[at].push(f)
 }
@@ -102,8 +108,28 @@ func (l *link) read(handle func(frame) error) error {
 		if err != nil {
 			return err
 		}
-		if err := handle(f); err != nil {
+		l.count(f)
+		if f.kind == kindAck {
+			f.free()
+		} else if err := handle(f); err != nil {
 			return err
+		}
+	}
+}
+
+// count keeps both ends' windows up to date with a frame that has arrived.
+func (l *link) count(f frame) {
+	switch f.kind {
+	case kindAck:
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.window.acknowledge(f.batch.number)
+		if len(l.turns) > 0 {
+			l.ready.Signal()
+		}
+	case kindData:
+		if count, due := l.window.receive(len(f.bytes)); due { // which only the reader calls
+			_ = l.send(newFrame(header{kind: kindAck, batch: batchID{number: count}}, 0))
 		}
 	}
 }
@@ -112,14 +138,14 @@ func (l *link) read(handle func(frame) error) error {
 func (l *link) write() error {
 	out := bufio.NewWriterSize(l.stream, 16<<10)
 	for {
-		f, more, err := l.next()
-		if err != nil {
-			return err
-		}
-		_, err = out.Write(f.bytes)
-		f.free()
-		if err == nil && !more {
+		f, ok, err := l.next(out.Buffered() == 0)
+		switch {
+		case err != nil:
+		case !ok:
 			err = out.Flush()
+		default:
+			_, err = out.Write(f.bytes)
+			f.free()
 		}
 		if err != nil {
 			return err
@@ -127,29 +153,60 @@ func (l *link) write() error {
 	}
 }
 
-// next waits for the frame whose turn it is, and says whether another is waiting.
-func (l *link) next() (f frame, more bool, err error) {
+// next returns the frame whose turn it is. If there is none, it waits for one only if told to.
+func (l *link) next(wait bool) (f frame, ok bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.idle() && l.closed == nil {
+	for l.closed == nil {
+		if f, ok = l.steering.pop(); ok {
+			return f, true, nil
+		}
+		if at := l.choose(); at >= 0 {
+			return l.takeTurn(at), true, nil
+		}
+		if !wait {
+			return frame{}, false, nil
+		}
 		l.ready.Wait()
 	}
-	if l.closed != nil {
-		return frame{}, false, l.closed
-	}
-	f, steers := l.steering.pop()
-	if !steers {
-		first := l.turns[0]
-		f, _ = first.pop()
-		l.turns = slices.Delete(l.turns, 0, 1)
-		if len(first.frames) > 0 {
-			l.turns = append(l.turns, first)
-		}
-	}
-	return f, !l.idle(), nil
+	return frame{}, false, l.closed
 }
 
-func (l *link) idle() bool { return len(l.steering.frames) == 0 && len(l.turns) == 0 }
+// choose returns the position of the batch that may send next, or -1.
+func (l *link) choose() int {
+	at := slices.IndexFunc(l.turns, func(t *turn) bool { return t.class == urgent })
+	if at >= 0 || len(l.turns) == 0 || !l.window.isOpen() {
+		return at
+	}
+	over := l.lull.Over()
+	if over == nil {
+		return 0
+	}
+	if !l.dozing {
+		l.dozing = true
+		go l.wakeAfter(over)
+	}
+	return slices.IndexFunc(l.turns, func(t *turn) bool { return t.class != bulk })
+}
+
+func (l *link) wakeAfter(over <-chan struct{}) {
+	<-over
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.dozing = false
+	l.ready.Signal()
+}
+
+func (l *link) takeTurn(at int) frame {
+	taken := l.turns[at]
+	f, _ := taken.pop()
+	l.window.send(len(f.bytes))
+	l.turns = slices.Delete(l.turns, at, at+1)
+	if len(taken.frames) > 0 {
+		l.turns = append(l.turns, taken)
+	}
+	return f
+}
 
 // close ends the link with a cause, unless it has ended. It does not wait.
 func (l *link) close(cause error) {

@@ -22,19 +22,16 @@ type Members struct {
 	// A batch has at least Quorum sites, among them all of AllOf and one of OneOf.
 	Quorum       int
 	AllOf, OneOf Roster
-	// Askers are the parties whose processes may ask.
-	Askers []exchange.Party
 
 	ids    []peer.ID // by party
 	siteOf []int     // by party, and -1 for those that are not slaves
 }
 
-// NewMembers numbers the parties. At first, every site is in the quorum and only the hub asks.
+// NewMembers numbers the parties. At first, every site is in the quorum.
 func NewMembers(hub peer.ID, sites []Site) *Members {
 	m := &Members{
 		Sites:  sites,
 		Quorum: len(sites),
-		Askers: []exchange.Party{exchange.Hub},
 		ids:    []peer.ID{exchange.Hub: hub},
 		siteOf: []int{exchange.Asker: -1, exchange.Hub: -1},
 	}
@@ -124,10 +121,6 @@ func (m *Members) Explain(err error) error {
 		return m.Blame(blamed.Party, blamed.Err)
 	}
 	return err
-}
-
-func (m *Members) slavesAsk() bool {
-	return slices.ContainsFunc(m.Askers, func(p exchange.Party) bool { return p != exchange.Hub })
 }
 
 // A Roster is a set of sites, one bit each.

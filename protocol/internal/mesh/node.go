@@ -13,7 +13,7 @@ import (
 )
 
 // maxParts bounds the parts that a node plays at once for each asker. It leaves room for those that have been cancelled.
-const maxParts = 4 * MaxInFlight
+const maxParts = 3 * MaxInFlight * int(lanes)
 
 // A node is one process's place in the mesh: a slave's for the life of one link, or the hub's for its whole run.
 // It holds the batches in which the process asks or takes part.
@@ -29,11 +29,12 @@ type node struct {
 	stop       context.CancelCauseFunc
 	attendance atomic.Pointer[attendance]
 	work       sync.WaitGroup
+	unread     atomic.Int64 // the weight of the frames that wait for its parties
 
 	mu      sync.Mutex
 	batches map[batchID]*batch
-	latest  map[exchange.Party]uint64 // the last batch of each asker that the node was called to
-	parts   map[exchange.Party]int    // that it is playing, for each asker
+	latest  [lanes]map[exchange.Party]uint64 // the last batch of each asker that the node was called to
+	parts   map[exchange.Party]int           // that it is playing, for each asker
 
 	numbering sync.Mutex // held until a batch's Begin is on its way, so that the numbers arrive in order
 	number    uint64     // of the last batch that the node began
@@ -46,7 +47,7 @@ func newNode(c *Config, self exchange.Party) *node {
 		agreed:    c.hash(),
 		withCards: c.needsCards(),
 		batches:   make(map[batchID]*batch),
-		latest:    make(map[exchange.Party]uint64),
+		latest:    [lanes]map[exchange.Party]uint64{{}, {}},
 		parts:     make(map[exchange.Party]int),
 	}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
@@ -57,7 +58,7 @@ func newNode(c *Config, self exchange.Party) *node {
 // receive takes a frame of some batch from the hub. An error means that the hub broke the protocol.
 func (n *node) receive(f frame) error {
 	if f.kind == kindData {
-		n.deliver(f)
+		n.deliverOrFail(f)
 		return nil
 	}
 	defer f.free()
@@ -74,6 +75,10 @@ func (n *node) receive(f frame) error {
 			return err
 		}
 		n.abort(f.batch, n.errorOf(&failure, f.from))
+	case kindStarted:
+		if b := n.find(f.batch); b != nil {
+			b.start()
+		}
 	case kindEnd:
 		n.abort(f.batch, context.Canceled)
 	default:
@@ -100,8 +105,11 @@ func (n *node) takePart(id batchID, begin *wire.Begin) {
 	}
 	request.Job = b.jobName
 	request.Count = b.count
+	request.Token = b.token
 	n.work.Go(func() {
-		err := n.Responder.Respond(request, &view{batch: b, ctx: b.ctx, self: n.self})
+		ctx, cancel := context.WithTimeoutCause(b.ctx, batchTimeout, errTimeout) // which a hub could otherwise hold open for ever
+		defer cancel()
+		err := n.Responder.Respond(request, &view{batch: b, ctx: ctx, self: n.self})
 		if err != nil && b.ctx.Err() == nil {
 			n.report(id, n.self, err)
 		}
@@ -114,7 +122,8 @@ func (n *node) takePart(id batchID, begin *wire.Begin) {
 
 // openPart returns the batch, or nil if it was the node's own and has ended.
 //
-// Refusing a number twice is what keeps the node's seeds and nonces fresh, whatever the hub does.
+// Refusing a number twice is what keeps the node's seeds and nonces fresh, whatever the hub does. One lane may overtake the
+// other, so each has its own order. Their batches have different counts, and so different bindings.
 func (n *node) openPart(id batchID, begin *wire.Begin) (*batch, error) {
 	p, err := n.planOf(id, begin)
 	if err != nil {
@@ -125,10 +134,10 @@ func (n *node) openPart(id batchID, begin *wire.Begin) (*batch, error) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if id.number <= n.latest[id.asker] {
+	if id.number <= n.latest[p.lane()][id.asker] || id.asker != n.self && n.batches[id] != nil {
 		return nil, exchange.ErrReplay
 	}
-	n.latest[id.asker] = id.number
+	n.latest[p.lane()][id.asker] = id.number
 	if n.parts[id.asker] >= maxParts {
 		return nil, exchange.ErrBusy
 	}
@@ -169,15 +178,20 @@ func (n *node) find(id batchID) *batch {
 	return n.batches[id]
 }
 
-func (n *node) deliver(f frame) {
+// deliver queues a data frame for one of the node's parties. An error means that too much is waiting.
+func (n *node) deliver(f frame) error {
 	b := n.find(f.batch)
 	if b == nil {
 		f.free()
-		return
+		return nil
 	}
-	if err := b.deliver(f); err != nil {
-		b.abort(err)
-		n.report(b.id, n.self, err)
+	return b.deliver(f)
+}
+
+func (n *node) deliverOrFail(f frame) {
+	if err := n.deliver(f); err != nil {
+		n.abort(f.batch, err)
+		n.report(f.batch, n.self, err)
 	}
 }
 

@@ -15,8 +15,28 @@ type plan struct {
 	job     *Job
 	count   int
 	roster  Roster
+	token   string
+	class   class
 	members *Members
 }
+
+// A class says how soon a batch's frames leave on a link.
+type class uint8
+
+const (
+	ordinary class = iota // in turn with others, as the link's window allows
+	urgent                // first
+	bulk                  // like ordinary, but not in a lull
+)
+
+const (
+	// maxOrdinary is the most queries in a batch that is not taken for bulk, whatever its asker says.
+	maxOrdinary = 512
+	// MaxToken is the most bytes in a token's name.
+	MaxToken = 64
+)
+
+func (p *plan) lane() lane { return laneOf(p.count) }
 
 // planOf checks an asker's request. The hub does so, and each party does again, so as not to rely on the hub.
 func (a *Agreement) planOf(id batchID, begin *wire.Begin) (plan, error) {
@@ -26,15 +46,22 @@ func (a *Agreement) planOf(id batchID, begin *wire.Begin) (plan, error) {
 		job:     a.Jobs[begin.GetJob()],
 		count:   int(begin.GetCount()),
 		roster:  Roster(begin.GetRoster()),
+		token:   begin.GetToken(),
 		members: a.Members,
 	}
 	switch {
-	case p.job == nil || !slices.Contains(a.Members.Askers, id.asker):
+	case p.job == nil || !slices.Contains(p.job.Askers, id.asker):
 		return plan{}, exchange.ErrForbidden
 	case !a.Members.meets(p.job.Needs, p.roster):
 		return plan{}, fmt.Errorf("%w: too few sites take part", exchange.ErrForbidden)
 	case p.count < 1 || p.count > p.job.MaxCount:
 		return plan{}, fmt.Errorf("%w: a batch holds 1 to %d queries", exchange.ErrMalformed, p.job.MaxCount)
+	case len(p.token) > MaxToken || p.token != oneLine(p.token):
+		return plan{}, fmt.Errorf("%w: a token's name has up to %d printable bytes", exchange.ErrMalformed, MaxToken)
+	case p.lane() == smallLane && !p.job.Lengthy:
+		p.class = urgent
+	case begin.GetBulk() || p.count > maxOrdinary:
+		p.class = bulk
 	}
 	return p, nil
 }

@@ -11,7 +11,14 @@ import (
 // A relayed is a batch as the hub sees it.
 type relayed struct {
 	plan
-	members []*member // by party, the asker included, and nil for a node that has no part
+	begin  *wire.Begin
+	memory int
+
+	// These are guarded by Hub.mu. The members do not change once it has started.
+	members []*member // by party, the asker included, and nil for a node that has no part or has yet to hear of it
+	started bool
+	early   queue  // what the asker sent before then
+	endLull func() // if it has asked for one
 }
 
 // route takes a frame from a node. An error means that the node broke the protocol.
@@ -49,51 +56,6 @@ func (h *Hub) route(from *member, f frame) error {
 	return nil
 }
 
-// begin calls all who take part to a batch, or tells the asker why not.
-func (h *Hub) begin(asker *member, id batchID, begin *wire.Begin) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	b, err := h.admit(asker, id, begin)
-	if err != nil {
-		h.tell(asker, encodeFrame(header{kind: kindFailure, batch: id, from: exchange.Hub}, failureOf(err, exchange.Hub)))
-		return
-	}
-	h.batches[id] = b
-	asker.latest = id.number
-	asker.asking++
-	for _, node := range b.nodes() {
-		b.members[node].batches++
-		if b.takesPart(node) {
-			h.tell(b.members[node], encodeFrame(header{kind: kindBegin, batch: id}, begin))
-		}
-	}
-}
-
-// admit checks a batch, and finds its members. The caller holds h.mu.
-func (h *Hub) admit(asker *member, id batchID, begin *wire.Begin) (*relayed, error) {
-	p, err := h.node.planOf(id, begin)
-	switch {
-	case err != nil:
-		return nil, err
-	case h.current[asker.party] != asker || h.node.ctx.Err() != nil:
-		return nil, exchange.ErrLost
-	case id.number <= asker.latest || h.batches[id] != nil:
-		return nil, exchange.ErrReplay
-	case asker.asking >= MaxInFlight:
-		return nil, exchange.ErrBusy
-	}
-	b := &relayed{plan: p, members: make([]*member, len(h.current))}
-	b.members[exchange.Asker] = asker
-	for _, node := range p.nodes() {
-		m := h.current[node]
-		if m == nil || m.joined > begin.GetVersion() {
-			return nil, exchange.ErrStale
-		}
-		b.members[node] = m
-	}
-	return b, nil
-}
-
 // find returns the batch of a frame, if the member plays the party that the frame is from. The caller holds h.mu.
 func (h *Hub) find(m *member, f header) *relayed {
 	b := h.batches[f.batch]
@@ -103,36 +65,51 @@ func (h *Hub) find(m *member, f header) *relayed {
 	return b
 }
 
-// relay passes a data frame on.
+// relay takes a data frame.
 func (h *Hub) relay(from *member, f frame) {
 	h.mu.Lock()
 	b := h.find(from, f.header)
-	h.mu.Unlock()
-
 	var err error
+	var ready bool
 	switch {
 	case b == nil: // it has ended
 		f.free()
-	case !b.allows(f.from, f.to) || b.members[f.to] == from:
+	case !b.allows(f.from, f.to) || b.nodeOf(f.to) == from.party:
 		f.free()
 		err = fmt.Errorf("%w: a message has no route", exchange.ErrMalformed)
-	case b.members[f.to].link == nil:
-		h.node.deliver(f)
+	case !b.started:
+		err = b.early.push(f)
 	default:
-		if from.link == nil {
-			h.node.Meter.Sent(len(f.bytes))
-		}
-		err = b.members[f.to].link.send(f)
+		ready = true
+	}
+	h.mu.Unlock()
+
+	if ready {
+		err = h.pass(b, f)
 	}
 	if err != nil {
 		h.end(from, f.header, failureOf(err, f.from))
 	}
 }
 
+// pass sends a data frame on. An error means that its batch has too much waiting.
+func (h *Hub) pass(b *relayed, f frame) error {
+	to := b.members[f.to]
+	if to.link == nil {
+		return h.node.deliver(f)
+	}
+	if b.nodeOf(f.from) == exchange.Hub {
+		h.node.Meter.Sent(len(f.bytes))
+	}
+	f.class = b.class
+	return to.link.send(f)
+}
+
 // end retires a batch on the word of one of its parties. Any party can fail it, and the asker alone can finish it.
 func (h *Hub) end(from *member, f header, failure *wire.Failure) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	defer h.startWhatFits()
 	switch b := h.find(from, f); {
 	case b == nil:
 	case failure != nil:
@@ -143,24 +120,8 @@ func (h *Hub) end(from *member, f header, failure *wire.Failure) {
 	}
 }
 
-// fail tells the asker why a batch has failed, and the others that it has. The caller holds h.mu, as for retire.
+// fail tells the asker why a batch has failed, and the others that it has. The caller holds h.mu.
 func (h *Hub) fail(b *relayed, reporter exchange.Party, failure *wire.Failure) {
 	h.tell(b.members[exchange.Asker], encodeFrame(header{kind: kindFailure, batch: b.id, from: reporter}, failure))
 	h.retire(b, true)
-}
-
-func (h *Hub) retire(b *relayed, tellAll bool) {
-	delete(h.batches, b.id)
-	b.members[exchange.Asker].asking--
-	for _, node := range b.nodes() {
-		m := b.members[node]
-		if m.link != nil {
-			m.link.discard(b.id)
-		}
-		if tellAll {
-			h.tell(m, newFrame(header{kind: kindEnd, batch: b.id}, 0))
-		}
-		m.batches--
-		m.closeIfDone()
-	}
 }

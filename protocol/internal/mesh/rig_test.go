@@ -93,13 +93,19 @@ func newRig(t testing.TB) *rig {
 	r.Agreement = Agreement{
 		Members: NewMembers(ids[0], []Site{{Name: "a", Slaves: ids[1:2]}, {Name: "b", Slaves: ids[2:3]}, {Name: "c", Slaves: ids[3:]}}),
 		Jobs: map[string]*Job{
-			"any":    {Routes: func(_, _ exchange.Party) bool { return true }, MaxCount: 10, WithHub: true},
-			"answer": {Routes: func(_, to exchange.Party) bool { return to == exchange.Asker }, MaxCount: 10},
+			"any":    {Routes: func(_, _ exchange.Party) bool { return true }, Askers: []exchange.Party{exchange.Hub}, MaxCount: 10, WithHub: true},
+			"answer": {Routes: func(_, to exchange.Party) bool { return to == exchange.Asker }, Askers: []exchange.Party{exchange.Hub}, MaxCount: 10},
 		},
 		Terms:  Terms{"k": "3"},
 		Digest: []byte("digest"),
 	}
 	return r
+}
+
+func (r *rig) setAskers(askers ...exchange.Party) {
+	for _, job := range r.Jobs {
+		job.Askers = askers
+	}
 }
 
 func (r *rig) config(p exchange.Party) *Config {

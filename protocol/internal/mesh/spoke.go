@@ -14,6 +14,7 @@ import (
 	"github.com/hushknn/hushknn/ecdh"
 	"github.com/hushknn/hushknn/internal/p2p"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/lull"
 	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
 )
 
@@ -107,7 +108,7 @@ func (s *Spoke) handshake(ctx context.Context, probe bool) error {
 	}
 	n.setPresence(exchange.Hub, Presence{Connected: true, keys: func() (Keys, error) { return keys, nil }})
 	n.Meter.Linked()
-	s.link = newLink(stream)
+	s.link = newLink(stream, new(lull.Lull))
 	n.toHub = s.send
 	return stream.SetDeadline(time.Time{})
 }
@@ -133,6 +134,11 @@ func (s *Spoke) Serve() error {
 }
 
 func (s *Spoke) receive(f frame) error {
+	// What the node sends to itself is not sealed, so it must not be taken from the hub.
+	if self := s.node.self; f.kind == kindData && (f.from == self || f.from == exchange.Asker && f.batch.asker == self) {
+		f.free()
+		return exchange.ErrMalformed
+	}
 	if f.kind != kindPresence {
 		return s.node.receive(f)
 	}

@@ -17,6 +17,8 @@ type Scheme interface {
 	Digest() []byte
 	// Cost is given the number of rows that the rankers hold, which is 0 if they hold none. A batch is then at its largest.
 	Cost(rows int) Cost
+	// Memory returns about the most bytes that a batch of so many queries takes at any one party. The hub admits batches by it.
+	Memory(queries int) int
 	// Routes reports whether one party may send to another. It need not list the asker's message to each party.
 	Routes(from, to exchange.Party) bool
 	Disclosure() Disclosure
@@ -71,8 +73,8 @@ func Await(h Holder, x exchange.Exchange, queries int) (part func(exchange.Excha
 // Rows are what a party serves, and how it schedules a search.
 type Rows struct {
 	*table.Batch
-	// Pace runs a search when the party has cores for it, unless ctx ends first.
-	Pace func(ctx context.Context, search func() error) error
+	// Pace searches so many rows for so many queries, some at a time and in order, when the party has cores for it.
+	Pace func(ctx context.Context, queries, rows int, search func(first, end int) error) error
 
 	// These are for a scheme that is [Dealing]. Previous is the party's last Holder under the same terms, if it had one.
 	Previous Holder

@@ -110,17 +110,32 @@ func (t *Terms) Answer() string {
 
 const (
 	maxBatchQueries = 4096
-	maxBatchBytes   = 4 << 20
+	maxMessageBytes = 4 << 20
+	maxAskerBytes   = 32 << 20 // in the messages to or from all the slaves
 )
 
-// BatchSize returns the most queries in a batch, given the most bytes that a scheme's messages take for each.
+// BatchSize returns the most queries in a batch, given the most bytes that a slave's messages take for each.
 func (t *Terms) BatchSize(bytesEach int) int {
+	return min(maxBatchQueries, max(1, min(maxMessageBytes, maxAskerBytes/t.slaves())/t.queryBytes(bytesEach)))
+}
+
+// AskerMemory returns about how many bytes the asker's messages to and from all the slaves take, given the same.
+func (t *Terms) AskerMemory(queries, bytesEach int) int {
+	return t.slaves() * (queries*t.queryBytes(bytesEach) + 16<<10)
+}
+
+func (t *Terms) queryBytes(bytesEach int) int {
 	numbers, categories := t.Schema.Width()
 	bytesEach = max(bytesEach, 8*(numbers+categories))
 	if t.Probabilities {
 		bytesEach = max(bytesEach, 8*len(t.Schema.Classes))
 	}
-	return min(maxBatchQueries, max(1, maxBatchBytes/bytesEach))
+	return bytesEach
+}
+
+func (t *Terms) slaves() int {
+	last := t.Sites[len(t.Sites)-1].Slaves
+	return int(last[len(last)-1]-exchange.FirstSlave) + 1
 }
 
 // Draw returns so many random bytes.

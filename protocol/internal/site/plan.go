@@ -27,12 +27,18 @@ type Plan struct {
 	// Batch has the averages or, in groups of one, the rows. Its gaps have been filled.
 	*table.Batch
 	Counts []ClassCount
+	// PreviousFile is that of the terms last served under, and Weaker says in which ways the plan's disclose more.
+	PreviousFile string
+	Weaker       []string
 
 	misfits []Misfit
 	terms   *Terms
 	groups  *groups.Groups // nil in groups of one
 	base    uint64         // the generation of the state that it was made from
 }
+
+// Version tells the plan from every other that its state has committed. A later one has a higher version.
+func (p *Plan) Version() uint64 { return p.base + 1 }
 
 // A ClassCount says what became of the rows of one class. In regression there is one, with no name.
 type ClassCount struct {
@@ -59,7 +65,10 @@ func (s *State) Prepare(l Load) (*Plan, error) {
 		return nil, err
 	}
 
-	p := &Plan{terms: l.Terms, base: r.Generation}
+	p := &Plan{terms: l.Terms, base: r.Generation, Weaker: l.Terms.weakerThan(r.Terms)}
+	if r.Terms != nil {
+		p.PreviousFile = r.Terms.File
+	}
 	if l.Terms.Group == 1 {
 		p.keepRows(l)
 	} else if err := s.average(p, r, l); err != nil {

@@ -12,6 +12,9 @@ type Terms struct {
 	// Lost says that the site has agreed to terms, and no longer knows which.
 	Lost bool `json:"lost,omitempty"`
 
+	// File is the hash of all of the file's settings.
+	File string `json:"file,omitempty"`
+
 	Protocol string `json:"protocol"`
 	// Deals says that the rankers hold shares of all that the site serves.
 	Deals  bool   `json:"deals,omitempty"`
@@ -22,15 +25,17 @@ type Terms struct {
 	// Named says that the rows say whose they are, by the file's Person or by the site's own choice of column.
 	Named  bool   `json:"named,omitempty"`
 	Output string `json:"output"`
-	// Master, Lead and Rankers are IDs, since whoever holds a key takes that party's place.
-	Master        string   `json:"master"`
-	Lead          string   `json:"lead,omitempty"` // the slave that gathers this one's neighbours, if there is one
-	Rankers       []string `json:"rankers,omitempty"`
-	Sites         int      `json:"sites"`
-	SitesWithRows int      `json:"sites_with_rows"`
-	Quorum        int      `json:"quorum"` // at most Sites
-	Budget        int      `json:"budget"` // negative for no limit
-	Calibrate     bool     `json:"calibrate,omitempty"`
+	// Master, Lead, Rankers and Askers are IDs, since whoever holds a key takes that party's place.
+	Master           string   `json:"master"`
+	Lead             string   `json:"lead,omitempty"` // the slave that gathers this one's neighbours, if there is one
+	Rankers          []string `json:"rankers,omitempty"`
+	Askers           []string `json:"askers,omitempty"`
+	MasterOnlyRelays bool     `json:"master_only_relays,omitempty"`
+	Sites            int      `json:"sites"`
+	SitesWithRows    int      `json:"sites_with_rows"`
+	Quorum           int      `json:"quorum"` // at most Sites
+	Budget           int      `json:"budget"` // negative for no limit
+	Calibrate        bool     `json:"calibrate,omitempty"`
 	// Columns names all that is read from the site's rows, the label included.
 	Columns []string `json:"columns"`
 
@@ -77,6 +82,9 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 
 	newRankers := missingFrom(old.Rankers, t.Rankers)
 	add(t.Protocol == old.Protocol && len(newRankers) > 0, "the rankers come to include %s", strings.Join(newRankers, ", "))
+	newAskers := missingFrom(old.Askers, t.Askers)
+	add(len(newAskers) > 0, "the askers, each with its own budget, come to include %s", strings.Join(newAskers, ", "))
+	add(old.MasterOnlyRelays && !t.MasterOnlyRelays, "the master may ask")
 	add(old.SitesWithRows > 1 && t.SitesWithRows == 1, "one site is left with rows")
 	add(t.Quorum < t.Sites && (t.Quorum < old.Quorum || old.Quorum == old.Sites),
 		"quorum goes from %d of %d sites to %d of %d", old.Quorum, old.Sites, t.Quorum, t.Sites)

@@ -343,6 +343,8 @@ type Begin struct {
 	Count         uint32                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`     // of queries
 	Roster        uint64                 `protobuf:"varint,3,opt,name=roster,proto3" json:"roster,omitempty"`   // bit i is set if site i takes part
 	Version       uint64                 `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"` // of the last Presence that the asker had
+	Token         string                 `protobuf:"bytes,5,opt,name=token,proto3" json:"token,omitempty"`      // the name of the token that the asker's client gave, for the audit logs
+	Bulk          bool                   `protobuf:"varint,6,opt,name=bulk,proto3" json:"bulk,omitempty"`       // whether the batch is part of a long job, and so can wait
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -403,6 +405,20 @@ func (x *Begin) GetVersion() uint64 {
 		return x.Version
 	}
 	return 0
+}
+
+func (x *Begin) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *Begin) GetBulk() bool {
+	if x != nil {
+		return x.Bulk
+	}
+	return false
 }
 
 // Failure ends a batch. It goes to the hub, and from there to the asker.
@@ -498,12 +514,14 @@ const file_wire_proto_rawDesc = "" +
 	"\bPresence\x12\x14\n" +
 	"\x05slave\x18\x01 \x01(\rR\x05slave\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12$\n" +
-	"\x04card\x18\x03 \x01(\v2\x10.hushknn.v1.CardR\x04card\"a\n" +
+	"\x04card\x18\x03 \x01(\v2\x10.hushknn.v1.CardR\x04card\"\x8b\x01\n" +
 	"\x05Begin\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x16\n" +
 	"\x06roster\x18\x03 \x01(\x04R\x06roster\x12\x18\n" +
-	"\aversion\x18\x04 \x01(\x04R\aversion\"K\n" +
+	"\aversion\x18\x04 \x01(\x04R\aversion\x12\x14\n" +
+	"\x05token\x18\x05 \x01(\tR\x05token\x12\x12\n" +
+	"\x04bulk\x18\x06 \x01(\bR\x04bulk\"K\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\rR\x04code\x12\x14\n" +
 	"\x05party\x18\x02 \x01(\rR\x05party\x12\x16\n" +

@@ -45,6 +45,15 @@ func (b blind) Cost(int) scheme.Cost {
 	return scheme.Cost{BatchSize: size}
 }
 
+func (b blind) Memory(queries int) int {
+	const perNeighbor = 96 // in a site's own search, lists and shares
+	memory := queries * b.K * perNeighbor
+	if len(b.Rankers) > 0 {
+		memory += b.Shape(len(b.Sites), queries).Memory()
+	}
+	return max(memory, b.AskerMemory(queries, 0))
+}
+
 func (b blind) Routes(from, to exchange.Party) bool {
 	ranks := b.Rank(from) >= 0
 	switch {

@@ -3,6 +3,7 @@ package hidden
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -59,17 +60,21 @@ func (d *dealer) fingerprints() []fingerprint {
 	var clamped atomic.Int64
 	parallel.Each(parallel.Cores(), (len(all)+step-1)/step, func(part int) {
 		encoder := d.form.NewEncoder()
-		words := make([]uint32, d.form.Width+3) // with the constant and the label
+		words := make([]uint32, d.form.Width+1)
 		for row := part * step; row < min((part+1)*step, len(all)); row++ {
 			encoder.Row(words, d.served.Rows, row)
-			binary.LittleEndian.PutUint64(kernel.Bytes(words[d.form.Width+1:]), d.labels[row])
-			hash := sha256.Sum256(kernel.Bytes(words))
-			all[row] = fingerprint(hash[:])
+			all[row] = fingerprintOf(words, d.labels[row])
 		}
 		clamped.Add(int64(encoder.Clamped))
 	})
 	d.clamped = int(clamped.Load())
 	return all
+}
+
+func fingerprintOf(words []uint32, label uint64) fingerprint {
+	hash := sha256.Sum256(kernel.Bytes(words))
+	binary.LittleEndian.PutUint64(hash[16:], label)
+	return fingerprint(hash[:])
 }
 
 // deal is the slave's half of the steps in offer.go, with the ranker at some place.
@@ -112,7 +117,9 @@ func (d *dealer) send(x exchange.Exchange, place int, wanted []slab) error {
 			}
 		}
 		if place != 0 { // ranker 0 is sent only the seed
-			d.fill(rows, s)
+			if err := d.fill(rows, s); err != nil {
+				return err
+			}
 		}
 		if err := x.Channel(toRanker).Send(ranker.Party, d.shape.DealSlab(room, rows, s.seed, place)); err != nil {
 			return err
@@ -123,16 +130,20 @@ func (d *dealer) send(x exchange.Exchange, place int, wanted []slab) error {
 }
 
 // fill writes a slab's rows, and then padding.
-func (d *dealer) fill(rows search.Rows, s slab) {
+func (d *dealer) fill(rows search.Rows, s slab) error {
 	encoder := d.form.NewEncoder()
 	clear(rows.Labels)
 	copy(rows.Labels, d.labels[s.first:][:len(s.rows)])
 	for i := range rows.Labels {
-		words := rows.Words[i*(d.form.Width+1):]
-		if i < len(s.rows) {
-			encoder.Row(words, d.served.Rows, s.first+i)
-		} else {
+		words := rows.Words[i*(d.form.Width+1):][:d.form.Width+1]
+		if i >= len(s.rows) {
 			d.form.Padding(words)
+			continue
+		}
+		encoder.Row(words, d.served.Rows, s.first+i)
+		if fingerprintOf(words, rows.Labels[i]) != s.rows[i] { // the slab's seed must not mask other rows
+			return errors.New("the rows have been changed in place; give the slave new ones with a reload")
 		}
 	}
+	return nil
 }

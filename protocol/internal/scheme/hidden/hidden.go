@@ -62,11 +62,20 @@ func New(t *scheme.Terms) (scheme.Scheme, error) {
 func (h *hidden) Digest() []byte { return append(h.shape.Digest(), window) }
 
 func (h *hidden) Cost(rows int) scheme.Cost {
-	size := min(h.shape.BatchSize(rows), h.BatchSize(1))
-	for size > 16 && size*h.form.Width > maxBatchCells {
+	size := h.shape.BatchSize(rows)
+	for size > 16 && size*max(h.form.Width, len(h.Schema.Classes)) > maxBatchCells {
 		size /= 2
 	}
 	return scheme.Cost{BatchSize: size, InFlight: 2 * passesAtOnce, Bytes: h.shape.Traffic(rows)}
+}
+
+// Memory is what a waiting batch takes, since a ranker lets passes in by itself. Its floor keeps that queue short, so that it
+// is the hub that shares the rankers out among the askers.
+func (h *hidden) Memory(queries int) int {
+	if queries <= search.FewQueries {
+		return 4 << 20
+	}
+	return 32 << 20
 }
 
 func (h *hidden) Routes(from, to exchange.Party) bool {

@@ -26,9 +26,10 @@ var _ scheme.Dealer = (*holder)(nil)
 
 // A ranker is what a party keeps in order to rank. It outlasts reloads of the party's own rows.
 type ranker struct {
-	place  int
-	store  *store
-	memory *semaphore.Weighted // for searches, in bytes
+	place int
+	store *store
+	// Searches of few queries have their own memory, so that they never wait for a long one.
+	many, few room
 }
 
 func (h *hidden) Hold(self exchange.Party, rows scheme.Rows) (scheme.Holder, error) {
@@ -39,7 +40,9 @@ func (h *hidden) Hold(self exchange.Party, rows scheme.Rows) (scheme.Holder, err
 	}
 	next.ranker = last.ranker
 	if place := h.Rank(self); place >= 0 && next.ranker == nil {
-		next.ranker = &ranker{place: place, store: newStore(h.shape, place), memory: semaphore.NewWeighted(passesAtOnce * search.PassBytes)}
+		next.ranker = &ranker{place: place, store: newStore(h.shape, place)}
+		next.ranker.many = newRoom(passesAtOnce * search.PassBytes)
+		next.ranker.few = newRoom(search.NarrowPassBytes)
 	}
 	var err error
 	if h.HasRows(self) {
@@ -116,12 +119,16 @@ func (h *holder) search(x exchange.Exchange, queries *search.Queries, loans loan
 	ctx, abort := context.WithCancelCause(x.Context())
 	defer abort(nil)
 	x = x.Until(ctx)
+	passes := h.ranker.many
+	if queries.Count() <= search.FewQueries {
+		passes = h.ranker.few
+	}
 	s := search.Search{
 		Shape:   h.shape,
 		Ranker:  h.ranker.place,
 		Queries: queries,
 		Channel: func(n int) (sharing.Ring, sharing.Seeds, error) { return h.Ring(x.Channel(uint8(n))) },
-		Reserve: func(bytes int) (func(), error) { return h.ranker.reserve(x, bytes) },
+		Reserve: func(bytes int) (func(), error) { return passes.reserve(ctx, bytes) },
 		Abort:   abort,
 	}
 	name := sha256.New()
@@ -140,10 +147,18 @@ func (h *holder) search(x exchange.Exchange, queries *search.Queries, loans loan
 	return output, err
 }
 
-func (r *ranker) reserve(x exchange.Exchange, bytes int) (release func(), err error) {
-	size := min(int64(bytes), passesAtOnce*search.PassBytes)
-	if err := r.memory.Acquire(x.Context(), size); err != nil {
+// A room is so many bytes for passes.
+type room struct {
+	size int64
+	free *semaphore.Weighted
+}
+
+func newRoom(size int64) room { return room{size: size, free: semaphore.NewWeighted(size)} }
+
+func (r room) reserve(ctx context.Context, bytes int) (release func(), err error) {
+	size := min(int64(bytes), r.size)
+	if err := r.free.Acquire(ctx, size); err != nil {
 		return nil, err
 	}
-	return func() { r.memory.Release(size) }, nil
+	return func() { r.free.Release(size) }, nil
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
-// A fingerprint is a hash of a row's words and label. It never leaves the slave.
-type fingerprint [16]byte
+// A fingerprint is a hash of a row's words, and then its label. It never leaves the slave.
+type fingerprint [24]byte
 
 // A slab is some neighbouring rows, as their slave knows them. A number and a seed stay with the same rows for good: two
 // dealings of different rows under one seed would show a ranker their difference.

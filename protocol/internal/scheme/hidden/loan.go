@@ -76,8 +76,8 @@ func (l *loan) takeIn(x exchange.Exchange, lacks []byte, wanted []*heldSlab, pro
 		if err != nil {
 			return err
 		}
-		if err := l.store.keep(slab, message); err != nil {
-			return exchange.Blame(l.dealer, err)
+		if err := l.store.keep(slab, l.dealer, message); err != nil {
+			return err
 		}
 		if i+window < len(wanted) {
 			if err := x.Channel(toDealer).Send(l.dealer, nil); err != nil {

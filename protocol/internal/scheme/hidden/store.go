@@ -119,22 +119,38 @@ func (s *store) release(from *shelf, slabs []*heldSlab) {
 }
 
 // keep fills a pinned slab from its dealer's message.
-func (s *store) keep(slab *heldSlab, message []byte) error {
+func (s *store) keep(slab *heldSlab, dealer exchange.Party, message []byte) error {
 	share, err := offheap.New(s.shape.SlabSize(int(slab.name.rows)))
 	if err != nil {
 		return err
 	}
 	if search.ReadSlab(search.Slab(share), message, s.place) != nil {
 		share.Free()
-		return exchange.ErrMalformed
+		return exchange.Blame(dealer, exchange.ErrMalformed)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.bytes+len(share) > maxHeldBytes {
 		share.Free()
-		return exchange.ErrTooManyCells
+		return exchange.Blame(s.largestDealer(), exchange.ErrTooManyCells)
 	}
 	s.bytes += len(share)
 	slab.share = share
 	return nil
+}
+
+// largestDealer returns the slave that offers most. The caller holds s.mu.
+func (s *store) largestDealer() (largest exchange.Party) {
+	var most int
+	for v, shelf := range s.shelves {
+		var rows int
+		for name := range shelf.slabs {
+			rows += int(name.rows)
+		}
+		if rows > most {
+			most = rows
+			largest = v.slave
+		}
+	}
+	return largest
 }

@@ -71,18 +71,19 @@ func Routes(t *scheme.Terms, from, to exchange.Party) bool {
 
 // Search returns the k nearest rows of the whole site at its lead. The site's other slaves pass theirs on, and return nil.
 func (s *Searcher) Search(x exchange.Exchange, queries Queries) (*Lists, error) {
-	var own *Lists
-	err := s.rows.Pace(x.Context(), func() error {
-		found, err := s.index.Search(queries.Rows, s.terms.K)
+	var found []knn.Neighbor
+	err := s.rows.Pace(x.Context(), queries.Len(), s.rows.Rows.Len(), func(first, end int) error {
+		part, err := s.index.Search(queries.Slice(first, end), s.terms.K)
 		if err != nil { // whose text may quote a query, which no log may hold
 			return fmt.Errorf("%w: the queries do not fit the schema", exchange.ErrMalformed)
 		}
-		own = listsOf(found, s.rows.Labels, queries.Len(), s.terms.K)
+		found = append(found, part...)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
+	own := listsOf(found, s.rows.Labels, queries.Len(), s.terms.K)
 	site := s.terms.Sites[s.terms.SiteOf(x.Self())]
 	if x.Self() != site.Lead() {
 		return nil, x.Send(site.Lead(), append(own.Encode(s.terms), queries.Hash...))

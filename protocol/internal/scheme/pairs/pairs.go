@@ -56,6 +56,11 @@ func (m *method) Cost(int) scheme.Cost {
 	return scheme.Cost{BatchSize: m.BatchSize(m.K * neighbors.PairSize(m.Terms))}
 }
 
+// Memory allows for the pairs both as they came and as they are ranked.
+func (m *method) Memory(queries int) int {
+	return m.AskerMemory(queries, 3*m.K*neighbors.PairSize(m.Terms))
+}
+
 func (m *method) Routes(from, to exchange.Party) bool {
 	return to == exchange.Asker && m.IsLead(from) || neighbors.Routes(m.Terms, from, to)
 }

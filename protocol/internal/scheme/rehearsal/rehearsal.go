@@ -133,7 +133,7 @@ func answer(newScheme func(*scheme.Terms) (scheme.Scheme, error), t *scheme.Term
 		}
 		holder, err := s.Hold(slave, scheme.Rows{
 			Batch: held,
-			Pace:  func(_ context.Context, search func() error) error { return search() },
+			Pace:  func(_ context.Context, queries, _ int, search func(int, int) error) error { return search(0, queries) },
 			Dealt: func(string, int, int) {},
 		})
 		if err != nil {

@@ -29,7 +29,7 @@ func TestAFloodOfRefusalsIsCounted(t *testing.T) {
 	}
 	var lines, refusals int
 	for line := range bytes.Lines(text) {
-		var r record
+		var r Record
 		if err := json.Unmarshal(line, &r); err != nil {
 			t.Fatal(err)
 		}

@@ -1,16 +1,12 @@
-// Package ledger keeps a site's state: the day's query count, and an
-// append-only audit log that holds no data values.
+// Package ledger keeps each asker's query count for the day, and an append-only audit log that holds no data values.
 //
 // Both are written before a batch is answered, so they survive the death of the
 // process. They reach the disk within a second, which a power cut can undo.
 package ledger
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -22,43 +18,26 @@ import (
 )
 
 const (
-	version   = 1
-	countFile = "budget"
-	// countFormat has a fixed width, so one small write replaces the whole file.
-	countFormat    = "hushknn budget v1 %10s %20d\n"
 	syncDelay      = time.Second
 	refusalsInFull = 60
+	// doubtFor is how long after a failed write the ledger says that it can admit nothing, so that askers do without it.
+	doubtFor = 30 * time.Second
 )
-
-// An Entry describes a request.
-type Entry struct {
-	Master   string `json:"master"`
-	Batch    string `json:"batch"`
-	Protocol string `json:"protocol"`
-	Queries  int    `json:"queries"`
-}
-
-// record is a line of the audit log.
-type record struct {
-	Version int       `json:"version"`
-	Time    time.Time `json:"time"`
-	Event   string    `json:"event"`
-	Entry
-	Reason  string `json:"reason,omitempty"`
-	Omitted int    `json:"omitted,omitempty"` // refusals that this line stands for
-}
 
 // A Ledger is an open state directory. It is safe for concurrent use.
 type Ledger struct {
-	lock         *flock.Flock
-	count, audit *os.File
+	dir  string
+	lock *flock.Flock
+	// flushing is held while files are synced, so that none is closed meanwhile. It comes before mu.
+	flushing sync.Mutex
 
-	mu      sync.Mutex
-	day     string
-	used    int
-	midLine bool        // the audit log ends in part of a line, after a power cut or a full disk
-	syncing *time.Timer // set while writes wait for the disk
-	broken  error       // a failed sync, after which nothing is admitted
+	mu       sync.Mutex
+	audit    *auditLog
+	counts   map[string]*count // by account
+	unsynced map[*os.File]bool
+	syncing  *time.Timer // set while writes wait for the disk
+	broken   error       // a failed sync, after which nothing is admitted
+	failed   time.Time   // when a write last did
 
 	minute   time.Time // when refusals was last reset
 	refusals int
@@ -67,9 +46,9 @@ type Ledger struct {
 
 // Open creates or reopens a state directory, which no other process may be using.
 func Open(dir string) (*Ledger, error) {
-	l := &Ledger{lock: flock.New(filepath.Join(dir, "lock"))}
-	if err := l.open(dir); err != nil {
-		_, _, _ = l.count.Close(), l.audit.Close(), l.lock.Close()
+	l := &Ledger{dir: dir, lock: flock.New(filepath.Join(dir, "lock")), counts: make(map[string]*count), unsynced: make(map[*os.File]bool)}
+	if err := l.open(); err != nil {
+		_ = l.Close()
 		return nil, fmt.Errorf("state directory %s: %w", dir, err)
 	}
 	return l, nil
@@ -81,14 +60,14 @@ func Exists(dir string) bool {
 	return err == nil
 }
 
-// HasCounted reports whether a request has ever been charged in a directory.
+// HasCounted reports whether a request of the master's has ever been charged in a directory.
 func HasCounted(dir string) bool {
 	info, err := os.Stat(filepath.Join(dir, countFile))
 	return err == nil && info.Size() > 0
 }
 
-func (l *Ledger) open(dir string) (err error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+func (l *Ledger) open() (err error) {
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return fmt.Errorf("%w; name a writable one as SlaveOptions.State", err)
 	}
 	if locked, err := l.lock.TryLock(); err != nil {
@@ -96,80 +75,60 @@ func (l *Ledger) open(dir string) (err error) {
 	} else if !locked {
 		return errors.New("another slave is using it; give each its own SlaveOptions.State")
 	}
-	if l.audit, err = os.OpenFile(filepath.Join(dir, "audit.jsonl"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+	if l.audit, err = openAudit(filepath.Join(l.dir, AuditFile)); err != nil {
 		return err
 	}
-	if l.count, err = os.OpenFile(filepath.Join(dir, countFile), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
-		return err
-	}
-	return errors.Join(l.readCount(), l.readAuditEnd())
-}
-
-func (l *Ledger) readCount() error {
-	text, err := io.ReadAll(io.LimitReader(l.count, 1024))
-	if err != nil || len(text) == 0 {
-		return err
-	}
-	if _, err = fmt.Sscanf(string(text), countFormat, &l.day, &l.used); err == nil {
-		_, err = time.Parse(time.DateOnly, l.day)
-	}
-	if err != nil || l.used < 0 || !bytes.Equal(text, l.countText()) {
-		return errors.New("its budget file is damaged or from a newer release; restore it, or delete it to start the day's count again")
-	}
-	return nil
-}
-
-func (l *Ledger) countText() []byte { return fmt.Appendf(nil, countFormat, l.day, l.used) }
-
-func (l *Ledger) readAuditEnd() error {
-	size, err := l.audit.Seek(0, io.SeekEnd)
-	if err != nil || size == 0 {
-		return err
-	}
-	var last [1]byte
-	_, err = l.audit.ReadAt(last[:], size-1)
-	l.midLine = last[0] != '\n'
+	l.counts[""], err = openCount(l.dir, "")
 	return err
 }
 
-// Admit charges a request to the day's budget and logs it. A negative budget
-// is no limit. After an error the request must not be answered.
+// countOf returns an asker's count for today. The caller holds l.mu, as for all the methods that are not exported.
+func (l *Ledger) countOf(e Entry) (*count, error) {
+	if l.broken != nil {
+		return nil, l.broken
+	}
+	c := l.counts[e.account()]
+	if c == nil {
+		var err error
+		if c, err = openCount(l.dir, e.account()); err != nil {
+			return nil, err
+		}
+		l.counts[e.account()] = c
+	}
+	return c, c.turnDay()
+}
+
+// Used returns how many queries an entry's asker has been charged today. An error means that none would be admitted.
+func (l *Ledger) Used(e Entry) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(l.failed) < doubtFor {
+		return 0, errors.New("the state could not be written just now")
+	}
+	c, err := l.countOf(e)
+	if err != nil {
+		return 0, err
+	}
+	return c.used, nil
+}
+
+// Admit charges a request to its asker's budget for the day, and logs it. A negative budget is no limit. After an error
+// the request must not be answered.
 func (l *Ledger) Admit(e Entry, budget int) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.broken != nil {
-		return l.broken
-	}
-	if err := l.turnDay(); err != nil {
+	c, err := l.countOf(e)
+	if err != nil {
 		return err
 	}
-	if budget >= 0 && e.Queries > budget-l.used {
-		return fmt.Errorf("%w (%d of %d used, %d more asked)", exchange.ErrBudget, l.used, budget, e.Queries)
+	if budget >= 0 && e.Queries > budget-c.used {
+		return fmt.Errorf("%w (%d of %d used, %d more asked)", exchange.ErrBudget, c.used, budget, e.Queries)
 	}
-	l.used += e.Queries
-	if err := l.writeCount(); err != nil {
+	c.used += e.Queries
+	if err := l.wrote(c.file, c.write()); err != nil {
 		return err
 	}
-	return l.log(record{Event: "admitted", Entry: e})
-}
-
-// turnDay renews the budget on a new day. A count from a later day, as when a fast clock has been put right, becomes
-// today's. So setting the clock back renews nothing, and the next midnight always does.
-func (l *Ledger) turnDay() error {
-	today := time.Now().UTC().Format(time.DateOnly)
-	if today == l.day {
-		return nil
-	}
-	if today > l.day {
-		l.used = 0
-	}
-	l.day = today
-	return l.writeCount()
-}
-
-func (l *Ledger) writeCount() error {
-	_, err := l.count.WriteAt(l.countText(), 0)
-	return err
+	return l.log(Record{Event: Admitted, Entry: e})
 }
 
 // Refuse logs a request that was not answered. Refusals cost no budget, so past
@@ -178,66 +137,98 @@ func (l *Ledger) Refuse(e Entry, reason string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Since(l.minute) >= time.Minute {
-		l.minute, l.refusals = time.Now(), 0
+		l.minute = time.Now()
+		l.refusals = 0
 	}
-	if l.refusals++; l.refusals > refusalsInFull {
+	l.refusals++
+	if l.refusals > refusalsInFull {
 		l.omitted++
 		l.syncSoon()
 		return nil
 	}
-	return l.log(record{Event: "refused", Entry: e, Reason: reason})
+	return l.log(Record{Event: Refused, Entry: e, Reason: reason})
 }
 
-func (l *Ledger) logOmitted() error {
-	if l.omitted == 0 {
-		return nil
+// Note logs an event that is no request.
+func (l *Ledger) Note(event string, e Entry) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.log(Record{Event: event, Entry: e})
+}
+
+// Reopen goes on in whichever file now has the audit log's name, so that the log can be rotated by renaming it.
+func (l *Ledger) Reopen() error {
+	l.flushing.Lock()
+	defer l.flushing.Unlock()
+	next, err := openAudit(filepath.Join(l.dir, AuditFile))
+	if err != nil {
+		return err
 	}
-	defer func() { l.omitted = 0 }()
-	return l.log(record{Event: "refused", Omitted: l.omitted})
+	l.mu.Lock()
+	last := l.audit
+	l.audit = next
+	delete(l.unsynced, last.file)
+	l.mu.Unlock()
+	return errors.Join(last.file.Sync(), last.file.Close())
+}
+
+func (l *Ledger) log(r Record) error { return l.wrote(l.audit.file, l.audit.append(r)) }
+
+func (l *Ledger) wrote(file *os.File, err error) error {
+	if err != nil {
+		l.failed = time.Now()
+	}
+	l.unsynced[file] = true
+	l.syncSoon()
+	return err
 }
 
 func (l *Ledger) syncSoon() {
 	if l.syncing == nil {
-		l.syncing = time.AfterFunc(syncDelay, l.sync)
+		l.syncing = time.AfterFunc(syncDelay, func() { _ = l.flush() }) // which remembers its error
 	}
 }
 
-func (l *Ledger) log(r record) error {
-	l.syncSoon()
-	r.Version, r.Time = version, time.Now().UTC()
-	var line bytes.Buffer
-	if l.midLine {
-		line.WriteByte('\n')
+// flush takes all that has been written to the disk. It does not hold l.mu, since that would hold up every request.
+func (l *Ledger) flush() (err error) {
+	l.flushing.Lock()
+	defer l.flushing.Unlock()
+	l.mu.Lock()
+	if l.omitted > 0 {
+		err = l.log(Record{Event: Refused, Omitted: l.omitted})
+		l.omitted = 0
 	}
-	if err := json.NewEncoder(&line).Encode(r); err != nil {
-		return err
+	if l.syncing != nil {
+		l.syncing.Stop()
+		l.syncing = nil
 	}
-	n, err := l.audit.Write(line.Bytes())
-	if n > 0 {
-		l.midLine = line.Bytes()[n-1] != '\n'
+	files := l.unsynced
+	l.unsynced = make(map[*os.File]bool)
+	l.mu.Unlock()
+
+	for file := range files {
+		err = errors.Join(err, file.Sync())
+	}
+	if err != nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.broken = err
 	}
 	return err
 }
 
-func (l *Ledger) sync() {
-	l.mu.Lock()
-	err := l.logOmitted()
-	l.syncing = nil
-	l.mu.Unlock()
-	if err := errors.Join(err, l.count.Sync(), l.audit.Sync()); err != nil {
-		l.mu.Lock()
-		l.broken = err
-		l.mu.Unlock()
-	}
-}
-
 // Close flushes the ledger and frees its directory.
 func (l *Ledger) Close() error {
+	err := l.flush()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	err := l.logOmitted()
-	if l.syncing != nil {
-		l.syncing.Stop()
+	if l.audit != nil {
+		err = errors.Join(err, l.audit.file.Close())
 	}
-	return errors.Join(err, l.count.Sync(), l.audit.Sync(), l.count.Close(), l.audit.Close(), l.lock.Close())
+	for _, c := range l.counts {
+		if c != nil {
+			err = errors.Join(err, c.file.Close())
+		}
+	}
+	return errors.Join(err, l.lock.Close())
 }

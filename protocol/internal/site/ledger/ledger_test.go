@@ -162,8 +162,8 @@ func TestOneUserAtATime(t *testing.T) {
 
 func TestNothingIsAdmittedOffTheRecord(t *testing.T) {
 	for _, file := range []func(*Ledger) *os.File{
-		func(l *Ledger) *os.File { return l.audit },
-		func(l *Ledger) *os.File { return l.count },
+		func(l *Ledger) *os.File { return l.audit.file },
+		func(l *Ledger) *os.File { return l.counts[""].file },
 	} {
 		l := open(t, t.TempDir())
 		file(l).Close()

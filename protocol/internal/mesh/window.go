@@ -1,0 +1,72 @@
+package mesh
+
+import "time"
+
+// A window bounds the bytes that are on their way along a link, to little more than keeps it busy. Anything beyond that would
+// only wait in the buffers of yamux, the kernel and any proxy, where a small batch could not overtake it.
+//
+// The receiver acknowledges what it has read. The window doubles in each round trip while acknowledgements come about as soon
+// as they ever have, and halves while they do not.
+type window struct {
+	size        int
+	sent, acked uint64
+	marks       []mark        // of the frames that are on their way
+	fastest     time.Duration // of all round trips
+
+	received, told uint64
+}
+
+type mark struct {
+	end     uint64 // the count of bytes sent, with this frame
+	at      time.Time
+	crowded bool // whether half the window was in use
+}
+
+const (
+	minWindow = maxFrame
+	maxWindow = 16 << 20
+	// ackEvery is below minWindow, so that a full window is always acknowledged.
+	ackEvery = maxFrame / 2
+	// queueing is how long a frame may wait, beyond half the fastest round trip, before the window shrinks.
+	queueing = 40 * time.Millisecond
+)
+
+func newWindow() window { return window{size: 2 * minWindow, fastest: time.Hour} }
+
+func (w *window) isOpen() bool { return w.sent-w.acked < uint64(w.size) }
+
+func (w *window) send(bytes int) {
+	w.sent += uint64(bytes)
+	w.marks = append(w.marks, mark{end: w.sent, at: time.Now(), crowded: w.sent-w.acked >= uint64(w.size/2)})
+}
+
+// acknowledge takes the peer's count of the bytes that it has read.
+func (w *window) acknowledge(count uint64) {
+	var last mark
+	for len(w.marks) > 0 && w.marks[0].end <= count {
+		last = w.marks[0]
+		w.marks = w.marks[1:]
+	}
+	if last.end == 0 {
+		return
+	}
+	bytes := int(last.end - w.acked)
+	w.acked = last.end
+	trip := time.Since(last.at)
+	w.fastest = min(w.fastest, trip)
+	if trip > w.fastest+w.fastest/2+queueing {
+		w.size = max(w.size-bytes/2, minWindow)
+	} else if last.crowded {
+		w.size = min(w.size+bytes, maxWindow)
+	}
+}
+
+// receive counts a frame that has been read, and reports whether it is time to tell the peer the count.
+func (w *window) receive(bytes int) (count uint64, due bool) {
+	w.received += uint64(bytes)
+	if w.received-w.told < ackEvery {
+		return 0, false
+	}
+	w.told = w.received
+	return w.received, true
+}

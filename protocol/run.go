@@ -1,0 +1,177 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
+)
+
+// A BudgetError reports queries that were refused before any site had charged for them. It is an [ErrBudget].
+type BudgetError struct {
+	Site  string // the one that has least left, of those that are needed
+	Left  int    // for this asker today, less what its other calls have reserved
+	Asked int
+}
+
+func (e *BudgetError) Error() string {
+	if e.Left == 0 {
+		return fmt.Sprintf("site %q: the day's query budget is spent; it renews at midnight UTC", e.Site)
+	}
+	return fmt.Sprintf("site %q: the day's query budget has %d left, and %d were asked; ask fewer, or wait until midnight UTC", e.Site, e.Left, e.Asked)
+}
+
+func (e *BudgetError) Unwrap() error { return ErrBudget }
+
+// A run is some queries for which budget has been reserved. Its fields are guarded by accounts.mu.
+type run struct {
+	accounts *accounts
+	reserved int64       // at each of the payers
+	payers   mesh.Roster // the sites that could pay for all of it
+	leftOut  mesh.Roster // those that could not, so that all its answers are from the same rows
+	rows     int         // that the payers offer the rankers
+	charged  bool        // whether a site may have
+}
+
+// Afford reports whether a call with so many queries could be paid for now. It charges and reserves nothing, but waits for
+// missing sites as such a call would.
+func (a *Asker) Afford(ctx context.Context, queries int) error {
+	r, err := a.reserve(ctx, queries)
+	if err == nil {
+		r.release()
+	}
+	return err
+}
+
+// reserve waits for enough sites, and sets budget aside at them. The caller must release the run.
+func (a *Asker) reserve(ctx context.Context, queries int) (r *run, err error) {
+	if !a.mayAsk() {
+		return nil, fmt.Errorf("%w: the master only relays; ask through a site that the file lists among its askers", ErrForbidden)
+	}
+	r = &run{accounts: a.accounts}
+	return r, a.overLink(ctx, func(ctx context.Context, link *mesh.Asker) error {
+		connected, err := link.Await(ctx)
+		if err != nil {
+			return err
+		}
+		return r.withPayers(ctx, link, connected, int64(queries), func(payers mesh.Roster) {
+			r.payers = payers
+			r.leftOut = connected &^ payers
+			r.reserve(int64(queries))
+			a.accounts.eachLocked(payers, func(a *account) { r.rows += int(a.Rows) })
+		})
+	})
+}
+
+// withPayers calls use, under the accounts' lock, with those of some sites that can pay for so many queries. If they are too
+// few, it asks the others again before it gives up.
+func (r *run) withPayers(ctx context.Context, link *mesh.Asker, sites mesh.Roster, queries int64, use func(mesh.Roster)) error {
+	s := r.accounts
+	for retried := false; ; retried = true {
+		if err := s.await(ctx, link); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		payers, err := r.findPayers(sites, queries)
+		if err == nil {
+			use(payers)
+		}
+		s.mu.Unlock()
+		if err == nil || retried {
+			return err
+		}
+		s.doubt(sites &^ payers)
+	}
+}
+
+func (r *run) findPayers(sites mesh.Roster, queries int64) (payers mesh.Roster, err error) {
+	free := make([]int64, len(r.accounts.sites))
+	for site, account := range r.accounts.sites {
+		if r.payers.Has(site) {
+			account.reserved -= r.reserved
+		}
+		free[site] = account.free()
+		if sites.Has(site) && !account.Broken && free[site] >= queries {
+			payers |= mesh.Only(site)
+		}
+	}
+	c := r.accounts.asker.contract
+	switch {
+	case c.members.Permits(payers &^ r.leftOut):
+		return payers &^ r.leftOut, nil
+	case c.members.Permits(payers):
+		return payers, nil
+	}
+
+	site, left := c.bottleneck(sites, free)
+	refusal := &BudgetError{Site: c.Sites[site].Name, Left: int(left), Asked: int(queries)}
+	switch {
+	case r.accounts.sites[site].Broken:
+		return payers, c.members.Blame(c.schemeTerms.Sites[site].Lead(), errBroken)
+	case r.charged:
+		return payers, fmt.Errorf("site %q: %w", refusal.Site, ErrBudget)
+	}
+	return payers, refusal
+}
+
+var errBroken = fmt.Errorf("it cannot write its state, and so has %w", ErrInternal)
+
+// bottleneck returns the most queries that some of the given sites could answer, and the site that allows no more. The sites
+// together must be enough for a batch.
+func (c *contract) bottleneck(sites mesh.Roster, free []int64) (site int, queries int64) {
+	for c.members.Permits(sites) {
+		site = -1
+		for i := range free {
+			if sites.Has(i) && (site < 0 || free[i] < free[site]) {
+				site = i
+			}
+		}
+		sites &^= mesh.Only(site)
+	}
+	return site, free[site]
+}
+
+// reserve adds to what the run has set aside. The caller holds the accounts' lock.
+func (r *run) reserve(queries int64) {
+	r.reserved += queries
+	r.accounts.eachLocked(r.payers, func(a *account) { a.reserved += queries })
+}
+
+func (r *run) release() {
+	r.accounts.mu.Lock()
+	defer r.accounts.mu.Unlock()
+	r.reserve(-r.reserved)
+}
+
+// book is [mesh.Task.Book], for a batch of so many queries.
+func (r *run) book(ctx context.Context, link *mesh.Asker, connected mesh.Roster, queries int64) (chosen mesh.Roster, settle func(error), err error) {
+	var taken int64
+	err = r.withPayers(ctx, link, connected, queries, func(payers mesh.Roster) {
+		chosen = payers
+		taken = min(queries, r.reserved)
+		r.reserve(-taken)
+		r.accounts.eachLocked(chosen, func(a *account) {
+			a.Left -= queries
+			a.booked += queries
+		})
+	})
+	return chosen, func(outcome error) {
+		r.accounts.mu.Lock()
+		defer r.accounts.mu.Unlock()
+		unheard := errors.Is(outcome, exchange.ErrStale)
+		r.charged = r.charged || !unheard
+		if unheard {
+			r.reserve(taken)
+		}
+		r.accounts.eachLocked(chosen, func(a *account) {
+			a.finished += queries
+			if unheard {
+				a.Left += queries
+			} else if outcome != nil {
+				a.doubt()
+			}
+		})
+	}, err
+}
