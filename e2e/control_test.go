@@ -17,15 +17,21 @@ type auditEntry struct {
 	Version, Queries, Omitted              int
 	Time                                   time.Time
 	Event, Master, Batch, Protocol, Reason string
+
+	Asker, Token, File string
+	AskerID            string `json:"asker_id"`
+	PreviousFile       string `json:"previous_file"`
+	K, Data, Served    int
+	Weaker             []string
 }
 
-// awaitAudit returns a slave's audit log once it has at least so many lines.
+// awaitAudit returns the requests in a slave's audit log, once there are at least so many.
 func (f *federation) awaitAudit(slave *party, lines int) []auditEntry {
 	f.t.Helper()
 	var text []byte
 	eventually(f.t, func() error {
 		text, _ = os.ReadFile(slave.key + ".state/audit.jsonl")
-		if n := strings.Count(string(text), "}\n"); n < lines || n != strings.Count(string(text), "{") {
+		if n := strings.Count(string(text), `"asker":`); n < lines || !strings.HasSuffix(string(text), "}\n") {
 			return fmt.Errorf("%s's audit log has %d lines of %d", slave.name, n, lines)
 		}
 		return nil
@@ -36,7 +42,9 @@ func (f *federation) awaitAudit(slave *party, lines int) []auditEntry {
 	for decoder.DisallowUnknownFields(); decoder.More(); {
 		var entry auditEntry
 		check(f.t, decoder.Decode(&entry))
-		entries = append(entries, entry)
+		if entry.Asker != "" {
+			entries = append(entries, entry)
+		}
 	}
 	return entries
 }

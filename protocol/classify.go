@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,8 +84,13 @@ func (a *Asker) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, erro
 func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bulk bool) (answers []Answer, err error) {
 	c := a.contract
 	task := mesh.Task{Job: string(c.Protocol), Count: queries.Len(), Token: tokenOf(ctx), Bulk: bulk}
+	var opened error
 	task.Part = func(x exchange.Exchange) error {
 		found, err := scheme.Ask(c.scheme, x, queries)
+		if _, private := errors.AsType[*scheme.OpenedError](err); private {
+			opened = err
+			return nil
+		}
 		if err == nil {
 			answers = c.answersOf(x, found)
 		}
@@ -96,6 +102,7 @@ func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bu
 		}
 		return link.Run(ctx, task)
 	})
+	err = cmp.Or(err, opened)
 	if errors.Is(err, ErrTooFewRows) {
 		return nil, fmt.Errorf("%w; choose a k below %d", err, c.K)
 	}

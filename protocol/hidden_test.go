@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -108,4 +110,30 @@ func TestHiddenRefusesTooManyCells(t *testing.T) {
 	r.Schema.Dimensions--
 	r.Metric = knn.Cosine
 	check(t, r.Validate())
+}
+
+func TestABatchThatIsKeptOpenDoesNotSeeWithdrawnRows(t *testing.T) {
+	for _, p := range protocolNames() {
+		r := newRig(t, p, 1, 1, 1, 1)
+		slaves := r.startAll()
+		check(t, r.ask(string(p), 1, func(x exchange.Exchange) error {
+			r.wantLabel(30, 3) // by which time every site has heard of this batch
+			check(t, slaves[3].Reload(r.Federation, line()))
+			answers, err := scheme.Ask(r.master.contract.scheme, x, points(30))
+			if err == nil && answers.Labels[0] != 2 {
+				t.Errorf("%s: got class %v", p, answers.Labels[0])
+			}
+			return err
+		}))
+	}
+}
+
+func TestRowsAreWithdrawnAtOnceByAReloadThatAlsoChangesTheFile(t *testing.T) {
+	r := newRig(t, Hidden, 1, 1, 1, 1)
+	r.Quorum = 3
+	slaves := r.startAll()
+	changed := *r.Federation
+	changed.K = 2
+	check(t, slaves[3].Reload(&changed, line()))
+	r.wantLabel(30, 2)
 }

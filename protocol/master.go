@@ -27,6 +27,8 @@ type MasterOptions struct {
 	Wait  time.Duration
 	Log   zerolog.Logger
 	Trace Trace
+
+	tap func(from, to exchange.Party, piece []byte) // see mesh.Config
 }
 
 // A Master listens for the sites, relays between them, and is an [Asker]. It is safe for concurrent use.
@@ -55,7 +57,7 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 	}
 	m := &Master{Asker: asker}
 
-	config := &mesh.Config{Key: key.private, Meter: m.meter, Log: options.Log}
+	config := &mesh.Config{Key: key.private, Meter: m.meter, Tap: options.tap, Log: options.Log}
 	if config.Agreement, err = c.agreement(); err != nil {
 		return nil, err
 	}

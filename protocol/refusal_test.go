@@ -184,7 +184,7 @@ func TestASiteChargesOnlyWhatItCanReadAndSendsNothingBefore(t *testing.T) {
 	wantError(t, err, ErrBudget)
 
 	audit := string(must(os.ReadFile(filepath.Join(state, "audit.jsonl"))))
-	if lines := strings.Count(audit, "\n"); lines != 4 || strings.Count(audit, `"reason"`) != 3 {
+	if lines := strings.Count(audit, `"asker"`); lines != 3 || strings.Count(audit, `"reason"`) != 2 {
 		t.Errorf("the audit log is:\n%s", audit)
 	}
 }

@@ -165,7 +165,13 @@ func (r *rig) startAll() []*Slave {
 func (r *rig) impostor(site int, respond func(mesh.Request, exchange.Exchange) error) {
 	config, route, err := r.newSlave(r.Federation, r.keys[site][0], line(), SlaveOptions{}).newSession().meshConfig()
 	check(r.t, err)
-	config.Responder = responderFunc(respond)
+	honest := config.Responder
+	config.Responder = responderFunc(func(request mesh.Request, x exchange.Exchange) error {
+		if request.Job == standingJob {
+			return honest.Respond(request, x)
+		}
+		return respond(request, x)
+	})
 	spoke := must(mesh.Dial(context.Background(), config, route))
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = spoke.Serve() })

@@ -3,8 +3,10 @@ package protocol
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -117,5 +119,62 @@ func TestTheMastersViewDependsOnlyOnTheClasses(t *testing.T) {
 	// TopK sends the same lists without the masks.
 	if tellApart(watch(t, TopK, one), watch(t, TopK, another)) == nil {
 		t.Error("the comparison cannot tell unmasked lists apart")
+	}
+}
+
+// watchHub asks one batch of the same query many times, from a site or else from the master. It returns all that passed
+// through the hub, by route.
+func watchHub(t *testing.T, r *rig, query, class float64) *view {
+	var mu sync.Mutex
+	routes := make(map[[2]exchange.Party][][]byte)
+	r.master = must(NewMaster(r.Federation, r.masterKey, MasterOptions{tap: func(from, to exchange.Party, piece []byte) {
+		mu.Lock()
+		defer mu.Unlock()
+		if len(piece) > 1000 { // which leaves out standings and offers, whose number depends on timing
+			routes[[2]exchange.Party{from, to}] = append(routes[[2]exchange.Party{from, to}], slices.Clone(piece))
+		}
+	}}))
+	defer r.master.Close()
+	asker := r.master.Asker
+	for i := range r.Sites {
+		slave, stop := r.startSite(i, line(float64(10*i), float64(i)))
+		defer stop()
+		if i == 0 && len(r.Askers) > 0 {
+			asker = r.askerAt(slave)
+		}
+	}
+	if answers := must(asker.Classify(t.Context(), points(slices.Repeat([]float64{query}, 4096)...))); answers[0].Label != class {
+		t.Fatalf("got class %v, want %v", answers[0].Label, class)
+	}
+
+	mu.Lock()
+	defer mu.Unlock()
+	v := new(view)
+	for _, route := range slices.SortedFunc(maps.Keys(routes), func(a, b [2]exchange.Party) int { return slices.Compare(a[:], b[:]) }) {
+		v.messages = append(v.messages, routes[route])
+	}
+	return v
+}
+
+// With two sites the hub also ranks. The tests of a ranker's view cover what it can then open.
+func TestTheHubsViewDependsOnNeitherASitesQueriesNorTheirAnswers(t *testing.T) {
+	for _, p := range []Protocol{Hidden, Blind} {
+		for _, sites := range [][]int{{1, 1}, {1, 1, 1, 1}} {
+			r := newRig(t, p, sites...)
+			r.Askers = []string{"a"}
+			one := watchHub(t, r, 0, 0)
+			other := watchHub(t, r, 11, 1)
+			if len(one.messages) < 4 || len(one.messages) != len(other.messages) {
+				t.Fatalf("%s: recorded %d and %d routes", p, len(one.messages), len(other.messages))
+			}
+			if err := tellApart(one, other); err != nil {
+				t.Errorf("%s, %d sites: %v", p, len(sites), err)
+			}
+		}
+	}
+	unsealed := newRig(t, TopK, 1, 1)
+	unsealed.Cipher = NoCipher
+	if tellApart(watchHub(t, unsealed, 0, 0), watchHub(t, unsealed, 11, 1)) == nil {
+		t.Error("the comparison cannot tell unsealed queries apart")
 	}
 }

@@ -1,4 +1,4 @@
-// Slave answers a federation's master from one site's rows, which never leave it.
+// Slave answers a federation's master from one site's rows, which never leave it in the clear.
 package main
 
 import (
@@ -17,6 +17,6 @@ func main() {
 		Short: "Answer a federation's master from rows that stay here",
 	}
 	root.AddCommand(partycli.KeyCommands()...)
-	root.AddCommand(checkCommand(), serveCommand(), acceptCommand(), partycli.TokenCommand("slave", "127.0.0.1:4081/metrics"))
+	root.AddCommand(checkCommand(), serveCommand(), acceptCommand(), auditCommand(), partycli.TokenCommand("slave", "127.0.0.1:4081/metrics"))
 	os.Exit(cli.Main(root))
 }

@@ -71,7 +71,7 @@ func (h *Hub) begin(asker *member, id batchID, begin *wire.Begin) {
 	}
 	h.batches[id] = b
 	asker.latest = id.number
-	asker.asking[b.lane()]++
+	asker.asking[slotKind(b.job, b.count)]++
 	asker.batches++
 	line := &h.lines[b.lane()]
 	line.waiting = append(line.waiting, b)
@@ -88,7 +88,7 @@ func (h *Hub) admit(asker *member, id batchID, begin *wire.Begin) (*relayed, err
 		return nil, exchange.ErrLost
 	case id.number <= asker.latest || h.batches[id] != nil:
 		return nil, exchange.ErrReplay
-	case asker.asking[p.lane()] >= MaxInFlight:
+	case asker.asking[slotKind(p.job, p.count)] >= MaxInFlight:
 		return nil, exchange.ErrBusy
 	}
 	b := &relayed{plan: p, begin: begin, members: make([]*member, len(h.current))}
@@ -152,7 +152,7 @@ func (h *Hub) start(b *relayed) {
 // retire forgets a batch, and frees its memory. If tellAll, it tells those who have heard of it.
 func (h *Hub) retire(b *relayed, tellAll bool) {
 	delete(h.batches, b.id)
-	b.members[exchange.Asker].asking[b.lane()]--
+	b.members[exchange.Asker].asking[slotKind(b.job, b.count)]--
 	b.early.free()
 	line := &h.lines[b.lane()]
 	if !b.started {

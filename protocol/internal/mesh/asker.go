@@ -29,7 +29,7 @@ var errTimeout = fmt.Errorf("the sites did not answer a batch within %v; see the
 type Asker struct {
 	node  *node
 	wait  time.Duration
-	slots [lanes]chan struct{} // one for each batch in flight
+	slots [slotKinds]chan struct{} // one for each batch in flight
 }
 
 // newAsker returns the asker of a node, which waits so long for missing sites.
@@ -62,7 +62,7 @@ func (a *Asker) Run(ctx context.Context, task Task) error {
 	if job == nil {
 		return exchange.ErrForbidden
 	}
-	slots := a.slots[laneOf(task.Count)]
+	slots := a.slots[slotKind(job, task.Count)]
 	select {
 	case slots <- struct{}{}:
 		defer func() { <-slots }()

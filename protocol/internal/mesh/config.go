@@ -82,7 +82,9 @@ type Config struct {
 	// Responder plays a slave's part in each batch or, at the hub, the part of [exchange.Hub].
 	Responder Responder
 	Meter     Meter
-	Log       zerolog.Logger
+	// Tap, if set at the hub, is shown each piece of a message that passes through. Tests use it to see what the hub can.
+	Tap func(from, to exchange.Party, piece []byte)
+	Log zerolog.Logger
 }
 
 // A Request describes a batch to a party that is to take part.

@@ -47,11 +47,11 @@ type member struct {
 	link  *link // nil for the hub's own
 
 	// These are guarded by Hub.mu.
-	joined  uint64     // the version of the attendance in which it came
-	batches int        // in flight, in which it has any part
-	asking  [lanes]int // of those, the ones that it began
-	latest  uint64     // the number of the last that it began
-	leaving bool       // if so, its link is closed once it has no batch
+	joined  uint64         // the version of the attendance in which it came
+	batches int            // in flight, in which it has any part
+	asking  [slotKinds]int // of those, the ones that it began
+	latest  uint64         // the number of the last that it began
+	leaving bool           // if so, its link is closed once it has no batch
 }
 
 // Listen starts a hub on some addresses. Its asker waits so long for missing sites.

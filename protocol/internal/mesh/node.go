@@ -13,7 +13,7 @@ import (
 )
 
 // maxParts bounds the parts that a node plays at once for each asker. It leaves room for those that have been cancelled.
-const maxParts = 3 * MaxInFlight * int(lanes)
+const maxParts = 2 * MaxInFlight * int(slotKinds)
 
 // A node is one process's place in the mesh: a slave's for the life of one link, or the hub's for its whole run.
 // It holds the batches in which the process asks or takes part.

@@ -38,6 +38,17 @@ const (
 
 func (p *plan) lane() lane { return laneOf(p.count) }
 
+// An asker has [MaxInFlight] slots in each lane, and as many again for the jobs that answer no query, which the others may
+// be waiting for.
+const slotKinds = lanes + 1
+
+func slotKind(job *Job, count int) lane {
+	if job.Memory == nil {
+		return lanes
+	}
+	return laneOf(count)
+}
+
 // planOf checks an asker's request. The hub does so, and each party does again, so as not to rely on the hub.
 func (a *Agreement) planOf(id batchID, begin *wire.Begin) (plan, error) {
 	p := plan{

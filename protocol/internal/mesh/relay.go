@@ -94,6 +94,9 @@ func (h *Hub) relay(from *member, f frame) {
 
 // pass sends a data frame on. An error means that its batch has too much waiting.
 func (h *Hub) pass(b *relayed, f frame) error {
+	if h.node.Tap != nil {
+		h.node.Tap(f.from, f.to, f.body())
+	}
 	to := b.members[f.to]
 	if to.link == nil {
 		return h.node.deliver(f)

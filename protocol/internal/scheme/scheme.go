@@ -98,6 +98,13 @@ type Disclosure struct {
 	Sites string // a whole clause
 }
 
+// An OpenedError is a failure that depends on what the asker has opened. No other party may hear of it: a ranker that altered
+// its output would learn something of the answer.
+type OpenedError struct{ Err error }
+
+func (e *OpenedError) Error() string { return e.Err.Error() }
+func (e *OpenedError) Unwrap() error { return e.Err }
+
 // Answers are those of one batch.
 type Answers struct {
 	// Labels holds, for each query, a class's index or a mean.

@@ -5,9 +5,11 @@ import (
 	"errors"
 	mathrand "math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/exchange/memory"
 	"github.com/hushknn/hushknn/table"
@@ -192,4 +194,34 @@ func FuzzOffer(f *testing.F) {
 			t.Errorf("%x was read as %+v", message, o)
 		}
 	})
+}
+
+func TestNoSeedIsUsedForTwoSlabs(t *testing.T) {
+	r := newFilledRig(t, 100)
+	seen := make(map[string]bool)
+	for edition := range uint64(3) {
+		r.reload(west, randomRows(edition, 100))
+		for _, m := range r.deal().Sent {
+			if m.To == rankers[0] && m.Channel == toRanker && len(m.Body) == sharing.SeedSize {
+				if seen[string(m.Body)] {
+					t.Fatal("a seed came twice")
+				}
+				seen[string(m.Body)] = true
+			}
+		}
+	}
+	if len(seen) != 5*50 {
+		t.Errorf("%d seeds came", len(seen))
+	}
+}
+
+func TestRowsThatAreChangedInPlaceAreNotDealt(t *testing.T) {
+	r := newRig(t, rand.Reader)
+	rows := randomRows(1, 3)
+	r.start(west, rows)
+	*rows.Rows = *randomRows(2, 3).Rows
+	err := new(memory.Batch).Run(t.Context(), parts{hub: r.holders[hub].Deal, west: r.holders[west].Deal})
+	if err == nil || !strings.Contains(err.Error(), "changed in place") {
+		t.Errorf("got %v", err)
+	}
 }

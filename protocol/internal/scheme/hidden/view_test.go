@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/subtle"
 	"fmt"
 	"io"
 	"math"
+	"math/bits"
 	mathrand "math/rand/v2"
 	"slices"
 	"sync"
@@ -28,16 +30,16 @@ type world struct {
 
 // worlds returns one in which everything is zero, and one in which all but the answers is random.
 func worlds() (pair [2]world) {
-	const rows, queries = 13, 8
+	const rows, padded, queries = 5, 65, 8
 	zeros := func(count int) *table.Batch {
 		b := &table.Batch{Rows: knn.NewRows(2, 1), Labels: make([]float64, count)}
 		b.Rows.Append(make([]float64, 2*count), make([]uint64, count))
 		return b
 	}
-	pair[0] = world{rows: [3]*table.Batch{zeros(rows), zeros(rows), zeros(rows)}, queries: zeros(queries).Rows}
+	pair[0] = world{rows: [3]*table.Batch{zeros(rows), zeros(rows), zeros(padded)}, queries: zeros(queries).Rows}
 	pair[1].queries = randomRows(9, queries).Rows
 	for i := range pair[1].rows {
-		pair[1].rows[i] = randomRows(uint64(i), rows)
+		pair[1].rows[i] = randomRows(uint64(i), pair[0].rows[i].Rows.Len()+i/2) // the last has one row in place of padding
 		clear(pair[1].rows[i].Labels)
 	}
 	pair[1].rows[2].Labels[5] = 3 // one vote in three changes no answer
@@ -65,46 +67,81 @@ func fixedRandom() io.Reader { return mathrand.NewChaCha8([32]byte{}) }
 
 const runs = 64
 
-// A tally counts, for each bit of a view, the runs in which it was set.
-type tally []int
-
-func tallyOf(view func() []byte) tally {
-	var counts tally
-	for range runs {
+// columnsOf returns, for each bit of a view, its value in each of the runs.
+func columnsOf(view func() []byte) []uint64 {
+	var columns []uint64
+	for run := range runs {
 		bytes := view()
-		counts = append(counts, make(tally, 8*len(bytes)-len(counts))...)
-		for bit := range counts {
-			counts[bit] += int(bytes[bit/8] >> (bit % 8) & 1)
+		columns = append(columns, make([]uint64, 8*len(bytes)-len(columns))...)
+		for bit := range columns {
+			columns[bit] |= uint64(bytes[bit/8]>>(bit%8)&1) << run
 		}
 	}
-	return counts
+	return columns
 }
 
-// compareViews requires each bit to be the same constant in both worlds, or a fair coin in both. Right code fails less than
-// once in 10^9 times.
+// A tie says that a bit is always another, or always its opposite, as two under one mask would be. A constant is tied to -1,
+// and a bit that is free is tied to itself.
+type tie struct {
+	to       int
+	opposite bool
+}
+
+func tiesOf(columns []uint64) []tie {
+	first := map[uint64]tie{0: {to: -1}, math.MaxUint64: {to: -1, opposite: true}}
+	ties := make([]tie, len(columns))
+	for bit, column := range columns {
+		if _, seen := first[column]; !seen {
+			first[column] = tie{to: bit}
+			first[^column] = tie{to: bit, opposite: true}
+		}
+		ties[bit] = first[column]
+	}
+	return ties
+}
+
+// compareViews requires the bits to be tied alike in both worlds, and those that are free to be fair coins. Right code fails
+// less than once in 10^9 times.
 func compareViews(one, other func() []byte) error {
-	a := tallyOf(one)
-	b := tallyOf(other)
+	a := columnsOf(one)
+	b := columnsOf(other)
 	if len(a) != len(b) {
 		return fmt.Errorf("the views have %d and %d bits", len(a), len(b))
 	}
 	var coins, squares float64
-	for bit := range a {
-		if a[bit]%runs == 0 || b[bit]%runs == 0 {
-			if a[bit] != b[bit] {
-				return fmt.Errorf("the views are not alike: bit %d was set %d times in one and %d in the other", bit, a[bit], b[bit])
-			}
-			continue
+	otherTies := tiesOf(b)
+	for bit, tie := range tiesOf(a) {
+		if tie != otherTies[bit] {
+			return fmt.Errorf("the views are not alike: bit %d is %+v in one and %+v in the other", bit, tie, otherTies[bit])
 		}
-		for _, count := range []int{a[bit], b[bit]} {
-			squares += float64((count-runs/2)*(count-runs/2)) / (runs / 4)
-			coins++
+		if tie.to == bit {
+			for _, column := range []uint64{a[bit], b[bit]} {
+				excess := float64(bits.OnesCount64(column) - runs/2)
+				squares += excess * excess / (runs / 4)
+				coins++
+			}
 		}
 	}
-	if coins < float64(len(a)) || squares > coins+9*math.Sqrt(2*coins) {
-		return fmt.Errorf("the views are not alike: of %d bits, %.0f vary, with a variance of %.2f", len(a), coins/2, squares/coins)
+	if squares > coins+9*math.Sqrt(2*coins) {
+		return fmt.Errorf("the views are not alike: %.0f free bits have a variance of %.2f", coins/2, squares/coins)
 	}
 	return nil
+}
+
+// wantOnlyMaskedViewsAlike also requires, as a control, that the worlds are told apart when the masks are held still.
+func wantOnlyMaskedViewsAlike(t *testing.T, view func(w world, masked bool) []byte) {
+	t.Helper()
+	w := worlds()
+	if err := compareViews(func() []byte { return view(w[0], true) }, func() []byte { return view(w[1], true) }); err != nil {
+		t.Error(err)
+	}
+	still := func(w world) func() []byte { return sync.OnceValue(func() []byte { return view(w, false) }) }
+	if err := compareViews(still(w[1]), still(w[1])); err != nil {
+		t.Errorf("without masks, a world differs from itself: %v", err)
+	}
+	if compareViews(still(w[0]), still(w[1])) == nil {
+		t.Error("the views are alike even without masks")
+	}
 }
 
 func bodies(messages []memory.Message, keep func(memory.Message) bool) (all []byte) {
@@ -127,40 +164,32 @@ func TestTheViewOfARankerEvenWithTheAskerIsMaskedByTheSeedThatItLacks(t *testing
 	for place, observer := range rankers {
 		others := []exchange.Party{rankers[(place+1)%3], rankers[(place+2)%3]}
 		slices.Sort(others)
-		view := func(w world, lackedSeed func() string) func() []byte {
-			return func() []byte {
-				batch := &memory.Batch{Secret: "known", Secrets: map[[2]exchange.Party]string{[2]exchange.Party(others): lackedSeed()}}
-				return bodies(w.run(t, fixedRandom(), batch), func(m memory.Message) bool {
-					return (m.To == observer || m.To == exchange.Asker) && m.From != observer && !isDealt(m) && !isProof(m)
-				})
+		wantOnlyMaskedViewsAlike(t, func(w world, masked bool) []byte {
+			batch := &memory.Batch{Secret: "known"}
+			if masked {
+				batch.Secrets = map[[2]exchange.Party]string{[2]exchange.Party(others): rand.Text()}
 			}
-		}
-		w := worlds()
-		if err := compareViews(view(w[0], rand.Text), view(w[1], rand.Text)); err != nil {
-			t.Errorf("ranker %d: %v", place, err)
-		}
-		known := func() string { return "known" }
-		if compareViews(sync.OnceValue(view(w[0], known)), sync.OnceValue(view(w[1], known))) == nil {
-			t.Errorf("ranker %d: the views are alike even if every mask is known", place)
-		}
+			messages := w.run(t, fixedRandom(), batch)
+			joined := bodies(messages, func(m memory.Message) bool { return m.To == exchange.Asker && m.From == observer })
+			for _, other := range others {
+				subtle.XORBytes(joined, joined, bodies(messages, func(m memory.Message) bool { return m.To == exchange.Asker && m.From == other }))
+			}
+			return append(joined, bodies(messages, func(m memory.Message) bool {
+				return (m.To == observer || m.To == exchange.Asker) && m.From != observer && !isDealt(m) && !isProof(m)
+			})...)
+		})
 	}
 }
 
 func TestTheViewOfWhatIsDealtIsTheSameForAnyRowsAndQueries(t *testing.T) {
-	for _, observer := range []exchange.Party{north, south, hub} {
-		view := func(w world, random func() io.Reader) func() []byte {
-			return func() []byte {
-				return bodies(w.run(t, random(), new(memory.Batch)), func(m memory.Message) bool { return m.To == observer && isDealt(m) })
+	for _, observer := range rankers {
+		wantOnlyMaskedViewsAlike(t, func(w world, masked bool) []byte {
+			random := fixedRandom()
+			if masked {
+				random = rand.Reader
 			}
-		}
-		w := worlds()
-		fresh := func() io.Reader { return rand.Reader }
-		if err := compareViews(view(w[0], fresh), view(w[1], fresh)); err != nil {
-			t.Errorf("party %d: %v", observer, err)
-		}
-		if compareViews(sync.OnceValue(view(w[0], fixedRandom)), sync.OnceValue(view(w[1], fixedRandom))) == nil {
-			t.Errorf("party %d: the views are alike even if every mask is known", observer)
-		}
+			return bodies(w.run(t, random, new(memory.Batch)), func(m memory.Message) bool { return m.To == observer && isDealt(m) })
+		})
 	}
 }
 

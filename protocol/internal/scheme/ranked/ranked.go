@@ -112,6 +112,14 @@ func (t Terms) Collect(x exchange.Exchange, shape ranking.Shape) (*scheme.Answer
 			return nil, err
 		}
 	}
+	answers, err := t.open(shape, outputs)
+	if err != nil {
+		return nil, &scheme.OpenedError{Err: err}
+	}
+	return answers, nil
+}
+
+func (t Terms) open(shape ranking.Shape, outputs [3][]byte) (*scheme.Answers, error) {
 	output, err := ranking.Open(shape, outputs)
 	if errors.Is(err, ranking.ErrTooFewRows) {
 		return nil, exchange.ErrTooFewRows
