@@ -25,7 +25,6 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/libp2p/go-libp2p/p2p/net/upgrader"
-	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
 	"github.com/libp2p/go-libp2p/p2p/transport/websocket"
 	"github.com/rs/zerolog"
@@ -108,7 +107,7 @@ func (h *Host) assemble(c Config) error {
 
 func newUpgrader(key crypto.PrivKey, muxer network.Multiplexer, limits network.ResourceManager, gate *gate) (transport.Upgrader, error) {
 	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: muxer}}
-	security, err := libp2ptls.New(libp2ptls.ID, key, muxers)
+	security, err := newUndatedTLS(key)
 	if err != nil {
 		return nil, err
 	}
