@@ -15,15 +15,19 @@ import (
 // usable matches the multiaddrs that a host has a transport for.
 var usable = regexp.MustCompile(`^/(ip4|ip6|dns|dns4|dns6)/[^/]+/tcp/\d+(/ws|/wss|/tls(/sni/[^/]+)?/ws)?$`)
 
-// ParseAddresses reads addresses written as HOST:PORT or as multiaddrs.
+// ParseAddresses reads addresses written as HOST:PORT or as multiaddrs. With no HOST, an address stands for two:
+// every interface under IPv4, and under IPv6.
 func ParseAddresses(texts []string) ([]multiaddr.Multiaddr, error) {
-	addrs := make([]multiaddr.Multiaddr, len(texts))
-	for i, text := range texts {
+	addrs := make([]multiaddr.Multiaddr, 0, len(texts))
+	for _, text := range texts {
 		addr, err := multiaddr.NewMultiaddr(asMultiaddr(text))
 		if err != nil || !usable.MatchString(addr.String()) {
 			return nil, fmt.Errorf("address %q: write HOST:PORT, or a multiaddr such as /dns4/HOST/tcp/443/tls/ws", text)
 		}
-		addrs[i] = addr
+		addrs = append(addrs, addr)
+		if strings.HasPrefix(text, ":") {
+			addrs = append(addrs, onIP(manet.IP6Unspecified, addr))
+		}
 	}
 	return addrs, nil
 }
@@ -43,31 +47,6 @@ func asMultiaddr(text string) string {
 		family = "ip6"
 	}
 	return "/" + family + "/" + host + "/tcp/" + port
-}
-
-// ListenersFor returns where to listen so as to be reached at the public
-// addresses: a loopback address as it is, and any other's port on every
-// interface. It passes over TLS addresses, which belong to a reverse proxy.
-func ListenersFor(public []multiaddr.Multiaddr) []multiaddr.Multiaddr {
-	var listeners []multiaddr.Multiaddr
-	for _, addr := range public {
-		if has(addr, multiaddr.P_TLS) || has(addr, multiaddr.P_WSS) {
-			continue
-		}
-		switch code := addr[0].Code(); {
-		case manet.IsIPLoopback(addr):
-		case addr[0].Value() == "localhost":
-			addr = multiaddr.StringCast("/ip4/127.0.0.1").Encapsulate(addr[1:])
-		case code == multiaddr.P_IP6 || code == multiaddr.P_DNS6:
-			addr = manet.IP6Unspecified.Encapsulate(addr[1:])
-		default:
-			addr = manet.IP4Unspecified.Encapsulate(addr[1:])
-		}
-		if !slices.ContainsFunc(listeners, addr.Equal) {
-			listeners = append(listeners, addr)
-		}
-	}
-	return listeners
 }
 
 func has(addr multiaddr.Multiaddr, code int) bool {

@@ -8,11 +8,15 @@ import (
 
 func TestAddresses(t *testing.T) {
 	for _, c := range []struct{ text, dial, listen string }{
-		{"knn.example.org:4001", "/dns/knn.example.org/tcp/4001", "/ip4/0.0.0.0/tcp/4001"},
+		{"knn.example.org:4001", "/dns/knn.example.org/tcp/4001", "/ip4/0.0.0.0/tcp/4001 /ip6/::/tcp/4001"},
+		{"/dns/knn.example.org/tcp/80/ws", "/dns/knn.example.org/tcp/80/ws", "/ip4/0.0.0.0/tcp/80/ws /ip6/::/tcp/80/ws"},
+		{"/dns6/knn.example.org/tcp/4001", "/dns6/knn.example.org/tcp/4001", "/ip6/::/tcp/4001"},
+		{"/dns4/localhost/tcp/4001", "/dns4/localhost/tcp/4001", "/ip4/127.0.0.1/tcp/4001"},
+		{"/dns6/localhost/tcp/4001", "/dns6/localhost/tcp/4001", "/ip6/::1/tcp/4001"},
 		{"192.0.2.1:4001", "/ip4/192.0.2.1/tcp/4001", "/ip4/0.0.0.0/tcp/4001"},
 		{"[2001:db8::1]:4001", "/ip6/2001:db8::1/tcp/4001", "/ip6/::/tcp/4001"},
-		{":4001", "/ip4/0.0.0.0/tcp/4001", "/ip4/0.0.0.0/tcp/4001"},
-		{"localhost:4001", "/dns/localhost/tcp/4001", "/ip4/127.0.0.1/tcp/4001"},
+		{":4001", "/ip4/0.0.0.0/tcp/4001", "/ip4/0.0.0.0/tcp/4001 /ip6/::/tcp/4001"},
+		{"localhost:4001", "/dns/localhost/tcp/4001", "/ip4/127.0.0.1/tcp/4001 /ip6/::1/tcp/4001"},
 		{"[::1]:4001", "/ip6/::1/tcp/4001", "/ip6/::1/tcp/4001"},
 		{"/dns4/knn.example.org/tcp/80/ws", "/dns4/knn.example.org/tcp/80/ws", "/ip4/0.0.0.0/tcp/80/ws"},
 		{"/dns4/knn.example.org/tcp/443/tls/ws", "/dns4/knn.example.org/tcp/443/tls/ws", ""},

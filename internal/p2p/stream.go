@@ -3,28 +3,13 @@ package p2p
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
-	"github.com/multiformats/go-multiaddr"
 	"github.com/multiformats/go-multistream"
 )
-
-// ErrListen reports an address on which a host cannot listen, most often because another program does.
-var ErrListen = errors.New("cannot listen")
-
-// Listen accepts connections on every one of the addresses, or fails.
-func (h *Host) Listen(addrs []multiaddr.Multiaddr) error {
-	for _, addr := range addrs {
-		if err := h.Network().Listen(addr); err != nil {
-			return fmt.Errorf("%w on %s: %w", ErrListen, addr, err)
-		}
-	}
-	return nil
-}
 
 // Open starts a stream to a connected peer. The stream has a deadline, which
 // the caller lifts once its own handshake is done.
