@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/hushknn/hushknn/internal/disk"
 )
 
 // A Folder is a directory for decrypted files. No name, and no link that a name passes through, leads out of it.
@@ -15,7 +17,7 @@ type Folder struct{ root *os.Root }
 
 // CreateFolder opens a directory, first making it, for its owner alone, if need be.
 func CreateFolder(dir string) (*Folder, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := disk.MakeFolder(dir); err != nil {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dir)

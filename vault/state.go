@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hushknn/hushknn/internal/disk"
 	"github.com/hushknn/hushknn/vault/internal/store"
 )
 
@@ -60,7 +61,7 @@ func (c clientState) record(ctx context.Context, seen *manifest) (err error) {
 			err = fmt.Errorf("cannot note which version of the vault was seen: %w; name a writable state directory", err)
 		}
 	}()
-	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+	if err := disk.MakeFolder(c.dir); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(c.dir)

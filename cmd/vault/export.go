@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/internal/disk"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -65,7 +66,7 @@ func exportVectors(ctx context.Context, v *vault.Vault, f *os.File, format strin
 
 // writeNew creates a file for its owner alone, and removes it if it cannot be finished.
 func writeNew(path string, write func(*os.File) error) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := disk.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s already exists; remove it, or choose another name", path)
 	} else if err != nil {

@@ -13,6 +13,13 @@ import (
 // maxSecretBytes is far more than any key or token needs.
 const maxSecretBytes = 64 << 10
 
+// OpenFile is [os.OpenFile] for a file that, if it is created, only its owner can read.
+func OpenFile(path string, flag int) (*os.File, error) { return openPrivate(path, flag) }
+
+// MakeFolder makes a folder that only its owner can enter, and any parents that it lacks. A folder that exists is left
+// as it is.
+func MakeFolder(path string) error { return makePrivateFolder(path) }
+
 // CreateSecret is [Create] for a key or a token.
 func CreateSecret(path string, data []byte) error {
 	return Create(path, func(w io.Writer) error {
@@ -24,7 +31,7 @@ func CreateSecret(path string, data []byte) error {
 // Create writes a new file that only its owner can read, and that survives a power cut. If the name is taken, the
 // error matches [io/fs.ErrExist]. A failed write leaves no file.
 func Create(path string, write func(io.Writer) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return err
 	}
@@ -56,7 +63,7 @@ func ReadSecret(path string) ([]byte, error) {
 // survive a power cut. The caller must keep other writers of that file away.
 func Replace(path string, write func(io.Writer) error) error {
 	pending := path + ".pending"
-	file, err := os.OpenFile(pending, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := OpenFile(pending, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err
 	}

@@ -57,3 +57,39 @@ func TestAFailedReplacementLeavesTheOldFile(t *testing.T) {
 		t.Errorf("the folder holds %v", left)
 	}
 }
+
+func TestFoldersAndOpenedFilesArePrivate(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "site", "state")
+	path := filepath.Join(folder, "log")
+	for range 2 { // the second time, both exist
+		if err := MakeFolder(folder); err != nil {
+			t.Fatal(err)
+		}
+		file, err := OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = file.WriteString("line\n")
+		if err := errors.Join(err, file.Close()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(path); string(got) != "line\nline\n" {
+		t.Errorf("read %q, %v", got, err)
+	}
+	if MakeFolder(path) == nil {
+		t.Error("a file was taken for a folder")
+	}
+	if runtime.GOOS == "windows" {
+		return
+	}
+	for _, name := range []string{folder, path} {
+		info, err := os.Stat(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s has mode %v", name, info.Mode())
+		}
+	}
+}
