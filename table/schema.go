@@ -194,6 +194,8 @@ func (s *Schema) validateColumns() error {
 			return fmt.Errorf("column %q has a mean or deviation out of range", c.Name)
 		case !validMagnitude(c.Magnitude):
 			return fmt.Errorf("column %q has a magnitude out of range", c.Name)
+		case (c.Mean != 0 || c.Deviation != 0) && !c.Kind.Numeric():
+			return fmt.Errorf("column %q is a %s, so it has no mean or deviation; remove them", c.Name, c.Kind)
 		case c.Magnitude != 0 && !c.Kind.Numeric():
 			return fmt.Errorf("column %q is a %s, so it has no magnitude", c.Name, c.Kind)
 		case len(c.Values) > 0 && c.Kind.Numeric():
