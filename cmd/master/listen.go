@@ -41,10 +41,13 @@ func (o *masterOptions) newMaster(f *protocol.Federation, key *protocol.Key, log
 
 // withHint adds, to a master's failure to listen, what this command can do about it.
 func (o *masterOptions) withHint(err error) error {
-	if errors.Is(err, protocol.ErrListen) && o.flags.Lookup("server") != nil {
+	switch {
+	case !errors.Is(err, protocol.ErrListen):
+		return err
+	case o.flags.Lookup("server") != nil:
 		return fmt.Errorf("%w; if a master is running there, ask it with --server", err)
 	}
-	return err
+	return fmt.Errorf("%w; if a master is running there, stop it first", err)
 }
 
 // start listens, and returns once enough sites have connected.
