@@ -26,8 +26,8 @@ type heldOutput struct {
 	recent bytes.Buffer
 }
 
-// Write never fails, so that no answer is lost on its way here. Call spill now and then.
-func (h *heldOutput) Write(p []byte) (int, error) { return h.recent.Write(p) }
+// add holds more output. Call spill now and then.
+func (h *heldOutput) add(p []byte) { h.recent.Write(p) }
 
 // spill moves recent output to the spool, once there is enough. If it fails, the output is still held.
 func (h *heldOutput) spill() error {

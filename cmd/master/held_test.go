@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -94,6 +95,50 @@ func TestChargedAnswersAreKeptWhereTheUserLooks(t *testing.T) {
 	s.wantEmpty(temporary)
 }
 
+func TestChargedAnswersOutliveTheirReader(t *testing.T) {
+	s, classify, temporary := servedStage(t)
+	const queries = 8 * 1100 // three requests, which are in flight together
+	s.write("many.csv", s.manyQueries(queries/8, ""))
+	want := s.run(classify + " many.csv")
+	reader, closedPipe, err := os.Pipe()
+	s.check(err)
+	defer closedPipe.Close()
+	s.check(reader.Close())
+
+	type run struct {
+		flags  string
+		stdout *os.File
+	}
+	runs := []run{{stdout: closedPipe}, {flags: " --stream", stdout: closedPipe}}
+	if full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0); err == nil {
+		defer full.Close()
+		runs = append(runs, run{flags: " --stream", stdout: full})
+	}
+	for i, r := range runs {
+		before := s.charged("north")
+		var stderr strings.Builder
+		cmd := s.command(classify + r.flags + " many.csv")
+		cmd.Stdout = r.stdout
+		cmd.Stderr = &stderr
+		if cmd.Run() == nil {
+			t.Errorf("%q wrote to %s", r.flags, r.stdout.Name())
+		}
+		s.wantIn(stderr.String(), fmt.Sprintf("first %d queries", s.charged("north")-before))
+		s.wantKept(stderr.String(), filepath.Join(s.dir, fmt.Sprintf("kept-predictions-%d.csv", i+1)), want)
+	}
+	s.wantEmpty(temporary)
+}
+
+// charged returns how many queries a site has answered, by its audit log.
+func (s *stage) charged(site string) (total int) {
+	for line := range strings.Lines(s.read(site + ".key.state/audit.jsonl")) {
+		var entry struct{ Queries int }
+		s.check(json.Unmarshal([]byte(line), &entry))
+		total += entry.Queries
+	}
+	return total
+}
+
 // openFilesIn returns the contents of the files that a process has open in a folder, whether or not they have names.
 func openFilesIn(pid int, folder string) (contents []byte) {
 	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
@@ -139,9 +184,6 @@ func TestALongRunLeavesNothingInTMPDIR(t *testing.T) {
 			t.Errorf("the %d bytes in TMPDIR are too few, or in the clear", len(spilled))
 		}
 		s.check(cmd.Process.Signal(blow))
-		if blow == syscall.SIGHUP {
-			time.AfterFunc(time.Second, func() { _ = stdin.Close() }) // a read of it cannot be interrupted
-		}
 		if cmd.Wait() == nil || stdout.Len() > 0 {
 			t.Errorf("after %v it succeeded, or printed %d bytes", blow, stdout.Len())
 		}
@@ -153,4 +195,25 @@ func TestALongRunLeavesNothingInTMPDIR(t *testing.T) {
 			t.Errorf("a killed run left %s", kept)
 		}
 	}
+
+	// What was streamed to a terminal is gone with it.
+	var stderr strings.Builder
+	cmd := s.command(classify + " --stream -")
+	cmd.Stderr = &stderr
+	stdin, err := cmd.StdinPipe()
+	s.check(err)
+	stdout, err := cmd.StdoutPipe()
+	s.check(err)
+	s.check(cmd.Start())
+	t.Cleanup(func() { _ = cmd.Process.Kill() })
+	go func() { _, _ = io.WriteString(stdin, queries) }()
+	_, err = io.ReadFull(stdout, make([]byte, 1))
+	s.check(err)
+	s.check(cmd.Process.Signal(syscall.SIGHUP))
+	_, err = io.Copy(io.Discard, stdout)
+	s.check(err)
+	if cmd.Wait() == nil {
+		t.Error("a stream succeeded after a hangup")
+	}
+	s.wantKept(stderr.String(), filepath.Join(s.dir, "kept-predictions-2.csv"), want)
 }

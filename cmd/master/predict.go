@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,13 +60,16 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	if err != nil {
 		return err
 	}
-	defer queries.Close()
+	feed := newFeed(cmd.Context(), queries)
+	defer feed.close()
+	release := feed.stopOnHangup()
+	defer release()
 
-	var held heldOutput
-	defer held.spool.Close()
-	var out io.Writer = &held
-	if o.stream {
-		out = cmd.OutOrStdout()
+	out := &output{stdout: cmd.OutOrStdout(), stream: o.stream, charged: f.Budget != protocol.Unlimited}
+	defer out.close()
+	if out.charged {
+		release := surviveClosedPipes()
+		defer release()
 	}
 	idColumn := source.ID
 	if idColumn == "" && f.Schema.Images != nil {
@@ -75,9 +79,7 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	tally := results.NewTally(f.Schema)
 	var done, clamped int
 	bar := command.Progress("queries", total)
-	ctx, stop := untilHangup(cmd.Context())
-	defer stop()
-	err = master.Stream(ctx, queries.Read, func(batch *table.Batch, answers []protocol.Answer) error {
+	err = master.Stream(cmd.Context(), feed.read, func(batch *table.Batch, answers []protocol.Answer) error {
 		for i, label := range batch.Labels {
 			tally.Add(label, answers[i].Label)
 		}
@@ -89,15 +91,19 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 		}
 		done += len(answers)
 		_ = bar.Add(len(answers))
-		return errors.Join(csv.Write(batch.IDs, answers), csv.Flush(), held.spill())
+		if err := errors.Join(csv.Write(batch.IDs, answers), csv.Flush(), out.err()); err != nil {
+			feed.stop(err)
+		}
+		return nil
 	})
 	_ = bar.Finish()
+	err = cmp.Or(feed.err(), err)
 	if err == nil {
-		err = errors.Join(csv.Flush(), held.copyTo(cmd.OutOrStdout()))
+		err = errors.Join(csv.Flush(), out.finish())
 	}
 	if err != nil {
-		if done > 0 && !o.stream && f.Budget != protocol.Unlimited {
-			return errors.Join(err, held.keep(done, source.Path)) // the sites have charged for these
+		if done > 0 && out.needsKeeping(err) {
+			return errors.Join(err, out.held.keep(done, source.Path))
 		}
 		return err
 	}
@@ -114,13 +120,12 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	return o.printScores(cmd.ErrOrStderr(), tally.Scores())
 }
 
-// untilHangup makes a closed terminal a failure like any other, after which the answers so far are kept. Under nohup
-// the run goes on.
-func untilHangup(ctx context.Context) (context.Context, context.CancelFunc) {
-	if signal.Ignored(syscall.SIGHUP) {
-		return context.WithCancel(ctx)
-	}
-	return signal.NotifyContext(ctx, syscall.SIGHUP)
+// surviveClosedPipes makes a write to a closed standard output or error fail, until release is called. By default it
+// ends the process.
+func surviveClosedPipes() (release func()) {
+	unread := make(chan os.Signal, 1)
+	signal.Notify(unread, syscall.SIGPIPE)
+	return func() { signal.Stop(unread) }
 }
 
 func explain(w io.Writer, schema *table.Schema, before int, answers []protocol.Answer) {
@@ -140,6 +145,11 @@ func (o *outputOptions) printScores(w io.Writer, scores results.Scores) error {
 	if err := scores.Print(w); err != nil {
 		return err
 	}
+	return o.saveScores(scores)
+}
+
+// saveScores writes the file of --scores, if one was named.
+func (o *outputOptions) saveScores(scores any) error {
 	if o.scores == "" {
 		return nil
 	}
