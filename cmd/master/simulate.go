@@ -42,8 +42,9 @@ A real federation runs hidden, on averages: --protocol and --group do the same
 here, and --federation gives the answers that a federation file would. Scores
 come with the score at the default group.
 
-Without queries it cross-validates each k on the sites' rows. With queries and
-several values of k, it cross-validates first and then uses the best.`,
+Without queries it cross-validates each k on the sites' rows, and --scores saves
+the scores of the best. With queries and several values of k, it cross-validates
+first and then uses the best.`,
 		Example: `  master simulate --site north.csv --site south.csv --label diagnosis queries.csv
   master simulate --site north.csv --site south.csv --label diagnosis -k 1,3,5,9
   master simulate --site north.csv --site south.csv --site west.csv --federation federation.toml queries.csv`,
@@ -72,6 +73,9 @@ func (o *simulateOptions) run(cmd *cobra.Command, args []string) error {
 	if err := o.checkFlags(cmd.Flags()); err != nil {
 		return err
 	}
+	if len(args) == 0 && (o.explain || o.stream) {
+		return errors.New("--explain and --stream need a file of queries")
+	}
 	read := o.inferSites
 	if o.federation != "" {
 		read = o.loadSites
@@ -80,11 +84,15 @@ func (o *simulateOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if len(args) == 0 {
-		return o.chooseK(cmd, cmd.OutOrStdout())
+		best, err := o.chooseK(cmd, cmd.OutOrStdout())
+		if err != nil {
+			return err
+		}
+		return o.saveScores(best)
 	}
 	o.settings.K = o.ks[0]
 	if len(o.ks) > 1 {
-		if err := o.chooseK(cmd, cmd.ErrOrStderr()); err != nil {
+		if _, err := o.chooseK(cmd, cmd.ErrOrStderr()); err != nil {
 			return err
 		}
 	}
@@ -183,15 +191,21 @@ func (o *simulateOptions) printClamped(w io.Writer, local *protocol.Local) {
 	}
 }
 
-// chooseK writes each k's cross-validated score as CSV, and keeps the first of the best.
-func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) error {
+// A scoredK is a value of k with its cross-validated scores.
+type scoredK struct {
+	K int `json:"k"`
+	results.Scores
+}
+
+// chooseK writes each k's cross-validated score as CSV, and keeps and returns the first of the best.
+func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) (scoredK, error) {
 	text := "k,accuracy\n"
 	if o.schema.Regress {
 		text = "k,rmse,mae\n"
 	}
 	all, best, err := o.crossValidate(cmd, o.settings.Group)
 	if err != nil {
-		return err
+		return scoredK{}, err
 	}
 	for i, scores := range all {
 		if o.schema.Regress {
@@ -201,13 +215,14 @@ func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) error {
 		}
 	}
 	if _, err := io.WriteString(w, text); err != nil {
-		return err
+		return scoredK{}, err
 	}
-	o.settings.K = o.ks[best]
+	chosen := scoredK{K: o.ks[best], Scores: all[best]}
+	o.settings.K = chosen.K
 	cmd.PrintErrf("k = %d does best in %d-fold cross-validation\n", o.settings.K, o.folds)
 
 	if o.settings.Group == protocol.DefaultGroup {
-		return nil
+		return chosen, nil
 	}
 	all, best, err = o.crossValidate(cmd, protocol.DefaultGroup)
 	if err != nil {
@@ -215,7 +230,7 @@ func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) error {
 	} else {
 		cmd.PrintErrf("%s: %s at k = %d, the best there\n", atDefaultGroup, all[best].Headline(), o.ks[best])
 	}
-	return cmd.Context().Err()
+	return chosen, cmd.Context().Err()
 }
 
 // crossValidate scores each k, and returns the position of the first of the best.
