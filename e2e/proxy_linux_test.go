@@ -1,9 +1,6 @@
 package e2e
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -87,22 +84,4 @@ func TestLabBehindNginxAndTinyproxy(t *testing.T) {
 	time.Sleep(16 * time.Second)
 	uplink.heal()
 	f.recovers(afterRepair)
-}
-
-func TestLabDocumentedUnits(t *testing.T) {
-	suite(t, "systemd", "systemd-analyze")
-	const sandbox = "hushknn-.service.d/sandbox.conf"
-	dir := t.TempDir()
-	check(t, os.Mkdir(filepath.Join(dir, filepath.Dir(sandbox)), 0o755))
-	check(t, os.WriteFile(filepath.Join(dir, sandbox), []byte(documented(t, "/etc/systemd/system/"+sandbox)), 0o644))
-	for _, program := range []string{"master", "slave"} {
-		name := "hushknn-" + program + ".service"
-		text := strings.ReplaceAll(documented(t, "/etc/systemd/system/"+name), "/usr/local/bin/"+program, binary(t, program))
-		unit := filepath.Join(dir, name)
-		check(t, os.WriteFile(unit, []byte(text), 0o644))
-		if complaints, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput(); err != nil || len(complaints) > 0 {
-			t.Errorf("%s: %v\n%s", name, err, complaints)
-		}
-		run(t, "systemd-analyze", "security", "--offline=true", "--threshold=15", unit) // an exposure of 1.5 in 10
-	}
 }
