@@ -63,7 +63,7 @@ func (f *feed) close() {
 	f.stop(nil)
 	if f.pending != nil {
 		select {
-		case <-f.pending:
+		case <-f.pending: //nolint:errcheck // the run is over, and nobody wants those queries
 		case <-time.After(time.Second):
 			return
 		}
