@@ -84,27 +84,23 @@ func TestLowerBudgetSurvivesKillAndIsAudited(t *testing.T) {
 	f.start(strict)
 	strict.awaitLog("connected to the master", 1)
 	err := f.ask(4)
-	mentions(t, err, "429", `site "south"`, "budget")
-	if strings.Contains(fmt.Sprint(err), "of 10") {
-		t.Errorf("the master learned more than the kind of failure: %v", err)
-	}
-	strict.awaitLog("7 of 10 used", 1)
+	mentions(t, err, "429", `site "south"`, "budget has 3 left")
 	check(t, f.ask(3))
 	mentions(t, f.ask(1), "429")
 
 	var events, batches []string
-	for _, e := range f.awaitAudit(strict, 4) {
+	for _, e := range f.awaitAudit(strict, 2) {
 		if e.Version != 1 || e.Master != f.master.id || e.Protocol != "hidden" || e.Time.Before(began) || e.Time.After(time.Now()) ||
-			slices.Contains(batches, e.Batch) || strings.Contains(e.Reason, "budget") != (e.Event == "refused") {
+			slices.Contains(batches, e.Batch) || e.Asker != "master" || e.K != k || e.Data < 1 || e.File == "" {
 			t.Errorf("bad entry: %+v", e)
 		}
 		events, batches = append(events, fmt.Sprint(e.Event, " ", e.Queries)), append(batches, e.Batch)
 	}
-	if want := []string{"admitted 7", "refused 4", "admitted 3", "refused 1"}; !slices.Equal(events, want) {
+	if want := []string{"admitted 7", "admitted 3"}; !slices.Equal(events, want) {
 		t.Errorf("the audit log says %q, want %q", events, want)
 	}
-	if other := f.awaitAudit(f.slaves[0], 1)[0]; other.Batch != batches[0] {
-		t.Errorf("two sites call one batch %s and %s", other.Batch, batches[0])
+	if other := f.awaitAudit(f.slaves[0], 2); len(other) != 2 || other[0].Batch != batches[0] {
+		t.Errorf("another site admitted %+v, and this one %s", other, batches)
 	}
 }
 

@@ -28,7 +28,12 @@ func (f *federation) spread(suffix string) map[*party]*cable {
 // recovers times the first right answer from now, and holds it to a limit.
 func (f *federation) recovers(limit time.Duration) {
 	f.t.Helper()
-	took := eventually(f.t, func() error { return f.ask(20) })
+	f.recoversWith(20, limit)
+}
+
+func (f *federation) recoversWith(queries int, limit time.Duration) {
+	f.t.Helper()
+	took := eventually(f.t, func() error { return f.ask(queries) })
 	f.t.Logf("recovered in %.1f s", took.Seconds())
 	if took > limit {
 		f.t.Errorf("that is over the limit of %v", limit)
@@ -117,6 +122,20 @@ func TestLabSlowLinkCostsNoRetry(t *testing.T) {
 	if charged != 18_000 {
 		t.Errorf("a site has charged for %d queries", charged)
 	}
+}
+
+func TestLabASmallRequestOvertakesALargeOneOnASlowLink(t *testing.T) {
+	suite(t, "network", "tc")
+	f := newFederation(t, "north", "south", "west", "east")
+	cable := f.spread("")[f.slaves[3]]
+	cable.lan.run("tc", "qdisc", "add", "dev", cable.port, "root", "tbf", "rate", "1mbit", "burst", "16kb", "latency", "30s")
+	f.launch("--protocol", "blind", "--quorum", "3", "--budget", "-1")
+	large := randomRows(f.random, 50_000)
+	for range 6 { // which are some 5 MB, and take that link 40 s
+		go func() { _, _ = f.master.classify(large) }()
+	}
+	f.awaitAudit(f.slaves[3], 4)
+	f.recoversWith(1, afterRepair)
 }
 
 func TestLabSixtyFourSitesBehindOneAddress(t *testing.T) {

@@ -43,7 +43,11 @@ site takes part once, and again after each 'slave accept --calibrate'.`,
 		} else if err != nil {
 			return err
 		}
-		return printFederation(cmd, f)
+		if err = printFederation(cmd, f); err != nil {
+			text, _ := f.Format()
+			cmd.PrintErrf("the sites' consent has been used, so here is the file:\n%s", text)
+		}
+		return err
 	}
 	return cmd
 }

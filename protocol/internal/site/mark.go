@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"github.com/hushknn/hushknn/internal/disk"
 )
 
 // An empty state directory looks the same at a slave's first start as after its loss, and a restored one looks like any
@@ -41,7 +43,7 @@ func (s *State) readMark() (mark, error) {
 }
 
 func (s *State) openMark() (*os.File, error) {
-	return os.OpenFile(s.Mark, os.O_WRONLY|os.O_CREATE, 0o600)
+	return disk.OpenFile(s.Mark, os.O_WRONLY|os.O_CREATE)
 }
 
 // CanMark reports whether the slave would notice an older copy of its state. It creates an empty mark if there is none.

@@ -91,7 +91,7 @@ func (s *State) change(edit func(*record) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.Dir != "" {
-		if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		if err := disk.MakeFolder(s.Dir); err != nil {
 			return err
 		}
 		lock := flock.New(s.path("site.lock"))

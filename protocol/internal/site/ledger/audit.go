@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/hushknn/hushknn/internal/disk"
 )
 
 const (
@@ -68,7 +70,7 @@ type auditLog struct {
 }
 
 func openAudit(path string) (*auditLog, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := disk.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND)
 	if err != nil {
 		return nil, err
 	}

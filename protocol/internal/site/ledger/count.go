@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/hushknn/hushknn/internal/disk"
 )
 
 const (
@@ -29,7 +31,7 @@ func openCount(dir, account string) (*count, error) {
 	if account != "" {
 		name += "-" + account
 	}
-	file, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := disk.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/hushknn/hushknn/internal/disk"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 )
 
@@ -67,7 +68,7 @@ func HasCounted(dir string) bool {
 }
 
 func (l *Ledger) open() (err error) {
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+	if err := disk.MakeFolder(l.dir); err != nil {
 		return fmt.Errorf("%w; name a writable one as SlaveOptions.State", err)
 	}
 	if locked, err := l.lock.TryLock(); err != nil {
