@@ -54,7 +54,8 @@ func (c *contract) masterCipher(m *meter) (mesh.Cipher, error) {
 // cost returns the scheme's, with smaller batches where each pair becomes an RSA ciphertext.
 func (c *contract) cost(rows int) scheme.Cost {
 	cost := c.scheme.Cost(rows)
-	cost.InFlight = cmp.Or(cost.InFlight, mesh.MaxInFlight)
+	const maxUnwritten = 256 << 20 // which is more than the hub admits at once
+	cost.InFlight = cmp.Or(cost.InFlight, min(max(maxUnwritten/c.scheme.Memory(cost.BatchSize), 3), mesh.MaxInFlight))
 	if rsa, ok := c.cipher().(*baseline.RSA); ok {
 		cost.BatchSize = min(cost.BatchSize, c.schemeTerms.BatchSize(c.K*rsa.Bits/8))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/rehearsal"
 	"github.com/hushknn/hushknn/table"
 )
@@ -40,7 +41,8 @@ func (c *contract) computeDigest() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("a trial of protocol %s on made-up rows failed: %w", c.Protocol, err)
 	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %d", cellsDigest(), rehearsed, c.scheme.Digest(), c.cost(0).BatchSize))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %d %d %d", cellsDigest(), rehearsed, c.scheme.Digest(),
+		c.cost(0).BatchSize, c.scheme.Memory(1), c.scheme.Memory(mesh.SmallBatch)))
 	return digest[:], nil
 }
 

@@ -26,18 +26,20 @@ type Product [2]Wire
 // [Builder.Wire] or [Builder.Compile] makes a gate of it.
 type Sum []Product
 
-// A gate is the sum, if there is one, and otherwise the XOR of the operands.
+// A gate is a sum, or else the XOR of two wires. It is small, since a circuit may have a million.
 type gate struct {
-	sum      Sum
+	// operands are the two wires or, for a sum, where its products start and end in the builder's list.
 	operands [2]Wire
-	round    int // the rounds that must pass before its value is known
+	round    int32 // the rounds that must pass before its value is known
+	isSum    bool
 }
 
 // A Builder collects gates. It folds constants, and drops any gate that no
 // output needs, so callers need not avoid either.
 type Builder struct {
-	inputs int
-	gates  []gate // indexed by wire
+	inputs   int
+	gates    []gate // indexed by wire
+	products []Product
 }
 
 // New starts a circuit and returns its input wires.
@@ -83,11 +85,12 @@ func (b *Builder) All(wires []Wire) Wire {
 // Wire puts a sum on a wire, for one bit and one round however long it is.
 func (b *Builder) Wire(sum Sum) Wire {
 	g := b.sumGate(sum)
-	if slices.ContainsFunc(g.sum, func(p Product) bool { return p[0] != One && p[1] != One }) {
+	sum = b.sumOf(g)
+	if slices.ContainsFunc(sum, func(p Product) bool { return p[0] != One && p[1] != One }) {
 		return b.add(g)
 	}
 	linear := Zero
-	for _, p := range g.sum {
+	for _, p := range sum {
 		if p[0] == One {
 			linear = b.Xor(linear, p[1])
 		} else {
@@ -97,16 +100,21 @@ func (b *Builder) Wire(sum Sum) Wire {
 	return linear
 }
 
+// sumGate lists a sum's products, less those that are always zero.
 func (b *Builder) sumGate(sum Sum) gate {
-	g := gate{sum: make(Sum, 0, len(sum)), round: 1}
+	g := gate{round: 1, isSum: true}
+	g.operands[0] = Wire(len(b.products))
 	for _, p := range sum {
 		if p[0] != Zero && p[1] != Zero {
-			g.sum = append(g.sum, p)
+			b.products = append(b.products, p)
 			g.round = max(g.round, b.gates[p[0]].round+1, b.gates[p[1]].round+1)
 		}
 	}
+	g.operands[1] = Wire(len(b.products))
 	return g
 }
+
+func (b *Builder) sumOf(g gate) Sum { return b.products[g.operands[0]:g.operands[1]] }
 
 func (b *Builder) add(g gate) Wire {
 	b.gates = append(b.gates, g)

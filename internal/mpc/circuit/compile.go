@@ -1,5 +1,7 @@
 package circuit
 
+import "slices"
+
 // Compile returns a program whose outputs are sums, to be opened.
 func (b *Builder) Compile(outputs []Sum) *Program { return b.compile(outputs, nil) }
 
@@ -10,8 +12,8 @@ func (b *Builder) CompileWires(outputs []Wire) *Program { return b.compile(nil, 
 // its first use and each register is reused at once, which keeps a run's working set small.
 func (b *Builder) compile(opened []Sum, kept []Wire) *Program {
 	c := compiler{
-		gates:    b.gates,
-		uses:     make([]int, len(b.gates)),
+		Builder:  b,
+		uses:     make([]int32, len(b.gates)),
 		register: make([]int32, len(b.gates)),
 	}
 	for wire := range c.register {
@@ -22,13 +24,13 @@ func (b *Builder) compile(opened []Sum, kept []Wire) *Program {
 		c.uses[wire] = 1 // so that its register is never reused, and a run need not copy its inputs
 	}
 
-	var depth int // the rounds before the last
+	var depth int32 // the rounds before the last
 	last := make([]Sum, len(opened))
 	for i, sum := range opened {
 		g := b.sumGate(sum)
-		last[i] = g.sum
+		last[i] = b.sumOf(g)
 		depth = max(depth, g.round-1)
-		c.need(g.sum)
+		c.need(last[i])
 	}
 	for _, wire := range kept {
 		depth = max(depth, b.gates[wire].round)
@@ -36,7 +38,7 @@ func (b *Builder) compile(opened []Sum, kept []Wire) *Program {
 	}
 	byRound := make([][]Wire, depth)
 	for wire, g := range b.gates {
-		if g.sum != nil && c.uses[wire] > 0 {
+		if g.isSum && c.uses[wire] > 0 {
 			byRound[g.round-1] = append(byRound[g.round-1], Wire(wire))
 		}
 	}
@@ -45,7 +47,7 @@ func (b *Builder) compile(opened []Sum, kept []Wire) *Program {
 	for _, wires := range byRound {
 		sums := make([]Sum, len(wires))
 		for i, wire := range wires {
-			sums[i] = b.gates[wire].sum
+			sums[i] = b.sumOf(b.gates[wire])
 		}
 		round := c.schedule(sums)
 		for _, wire := range wires {
@@ -59,15 +61,15 @@ func (b *Builder) compile(opened []Sum, kept []Wire) *Program {
 		c.compute(wire)
 		outputs = append(outputs, c.register[wire])
 	}
-	final.Steps = c.steps
+	final.Steps = slices.Clone(c.steps)
 	return &Program{Inputs: b.inputs, Registers: c.registers, Rounds: append(rounds, final), Outputs: outputs}
 }
 
 const unassigned = -1
 
 type compiler struct {
-	gates     []gate
-	uses      []int   // for each wire, the reads not yet scheduled
+	*Builder
+	uses      []int32 // for each wire, the reads not yet scheduled
 	register  []int32 // for each wire
 	registers int
 	free      []int32
@@ -82,8 +84,8 @@ func (c *compiler) need(sum Sum) {
 			if c.uses[wire] > 1 || c.register[wire] != unassigned {
 				continue
 			}
-			if g := c.gates[wire]; g.sum != nil {
-				c.need(g.sum)
+			if g := c.gates[wire]; g.isSum {
+				c.need(c.sumOf(g))
 			} else {
 				c.need(Sum{g.operands})
 			}
@@ -92,14 +94,14 @@ func (c *compiler) need(sum Sum) {
 }
 
 func (c *compiler) schedule(sums []Sum) Round {
-	c.steps = nil
+	c.steps = c.steps[:0]
 	for i, sum := range sums {
 		for _, product := range sum {
 			x, y := c.read(product)
 			c.steps = append(c.steps, Step{Op: AddProduct, To: int32(i), X: x, Y: y})
 		}
 	}
-	return Round{Steps: c.steps, Sums: len(sums)}
+	return Round{Steps: slices.Clone(c.steps), Sums: len(sums)}
 }
 
 // read returns the registers of a step's operands. It first schedules the XORs

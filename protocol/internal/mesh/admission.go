@@ -22,15 +22,23 @@ const (
 	lanes
 )
 
-func laneOf(count int) lane {
-	if count <= SmallBatch {
+func (j *Job) memory(count int) int {
+	if j.Memory == nil {
+		return 0
+	}
+	return j.Memory(count)
+}
+
+func (j *Job) lane(count int) lane {
+	if count <= SmallBatch && j.memory(count) <= room[smallLane] {
 		return smallLane
 	}
 	return largeLane
 }
 
-// room is how much memory each lane's batches may take at any one party. A batch that needs more runs alone in its lane.
-var room = [lanes]int{smallLane: 32 << 20, largeLane: 160 << 20}
+// room is how much memory each lane's batches may take at any one party. A batch that needs more than either runs
+// alone in the large one.
+var room = [lanes]int{smallLane: 56 << 20, largeLane: 144 << 20}
 
 // A line is the batches of one lane.
 type line struct {
@@ -94,9 +102,7 @@ func (h *Hub) admit(asker *member, id batchID, begin *wire.Begin) (*relayed, err
 	b := &relayed{plan: p, begin: begin, members: make([]*member, len(h.current))}
 	b.members[exchange.Asker] = asker
 	b.members[asker.party] = asker
-	if p.job.Memory != nil {
-		b.memory = p.job.Memory(p.count)
-	}
+	b.memory = p.job.memory(p.count)
 	return b, nil
 }
 

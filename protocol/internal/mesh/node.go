@@ -123,7 +123,7 @@ func (n *node) takePart(id batchID, begin *wire.Begin) {
 // openPart returns the batch, or nil if it was the node's own and has ended.
 //
 // Refusing a number twice is what keeps the node's seeds and nonces fresh, whatever the hub does. One lane may overtake the
-// other, so each has its own order. Their batches have different counts, and so different bindings.
+// other, so each has its own order. Their batches have different jobs or counts, and so different bindings.
 func (n *node) openPart(id batchID, begin *wire.Begin) (*batch, error) {
 	p, err := n.planOf(id, begin)
 	if err != nil {

@@ -36,7 +36,7 @@ const (
 	MaxToken = 64
 )
 
-func (p *plan) lane() lane { return laneOf(p.count) }
+func (p *plan) lane() lane { return p.job.lane(p.count) }
 
 // An asker has [MaxInFlight] slots in each lane, and as many again for the jobs that answer no query, which the others may
 // be waiting for.
@@ -46,7 +46,7 @@ func slotKind(job *Job, count int) lane {
 	if job.Memory == nil {
 		return lanes
 	}
-	return laneOf(count)
+	return job.lane(count)
 }
 
 // planOf checks an asker's request. The hub does so, and each party does again, so as not to rely on the hub.

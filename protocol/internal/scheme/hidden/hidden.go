@@ -73,7 +73,7 @@ func (h *hidden) Cost(rows int) scheme.Cost {
 // is the hub that shares the rankers out among the askers.
 func (h *hidden) Memory(queries int) int {
 	if queries <= search.FewQueries {
-		return 4 << 20
+		return 6 << 20
 	}
 	return 32 << 20
 }
