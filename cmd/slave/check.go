@@ -36,7 +36,11 @@ changes no state, and does not disturb a slave that is running. The master must 
 			return err
 		}
 		ok("key", key.ID())
-		ok("federation", strings.Join(f.Disclosures(), "\n"+indent))
+		hash, err := f.Hash()
+		if err != nil {
+			return err
+		}
+		ok("federation", strings.Join(append(f.Disclosures(), "audit logs call this file "+hash), "\n"+indent))
 
 		defer o.data.close()
 		data, err := o.data.load(cmd.Context(), f, key)

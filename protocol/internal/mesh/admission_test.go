@@ -23,7 +23,7 @@ type gatedRig struct {
 func newGatedRig(t *testing.T) *gatedRig {
 	r := &gatedRig{rig: newRig(t), started: make(chan string, 100), finish: make(chan struct{})}
 	r.setAskers(exchange.Hub, b)
-	r.Jobs["answer"].Memory = func(int) int { return room[largeLane] / 2 }
+	r.Jobs["answer"].Memory = func(count int) int { return room[largeLane] / 2 * count / (SmallBatch + 1) }
 	r.start()
 	r.setPart(func(x exchange.Exchange) error {
 		r.heard.Add(1)
