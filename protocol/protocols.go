@@ -30,6 +30,8 @@ type protocolRow struct {
 	ranks bool
 	// deals says that the rankers hold shares of all that the sites serve, and search them in fixed point.
 	deals bool
+	// classOnly says that it gives no probabilities.
+	classOnly bool
 	// showsEachNeighbor says that the asker learns more as k rises.
 	showsEachNeighbor bool
 }
@@ -38,7 +40,7 @@ type protocolRow struct {
 var protocols = []protocolRow{
 	{name: Hidden, scheme: hidden.New, ranks: true, deals: true},
 	{name: Blind, scheme: blind.New, ranks: true},
-	{name: DMin, scheme: pairs.NewDMin},
+	{name: DMin, scheme: pairs.NewDMin, classOnly: true},
 	{name: TopK, scheme: pairs.NewTopK, showsEachNeighbor: true},
 }
 
@@ -53,6 +55,9 @@ func (p Protocol) row() protocolRow {
 
 // ShowsDistances reports whether the master learns distances, so that an [Answer] can be explained.
 func (p Protocol) ShowsDistances() bool { return p.row().scheme != nil && !p.row().ranks }
+
+// GivesProbabilities reports whether the output may be [Probabilities].
+func (p Protocol) GivesProbabilities() bool { return !p.row().classOnly }
 
 // HidesQueries reports whether the sites never see a query, because the rankers search shares of their rows.
 func (p Protocol) HidesQueries() bool { return p.row().deals }

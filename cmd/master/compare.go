@@ -51,7 +51,7 @@ func (c *comparison) score(ctx context.Context, queries *table.Batch) (err error
 	}
 	answers, err := c.averaged.Classify(ctx, queries.Rows)
 	for i, answer := range answers {
-		c.tally.Add(queries.Labels[i], answer.Label)
+		c.tally.Add(queries.Labels[i], answer)
 	}
 	return err
 }
@@ -62,7 +62,7 @@ func (c *comparison) print(w io.Writer, undeclared int) {
 		printNoScore(w, c.err)
 	} else if c.tally != nil {
 		c.tally.AddUndeclared(undeclared)
-		fmt.Fprintf(w, "%s: %s\n", atDefaultGroup, c.tally.Scores().Headline())
+		fmt.Fprintf(w, "%s: %s\n", atDefaultGroup, c.tally.Scores().Line())
 	}
 }
 

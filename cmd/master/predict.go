@@ -81,7 +81,7 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	bar := command.Progress("queries", total)
 	err = master.Stream(cmd.Context(), feed.read, func(batch *table.Batch, answers []protocol.Answer) error {
 		for i, label := range batch.Labels {
-			tally.Add(label, answers[i].Label)
+			tally.Add(label, answers[i])
 		}
 		if o.explain {
 			explain(cmd.ErrOrStderr(), f.Schema, done, answers)

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
-	"github.com/hushknn/hushknn/cmd/internal/results"
 	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -22,6 +21,7 @@ type simulateOptions struct {
 	federation string
 	ks         []int
 	folds      int
+	score      string
 	*modelOptions
 	*outputOptions
 
@@ -56,6 +56,7 @@ first and then uses the best.`,
 	flags.StringVar(&o.federation, "federation", "", "take the columns and settings from this federation `file`; give a --site for each of its slaves, in order")
 	flags.IntSliceVarP(&o.ks, "neighbors", "k", []int{protocol.DefaultSettings().K}, "how many neighbours vote, or several values to compare")
 	flags.IntVar(&o.folds, "folds", 5, "how many folds to cross-validate on")
+	flags.StringVar(&o.score, "score", "", "choose k by this `score`: balanced_accuracy (the default), accuracy, auc or average_precision; or rmse (the default) or mae")
 	o.modelOptions = modelFlags(flags, protocol.Blind)
 	flags.IntVar(&o.settings.Group, "group", 0, "serve averages of this many `people` (default: 1, for rows as they are, or the federation file's)")
 	o.outputOptions = outputFlags(flags)
@@ -189,67 +190,4 @@ func (o *simulateOptions) printClamped(w io.Writer, local *protocol.Local) {
 			fmt.Fprintf(w, "%s: %s\n", o.sources.Source(o.files[i]), cli.Clamped(shares.Clamped))
 		}
 	}
-}
-
-// A scoredK is a value of k with its cross-validated scores.
-type scoredK struct {
-	K int `json:"k"`
-	results.Scores
-}
-
-// chooseK writes each k's cross-validated score as CSV, and keeps and returns the first of the best.
-func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) (scoredK, error) {
-	text := "k,accuracy\n"
-	if o.schema.Regress {
-		text = "k,rmse,mae\n"
-	}
-	all, best, err := o.crossValidate(cmd, o.settings.Group)
-	if err != nil {
-		return scoredK{}, err
-	}
-	for i, scores := range all {
-		if o.schema.Regress {
-			text += fmt.Sprintf("%d,%.6g,%.6g\n", o.ks[i], scores.RMSE, scores.MAE)
-		} else {
-			text += fmt.Sprintf("%d,%.6g\n", o.ks[i], scores.Accuracy)
-		}
-	}
-	if _, err := io.WriteString(w, text); err != nil {
-		return scoredK{}, err
-	}
-	chosen := scoredK{K: o.ks[best], Scores: all[best]}
-	o.settings.K = chosen.K
-	cmd.PrintErrf("k = %d does best in %d-fold cross-validation\n", o.settings.K, o.folds)
-
-	if o.settings.Group == protocol.DefaultGroup {
-		return chosen, nil
-	}
-	all, best, err = o.crossValidate(cmd, protocol.DefaultGroup)
-	if err != nil {
-		printNoScore(cmd.ErrOrStderr(), err)
-	} else {
-		cmd.PrintErrf("%s: %s at k = %d, the best there\n", atDefaultGroup, all[best].Headline(), o.ks[best])
-	}
-	return chosen, cmd.Context().Err()
-}
-
-// crossValidate scores each k, and returns the position of the first of the best.
-func (o *simulateOptions) crossValidate(cmd *cobra.Command, group int) (all []results.Scores, best int, err error) {
-	trial := o.settings
-	trial.Group = group
-	for i, k := range o.ks {
-		trial.K = k
-		scores, err := results.CrossValidate(cmd.Context(), trial, o.schema, o.sites, o.folds)
-		if err != nil {
-			return nil, 0, err
-		}
-		if scores.Labelled == 0 {
-			return nil, 0, errors.New("the sites have no rows to cross-validate on")
-		}
-		all = append(all, scores)
-		if scores.Beats(all[best]) {
-			best = i
-		}
-	}
-	return all, best, nil
 }

@@ -23,6 +23,7 @@ type expected struct {
 	Probabilities, Means, Precision, Recall []float64
 	Confusion                               [][]int
 	Accuracy, RMSE, MAE, Validated          float64
+	Balanced, AUC, AveragePrecision         float64
 }
 
 func readJSON(t *testing.T, path string, into any) {
@@ -96,7 +97,10 @@ func TestAnswersAgreeWithScikitLearn(t *testing.T) {
 					t.Errorf("confusion: got %v, want %v", scores.Confusion, want.Confusion)
 				}
 
-				classes, probabilities := columnsOf(t, with(grade+"queries.csv --output probabilities")...)
+				classes, probabilities := columnsOf(t, with(grade+"queries.csv --output probabilities --scores", path)...)
+				readJSON(t, path, &scores)
+				wantClose(t, "balanced accuracy, AUC and average precision",
+					[]float64{scores.BalancedAccuracy, *scores.AUC, *scores.AveragePrecision}, want.Balanced, want.AUC, want.AveragePrecision)
 				wantClose(t, "probabilities", probabilities, want.Probabilities...)
 				if !slices.Equal(classes, want.Classes) {
 					t.Errorf("classes beside probabilities: got %v, want %v", classes, want.Classes)

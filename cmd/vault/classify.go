@@ -65,6 +65,7 @@ func classify(ctx context.Context, v *vault.Vault, q queries, weighted bool) err
 	confusion.AddUnknown(report.Undeclared)
 	if confusion.Total() > 0 {
 		fmt.Fprintf(os.Stderr, "accuracy %.2f%%: %d of the %d labelled queries\n", 100*confusion.Accuracy(), confusion.Right(), confusion.Total())
+		fmt.Fprintf(os.Stderr, "balanced accuracy %.2f%%\n", 100*confusion.BalancedAccuracy())
 	}
 	if confusion.Unknown() > 0 {
 		fmt.Fprintf(os.Stderr, "%d of them have a label that is none of the vault's classes, and count as wrong\n", confusion.Unknown())

@@ -84,6 +84,19 @@ func (c *Confusion) F1(class int) float64 {
 	return ratio(2*c.Count(class, class), c.actual[class]+c.predicted[class])
 }
 
+// BalancedAccuracy returns the mean recall of the classes that were true at least once. Unknown truths count as one more class.
+func (c *Confusion) BalancedAccuracy() float64 {
+	var sum float64
+	classes := min(c.unknown, 1)
+	for _, class := range c.Classes() {
+		if c.Support(class) > 0 {
+			sum += c.Recall(class)
+			classes++
+		}
+	}
+	return sum / float64(max(classes, 1))
+}
+
 func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
 
 // Accuracy returns the share of the predicted classes that are the true ones.

@@ -17,12 +17,15 @@ func CrossValidate(ctx context.Context, settings protocol.Settings, schema *tabl
 	if folds < 2 {
 		return Scores{}, fmt.Errorf("cross-validation needs at least 2 folds, not %d", folds)
 	}
+	if !schema.Regress && len(schema.Classes) <= maxRankedClasses && settings.Protocol.GivesProbabilities() {
+		settings.Output = protocol.Probabilities // which changes no class
+	}
 	tally := NewTally(schema)
 	foldOf := deal(sites, folds)
 	for fold := range folds {
 		rest, held := split(schema, sites, func(row int) bool { return foldOf[row] == fold })
 		if held.Rows.Len() == 0 {
-			break // more folds than rows
+			continue // as when there are more folds than people
 		}
 		local, err := protocol.StartLocal(ctx, settings, schema, rest, protocol.LocalOptions{})
 		if err != nil {
@@ -34,28 +37,45 @@ func CrossValidate(ctx context.Context, settings protocol.Settings, schema *tabl
 			return Scores{}, fmt.Errorf("without fold %d of %d: %w", fold+1, folds, err)
 		}
 		for i, answer := range answers {
-			tally.Add(held.Labels[i], answer.Label)
+			tally.Add(held.Labels[i], answer)
 		}
 	}
 	return tally.Scores(), nil
 }
 
-// deal returns the fold of each row of the sites, end to end. Rows are dealt
-// round in the order of their labels, so each fold gets its share of every
-// class, however the files are ordered.
+// deal returns the fold of each row of the sites, end to end. A person's rows stay together, even at different sites, or each
+// would be predicted from the others. People are dealt round in the order of their first rows' labels, so each fold gets its
+// share of every class, however the files are ordered.
 func deal(sites []protocol.LocalSite, folds int) []int {
-	var labels []float64
+	var personOf []int   // by row
+	var labels []float64 // by person
+	known := make(map[uint64]int)
 	for _, site := range sites {
-		labels = append(labels, site.Data.Labels...)
+		for i, label := range site.Data.Labels {
+			code := uint64(table.MissingCategory)
+			if site.Data.People != nil {
+				code = site.Data.People[i]
+			}
+			if _, seen := known[code]; !seen || code == table.MissingCategory {
+				known[code] = len(labels)
+				labels = append(labels, label)
+			}
+			personOf = append(personOf, known[code])
+		}
 	}
+
 	order := make([]int, len(labels))
-	foldOf := make([]int, len(labels))
-	for row := range order {
-		order[row] = row
+	for person := range order {
+		order[person] = person
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(labels[a], labels[b]) })
-	for place, row := range order {
-		foldOf[row] = place % folds
+	placeOf := make([]int, len(labels))
+	for place, person := range order {
+		placeOf[person] = place
+	}
+	foldOf := make([]int, len(personOf))
+	for row, person := range personOf {
+		foldOf[row] = placeOf[person] % folds
 	}
 	return foldOf
 }
@@ -78,12 +98,4 @@ func split(schema *table.Schema, sites []protocol.LocalSite, holdOut func(row in
 		rest = append(rest, protocol.LocalSite{Name: site.Name, Data: protocol.Data{Batch: site.Data.Pick(kept)}})
 	}
 	return rest, held
-}
-
-// Beats reports whether s is more accurate than other, or has the lower RMSE.
-func (s Scores) Beats(other Scores) bool {
-	if s.Regression != nil {
-		return s.RMSE < other.RMSE
-	}
-	return s.Accuracy > other.Accuracy
 }

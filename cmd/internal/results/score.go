@@ -6,31 +6,73 @@ import (
 	"math"
 
 	"github.com/hushknn/hushknn/internal/score"
+	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )
 
-// maxDrawnClasses is the widest confusion matrix that a terminal can show.
-const maxDrawnClasses = 20
+const (
+	// maxDrawnClasses is the widest confusion matrix that a terminal can show.
+	maxDrawnClasses = 20
+	// maxRankedClasses is the most classes for which probabilities are scored, since each takes memory and time of its own.
+	maxRankedClasses = 100
+)
 
 // A Tally compares predictions with true labels, as classes or as quantities according to a schema.
 type Tally struct {
 	schema    *table.Schema
 	confusion score.Confusion
 	residuals score.Residuals
+	rankings  []score.Ranking // of each class against the rest, if there have been probabilities
 }
 
 // NewTally returns an empty tally.
 func NewTally(schema *table.Schema) *Tally { return &Tally{schema: schema} }
 
-// Add counts one prediction, unless its true label is NaN, for unknown.
-func (t *Tally) Add(truth, prediction float64) {
+// Add counts one answer, unless its true label is NaN, for unknown.
+func (t *Tally) Add(truth float64, answer protocol.Answer) {
 	switch {
 	case math.IsNaN(truth):
 	case t.schema.Regress:
-		t.residuals.Add(truth, prediction)
+		t.residuals.Add(truth, answer.Label)
 	default:
-		t.confusion.Add(int(truth), int(prediction))
+		t.confusion.Add(int(truth), int(answer.Label))
+		t.rank(int(truth), answer.Probabilities)
 	}
+}
+
+func (t *Tally) rank(truth int, probabilities []float64) {
+	if len(probabilities) > maxRankedClasses {
+		return
+	}
+	if t.rankings == nil {
+		t.rankings = make([]score.Ranking, len(probabilities))
+	}
+	for class, p := range probabilities {
+		t.rankings[class].Add(p, class == truth)
+	}
+}
+
+// rankedScores returns the AUC and average precision of the second of two classes or, of more, their means over those that
+// were true at least once. Both are nil unless there were probabilities and two such classes.
+func (t *Tally) rankedScores() (auc, averagePrecision *float64) {
+	var present []*score.Ranking
+	for class := range t.rankings {
+		if t.confusion.Support(class) > 0 {
+			present = append(present, &t.rankings[class])
+		}
+	}
+	if len(present) < 2 {
+		return nil, nil
+	}
+	if len(t.rankings) == 2 {
+		present = present[1:]
+	}
+	var areas, precisions float64
+	for _, ranking := range present {
+		areas += ranking.AUC()
+		precisions += ranking.AveragePrecision()
+	}
+	return new(areas / float64(len(present))), new(precisions / float64(len(present)))
 }
 
 // AddUndeclared counts, as wrong, queries whose true label is none of the classes.
@@ -45,8 +87,12 @@ type Scores struct {
 
 // Classification scores predicted classes.
 type Classification struct {
-	Accuracy   float64 `json:"accuracy"`
-	Undeclared int     `json:"undeclared"`
+	Accuracy         float64 `json:"accuracy"`
+	BalancedAccuracy float64 `json:"balanced_accuracy"`
+	// AUC and AveragePrecision need probabilities. They leave out undeclared labels.
+	AUC              *float64 `json:"auc,omitempty"`
+	AveragePrecision *float64 `json:"average_precision,omitempty"`
+	Undeclared       int      `json:"undeclared"`
 	// Classes has the classes that were true or predicted at least once.
 	Classes []ClassScore `json:"classes"`
 	// Confusion counts by true class, then by predicted class, in the order of Classes.
@@ -73,7 +119,8 @@ func (t *Tally) Scores() Scores {
 		return Scores{Labelled: t.residuals.Total(), Regression: &Regression{RMSE: t.residuals.RMSE(), MAE: t.residuals.MAE()}}
 	}
 	confusion := &t.confusion
-	scores := &Classification{Accuracy: confusion.Accuracy(), Undeclared: confusion.Unknown()}
+	scores := &Classification{Accuracy: confusion.Accuracy(), BalancedAccuracy: confusion.BalancedAccuracy(), Undeclared: confusion.Unknown()}
+	scores.AUC, scores.AveragePrecision = t.rankedScores()
 	classes := confusion.Classes()
 	for _, class := range classes {
 		row := make([]int, len(classes))
@@ -99,6 +146,22 @@ func (s Scores) Headline() string {
 	return fmt.Sprintf("accuracy %.2f%%", 100*s.Accuracy)
 }
 
+// Line returns every score.
+func (s Scores) Line() string {
+	if s.Regression != nil {
+		return s.Headline()
+	}
+	return s.Headline() + ", " + s.besidesAccuracy()
+}
+
+func (c *Classification) besidesAccuracy() string {
+	text := fmt.Sprintf("balanced accuracy %.2f%%", 100*c.BalancedAccuracy)
+	if c.AUC != nil {
+		text += fmt.Sprintf(", AUC %.4f, average precision %.4f", *c.AUC, *c.AveragePrecision)
+	}
+	return text
+}
+
 // Print draws the scores for a person.
 func (s Scores) Print(out io.Writer) error {
 	w := columns(out)
@@ -106,6 +169,7 @@ func (s Scores) Print(out io.Writer) error {
 	if s.Regression != nil {
 		return w.Flush()
 	}
+	fmt.Fprintln(w, s.besidesAccuracy())
 	if s.Undeclared > 0 {
 		fmt.Fprintf(w, "%d of them have a label that is none of the federation's classes, and count as wrong\n", s.Undeclared)
 	}

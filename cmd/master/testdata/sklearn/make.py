@@ -51,6 +51,7 @@ def main() -> None:
             options = {"n_neighbors": K, "metric": metric, "weights": weights}
             classifier = KNeighborsClassifier(**options).fit(x[:ROWS], grade[:ROWS])
             classes = classifier.predict(x[ROWS:])
+            shares = classifier.predict_proba(x[ROWS:])
             means = KNeighborsRegressor(**options).fit(x[:ROWS], cost[:ROWS]).predict(x[ROWS:])
             precision, recall, _, _ = metrics.precision_recall_fscore_support(grade[ROWS:], classes, zero_division=0)
             folds = PredefinedSplit(np.argsort(np.argsort(grade[:ROWS], kind="stable")) % 5)
@@ -58,9 +59,12 @@ def main() -> None:
                 "metric": metric,
                 "weights": weights,
                 "classes": classes.tolist(),
-                "probabilities": classifier.predict_proba(x[ROWS:]).ravel().tolist(),
+                "probabilities": shares.ravel().tolist(),
                 "means": means.tolist(),
                 "accuracy": metrics.accuracy_score(grade[ROWS:], classes),
+                "balanced": metrics.balanced_accuracy_score(grade[ROWS:], classes),
+                "auc": metrics.roc_auc_score(grade[ROWS:], shares, multi_class="ovr"),
+                "averageprecision": metrics.average_precision_score(pd.get_dummies(grade[ROWS:]), shares),
                 "precision": precision.tolist(),
                 "recall": recall.tolist(),
                 "confusion": metrics.confusion_matrix(grade[ROWS:], classes).tolist(),
