@@ -8,12 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
-
-	"golang.org/x/net/netutil"
 )
-
-// maxConnections may be open at once. More wait to be accepted.
-const maxConnections = 4096
 
 // A Gate is a server's listening socket, with the rules for what comes through it. It is safe for concurrent use.
 type Gate struct {
@@ -61,7 +56,7 @@ func (g *Gate) URL() string {
 	return "http://" + g.Address().String()
 }
 
-// Renew replaces the token and the certificate. It cannot take either away, or add TLS.
+// Renew replaces the tokens and the certificate. It cannot take either away, or add TLS.
 func (g *Gate) Renew(rules Rules) error {
 	old := g.rules.Load()
 	if (rules.Certificate == nil) != (old.Certificate == nil) || rules.Open && !old.Open {
@@ -77,7 +72,8 @@ func (g *Gate) Renew(rules Rules) error {
 // Serve is [http.Server.Serve] on the gate's socket, under TLS if the rules have a certificate. The server's handler
 // must come from Guard, or call Screen and Authenticate itself.
 func (g *Gate) Serve(server *http.Server) error {
-	listener := netutil.LimitListener(g.listener, maxConnections)
+	server.ConnContext = withConnection
+	var listener net.Listener = newLimitListener(g.listener, maxConnections)
 	if g.rules.Load().Certificate != nil {
 		current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return g.rules.Load().Certificate, nil }
 		listener = tls.NewListener(listener, &tls.Config{GetCertificate: current})
@@ -109,16 +105,20 @@ func (g *Gate) Screen(w http.ResponseWriter, r *http.Request) error {
 }
 
 // Authenticate checks a request's token. Its error deserves a 401, and says how to get the token.
-func (g *Gate) Authenticate(r *http.Request) error {
+func (g *Gate) Authenticate(r *http.Request) (Caller, error) {
 	rules := g.rules.Load()
-	if rules.admits(r) {
-		return nil
+	caller, admitted := rules.identify(r)
+	if admitted {
+		return caller, nil
 	}
 	source := "it is the one that the server was given in --token-file or " + TokenVariable
-	if rules.Private {
+	switch {
+	case rules.Named != nil:
+		source = "whoever runs the server gives out its tokens, and may have revoked this one"
+	case rules.Private:
 		source = fmt.Sprintf("'%s token' prints it for the user who runs the server", g.program)
 	}
-	return fmt.Errorf("the token is missing or wrong; %s; send it as 'Authorization: Bearer TOKEN', or give the command --token-file", source)
+	return Caller{}, fmt.Errorf("the token is missing or wrong; %s; send it as 'Authorization: Bearer TOKEN', or give the command --token-file", source)
 }
 
 // Guard applies the rules in front of a handler, and refuses in plain text. The public paths need no token.
@@ -128,7 +128,7 @@ func (g *Gate) Guard(next http.Handler, public ...string) http.Handler {
 			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
-		if err := g.Authenticate(r); err != nil && !slices.Contains(public, r.URL.Path) {
+		if _, err := g.Authenticate(r); err != nil && !slices.Contains(public, r.URL.Path) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 			return

@@ -13,6 +13,7 @@ import (
 // Options are the flags that set a server's rules.
 type Options struct {
 	tokenFile string
+	namedFile string
 	open      bool
 	certFile  string
 	keyFile   string
@@ -24,22 +25,27 @@ func Flags(cmd *cobra.Command) *Options {
 	var o Options
 	flags := cmd.Flags()
 	flags.StringVar(&o.tokenFile, "token-file", "", "a `file` with the token that HTTP clients must send (default: $"+TokenVariable+", or else this user's private token)")
+	flags.StringVar(&o.namedFile, "tokens", "", "a `file` of further tokens, with names and daily quotas; 'token --add' writes it")
 	flags.BoolVar(&o.open, "no-token", false, "admit every user of this machine without a token; on loopback only")
 	flags.StringVar(&o.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
 	flags.StringVar(&o.keyFile, "tls-key", "", "the certificate's private key, in a PEM `file`")
 	flags.StringArrayVar(&o.hosts, "allow-host", nil, "a reverse proxy's host `name`, to accept in HTTP requests; repeatable")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.MarkFlagsMutuallyExclusive("token-file", "no-token")
+	cmd.MarkFlagsMutuallyExclusive("tokens", "no-token")
 	return &o
 }
 
 // Given reports whether any of the flags was.
 func (o *Options) Given() bool {
-	return o.tokenFile != "" || o.open || o.certFile != "" || len(o.hosts) > 0
+	return o.tokenFile != "" || o.namedFile != "" || o.open || o.certFile != "" || len(o.hosts) > 0
 }
 
+// NamedFile returns the file of named tokens, if one was given.
+func (o *Options) NamedFile() string { return o.namedFile }
+
 // Rules reads the files that the flags name, for a server at an address. It makes the private token if the server
-// needs that and there is none. Call it again to reload.
+// needs that and there is none.
 func (o *Options) Rules(address string) (Rules, error) {
 	resolved, err := resolve(address)
 	if err != nil {
@@ -53,6 +59,12 @@ func (o *Options) Rules(address string) (Rules, error) {
 		return Rules{}, fmt.Errorf("--no-token is given, but %s is set; drop one of them", TokenVariable)
 	}
 	rules := Rules{Token: token, Open: o.open, Hosts: o.hosts}
+	if o.namedFile != "" {
+		rules.Named, err = ReadNamedTokens(o.namedFile)
+		if err != nil {
+			return Rules{}, fmt.Errorf("--tokens: %w", err)
+		}
+	}
 	if o.certFile != "" {
 		certificate, err := tls.LoadX509KeyPair(o.certFile, o.keyFile)
 		if err != nil {
@@ -63,12 +75,34 @@ func (o *Options) Rules(address string) (Rules, error) {
 	if err := rules.checkReach(resolved); err != nil {
 		return Rules{}, err
 	}
-	if token != "" {
+	// The private token is for this machine alone, so it is left out where named tokens let others in.
+	if token != "" || !resolved.IP.IsLoopback() || len(o.hosts) > 0 {
 		return rules, nil
 	}
 	rules.Token, err = o.privateToken()
 	rules.Private = rules.Token != ""
 	return rules, err
+}
+
+// Renew reads the files again for a gate. The named tokens are taken up even if another file is bad, so that nothing
+// but a fault in their own file stands in the way of revoking one.
+func (o *Options) Renew(gate *Gate) error {
+	if o.namedFile != "" {
+		named, err := ReadNamedTokens(o.namedFile)
+		if err != nil {
+			return fmt.Errorf("--tokens: %w; no token is revoked until that is mended", err)
+		}
+		rules := *gate.rules.Load()
+		rules.Named = named
+		if err := gate.Renew(rules); err != nil {
+			return err
+		}
+	}
+	rules, err := o.Rules(gate.Address().String())
+	if err != nil {
+		return err
+	}
+	return gate.Renew(rules)
 }
 
 func (o *Options) privateToken() (Token, error) {
@@ -79,6 +113,9 @@ func (o *Options) privateToken() (Token, error) {
 		return token, nil
 	}
 	token, err := EnsurePrivateToken()
+	if errors.Is(err, ErrNoHome) && o.namedFile != "" {
+		return "", nil
+	}
 	if errors.Is(err, ErrNoHome) {
 		return "", fmt.Errorf("%w, or give --token-file", err)
 	}
@@ -94,6 +131,8 @@ func (o *Options) TokenSource() string {
 		return o.tokenFile
 	case strings.TrimSpace(os.Getenv(TokenVariable)) != "":
 		return "$" + TokenVariable
+	case o.namedFile != "":
+		return o.namedFile
 	}
 	path, _ := PrivateTokenPath() // Rules reports a failure
 	return path

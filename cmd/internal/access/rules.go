@@ -6,7 +6,6 @@
 package access
 
 import (
-	"crypto/sha256"
 	"crypto/subtle"
 	"crypto/tls"
 	"errors"
@@ -27,6 +26,8 @@ type Rules struct {
 	Token Token
 	// Private says that Token is the user's private token, which is for this machine alone.
 	Private bool
+	// Named, if set, are further tokens that were given for the purpose. Token may then be empty.
+	Named *NamedTokens
 	// Open admits every program on this machine, without the token.
 	Open bool
 	// Certificate, if set, turns TLS on. Requests may use the names in it.
@@ -40,17 +41,17 @@ func (r *Rules) check(address *net.TCPAddr) error {
 	if err := r.checkReach(address); err != nil {
 		return err
 	}
-	if !r.Open && (len(r.Token) < minTokenLength || strings.ContainsFunc(string(r.Token), notInToken)) {
-		return fmt.Errorf("a token is at least %d ASCII characters with no spaces; 'openssl rand -hex 32' makes one", minTokenLength)
+	if r.Open || r.Token == "" && r.Named != nil {
+		return nil
 	}
-	return nil
+	return r.Token.check()
 }
 
 // checkReach refuses to let other machines in, unless with a token that was given for the purpose.
 func (r *Rules) checkReach(address *net.TCPAddr) error {
-	given := r.Token != "" && !r.Private && !r.Open
+	given := (r.Token != "" || r.Named != nil) && !r.Private && !r.Open
 	if !address.IP.IsLoopback() && (!given || r.Certificate == nil) {
-		return fmt.Errorf("other machines could reach %s, so it needs a token and TLS; give --token-file, --tls-cert and --tls-key, or listen at 127.0.0.1:%d", address, address.Port)
+		return fmt.Errorf("other machines could reach %s, so it needs a token and TLS; give --token-file (or --tokens), --tls-cert and --tls-key, or listen at 127.0.0.1:%d", address, address.Port)
 	}
 	if len(r.Hosts) > 0 && !given {
 		return errors.New("--allow-host lets other machines in through a proxy, so it needs a token; give --token-file")
@@ -75,15 +76,25 @@ func (r *Rules) knowsHost(request *http.Request) bool {
 	return slices.ContainsFunc(r.Hosts, func(allowed string) bool { return hostname(allowed) == host })
 }
 
-func (r *Rules) admits(request *http.Request) bool {
+// identify returns who sent a request, and whether they are admitted. A token that is both named and the server's own
+// counts as named, so that it cannot escape its quota.
+func (r *Rules) identify(request *http.Request) (Caller, bool) {
+	unnamed := Caller{Quota: Unlimited}
 	if r.Open {
-		return true
+		return unnamed, true
 	}
 	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	// Comparing hashes hides the token's length too.
-	ours := sha256.Sum256([]byte(r.Token))
-	theirs := sha256.Sum256([]byte(strings.TrimSpace(token)))
-	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(ours[:], theirs[:]) == 1
+	if !strings.EqualFold(scheme, "Bearer") {
+		return Caller{}, false
+	}
+	theirs := Token(strings.TrimSpace(token)).hash()
+	if r.Named != nil {
+		if caller, found := r.Named.callers[theirs]; found {
+			return caller, true
+		}
+	}
+	ours := r.Token.hash()
+	return unnamed, r.Token != "" && subtle.ConstantTimeCompare(ours[:], theirs[:]) == 1
 }
 
 // IsLoopback reports whether a host, with or without a port, names this machine's loopback interface.

@@ -2,6 +2,8 @@ package access
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +25,25 @@ type Token string
 
 // Format hides the token from every verb.
 func (Token) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "[token]") }
+
+func generateToken() Token {
+	var secret [32]byte
+	rand.Read(secret[:])
+	return Token(hex.EncodeToString(secret[:]))
+}
+
+// check refuses a token that could be guessed, or that a header could not carry.
+func (t Token) check() error {
+	if len(t) < minTokenLength || strings.ContainsFunc(string(t), notInToken) {
+		return fmt.Errorf("a token is at least %d ASCII characters with no spaces; 'openssl rand -hex 32' makes one", minTokenLength)
+	}
+	return nil
+}
+
+// A tokenHash stands for a token in comparisons, so that their timing tells nothing of its characters or its length.
+type tokenHash [sha256.Size]byte
+
+func (t Token) hash() tokenHash { return sha256.Sum256([]byte(t)) }
 
 // GivenToken returns the token in a file or, if none is named, in the environment. It is empty if neither gives one.
 func GivenToken(path string) (Token, error) {
@@ -67,7 +88,7 @@ func FindPrivateToken() (Token, error) {
 		return "", err
 	}
 	token := parseToken(text)
-	if len(token) < minTokenLength || strings.ContainsFunc(string(token), notInToken) {
+	if token.check() != nil {
 		return "", fmt.Errorf("%s holds no token; delete it, and the server's next start or reload makes a new one", path)
 	}
 	return token, nil
@@ -108,10 +129,8 @@ func createPrivateToken() error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	var secret [32]byte
-	rand.Read(secret[:])
 	return disk.Replace(path, func(w io.Writer) error {
-		_, err := fmt.Fprintf(w, "%x\n", secret)
+		_, err := fmt.Fprintln(w, string(generateToken()))
 		return err
 	})
 }

@@ -12,6 +12,7 @@ import (
 func TokenCommand(program, url string) *cobra.Command {
 	var header bool
 	var path bool
+	var named namedOptions
 	cmd := &cobra.Command{
 		Use:   "token",
 		Short: "Print this user's private token for HTTP",
@@ -19,11 +20,18 @@ func TokenCommand(program, url string) *cobra.Command {
 another. It makes one if there is none yet.
 
 Other users can read a command line, so pipe the token to curl as below. To
-replace it, delete its file and send the servers SIGHUP.`,
-		Example: fmt.Sprintf("  %s token --header | curl -H @- %s", program, url),
+replace it, delete its file and send the servers SIGHUP.
+
+With --add it makes a named token instead, adds it to a file for 'serve --tokens',
+and prints it. To revoke one, delete its line. A server reads the file at a reload.`,
+		Example: fmt.Sprintf("  %[1]s token --header | curl -H @- %[2]s\n  %[1]s token --tokens tokens.txt --add alice --quota 5000", program, url),
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			token, file, err := privateToken(cmd)
+			get := privateToken
+			if cmd.Flags().Changed("add") {
+				get = named.add
+			}
+			token, file, err := get(cmd)
 			if err != nil {
 				return err
 			}
@@ -41,7 +49,24 @@ replace it, delete its file and send the servers SIGHUP.`,
 	cmd.Flags().BoolVar(&header, "header", false, "print the whole Authorization header")
 	cmd.Flags().BoolVar(&path, "path", false, "print the name of the token's file instead")
 	cmd.MarkFlagsMutuallyExclusive("header", "path")
+	cmd.Flags().StringVar(&named.name, "add", "", "make a token with this `name`")
+	cmd.Flags().StringVar(&named.quota, "quota", "", "how many `queries` it may ask in a UTC day, or unlimited")
+	cmd.Flags().StringVar(&named.file, "tokens", "", "the `file` to add it to")
+	cmd.MarkFlagsRequiredTogether("add", "quota", "tokens")
+	cmd.MarkFlagsMutuallyExclusive("add", "path")
 	return cmd
+}
+
+// namedOptions are the flags that make a named token.
+type namedOptions struct{ name, quota, file string }
+
+func (o *namedOptions) add(*cobra.Command) (token access.Token, file string, err error) {
+	caller, err := access.ParseCaller(o.name, o.quota)
+	if err != nil {
+		return "", "", err
+	}
+	token, err = access.AddNamedToken(o.file, caller)
+	return token, o.file, err
 }
 
 // privateToken says so when it makes a token, since that is the sign of asking as another user than the server's.
