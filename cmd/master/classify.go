@@ -33,8 +33,11 @@ order. If the queries have the label column, it also scores the predictions.
 A run that fails prints none. Those that the sites have charged for are kept in
 kept-predictions-N.csv, in the working directory if that is yours to write in.
 
-With --server it asks a running 'master serve', and needs no key or federation
-file. It rides out an outage as long as --wait. The user who runs the server
+With --server it asks a running 'master serve' or 'slave serve --http', and needs
+no key or federation file. A file that the budget or the token's quota does not
+cover is refused before anything is charged.
+
+It rides out an outage as long as --wait. The user who runs the server
 needs no flag for its token. Others give --token-file.`,
 		Example: `  master classify --federation federation.toml --key master.key queries.csv > predictions.csv
   master classify --server http://` + httpapi.DefaultAddress + " queries.csv > predictions.csv",
@@ -68,6 +71,11 @@ func (o *classifyOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer master.Close()
+	if total > 0 {
+		if err := master.Afford(cmd.Context(), total); err != nil {
+			return err
+		}
+	}
 	return o.predict(cmd, master, source, total)
 }
 
@@ -87,6 +95,11 @@ func (o *classifyOptions) runRemotely(cmd *cobra.Command, source table.Source) e
 	total, err := precheck(cmd.Context(), remote.Federation(), source)
 	if err != nil {
 		return err
+	}
+	if total > 0 {
+		if err := remote.Afford(cmd.Context(), total); err != nil {
+			return err
+		}
 	}
 	return o.predict(cmd, remote, source, total)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/httpapi"
+	"github.com/hushknn/hushknn/protocol"
 )
 
 // statusWait gives every running slave time to redial.
@@ -33,9 +35,9 @@ func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [--server URL | --federation FILE --key FILE]",
 		Short: "Show which sites are connected",
-		Long: `Status asks a running 'master serve' about its sites. Given a federation file and
-a key instead, it listens for them itself for a few seconds. It fails unless
-enough of them are connected to answer.
+		Long: `Status asks a running 'master serve' or 'slave serve --http' about its sites, and
+the budget and quota left. Given a federation file and a key instead, it listens
+for the sites itself for a few seconds. It fails unless a query would be answered.
 
 The user who runs the server needs no flag for its token. Others give --token-file.`,
 		Example: `  master status
@@ -66,9 +68,23 @@ func (o *statusOptions) run(cmd *cobra.Command, _ []string) error {
 		err = printStatus(cmd.OutOrStdout(), status)
 	}
 	if err == nil && !status.Ready {
-		err = errors.New("the federation cannot answer; start the missing slaves, or try 'slave check' there")
+		err = whyNotReady(status)
 	}
 	return err
+}
+
+func whyNotReady(status httpapi.Status) error {
+	switch {
+	case !status.MayAsk && status.Asker != "" && status.Asker != "master":
+		return fmt.Errorf("the federation file does not list %q among its askers", status.Asker)
+	case !status.Connected:
+		return errors.New("the federation cannot answer; start the missing slaves, or try 'slave check' there")
+	case status.Token != nil && status.Token.Left == 0:
+		return errors.New("this token's quota is spent; it renews at midnight UTC")
+	case status.Left == 0:
+		return errors.New("the federation cannot answer, since the sites have no budget left; it renews at midnight UTC")
+	}
+	return errors.New("the federation cannot answer yet")
 }
 
 func (o *statusOptions) ask(ctx context.Context) (httpapi.Status, error) {
@@ -102,20 +118,44 @@ func (o *statusOptions) listenForSites(ctx context.Context) (httpapi.Status, err
 
 func absent(site httpapi.SiteStatus) bool { return !site.Connected }
 
+func stateOf(site httpapi.SiteStatus, mayAsk bool) string {
+	state := "missing"
+	switch {
+	case site.Connected && mayAsk && site.Left != protocol.Unlimited:
+		state = fmt.Sprintf("connected, %d left", site.Left)
+	case site.Connected:
+		state = "connected"
+	case site.Ranker:
+		state = "missing, and a ranker, without which nothing is answered"
+	}
+	return strings.TrimSuffix(state+": "+site.Problem, ": ")
+}
+
+func queriesLeft(queries int) string {
+	if queries == protocol.Unlimited {
+		return "unlimited"
+	}
+	return strconv.Itoa(queries)
+}
+
 func printStatus(out io.Writer, status httpapi.Status) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	connected := 0
 	fmt.Fprintln(w, "SITE\tSINCE\tSTATE")
 	for _, site := range status.Sites {
-		state := strings.TrimSuffix("missing: "+site.Problem, ": ")
 		if site.Connected {
-			state = "connected"
 			connected++
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\n", site.Name, site.Since.Local().Format(time.DateTime), state)
+		fmt.Fprintf(w, "%s\t%s\t%s\n", site.Name, site.Since.Local().Format(time.DateTime), stateOf(site, status.MayAsk))
 	}
 	fmt.Fprintf(w, "%d of %d sites connected, %d needed; protocol %s, k = %d\n",
 		connected, len(status.Sites), cmp.Or(status.Quorum, len(status.Sites)), status.Protocol, status.K)
+	if status.MayAsk && status.Connected {
+		fmt.Fprintf(w, "budget left today for %s: %s\n", status.Asker, queriesLeft(status.Left))
+	}
+	if token := status.Token; token != nil {
+		fmt.Fprintf(w, "quota left today for the token %s: %s\n", token.Name, queriesLeft(token.Left))
+	}
 	if shares := status.Shares; shares != nil {
 		fmt.Fprintf(w, "the rankers search %d rows, padding included, and send about %s for each query, all through the master\n",
 			shares.Rows, cli.Size(int64(shares.QueryBytes)))

@@ -1,12 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -20,22 +16,18 @@ import (
 type metricsOptions struct {
 	address string
 	access  *access.Options
+	gate    *access.Gate // nil until it serves
 }
 
-func metricsFlags(cmd *cobra.Command) *metricsOptions {
-	var o metricsOptions
+func metricsFlags(cmd *cobra.Command, rules *access.Options) *metricsOptions {
+	o := metricsOptions{access: rules}
 	cmd.Flags().StringVar(&o.address, "metrics", "", "serve /metrics, /healthz and /readyz at this `address`, such as 127.0.0.1:4081; 'slave token' prints the token for /metrics")
-	o.access = access.Flags(cmd)
 	return &o
 }
 
-// serve starts the server that --metrics asks for, if any, and runs it until the result is closed. The server listens
-// for SIGHUP itself, and then reads its token and certificate again.
+// serve starts the server that --metrics asks for, if any, and runs it until the result is closed.
 func (o *metricsOptions) serve(slave *protocol.Slave, log zerolog.Logger) (io.Closer, error) {
 	if o.address == "" {
-		if o.access.Given() {
-			return nil, errors.New("--token-file, --no-token, --tls-cert and --allow-host guard the server that --metrics starts; give --metrics too")
-		}
 		return closerFunc(func() error { return nil }), nil
 	}
 	rules, err := o.access.Rules(o.address)
@@ -46,33 +38,21 @@ func (o *metricsOptions) serve(slave *protocol.Slave, log zerolog.Logger) (io.Cl
 	if err != nil {
 		return nil, fmt.Errorf("--metrics: %w", err)
 	}
-	server := metrics.ServeSlave(gate, slave, log)
-
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	go func() {
-		for range hangups {
-			if err := o.renew(gate); err != nil {
-				log.Error().Err(err).Msg("the metrics keep their old token and certificate")
-			} else {
-				log.Info().Msg("read the metrics' token and certificate again")
-			}
-		}
-	}()
+	o.gate = gate
 	log.Info().Str("url", gate.URL()+"/metrics").Str("token", o.access.TokenSource()).Msg("serving metrics")
-	return closerFunc(func() error {
-		signal.Stop(hangups)
-		close(hangups)
-		return server.Close()
-	}), nil
+	return metrics.ServeSlave(gate, slave, log), nil
 }
 
-func (o *metricsOptions) renew(gate *access.Gate) error {
-	rules, err := o.access.Rules(o.address)
-	if err != nil {
-		return err
+// renew reads the server's token and certificate again, if there is a server.
+func (o *metricsOptions) renew(log zerolog.Logger) {
+	if o.gate == nil {
+		return
 	}
-	return gate.Renew(rules)
+	if err := o.access.Renew(o.gate); err != nil {
+		log.Error().Err(err).Msg("the metrics keep their old token and certificate")
+		return
+	}
+	log.Info().Msg("read the metrics' token and certificate again")
 }
 
 type closerFunc func() error

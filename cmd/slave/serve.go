@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/signal"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/gateway"
 	"github.com/hushknn/hushknn/cmd/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -25,7 +24,10 @@ const vaultPoll = 3 * time.Second
 
 type serveOptions struct {
 	*siteOptions
+	http    *gateway.Options
+	wait    time.Duration
 	metrics *metricsOptions
+	reloads *gateway.Reloads
 }
 
 func serveCommand() *cobra.Command {
@@ -35,15 +37,22 @@ func serveCommand() *cobra.Command {
 		Short: "Dial the master and answer its queries",
 		Long: `Serve dials the master, and keeps redialling whenever it is out of reach.
 
-SIGHUP reloads the data and the federation file; if either is bad, the old ones
+With --http, a site that the file lists as an asker gives its own analysts the API
+of 'master serve', under the same rules of access.
+
+SIGHUP reopens the audit log, and reads the tokens and the certificate again.
+It also reloads the data and the federation file; if either is bad, the old ones
 go on serving. A vault's new versions are loaded without one. SIGTERM finishes
-the batches in flight and exits.`,
+the requests and batches in flight and exits.`,
 		Example: "  slave serve --federation federation.toml --key north.key --data north.csv",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	o.siteOptions = siteFlags(cmd)
-	o.metrics = metricsFlags(cmd)
+	o.http = gateway.Flags(cmd, "")
+	cmd.Flags().DurationVar(&o.wait, "wait", protocol.DefaultWait, "how long a query over HTTP waits for a missing site")
+	o.metrics = metricsFlags(cmd, o.http.Access)
+	o.reloads = gateway.ReloadFlags(cmd)
 	return cmd
 }
 
@@ -54,11 +63,17 @@ type server struct {
 	key        *protocol.Key
 	federation *protocol.Federation
 	slave      *protocol.Slave
+	gateway    *gateway.Gateway // nil without --http
 }
 
 func (o *serveOptions) run(ctx context.Context) error {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
+	if o.http.Address == "" && o.http.Access.NamedFile() != "" {
+		return errors.New("--tokens gives quotas to the queries that --http takes; give --http too")
+	}
+	if o.http.Address == "" && o.metrics.address == "" && o.http.Access.Given() {
+		return errors.New("--token-file, --no-token, --tls-cert and --allow-host guard a server; give --metrics too, or --http")
+	}
+	hangups := o.reloads.Watch(ctx)
 	f, key, err := o.files.Read()
 	if err != nil {
 		return err
@@ -67,6 +82,12 @@ func (o *serveOptions) run(ctx context.Context) error {
 	defer o.data.close()
 	if err := s.load(ctx, f); err != nil {
 		return err
+	}
+	if err := s.openGateway(); err != nil {
+		return err
+	}
+	if s.gateway != nil {
+		defer s.gateway.Close()
 	}
 	metrics, err := o.metrics.serve(s.slave, s.log)
 	if err != nil {
@@ -79,7 +100,7 @@ func (o *serveOptions) run(ctx context.Context) error {
 	watching.Go(func() { s.watch(ctx, hangups) })
 	defer watching.Wait()
 	defer stop()
-	return o.withRemedy(s.slave.Serve(ctx))
+	return o.withRemedy(s.serve(ctx))
 }
 
 // watch reloads at each hangup and each new version of a vault, until ctx ends.
@@ -106,6 +127,16 @@ func (s *server) watch(ctx context.Context, hangups <-chan os.Signal) {
 }
 
 func (s *server) reload(ctx context.Context) error {
+	// Neither a revocation nor the rotation of the log may hang on the other files being good.
+	if s.gateway != nil {
+		if err := s.gateway.Renew(); err != nil {
+			s.log.Error().Err(err).Msg("did not reload the token and certificate of --http")
+		}
+	}
+	s.metrics.renew(s.log)
+	if err := s.slave.ReopenAudit(); err != nil {
+		s.log.Error().Err(err).Msg("did not reopen the audit log")
+	}
 	f, err := protocol.ReadFederation(s.files.Federation)
 	if err != nil {
 		return err
@@ -133,7 +164,7 @@ func (s *server) load(ctx context.Context, f *protocol.Federation) error {
 	}
 	reloading := s.slave != nil
 	if reloading {
-		err = s.slave.Reload(f, data)
+		err = s.reloadSlave(f, data)
 	} else {
 		s.slave, err = s.newSlave(f, s.key, data, s.log)
 	}

@@ -54,8 +54,8 @@ func TestToken(t *testing.T) {
 		}
 	}
 
-	wantError(t, r.Renew(access.Rules{Open: true}), "takes a restart")
-	if err := r.Renew(access.Rules{Token: token + "2"}); err != nil {
+	wantError(t, r.gate.Renew(access.Rules{Open: true}), "takes a restart")
+	if err := r.gate.Renew(access.Rules{Token: token + "2"}); err != nil {
 		t.Fatal(err)
 	}
 	r.do(http.MethodGet, pathStatus, "", "Authorization", "Bearer "+token).wantFailure(t, unauthorized, "token")

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bufio"
+	"encoding/json"
 	"net/http"
 	"strconv"
 
@@ -52,8 +53,22 @@ func (a *answerWriter) writeCSV(w http.ResponseWriter, q *queries, answers []pro
 
 func (a *answerWriter) writeJSON(w http.ResponseWriter, q *queries, answers []protocol.Answer) {
 	setHeaders(w, typeJSON, q, answers)
+	a.writeResults(w, `{`, q, answers)
+}
+
+// writePartial writes a failure with the answers that came before it, which have been paid for.
+func (a *answerWriter) writePartial(w http.ResponseWriter, f *failure, q *queries, answers []protocol.Answer) {
+	setHeaders(w, typeJSON, q, answers)
+	f.setHeaders(w)
+	w.WriteHeader(f.status)
+	detail, _ := json.Marshal(f.body().Error) // two strings, which always marshal
+	a.writeResults(w, `{"error":`+string(detail)+`,`, q, answers)
+}
+
+// writeResults ends an object, of which it is given the start, with the results.
+func (a *answerWriter) writeResults(w http.ResponseWriter, start string, q *queries, answers []protocol.Answer) {
 	out := bufio.NewWriterSize(w, 256+min(64*len(answers), 64<<10))
-	_, _ = out.WriteString(`{"results":[`)
+	_, _ = out.WriteString(start + `"results":[`)
 	for i, answer := range answers {
 		b := append(separate(out.AvailableBuffer(), i), '{')
 		if q.idColumn != "" {

@@ -52,7 +52,7 @@ func (w *waiter) finish(answers []protocol.Answer, err error) {
 	close(w.done)
 }
 
-// classify answers queries that have passed the master's CheckQueries, and so
+// classify answers queries that have passed the asker's CheckQueries, and so
 // cannot spoil a batch.
 func (b *batcher) classify(ctx context.Context, queries *knn.Rows) ([]protocol.Answer, error) {
 	if queries.Len() == 0 {
@@ -128,17 +128,23 @@ func (b *batcher) sendTogether(waiters []*waiter) {
 	}
 
 	answers, err := b.send(ctx, queries)
-	if errors.Is(err, protocol.ErrBudget) {
-		b.sendEach(waiters) // what is left may be enough for some
+	if partial, ok := errors.AsType[*protocol.PartialError](err); ok {
+		answers = partial.Answers
+		err = partial.Err
+	} else if _, ok := errors.AsType[*protocol.BudgetError](err); ok {
+		b.sendEach(waiters) // the refusal cost nothing, and what is left may be enough for some
 		return
 	}
 	for _, w := range waiters {
-		if err != nil {
+		n := min(w.queries.Len(), len(answers))
+		switch {
+		case n == w.queries.Len():
+			w.finish(answers[:n:n], nil)
+		case n > 0:
+			w.finish(nil, &protocol.PartialError{Answers: answers[:n:n], Err: err})
+		default:
 			w.finish(nil, err)
-			continue
 		}
-		n := w.queries.Len()
-		w.finish(answers[:n:n], nil)
 		answers = answers[n:]
 	}
 }
@@ -149,6 +155,9 @@ func (b *batcher) sendEach(waiters []*waiter) {
 	for i, w := range waiters {
 		answers, err := b.send(w.ctx, w.queries)
 		w.finish(answers, err)
+		if partial, ok := errors.AsType[*protocol.PartialError](err); ok {
+			err = partial.Err // its answers are this waiter's alone
+		}
 		if err != nil && w.ctx.Err() == nil {
 			for _, rest := range waiters[i+1:] {
 				rest.finish(nil, err)

@@ -60,7 +60,7 @@ func withSlowSites(t *testing.T, roundTrip time.Duration, test func(*slowSites))
 				s.cancelled++
 				return nil, ctx.Err()
 			case queries.Len() > s.budget:
-				return nil, protocol.ErrBudget
+				return nil, &protocol.BudgetError{Left: s.budget, Asked: queries.Len()}
 			}
 			s.budget, s.batches = s.budget-queries.Len(), append(s.batches, queries.Len())
 			for i := range queries.Len() {

@@ -1,11 +1,13 @@
 package httpapi
 
 import (
-	"io"
+	"context"
+	"errors"
 	"mime"
 	"net/http"
 	"strings"
 
+	"github.com/hushknn/hushknn/cmd/internal/access"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -17,60 +19,109 @@ const (
 	typeRows = "application/vnd.hushknn.rows" // as knn.Rows.AppendQueries writes them
 )
 
+// A job is a request to classify whose body has arrived.
+type job struct {
+	request *request
+	work    *share
+	service *service // under which the queries were read
+	queries *queries
+	answers []protocol.Answer // to the first of the queries
+}
+
 func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
 	request, err := parseRequest(r)
 	if err != nil {
 		return err
 	}
-	reservation, err := s.load.admit(r)
+	answerType, err := replyType(request.mediaType, strings.Join(r.Header.Values("Accept"), ","))
 	if err != nil {
 		return err
 	}
-	defer reservation.release()
-	request.body, err = io.ReadAll(reservation)
+	var body *share
+	request.body, body, err = s.receive(w, r)
+	defer body.release()
 	if err != nil {
-		return badRequest.wrap(err)
+		return err
 	}
+	inFlight := s.load.requests.Add(1)
+	defer s.load.requests.Add(-1)
+	if inFlight > maxRequests && body == nil {
+		return errOverloaded
+	}
+	defer access.Keep(r)()
+	cost := s.service.Load().workCost(request)
+	work, err := s.load.workPool(cost).take(r.Context(), cost)
+	if err != nil {
+		return err
+	}
+	defer work.release()
 
-	var (
-		writer  *answerWriter
-		q       *queries
-		answers []protocol.Answer
-	)
-	err = s.withService(r.Context(), func(v *service) (err error) {
-		q, err = v.read(request)
-		if err != nil {
-			return err
-		}
-		if err := reservation.charge(q.rows.Len() * v.rowBytes); err != nil {
-			return err
-		}
-		writer = v.answerWriter
-		answers, err = v.batcher.classify(r.Context(), q.rows)
+	j := &job{request: request, work: work}
+	err = s.withService(r.Context(), func(v *service) error { return s.answer(r, v, j) })
+	if err != nil && len(j.answers) == 0 {
 		return err
+	}
+	s.reply(w, body, work, func(w http.ResponseWriter) {
+		switch writer := j.service.answerWriter; {
+		case err != nil:
+			writer.writePartial(w, failureOf(err), j.queries, j.answers)
+		case answerType == typeCSV:
+			writer.writeCSV(w, j.queries, j.answers)
+		default:
+			writer.writeJSON(w, j.queries, j.answers)
+		}
 	})
 	if err != nil {
-		return err
-	}
-	startReply(w)
-	if wantsCSV(request.mediaType, r.Header.Get("Accept")) {
-		writer.writeCSV(w, q, answers)
-	} else {
-		writer.writeJSON(w, q, answers)
+		return &repliedError{error: err}
 	}
 	return nil
 }
 
-// wantsCSV reports whether to reply in CSV. A reply has the form of its
-// request, unless the client accepts only the other.
-func wantsCSV(sent, accept string) bool {
-	accept = strings.ToLower(accept)
-	csv := strings.Contains(accept, typeCSV)
-	json := strings.Contains(accept, typeJSON)
-	if csv == json || strings.Contains(accept, "*/*") {
-		return sent == typeCSV
+// answer asks a service the queries that have no answer yet. After a reload it is called again with the next service.
+func (s *Server) answer(r *http.Request, v *service, j *job) error {
+	if len(j.answers) == 0 {
+		q, err := v.read(j.request)
+		if err != nil {
+			return err
+		}
+		j.service = v
+		j.queries = q
+		j.work.shrink(len(j.request.body) + q.rows.Len()*v.rowBytes)
+	} else if v.SchemaTag != j.service.SchemaTag {
+		return errSchemaChanged
 	}
-	return csv
+	caller, err := s.gate.Authenticate(r) // the token may have been revoked while the request waited
+	if err != nil {
+		return unauthorized.wrap(err)
+	}
+	rest := j.queries.rows.Slice(len(j.answers), j.queries.rows.Len())
+	refund, err := s.quotas.Take(caller, rest.Len())
+	if err != nil {
+		return err
+	}
+	answers, err := v.batcherFor(caller.Name).classify(r.Context(), rest)
+	if partial, ok := errors.AsType[*protocol.PartialError](err); ok {
+		answers = partial.Answers
+	}
+	j.answers = append(j.answers, answers...)
+	if v.wasRefused(err) {
+		refund(rest.Len() - len(answers))
+	}
+	return err
+}
+
+// wasRefused reports whether the queries that a failure left unanswered were turned away before any site charged. Where
+// that is in doubt they count against the token, or its holder could spend the sites' budgets by hanging up.
+func (v *service) wasRefused(err error) bool {
+	if errors.Is(err, context.Canceled) {
+		return !v.asker.Status().Connected // the request was waiting for a site
+	}
+	for _, refusal := range []error{protocol.ErrBudget, protocol.ErrMissing, protocol.ErrForbidden, protocol.ErrBusy, protocol.ErrClosed} {
+		if errors.Is(err, refusal) {
+			return true
+		}
+	}
+	return false
 }
 
 // mediaTypeOf returns the type of a request's body, counting all delimited text as CSV.

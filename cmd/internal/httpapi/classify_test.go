@@ -49,6 +49,8 @@ func TestBadJSONSaysWhatIsWrong(t *testing.T) {
 		{"[1,1]\n[2,1]", badRequest, "several values"},
 		{strings.Repeat("[", 1<<20), badRequest, "depth"},
 		{`{"train":[],"test":[]}`, badRequest, "two arrays"},
+		{`{"rows":[[1,1]],"k":25}`, badRequest, `"k" beside its rows`},
+		{`{"options":{"weights":"distance"},"instances":[[1,1]]}`, badRequest, `"options" beside its rows`},
 		{`7`, badRows, "neither an object nor an array"},
 		{`[[1,1],{"x":1,"smokre":1}]`, badRows, `row 2: it has no "Smoker"`},
 		{`[[1,1],["tall",1]]`, badRows, `row 2, column "x": "tall" is not a number`},
@@ -100,6 +102,9 @@ func TestCSVAndNegotiation(t *testing.T) {
 	for _, c := range []struct{ query, mediaType, accept, body, want string }{
 		{"", typeCSV, "", "x,smoker\n1,yes\n290,no\n", "prediction\nlow\nhigh"},
 		{"", "Text/CSV; charset=utf-8", "application/json, */*", "\ufeffSMOKER;x\r\nyes;1,5\r\n", "prediction\nlow"},
+		{"", typeJSON, "text/csv;q=0", "[1,1]", `{"results":[{"prediction":"low"}]}`},
+		{"", typeCSV, "*/*, Text/CSV; q=0.0", "x,smoker\n1,1\n", `{"results":[{"prediction":"low"}]}`},
+		{"", typeJSON, "text/*", "[1,1]", "prediction\nlow"},
 		{"", typeTSV, "", "ID\tx\tsmoker\n=1+1\t1\tyes", "id,prediction\n'=1+1,low"},
 		{"", typeCSV, "", "x,smoker\n", "prediction"},
 		{"?id=name", typeCSV, typeJSON, "name,x,smoker\n007,1,yes\n", `{"results":[{"id":"007","prediction":"low"}]}`},
@@ -141,6 +146,7 @@ func TestBadRequests(t *testing.T) {
 		r.do(http.MethodPost, pathClassify+c.query, c.body, "Content-Type", c.mediaType).wantFailure(t, c.kind, c.words)
 	}
 	r.do(http.MethodPost, pathClassify, "", "Content-Type", typeCSV, "Content-Encoding", "gzip").wantFailure(t, wrongType, "uncompressed")
+	r.do(http.MethodPost, pathClassify, "", "Content-Type", typeCSV, "Accept", "*/*;q=0").wantFailure(t, notAcceptable, "excludes both")
 	r.do(http.MethodGet, pathClassify, "").wantFailure(t, wrongMethod, "takes POST")
 	r.do(http.MethodGet, "/", "").wantFailure(t, notFound, "/openapi.json")
 }
@@ -184,7 +190,10 @@ func TestBudget(t *testing.T) {
 	if got.header.Get("Retry-After") == "" {
 		t.Error("there is no Retry-After")
 	}
+	r.do(http.MethodGet, pathAfford+"?queries=2", "").wantFailure(t, budgetSpent, "1 left")
+	r.wantMetrics("hushknn_budget_left 1", "hushknn_ready 1")
 	r.wantEcho(1, 1)
+	r.do(http.MethodGet, "/readyz", "").wantFailure(t, kind{status: http.StatusServiceUnavailable, code: "budget"}, "no budget left")
 }
 
 func (r *rig) wantMetrics(lines ...string) {

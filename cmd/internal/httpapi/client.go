@@ -77,21 +77,25 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // Status asks the server for its status.
 func (c *Client) Status(ctx context.Context) (Status, error) {
-	reply, err := c.call(ctx, c.base.JoinPath(pathStatus), nil)
+	reply, err := c.get(ctx, c.base.JoinPath(pathStatus))
 	if err != nil {
 		return Status{}, err
 	}
 	return parseStatus(reply)
 }
 
-// call returns the body of a successful reply, retrying across an outage. It
-// posts rows, if there are any.
-func (c *Client) call(ctx context.Context, to *url.URL, rows []byte) ([]byte, error) {
+// get returns the body of a successful reply, retrying across an outage.
+func (c *Client) get(ctx context.Context, to *url.URL) ([]byte, error) {
+	return c.retry(ctx, func() ([]byte, error) { return c.attempt(ctx, to, nil) })
+}
+
+// retry repeats an attempt for as long as an outage may last.
+func (c *Client) retry(ctx context.Context, attempt func() ([]byte, error)) ([]byte, error) {
 	var outage time.Time // when it began
 	pause := backoff.Backoff{First: 25 * time.Millisecond, Max: time.Second}
 	for {
 		start := time.Now()
-		reply, err := c.attempt(ctx, to, rows)
+		reply, err := attempt()
 		if err == nil || ctx.Err() != nil || !isTemporary(err) || c.Wait == 0 {
 			return reply, err
 		}

@@ -65,7 +65,7 @@ func TestRemoteAnswersAsTheMasterDoes(t *testing.T) {
 	})
 	got := must(stream(t, connect(t, r.URL(), ClientOptions{Token: token, RootCAs: roots}), func(int) {}))
 	for _, x := range []int{0, 149, 150, 299} {
-		want := must(r.service.Load().master.Classify(t.Context(), rowsAt(r.federation.Schema, x)))[0]
+		want := must(r.service.Load().asker.Classify(t.Context(), rowsAt(r.federation.Schema, x)))[0]
 		if a := got[x]; a.Label != want.Label || !slices.Equal(a.Probabilities, want.Probabilities) || !slices.Equal(a.Sites(), want.Sites()) {
 			t.Errorf("query %d: got %v, want %v", x, a, want)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hushknn/hushknn/cmd/internal/optionnames"
+	"github.com/hushknn/hushknn/cmd/internal/quota"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -25,6 +26,9 @@ var (
 	forbidden        = kind{status: http.StatusForbidden, code: "forbidden"}
 	notFound         = kind{status: http.StatusNotFound, code: "not_found"}
 	wrongMethod      = kind{status: http.StatusMethodNotAllowed, code: "wrong_method"}
+	notAcceptable    = kind{status: http.StatusNotAcceptable, code: "not_acceptable"}
+	notAsker         = kind{status: http.StatusForbidden, code: "not_asker"}
+	overQuota        = kind{status: http.StatusTooManyRequests, code: "quota"}
 	tooSlow          = kind{status: http.StatusRequestTimeout, code: "too_slow"}
 	schemaChanged    = kind{status: http.StatusConflict, code: "schema_changed"}
 	tooLarge         = kind{status: http.StatusRequestEntityTooLarge, code: "too_large"}
@@ -42,7 +46,14 @@ var (
 type failure struct {
 	kind
 	message string
+	final   bool   // waiting would not help
+	reply   []byte // at a client, the body that brought it
 }
+
+// A repliedError is a failure that its handler has written already.
+type repliedError struct{ error }
+
+func (e *repliedError) Unwrap() error { return e.error }
 
 func (f *failure) Error() string { return f.message }
 
@@ -60,7 +71,12 @@ func (k kind) wrap(err error) *failure {
 
 // failureOf finds the kind of an error, which may come from the federation.
 func failureOf(err error) *failure {
+	if exceeded, ok := errors.AsType[*quota.ExceededError](err); ok {
+		return &failure{kind: overQuota, message: err.Error(), final: exceeded.Asked > exceeded.Caller.Quota}
+	}
 	switch {
+	case errors.Is(err, protocol.ErrForbidden):
+		return notAsker.wrap(err)
 	case errors.Is(err, protocol.ErrBudget):
 		return budgetSpent.wrap(err)
 	case errors.Is(err, protocol.ErrMissing):
@@ -87,19 +103,28 @@ type errorBody struct {
 }
 
 func (f *failure) write(w http.ResponseWriter) {
-	switch f.status {
-	case http.StatusUnauthorized:
+	f.setHeaders(w)
+	writeJSON(w, f.status, f.body())
+}
+
+func (f *failure) setHeaders(w http.ResponseWriter) {
+	switch {
+	case f.final:
+	case f.status == http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
-	case http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
-	case http.StatusTooManyRequests:
-		const day = 24 * 60 * 60 // budgets renew at midnight UTC
+	case f.code == budgetSpent.code, f.code == overQuota.code:
+		const day = 24 * 60 * 60 // both renew at midnight UTC
 		w.Header().Set("Retry-After", strconv.FormatInt(day-time.Now().Unix()%day, 10))
+	case f.status == http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
 	}
+}
+
+func (f *failure) body() errorBody {
 	var body errorBody
 	body.Error.Code = f.code
 	body.Error.Message = parameterNames.Replace(f.message)
-	writeJSON(w, f.status, body)
+	return body
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {

@@ -14,15 +14,28 @@ import (
 // The JSON types in this file are the replies of /v1/status and /v1/federation. They repeat the fields of package
 // protocol's types so that a change to those cannot change the API.
 
-// A Status says which federation a master serves, and whether it can answer.
+// A Status says which federation a server asks, and whether it can answer.
 type Status struct {
-	Ready    bool         `json:"ready"` // enough sites are connected
+	Ready    bool         `json:"ready"` // a query would be answered
 	Sites    []SiteStatus `json:"sites"`
 	Master   protocol.ID  `json:"master"`
 	Protocol string       `json:"protocol"`
 	K        int          `json:"k"`
 	Quorum   int          `json:"quorum"`
 	Shares   *Shares      `json:"shares,omitempty"`
+
+	Asker     string       `json:"asker"`
+	MayAsk    bool         `json:"may_ask"`
+	Connected bool         `json:"enough_sites"`
+	Left      int          `json:"left"` // the largest run that the sites' budgets cover, or -1 for any
+	Token     *TokenStatus `json:"token,omitempty"`
+}
+
+// A TokenStatus gives the quota of the named token that asked for the status. Without one, both figures are -1.
+type TokenStatus struct {
+	Name  string `json:"name"`
+	Quota int    `json:"quota"`
+	Left  int    `json:"left"`
 }
 
 // Shares says what the rankers hold under hidden, and what a query costs.
@@ -39,13 +52,25 @@ type SiteStatus struct {
 	Connected bool      `json:"connected"`
 	Since     time.Time `json:"since"`
 	Problem   string    `json:"problem,omitempty"`
+	Ranker    bool      `json:"ranker"`
+	Left      int       `json:"left"`
 }
 
-// StatusOf returns a master's status at this moment.
-func StatusOf(master *protocol.Master) Status { return newStatus(master.Federation(), master.Status()) }
+// StatusOf returns an asker's status at this moment.
+func StatusOf(asker Asker) Status { return newStatus(asker.Federation(), asker.Status()) }
 
 func newStatus(f *protocol.Federation, now protocol.Status) Status {
-	status := Status{Ready: now.Ready, Master: f.Master.ID, Protocol: string(f.Protocol), K: f.K, Quorum: f.Quorum}
+	status := Status{
+		Ready:     now.Ready,
+		Master:    f.Master.ID,
+		Protocol:  string(f.Protocol),
+		K:         f.K,
+		Quorum:    f.Quorum,
+		Asker:     now.Asker,
+		MayAsk:    now.MayAsk,
+		Connected: now.Connected,
+		Left:      now.Left,
+	}
 	if s := now.Shares; s != nil {
 		status.Shares = &Shares{Rows: s.Rows, QueryBytes: s.QueryBytes, Dealing: s.Dealing, Lacking: s.Lacking}
 	}
@@ -55,6 +80,8 @@ func newStatus(f *protocol.Federation, now protocol.Status) Status {
 			Connected: site.Connected,
 			Since:     site.Since,
 			Problem:   parameterNames.Replace(site.Problem),
+			Ranker:    site.Ranker,
+			Left:      site.Left,
 		})
 	}
 	return status

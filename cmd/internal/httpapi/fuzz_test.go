@@ -111,7 +111,7 @@ func FuzzDescriptionReply(f *testing.F) {
 }
 
 func FuzzStatusAndErrorReplies(f *testing.F) {
-	f.Add(must(json.Marshal(StatusOf(idleServices(f)[0].master))))
+	f.Add(must(json.Marshal(StatusOf(idleServices(f)[0].asker))))
 	f.Add([]byte(`{"error":{"code":"busy","message":"\u001b[2J"},"sites":[{"name":"\u001b","problem":"\r"}]}`))
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		shown := parseFailure(http.StatusBadGateway, reply).message

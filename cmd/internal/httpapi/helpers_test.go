@@ -83,14 +83,15 @@ func newRig(t *testing.T, changes ...func(*rig)) *rig {
 
 // serve starts the master and the server, on the same ports as any before.
 func (r *rig) serve() {
-	server := must(Listen(r.address, r.rules, r.starter(r.federation), zerolog.Nop()))
-	r.Server, r.listen, r.address = server, server.service.Load().master.Addresses(), server.gate.Address().String()
+	gate := must(access.Listen("master", r.address, r.rules))
+	server := must(NewServer(gate, nil, r.starter(r.federation), zerolog.Nop()))
+	r.Server, r.listen, r.address = server, server.service.Load().asker.(*protocol.Master).Addresses(), server.gate.Address().String()
 	r.drain = r.background(server.Serve)
 	r.Cleanup(func() { _ = server.Close() })
 }
 
 func (r *rig) starter(f *protocol.Federation) Starter {
-	return func() (*protocol.Master, error) {
+	return func() (Asker, error) {
 		return protocol.NewMaster(f, r.key, protocol.MasterOptions{Listen: r.listen, Wait: r.wait})
 	}
 }
@@ -135,7 +136,7 @@ func rowsAt(schema *table.Schema, xs ...int) *knn.Rows {
 }
 
 func (r *rig) connected() (sites int) {
-	for _, site := range r.service.Load().master.Status().Sites {
+	for _, site := range r.service.Load().asker.Status().Sites {
 		if site.Connected {
 			sites++
 		}

@@ -1,10 +1,9 @@
 package httpapi
 
 import (
-	"errors"
-	"io"
-	"net/http"
-	"os"
+	"bytes"
+	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,14 +17,20 @@ const (
 	maxRows        = 50_000
 	maxValues      = 4 << 20 // in a request's rows, or in what comes back for them
 
-	maxRequests  = 1024      // being classified at once
-	maxHeldBytes = 256 << 20 // in their bodies, rows and answers together
-	smallBytes   = 16 << 10  // a request up to this size is admitted even beyond maxHeldBytes
+	maxRequests = 1024    // with small bodies, being classified at once; the pools bound the others
+	smallBytes  = 8 << 10 // a body up to this size is read without waiting
+	// minBodyShare bounds how many requests the pools of bodies hold. With those that wait for them, and maxRequests,
+	// they are fewer than a gate's connections.
+	minBodyShare = 64 << 10
 
 	headerTimeout   = 10 * time.Second
-	transferTimeout = time.Minute     // for a whole request to arrive, and for its response to leave
-	discardTimeout  = 5 * time.Second // for the rest of a refused body
+	transferTimeout = time.Minute     // for a body to arrive once it has its turn, and for answers to leave
+	shortTimeout    = 5 * time.Second // for any other body or reply, and for uploads once the server is stopping
 	idleTimeout     = 2 * time.Minute
+
+	minProgress  = 32 << 10 // bytes in each period, of a transfer that is in another's way
+	uploadPeriod = 2 * time.Second
+	replyPeriod  = 5 * time.Second // longer, since answers have been paid for
 )
 
 // rowValues returns the size of a row or of what comes back for it, whichever is more.
@@ -42,7 +47,7 @@ func rowValues(f *protocol.Federation) int {
 }
 
 // rowBytes estimates the memory that a row takes until it is answered.
-func rowBytes(f *protocol.Federation) int { return 8*rowValues(f) + 64 }
+func rowBytes(f *protocol.Federation) int { return 8*rowValues(f) + 128 }
 
 // rowLimit returns the most rows that one request to a federation may have.
 func rowLimit(f *protocol.Federation) int {
@@ -60,75 +65,82 @@ func tooManyRows(limit int) error {
 var (
 	errLongBody   = tooLarge.errorf("the body is over %d MiB; split it, or use 'master classify --server'", maxBodyBytes>>20)
 	errOverloaded = busy.errorf("too many requests are in flight; try again in a moment")
+	errStopping   = unavailable.errorf("the server is stopping; nothing was charged")
 )
 
-// A load counts what the requests in flight hold.
-type load struct{ requests, bytes atomic.Int64 }
+// A load is what the requests in flight hold. A request waits first for room for its body, and then for room to parse
+// and answer it. Each kind of room has pools for requests of different sizes, so that none waits behind much larger ones.
+type load struct {
+	requests atomic.Int64 // whose bodies have arrived
+	draining atomic.Bool
 
-// A reservation is one request's part of the load.
-type reservation struct {
-	load  *load
-	body  io.Reader
-	bytes int64
+	mediumBodies, largeBodies        pool
+	smallWork, mediumWork, largeWork pool
+
+	once        sync.Once
+	uploadsCtx  context.Context
+	stopUploads context.CancelCauseFunc
 }
 
-// admit counts a request in, unless its headers show that it is over a limit.
-// The caller must release the reservation.
-func (l *load) admit(r *http.Request) (*reservation, error) {
-	if r.ContentLength > maxBodyBytes {
-		return nil, errLongBody
-	}
-	if l.requests.Add(1) > maxRequests {
-		l.requests.Add(-1)
-		return nil, errOverloaded
-	}
-	return &reservation{load: l, body: r.Body}, nil
+func (l *load) init() {
+	l.once.Do(func() {
+		l.mediumBodies.size = 4 << 20
+		l.largeBodies.size = 32 << 20
+		l.smallWork.size = 8 << 20
+		l.mediumWork.size = 8 << 20
+		l.largeWork.size = 48 << 20
+		l.uploadsCtx, l.stopUploads = context.WithCancelCause(context.Background())
+	})
 }
 
-// charge adds memory to the load, and fails if that is too much.
-func (r *reservation) charge(bytes int) error {
-	r.bytes += int64(bytes)
-	if r.load.bytes.Add(int64(bytes)) > maxHeldBytes && r.bytes > smallBytes {
-		return errOverloaded
-	}
-	return nil
+// uploads returns a context that ends when the server takes no more bodies.
+func (l *load) uploads() context.Context {
+	l.init()
+	return l.uploadsCtx
 }
 
-// Read charges the body's bytes as they come, so that a client holds only what it has sent.
-func (r *reservation) Read(p []byte) (int, error) {
-	n, err := r.body.Read(p)
-	overloaded := r.charge(n)
+// drain cuts off stalled transfers, and gives the other uploads a short while to arrive.
+func (l *load) drain() {
+	l.init()
+	l.draining.Store(true)
+	time.AfterFunc(shortTimeout, func() { l.stopUploads(errStopping) })
+}
+
+func (l *load) bodyPool(length int) *pool {
+	l.init()
+	if length <= 256<<10 {
+		return &l.mediumBodies
+	}
+	return &l.largeBodies
+}
+
+func (l *load) workPool(cost int) *pool {
+	l.init()
 	switch {
-	case r.bytes > maxBodyBytes:
-		err = errLongBody
-	case overloaded != nil:
-		err = overloaded
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = tooSlow.errorf("the body did not arrive within %v", transferTimeout)
+	case cost <= 64<<10:
+		return &l.smallWork
+	case cost <= 2<<20:
+		return &l.mediumWork
 	}
-	return n, err
+	return &l.largeWork
 }
 
-func (r *reservation) release() {
-	r.load.bytes.Add(-r.bytes)
-	r.load.requests.Add(-1)
+// waiting returns how many requests wait for memory.
+func (l *load) waiting() int {
+	return l.mediumBodies.waiters() + l.largeBodies.waiters() + l.smallWork.waiters() + l.mediumWork.waiters() + l.largeWork.waiters()
 }
 
-// startReply gives the client its time to read from now, however long its body or the sites took.
-func startReply(w http.ResponseWriter) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
-}
-
-// refuse replies at once, and then discards what is still arriving of the body.
-// Many clients read only after they have sent it all, and would otherwise see a
-// broken connection in place of the reason.
-func refuse(w http.ResponseWriter, r *http.Request, f *failure) {
-	control := http.NewResponseController(w)
-	_ = control.EnableFullDuplex()
-	w.Header().Set("Connection", "close") // the discarding may stop short
-	startReply(w)
-	f.write(w)
-	_ = control.Flush()
-	_ = control.SetReadDeadline(time.Now().Add(discardTimeout))
-	_, _ = io.Copy(io.Discard, r.Body)
+// workCost estimates, from above and without parsing it, the memory that a request takes beside its body. Parsing copies
+// the text, and the rows grow by steps that leave garbage behind.
+func (v *service) workCost(r *request) int {
+	numbers, categories := v.Federation.Schema.Width()
+	rows := min(v.MaxRows, len(r.body)/(numbers+categories)) // a value takes at least a byte
+	count := func(mark byte) int { return bytes.Count(r.body, []byte{mark}) }
+	switch r.mediaType {
+	case typeJSON:
+		rows = min(rows, count('{')+count('['))
+	case typeCSV:
+		rows = min(rows, count('\n')+count('\r')+1)
+	}
+	return 3 * (len(r.body) + rows*v.rowBytes)
 }

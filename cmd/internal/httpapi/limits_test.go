@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -64,25 +65,44 @@ func TestSizeLimits(t *testing.T) {
 func TestRequestsInFlightAreLimited(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, echo)
-	r.load.requests.Add(maxRequests - 1)
-	slow := r.open(100, "x,")
-	r.untilInFlight(maxRequests)
-	replyOn(r.open(100, "")).wantFailure(t, busy, "too many requests") // without waiting for its body
+	r.load.requests.Add(maxRequests)
+	r.postJSON("[1,1]").wantFailure(t, busy, "too many requests")
 	r.do(http.MethodGet, pathHealth, "").want(t, "ok")
-
-	_ = slow.Close()
-	r.untilInFlight(maxRequests - 1)
+	r.untilInFlight(maxRequests)
+	r.load.requests.Add(-1)
 	r.wantEcho(0, 1)
 }
 
-func TestBytesInFlightAreLimitedButSmallRequestsPass(t *testing.T) {
+func TestLargeRequestsWaitForMemoryAndSmallOnesPass(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, echo)
-	r.load.bytes.Add(maxHeldBytes)
-	r.postJSON("[1,1]"+strings.Repeat(" ", smallBytes)).wantFailure(t, busy, "too many requests")
-	r.postJSON("["+strings.Repeat("[1,1],", 1000)+"[1,1]]").wantFailure(t, busy, "too many requests") // short, but many rows
+	r.load.init()
+	for p, rows := range map[*pool]int{&r.load.mediumBodies: 2000, &r.load.mediumWork: 500, &r.load.largeWork: 6000} {
+		all := must(p.take(t.Context(), p.size))
+		var group sync.WaitGroup
+		group.Go(func() { r.wantEcho(0, rows) })
+		r.until("the request waits", all.wanted)
+		r.wantEcho(0, 1)
+		all.release()
+		group.Wait()
+		must(p.take(t.Context(), p.size)).release() // all has been given back
+	}
+}
+
+func TestStalledUploadsHoldUpNeitherOthersNorTheEnd(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, echo)
+	for i := range maxRequests + 100 {
+		r.open(maxBodyBytes, strings.Repeat("x", i%2*2*smallBytes))
+	}
+	r.until("the uploads queue", func() bool { return r.load.waiting() == (maxRequests+100)/2-2 })
+	start := time.Now()
 	r.wantEcho(0, 1)
-	r.until("the bytes are released", func() bool { return r.load.bytes.Load() == maxHeldBytes })
+	r.postJSON("[1,1]"+strings.Repeat(" ", 1<<20)).want(t, `{"results":[{"prediction":1}]}`)
+	r.drain()
+	if took := time.Since(start); took > transferTimeout/2 {
+		t.Errorf("that took %v", took)
+	}
 }
 
 func TestBodyThatTimesOut(t *testing.T) {

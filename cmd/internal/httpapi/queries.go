@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/hushknn/hushknn/knn"
@@ -36,7 +37,10 @@ func parseRequest(r *http.Request) (*request, error) {
 		return nil, badRequest.errorf("the query string: %v; write ; as %%3B", err)
 	}
 	in := &request{mediaType: mediaType, source: table.Source{Path: bodyName}}
-	for name := range parameters {
+	for name, values := range parameters {
+		if len(values) > 1 && slices.Min(values) != slices.Max(values) {
+			return nil, badRequest.errorf("the parameter %.40q has several values", name)
+		}
 		switch value := parameters.Get(name); name {
 		case "id":
 			in.source.ID = value
@@ -66,10 +70,12 @@ type queries struct {
 	ids      []cell
 }
 
-// read encodes a request's rows, and checks that the master will take them.
+var errSchemaChanged = schemaChanged.errorf("the server has loaded a federation file with other columns, classes or output; start again")
+
+// read encodes a request's rows, and checks that the asker will take them.
 func (v *service) read(r *request) (q *queries, err error) {
 	if r.schemaTag != "" && r.schemaTag != v.SchemaTag {
-		return nil, schemaChanged.errorf("the master has loaded a federation file with other columns, classes or output; start again")
+		return nil, errSchemaChanged
 	}
 	switch r.mediaType {
 	case typeJSON:
@@ -84,7 +90,7 @@ func (v *service) read(r *request) (q *queries, err error) {
 	case q.rows.Len() > v.MaxRows:
 		err = tooManyRows(v.MaxRows)
 	default:
-		err = v.master.CheckQueries(q.rows)
+		err = v.asker.CheckQueries(q.rows)
 	}
 	if err != nil {
 		return nil, badRows.wrap(err)

@@ -4,26 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
 )
 
-// A service is a master, with all that a Server derives from its federation.
+// A service is an asker, with all that a Server derives from its federation.
 type service struct {
-	master       *protocol.Master
-	batcher      batcher
+	asker        Asker
+	batchers     sync.Map // a *batcher for each token's name
 	layout       *layout
 	answerWriter *answerWriter
 	rowBytes     int
 	description
 }
 
-func newService(master *protocol.Master) *service {
-	f := master.Federation()
+func newService(asker Asker) *service {
+	f := asker.Federation()
 	return &service{
-		master:       master,
-		batcher:      batcher{send: master.Classify},
+		asker:        asker,
 		layout:       newLayout(f.Schema),
 		answerWriter: newAnswerWriter(f),
 		rowBytes:     rowBytes(f),
@@ -31,8 +32,23 @@ func newService(master *protocol.Master) *service {
 	}
 }
 
+// batcherFor returns a token's own batcher. Tokens share no batch, since the sites' audit lines name one for each.
+func (v *service) batcherFor(name string) *batcher {
+	b, found := v.batchers.Load(name)
+	if !found {
+		send := func(ctx context.Context, queries *knn.Rows) ([]protocol.Answer, error) {
+			return v.asker.Classify(protocol.WithToken(ctx, name), queries)
+		}
+		b, _ = v.batchers.LoadOrStore(name, &batcher{send: send})
+	}
+	return b.(*batcher)
+}
+
+// allUnits of Server.inUse are more than there can be requests.
+const allUnits = 1 << 20
+
 // withService calls use with the current service. A reload normally waits for use
-// to return. But if the service lacks sites, the reload closes its master, use
+// to return. But if the service lacks sites, the reload closes its asker, use
 // fails, and withService calls it again with the new service.
 func (s *Server) withService(ctx context.Context, use func(*service) error) error {
 	for {
@@ -48,62 +64,62 @@ func (s *Server) withService(ctx context.Context, use func(*service) error) erro
 	}
 }
 
-// ErrNoMaster reports a Reload that left the server with nothing to serve.
-var ErrNoMaster = errors.New("the old federation could not be started again either")
+// ErrNoAsker reports a Reload that left the server with nothing to serve.
+var ErrNoAsker = errors.New("the old federation could not be started again either")
 
-// Reload replaces the master. Requests in flight finish first, and new ones
-// wait. If start fails, the old master is started again. Reload must not run
+// Reload replaces the asker. Requests in flight finish first, and new ones
+// wait. If start fails, the old asker is started again. Reload must not run
 // alongside itself or Close.
 func (s *Server) Reload(start Starter) error {
 	old := s.service.Load()
-	s.awaitIdle(old.master)
-	defer s.inUse.Release(maxRequests)
+	s.awaitIdle(old.asker)
+	defer s.inUse.Release(allUnits)
 	s.replacing.Store(false)
-	_ = old.master.Close() // the next master may need its port
+	_ = old.asker.Close() // the next asker may need its port
 
-	master, err := start()
+	asker, err := start()
 	if err == nil {
 		s.start = start
 	} else {
 		var again error
-		master, again = s.start()
+		asker, again = s.start()
 		if again != nil {
-			return fmt.Errorf("%w; %w: %w", err, ErrNoMaster, again)
+			return fmt.Errorf("%w; %w: %w", err, ErrNoAsker, again)
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.retired = s.retired.Add(old.master.Stats())
-	s.service.Store(newService(master))
+	s.retired = s.retired.Add(old.asker.Stats())
+	s.service.Store(newService(asker))
 	return err
 }
 
-// awaitIdle returns once no request is using the master. The master may lack
+// awaitIdle returns once no request is using the asker. The asker may lack
 // sites, perhaps because they have moved to the new file already, and its requests
 // would then wait for them in vain. So in that case it is closed, and withService
-// passes its requests to the next master.
-func (s *Server) awaitIdle(master *protocol.Master) {
+// passes its requests to the next asker.
+func (s *Server) awaitIdle(asker Asker) {
 	s.replacing.Store(true)
 	taken := make(chan struct{})
 	go func() {
 		defer close(taken)
-		_ = s.inUse.Acquire(context.Background(), maxRequests) // only a context can fail it
+		_ = s.inUse.Acquire(context.Background(), allUnits) // only a context can fail it
 	}()
 	for tick := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case <-taken:
 			return
 		case <-tick:
-			if !master.Status().Ready {
-				_ = master.Close()
+			if !asker.Status().Connected {
+				_ = asker.Close()
 			}
 		}
 	}
 }
 
-// stats returns the totals of every master so far.
+// stats returns the totals of every asker so far.
 func (s *Server) stats() protocol.Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.retired.Add(s.service.Load().master.Stats())
+	return s.retired.Add(s.service.Load().asker.Stats())
 }

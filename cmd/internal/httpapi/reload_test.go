@@ -93,8 +93,8 @@ func TestFailedReloadKeepsTheOldFederation(t *testing.T) {
 	r.wantEcho(5, 1)
 
 	r.listen = []string{r.address} // taken, by the server itself
-	if err := r.Reload(r.starter(r.federation)); !errors.Is(err, ErrNoMaster) {
-		t.Errorf("got %v, want ErrNoMaster", err)
+	if err := r.Reload(r.starter(r.federation)); !errors.Is(err, ErrNoAsker) {
+		t.Errorf("got %v, want ErrNoAsker", err)
 	}
 }
 

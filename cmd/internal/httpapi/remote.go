@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"net/url"
+	"strconv"
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
@@ -26,7 +27,7 @@ type Remote struct {
 
 // Connect learns the server's federation.
 func (c *Client) Connect(ctx context.Context) (*Remote, error) {
-	reply, err := c.call(ctx, c.base.JoinPath(pathFederation), nil)
+	reply, err := c.get(ctx, c.base.JoinPath(pathFederation))
 	if err != nil {
 		return nil, err
 	}
@@ -54,14 +55,37 @@ func (r *Remote) requestRows() int {
 	return min(streamRows, r.MaxRows, streamBytes/(8*(numbers+categories)))
 }
 
+// Afford is [protocol.Asker.Afford], with the token's quota besides. An older server cannot tell, and refuses nothing.
+func (r *Remote) Afford(ctx context.Context, queries int) error {
+	to := r.client.base.JoinPath(pathAfford)
+	to.RawQuery = url.Values{"queries": {strconv.Itoa(queries)}}.Encode()
+	_, err := r.client.get(ctx, to)
+	if err != nil && failureOf(err).kind == notFound {
+		return nil
+	}
+	return err
+}
+
+// classify keeps the answers that come with a failure, and retries only the queries that have none.
 func (r *Remote) classify(ctx context.Context, queries *knn.Rows) ([]protocol.Answer, error) {
-	rows, err := queries.AppendQueries(nil)
-	if err != nil {
-		return nil, err
+	var answers []protocol.Answer
+	reply, err := r.client.retry(ctx, func() ([]byte, error) {
+		rest := queries.Slice(len(answers), queries.Len())
+		rows, err := rest.AppendQueries(nil)
+		if err != nil {
+			return nil, err
+		}
+		reply, err := r.client.attempt(ctx, r.url, rows)
+		answers = append(answers, answersIn(err, r.Federation(), rest.Len())...)
+		return reply, err
+	})
+	if err == nil {
+		var last []protocol.Answer
+		last, err = parseAnswers(reply, r.Federation(), queries.Len()-len(answers))
+		answers = append(answers, last...)
 	}
-	reply, err := r.client.call(ctx, r.url, rows)
-	if err != nil {
-		return nil, err
+	if err != nil && len(answers) > 0 {
+		return nil, &protocol.PartialError{Answers: answers, Err: err}
 	}
-	return parseAnswers(reply, r.Federation(), queries.Len())
+	return answers, err
 }

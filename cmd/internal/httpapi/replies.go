@@ -36,7 +36,7 @@ func parseFailure(status int, reply []byte) *failure {
 	if err != nil || body.Error.Message == "" {
 		return kind{status: status}.errorf("the server answered %d %s; check its address, and whether it needs https", status, http.StatusText(status))
 	}
-	return &failure{kind: kind{status: status, code: body.Error.Code}, message: printable(body.Error.Message)}
+	return &failure{kind: kind{status: status, code: body.Error.Code}, message: printable(body.Error.Message), reply: reply}
 }
 
 func parseStatus(reply []byte) (status Status, err error) {
@@ -47,6 +47,10 @@ func parseStatus(reply []byte) (status Status, err error) {
 		return Status{}, unexpectedReply(errors.New("it lists no sites"))
 	}
 	status.Protocol = printable(status.Protocol)
+	status.Asker = printable(status.Asker)
+	if status.Token != nil {
+		status.Token.Name = printable(status.Token.Name)
+	}
 	for i := range status.Sites {
 		site := &status.Sites[i]
 		site.Name = printable(site.Name)
@@ -76,6 +80,22 @@ type result struct {
 	Probabilities map[string]float64 `json:"probabilities"`
 	Clamped       int                `json:"clamped"`
 	Sites         []string           `json:"sites"`
+}
+
+// answersIn returns the answers that came with a failure, to fewer than so many queries.
+func answersIn(err error, f *protocol.Federation, queries int) []protocol.Answer {
+	failed, ok := errors.AsType[*failure](err)
+	if !ok {
+		return nil
+	}
+	var body struct {
+		Results []struct{} `json:"results"`
+	}
+	if jsonv2.Unmarshal(failed.reply, &body) != nil || len(body.Results) >= queries {
+		return nil
+	}
+	answers, _ := parseAnswers(failed.reply, f, len(body.Results)) // the failure is what the caller reports
+	return answers
 }
 
 // parseAnswers reads the reply to a number of queries.

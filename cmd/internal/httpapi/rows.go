@@ -3,12 +3,16 @@ package httpapi
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -16,6 +20,7 @@ import (
 const (
 	rowsMember    = "rows"    // of a body; an array of rows under another name will do
 	columnsMember = "columns" // of a body: the names of the values in rows that are arrays
+	schemaMember  = "schema"  // of a body, in which pandas describes its columns
 	vectorMember  = "vector"  // of a row, under a schema for vectors: its numbers
 )
 
@@ -47,10 +52,7 @@ func (l *layout) readJSON(body []byte, idColumn string, limit int) (*queries, er
 		return nil, badRequest.errorf("the body is not JSON: %v", err)
 	}
 	r := &rowReader{layout: l, idName: table.Fold(cmp.Or(idColumn, defaultID)), needID: idColumn != "", limit: limit}
-	if err := r.readBody(doc); err != nil {
-		return nil, err
-	}
-	batch, report, err := l.schema.Encode(bodyName, l.header, r.records)
+	batch, report, err := r.encode(doc)
 	if err != nil {
 		return nil, err
 	}
@@ -70,27 +72,44 @@ type rowReader struct {
 	limit         int
 	columns       []string // the names of the values in rows that are arrays, if the body gives them
 
-	records [][]string
-	ids     []cell
-	given   []bool // the cells of the last record that have a value
+	record []string // the cells of the row being read
+	ids    []cell   // one for each row so far
+	given  []bool   // those of its cells that have a value
 }
 
-func (r *rowReader) readBody(body value) (err error) {
+// encode passes the rows to package table one by one, since their cells as text can take many times the body's size.
+func (r *rowReader) encode(body value) (batch *table.Batch, report table.Report, err error) {
 	if body.kind() == '{' {
 		body, err = r.unwrap(body)
 		if err != nil {
-			return err
+			return nil, report, err
 		}
 	}
+	rows := body.elements()
 	if !body.isList() {
-		return r.readRow(body)
+		rows = slices.Values([]value{body})
 	}
-	for row := range body.elements() {
-		if err := r.readRow(row); err != nil {
-			return err
+	nextRow, stop := iter.Pull(rows)
+	defer stop()
+	nextRecord := func() ([]string, error) {
+		row, more := nextRow()
+		if !more {
+			return nil, io.EOF
 		}
+		err := r.readRow(row)
+		return r.record, err
 	}
-	return nil
+	source := table.Source{Path: bodyName, Records: &table.Records{Header: r.header, Next: nextRecord}}
+	reader, err := table.Open(context.Background(), source, r.schema, table.Queries)
+	if err != nil {
+		return nil, report, err
+	}
+	defer reader.Close()
+	batch, err = reader.Read(r.limit + 1)
+	if errors.Is(err, io.EOF) {
+		return &table.Batch{Rows: knn.NewRows(r.schema.Width())}, report, nil
+	}
+	return batch, reader.Report(), err
 }
 
 // unwrap returns the rows that an object holds, or the object if it is itself a row.
@@ -98,6 +117,7 @@ func (r *rowReader) unwrap(object value) (value, error) {
 	var rows, columns, list value
 	lists := 0
 	isRow := false
+	stray := ""
 	for name, member := range object.members() {
 		switch {
 		case name == rowsMember && !member.isScalar():
@@ -110,9 +130,12 @@ func (r *rowReader) unwrap(object value) (value, error) {
 		case member.isList():
 			list = member
 			lists = lists + 1
-		case !isRow:
+		default:
 			_, isFeature := r.places[table.Fold(name)]
-			isRow = isFeature || name == vectorMember
+			isRow = isRow || isFeature || name == vectorMember
+			if !isFeature && looksLikeSetting(name, member) {
+				stray = name
+			}
 		}
 	}
 	switch {
@@ -121,6 +144,10 @@ func (r *rowReader) unwrap(object value) (value, error) {
 		return object, nil
 	case lists > 1:
 		return "", errWhichRows
+	}
+	if stray != "" {
+		return "", badRequest.errorf("the body has %.40q beside its rows, which would have no effect; the federation file sets k and "+
+			"the other settings, and parameters such as id go in the URL", stray)
 	}
 	for name := range columns.elements() {
 		if len(r.columns) == table.MaxColumns {
@@ -131,13 +158,19 @@ func (r *rowReader) unwrap(object value) (value, error) {
 	return cmp.Or(rows, list), nil
 }
 
+// looksLikeSetting reports whether a member beside the rows may be meant to change the answers. Arrays, such as the
+// index that pandas writes, are taken for data.
+func looksLikeSetting(name string, member value) bool {
+	return table.Fold(name) == "k" || member.kind() != '[' && name != schemaMember
+}
+
 var errWhichRows = badRequest.errorf(`the body has two arrays of rows; send {"rows": [...]}`)
 
 func (r *rowReader) readRow(row value) (err error) {
-	if len(r.records) == r.limit {
+	if len(r.ids) == r.limit {
 		return tooManyRows(r.limit)
 	}
-	r.records = append(r.records, make([]string, len(r.header)))
+	r.record = make([]string, len(r.header))
 	r.ids = append(r.ids, cell{})
 	r.given = append(r.given[:0], make([]bool, len(r.header))...)
 	switch {
@@ -152,7 +185,7 @@ func (r *rowReader) readRow(row value) (err error) {
 	}
 	err = cmp.Or(err, r.checkComplete())
 	if err != nil {
-		return fmt.Errorf("%s, row %d: %w", bodyName, len(r.records), err)
+		return fmt.Errorf("%s, row %d: %w", bodyName, len(r.ids), err)
 	}
 	return nil
 }
@@ -189,7 +222,7 @@ func eachOf(array value, length int, visit func(int, value) error) error {
 	return nil
 }
 
-// set takes a named value into the last record. It ignores one that is neither a feature nor the ID.
+// set takes a named value into the record. It ignores one that is neither a feature nor the ID.
 func (r *rowReader) set(name string, v value) error {
 	place, isFeature := r.places[name]
 	if !isFeature || strings.EqualFold(name, r.idName) {
@@ -219,7 +252,7 @@ func (r *rowReader) setCell(place int, v value) error {
 	case !v.isScalar():
 		return fmt.Errorf(`its %q is an array or an object; send one object for each row, as in {"rows": [{"COLUMN": VALUE, ...}]}`, r.header[place])
 	}
-	r.records[len(r.records)-1][place] = v.cell().text
+	r.record[place] = v.cell().text
 	r.given[place] = true
 	return nil
 }

@@ -3,6 +3,7 @@
 package metrics
 
 import (
+	"math"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -39,17 +40,29 @@ func Gauge(name, help string, value func() float64) prometheus.Collector {
 	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 }
 
-// Sites returns metrics that say which of a master's sites are connected.
+// Sites returns metrics that say which sites an asker has, and what their budgets have left for it.
 func Sites(status func() protocol.Status) prometheus.Collector {
-	ready := prometheus.NewDesc("hushknn_ready", "1 if enough sites are connected to answer.", nil, nil)
+	ready := prometheus.NewDesc("hushknn_ready", "1 if a query would be answered, budget included.", nil, nil)
+	left := prometheus.NewDesc("hushknn_budget_left", "The most queries that could be paid for now.", nil, nil)
+	siteLeft := prometheus.NewDesc("hushknn_site_budget_left", "The queries that a site would still answer today.", []string{"site"}, nil)
 	connected := prometheus.NewDesc("hushknn_site_connected", "1 if all of a site's slaves are connected.", []string{"site"}, nil)
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		now := status()
 		out <- prometheus.MustNewConstMetric(ready, prometheus.GaugeValue, bit(now.Ready))
+		out <- prometheus.MustNewConstMetric(left, prometheus.GaugeValue, budget(now.Left))
 		for _, site := range now.Sites {
+			out <- prometheus.MustNewConstMetric(siteLeft, prometheus.GaugeValue, budget(site.Left), site.Name)
 			out <- prometheus.MustNewConstMetric(connected, prometheus.GaugeValue, bit(site.Connected), site.Name)
 		}
 	})
+}
+
+// budget gives no limit as infinity, so that an alert on a low budget stays quiet.
+func budget(left int) float64 {
+	if left == protocol.Unlimited {
+		return math.Inf(1)
+	}
+	return float64(left)
 }
 
 func bit(set bool) float64 {

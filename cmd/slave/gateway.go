@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hushknn/hushknn/cmd/internal/httpapi"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// openGateway listens for the site's analysts, if --http asks for that.
+func (s *server) openGateway() (err error) {
+	if s.http.Address == "" {
+		return nil
+	}
+	s.gateway, err = s.http.Open("slave", s.startAsker, s.log)
+	if err != nil {
+		return fmt.Errorf("--http: %w", err)
+	}
+	return nil
+}
+
+// startAsker makes the site's asker. A site that is no asker fails at the start. If a reload makes it none, it must go on
+// answering the others, so then only its gateway refuses.
+func (s *server) startAsker() (httpapi.Asker, error) {
+	asker, err := s.slave.Asker(s.wait)
+	if !errors.Is(err, protocol.ErrForbidden) {
+		return asker, err
+	}
+	err = fmt.Errorf("%w; 'master init --asker %s' writes a file that lists it", err, s.slave.Site())
+	if s.gateway == nil {
+		return nil, err
+	}
+	s.log.Warn().Err(err).Msg("refusing queries over HTTP")
+	return httpapi.NewRefuser(s.federation, s.slave.Site(), err), nil
+}
+
+// reloadSlave gives the slave new rows or a new file. A new file ends the site's asker, so the gateway first finishes
+// its requests, and holds new ones until it has the next asker.
+func (s *server) reloadSlave(f *protocol.Federation, data protocol.Data) error {
+	if s.gateway == nil || s.gateway.Serves(f) {
+		return s.slave.Reload(f, data)
+	}
+	var refusal error
+	reloaded := false
+	err := s.gateway.Follow(func() (httpapi.Asker, error) {
+		if !reloaded { // the gateway calls this again if its next reload fails
+			reloaded = true
+			refusal = s.slave.Reload(f, data)
+			data = protocol.Data{}
+			if refusal == nil {
+				s.federation = f
+			}
+		}
+		return s.startAsker()
+	})
+	return errors.Join(refusal, err)
+}
+
+// serve runs the slave and its gateway until ctx ends or either fails. The slave leaves last, since the gateway's
+// requests in flight need it.
+func (s *server) serve(ctx context.Context) error {
+	if s.gateway == nil {
+		return s.slave.Serve(ctx)
+	}
+	slaveCtx, leave := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, drain := context.WithCancel(ctx)
+	served := make(chan error, 1)
+	go func() {
+		defer leave()
+		served <- s.gateway.Serve(ctx, "answering queries over HTTP")
+	}()
+	err := s.slave.Serve(slaveCtx)
+	drain()
+	return errors.Join(err, <-served)
+}
