@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/quota"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -33,6 +34,7 @@ type rig struct {
 	slaves     []*protocol.Slave
 	stopSlave  []func()
 	rules      access.Rules
+	counter    *quota.Counter
 	wait       time.Duration
 	address    string
 	drain      func() // ends Serve and waits for it
@@ -84,7 +86,7 @@ func newRig(t *testing.T, changes ...func(*rig)) *rig {
 // serve starts the master and the server, on the same ports as any before.
 func (r *rig) serve() {
 	gate := must(access.Listen("master", r.address, r.rules))
-	server := must(NewServer(gate, nil, r.starter(r.federation), zerolog.Nop()))
+	server := must(NewServer(gate, r.counter, r.starter(r.federation), zerolog.Nop()))
 	r.Server, r.listen, r.address = server, server.service.Load().asker.(*protocol.Master).Addresses(), server.gate.Address().String()
 	r.drain = r.background(server.Serve)
 	r.Cleanup(func() { _ = server.Close() })

@@ -73,3 +73,20 @@ func TestOpenAPIParametersAndTypesAreTaken(t *testing.T) {
 		}
 	}
 }
+
+// OpenAPI 3.0 gives nullable a meaning only beside a type.
+func TestOpenAPIHasATypeBesideEveryNullable(t *testing.T) {
+	var visit func(value)
+	visit = func(v value) {
+		if v.kind() == '{' {
+			members := maps.Collect(v.members())
+			if members["nullable"] != "" && members["type"] == "" {
+				t.Errorf("%s has no type", v)
+			}
+		}
+		for part := range v.parts {
+			visit(part)
+		}
+	}
+	visit(must(parseDocument(openAPI)))
+}

@@ -1,0 +1,55 @@
+package quota
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hushknn/hushknn/cmd/internal/access"
+)
+
+func TestUseOutlivesTheCounterButNotTheDay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		check := func(err error) {
+			t.Helper()
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		path := filepath.Join(t.TempDir(), "used")
+		alice := access.Caller{Name: "alice", Quota: 10}
+		c, err := Open(path)
+		check(err)
+		if _, err := Open(path); err == nil {
+			t.Error("two counters have one file")
+		}
+		refund, err := c.Take(alice, 8)
+		check(err)
+		refund(2)
+		_, err = c.file.WriteString(`{"day":"20`) // as a power cut leaves it
+		check(errors.Join(err, c.Close()))
+
+		c, err = Open(path)
+		check(err)
+		_, err = c.Take(alice, 5)
+		if exceeded, ok := errors.AsType[*ExceededError](err); !ok || exceeded.Left != 4 {
+			t.Errorf("got %v", err)
+		}
+		refund, err = c.Take(alice, 4)
+		check(err)
+		time.Sleep(24 * time.Hour)
+		_, err = c.Take(alice, 1)
+		check(err)
+		refund(4) // yesterday's
+		if left := c.Left(alice); left != 9 {
+			t.Errorf("%d are left, want 9", left)
+		}
+		check(errors.Join(c.Close(), os.WriteFile(path, []byte("notes"), 0o600)))
+		if _, err := Open(path); err == nil {
+			t.Error("some other file was taken for counts")
+		}
+	})
+}
