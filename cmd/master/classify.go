@@ -96,7 +96,7 @@ func (o *classifyOptions) runRemotely(cmd *cobra.Command, source table.Source) e
 	if err != nil {
 		return err
 	}
-	if total > 0 {
+	if total > remote.RequestRows() { // the server refuses a single request whole
 		if err := remote.Afford(cmd.Context(), total); err != nil {
 			return err
 		}

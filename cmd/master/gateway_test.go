@@ -94,6 +94,20 @@ func TestASiteAsksWithNamedTokens(t *testing.T) {
 	s.check(site.cmd.Wait())
 }
 
+func TestARunOverItsQuotaCostsNothing(t *testing.T) {
+	s := newStage(t)
+	header, rows, _ := strings.Cut(s.read("queries.csv"), "\n")
+	s.write("many.csv", header+"\n"+strings.Repeat(rows, 1200)) // the quota covers its first request
+	s.write("alice", s.run("master token --tokens tokens --add alice --quota 5000"))
+	s.startSlave("north", "--budget 6000")
+	s.startSlave("south", "")
+	s.fail("master classify"+files+"many.csv", "has 6000 left, and 9600 were asked")
+	server := " --server " + s.start(serve+" --tokens tokens").await(`"serving"`)
+	s.fail("master classify many.csv"+server, "has 6000 left, and 9600 were asked")
+	s.fail("master classify many.csv --token-file alice"+server, "with 5000 left, and this needs 9600")
+	s.wantIn(s.run("master status --token-file alice"+server), "for master: 6000\nquota left today for the token alice: 5000\n")
+}
+
 var clients = flag.Int("clients", 60, "how many large requests TestLargeRequestsTakeBoundedMemory sends at once")
 
 func TestLargeRequestsTakeBoundedMemory(t *testing.T) {

@@ -110,8 +110,8 @@ func TestRacingCallersGetOnePrivateToken(t *testing.T) {
 }
 
 // serve answers "ok" to whatever the rules admit, until the test ends.
-func serve(t *testing.T, address string, rules Rules) (*Gate, *http.Server) {
-	gate, err := Listen("master", address, rules)
+func serve(t *testing.T, rules Rules) (*Gate, *http.Server) {
+	gate, err := Listen("master", "127.0.0.1:0", rules)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +142,7 @@ func get(client *http.Client, url string) error {
 }
 
 func TestEveryConnectionIsChallenged(t *testing.T) {
-	gate, server := serve(t, "127.0.0.1:0", Rules{Token: token, Private: true})
+	gate, server := serve(t, Rules{Token: token, Private: true})
 	client := privateClient(t, new(http.Transport))
 	if err := get(client, gate.URL()); err != nil {
 		t.Fatal(err)
@@ -168,7 +168,7 @@ func TestEveryConnectionIsChallenged(t *testing.T) {
 
 func TestOnlyTheSamePrivateTokenGivesAProof(t *testing.T) {
 	for _, rules := range []Rules{{Token: token}, {Token: token + "2", Private: true}, {Open: true}} {
-		gate, _ := serve(t, "127.0.0.1:0", rules)
+		gate, _ := serve(t, rules)
 		if err := get(privateClient(t, new(http.Transport)), gate.URL()); !errors.Is(err, ErrUnproven) {
 			t.Errorf("%+v: got %v", rules, err)
 		}
@@ -177,7 +177,7 @@ func TestOnlyTheSamePrivateTokenGivesAProof(t *testing.T) {
 
 func TestThePrivateTokenGoesToLoopbackOnly(t *testing.T) {
 	certificate, base := lendCertificate()
-	gate, _ := serve(t, "127.0.0.1:0", Rules{Token: token, Private: true, Certificate: certificate})
+	gate, _ := serve(t, Rules{Token: token, Private: true, Certificate: certificate})
 	var dials atomic.Int64
 	base.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) { // every name leads to that server
 		dials.Add(1)

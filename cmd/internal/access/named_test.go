@@ -58,7 +58,7 @@ func TestNamedTokensAreGivenOnesAndSecret(t *testing.T) {
 }
 
 func TestIdleConnectionsKeepNobodyOut(t *testing.T) {
-	gate, _ := serve(t, "127.0.0.1:0", Rules{Open: true})
+	gate, _ := serve(t, Rules{Open: true})
 	for range maxConnections + 10 {
 		conn, err := net.Dial("tcp", gate.Address().String())
 		if err != nil {

@@ -104,7 +104,7 @@ func FuzzDescriptionReply(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if size := (&Remote{description: d}).requestRows(); size < 1 || size > streamRows {
+		if size := (&Remote{description: d}).RequestRows(); size < 1 || size > streamRows {
 			t.Fatalf("requests would have %d rows", size)
 		}
 	})

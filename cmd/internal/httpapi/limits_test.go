@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -13,6 +14,8 @@ import (
 	"testing"
 	"testing/iotest"
 	"time"
+
+	"github.com/hushknn/hushknn/protocol"
 )
 
 // open sends the headers of a request and the start of its body, and no more.
@@ -102,6 +105,19 @@ func TestStalledUploadsHoldUpNeitherOthersNorTheEnd(t *testing.T) {
 	r.drain()
 	if took := time.Since(start); took > transferTimeout/2 {
 		t.Errorf("that took %v", took)
+	}
+}
+
+func TestClientThatStopsReadingGivesUpItsMemory(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, echo, func(r *rig) { r.federation.Protocol = protocol.TopK })
+	body := "id,x,smoker\n" + strings.Repeat(strings.Repeat("a", 15_000)+",1,1\n", 1000) // its IDs overfill the socket
+	r.open(len(body), body)
+	r.until("its queries are answered", func() bool { return r.stats().Queries == 1000 })
+	ctx, cancel := context.WithTimeout(t.Context(), transferTimeout/2)
+	defer cancel()
+	if _, err := r.load.largeBodies.take(ctx, r.load.largeBodies.size); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -47,10 +47,11 @@ func (r *Remote) Federation() *protocol.Federation { return r.description.Federa
 // Stream is [protocol.Master.Stream], except that no answer can be explained. A
 // request that an outage cuts off is sent again, and its answers written once.
 func (r *Remote) Stream(ctx context.Context, read func(limit int) (*table.Batch, error), write func(*table.Batch, []protocol.Answer) error) error {
-	return protocol.Stream(ctx, r.requestRows(), streamRequests, r.classify, read, write)
+	return protocol.Stream(ctx, r.RequestRows(), streamRequests, r.classify, read, write)
 }
 
-func (r *Remote) requestRows() int {
+// RequestRows returns the most queries that Stream sends in one request.
+func (r *Remote) RequestRows() int {
 	numbers, categories := r.Federation().Schema.Width()
 	return min(streamRows, r.MaxRows, streamBytes/(8*(numbers+categories)))
 }

@@ -148,8 +148,10 @@ func refuse(w http.ResponseWriter, r *http.Request, f *failure) {
 	_ = control.SetWriteDeadline(time.Now().Add(shortTimeout))
 	f.write(w)
 	_ = control.Flush()
-	if f.kind != tooSlow {
-		_ = control.SetReadDeadline(time.Now().Add(shortTimeout))
-		_, _ = io.Copy(io.Discard, r.Body)
+	patience := shortTimeout
+	if f.kind == tooSlow || f == errStopping {
+		patience = 0 // the body has had its time
 	}
+	_ = control.SetReadDeadline(time.Now().Add(patience))
+	_, _ = io.Copy(io.Discard, r.Body)
 }
