@@ -151,3 +151,32 @@ func TestRequestOverTheBudgetSparesTheRest(t *testing.T) {
 		s.wantBatches(1, 2, 3)
 	})
 }
+
+func TestTokensShareNoBatcher(t *testing.T) {
+	var v service
+	alice := v.batcherFor("alice")
+	if alice != v.batcherFor("alice") || alice == v.batcherFor("bob") || alice == v.batcherFor("") {
+		t.Error("each token should have one batcher, of its own")
+	}
+}
+
+func TestSharedBatchThatFailsGivesEachItsOwnAnswers(t *testing.T) {
+	b := batcher{send: func(context.Context, *knn.Rows) ([]protocol.Answer, error) {
+		return nil, &protocol.PartialError{Answers: []protocol.Answer{{Label: 0}, {Label: 1}, {Label: 2}}, Err: protocol.ErrLost}
+	}}
+	var waiters []*waiter
+	for range 3 {
+		waiters = append(waiters, &waiter{ctx: t.Context(), queries: knn.RowsOf(1, []float64{0, 0}), done: make(chan struct{})})
+	}
+	b.sendTogether(slices.Clone(waiters))
+	if first := waiters[0]; first.err != nil || len(first.answers) != 2 {
+		t.Errorf("the first got %v, %v", first.answers, first.err)
+	}
+	partial, ok := errors.AsType[*protocol.PartialError](waiters[1].err)
+	if !ok || len(partial.Answers) != 1 || partial.Answers[0].Label != 2 {
+		t.Errorf("the second got %v", waiters[1].err)
+	}
+	if _, ok := errors.AsType[*protocol.PartialError](waiters[2].err); ok || !errors.Is(waiters[2].err, protocol.ErrLost) {
+		t.Errorf("the third got %v", waiters[2].err)
+	}
+}
