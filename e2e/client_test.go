@@ -68,7 +68,13 @@ const clients = 3
 // A client's pause between requests.
 const brisk, gentle = 2 * time.Millisecond, 400 * time.Millisecond
 
-// A load keeps asking the master, and checks every answer.
+// A failure is the error of one request.
+type failure struct {
+	error
+	asker *party
+}
+
+// A load keeps the askers asking, and checks every answer.
 type load struct {
 	f    *federation
 	stop func()
@@ -76,7 +82,7 @@ type load struct {
 	mu       sync.Mutex
 	pools    [][]row // an answer must be right for one of these
 	answered int
-	failures []error
+	failures []failure
 }
 
 // startLoad has each client pause between requests. It runs until stop, or the test's end.
@@ -84,12 +90,12 @@ func (f *federation) startLoad(pause time.Duration) *load {
 	l := &load{f: f, pools: [][]row{f.pooled()}}
 	var group sync.WaitGroup
 	stopped := make(chan struct{})
-	for client := range uint64(clients) {
+	for client := range clients {
 		group.Go(func() {
-			for random := rand.New(rand.NewPCG(client, 3)); ; {
+			for random := rand.New(rand.NewPCG(uint64(client), 3)); ; {
 				select {
 				case <-time.After(pause):
-					l.request(randomRows(random, 1+random.IntN(20)))
+					l.request(client, randomRows(random, 1+random.IntN(20)))
 				case <-stopped:
 					return
 				}
@@ -104,16 +110,18 @@ func (f *federation) startLoad(pause time.Duration) *load {
 	return l
 }
 
-func (l *load) request(queries []row) {
-	answer, err := l.f.master.classify(queries)
+// request asks for a client. The clients are dealt out among the askers.
+func (l *load) request(client int, queries []row) {
+	asker := l.f.askers[client%len(l.f.askers)]
+	answer, err := asker.classify(queries)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case os.IsTimeout(err):
 		l.f.t.Errorf("a request hung: %v", err)
 	case err != nil:
-		wantNoValues(l.f.t, "the master's error", err.Error())
-		l.failures = append(l.failures, err)
+		wantNoValues(l.f.t, "the asker's error", err.Error())
+		l.failures = append(l.failures, failure{err, asker})
 	case slices.ContainsFunc(l.pools, func(pool []row) bool { return slices.Equal(answer.predictions, predict(pool, queries)) }):
 		l.answered++
 	default:
@@ -129,7 +137,7 @@ func (l *load) allow() {
 }
 
 // failed returns the errors of the requests that have failed so far.
-func (l *load) failed() []error {
+func (l *load) failed() []failure {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.failures
@@ -141,7 +149,10 @@ func (l *load) flows() {
 	tally := func() (int, error) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		return l.answered, errors.Join(l.failures...)
+		if len(l.failures) > 0 {
+			return 0, l.failures[0]
+		}
+		return l.answered, nil
 	}
 	before, _ := tally()
 	eventually(l.f.t, func() error {

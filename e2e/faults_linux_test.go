@@ -65,10 +65,9 @@ var faults = []fault{
 	}},
 }
 
-// A storm is a seeded series of faults in a federation under load.
+// A storm is a seeded series of faults in a federation where the master and two sites keep asking.
 //
-// A restart would hide a leak, so one ranker never has one, nor does the master
-// in the second half.
+// A restart would hide a leak, so one site that ranks and asks never has one, nor does the master in the second half.
 type storm struct {
 	*federation
 	cables      map[*party]*cable
@@ -85,6 +84,8 @@ func newStorm(t *testing.T) *storm {
 		return n
 	}
 	f := newFederation(t, "north", "south", "west", "east", "east")
+	f.letAsk(f.slaves[0])
+	f.letAsk(f.slaves[1])
 	for _, p := range f.parties() {
 		p.env = []string{"GOGC=20"} // so that the collector's goal follows the live heap closely
 	}
@@ -121,7 +122,7 @@ func (s *storm) rage(protocol string) {
 	}
 
 	slices.Sort(recoveries)
-	s.t.Logf("%d requests answered, %d failed while the master restarted; recovery: median %.2f s, longest %.2f s",
+	s.t.Logf("%d requests answered, %d failed while their asker restarted; recovery: median %.2f s, longest %.2f s",
 		s.load.answered, len(s.load.failures), recoveries[len(recoveries)/2].Seconds(), slices.Max(recoveries).Seconds())
 	end := s.usages()
 	for _, p := range []*party{s.master, s.slaves[0]} {
@@ -167,9 +168,9 @@ func (s *storm) round(blows []blow, length time.Duration) time.Duration {
 	// A burst makes sure that the faults meet batches in flight.
 	var burst sync.WaitGroup
 	defer burst.Wait()
-	for range clients {
+	for client := range clients {
 		queries := randomRows(s.dice, 200)
-		burst.Go(func() { s.load.request(queries) })
+		burst.Go(func() { s.load.request(client, queries) })
 	}
 	time.Sleep(s.upTo(4 * time.Millisecond))
 
@@ -187,9 +188,10 @@ func (s *storm) round(blows []blow, length time.Duration) time.Duration {
 		s.t.Errorf("recovery took %v", took)
 	}
 	burst.Wait()
-	masterRestarted := slices.ContainsFunc(blows, func(b blow) bool { return b.victim == s.master && b.restarts })
-	if failures := s.load.failed()[before:]; len(failures) > 0 && !masterRestarted {
-		s.t.Errorf("requests failed in a short outage: %v", failures)
+	for _, failed := range s.load.failed()[before:] {
+		if !slices.ContainsFunc(blows, func(b blow) bool { return b.victim == failed.asker && b.restarts }) {
+			s.t.Errorf("a request of %s failed in a short outage: %v", failed.asker.name, failed)
+		}
 	}
 	return took
 }

@@ -38,6 +38,7 @@ type federation struct {
 	program            func(t *testing.T, name string) string // finds the command that sets a party up
 	master             *party
 	slaves             []*party
+	askers             []*party // the master, and the slaves that ask as their sites
 }
 
 // newFederation makes keys and rows, and starts nothing. A site that is named
@@ -51,6 +52,7 @@ func newFederationOf(t *testing.T, program func(*testing.T, string) string, site
 	f.file = f.path("federation.toml")
 	writeFile(t, f.path("sample.csv"), dataCSV(randomRows(f.random, 50)))
 	f.master = f.newParty("master", "master", "--http")
+	f.askers = []*party{f.master}
 	for _, site := range sites {
 		f.addSlave(site)
 	}
@@ -83,6 +85,12 @@ func (f *federation) addSlave(site string) *party {
 	return p
 }
 
+// letAsk gives a slave a gateway, and its site a place among the next file's askers.
+func (f *federation) letAsk(slave *party) {
+	slave.command[slices.Index(slave.command, "--metrics")] = "--http"
+	f.askers = append(f.askers, slave)
+}
+
 func (f *federation) replaceRows(slave *party) {
 	slave.rows = randomRows(f.random, 30)
 	writeFile(f.t, slave.data, dataCSV(slave.rows))
@@ -113,6 +121,9 @@ func (f *federation) writeFederationFile(flags ...string) {
 		} else {
 			args = append(args, "--site", slave.site+"="+slave.id)
 		}
+	}
+	for _, asker := range f.askers[1:] {
+		args = append(args, "--asker", asker.site)
 	}
 	if len(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg != "--site" })) == 2 && protocol == "hidden" {
 		args = append(args, "--master-ranks")
@@ -164,17 +175,21 @@ func (f *federation) pooled(sites ...string) []row {
 	return rows
 }
 
-// ask fails unless the master gives pooled kNN's answers to fresh queries.
+// ask fails unless every asker gets pooled kNN's answers to fresh queries.
 func (f *federation) ask(n int) error {
 	f.t.Helper()
-	queries := randomRows(f.random, n)
-	answer, err := f.master.classify(queries)
-	if err != nil {
-		wantNoValues(f.t, "the master's error", err.Error())
-	} else if !slices.Equal(answer.predictions, predict(f.pooled(answer.sites...), queries)) {
-		f.t.Fatalf("wrong answer from sites %v", answer.sites)
+	for _, asker := range f.askers {
+		queries := randomRows(f.random, n)
+		answer, err := asker.classify(queries)
+		if err != nil {
+			wantNoValues(f.t, "the asker's error", err.Error())
+			return err
+		}
+		if !slices.Equal(answer.predictions, predict(f.pooled(answer.sites...), queries)) {
+			f.t.Fatalf("%s has a wrong answer from sites %v", asker.name, answer.sites)
+		}
 	}
-	return err
+	return nil
 }
 
 // connected fails unless the master has every site.

@@ -66,13 +66,6 @@ func (o *auditOptions) run(cmd *cobra.Command, logs []string) error {
 	return o.print(cmd.OutOrStdout())
 }
 
-func stateDir(state, key string) string {
-	if state == "" {
-		return key + ".state"
-	}
-	return state
-}
-
 func (o *auditOptions) setPeriod() (err error) {
 	if o.from != "" {
 		if o.summary.From, err = time.Parse(time.DateOnly, o.from); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -26,12 +27,10 @@ func stateFlags(cmd *cobra.Command) *stateOptions {
 	return o
 }
 
-func (o *stateOptions) stateDir() string {
-	if o.state == "" {
-		return o.files.Key + ".state"
-	}
-	return o.state
-}
+func (o *stateOptions) stateDir() string { return stateDir(o.state, o.files.Key) }
+
+// stateDir returns the directory that --state names or, without it, the one beside the key.
+func stateDir(state, key string) string { return cmp.Or(state, key+".state") }
 
 // siteOptions are the flags that serve and check share, so that one command line fits both.
 type siteOptions struct {
