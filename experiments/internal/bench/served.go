@@ -81,18 +81,23 @@ func (d *deployment) start(name string, args []string) int {
 	return cmd.Process.Pid
 }
 
-func (d *deployment) startSlaves(files []string) {
+// startSlaves starts a slave on each file. The first takes further flags.
+func (d *deployment) startSlaves(files []string, first ...string) {
 	for i, path := range files {
-		d.start("slave", d.as(d.siteKeys[i], "serve", "--data", path))
+		args := d.as(d.siteKeys[i], "serve", "--data", path)
+		if i == 0 {
+			args = append(args, first...)
+		}
+		d.start("slave", args)
 	}
 }
 
 // serve starts every party, and returns once the master can answer.
-func (d *deployment) serve(files []string) (url string, pid int) {
+func (d *deployment) serve(files []string, firstSlaveFlags ...string) (url string, pid int) {
 	address := must(servers.SpareAddress())
 	url = "http://" + address
 	pid = d.start("master", d.as(d.masterKey, "serve", "--http", address, "--token-file", d.tokenFile))
-	d.startSlaves(files)
+	d.startSlaves(files, firstSlaveFlags...)
 	for deadline := time.Now().Add(protocol.DefaultWait); ; time.Sleep(10 * time.Millisecond) {
 		reply, err := http.Get(url + "/readyz")
 		if err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK {
