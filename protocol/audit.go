@@ -75,7 +75,7 @@ func (s *Slave) ReopenAudit() error {
 // An AuditTotal sums one asker's requests on one UTC day.
 type AuditTotal struct {
 	Day   string // as in 2027-01-31
-	Asker string // empty for refusals that came too fast to be logged singly
+	Asker string // empty for refusals whose asker was not proved, or that came too fast to be logged singly
 	Token string // if the summary is by token
 	// Batches and Queries count what was admitted, and Refused the batches that were not.
 	Batches, Queries, Refused int

@@ -48,7 +48,8 @@ func (a *Asker) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, erro
 	defer r.release()
 	cost := a.contract.cost(r.rows)
 	if total <= cost.BatchSize {
-		return a.classifyBatch(ctx, r, queries, false)
+		answers, err := a.classifyBatch(ctx, r, queries, false)
+		return answers, r.withCharge(err)
 	}
 
 	answers := make([]Answer, 0, total)
@@ -71,7 +72,7 @@ func (a *Asker) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, erro
 			return nil
 		},
 	}.run(ctx)
-	switch {
+	switch err = r.withCharge(err); {
 	case err == nil:
 		return answers, nil
 	case len(answers) > 0:
@@ -79,6 +80,12 @@ func (a *Asker) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, erro
 	}
 	return nil, err
 }
+
+// mostBeginnings bounds how often one batch is begun, for whatever reasons. A site's asker has only the hub's word for why an
+// attempt failed, and the sites may have charged for each.
+const mostBeginnings = 2 * mesh.MaxAttempts
+
+var errBegunTooOften = fmt.Errorf("a batch was begun %d times in vain; see the master's log", mostBeginnings)
 
 // classifyBatch asks one batch of a run. If bulk, it is one of several.
 func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bulk bool) (answers []Answer, err error) {
@@ -96,8 +103,13 @@ func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bu
 		}
 		return err
 	}
+	var beginnings int
 	err = a.overLink(ctx, func(ctx context.Context, link *mesh.Asker) error {
 		task.Book = func(ctx context.Context, connected mesh.Roster) (mesh.Roster, func(error), error) {
+			beginnings++
+			if beginnings > mostBeginnings {
+				return 0, nil, errBegunTooOften
+			}
 			return r.book(ctx, link, connected, int64(task.Count))
 		}
 		return link.Run(ctx, task)

@@ -92,6 +92,9 @@ func (f *Federation) validateAskers() error {
 		if f.siteNamed(name) < 0 {
 			return fmt.Errorf("asker %q is not one of the sites; correct its name, or remove it from the askers", name)
 		}
+		if table.Fold(name) == masterName {
+			return fmt.Errorf("the audit logs could not tell a site named %q from the master; rename it", name)
+		}
 	}
 	switch {
 	case len(f.Askers) > 0 && f.Protocol.ShowsDistances():

@@ -15,6 +15,7 @@ import (
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/neighbors"
+	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
 )
 
 const brief = 200 * time.Millisecond
@@ -228,5 +229,44 @@ func TestARankerLostInMidBatchIsNamed(t *testing.T) {
 	answers, err := r.classify(0)
 	if wantError(t, err, ErrMissing, `site "b"`); answers != nil {
 		t.Errorf("got answers %v", answers)
+	}
+}
+
+func TestAFailedCallSaysWhatItMayHaveCost(t *testing.T) {
+	r := newRig(t, TopK, 1)
+	r.Budget = 3
+	r.K = 5
+	r.startMaster(0)
+	r.serve(r.newSlave(r.Federation, r.keys[0][0], line(0, 0), SlaveOptions{State: t.TempDir()}))
+	for _, want := range []struct {
+		kind    error
+		charged int
+	}{{ErrTooFewRows, 2}, {ErrBudget, 0}} {
+		_, err := r.master.Classify(t.Context(), points(0, 0))
+		wantError(t, err, want.kind)
+		if got := Charged(err); got != want.charged {
+			t.Errorf("%v: %d were charged, want %d", err, got, want.charged)
+		}
+	}
+}
+
+func TestTheHubsWordPutsNoSitesNameInTheAuditLog(t *testing.T) {
+	r := newRig(t, Blind, 1, 1, 1)
+	r.Askers = []string{"b"}
+	r.startMaster(0)
+	state := t.TempDir()
+	slave := r.newSlave(r.Federation, r.keys[0][0], line(0, 0), SlaveOptions{State: state})
+	slave.ledger = must(ledger.Open(state))
+	slave.newSession().Refused(mesh.Request{Asker: exchange.FirstSlave + 1, Token: "alice"}, ErrForbidden)
+	check(t, slave.ledger.Close())
+	audit := string(must(os.ReadFile(filepath.Join(state, AuditFile))))
+	if !strings.Contains(audit, `"refused"`) || strings.Contains(audit, `"asker"`) || strings.Contains(audit, "alice") {
+		t.Errorf("the audit log is:\n%s", audit)
+	}
+
+	r.Sites[1].Name = "Master"
+	r.Askers = []string{"master"}
+	if err := r.Validate(); err == nil || !strings.Contains(err.Error(), "rename") {
+		t.Errorf("an asker named as the master gave %v", err)
 	}
 }

@@ -32,36 +32,39 @@ type run struct {
 	payers   mesh.Roster // the sites that could pay for all of it
 	leftOut  mesh.Roster // those that could not, so that all its answers are from the same rows
 	rows     int         // that the payers offer the rankers
-	charged  bool        // whether a site may have
+	charged  int64       // the queries that a site may have charged for, in all attempts
 }
 
 // Afford reports whether a call with so many queries could be paid for now. It charges and reserves nothing, but waits for
 // missing sites as such a call would.
 func (a *Asker) Afford(ctx context.Context, queries int) error {
-	r, err := a.reserve(ctx, queries)
-	if err == nil {
-		r.release()
-	}
-	return err
+	r := &run{accounts: a.accounts}
+	return r.awaitPayers(ctx, queries, func(_, _ mesh.Roster) {})
 }
 
 // reserve waits for enough sites, and sets budget aside at them. The caller must release the run.
-func (a *Asker) reserve(ctx context.Context, queries int) (r *run, err error) {
+func (a *Asker) reserve(ctx context.Context, queries int) (*run, error) {
+	r := &run{accounts: a.accounts}
+	return r, r.awaitPayers(ctx, queries, func(connected, payers mesh.Roster) {
+		r.payers = payers
+		r.leftOut = connected &^ payers
+		r.reserve(int64(queries))
+		a.accounts.eachLocked(payers, func(a *account) { r.rows += int(a.Rows) })
+	})
+}
+
+// awaitPayers waits for enough sites, and goes on as withPayers does.
+func (r *run) awaitPayers(ctx context.Context, queries int, use func(connected, payers mesh.Roster)) error {
+	a := r.accounts.asker
 	if !a.mayAsk() {
-		return nil, fmt.Errorf("%w: the master only relays; ask through a site that the file lists among its askers", ErrForbidden)
+		return fmt.Errorf("%w: the master only relays; ask through a site that the file lists among its askers", ErrForbidden)
 	}
-	r = &run{accounts: a.accounts}
-	return r, a.overLink(ctx, func(ctx context.Context, link *mesh.Asker) error {
+	return a.overLink(ctx, func(ctx context.Context, link *mesh.Asker) error {
 		connected, err := link.Await(ctx)
 		if err != nil {
 			return err
 		}
-		return r.withPayers(ctx, link, connected, int64(queries), func(payers mesh.Roster) {
-			r.payers = payers
-			r.leftOut = connected &^ payers
-			r.reserve(int64(queries))
-			a.accounts.eachLocked(payers, func(a *account) { r.rows += int(a.Rows) })
-		})
+		return r.withPayers(ctx, link, connected, int64(queries), func(payers mesh.Roster) { use(connected, payers) })
 	})
 }
 
@@ -110,7 +113,7 @@ func (r *run) findPayers(sites mesh.Roster, queries int64) (payers mesh.Roster, 
 	switch {
 	case r.accounts.sites[site].Broken:
 		return payers, c.members.Blame(c.schemeTerms.Sites[site].Lead(), errBroken)
-	case r.charged:
+	case r.charged > 0:
 		return payers, fmt.Errorf("site %q: %w", refusal.Site, ErrBudget)
 	}
 	return payers, refusal
@@ -161,9 +164,10 @@ func (r *run) book(ctx context.Context, link *mesh.Asker, connected mesh.Roster,
 		r.accounts.mu.Lock()
 		defer r.accounts.mu.Unlock()
 		unheard := errors.Is(outcome, exchange.ErrStale)
-		r.charged = r.charged || !unheard
 		if unheard {
 			r.reserve(taken)
+		} else {
+			r.charged += queries
 		}
 		r.accounts.eachLocked(chosen, func(a *account) {
 			a.finished += queries
@@ -174,4 +178,29 @@ func (r *run) book(ctx context.Context, link *mesh.Asker, connected mesh.Roster,
 			}
 		})
 	}, err
+}
+
+// Charged returns how many queries the sites may have charged for in a call of [Asker.Classify] that failed.
+func Charged(err error) int {
+	if charged, ok := errors.AsType[*chargedError](err); ok {
+		return charged.queries
+	}
+	return 0
+}
+
+type chargedError struct {
+	error
+	queries int
+}
+
+func (e *chargedError) Unwrap() error { return e.error }
+
+// withCharge notes, on a failure, what the run has cost.
+func (r *run) withCharge(err error) error {
+	r.accounts.mu.Lock()
+	defer r.accounts.mu.Unlock()
+	if err == nil || r.charged == 0 {
+		return err
+	}
+	return &chargedError{error: err, queries: int(r.charged)}
 }

@@ -99,6 +99,8 @@ func (n *session) partIn(request mesh.Request, x exchange.Exchange) (func(exchan
 	var part func(exchange.Exchange) error
 	if err == nil {
 		part, err = n.prepare(h, request, message)
+	} else {
+		request = unproven(request)
 	}
 	if x.Context().Err() != nil {
 		return nil, context.Cause(x.Context()) // it was cancelled before it cost anything
@@ -107,7 +109,7 @@ func (n *session) partIn(request mesh.Request, x exchange.Exchange) (func(exchan
 		err = n.slave.ledger.Admit(h.entryFor(request), h.budget)
 	}
 	if err != nil {
-		n.Refused(request, err)
+		n.refuse(request, err)
 		return nil, err
 	}
 	return func(x exchange.Exchange) error {
@@ -136,8 +138,19 @@ func (n *session) prepare(h *holding, request mesh.Request, message []byte) (fun
 	return func(x exchange.Exchange) error { return h.sum.Contribute(x, h.served.Batch, state.UseCalibration) }, state.MayCalibrate()
 }
 
-// Refused puts a refusal on the record.
-func (n *session) Refused(request mesh.Request, cause error) {
+// unproven takes a site's name off a request whose sealed message has not been opened, since the hub could have made it up.
+func unproven(request mesh.Request) mesh.Request {
+	if request.Asker != exchange.Hub {
+		request.Asker = exchange.Asker
+		request.Token = ""
+	}
+	return request
+}
+
+func (n *session) Refused(request mesh.Request, cause error) { n.refuse(unproven(request), cause) }
+
+// refuse puts a refusal on the record.
+func (n *session) refuse(request mesh.Request, cause error) {
 	if n.slave.ledger != nil {
 		kind := exchange.KindOf(exchange.CodeOf(cause))
 		cause = errors.Join(cause, n.slave.ledger.Refuse(n.holding.Load().entryFor(request), kind.Error()))

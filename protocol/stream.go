@@ -96,7 +96,7 @@ func (p pipeline) run(ctx context.Context) error {
 
 	err := p.land(flights)
 	cancel(err)
-	for range flights { //nolint:revive // draining lets launch return
+	for range flights { // draining lets launch return
 	}
 	work.Wait()
 	if err != nil {

@@ -121,8 +121,7 @@ func (o *initOptions) addSites(f *protocol.Federation) error {
 	}
 	f.MasterOnlyRelays = o.onlyRelay
 	for _, name := range o.askers {
-		isSite := slices.ContainsFunc(f.Sites, func(s protocol.Site) bool { return table.Fold(s.Name) == table.Fold(name) })
-		if isSite || table.Fold(name) != "master" || o.onlyRelay { // the master needs no naming
+		if table.Fold(name) != "master" || o.onlyRelay { // the master needs no naming
 			f.Askers = append(f.Askers, name)
 		}
 	}

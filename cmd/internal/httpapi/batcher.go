@@ -41,27 +41,34 @@ type batcher struct {
 type waiter struct {
 	ctx     context.Context
 	queries *knn.Rows
+	refund  func(queries int)
 	done    chan struct{} // closed once the outcome is set
 	answers []protocol.Answer
 	err     error
 }
 
-func (w *waiter) finish(answers []protocol.Answer, err error) {
+// finish gives the waiter its outcome, which a site may have charged so many of its queries for.
+func (w *waiter) finish(answers []protocol.Answer, err error, charged int) {
+	if err != nil && charged < w.queries.Len() {
+		w.refund(w.queries.Len() - charged)
+	}
 	w.answers = answers
 	w.err = err
 	close(w.done)
 }
 
 // classify answers queries that have passed the asker's CheckQueries, and so
-// cannot spoil a batch.
-func (b *batcher) classify(ctx context.Context, queries *knn.Rows) ([]protocol.Answer, error) {
+// cannot spoil a batch. After a failure it calls refund for the queries that no site has charged for. If the client has hung
+// up, that may be later, since a shared batch goes on without it.
+func (b *batcher) classify(ctx context.Context, queries *knn.Rows, refund func(queries int)) ([]protocol.Answer, error) {
 	if queries.Len() == 0 {
 		return nil, nil
 	}
+	w := &waiter{ctx: ctx, queries: queries, refund: refund, done: make(chan struct{})}
 	if queries.Len() >= batchRows {
-		return b.send(ctx, queries)
+		b.sendEach([]*waiter{w})
+		return w.answers, w.err
 	}
-	w := &waiter{ctx: ctx, queries: queries, done: make(chan struct{})}
 	b.enqueue(w)
 	select {
 	case <-w.done:
@@ -115,7 +122,13 @@ func (b *batcher) dispatch() {
 
 // sendTogether sends the waiters' queries as one batch, and gives each its outcome.
 func (b *batcher) sendTogether(waiters []*waiter) {
-	waiters = slices.DeleteFunc(waiters, func(w *waiter) bool { return w.ctx.Err() != nil })
+	waiters = slices.DeleteFunc(waiters, func(w *waiter) bool {
+		gone := context.Cause(w.ctx)
+		if gone != nil {
+			w.finish(nil, gone, 0)
+		}
+		return gone != nil
+	})
 	if len(waiters) < 2 {
 		b.sendEach(waiters)
 		return
@@ -128,6 +141,7 @@ func (b *batcher) sendTogether(waiters []*waiter) {
 	}
 
 	answers, err := b.send(ctx, queries)
+	charged := chargedFor(err)
 	if partial, ok := errors.AsType[*protocol.PartialError](err); ok {
 		answers = partial.Answers
 		err = partial.Err
@@ -139,13 +153,14 @@ func (b *batcher) sendTogether(waiters []*waiter) {
 		n := min(w.queries.Len(), len(answers))
 		switch {
 		case n == w.queries.Len():
-			w.finish(answers[:n:n], nil)
+			w.finish(answers[:n:n], nil, n)
 		case n > 0:
-			w.finish(nil, &protocol.PartialError{Answers: answers[:n:n], Err: err})
+			w.finish(nil, &protocol.PartialError{Answers: answers[:n:n], Err: err}, charged)
 		default:
-			w.finish(nil, err)
+			w.finish(nil, err, charged)
 		}
 		answers = answers[n:]
+		charged = max(0, charged-w.queries.Len())
 	}
 }
 
@@ -154,17 +169,25 @@ func (b *batcher) sendEach(waiters []*waiter) {
 	slices.SortStableFunc(waiters, func(a, b *waiter) int { return cmp.Compare(a.queries.Len(), b.queries.Len()) })
 	for i, w := range waiters {
 		answers, err := b.send(w.ctx, w.queries)
-		w.finish(answers, err)
+		w.finish(answers, err, chargedFor(err))
 		if partial, ok := errors.AsType[*protocol.PartialError](err); ok {
 			err = partial.Err // its answers are this waiter's alone
 		}
 		if err != nil && w.ctx.Err() == nil {
 			for _, rest := range waiters[i+1:] {
-				rest.finish(nil, err)
+				rest.finish(nil, err, 0)
 			}
 			return
 		}
 	}
+}
+
+// chargedFor returns how many of a failed call's queries count against a token.
+func chargedFor(err error) int {
+	if partial, ok := errors.AsType[*protocol.PartialError](err); ok {
+		return max(protocol.Charged(err), len(partial.Answers))
+	}
+	return protocol.Charged(err)
 }
 
 // whileAnyWaits returns a context that ends once every waiter's has.

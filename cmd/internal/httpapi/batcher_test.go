@@ -79,7 +79,7 @@ func (s *slowSites) ask(rows int, patience time.Duration, want error) {
 	s.requests.Go(func() {
 		ctx, cancel := context.WithTimeout(s.Context(), patience)
 		defer cancel()
-		answers, err := s.classify(ctx, knn.RowsOf(1, slices.Repeat([]float64{float64(rows)}, rows)))
+		answers, err := s.classify(ctx, knn.RowsOf(1, slices.Repeat([]float64{float64(rows)}, rows)), func(int) {})
 		foreign := func(a protocol.Answer) bool { return a.Label != float64(rows) }
 		if !errors.Is(err, want) || err == nil && (len(answers) != rows || slices.ContainsFunc(answers, foreign)) {
 			s.Errorf("a request of %d rows got %v, %v; want error %v", rows, answers, err, want)
@@ -166,7 +166,7 @@ func TestSharedBatchThatFailsGivesEachItsOwnAnswers(t *testing.T) {
 	}}
 	var waiters []*waiter
 	for range 3 {
-		waiters = append(waiters, &waiter{ctx: t.Context(), queries: knn.RowsOf(1, []float64{0, 0}), done: make(chan struct{})})
+		waiters = append(waiters, &waiter{ctx: t.Context(), queries: knn.RowsOf(1, []float64{0, 0}), refund: func(int) {}, done: make(chan struct{})})
 	}
 	b.sendTogether(slices.Clone(waiters))
 	if first := waiters[0]; first.err != nil || len(first.answers) != 2 {

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"context"
 	"errors"
 	"mime"
 	"net/http"
@@ -99,29 +98,21 @@ func (s *Server) answer(r *http.Request, v *service, j *job) error {
 	if err != nil {
 		return err
 	}
-	answers, err := v.batcherFor(caller.Name).classify(r.Context(), rest)
+	answers, err := v.batcherFor(caller.Name).classify(r.Context(), rest, refund)
 	if partial, ok := errors.AsType[*protocol.PartialError](err); ok {
 		answers = partial.Answers
 	}
 	j.answers = append(j.answers, answers...)
-	if v.wasRefused(err) {
-		refund(rest.Len() - len(answers))
-	}
 	return err
 }
 
-// wasRefused reports whether the queries that a failure left unanswered were turned away before any site charged. Where
-// that is in doubt they count against the token, or its holder could spend the sites' budgets by hanging up.
-func (v *service) wasRefused(err error) bool {
-	if errors.Is(err, context.Canceled) {
-		return !v.asker.Status().Connected // the request was waiting for a site
+// mayAsk returns a request's caller, unless its token has been revoked or has no quota left.
+func (s *Server) mayAsk(r *http.Request) (access.Caller, error) {
+	caller, err := s.gate.Authenticate(r)
+	if err != nil {
+		return caller, unauthorized.wrap(err)
 	}
-	for _, refusal := range []error{protocol.ErrBudget, protocol.ErrMissing, protocol.ErrForbidden, protocol.ErrBusy, protocol.ErrClosed} {
-		if errors.Is(err, refusal) {
-			return true
-		}
-	}
-	return false
+	return caller, s.quotas.Check(caller, 1)
 }
 
 // mediaTypeOf returns the type of a request's body, counting all delimited text as CSV.

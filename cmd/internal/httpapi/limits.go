@@ -77,6 +77,8 @@ type load struct {
 	mediumBodies, largeBodies        pool
 	smallWork, mediumWork, largeWork pool
 
+	byToken sync.Map // a *pool for each token's name
+
 	once        sync.Once
 	uploadsCtx  context.Context
 	stopUploads context.CancelCauseFunc
@@ -104,6 +106,11 @@ func (l *load) drain() {
 	l.init()
 	l.draining.Store(true)
 	time.AfterFunc(shortTimeout, func() { l.stopUploads(errStopping) })
+}
+
+func (l *load) uploadsOf(token string) *pool {
+	p, _ := l.byToken.LoadOrStore(token, new(pool))
+	return p.(*pool)
 }
 
 func (l *load) bodyPool(length int) *pool {

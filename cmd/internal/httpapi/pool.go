@@ -41,7 +41,10 @@ func (p *pool) take(ctx context.Context, bytes int) (*share, error) {
 	p.mu.Unlock()
 	select {
 	case err := <-s.outcome:
-		return s, err
+		if err != nil {
+			return nil, err
+		}
+		return s, nil
 	case <-ctx.Done():
 	}
 

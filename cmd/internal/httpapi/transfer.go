@@ -71,11 +71,10 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) (body []byte, h
 		return body, nil, err
 	}
 
-	release := access.Keep(r)
-	turn, err := s.load.bodyPool(length).take(s.load.uploads(), max(length, minBodyShare))
-	release()
+	own, turn, err := s.awaitTurn(r, length)
+	defer own.release()
 	if err != nil {
-		return nil, nil, err
+		return nil, turn, err
 	}
 	if r.ContentLength >= 0 {
 		body = append(make([]byte, 0, length+1), body...)
@@ -86,6 +85,23 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) (body []byte, h
 	}
 	turn.shrink(max(cap(body), minBodyShare))
 	return body, turn, err
+}
+
+// awaitTurn waits for room for a body. A named token uploads one at a time, and holds own meanwhile, so that its slow uploads
+// cannot fill a pool. The caller must release both shares, even after an error.
+func (s *Server) awaitTurn(r *http.Request, length int) (own, turn *share, err error) {
+	defer access.Keep(r)()
+	caller, err := s.mayAsk(r)
+	if err == nil && caller.Name != "" {
+		own, err = s.load.uploadsOf(caller.Name).take(s.load.uploads(), 1)
+	}
+	if err == nil {
+		turn, err = s.load.bodyPool(length).take(s.load.uploads(), max(length, minBodyShare))
+	}
+	if err == nil {
+		_, err = s.mayAsk(r) // it may have waited long
+	}
+	return own, turn, err
 }
 
 // readBeyond appends to a body until that ends or is longer than a limit.

@@ -111,12 +111,12 @@ func (c *Counter) read() error {
 	return nil
 }
 
-// turnTo starts a day's counts, unless they are the current ones.
+// turnTo starts a later day's counts. An earlier day takes over the current ones, so setting the clock back renews nothing.
 func (c *Counter) turnTo(day string) {
-	if day != c.day {
-		c.day = day
+	if day > c.day {
 		clear(c.used)
 	}
+	c.day = day
 }
 
 func today() string { return time.Now().UTC().Format(time.DateOnly) }
@@ -207,7 +207,7 @@ func (c *Counter) refund(name, day string, queries int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if day == c.day && queries > 0 {
-		c.used[name] -= queries
+		c.used[name] = max(0, c.used[name]-queries)
 		_ = c.record(name) // after a failure, the next record writes every count
 	}
 }

@@ -53,3 +53,18 @@ func TestUseOutlivesTheCounterButNotTheDay(t *testing.T) {
 		}
 	})
 }
+
+func TestSettingTheClockBackRenewsNothing(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "used")
+	if err := os.WriteFile(path, []byte(`{"day":"9999-01-01","token":"alice","used":4}`+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	if left := c.Left(access.Caller{Name: "alice", Quota: 5}); left != 1 {
+		t.Errorf("%d are left, want 1", left)
+	}
+}

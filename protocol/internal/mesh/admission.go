@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
@@ -53,7 +54,12 @@ func (l *line) next(room int) *relayed {
 		return nil
 	}
 	b := slices.MinFunc(l.waiting, func(a, b *relayed) int { return l.usedBy[a.id.asker] - l.usedBy[b.id.asker] })
-	if l.used > 0 && b.memory > 0 && l.used+b.memory > room {
+	own := l.usedBy[b.id.asker]
+	switch {
+	case b.memory == 0:
+	case l.used > 0 && l.used+b.memory > room:
+		return nil
+	case own > 0 && len(b.job.Askers) > 1 && own+b.memory > room/4*3: // so that an asker who stalls leaves the others room
 		return nil
 	}
 	return b
@@ -133,6 +139,7 @@ func (h *Hub) isStale(b *relayed) bool {
 // start calls all who take part, and passes on what the asker has sent so far.
 func (h *Hub) start(b *relayed) {
 	b.started = true
+	b.timer = time.AfterFunc(h.batchTimeout, func() { h.expire(b) })
 	if b.class == bulk {
 		h.bulkBatches++
 	} else if b.class == urgent && b.memory > 0 && h.bulkBatches > 0 {
@@ -155,6 +162,16 @@ func (h *Hub) start(b *relayed) {
 	}
 }
 
+// expire takes back the memory of a batch that its asker has neither finished nor failed.
+func (h *Hub) expire(b *relayed) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.batches[b.id] == b && h.node.ctx.Err() == nil {
+		h.fail(b, exchange.Hub, &wire.Failure{Party: uint32(exchange.Hub), Detail: errTimeout.Error()})
+		h.startWhatFits()
+	}
+}
+
 // retire forgets a batch, and frees its memory. If tellAll, it tells those who have heard of it.
 func (h *Hub) retire(b *relayed, tellAll bool) {
 	delete(h.batches, b.id)
@@ -165,6 +182,7 @@ func (h *Hub) retire(b *relayed, tellAll bool) {
 		line.remove(b)
 	} else {
 		line.use(b, -1)
+		b.timer.Stop()
 	}
 	if b.started && b.class == bulk {
 		h.bulkBatches--

@@ -23,7 +23,7 @@ type gatedRig struct {
 func newGatedRig(t *testing.T) *gatedRig {
 	r := &gatedRig{rig: newRig(t), started: make(chan string, 100), finish: make(chan struct{})}
 	r.setAskers(exchange.Hub, b)
-	r.Jobs["answer"].Memory = func(count int) int { return room[largeLane] / 2 * count / (SmallBatch + 1) }
+	r.Jobs["answer"].Memory = func(count int) int { return room[largeLane] / 8 * 3 * count / (SmallBatch + 1) }
 	r.start()
 	r.setPart(func(x exchange.Exchange) error {
 		r.heard.Add(1)
@@ -120,4 +120,53 @@ func TestWhatIsUnreadIsBoundedOverAllChannels(t *testing.T) {
 		return nil
 	})
 	wantError(t, err, exchange.ErrMalformed, "far more was sent")
+}
+
+// beginAndForget has slave b begin batches that it never ends.
+func (r *rig) beginAndForget(count, batches int) (all []*batch) {
+	asker := r.spokes[b].NewAsker(time.Minute)
+	for range batches {
+		all = append(all, must(asker.begin(Task{Job: "answer", Count: count}, asker.node.attendance.Load(), r.Members.Everyone())))
+	}
+	return all
+}
+
+func newSharedRig(t *testing.T) *rig {
+	r := newRig(t)
+	r.setAskers(a, b)
+	r.Jobs["answer"].Memory = func(count int) int { return room[count/(SmallBatch+1)] / 4 }
+	r.setPart(func(x exchange.Exchange) error { return x.Send(exchange.Asker, nil) })
+	return r.start()
+}
+
+func TestAnAskerThatStallsLeavesTheOthersRoom(t *testing.T) {
+	r := newSharedRig(t)
+	for _, count := range []int{1, SmallBatch + 1} {
+		held := r.beginAndForget(count, 6)
+		eventually(t, "the last batch", func() bool {
+			r.hub.mu.Lock()
+			defer r.hub.mu.Unlock()
+			return r.hub.batches[held[5].id] != nil
+		})
+		check(t, r.spokes[a].NewAsker(time.Minute).Run(t.Context(), Task{Job: "answer", Count: count, Part: from(a, b, c)}))
+	}
+}
+
+func TestTheHubEndsABatchThatItsAskerDoesNot(t *testing.T) {
+	r := newSharedRig(t)
+	r.hub.mu.Lock()
+	r.hub.batchTimeout = 10 * time.Millisecond
+	r.hub.mu.Unlock()
+	for _, held := range r.beginAndForget(SmallBatch+1, 6) {
+		wantError(t, waitFor(held.ctx), exchange.ErrInternal, "did not answer a batch")
+	}
+}
+
+func TestLittleMayBeSentBeforeABatchStarts(t *testing.T) {
+	r := newSharedRig(t)
+	for count, bytes := range map[int]int{1: room[smallLane] / 3, SmallBatch + 1: 1} {
+		waiting := r.beginAndForget(count, 4)[3]
+		check(t, (&view{batch: waiting, ctx: waiting.ctx, self: exchange.Asker}).Send(a, make([]byte, bytes)))
+		wantError(t, waitFor(waiting.ctx), exchange.ErrMalformed)
+	}
 }

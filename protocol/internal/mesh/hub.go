@@ -34,11 +34,12 @@ type Hub struct {
 	close func() error
 	lull  lull.Lull // in which no link sends a bulk batch's frames
 
-	mu          sync.Mutex
-	current     []*member // by party, and nil for a slave that is absent
-	batches     map[batchID]*relayed
-	lines       [lanes]line
-	bulkBatches int // that have started
+	mu           sync.Mutex
+	current      []*member // by party, and nil for a slave that is absent
+	batches      map[batchID]*relayed
+	lines        [lanes]line
+	bulkBatches  int // that have started
+	batchTimeout time.Duration
 }
 
 // A member is a node as the hub sees it: a slave for the life of one link, or the hub's own.
@@ -63,11 +64,12 @@ func Listen(c *Config, addrs []multiaddr.Multiaddr, wait time.Duration) (*Hub, e
 	n := newNode(c, exchange.Hub)
 	own := &member{party: exchange.Hub}
 	h := &Hub{
-		node:    n,
-		host:    host,
-		asker:   newAsker(n, wait),
-		current: make([]*member, len(c.Members.ids)),
-		batches: make(map[batchID]*relayed),
+		node:         n,
+		host:         host,
+		asker:        newAsker(n, wait),
+		current:      make([]*member, len(c.Members.ids)),
+		batches:      make(map[batchID]*relayed),
+		batchTimeout: batchTimeout,
 	}
 	h.close = sync.OnceValue(h.shutDown)
 	h.current[exchange.Hub] = own

@@ -3,6 +3,7 @@ package mesh
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
@@ -17,8 +18,19 @@ type relayed struct {
 	// These are guarded by Hub.mu. The members do not change once it has started.
 	members []*member // by party, the asker included, and nil for a node that has no part or has yet to hear of it
 	started bool
-	early   queue  // what the asker sent before then
-	endLull func() // if it has asked for one
+	early   queue       // what the asker sent before then
+	endLull func()      // if it has asked for one
+	timer   *time.Timer // from its start
+}
+
+// keepEarly takes a frame that came before the batch's start. Only a small batch may send any.
+func (b *relayed) keepEarly(f frame) error {
+	const forHeaders = 256 << 10
+	if b.lane() != smallLane || b.early.weight+f.weight() > b.memory+forHeaders {
+		f.free()
+		return errFlood
+	}
+	return b.early.push(f)
 }
 
 // route takes a frame from a node. An error means that the node broke the protocol.
@@ -78,7 +90,7 @@ func (h *Hub) relay(from *member, f frame) {
 		f.free()
 		err = fmt.Errorf("%w: a message has no route", exchange.ErrMalformed)
 	case !b.started:
-		err = b.early.push(f)
+		err = b.keepEarly(f)
 	default:
 		ready = true
 	}

@@ -1,0 +1,76 @@
+package httpapi
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/quota"
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol"
+)
+
+// rigWithTokens also returns each caller's Authorization header.
+func rigWithTokens(t *testing.T, callers ...access.Caller) (r *rig, headers []string) {
+	path := filepath.Join(t.TempDir(), "tokens")
+	for _, caller := range callers {
+		headers = append(headers, "Bearer "+string(must(access.AddNamedToken(path, caller))))
+	}
+	return newRig(t, echo, func(r *rig) {
+		r.rules = access.Rules{Named: must(access.ReadNamedTokens(path))}
+		r.counter = must(quota.Open(path + ".used"))
+	}), headers
+}
+
+func TestHangingUpRefundsNothingThatASharedBatchStillAsks(t *testing.T) {
+	sent := make(chan struct{})
+	answer := make(chan struct{})
+	b := &batcher{send: func(_ context.Context, queries *knn.Rows) ([]protocol.Answer, error) {
+		close(sent)
+		<-answer
+		return make([]protocol.Answer, queries.Len()), nil
+	}}
+	leaving, hangUp := context.WithCancel(t.Context())
+	left, hungUp := context.WithCancel(t.Context())
+	hungUp()
+	var refunded int
+	var waiters []*waiter
+	for i, ctx := range []context.Context{t.Context(), leaving, left} {
+		rows := knn.RowsOf(1, make([]float64, 1<<i))
+		waiters = append(waiters, &waiter{ctx: ctx, queries: rows, refund: func(n int) { refunded += n }, done: make(chan struct{})})
+	}
+	var sending sync.WaitGroup
+	sending.Go(func() { b.sendTogether(waiters) })
+	<-sent
+	hangUp()
+	close(answer)
+	sending.Wait()
+	if refunded != 4 {
+		t.Errorf("%d were refunded, want only the 4 that were never sent", refunded)
+	}
+}
+
+func TestOneTokensUploadsCannotFillAPool(t *testing.T) {
+	r, headers := rigWithTokens(t, access.Caller{Name: "slow", Quota: 1}, access.Caller{Name: "other", Quota: 1}, access.Caller{Name: "none"})
+	for range 5 {
+		conn := must(net.Dial("tcp", r.address))
+		defer conn.Close()
+		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: %s\r\nContent-Type: text/csv\r\nContent-Length: %d\r\n\r\n%s",
+			pathClassify, headers[0], maxBodyBytes, make([]byte, 2*smallBytes))
+	}
+	r.until("the uploads in line", func() bool { return r.load.uploadsOf("slow").waiters() == 4 })
+	if waiting := r.load.largeBodies.waiters(); waiting > 0 {
+		t.Errorf("%d wait ahead of other tokens", waiting)
+	}
+	body := "[1,1]" + strings.Repeat(" ", 300<<10)
+	if got := r.do(http.MethodPost, pathClassify, body, "Content-Type", typeJSON, "Authorization", headers[1]); got.status != http.StatusOK {
+		t.Errorf("another token got %v", got)
+	}
+	r.do(http.MethodPost, pathClassify, body, "Content-Type", typeJSON, "Authorization", headers[2]).wantFailure(t, overQuota, "")
+}
