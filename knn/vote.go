@@ -76,3 +76,12 @@ func (b *Ballot) Mean() float64 {
 	}
 	return sum / total
 }
+
+// VotesToReach returns the fewest of k equal votes whose share is at least a threshold.
+func VotesToReach(threshold float64, k int) int {
+	votes := 0
+	for votes <= k && float64(votes)/float64(k) < threshold {
+		votes++
+	}
+	return votes
+}

@@ -89,6 +89,8 @@ type AuditSummary struct {
 
 	// Loads counts the slave's starts and reloads, and NewTerms the times that it took up a federation file.
 	Loads, NewTerms int
+	// Tunings counts the runs of tuning and evaluation.
+	Tunings int
 	// Damaged counts the lines that could not be read, of any time.
 	Damaged int
 
@@ -107,6 +109,8 @@ func (s *AuditSummary) add(r ledger.Record) {
 	case r.Time.Before(s.From) || !s.Until.IsZero() && !r.Time.Before(s.Until):
 	case r.Event == ledger.Loaded:
 		s.Loads++
+	case r.Event == ledger.Tuning:
+		s.Tunings++
 	case r.Event == ledger.NewTerms:
 		s.NewTerms++
 	case r.Event == ledger.Admitted || r.Event == ledger.Refused:

@@ -12,12 +12,15 @@ import (
 )
 
 // CheckCalibration reports why the federation file does not allow calibration.
-func (f *Federation) CheckCalibration() error {
+func (f *Federation) CheckCalibration() error { return f.checkPooling("calibrate", f.Calibrate) }
+
+// checkPooling reports why the sites' figures cannot be summed, where a setting must allow that.
+func (f *Federation) checkPooling(setting string, allowed bool) error {
 	if f.sitesWithRows() < sums.MinSites {
 		return fmt.Errorf("%w, or one could work out another's figures", ErrTooFewSites)
 	}
-	if !f.Calibrate {
-		return fmt.Errorf("%w; all the parties must first set calibrate = true", ErrForbidden)
+	if !allowed {
+		return fmt.Errorf("%w; all the parties must first set %s = true", ErrForbidden, setting)
 	}
 	return nil
 }
@@ -32,7 +35,11 @@ func (m *Master) Calibrate(ctx context.Context) (*Federation, error) {
 	}
 	var moments []table.Moments
 	err := m.hub.Asker().Run(ctx, mesh.Task{Job: calibrateJob, Count: 1, Part: func(x exchange.Exchange) (err error) {
-		moments, err = c.sum.Collect(x)
+		if err := c.sum.Call(x, nil); err != nil {
+			return err
+		}
+		numbers, _ := c.Schema.Width()
+		moments, err = c.sum.Collect(x, numbers)
 		return err
 	}})
 	m.accounts.doubt(c.members.Everyone()) // each has charged a query
@@ -40,12 +47,18 @@ func (m *Master) Calibrate(ctx context.Context) (*Federation, error) {
 		return nil, err
 	}
 
-	schema := *c.Schema
+	f := c.calibrated(moments)
+	f.Calibrate = false
+	return f, f.Validate()
+}
+
+// calibrated returns a copy of the federation with its numbers' pooled figures.
+func (f *Federation) calibrated(moments []table.Moments) *Federation {
+	schema := *f.Schema
 	schema.Columns = slices.Clone(schema.Columns)
 	schema.SetRoundedScaling(moments)
-	f := *c.Federation
-	f.Scale = f.scale()
-	f.Schema = &schema
-	f.Calibrate = false
-	return &f, f.Validate()
+	next := *f
+	next.Scale = f.scale()
+	next.Schema = &schema
+	return &next
 }

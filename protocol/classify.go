@@ -91,6 +91,7 @@ var errBegunTooOften = fmt.Errorf("a batch was begun %d times in vain; see the m
 func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bulk bool) (answers []Answer, err error) {
 	c := a.contract
 	task := mesh.Task{Job: string(c.Protocol), Count: queries.Len(), Token: tokenOf(ctx), Bulk: bulk}
+	queries = c.stretch(queries)
 	var opened error
 	task.Part = func(x exchange.Exchange) error {
 		found, err := scheme.Ask(c.scheme, x, queries)

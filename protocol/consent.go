@@ -16,7 +16,7 @@ type Consent = site.Consent
 type ConsentError = site.ConsentError
 
 // Accept records a consent in a slave's state directory, whether or not the slave is running. It takes effect when the
-// slave next starts or reloads, except that a calibration is allowed at once. oldKey is used only for c.NewKey.
+// slave next starts or reloads, except that calibration and tuning are allowed at once. oldKey is used only for c.NewKey.
 //
 // If c.Terms, it returns the ways in which the federation discloses more than the last one that the slave served.
 func Accept(f *Federation, key *Key, state string, c Consent, oldKey *Key) (weaker []string, err error) {
@@ -82,6 +82,7 @@ func (c *contract) siteTerms(slave exchange.Party) *site.Terms {
 		Quorum:           c.quorum(),
 		Budget:           c.Budget,
 		Calibrate:        c.Calibrate,
+		Tune:             c.Tune,
 		Order: site.Order{
 			Protocols: convertEach(protocolNames(), func(p Protocol) string { return string(p) }),
 			Ciphers:   convertEach(ciphers, func(c Cipher) string { return string(c) }),
@@ -91,7 +92,11 @@ func (c *contract) siteTerms(slave exchange.Party) *site.Terms {
 	if lead := c.schemeTerms.Sites[c.members.SiteOf(slave)].Lead(); lead != slave {
 		t.Lead = c.members.ID(lead).String()
 	}
-	for _, ranker := range c.schemeTerms.Rankers {
+	rankers := c.schemeTerms.Rankers
+	if c.Tune && rankers == nil {
+		rankers = c.tuningTerms().Rankers
+	}
+	for _, ranker := range rankers {
 		t.Rankers = append(t.Rankers, c.members.ID(ranker.Party).String())
 	}
 	for _, site := range c.askingSites() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/metric"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/sums"
 )
@@ -17,7 +18,9 @@ const calibrateJob = "calibrate"
 type contract struct {
 	*Federation
 	members     *mesh.Members
-	schemeTerms *scheme.Terms
+	schemeTerms *scheme.Terms // for rows as the schema has them
+	searchTerms *scheme.Terms // for rows as the scheme takes them
+	cells       *metric.Cells // nil without a Stretch
 	scheme      scheme.Scheme
 	sum         sums.Sum
 	terms       mesh.Terms
@@ -46,7 +49,10 @@ func newContract(f *Federation) (*contract, error) {
 	}
 
 	var err error
-	if c.scheme, err = f.Protocol.row().scheme(c.schemeTerms); err != nil {
+	if c.searchTerms, err = c.stretchTerms(); err != nil {
+		return nil, err
+	}
+	if c.scheme, err = f.Protocol.row().scheme(c.searchTerms); err != nil {
 		return nil, err
 	}
 	if c.terms, err = f.terms(); err != nil {
@@ -78,6 +84,7 @@ func (f *Federation) schemeTerms(members *mesh.Members) *scheme.Terms {
 		K:             f.K,
 		Probabilities: f.Output == Probabilities,
 		ByDistance:    f.Weights == ByDistance,
+		Threshold:     f.Threshold,
 		LabelLimit:    f.LabelLimit,
 		Range:         f.numberRange(),
 		Random:        rand.Reader,
@@ -133,6 +140,9 @@ func (c *contract) agreement() (mesh.Agreement, error) {
 	}
 	if c.Calibrate {
 		jobs[calibrateJob] = &mesh.Job{Routes: c.sum.Routes, Askers: hub, MaxCount: 1, Needs: mesh.Everyone}
+	}
+	if c.Tune {
+		jobs[tuneJob] = c.tuningJob()
 	}
 	digest, err := c.digest()
 	return mesh.Agreement{Members: c.members, Jobs: jobs, Terms: c.terms, Digest: digest}, err

@@ -4,11 +4,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/hidden"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/rehearsal"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/sums"
+	"github.com/hushknn/hushknn/protocol/internal/tune"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -37,9 +41,19 @@ func (c *contract) digest() ([]byte, error) {
 // computeDigest hashes all that the parties must compute alike. If a change to the code alters it, builds from before and
 // after refuse each other, and mesh.Revision must rise.
 func (c *contract) computeDigest() ([]byte, error) {
-	rehearsed, err := rehearsal.Hash(c.Protocol.row().scheme, c.schemeTerms, c.Calibrate)
+	rehearsed, err := rehearsal.Hash(c.Protocol.row().scheme, c.searchTerms, c.Calibrate || c.Tune)
 	if err != nil {
 		return nil, fmt.Errorf("a trial of protocol %s on made-up rows failed: %w", c.Protocol, err)
+	}
+	if c.Stretch != nil {
+		rehearsed, _ = c.stretch(rehearsal.Queries(c.schemeTerms)).AppendQueries(rehearsed) // which fails only on averages
+	}
+	if c.Tune && len(c.Sites) >= sums.MinSites {
+		tuning, err := rehearsal.HashJoint(hidden.Jointly, c.tuningTerms())
+		if err != nil {
+			return nil, fmt.Errorf("a trial of tuning on made-up rows failed: %w", err)
+		}
+		rehearsed = slices.Concat(rehearsed, tuning, tune.Digest())
 	}
 	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %d %d %d", cellsDigest(), rehearsed, c.scheme.Digest(),
 		c.cost(0).BatchSize, c.scheme.Memory(1), c.scheme.Memory(mesh.SmallBatch)))

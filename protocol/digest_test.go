@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,6 +44,10 @@ func TestDigestsAndTermsAreThoseOfTheRevision(t *testing.T) {
 			{name: "cosine", change: func(f *Federation) {
 				f.Metric = knn.Cosine
 				f.Schema.Columns = f.Schema.Columns[:2]
+			}},
+			{name: "tuned", change: func(f *Federation) {
+				f.Tune = true
+				f.Stretch = &Stretch{Weights: slices.Repeat([]float64{0.3}, len(f.Schema.Columns))}
 			}},
 			{name: "mean", change: func(f *Federation) {
 				f.Schema.Regress = true

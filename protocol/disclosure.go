@@ -38,6 +38,12 @@ func (f *Federation) Disclosures() []string {
 	if f.Calibrate {
 		clauses = append(clauses, "once for each consent, the master may learn each column's count, mean and deviation over all that the sites serve")
 	}
+	if f.Tune {
+		clauses = append(clauses, fmt.Sprintf("in up to %d runs for each consent, the master may learn sums and products over all that the sites serve, "+
+			"and pooled scores of held-out rows", TuningRuns),
+			fmt.Sprintf("in those runs each site learns the labels nearest its own rows, and any two rankers (%s) together could read those rows",
+				strings.Join(f.rankerNames(), ", ")))
+	}
 	return append(clauses, "every party sees "+f.fileShows())
 }
 
@@ -67,6 +73,7 @@ func (f *Federation) fileShows() string {
 	add(means || len(f.Schema.Means) > 0, "means and deviations")
 	add(sizes || f.Schema.Magnitude != 0 || f.clamps() && f.scale() == Unscaled, "the numbers' rough sizes")
 	add(values, "the categories' common values")
+	add(f.Stretch != nil, "which columns bear on the label")
 	add(f.LabelLimit != 0, "the label's rough size")
 	add(f.Schema.Images != nil && f.Schema.Images.Model != "", "a model fitted on images")
 	return "what the file shows of its sample: " + strings.Join(shown, ", ")

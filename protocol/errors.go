@@ -21,7 +21,9 @@ var (
 	ErrBudget       = exchange.ErrBudget       // a site's budget for the day does not cover the batch
 	ErrTooFewRows   = exchange.ErrTooFewRows   // the sites together serve fewer than k rows
 	ErrCalibrated   = exchange.ErrCalibrated   // a site has used its consent to calibrate
-	ErrTooFewSites  = exchange.ErrTooFewSites  // calibration needs three sites that have something to serve
+	ErrTooFewSites  = exchange.ErrTooFewSites  // calibration and tuning need three sites that have something to serve
+	ErrTuned        = exchange.ErrTuned        // a site has used its runs of tuning
+	ErrRunEnded     = exchange.ErrRunEnded     // a slave restarted or reloaded during a run of tuning
 	ErrTooManyCells = exchange.ErrTooManyCells // the sites serve more than the rankers can hold
 	ErrInternal     = exchange.ErrInternal     // a site failed in some other way
 )

@@ -89,6 +89,9 @@ func (f *Federation) Format() ([]byte, error) {
 			"always match, and two different ones do at most one time in 16 (in a boolean, always).")
 	}
 	err := toml.NewEncoder(&w).Encode(map[string]any{"schema": storedSchemaOf(f.Schema)})
+	if f.Stretch != nil {
+		f.writeStretch(&w)
+	}
 	return w.Bytes(), err
 }
 
@@ -114,6 +117,10 @@ func (f *Federation) writeSettings(w *fileWriter) {
 	}
 	w.set("output", f.Output, "class or probabilities.")
 	w.set("weights", f.Weights, "uniform, or under topk, distance.")
+	if f.Threshold != 0 {
+		w.comment("The second class is predicted if it has at least this share of the votes.")
+		w.line("threshold = " + floatText(f.Threshold))
+	}
 	if f.LabelLimit != 0 {
 		w.comment("No label may be larger than this. Means are exact to 16 digits of it.")
 		w.line(fmt.Sprintf("label_limit = %.16e", f.LabelLimit))
@@ -122,6 +129,7 @@ func (f *Federation) writeSettings(w *fileWriter) {
 	w.set("quorum", f.Quorum, "The fewest sites that may answer a batch; 0 means every site.")
 	w.set("budget", f.Budget, "The most queries that a site answers for each asker in a UTC day; -1 means no limit.")
 	w.set("calibrate", f.Calibrate, "Whether 'master calibrate' may learn pooled means and deviations, once.")
+	w.set("tune", f.Tune, "Whether 'master tune' and 'master evaluate' may learn pooled figures and scores, a few times.")
 }
 
 func (f *Federation) writeMembers(w *fileWriter) {

@@ -31,7 +31,7 @@ type holding struct {
 	served *site.Plan
 	holder scheme.Holder
 	budget int
-	// data is kept until the plan is committed, in case it must be made again.
+	// data is kept until the plan is committed, in case it must be made again, and for good if the file allows tuning.
 	data Data
 }
 
@@ -60,7 +60,9 @@ func (s *Slave) take(h *holding) error {
 	for s.serving {
 		err := s.state.Commit(h.served)
 		if err == nil {
-			h.data = Data{}
+			if !h.Tune {
+				h.data = Data{}
+			}
 			if err := s.logLoad(h); err != nil { // the load stands, and no batch is answered that cannot be logged
 				s.log.Error().Err(err).Msg("cannot write the audit log")
 			}
@@ -76,6 +78,7 @@ func (s *Slave) take(h *holding) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.holding = h
+	s.run.Store(nil)
 	s.noteChange()
 	if s.session != nil {
 		s.session.adopt(h)
@@ -137,7 +140,8 @@ func (s *Slave) hold(c *contract, data Data) (*holding, error) {
 		}
 		return nil, fmt.Errorf("the label of %s is beyond the federation's label_limit; correct the rows or the file", what)
 	}
-	rows := scheme.Rows{Batch: h.served.Batch, Pace: s.pacer.pace, Dealt: s.logDealt}
+	points := &table.Batch{Rows: c.stretch(h.served.Rows), Labels: h.served.Labels}
+	rows := scheme.Rows{Batch: points, Pace: s.pacer.pace, Dealt: s.logDealt}
 	if last := s.current(); last != nil && last.hash == c.hash {
 		rows.Previous = last.holder
 	}

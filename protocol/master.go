@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/multiformats/go-multiaddr"
@@ -35,7 +36,8 @@ type MasterOptions struct {
 type Master struct {
 	*Asker
 	hub     *mesh.Hub
-	stocker *stocker // nil unless the rankers hold shares
+	stocker *stocker   // nil unless the rankers hold shares
+	tuning  sync.Mutex // held during a run
 }
 
 // NewMaster starts listening. The sites may connect before or after.

@@ -105,7 +105,8 @@ func (n *session) partIn(request mesh.Request, x exchange.Exchange) (func(exchan
 	if x.Context().Err() != nil {
 		return nil, context.Cause(x.Context()) // it was cancelled before it cost anything
 	}
-	if err == nil && n.slave.ledger != nil {
+	charged := request.Job != tuneJob // whose runs have a count of their own
+	if err == nil && charged && n.slave.ledger != nil {
 		err = n.slave.ledger.Admit(h.entryFor(request), h.budget)
 	}
 	if err != nil {
@@ -114,7 +115,7 @@ func (n *session) partIn(request mesh.Request, x exchange.Exchange) (func(exchan
 	}
 	return func(x exchange.Exchange) error {
 		err := part(x)
-		if err == nil {
+		if err == nil && charged {
 			n.slave.meter.add(Stats{Batches: 1, Queries: int64(request.Count)})
 		}
 		return err
@@ -131,11 +132,13 @@ func (n *session) serving() (*holding, error) {
 
 // prepare checks the asker's message, and returns the slave's part. It sends nothing.
 func (n *session) prepare(h *holding, request mesh.Request, message []byte) (func(exchange.Exchange) error, error) {
-	if request.Job != calibrateJob {
-		return h.holder.Read(request.Count, message)
+	switch state := n.slave.state; request.Job {
+	case calibrateJob:
+		return func(x exchange.Exchange) error { return h.sum.Contribute(x, state.UseCalibration, h.served.Batch) }, state.MayCalibrate()
+	case tuneJob:
+		return n.slave.prepareTuning(h, request, message)
 	}
-	state := n.slave.state
-	return func(x exchange.Exchange) error { return h.sum.Contribute(x, h.served.Batch, state.UseCalibration) }, state.MayCalibrate()
+	return h.holder.Read(request.Count, message)
 }
 
 // unproven takes a site's name off a request whose sealed message has not been opened, since the hub could have made it up.

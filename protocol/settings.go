@@ -66,6 +66,10 @@ type Settings struct {
 	Scale   Scale
 	Output  Output
 	Weights Weights
+	// Threshold, if set, is the share of the votes from which the second of two classes is predicted. Otherwise most votes win.
+	Threshold float64
+	// Stretch, if set, weighs the columns after scaling.
+	Stretch *Stretch
 	// Group is the fewest people behind anything that a site serves; 1 serves rows as they are.
 	// If it is 0, it is DefaultGroup, except under TopK and DMin and in [StartLocal], where it is 1.
 	Group int
@@ -82,6 +86,8 @@ type Settings struct {
 	Budget int
 	// Calibrate lets the master learn each column's pooled count, mean and deviation, once for each consent.
 	Calibrate bool
+	// Tune lets the master tune and evaluate the federation, a few times for each consent.
+	Tune bool
 }
 
 // DefaultSettings returns the settings that disclose the least. They leave Protocol to its default.
@@ -142,6 +148,8 @@ func (s Settings) validate(schema *table.Schema) error {
 		return errors.New("regression has no classes to give probabilities for; leave output as class")
 	case s.Cipher != ECDH && !s.Protocol.ShowsDistances():
 		return fmt.Errorf("%s takes its seeds from ECDH keys; cipher %s is for dmin and topk", s.Protocol.row().name, s.Cipher)
+	case !(s.Threshold >= 0 && s.Threshold <= 1) || s.Threshold > 0 && len(schema.Classes) != 2:
+		return errors.New("threshold is a share of the votes, up to 1, and needs a label with two classes")
 	case !(s.Range >= 0 && s.Range <= math.MaxFloat64):
 		return errors.New("range must be a positive bound on the size of a number")
 	case !(s.LabelLimit >= 0 && s.LabelLimit <= math.MaxFloat64):

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -46,6 +47,8 @@ type Slave struct {
 	trial    bool           // whether it is part of a Local
 	ledger   *ledger.Ledger // set by Serve; nil without a State
 	pacer    pacer
+	run      atomic.Pointer[siteRun] // of tuning
+	gain     atomic.Pointer[Gain]
 
 	loading sync.Mutex // held while rows are made ready to serve
 	serving bool       // whether Serve holds the state, so that plans can be committed to it

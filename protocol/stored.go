@@ -28,6 +28,14 @@ type (
 			RanksOnly bool `toml:"ranks_only"`
 		}
 		Schema *storedSchema
+
+		ColumnWeights map[string]float64 `toml:"column_weights"`
+		Direction     []storedDirection
+	}
+
+	storedDirection struct {
+		Weight       float64
+		Coefficients []float64
 	}
 
 	storedSettings struct {
@@ -38,12 +46,15 @@ type (
 		Scale      Scale
 		Output     Output
 		Weights    Weights
+		Threshold  float64
+		Stretch    *Stretch `toml:"-"`
 		Group      int
 		LabelLimit float64 `toml:"label_limit"`
 		Range      float64
 		Quorum     int
 		Budget     int
 		Calibrate  bool
+		Tune       bool
 	}
 
 	storedSchema struct {
@@ -103,6 +114,9 @@ func (stored *storedFile) federation() (*Federation, error) {
 		f.Sites = append(f.Sites, site)
 	}
 	f.Group = f.GroupSize()
+	if f.Stretch, err = stored.stretch(f.Schema); err != nil {
+		return nil, err
+	}
 	if err := f.Validate(); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -15,6 +16,10 @@ type (
 		Name      string `json:"name"`
 		Slaves    []ID   `json:"ids"`
 		RanksOnly bool   `json:"ranks_only,omitempty"`
+	}
+	directionTerm struct {
+		Weight       float64   `json:"weight"`
+		Coefficients []float64 `json:"coefficients"`
 	}
 	columnTerm struct {
 		Name      string     `json:"name"`
@@ -33,6 +38,7 @@ func (f *Federation) terms() (mesh.Terms, error) {
 	if schema.Images != nil {
 		images = *schema.Images
 	}
+	stretch := cmp.Or(f.Stretch, new(Stretch))
 	settings := map[string]any{
 		"protocol":           f.Protocol,
 		"cipher":             f.Cipher,
@@ -41,6 +47,10 @@ func (f *Federation) terms() (mesh.Terms, error) {
 		"scale":              f.scale(),
 		"output":             f.Output,
 		"weights":            f.Weights,
+		"threshold":          f.Threshold,
+		"column_weights":     stretch.Weights,
+		"directions":         convertEach(stretch.Directions, func(d Direction) directionTerm { return directionTerm(d) }),
+		"tune":               f.Tune,
 		"group":              f.GroupSize(),
 		"label_limit":        f.LabelLimit,
 		"range":              f.numberRange(),

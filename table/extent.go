@@ -73,3 +73,8 @@ func (p *population) wholeNumbers(width int) bool {
 	}
 	return fractions[true].people < fewestPeople
 }
+
+// ExtentOfMoments returns the extent of rows whose numbers have these moments, and may have fractions.
+func (s *Schema) ExtentOfMoments(moments []Moments) Extent {
+	return s.extentOf(figuresOf(moments), false)
+}

@@ -43,11 +43,17 @@ site takes part once, and again after each 'slave accept --calibrate'.`,
 		} else if err != nil {
 			return err
 		}
-		if err = printFederation(cmd, f); err != nil {
-			text, _ := f.Format()
-			cmd.PrintErrf("the sites' consent has been used, so here is the file:\n%s", text)
-		}
-		return err
+		return printOrKeep(cmd, f)
 	}
 	return cmd
+}
+
+// printOrKeep prints a file that has cost the sites a consent, and so must not be lost with the standard output.
+func printOrKeep(cmd *cobra.Command, f *protocol.Federation) error {
+	err := printFederation(cmd, f)
+	if err != nil {
+		text, _ := f.Format()
+		cmd.PrintErrf("the sites' consent has been used, so here is the file:\n%s", text)
+	}
+	return err
 }

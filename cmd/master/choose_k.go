@@ -6,11 +6,11 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/cmd/internal/results"
+	"github.com/hushknn/hushknn/internal/score"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -34,7 +34,7 @@ func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) (scoredK, err
 		return scoredK{}, err
 	}
 	o.settings.K = chosen.K
-	cmd.PrintErrf("k = %d does best in %d-fold cross-validation, by %s: %s\n", chosen.K, o.folds, measure.Name, chosen.Line())
+	cmd.PrintErrf("k = %d does best in %d-fold cross-validation, by %s: %s\n", chosen.K, o.folds, measure, chosen.Line())
 
 	if o.settings.Group == protocol.DefaultGroup {
 		return chosen, nil
@@ -48,28 +48,28 @@ func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) (scoredK, err
 }
 
 // tableOf has a column for the measure only if --score names it, so that the plain table stays as scripts know it.
-func (o *simulateOptions) tableOf(all []results.Scores, measure results.Measure) string {
-	names := []string{"accuracy"}
+func (o *simulateOptions) tableOf(all []results.Scores, measure score.Measure) string {
+	columns := []score.Measure{score.Accuracy}
 	if o.schema.Regress {
-		names = []string{"rmse", "mae"}
+		columns = score.Measures(true)
 	}
-	if o.score != "" && !slices.Contains(names, measure.Name) {
-		names = append(names, measure.Name)
+	if o.score != "" && !slices.Contains(columns, measure) {
+		columns = append(columns, measure)
 	}
-	text := "k," + strings.Join(names, ",") + "\n"
+	text := "k"
+	for _, column := range columns {
+		text += "," + string(column)
+	}
 	for i, scores := range all {
-		text += strconv.Itoa(o.ks[i])
-		for _, name := range names {
-			column, _ := results.MeasureNamed(name, o.schema.Regress) // these exist, and have values
-			value, _ := column.Of(scores)
-			text += fmt.Sprintf(",%.6g", value)
+		text += "\n" + strconv.Itoa(o.ks[i])
+		for _, column := range columns {
+			text += fmt.Sprintf(",%.6g", scores.ByMeasure()[column])
 		}
-		text += "\n"
 	}
-	return text
+	return text + "\n"
 }
 
-func (o *simulateOptions) crossValidate(cmd *cobra.Command, group int, measure results.Measure) (all []results.Scores, best scoredK, err error) {
+func (o *simulateOptions) crossValidate(cmd *cobra.Command, group int, measure score.Measure) (all []results.Scores, best scoredK, err error) {
 	trial := o.settings
 	trial.Group = group
 	for _, k := range o.ks {
@@ -83,6 +83,6 @@ func (o *simulateOptions) crossValidate(cmd *cobra.Command, group int, measure r
 		}
 		all = append(all, scores)
 	}
-	at, err := measure.Best(all)
+	at, err := results.Best(all, measure)
 	return all, scoredK{K: o.ks[at], Scores: all[at]}, err
 }

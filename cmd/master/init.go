@@ -66,6 +66,7 @@ least 30 people. It holds nothing that fewer than three of them determine.`,
 	flags.IntVar(&s.Quorum, "quorum", 0, "the fewest `sites` that may answer a batch (default: all)")
 	flags.IntVar(&s.Budget, "budget", s.Budget, "the most `queries` that a site answers for each asker in a day; -1 for no limit")
 	flags.BoolVar(&s.Calibrate, "calibrate", false, "allow 'master calibrate', once")
+	flags.BoolVar(&s.Tune, "tune", false, "allow 'master tune' and 'master evaluate', a few times")
 	command.Require(cmd, "key", "address", "site", "sample")
 	return cmd
 }
@@ -95,6 +96,9 @@ func (o *initOptions) run(cmd *cobra.Command) error {
 		if err := f.CheckCalibration(); err != nil {
 			return fmt.Errorf("--calibrate: %w", err)
 		}
+	}
+	if err := f.CheckTuning(protocol.TuneOptions{}); f.Tune && err != nil {
+		return fmt.Errorf("--tune: %w", err)
 	}
 	return printFederation(cmd, f)
 }

@@ -19,7 +19,7 @@ func main() {
 	}
 	root.AddCommand(demoCommand(), simulateCommand())
 	root.AddCommand(partycli.KeyCommands()...)
-	root.AddCommand(initCommand(), classifyCommand(), serveCommand(), statusCommand(), calibrateCommand())
+	root.AddCommand(initCommand(), classifyCommand(), serveCommand(), statusCommand(), calibrateCommand(), tuneCommand(), evaluateCommand())
 	root.AddCommand(partycli.TokenCommand("master", httpapi.DefaultAddress+"/v1/status"))
 	os.Exit(cli.Main(root))
 }

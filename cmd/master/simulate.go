@@ -21,7 +21,8 @@ type simulateOptions struct {
 	federation string
 	ks         []int
 	folds      int
-	score      string
+	tune       bool
+	runOptions
 	*modelOptions
 	*outputOptions
 
@@ -44,7 +45,10 @@ come with the score at the default group.
 
 Without queries it cross-validates each k on the sites' rows, and --scores saves
 the scores of the best. With queries and several values of k, it cross-validates
-first and then uses the best.`,
+first and then uses the best.
+
+With --tune and no queries it prints the tuned scores or, given --federation, the
+tuned file. With queries it answers them as tuned.`,
 		Example: `  master simulate --site north.csv --site south.csv --label diagnosis queries.csv
   master simulate --site north.csv --site south.csv --label diagnosis -k 1,3,5,9
   master simulate --site north.csv --site south.csv --site west.csv --federation federation.toml queries.csv`,
@@ -56,11 +60,14 @@ first and then uses the best.`,
 	flags.StringVar(&o.federation, "federation", "", "take the columns and settings from this federation `file`; give a --site for each of its slaves, in order")
 	flags.IntSliceVarP(&o.ks, "neighbors", "k", []int{protocol.DefaultSettings().K}, "how many neighbours vote, or several values to compare")
 	flags.IntVar(&o.folds, "folds", 5, "how many folds to cross-validate on")
-	flags.StringVar(&o.score, "score", "", "choose k by this `score`: balanced_accuracy (the default), accuracy, auc or average_precision; or rmse (the default) or mae")
+	flags.BoolVar(&o.tune, "tune", false, "first learn the scale, a metric, k and a threshold, as 'master tune' does")
+	o.addFlags(cmd, "choose k, or tune, by this `score`")
 	o.modelOptions = modelFlags(flags, protocol.Blind)
 	flags.IntVar(&o.settings.Group, "group", 0, "serve averages of this many `people` (default: 1, for rows as they are, or the federation file's)")
 	o.outputOptions = outputFlags(flags)
 	command.Require(cmd, "site")
+	cmd.MarkFlagsMutuallyExclusive("tune", "neighbors")
+	cmd.MarkFlagsMutuallyExclusive("tune", "folds")
 	for _, setting := range []string{
 		"protocol", "scale", "range", "metric", "output", "weights", "cipher",
 		"label", "regress", "ignore", "number", "category", "features", "person", "no-person",
@@ -77,12 +84,20 @@ func (o *simulateOptions) run(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 && (o.explain || o.stream) {
 		return errors.New("--explain and --stream need a file of queries")
 	}
+	if o.page != "" && !o.tune {
+		return errors.New("--report needs --tune")
+	}
 	read := o.inferSites
 	if o.federation != "" {
 		read = o.loadSites
 	}
 	if err := read(cmd); err != nil {
 		return err
+	}
+	if o.tune {
+		if err := o.tuneFirst(cmd, len(args) > 0); err != nil || len(args) == 0 {
+			return err
+		}
 	}
 	if len(args) == 0 {
 		best, err := o.chooseK(cmd, cmd.OutOrStdout())
@@ -123,7 +138,7 @@ func (o *simulateOptions) inferSites(cmd *cobra.Command) error {
 		return err
 	}
 	o.report(cmd.ErrOrStderr(), found.Schema, found, o.files)
-	if o.settings.Protocol.HidesQueries() {
+	if o.settings.Protocol.HidesQueries() || o.tune {
 		found.ListValues()
 	}
 	o.schema = found.Schema

@@ -17,7 +17,7 @@ func acceptCommand() *cobra.Command {
 		Short: "Consent to something that the slave has refused",
 		Long: `Accept records the operator's consent in the slave's state. A slave that refuses
 something prints the command that allows it. Accept is safe beside a running
-slave, which then needs a reload for anything but --calibrate.`,
+slave, which then needs a reload for anything but --calibrate and --tune.`,
 		Example: `  slave accept --federation federation.toml --key north.key --terms
   slave accept --federation federation.toml --key north.key --column dose`,
 		Args: cobra.NoArgs,
@@ -29,11 +29,12 @@ slave, which then needs a reload for anything but --calibrate.`,
 	flags.BoolVar(&consent.Terms, "terms", false, "serve under this federation file, though it discloses more than the last")
 	flags.StringArrayVar(&consent.Columns, "column", nil, "serve this `column`, though it is far from what the file describes; repeatable")
 	flags.BoolVar(&consent.Calibrate, "calibrate", false, "take part in one more calibration")
+	flags.BoolVar(&consent.Tune, "tune", false, fmt.Sprintf("take part in %d more runs of tuning or evaluation", protocol.TuningRuns))
 	flags.BoolVar(&consent.NewPeople, "new-people", false, "at the next load, take those who replace many others to be really new")
 	flags.BoolVar(&consent.Regroup, "regroup", false, "at the next load, forget the groups and group everyone anew")
 	flags.BoolVar(&consent.NewState, "new-state", false, "go on from a state directory that was lost, or restored from a copy")
 	flags.StringVar(&oldKeyFile, "old-key", "", "keep the groups that were sealed under the key in this `file`")
-	cmd.MarkFlagsOneRequired("terms", "column", "calibrate", "new-people", "regroup", "new-state", "old-key")
+	cmd.MarkFlagsOneRequired("terms", "column", "calibrate", "tune", "new-people", "regroup", "new-state", "old-key")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f, key, err := o.files.Read()

@@ -115,5 +115,8 @@ func (o *auditOptions) print(out io.Writer) error {
 	}
 	line("all", "", "", all.Batches, all.Queries, all.Refused)
 	fmt.Fprintf(w, "starts and reloads: %d; federation files taken up: %d\n", o.summary.Loads, o.summary.NewTerms)
+	if o.summary.Tunings > 0 {
+		fmt.Fprintf(w, "runs of tuning: %d\n", o.summary.Tunings)
+	}
 	return w.Flush()
 }

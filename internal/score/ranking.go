@@ -21,17 +21,43 @@ func (c *cases) add(other cases) {
 
 // Add counts one case. Its score must not be NaN.
 func (r *Ranking) Add(score float64, positive bool) {
+	if positive {
+		r.AddMany(score, 1, 0)
+	} else {
+		r.AddMany(score, 0, 1)
+	}
+}
+
+// AddMany counts cases that have one score.
+func (r *Ranking) AddMany(score, positives, negatives float64) {
+	if positives+negatives == 0 {
+		return
+	}
 	if r.byScore == nil {
 		r.byScore = make(map[float64]cases)
 	}
-	one := cases{negatives: 1}
-	if positive {
-		one = cases{positives: 1}
-	}
+	more := cases{positives: positives, negatives: negatives}
 	tied := r.byScore[score]
-	tied.add(one)
+	tied.add(more)
 	r.byScore[score] = tied
-	r.all.add(one)
+	r.all.add(more)
+}
+
+// A Point of a curve says how a test does that flags every case from some score up.
+type Point struct{ Recall, FalseAlarms, Precision float64 }
+
+// Curve returns a point for each score, from the highest down.
+func (r *Ranking) Curve() []Point {
+	var curve []Point
+	for at, flagged := range r.thresholds {
+		flagged.add(at)
+		curve = append(curve, Point{
+			Recall:      flagged.positives / r.all.positives,
+			FalseAlarms: flagged.negatives / r.all.negatives,
+			Precision:   flagged.positives / (flagged.positives + flagged.negatives),
+		})
+	}
+	return curve
 }
 
 // thresholds yields, for each score from the highest down, the cases that have it and those that have a higher one.

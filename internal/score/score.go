@@ -99,8 +99,8 @@ func (c *Confusion) BalancedAccuracy() float64 {
 
 func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
 
-// Accuracy returns the share of the predicted classes that are the true ones.
-func Accuracy[Class int | float64](truth, predictions []Class) float64 {
+// ShareRight returns the share of the predicted classes that are the true ones.
+func ShareRight[Class int | float64](truth, predictions []Class) float64 {
 	var c Confusion
 	for i, class := range truth {
 		c.Add(int(class), int(predictions[i]))

@@ -25,7 +25,7 @@ func TestConfusion(t *testing.T) {
 	for i := range truth {
 		c.Add(truth[i], predictions[i])
 	}
-	near(t, "accuracy", Accuracy(truth, predictions), 3.0/5)
+	near(t, "accuracy", ShareRight(truth, predictions), 3.0/5)
 	c.AddUnknown(3)
 	near(t, "accuracy with unknown labels", c.Accuracy(), 3.0/8)
 	near(t, "precision", c.Precision(0), 1)

@@ -83,7 +83,7 @@ func (s *Split) Pooled() ([]float64, error) {
 
 // Accuracy returns the percentage of the queries that were predicted rightly.
 func (s *Split) Accuracy(predictions []float64) float64 {
-	return 100 * score.Accuracy(s.Queries.Labels, predictions)
+	return 100 * score.ShareRight(s.Queries.Labels, predictions)
 }
 
 // Labels returns the predictions in answers.

@@ -156,9 +156,19 @@ func (c *Client) exchange(ctx context.Context, to *url.URL, rows []byte) (status
 	if rows != nil {
 		method = http.MethodPost
 	}
-	request, err := http.NewRequestWithContext(ctx, method, to.String(), bytes.NewReader(rows))
+	response, err := c.send(ctx, method, to, rows)
 	if err != nil {
 		return 0, nil, err
+	}
+	defer response.Body.Close()
+	reply, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	return response.StatusCode, reply, err
+}
+
+func (c *Client) send(ctx context.Context, method string, to *url.URL, rows []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, to.String(), bytes.NewReader(rows))
+	if err != nil {
+		return nil, err
 	}
 	if rows != nil {
 		request.Header.Set("Content-Type", typeRows)
@@ -166,13 +176,7 @@ func (c *Client) exchange(ctx context.Context, to *url.URL, rows []byte) (status
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+string(c.Token))
 	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return 0, nil, err
-	}
-	defer response.Body.Close()
-	reply, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	return response.StatusCode, reply, err
+	return c.http.Do(request)
 }
 
 // watch cancels a request whose server has frozen. No fixed timeout would do,

@@ -35,6 +35,7 @@ var (
 	wrongType        = kind{status: http.StatusUnsupportedMediaType, code: "wrong_type"}
 	badRows          = kind{status: http.StatusUnprocessableEntity, code: "bad_rows"}
 	budgetSpent      = kind{status: http.StatusTooManyRequests, code: "budget"}
+	noTuning         = kind{status: http.StatusForbidden, code: "no_tuning"}
 	abandoned        = kind{status: 499, code: "abandoned"} // the client left; seen only in metrics
 	federationFailed = kind{status: http.StatusInternalServerError, code: "federation_failed"}
 	missingSite      = kind{status: http.StatusServiceUnavailable, code: "missing_site"}

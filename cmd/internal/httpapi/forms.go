@@ -120,12 +120,21 @@ type federationJSON struct {
 	Quorum           int                `json:"quorum"`
 	Budget           int                `json:"budget"`
 	Calibrate        bool               `json:"calibrate"`
+	Tune             bool               `json:"tune,omitempty"`
+	Threshold        float64            `json:"threshold,omitempty"`
+	ColumnWeights    []float64          `json:"column_weights,omitempty"`
+	Directions       []directionJSON    `json:"directions,omitempty"`
 	Rankers          []string           `json:"rankers"`
 	Askers           []string           `json:"askers,omitempty"`
 	MasterOnlyRelays bool               `json:"master_only_relays,omitempty"`
 	Master           endpointJSON       `json:"master"`
 	Sites            []siteJSON         `json:"sites"`
 	Schema           *schemajson.Schema `json:"schema"`
+}
+
+type directionJSON struct {
+	Weight       float64   `json:"weight"`
+	Coefficients []float64 `json:"coefficients"`
 }
 
 type endpointJSON struct {
@@ -155,6 +164,8 @@ func (d description) toJSON() descriptionJSON {
 		Quorum:           f.Quorum,
 		Budget:           f.Budget,
 		Calibrate:        f.Calibrate,
+		Tune:             f.Tune,
+		Threshold:        f.Threshold,
 		Rankers:          f.Rankers,
 		Askers:           f.Askers,
 		MasterOnlyRelays: f.MasterOnlyRelays,
@@ -163,6 +174,12 @@ func (d description) toJSON() descriptionJSON {
 	}
 	for _, site := range f.Sites {
 		form.Sites = append(form.Sites, siteJSON{Name: site.Name, IDs: site.Slaves, RanksOnly: site.RanksOnly})
+	}
+	if f.Stretch != nil {
+		form.ColumnWeights = f.Stretch.Weights
+		for _, d := range f.Stretch.Directions {
+			form.Directions = append(form.Directions, directionJSON(d))
+		}
 	}
 	return descriptionJSON{Federation: form, MaxRows: d.MaxRows, SchemaTag: d.SchemaTag}
 }
@@ -191,6 +208,8 @@ func (form *federationJSON) federation() *protocol.Federation {
 			Quorum:     form.Quorum,
 			Budget:     form.Budget,
 			Calibrate:  form.Calibrate,
+			Tune:       form.Tune,
+			Threshold:  form.Threshold,
 		},
 		Rankers:          form.Rankers,
 		Askers:           form.Askers,
@@ -200,6 +219,12 @@ func (form *federationJSON) federation() *protocol.Federation {
 	}
 	for _, site := range form.Sites {
 		f.Sites = append(f.Sites, protocol.Site{Name: site.Name, Slaves: site.IDs, RanksOnly: site.RanksOnly})
+	}
+	if form.ColumnWeights != nil {
+		f.Stretch = &protocol.Stretch{Weights: form.ColumnWeights}
+		for _, d := range form.Directions {
+			f.Stretch.Directions = append(f.Stretch.Directions, protocol.Direction(d))
+		}
 	}
 	return f
 }

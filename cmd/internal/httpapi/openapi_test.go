@@ -53,7 +53,11 @@ func TestOpenAPIDescribesEveryRoute(t *testing.T) {
 		if operation == nil || (operation.Security != nil) != route.public {
 			t.Errorf("%s has another method or need for a token", path)
 		}
-		if got := r.do(route.method, path, "[]", "Content-Type", typeJSON); got.status != http.StatusOK {
+		want := http.StatusOK
+		if path == pathTune || path == pathEvaluate { // which this federation does not allow
+			want = http.StatusForbidden
+		}
+		if got := r.do(route.method, path, "[]", "Content-Type", typeJSON); got.status != want {
 			t.Errorf("%s: got %d %s", path, got.status, got.body)
 		}
 	}

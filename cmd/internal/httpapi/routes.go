@@ -18,6 +18,8 @@ const (
 	pathStatus     = "/v1/status"
 	pathFederation = "/v1/federation"
 	pathAfford     = "/v1/afford"
+	pathTune       = "/v1/tune"
+	pathEvaluate   = "/v1/evaluate"
 	pathHealth     = "/healthz"
 )
 
@@ -41,6 +43,8 @@ func (s *Server) paths() map[string]route {
 		pathStatus:      {method: http.MethodGet, handle: s.status},
 		pathFederation:  {method: http.MethodGet, handle: s.describe},
 		pathAfford:      {method: http.MethodGet, handle: s.afford},
+		pathTune:        {method: http.MethodPost, handle: s.tune},
+		pathEvaluate:    {method: http.MethodPost, handle: s.tune},
 		pathHealth:      {method: http.MethodGet, public: true, handle: healthy},
 		"/readyz":       {method: http.MethodGet, public: true, handle: s.ready},
 		"/openapi.json": {method: http.MethodGet, public: true, handle: serveOpenAPI},

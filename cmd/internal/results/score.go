@@ -52,27 +52,18 @@ func (t *Tally) rank(truth int, probabilities []float64) {
 	}
 }
 
-// rankedScores returns the AUC and average precision of the second of two classes or, of more, their means over those that
-// were true at least once. Both are nil unless there were probabilities and two such classes.
+// rankedScores returns nil unless there were probabilities, and two classes that were true.
 func (t *Tally) rankedScores() (auc, averagePrecision *float64) {
-	var present []*score.Ranking
+	var classes []*score.Ranking
 	for class := range t.rankings {
-		if t.confusion.Support(class) > 0 {
-			present = append(present, &t.rankings[class])
-		}
+		classes = append(classes, &t.rankings[class])
 	}
-	if len(present) < 2 {
+	ranked := make(score.Scores)
+	ranked.AddRanked(classes)
+	if len(ranked) == 0 {
 		return nil, nil
 	}
-	if len(t.rankings) == 2 {
-		present = present[1:]
-	}
-	var areas, precisions float64
-	for _, ranking := range present {
-		areas += ranking.AUC()
-		precisions += ranking.AveragePrecision()
-	}
-	return new(areas / float64(len(present))), new(precisions / float64(len(present)))
+	return new(ranked[score.AUC]), new(ranked[score.AveragePrecision])
 }
 
 // AddUndeclared counts, as wrong, queries whose true label is none of the classes.
@@ -141,26 +132,13 @@ func (t *Tally) Scores() Scores {
 // Headline returns the main score.
 func (s Scores) Headline() string {
 	if s.Regression != nil {
-		return fmt.Sprintf("RMSE %.6g, MAE %.6g", s.RMSE, s.MAE)
+		return s.Line()
 	}
-	return fmt.Sprintf("accuracy %.2f%%", 100*s.Accuracy)
+	return score.Scores{score.Accuracy: s.Accuracy}.String()
 }
 
 // Line returns every score.
-func (s Scores) Line() string {
-	if s.Regression != nil {
-		return s.Headline()
-	}
-	return s.Headline() + ", " + s.besidesAccuracy()
-}
-
-func (c *Classification) besidesAccuracy() string {
-	text := fmt.Sprintf("balanced accuracy %.2f%%", 100*c.BalancedAccuracy)
-	if c.AUC != nil {
-		text += fmt.Sprintf(", AUC %.4f, average precision %.4f", *c.AUC, *c.AveragePrecision)
-	}
-	return text
-}
+func (s Scores) Line() string { return s.ByMeasure().String() }
 
 // Print draws the scores for a person.
 func (s Scores) Print(out io.Writer) error {
@@ -169,7 +147,9 @@ func (s Scores) Print(out io.Writer) error {
 	if s.Regression != nil {
 		return w.Flush()
 	}
-	fmt.Fprintln(w, s.besidesAccuracy())
+	others := s.ByMeasure()
+	delete(others, score.Accuracy)
+	fmt.Fprintln(w, others)
 	if s.Undeclared > 0 {
 		fmt.Fprintf(w, "%d of them have a label that is none of the federation's classes, and count as wrong\n", s.Undeclared)
 	}

@@ -137,5 +137,5 @@ func scoreOnce(ctx context.Context, s protocol.Settings, schema *table.Schema, s
 		}
 		return 100 * ranking.AUC(), nil
 	}
-	return 100 * score.Accuracy(queries.Labels, paper.Labels(answers)), nil
+	return 100 * score.ShareRight(queries.Labels, paper.Labels(answers)), nil
 }

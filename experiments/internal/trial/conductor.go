@@ -76,7 +76,7 @@ func (t Trial) Run(ctx context.Context) ([]Series, error) {
 			return nil, fmt.Errorf("%s changed the predictions", way)
 		}
 		runs[i] = append(runs[i], r)
-		accuracies[i] = 100 * score.Accuracy(queries.Labels, predictions)
+		accuracies[i] = 100 * score.ShareRight(queries.Labels, predictions)
 		t.Step()
 	}
 

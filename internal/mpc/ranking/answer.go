@@ -2,6 +2,7 @@ package ranking
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/hushknn/hushknn/internal/mpc/circuit"
 )
@@ -37,8 +38,10 @@ func (s Shape) CompileAnswer(c *circuit.Builder, labels []circuit.Number, enough
 		outputs = append(outputs, sums(tally(c, labels, s.Classes, width))...)
 	case Sum:
 		outputs = append(outputs, sums(c.Add(width, labels))...)
+	case Labels:
+		outputs = append(outputs, sums(slices.Concat(labels...))...)
 	default:
-		outputs = append(outputs, vote(c, labels)...)
+		outputs = append(outputs, s.decide(c, labels)...)
 	}
 	return c.Compile(outputs)
 }
@@ -73,6 +76,23 @@ func nearest(c *circuit.Builder, a, b []entry) (labels []circuit.Number, enough 
 		}
 	}
 	return labels, enough
+}
+
+// decide returns the class that the labels elect.
+func (s Shape) decide(c *circuit.Builder, labels []circuit.Number) []circuit.Sum {
+	if s.Votes == 0 {
+		return vote(c, labels)
+	}
+	width := bits.Len(uint(s.K))
+	votes := c.Count(width, slices.Concat(labels...))
+	return sums([]circuit.Wire{c.Greater(votes, constant(s.Votes-1, width))})
+}
+
+func constant(value, width int) (n circuit.Number) {
+	for bit := range width {
+		n = append(n, [...]circuit.Wire{circuit.Zero, circuit.One}[value>>bit&1])
+	}
+	return n
 }
 
 // vote returns the commonest label, and the lowest of them if several tie.

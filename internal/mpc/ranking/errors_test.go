@@ -59,7 +59,7 @@ func TestRankRefuses(t *testing.T) {
 		"k from 1 to 50, not 0":       func(c *call) { c.K = 0 },
 		"at least 1 class":            func(c *call) { c.Classes = 0 },
 		"at most 1000 classes":        func(c *call) { c.Classes, c.Output = 1001, ranking.Counts },
-		"no output 3":                 func(c *call) { c.Output = 3 },
+		"no output 4":                 func(c *call) { c.Output = 4 },
 		"queries, not 0":              func(c *call) { c.Queries = 0 },
 		"queries, not 1073741824":     func(c *call) { c.Queries = 1 << 30 },
 		"no party 3":                  func(c *call) { c.ranker = 3 },

@@ -170,11 +170,7 @@ func mergeByNetwork(c *circuit.Builder, a, b []entry, places int) (merged [][]ci
 	tagBits := bits.Len(uint(len(a) + len(b) - 1))
 	var tagged [][]circuit.Wire
 	for place, e := range slices.Concat(a, b) {
-		var tag []circuit.Wire
-		for bit := range tagBits {
-			tag = append(tag, [...]circuit.Wire{circuit.Zero, circuit.One}[place>>bit&1])
-		}
-		tagged = append(tagged, append(tag, e.wires()...))
+		tagged = append(tagged, append(constant(place, tagBits), e.wires()...))
 	}
 	keyBits := tagBits + len(a[0].key)
 	sorted := oddEvenMerge(tagged[:len(a)], tagged[len(a):], func(x, y []circuit.Wire) (first, second []circuit.Wire) {

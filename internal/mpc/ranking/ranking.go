@@ -96,7 +96,7 @@ func evaluate[W any](s Shape, party mpc.Evaluator[W], shares [][]byte) ([]byte, 
 }
 
 // Open combines the rankers' outputs into one value for each query or, for
-// Counts, s.Classes values. If padding reached a query's k nearest it returns
+// Counts and Labels, several. If padding reached a query's k nearest it returns
 // ErrTooFewRows, and the outputs hold nothing else about that query.
 func Open(s Shape, outputs [3][]byte) ([]uint64, error) {
 	if err := s.Validate(); err != nil {

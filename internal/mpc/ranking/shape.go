@@ -17,6 +17,8 @@ const (
 	Counts
 	// Sum is the labels' total, as 64-bit integers that wrap around.
 	Sum
+	// Labels is the k labels themselves. A label may be any number of LabelBits.
+	Labels
 )
 
 // Limits on a shape.
@@ -42,6 +44,8 @@ type Shape struct {
 	Classes  int // ignored by Sum
 	Queries  int
 	Output   Output
+	// Votes, if set, makes Class 1 if so many of the labels are, and otherwise 0. There must be two classes.
+	Votes int
 }
 
 // Validate reports whether a shape can be ranked. It ignores s.Queries.
@@ -51,10 +55,12 @@ func (s Shape) Validate() error {
 		return fmt.Errorf("ranking takes 1 to %d sites, not %d", MaxSites, s.Sites)
 	case s.K < 1 || s.K > MaxK:
 		return fmt.Errorf("ranking takes k from 1 to %d, not %d", MaxK, s.K)
-	case s.Output > Sum:
+	case s.Output > Labels:
 		return fmt.Errorf("ranking has no output %d", s.Output)
 	case s.Output != Sum && s.Classes < 1:
 		return fmt.Errorf("ranking needs at least 1 class, not %d", s.Classes)
+	case s.Votes != 0 && (s.Classes != 2 || s.Votes < 1 || s.Votes > s.K):
+		return fmt.Errorf("a threshold needs two classes and 1 to %d votes", s.K)
 	case s.Output == Counts && s.Classes > MaxCounts:
 		return fmt.Errorf("ranking counts votes for at most %d classes, not %d", MaxCounts, s.Classes)
 	}
@@ -114,8 +120,11 @@ func (s Shape) OutputWires() int {
 
 // values is how many numbers answer one query, and how wide each is.
 func (s Shape) values() (count, width int) {
-	if s.Output == Counts {
+	switch s.Output {
+	case Counts:
 		return s.Classes, bits.Len(uint(s.K))
+	case Labels:
+		return s.K, s.LabelBits()
 	}
 	return 1, s.LabelBits()
 }

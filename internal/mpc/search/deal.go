@@ -3,6 +3,7 @@ package search
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -122,4 +123,39 @@ func (q *Queries) checkProof(ring sharing.Ring, ranker int, rowsName []byte) err
 		return ErrMismatch
 	}
 	return err
+}
+
+// JoinQueries returns a ranker's shares of several askers' queries as one.
+func (s *Shape) JoinQueries(parts []*Queries) *Queries {
+	all := new(Queries)
+	for column := range s.Width {
+		for _, q := range parts {
+			all.own = append(all.own, q.own[column*q.count:][:q.count]...)
+			all.next = append(all.next, q.next[column*q.count:][:q.count]...)
+		}
+	}
+	for _, q := range parts {
+		all.count += q.count
+		for i, hash := range q.hashes {
+			all.hashes[i] = append(binary.BigEndian.AppendUint32(all.hashes[i], uint32(q.count)), hash...)
+		}
+	}
+	return all
+}
+
+// SplitOutput cuts a ranker's output for joined queries into one for each of their parts.
+func (s *Shape) SplitOutput(output []byte, parts []*Queries) [][]byte {
+	wires := s.Answer.OutputWires()
+	var outputs [][]byte
+	var first int
+	for _, q := range parts {
+		size := sharing.RowSize(q.count)
+		own := make([]byte, wires*size)
+		for wire := range wires {
+			sharing.CopyLanes(own[wire*size:], 0, output[wire*len(output)/wires:], first, q.count)
+		}
+		outputs = append(outputs, own)
+		first += q.count
+	}
+	return outputs
 }

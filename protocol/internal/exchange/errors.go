@@ -18,15 +18,17 @@ var (
 	ErrLost         = errors.New("connection lost")
 	ErrTooFewRows   = errors.New("k is more than the rows, or averages, that the sites serve together")
 	ErrCalibrated   = errors.New("it has used its consent to calibrate, and its operator must give another")
-	ErrTooFewSites  = errors.New("calibration needs three sites that have something to serve")
+	ErrTooFewSites  = errors.New("pooled figures need three sites that have something to serve")
 	ErrStale        = errors.New("a slave came or went as the batch began")
 	ErrTooManyCells = errors.New("the rows have too many cells for the rankers, who hold about 2,000 million")
+	ErrTuned        = errors.New("it has used its runs of tuning, and its operator must allow more")
+	ErrRunEnded     = errors.New("it has restarted or reloaded since this run of tuning began; start another")
 )
 
 // kinds gives each kind its code on the wire, so a new one goes at the end.
 var kinds = []error{
 	ErrInternal, ErrMalformed, ErrReplay, ErrMismatch, ErrForbidden, ErrBudget, ErrBusy, ErrLost, ErrTooFewRows,
-	ErrCalibrated, ErrTooFewSites, ErrStale, ErrTooManyCells,
+	ErrCalibrated, ErrTooFewSites, ErrStale, ErrTooManyCells, ErrTuned, ErrRunEnded,
 }
 
 // CodeOf returns the code of an error's kind.

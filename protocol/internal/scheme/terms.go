@@ -3,6 +3,7 @@ package scheme
 import (
 	"io"
 	"math"
+	"slices"
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -16,10 +17,13 @@ type Terms struct {
 	K             int
 	Probabilities bool // whether answers have each class's share of the votes
 	ByDistance    bool // whether nearer neighbours' votes count for more
+	// Threshold, if set, is the share of the votes from which the second of two classes is predicted.
+	Threshold float64
 	// LabelLimit bounds a regression's labels, or is 0.
 	LabelLimit float64
-	// Range bounds a number in the Space's units, for a scheme that searches in fixed point.
-	Range float64
+	// Range bounds a number in the Space's units, for a scheme that searches in fixed point. Ranges, if set, bound each apart.
+	Range  float64
+	Ranges []float64
 
 	Sites []Site
 	// Rankers are three, or none if the protocol has none or there is only one site.
@@ -95,6 +99,36 @@ func (t *Terms) AllowsLabel(label float64) bool {
 		return math.Abs(label) <= t.LabelLimit
 	}
 	return math.Abs(label) <= math.MaxFloat64
+}
+
+// Over returns the terms for points that need no scaling, and have a number for each of some ranges.
+func (t *Terms) Over(ranges []float64) *Terms {
+	over := *t
+	over.Schema = &table.Schema{Label: t.Schema.Label, Classes: t.Schema.Classes, Regress: t.Schema.Regress, Dimensions: len(ranges)}
+	over.Space = knn.Space{Metric: t.Space.Metric}
+	over.Ranges = ranges
+	return &over
+}
+
+// Decide returns the class to predict, from each one's share of the votes.
+func (t *Terms) Decide(shares []float64) float64 {
+	switch {
+	case t.Threshold == 0:
+		return float64(slices.Index(shares, slices.Max(shares)))
+	case shares[1] >= t.Threshold:
+		return 1
+	}
+	return 0
+}
+
+// Winner returns the class that a ballot elects.
+func (t *Terms) Winner(b *knn.Ballot) float64 {
+	if t.Threshold == 0 {
+		return float64(b.Winner())
+	}
+	var shares [2]float64
+	b.Probabilities(shares[:])
+	return t.Decide(shares[:])
 }
 
 // Answer says what the asker is to learn of each query.

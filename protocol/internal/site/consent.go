@@ -19,6 +19,8 @@ type Consent struct {
 	Columns []string
 	// Calibrate allows one more calibration.
 	Calibrate bool
+	// Tune allows [TuningRuns] more runs of tuning or evaluation.
+	Tune bool
 	// NewPeople says that those who replace many others at the next load are really new.
 	NewPeople bool
 	// Regroup makes the next load forget the groups, and group everyone anew.
@@ -60,6 +62,9 @@ func (s *State) Accept(c Consent, t *Terms, oldKey Key) (weaker []string, err er
 			}
 		}
 		r.MayCalibrate = r.MayCalibrate || c.Calibrate
+		if c.Tune {
+			r.TuningRuns = TuningRuns
+		}
 		if r.Generation > 0 && (c.Regroup || c.NewPeople) {
 			r.Generation++ // so that a load which was planned without the consent does not use it up
 		}
@@ -94,6 +99,7 @@ func (s *State) carryOver(r *record, c Consent, oldKey Key) error {
 		r.Generation = max(r.Generation, m.generation)
 		r.Counting = false
 		r.MayCalibrate = false
+		r.TuningRuns = 0
 	}
 	r.Generation++
 	return s.saveGroups(r, kept)
@@ -118,4 +124,30 @@ func (s *State) UseCalibration() error {
 		r.Generation++ // so that restoring the state does not bring the consent back
 		return nil
 	})
+}
+
+// TuningRuns is how many runs one consent to tuning allows.
+const TuningRuns = 5
+
+// MayTune reports whether a run of tuning is left.
+func (s *State) MayTune() error {
+	r, err := s.readCurrent()
+	if err == nil && r.TuningRuns <= 0 {
+		return exchange.ErrTuned
+	}
+	return err
+}
+
+// UseTuning uses one up, and returns how many are left. Call it before any total leaves the site.
+func (s *State) UseTuning() (left int, err error) {
+	err = s.change(func(r *record) error {
+		if r.TuningRuns <= 0 {
+			return exchange.ErrTuned
+		}
+		r.TuningRuns--
+		r.Generation++ // so that restoring the state does not bring the run back
+		left = r.TuningRuns
+		return nil
+	})
+	return left, err
 }

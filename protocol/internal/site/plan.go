@@ -27,6 +27,8 @@ type Plan struct {
 	// Batch has the averages or, in groups of one, the rows. Its gaps have been filled.
 	*table.Batch
 	Counts []ClassCount
+	// AverageOf gives, for each of the site's rows, the average that stands for it, or -1. It is nil in groups of one.
+	AverageOf []int32
 	// PreviousFile is that of the terms last served under, and Weaker says in which ways the plan's disclose more.
 	PreviousFile string
 	Weaker       []string
@@ -118,6 +120,7 @@ func (s *State) average(p *Plan, r *record, l Load) (err error) {
 		return err
 	}
 	p.Batch = served.Batch
+	p.AverageOf = served.AverageOf
 	p.name(served.Counts, l)
 	return nil
 }

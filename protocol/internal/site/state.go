@@ -58,6 +58,7 @@ type record struct {
 	AcceptedTerms *Terms   `json:"accepted_terms,omitempty"`
 	Columns       []string `json:"accepted_columns,omitempty"`
 	MayCalibrate  bool     `json:"may_calibrate,omitempty"`
+	TuningRuns    int      `json:"tuning_runs,omitempty"` // that are left
 	NewPeople     bool     `json:"new_people,omitempty"`
 	Regroup       bool     `json:"regroup,omitempty"`
 }

@@ -36,6 +36,7 @@ type Terms struct {
 	Quorum           int      `json:"quorum"` // at most Sites
 	Budget           int      `json:"budget"` // negative for no limit
 	Calibrate        bool     `json:"calibrate,omitempty"`
+	Tune             bool     `json:"tune,omitempty"`
 	// Columns names all that is read from the site's rows, the label included.
 	Columns []string `json:"columns"`
 
@@ -81,7 +82,7 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 	add(t.Master != old.Master, "the master's key becomes %s", t.Master)
 
 	newRankers := missingFrom(old.Rankers, t.Rankers)
-	add(t.Protocol == old.Protocol && len(newRankers) > 0, "the rankers come to include %s", strings.Join(newRankers, ", "))
+	add((t.Protocol == old.Protocol || t.Tune && old.Tune) && len(newRankers) > 0, "the rankers come to include %s", strings.Join(newRankers, ", "))
 	newAskers := missingFrom(old.Askers, t.Askers)
 	add(len(newAskers) > 0, "the askers, each with its own budget, come to include %s", strings.Join(newAskers, ", "))
 	add(old.MasterOnlyRelays && !t.MasterOnlyRelays, "the master may ask")
@@ -92,6 +93,7 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 	add(old.Budget >= 0 && t.Budget > old.Budget, "budget rises from %d to %d", old.Budget, t.Budget)
 	add(t.Calibrate && !old.Calibrate, "calibrate is turned on")
 
+	add(t.Tune && !old.Tune, "tune is turned on, so pooled scores may depend on this site's rows, and not only on what it serves")
 	newColumns := missingFrom(old.Columns, t.Columns)
 	add(len(newColumns) > 0, "the columns come to include %.200s", strings.Join(newColumns, ", "))
 	return ways
@@ -115,10 +117,13 @@ func (r *record) checkTerms(t *Terms) error {
 	return needs(Consent{Terms: true}, "the federation file discloses more than this site has agreed to: %s", strings.Join(ways, "; "))
 }
 
-// adoptTerms records terms that checkTerms has passed. Turning calibration on is a consent to one.
+// adoptTerms records terms that checkTerms has passed. Turning calibration or tuning on is a consent to it.
 func (r *record) adoptTerms(t *Terms) {
 	if t.Calibrate && (r.Terms == nil || !r.Terms.Calibrate && !r.Terms.Lost) {
 		r.MayCalibrate = true
+	}
+	if t.Tune && (r.Terms == nil || !r.Terms.Tune && !r.Terms.Lost) {
+		r.TuningRuns = TuningRuns
 	}
 	if len(t.weakerThan(r.Terms)) > 0 {
 		r.AcceptedTerms = nil // the consent has been used

@@ -213,7 +213,7 @@ func (h holder) voteAlone(x exchange.Exchange, nearest *neighbors.Lists) error {
 			output = append(output, votes...)
 		default:
 			ballot := knn.Ballot{Labels: nearest.Labels[q*h.K:][:h.K]}
-			output = append(output, uint64(ballot.Winner()))
+			output = append(output, uint64(h.Winner(&ballot)))
 		}
 	}
 	message, err := binary.Append(nil, binary.LittleEndian, output)

@@ -12,6 +12,7 @@ package hidden
 import (
 	"errors"
 
+	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/search"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/knn"
@@ -25,6 +26,7 @@ import (
 const (
 	toRanker = search.Channels + iota
 	toDealer
+	ownQueries // a slave's, and then their answers
 )
 
 const (
@@ -51,12 +53,22 @@ func New(t *scheme.Terms) (scheme.Scheme, error) {
 	if len(t.Rankers) == 0 {
 		return nil, scheme.Unfit(errors.New("hidden needs two sites or more, since one alone would have nobody to share with"))
 	}
-	var err error
-	if h.form, err = fixed.New(t.Schema, t.Space, t.Range); err != nil {
+	if err := h.setShape(h.Shape(1, 0)); err != nil {
 		return nil, scheme.Unfit(err)
 	}
-	h.shape = &search.Shape{Answer: h.Shape(1, 0), Width: h.form.Width, Bounds: h.form.Bounds()}
 	return h, nil
+}
+
+func (h *hidden) setShape(answer ranking.Shape) (err error) {
+	ranges := h.Ranges
+	if ranges == nil {
+		ranges = []float64{h.Range}
+	}
+	if h.form, err = fixed.New(h.Schema, h.Space, ranges...); err != nil {
+		return err
+	}
+	h.shape = &search.Shape{Answer: answer, Width: h.form.Width, Bounds: h.form.Bounds()}
+	return nil
 }
 
 func (h *hidden) Digest() []byte { return append(h.shape.Digest(), window) }
@@ -97,7 +109,9 @@ type question struct {
 	clamped []int // for each query
 }
 
-func (h *hidden) Ask(queries *knn.Rows) (scheme.Question, error) {
+func (h *hidden) Ask(queries *knn.Rows) (scheme.Question, error) { return h.deal(queries), nil }
+
+func (h *hidden) deal(queries *knn.Rows) question {
 	count := queries.Len()
 	q := question{hidden: h, clamped: make([]int, count)}
 	encoder := h.form.NewEncoder()
@@ -112,7 +126,7 @@ func (h *hidden) Ask(queries *knn.Rows) (scheme.Question, error) {
 		}
 	}
 	q.shares = search.DealQueries(h.Random, columns)
-	return q, nil
+	return q
 }
 
 func (q question) For(p exchange.Party) []byte {

@@ -33,6 +33,10 @@ type ranker struct {
 }
 
 func (h *hidden) Hold(self exchange.Party, rows scheme.Rows) (scheme.Holder, error) {
+	return h.hold(self, rows)
+}
+
+func (h *hidden) hold(self exchange.Party, rows scheme.Rows) (*holder, error) {
 	next := &holder{hidden: h}
 	last, _ := rows.Previous.(*holder)
 	if last == nil {
@@ -100,19 +104,25 @@ func (h *hidden) dealersIn(x exchange.Exchange) []exchange.Party {
 
 // answer is a ranker's part in a batch of queries.
 func (h *holder) answer(x exchange.Exchange, queries *search.Queries) error {
-	loans, err := h.ranker.store.borrowAll(x, h.dealersIn(x), nil)
-	defer loans.giveBack()
+	output, err := h.searchDealt(x, queries)
 	if err != nil {
-		return err
-	}
-	output, err := h.search(x, queries, loans)
-	if err != nil {
-		return err
-	}
-	if err := loans.awaitDealers(x); err != nil {
 		return err
 	}
 	return x.Send(exchange.Asker, output)
+}
+
+// searchDealt returns the ranker's output for some queries, over the rows that the slaves offer in this batch.
+func (h *holder) searchDealt(x exchange.Exchange, queries *search.Queries) ([]byte, error) {
+	loans, err := h.ranker.store.borrowAll(x, h.dealersIn(x), nil)
+	defer loans.giveBack()
+	if err != nil {
+		return nil, err
+	}
+	output, err := h.search(x, queries, loans)
+	if err != nil {
+		return nil, err
+	}
+	return output, loans.awaitDealers(x)
 }
 
 func (h *holder) search(x exchange.Exchange, queries *search.Queries, loans loans) ([]byte, error) {

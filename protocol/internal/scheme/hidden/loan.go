@@ -1,6 +1,7 @@
 package hidden
 
 import (
+	"cmp"
 	"crypto/sha256"
 
 	"golang.org/x/sync/errgroup"
@@ -25,7 +26,7 @@ func (s *store) borrowAll(x exchange.Exchange, dealers []exchange.Party, progres
 	group, ctx := errgroup.WithContext(x.Context())
 	var all loans
 	for _, dealer := range dealers {
-		l := &loan{store: s, dealer: dealer, shelf: s.shelfOf(visit{slave: dealer, stay: x.Stay(dealer)})}
+		l := &loan{store: s, dealer: dealer, shelf: s.shelfOf(visit{slave: dealer, stay: cmp.Or(s.until, x.Stay(dealer))})}
 		all = append(all, l)
 		group.Go(func() error { return l.borrow(x.Until(ctx), progress) })
 	}

@@ -20,6 +20,7 @@ type store struct {
 	shape   *search.Shape
 	place   int
 	intakes *semaphore.Weighted
+	until   context.Context // if set, it ends every visit
 
 	mu      sync.Mutex
 	shelves map[visit]*shelf

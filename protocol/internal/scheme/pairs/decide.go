@@ -76,7 +76,7 @@ func voteAmongNearest(t *scheme.Terms, answers *scheme.Answers, sites []*neighbo
 			answers.Labels[q] = ballot.Mean()
 			continue
 		}
-		answers.Labels[q] = float64(ballot.Winner())
+		answers.Labels[q] = t.Winner(&ballot)
 		if t.Probabilities {
 			ballot.Probabilities(answers.Probabilities[q*classes:][:classes])
 		}

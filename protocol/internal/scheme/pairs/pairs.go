@@ -38,6 +38,9 @@ func NewDMin(t *scheme.Terms) (scheme.Scheme, error) {
 	if t.ByDistance {
 		return nil, errors.New("distance weights need every neighbour's distance, which dmin does not give the master; use protocol topk")
 	}
+	if t.Threshold != 0 {
+		return nil, errors.New("dmin counts no votes over all the sites, so it has no threshold; remove that, or use another protocol")
+	}
 	if t.Schema.Regress || t.Probabilities {
 		return nil, errors.New("dmin returns one class from each site, so it cannot give means or probabilities; use protocol blind or topk")
 	}

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
 )
@@ -56,6 +56,8 @@ func (t Terms) Shape(lists, queries int) ranking.Shape {
 		s.Output = ranking.Sum
 	} else if t.Probabilities {
 		s.Output = ranking.Counts
+	} else {
+		s.Votes = knn.VotesToReach(t.Threshold, t.K)
 	}
 	return s
 }
@@ -93,7 +95,7 @@ func (t Terms) Answers(output []uint64, queries int) (*scheme.Answers, error) {
 			for class, n := range votes {
 				answers.Probabilities[q*classes+class] = float64(n) / float64(t.K)
 			}
-			answers.Labels[q] = float64(slices.Index(votes, slices.Max(votes)))
+			answers.Labels[q] = t.Decide(answers.Probabilities[q*classes:][:classes])
 		case output[q] >= uint64(classes):
 			return nil, fmt.Errorf("%w: the rankers' output is no class", exchange.ErrMalformed)
 		default:
@@ -105,18 +107,23 @@ func (t Terms) Answers(output []uint64, queries int) (*scheme.Answers, error) {
 
 // Collect is the end of the asker's part: it joins the rankers' three outputs.
 func (t Terms) Collect(x exchange.Exchange, shape ranking.Shape) (*scheme.Answers, error) {
-	var outputs [3][]byte
-	for i, ranker := range t.Rankers {
-		var err error
-		if outputs[i], err = x.Receive(ranker.Party); err != nil {
-			return nil, err
-		}
+	outputs, err := t.Outputs(x)
+	if err != nil {
+		return nil, err
 	}
 	answers, err := t.open(shape, outputs)
 	if err != nil {
 		return nil, &scheme.OpenedError{Err: err}
 	}
 	return answers, nil
+}
+
+// Outputs returns the next message of each ranker.
+func (t Terms) Outputs(x exchange.Exchange) (outputs [3][]byte, err error) {
+	for i := 0; i < len(t.Rankers) && err == nil; i++ {
+		outputs[i], err = x.Receive(t.Rankers[i].Party)
+	}
+	return outputs, err
 }
 
 func (t Terms) open(shape ranking.Shape, outputs [3][]byte) (*scheme.Answers, error) {

@@ -44,6 +44,40 @@ func Hash(newScheme func(*scheme.Terms) (scheme.Scheme, error), federation *sche
 	return append(hash, summed...), err
 }
 
+// Queries returns made-up ones under a federation's terms.
+func Queries(t *scheme.Terms) *knn.Rows {
+	return makeRows(t, rand.New(rand.NewPCG(1, 2)), queries, false).Rows
+}
+
+// A Joint is a search in which every slave asks.
+type Joint func(x exchange.Exchange, t *scheme.Terms, codes int, rows *table.Batch, queries *knn.Rows) ([]float64, error)
+
+// HashJoint rehearses such a search, and a sum of what each slave has found. The terms must have three rankers.
+func HashJoint(search Joint, federation *scheme.Terms) ([]byte, error) {
+	t := miniature(federation).Over([]float64{1, 2})
+	t.Schema = &table.Schema{Dimensions: 2, Classes: make([]string, 3)}
+	t.Space = knn.Space{}
+	t.K = 3
+	s := sums.Sum{Terms: t, Maskers: []exchange.Party{t.Sites[0].Lead(), t.Sites[1].Lead(), t.Sites[2].Lead()}}
+	random := rand.New(rand.NewPCG(1, 2))
+	all := make(parts)
+	for _, site := range t.Sites {
+		for _, slave := range site.Slaves {
+			own := *t
+			own.Random = fixedRandom(slave)
+			rows := makeRows(t, random, 3, false)
+			all[slave] = func(x exchange.Exchange) error {
+				found, err := search(x, &own, len(t.Schema.Classes), rows, rows.Rows)
+				if err != nil {
+					return err
+				}
+				return s.AddFigures(x, found, nil)
+			}
+		}
+	}
+	return run(all)
+}
+
 // miniature returns the terms with other parties: one site or five, of which the last has two slaves.
 func miniature(federation *scheme.Terms) *scheme.Terms {
 	t := *federation
@@ -158,11 +192,15 @@ func sum(t *scheme.Terms, rows map[exchange.Party]*table.Batch) ([]byte, error) 
 	s := sums.Sum{Terms: t, Maskers: []exchange.Party{t.Sites[0].Lead(), t.Sites[1].Lead(), t.Sites[2].Lead()}}
 	var moments []table.Moments
 	all := parts{exchange.Asker: func(x exchange.Exchange) (err error) {
-		moments, err = s.Collect(x)
+		if err := s.Call(x, nil); err != nil {
+			return err
+		}
+		numbers, _ := t.Schema.Width()
+		moments, err = s.Collect(x, numbers)
 		return err
 	}}
 	for slave, held := range rows {
-		all[slave] = func(x exchange.Exchange) error { return s.Contribute(x, held, func() error { return nil }) }
+		all[slave] = func(x exchange.Exchange) error { return s.Contribute(x, func() error { return nil }, held) }
 	}
 	hash, err := run(all)
 	for _, m := range moments {

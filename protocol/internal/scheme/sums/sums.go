@@ -38,40 +38,66 @@ func (s Sum) Routes(from, to exchange.Party) bool {
 	return from >= exchange.FirstSlave && (to == exchange.Asker || slices.Contains(s.Maskers, from) || slices.Contains(s.Maskers, to))
 }
 
-func (t totals) mask(seed [32]byte) []byte { return sha3.SumSHAKE256(seed[:], t.size()) }
+// An addend is some figures in a group, in which a random one hides any other.
+type addend interface {
+	size() int // in bytes
+	bytes() []byte
+	add(others []byte)
+	subtract(others []byte)
+}
 
-// Collect is the asker's part. It returns the moments of each of a row's numbers.
-func (s Sum) Collect(x exchange.Exchange) ([]table.Moments, error) {
+// Call sends every slave the message with which its part begins. That is sealed, and so shows who is asking.
+func (s Sum) Call(x exchange.Exchange, message []byte) error {
 	for _, slave := range s.slaves() {
-		if err := x.Send(slave, nil); err != nil { // which is sealed, and so shows who is asking
-			return nil, err
+		if err := x.Send(slave, message); err != nil {
+			return err
 		}
 	}
-	numbers, _ := s.Schema.Width()
-	pooled := make(totals, 3*numbers)
-	for _, slave := range s.slaves() {
-		masked, err := x.Receive(slave)
-		if err != nil {
-			return nil, err
-		}
-		if len(masked) != pooled.size() {
-			return nil, exchange.Blame(slave, exchange.ErrMalformed)
-		}
-		pooled.add(masked)
+	return nil
+}
+
+// Collect is the asker's part after that. It returns the moments of so many columns.
+func (s Sum) Collect(x exchange.Exchange, columns int) ([]table.Moments, error) {
+	pooled := make(totals, 3*columns)
+	if err := s.collect(x, pooled); err != nil {
+		return nil, err
 	}
 	return pooled.moments(), nil
 }
 
-// Contribute is a slave's part, once it has had the asker's message. It calls consent when it knows that the sum will
-// go ahead, and before it sends a total.
-func (s Sum) Contribute(x exchange.Exchange, served *table.Batch, consent func() error) error {
-	if err := s.awaitEnoughSites(x, served.Rows.Len() > 0); err != nil {
+func (s Sum) collect(x exchange.Exchange, pooled addend) error {
+	for _, slave := range s.slaves() {
+		masked, err := x.Receive(slave)
+		if err != nil {
+			return err
+		}
+		if len(masked) != pooled.size() {
+			return exchange.Blame(slave, exchange.ErrMalformed)
+		}
+		pooled.add(masked)
+	}
+	return nil
+}
+
+// Contribute is a slave's part, once it has had the asker's message. The columns are the numbers of each batch in turn.
+// It calls consent when it knows that the sum will go ahead, and before it sends a total.
+func (s Sum) Contribute(x exchange.Exchange, consent func() error, served ...*table.Batch) error {
+	if err := s.AwaitEnoughSites(x, served[0].Rows.Len() > 0); err != nil {
 		return err
 	}
 	if err := consent(); err != nil {
 		return err
 	}
-	masked := totalsOf(served)
+	var own totals
+	for _, batch := range served {
+		own = append(own, totalsOf(batch)...)
+	}
+	return s.send(x, own, nil)
+}
+
+// send masks a slave's figures, and sends them. The masks cancel only if all the slaves were asked the same, so the asker
+// cannot single one out by asking the others for zeros.
+func (s Sum) send(x exchange.Exchange, masked addend, asked []byte) error {
 	self := x.Self()
 	for _, other := range s.slaves() {
 		if other == self || !slices.Contains(s.Maskers, self) && !slices.Contains(s.Maskers, other) {
@@ -81,17 +107,18 @@ func (s Sum) Contribute(x exchange.Exchange, served *table.Batch, consent func()
 		if err != nil {
 			return err
 		}
+		mask := sha3.SumSHAKE256(append(seed[:], asked...), masked.size())
 		if self < other {
-			masked.add(masked.mask(seed))
+			masked.add(mask)
 		} else {
-			masked.subtract(masked.mask(seed))
+			masked.subtract(mask)
 		}
 	}
 	return x.Send(exchange.Asker, masked.bytes())
 }
 
-// awaitEnoughSites returns once every masker has heard that all the slaves are willing, and that enough sites have rows.
-func (s Sum) awaitEnoughSites(x exchange.Exchange, hasRows bool) error {
+// AwaitEnoughSites returns once every masker has heard that all the slaves are willing, and that enough sites have rows.
+func (s Sum) AwaitEnoughSites(x exchange.Exchange, hasRows bool) error {
 	message := []byte{0}
 	if hasRows {
 		message[0] = 1

@@ -24,6 +24,7 @@ const (
 	Refused  = "refused"
 	Loaded   = "loaded" // the slave has started or reloaded
 	NewTerms = "terms"  // it has taken up another federation file
+	Tuning   = "tuning" // it has begun a run of tuning or evaluation
 )
 
 // An Entry describes a request, or what a slave serves. Logs are stored, so a field keeps its name and its meaning.

@@ -1,7 +1,7 @@
 // Package fixed turns rows and queries into the points of whole numbers that the protocol hidden searches. Its answers are
 // exactly those of a stable sort by the squared distance between such points. docs/hidden.md states the form for users.
 //
-// A point has a cell for each number, and then a run of cells for each category, in which each value has its share.
+// A point has the cells of [metric.Cells].
 // Every cell is multiplied by the form's scale, and rounded half to even.
 package fixed
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/hushknn/hushknn/internal/mpc/search"
 	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/metric"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -25,96 +26,58 @@ const keyRoom = search.Padding - 1024
 
 // A Form is one federation's way to make points. It is safe for concurrent use.
 type Form struct {
-	// Width is how many cells a point has.
-	Width int
+	*metric.Cells
 	// Scale is how many steps make one unit of the space. It is a whole number unless it is below 1.
 	Scale float64
 
-	space      knn.Space
-	numbers    int
-	categories []category
-	limit      float64 // on the size of a number's cell
-	offset     uint32  // added to every key, so that none is negative
+	cosine bool
+	limits []float64 // on the size of each number's cell
+	offset uint32    // added to every key, so that none is negative
 }
 
-// A category is a run of cells: one for each code that it lists, and then some that all other codes are spread over.
-type category struct {
-	first  int
-	listed map[uint64]int
-	spare  int
-}
-
-func (c category) cells() int { return len(c.listed) + c.spare }
-
-func (c category) cellOf(code uint64) int {
-	if at, ok := c.listed[code]; ok {
-		return c.first + at
-	}
-	return c.first + len(c.listed) + int(code%uint64(c.spare)) // a code is a hash
-}
-
-// New returns the form in which numbers up to some size, in the space's units, need no clamping. Cosine needs no such range.
-func New(schema *table.Schema, space knn.Space, numberRange float64) (*Form, error) {
-	f := &Form{space: space}
-	f.layOut(schema)
+// New returns the form in which numbers up to some size, in the space's units, need no clamping. It takes one range for them
+// all, or one for each. Cosine needs none.
+func New(schema *table.Schema, space knn.Space, ranges ...float64) (*Form, error) {
+	f := &Form{Cells: metric.NewCells(schema, space), cosine: space.Metric == knn.Cosine}
 	switch {
 	case f.Width > MaxWidth:
 		return nil, fmt.Errorf("a row has too many cells for hidden: %d with the categories' values, where the limit is %d", f.Width, MaxWidth)
 	case space.Metric == knn.Manhattan:
 		return nil, errors.New("hidden cannot measure Manhattan distances, which are not sums of products")
-	case space.Metric == knn.Cosine:
+	case f.cosine:
 		f.scaleForCosine()
 		return f, nil
+	case len(ranges) == 1:
+		ranges = slices.Repeat(ranges, f.Numbers)
 	}
-	if space.Factor == nil { // moving every point changes no distance, and brings large numbers within range
-		f.space.Center = schema.Origin()
-		f.space.Factor = slices.Repeat([]float64{1}, f.numbers)
-	}
-	return f, f.scaleForEuclidean(numberRange)
-}
-
-func (f *Form) layOut(schema *table.Schema) {
-	numbers, categories := schema.Width()
-	f.numbers = numbers
-	f.Width = numbers
-	for _, column := range schema.Columns {
-		if column.Kind.Numeric() {
-			continue
-		}
-		c := category{first: f.Width, listed: make(map[uint64]int), spare: max(16, 128/categories)}
-		if column.Kind == table.Boolean {
-			column.Values = slices.Concat(column.Values, []string{"true", "false"})
-			c.spare = 1
-		}
-		for _, code := range append(column.Codes(), table.MissingCategory) {
-			if _, twice := c.listed[code]; !twice {
-				c.listed[code] = len(c.listed)
-			}
-		}
-		f.categories = append(f.categories, c)
-		f.Width += c.cells()
-	}
+	return f, f.scaleForEuclidean(ranges)
 }
 
 // scaleForEuclidean picks the finest scale S at which no key can wrap.
 //
 // A number's part of a key, x² - 2xq, lies between -L² and 3L², where L is the limit. A category's part lies between -S² and
 // 2S², since a query's cells add up to at most S, and rounding at most doubles a row's.
-func (f *Form) scaleForEuclidean(numberRange float64) error {
-	if f.numbers > 0 && !(numberRange >= 1e-100 && numberRange <= 1e100) {
-		return errors.New("hidden needs a range, which is the size past which a number is clamped; give one as Settings.Range")
+func (f *Form) scaleForEuclidean(ranges []float64) error {
+	var squares float64
+	for _, r := range ranges {
+		if !(r >= 1e-100 && r <= 1e100) {
+			return errors.New("hidden needs a range, which is the size past which a number is clamped; give one as Settings.Range")
+		}
+		squares += float64(r * r) // the conversions keep arm64 from fusing, here and below
 	}
-	numbers := float64(f.numbers)
-	categories := float64(len(f.categories))
-	// The conversions keep arm64 from fusing, here and below.
-	f.Scale = math.Sqrt(keyRoom / (float64(4*numbers*numberRange*numberRange) + float64(3*categories)))
+	categories := float64(len(f.Categories))
+	f.Scale = math.Sqrt(keyRoom / (float64(4*squares) + float64(3*categories)))
 	if f.Scale >= 1 {
 		f.Scale = math.Floor(f.Scale)
 	} else if categories > 0 {
-		return fmt.Errorf("beside numbers with a range of %g, hidden has no room for categories; scale the numbers, or lower the range", numberRange)
+		return fmt.Errorf("beside numbers with a range of %g, hidden has no room for categories; scale the numbers, or lower the range", ranges[0])
 	}
-	f.limit = math.Floor(numberRange * f.Scale)
-	f.offset = uint32(numbers*f.limit*f.limit) + uint32(categories*f.Scale*f.Scale)
+	f.offset = uint32(categories * f.Scale * f.Scale)
+	for _, r := range ranges {
+		limit := math.Floor(r * f.Scale)
+		f.limits = append(f.limits, limit)
+		f.offset += uint32(limit * limit)
+	}
 	return nil
 }
 
@@ -128,21 +91,21 @@ func (f *Form) scaleForCosine() {
 	for 2*bound(f.Scale)+float64((f.Scale+root)*(f.Scale+root)) > keyRoom {
 		f.Scale--
 	}
-	f.limit = f.Scale
+	f.limits = slices.Repeat([]float64{f.Scale}, f.Numbers)
 	f.offset = uint32(bound(f.Scale))
 }
 
 // Bounds returns what the rankers must hold each query to, so that no key wraps whatever the asker deals.
 func (f *Form) Bounds() []search.Bound {
 	var bounds []search.Bound
-	for cell := range f.numbers {
-		bounds = append(bounds, search.Bound{First: cell, Cells: 1, Low: -int32(f.limit), High: int32(f.limit)})
+	for cell, limit := range f.limits {
+		bounds = append(bounds, search.Bound{First: cell, Cells: 1, Low: -int32(limit), High: int32(limit)})
 	}
-	for cell := f.numbers; cell < f.Width; cell++ {
+	for cell := f.Numbers; cell < f.Width; cell++ {
 		bounds = append(bounds, search.Bound{First: cell, Cells: 1, High: int32(f.Scale)})
 	}
-	for _, c := range f.categories {
-		bounds = append(bounds, search.Bound{First: c.first, Cells: c.cells(), High: int32(f.Scale)})
+	for _, c := range f.Categories {
+		bounds = append(bounds, search.Bound{First: c.First, Cells: c.Cells, High: int32(f.Scale)})
 	}
 	return bounds
 }
@@ -161,20 +124,20 @@ func (f *Form) NewEncoder() *Encoder { return &Encoder{Form: f, point: make([]fl
 
 // Query writes the cells of one of some rows.
 func (e *Encoder) Query(cells []uint32, rows *knn.Rows, i int) {
-	e.place(rows, i)
+	e.Place(e.point, rows, i)
 	scale := e.Scale
-	if e.space.Metric == knn.Cosine {
+	if e.cosine {
 		scale = e.scaleToLength()
 	}
-	for j, x := range e.point[:e.numbers] {
+	for j, x := range e.point[:e.Numbers] {
 		x = math.RoundToEven(x * scale)
-		if math.Abs(x) > e.limit {
-			x = math.Copysign(e.limit, x)
+		if math.Abs(x) > e.limits[j] {
+			x = math.Copysign(e.limits[j], x)
 			e.Clamped++
 		}
 		cells[j] = uint32(int32(x))
 	}
-	for j := e.numbers; j < e.Width; j++ {
+	for j := e.Numbers; j < e.Width; j++ {
 		cells[j] = uint32(math.RoundToEven(e.point[j] * scale))
 	}
 }
@@ -186,7 +149,7 @@ func (e *Encoder) Row(words []uint32, rows *knn.Rows, i int) {
 	for _, cell := range words[:e.Width] {
 		squares += cell * cell
 	}
-	if e.space.Metric == knn.Cosine {
+	if e.cosine {
 		squares = cmp.Or(squares, uint32(e.Scale*e.Scale)) // a row of zeros is at right angles to every query
 	}
 	words[e.Width] = e.offset + squares
@@ -196,21 +159,6 @@ func (e *Encoder) Row(words []uint32, rows *knn.Rows, i int) {
 func (f *Form) Padding(words []uint32) {
 	clear(words[:f.Width])
 	words[f.Width] = search.Padding
-}
-
-// place works out a row's point in the space's units.
-func (e *Encoder) place(rows *knn.Rows, i int) {
-	rows.Row(i, e.point, nil)
-	for j, center := range e.space.Center {
-		e.point[j] = (e.point[j] - center) * e.space.Factor[j]
-	}
-	if len(e.categories) == 0 {
-		return
-	}
-	clear(e.point[e.numbers:])
-	for _, share := range rows.Shares(i) {
-		e.point[e.categories[share.Category].cellOf(share.Code)] += share.Part
-	}
 }
 
 // scaleToLength returns the factor that gives the point the form's scale as its length, or 0 if it has no direction.

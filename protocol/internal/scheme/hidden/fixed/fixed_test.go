@@ -26,14 +26,14 @@ func schemaOf(numbers, categories int) *table.Schema {
 func extremeKeys(f *Form, words []uint32) (least, greatest int64) {
 	least = int64(words[f.Width])
 	greatest = least
-	for _, word := range words[:f.numbers] {
-		swing := 2 * int64(math.Abs(float64(int32(word)))*f.limit)
+	for _, word := range words[:f.Numbers] {
+		swing := 2 * int64(math.Abs(float64(int32(word)))*f.limits[0])
 		least -= swing
 		greatest += swing
 	}
-	for _, c := range f.categories {
+	for _, c := range f.Categories {
 		var largest uint32
-		for _, word := range words[c.first:][:c.cells()] {
+		for _, word := range words[c.First:][:c.Cells] {
 			largest = max(largest, word)
 		}
 		least -= 2 * int64(largest) * int64(f.Scale)

@@ -1,0 +1,105 @@
+package protocol
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/metric"
+	"github.com/hushknn/hushknn/protocol/internal/scheme"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/hidden/fixed"
+	"github.com/hushknn/hushknn/table"
+)
+
+// A Stretch changes what counts as near. It has a weight for each of the schema's columns or dimensions, which multiplies
+// that column's differences, and may add directions. [Master.Tune] learns one.
+type Stretch = metric.Map
+
+// A Direction is a further number to compare rows on: a sum of multiples of their cells, times a weight.
+type Direction = metric.Direction
+
+// stretchTerms returns the terms of the search itself, which is among stretched points if the federation has a Stretch.
+func (c *contract) stretchTerms() (*scheme.Terms, error) {
+	if c.Stretch == nil {
+		return c.schemeTerms, nil
+	}
+	c.cells = metric.NewCells(c.Schema, c.schemeTerms.Space)
+	if err := c.Stretch.Check(c.cells); err != nil {
+		return nil, err
+	}
+	numberRange := c.numberRange()
+	if c.cells.Numbers == 0 { // and so it bounds only the directions
+		numberRange = cmp.Or(numberRange, fixed.StandardRange(0))
+	}
+	return c.schemeTerms.Over(c.Stretch.Ranges(c.cells, numberRange)), nil
+}
+
+// stretch returns rows or queries as the scheme takes them.
+func (c *contract) stretch(rows *knn.Rows) *knn.Rows {
+	if c.Stretch == nil {
+		return rows
+	}
+	return c.Stretch.Apply(c.cells, rows)
+}
+
+// featureNames returns the columns' names, or the dimensions' numbers from 1.
+func featureNames(schema *table.Schema) []string {
+	names := convertEach(schema.Columns, func(c table.Column) string { return c.Name })
+	for dimension := range schema.Dimensions {
+		names = append(names, strconv.Itoa(dimension+1))
+	}
+	return names
+}
+
+// stretch returns the one that the file gives, if it does. A column that it leaves out has the weight 1.
+func (stored *storedFile) stretch(schema *table.Schema) (*Stretch, error) {
+	if schema == nil || len(stored.ColumnWeights) == 0 && len(stored.Direction) == 0 {
+		return nil, nil
+	}
+	names := featureNames(schema)
+	unweighted := make(map[string]int)
+	for feature, name := range names {
+		unweighted[table.Fold(name)] = feature
+	}
+	s := &Stretch{Weights: slices.Repeat([]float64{1}, len(names))}
+	for _, name := range slices.Sorted(maps.Keys(stored.ColumnWeights)) {
+		feature, found := unweighted[table.Fold(name)]
+		if !found {
+			return nil, fmt.Errorf("column_weights has %q, which is none of the schema's columns, or is there twice", name)
+		}
+		delete(unweighted, table.Fold(name))
+		s.Weights[feature] = stored.ColumnWeights[name]
+	}
+	s.Directions = convertEach(stored.Direction, func(d storedDirection) Direction { return Direction(d) })
+	return s, nil
+}
+
+func (f *Federation) writeStretch(w *fileWriter) {
+	w.line("")
+	w.comment("A weight multiplies the differences in its column, after scaling. 0 leaves the column out.")
+	w.line("[column_weights]")
+	for feature, name := range featureNames(f.Schema) {
+		w.line(quoted(name) + " = " + floatText(f.Stretch.Weights[feature]))
+	}
+	for i, d := range f.Stretch.Directions {
+		w.line("")
+		if i == 0 {
+			w.comment("Rows are also compared on each direction, which is a mix of the columns. A direction has a coefficient",
+				"for each number, and then for each cell of each category. Remove them all before changing the columns.")
+		}
+		w.line("[[direction]]")
+		w.line("weight = " + floatText(d.Weight))
+		w.line("coefficients = [" + strings.Join(convertEach(d.Coefficients, floatText), ", ") + "]")
+	}
+}
+
+// quoted returns a name as a TOML key. JSON's strings are also TOML's, but for the delete character.
+func quoted(name string) string {
+	text, _ := json.Marshal(name) // a string cannot fail
+	return strings.ReplaceAll(string(text), "\x7f", `\u007f`)
+}

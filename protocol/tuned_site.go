@@ -1,0 +1,145 @@
+package protocol
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/hushknn/hushknn/internal/disk"
+	"github.com/hushknn/hushknn/knn"
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/hidden"
+	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
+	"github.com/hushknn/hushknn/protocol/internal/tune"
+	"github.com/hushknn/hushknn/protocol/internal/tune/page"
+	"github.com/hushknn/hushknn/table"
+)
+
+// GainFile is the name, in a slave's state directory, of the page that compares the federation with the site alone.
+const GainFile = "gain.html"
+
+// A Gain compares the federation with one slave alone, on that slave's held-out rows. No other party is sent it.
+type Gain struct {
+	Verdict string
+	Page    []byte // HTML
+}
+
+// Gain returns that of the slave's last run of tuning or evaluation, or nil.
+func (s *Slave) Gain() *Gain { return s.gain.Load() }
+
+// A siteRun is a slave's memory of one run.
+type siteRun struct {
+	id      string
+	holding *holding
+
+	mu   sync.Mutex // held during a step
+	site *tune.Site
+}
+
+// prepareTuning checks the master's call, and returns the slave's part.
+func (s *Slave) prepareTuning(h *holding, request mesh.Request, message []byte) (func(exchange.Exchange) error, error) {
+	var call tuningCall
+	if err := json.Unmarshal(message, &call); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	if call.Step == nil {
+		return func(x exchange.Exchange) error {
+			begin := func() error { return s.beginRun(h, request, call.Run) }
+			return h.sum.Contribute(x.Channel(tuningChannel), begin, columnsToPool(h.Schema, h.served.Batch)...)
+		}, s.state.MayTune()
+	}
+	run := s.run.Load()
+	if run == nil || run.id != call.Run || run.holding != h {
+		return nil, ErrRunEnded
+	}
+	message = slices.Clone(message)
+	return func(x exchange.Exchange) error {
+		totals, err := s.takeStep(x, run, &call)
+		if err != nil {
+			return err
+		}
+		return h.sum.AddFigures(x.Channel(tuningChannel), totals, message)
+	}, nil
+}
+
+// beginRun counts and logs a run.
+func (s *Slave) beginRun(h *holding, request mesh.Request, id string) error {
+	left, err := s.state.UseTuning()
+	if err != nil {
+		return err
+	}
+	if s.ledger != nil {
+		request.Count = 0
+		if err := s.ledger.Note(ledger.Tuning, h.entryFor(request)); err != nil {
+			return err
+		}
+	}
+	s.log.Info().Int("runs_left", left).Msg("taking part in a run of tuning")
+	s.run.Store(&siteRun{id: id, holding: h, site: tune.NewSite(h.tuningRows(), uint64(h.self))})
+	return nil
+}
+
+func (h *holding) tuningRows() tune.Rows {
+	served := h.served.Batch
+	if h.GroupSize() == 1 {
+		return tune.Rows{Served: served, Own: &table.Batch{Rows: served.Rows, Labels: served.Labels, People: h.data.People}}
+	}
+	rows := tune.Rows{Served: served, Own: h.data.Batch, ServedAs: slices.Clone(h.served.AverageOf)}
+	if h.Schema.NoMeans { // under which a row with a gap could be no query
+		numbers, _ := h.Schema.Width()
+		for _, gap := range h.data.Gaps {
+			rows.ServedAs[gap/numbers] = -1
+		}
+	}
+	return rows
+}
+
+// takeStep returns the slave's totals.
+func (s *Slave) takeStep(x exchange.Exchange, run *siteRun, call *tuningCall) ([]float64, error) {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	h := run.holding
+	frame, cells, err := h.frameOf(call.frameSpec)
+	if err == nil {
+		err = run.site.Admit(frame, call.Step)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	if err := h.sum.AwaitEnoughSites(x.Channel(tuningChannel), h.served.Rows.Len() > 0); err != nil {
+		return nil, err
+	}
+	totals, err := run.site.Totals(x.Context(), frame, call.Step, func(q tune.Question) ([]float64, error) {
+		terms := h.tuningTerms().Over(q.Map.Ranges(cells, call.Range))
+		terms.Space = knn.Space{Metric: call.Space.Metric}
+		terms.K = q.K
+		return hidden.Jointly(x, terms, frame.Codes(), q.Rows, q.Queries)
+	})
+	if err == nil && call.Step.Kind == tune.Finish && run.site.Gain != nil {
+		s.keepGain(page.Site{Name: s.Site(), Gain: run.site.Gain})
+	}
+	return totals, err
+}
+
+// keepGain saves the site's page. A failure to is no reason for the others' run to fail.
+func (s *Slave) keepGain(own page.Site) {
+	gain := &Gain{Verdict: own.Verdict(), Page: own.HTML()}
+	s.gain.Store(gain)
+	if s.options.State == "" {
+		return
+	}
+	path := filepath.Join(s.options.State, GainFile)
+	err := disk.Replace(path, func(w io.Writer) error {
+		_, err := w.Write(gain.Page)
+		return err
+	})
+	if err != nil {
+		s.log.Error().Err(err).Msg("cannot save what this site gains")
+		return
+	}
+	s.log.Info().Str("page", path).Msg("saved what this site gains")
+}
