@@ -118,6 +118,8 @@ func (s *Slave) hold(c *contract, data Data) (*holding, error) {
 	}
 	switch {
 	case s.options.State != "" || s.trial:
+	case c.Tune:
+		return nil, errors.New("tuning needs a state directory in which to count its runs")
 	case h.budget != Unlimited:
 		return nil, errors.New("a query budget needs a state directory in which to keep its count")
 	case c.GroupSize() > 1:

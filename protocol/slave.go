@@ -23,7 +23,7 @@ const minRedial, maxRedial = 20 * time.Millisecond, time.Second
 // SlaveOptions are a site's own choices, which the other parties need not share.
 type SlaveOptions struct {
 	// State is the directory of the groups, the agreed terms, the query count and the audit log. It may be empty only
-	// where there is no budget and rows are served as they are.
+	// where there is no budget and no tuning, and rows are served as they are.
 	State string
 	// Budget, if positive and below the federation's, replaces it.
 	Budget int

@@ -34,6 +34,7 @@ type (
 	}
 
 	storedDirection struct {
+		Layout       string
 		Weight       float64
 		Coefficients []float64
 	}

@@ -2,7 +2,10 @@ package protocol
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,6 +34,11 @@ func (c *contract) stretchTerms() (*scheme.Terms, error) {
 	c.cells = metric.NewCells(c.Schema, c.schemeTerms.Space)
 	if err := c.Stretch.Check(c.cells); err != nil {
 		return nil, err
+	}
+	weights := c.Stretch.AllWeights()
+	finest := metric.FinestWeight * slices.Max(weights)
+	if c.Protocol.HidesQueries() && slices.ContainsFunc(weights, func(w float64) bool { return w > 0 && w < finest }) {
+		return nil, scheme.Unfit(fmt.Errorf("hidden would round away a column whose weight is below %g; raise that weight, or make it 0", finest))
 	}
 	numberRange := c.numberRange()
 	if c.cells.Numbers == 0 { // and so it bounds only the directions
@@ -75,8 +83,22 @@ func (stored *storedFile) stretch(schema *table.Schema) (*Stretch, error) {
 		delete(unweighted, table.Fold(name))
 		s.Weights[feature] = stored.ColumnWeights[name]
 	}
-	s.Directions = convertEach(stored.Direction, func(d storedDirection) Direction { return Direction(d) })
+	for _, d := range stored.Direction {
+		if d.Layout != "" && d.Layout != layoutOf(schema) {
+			return nil, errors.New("the columns or their values have changed since the directions were learned; remove those, or tune again")
+		}
+		s.Directions = append(s.Directions, Direction{Weight: d.Weight, Coefficients: d.Coefficients})
+	}
 	return s, nil
+}
+
+// layoutOf names the order of the cells that coefficients are for.
+func layoutOf(schema *table.Schema) string {
+	hash := sha256.New()
+	for _, c := range schema.Columns {
+		fmt.Fprintf(hash, "%q %s %d\n", table.Fold(c.Name), c.Kind, c.Codes())
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:6])
 }
 
 func (f *Federation) writeStretch(w *fileWriter) {
@@ -93,6 +115,7 @@ func (f *Federation) writeStretch(w *fileWriter) {
 				"for each number, and then for each cell of each category. Remove them all before changing the columns.")
 		}
 		w.line("[[direction]]")
+		w.set("layout", layoutOf(f.Schema))
 		w.line("weight = " + floatText(d.Weight))
 		w.line("coefficients = [" + strings.Join(convertEach(d.Coefficients, floatText), ", ") + "]")
 	}

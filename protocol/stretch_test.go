@@ -102,7 +102,7 @@ func TestAStretchAndAThresholdServeUnderEveryProtocol(t *testing.T) {
 }
 
 func TestAPersonCanSetTheColumnsWeights(t *testing.T) {
-	r := newRig(t, Blind, 1, 1, 1)
+	r := newRig(t, Hidden, 1, 1, 1)
 	r.Schema = visitSchema()
 	plain := string(must(r.Format()))
 	parse := func(ending string) (*Federation, error) { return ParseFederation(strings.NewReader(plain + ending)) }
@@ -121,6 +121,8 @@ func TestAPersonCanSetTheColumnsWeights(t *testing.T) {
 		"[column_weights]\na = nan\n":                        "between 0 and",
 		"[column_weights]\na = 0\nb = 0\nward = 0\n":         "above 0",
 		"[[direction]]\nweight = 1\ncoefficients = [1, 2]\n": "needs 134 coefficients",
+		"[column_weights]\na = 1000\n":                       "round away",
+		"[[direction]]\nlayout = 'another'\n":                "have changed",
 	} {
 		_, err := parse(ending)
 		wantError(t, err, nil, words)

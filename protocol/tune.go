@@ -104,7 +104,11 @@ func (m *Master) Tune(ctx context.Context, options TuneOptions) (*Tuning, error)
 		if len(found.Map.Directions) == 0 && slices.Min(found.Map.Weights) == 1 {
 			f.Stretch = nil
 		}
-		return newTuning(f, found), f.Validate()
+		t := newTuning(f, found)
+		if !f.Protocol.GivesProbabilities() {
+			t.Summary = append(t.Summary, "these scores are for a vote over all the sites' rows, and dmin's answers differ from that")
+		}
+		return t, f.Validate()
 	})
 }
 
@@ -137,7 +141,11 @@ func (m *Master) Evaluate(ctx context.Context, options TuneOptions) (*Tuning, er
 		if err != nil {
 			return nil, err
 		}
-		return newTuning(f, found), nil
+		t := newTuning(f, found)
+		if f.Stretch != nil {
+			t.Summary = append(t.Summary, "if the file was tuned on these rows, its scores here are a little high; those that tuning reported are fair")
+		}
+		return t, nil
 	})
 }
 

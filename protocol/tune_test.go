@@ -235,27 +235,80 @@ func TestASiteLimitsARunAndEndsItAtAReload(t *testing.T) {
 	})
 }
 
-func TestTotalsOpenOnlyIfEverySiteWasAskedTheSame(t *testing.T) {
+func TestNoTotalIsSentUnlessEverySiteWasAskedTheSame(t *testing.T) {
 	r, _ := tuningRig(t, Blind, 30, 1, 1, 1, 1)
 	r.inRun(func(run *masterRun, call tuningCall) {
-		for _, odd := range []exchange.Party{exchange.Asker, exchange.FirstSlave, exchange.FirstSlave + 3} {
-			var totals []float64
-			check(t, r.ask(tuneJob, 1, func(x exchange.Exchange) (err error) {
+		ask := func(odd exchange.Party, other tuningCall) (masked [][]byte, err error) {
+			err = r.ask(tuneJob, 1, func(x exchange.Exchange) error {
 				for _, site := range run.contract.schemeTerms.Sites {
-					message := must(json.Marshal(call))
+					own := call
 					if site.Lead() == odd {
-						message = append(message, ' ')
+						own = other
 					}
-					check(t, x.Send(site.Lead(), message))
+					_ = x.Send(site.Lead(), must(json.Marshal(own))) // if the batch has failed, Receive says why
 				}
-				totals, err = run.contract.sum.CollectFigures(x.Channel(tuningChannel), tune.Folds)
-				return err
-			}))
-			if opened := slices.Equal(totals, []float64{8, 8, 8, 8, 8}); opened != (odd == exchange.Asker) || !opened && math.Abs(totals[0]) < 100 {
-				t.Errorf("with party %d asked otherwise, the totals are %v", odd, totals)
+				for _, site := range run.contract.schemeTerms.Sites {
+					message, err := x.Channel(tuningChannel).Receive(site.Lead())
+					if err != nil {
+						return err
+					}
+					masked = append(masked, slices.Clone(message))
+				}
+				return nil
+			})
+			return masked, err
+		}
+		for _, message := range must(ask(exchange.Asker, call)) {
+			if bytes.Contains(message, make([]byte, 4)) { // as each count has
+				t.Errorf("a site's totals are not masked: %x", message)
+			}
+		}
+		for _, other := range []tuningCall{{Run: call.Run}, {Run: call.Run, Step: &tune.Step{Kind: tune.Scatter}}} {
+			masked, err := ask(exchange.FirstSlave+3, other)
+			wantError(t, err, ErrMismatch)
+			if len(masked) > 0 {
+				t.Error("a total was sent")
 			}
 		}
 	})
+}
+
+func TestEveryFoldsTotalsAreOverThreeSites(t *testing.T) {
+	settings := DefaultSettings()
+	settings.Group = 3
+	settings.Tune = true
+	local := startNoisy(t, settings, noisySchema(2), func(seed uint64) Data { return noisyRows(seed, 12+60*int(min(seed, 1)), 2) })
+	_, err := local.Evaluate(t.Context(), TuneOptions{})
+	wantError(t, err, ErrTooFewSites)
+}
+
+func TestRowsThatAreServedAsTheyAreAreSummedOnlyAsAverages(t *testing.T) {
+	settings := DefaultSettings()
+	settings.Tune = true
+	local := startNoisy(t, settings, noisySchema(2), func(seed uint64) Data { return noisyRows(seed, 31, 31) })
+	rows := must(local.Slaves[0].current().tuningRows())
+	if rows.Served.Rows.Len() != 10 || slices.Contains(rows.Served.Labels, 1) || rows.ServedAs[0] != -1 {
+		t.Errorf("30 people of one class and 1 of another gave the labels %v", rows.Served.Labels)
+	}
+}
+
+func TestAnOldConsentGivesNoFurtherRuns(t *testing.T) {
+	r, slaves := tuningRig(t, Blind, 30, 1, 1, 1)
+	slave := slaves[0]
+	eventually(t, "the slave", slave.Connected)
+	must(Accept(r.Federation, slave.key, slave.options.State, Consent{Terms: true}, nil))
+	off := *r.Federation
+	off.Tune = false
+	for _, f := range []*Federation{r.Federation, &off} {
+		check(t, slave.Reload(f, noisyRows(0, 30, 2)))
+	}
+	wantError(t, slave.Reload(r.Federation, noisyRows(0, 30, 2)), nil, "tune is turned on")
+
+	off.Tune = true
+	off.Group = 1
+	off.Budget = Unlimited
+	_, err := NewSlave(&off, slave.key, noisyRows(0, 30, 2), SlaveOptions{})
+	wantError(t, err, nil, "count its runs")
 }
 
 func FuzzTuningCall(f *testing.F) {
@@ -265,7 +318,7 @@ func FuzzTuningCall(f *testing.F) {
 	rows := noisyRows(1, 20, 2)
 	model := tune.Model{Folds: 3, Map: Stretch{Weights: slices.Repeat([]float64{1}, 6), Directions: []Direction{{Weight: 1, Coefficients: make([]float64, 6)}}}}
 	for kind := range tune.Finish + 1 {
-		step := &tune.Step{Kind: kind, Models: []tune.Model{model}, Fold: 4, Share: 1, Ks: []int{3}, Choice: tune.Choice{K: 3, Measure: "auc"}}
+		step := &tune.Step{Kind: kind, Models: []tune.Model{model}, Fold: 4, Share: 1, Most: 20, Ks: []int{3}, Choice: tune.Choice{K: 3, Measure: "auc"}}
 		f.Add(must(json.Marshal(tuningCall{Step: step})))
 	}
 	f.Fuzz(func(t *testing.T, message []byte) {

@@ -1,10 +1,13 @@
 package protocol
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -13,6 +16,7 @@ import (
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/hidden"
+	"github.com/hushknn/hushknn/protocol/internal/site/groups"
 	"github.com/hushknn/hushknn/protocol/internal/site/ledger"
 	"github.com/hushknn/hushknn/protocol/internal/tune"
 	"github.com/hushknn/hushknn/protocol/internal/tune/page"
@@ -38,6 +42,7 @@ type siteRun struct {
 
 	mu   sync.Mutex // held during a step
 	site *tune.Site
+	spec *frameSpec // that of its first step, and so of every step
 }
 
 // prepareTuning checks the master's call, and returns the slave's part.
@@ -47,6 +52,9 @@ func (s *Slave) prepareTuning(h *holding, request mesh.Request, message []byte) 
 		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	if call.Step == nil {
+		if err := h.CheckTuning(TuneOptions{}); err != nil {
+			return nil, err
+		}
 		return func(x exchange.Exchange) error {
 			begin := func() error { return s.beginRun(h, request, call.Run) }
 			return h.sum.Contribute(x.Channel(tuningChannel), begin, columnsToPool(h.Schema, h.served.Batch)...)
@@ -56,18 +64,22 @@ func (s *Slave) prepareTuning(h *holding, request mesh.Request, message []byte) 
 	if run == nil || run.id != call.Run || run.holding != h {
 		return nil, ErrRunEnded
 	}
-	message = slices.Clone(message)
+	asked := sha256.Sum256(message)
 	return func(x exchange.Exchange) error {
-		totals, err := s.takeStep(x, run, &call)
+		totals, err := s.takeStep(x, run, &call, asked[:])
 		if err != nil {
 			return err
 		}
-		return h.sum.AddFigures(x.Channel(tuningChannel), totals, message)
+		return h.sum.AddFigures(x.Channel(tuningChannel), totals)
 	}, nil
 }
 
 // beginRun counts and logs a run.
 func (s *Slave) beginRun(h *holding, request mesh.Request, id string) error {
+	rows, err := h.tuningRows()
+	if err != nil {
+		return err
+	}
 	left, err := s.state.UseTuning()
 	if err != nil {
 		return err
@@ -79,14 +91,21 @@ func (s *Slave) beginRun(h *holding, request mesh.Request, id string) error {
 		}
 	}
 	s.log.Info().Int("runs_left", left).Msg("taking part in a run of tuning")
-	s.run.Store(&siteRun{id: id, holding: h, site: tune.NewSite(h.tuningRows(), uint64(h.self))})
+	s.run.Store(&siteRun{id: id, holding: h, site: tune.NewSite(rows, uint64(h.self))})
 	return nil
 }
 
-func (h *holding) tuningRows() tune.Rows {
+// tuningRows gives averages to learn from even where rows are served as they are, since a sum for a rare class or value
+// could otherwise be one person's row.
+func (h *holding) tuningRows() (tune.Rows, error) {
 	served := h.served.Batch
 	if h.GroupSize() == 1 {
-		return tune.Rows{Served: served, Own: &table.Batch{Rows: served.Rows, Labels: served.Labels, People: h.data.People}}
+		own := &table.Batch{Rows: served.Rows, Labels: served.Labels, People: h.data.People, Unlisted: h.data.Unlisted}
+		averages, err := new(groups.Groups).Update(own, groups.Terms{Schema: h.Schema, Space: h.schemeTerms.Space, Size: DefaultGroup})
+		if err != nil {
+			return tune.Rows{}, err
+		}
+		return tune.Rows{Served: averages.Batch, Own: own, ServedAs: averages.AverageOf, SearchOwn: true}, nil
 	}
 	rows := tune.Rows{Served: served, Own: h.data.Batch, ServedAs: slices.Clone(h.served.AverageOf)}
 	if h.Schema.NoMeans { // under which a row with a gap could be no query
@@ -95,14 +114,18 @@ func (h *holding) tuningRows() tune.Rows {
 			rows.ServedAs[gap/numbers] = -1
 		}
 	}
-	return rows
+	return rows, nil
 }
 
 // takeStep returns the slave's totals.
-func (s *Slave) takeStep(x exchange.Exchange, run *siteRun, call *tuningCall) ([]float64, error) {
+func (s *Slave) takeStep(x exchange.Exchange, run *siteRun, call *tuningCall, asked []byte) ([]float64, error) {
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	h := run.holding
+	run.spec = cmp.Or(run.spec, &call.frameSpec)
+	if !reflect.DeepEqual(*run.spec, call.frameSpec) {
+		return nil, fmt.Errorf("%w: the scaling has changed during a run", ErrMalformed)
+	}
 	frame, cells, err := h.frameOf(call.frameSpec)
 	if err == nil {
 		err = run.site.Admit(frame, call.Step)
@@ -110,14 +133,14 @@ func (s *Slave) takeStep(x exchange.Exchange, run *siteRun, call *tuningCall) ([
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
-	if err := h.sum.AwaitEnoughSites(x.Channel(tuningChannel), h.served.Rows.Len() > 0); err != nil {
+	if err := h.sum.AwaitEnoughSites(x.Channel(tuningChannel), run.site.FillsEveryFold(), asked); err != nil {
 		return nil, err
 	}
 	totals, err := run.site.Totals(x.Context(), frame, call.Step, func(q tune.Question) ([]float64, error) {
 		terms := h.tuningTerms().Over(q.Map.Ranges(cells, call.Range))
 		terms.Space = knn.Space{Metric: call.Space.Metric}
 		terms.K = q.K
-		return hidden.Jointly(x, terms, frame.Codes(), q.Rows, q.Queries)
+		return hidden.Jointly(x, terms, frame.Codes(), q.Most, q.Rows, q.Queries)
 	})
 	if err == nil && call.Step.Kind == tune.Finish && run.site.Gain != nil {
 		s.keepGain(page.Site{Name: s.Site(), Gain: run.site.Gain})

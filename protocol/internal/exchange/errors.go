@@ -18,7 +18,7 @@ var (
 	ErrLost         = errors.New("connection lost")
 	ErrTooFewRows   = errors.New("k is more than the rows, or averages, that the sites serve together")
 	ErrCalibrated   = errors.New("it has used its consent to calibrate, and its operator must give another")
-	ErrTooFewSites  = errors.New("pooled figures need three sites that have something to serve")
+	ErrTooFewSites  = errors.New("pooled figures need three sites that have something to serve; for tuning, five averages each")
 	ErrStale        = errors.New("a slave came or went as the batch began")
 	ErrTooManyCells = errors.New("the rows have too many cells for the rankers, who hold about 2,000 million")
 	ErrTuned        = errors.New("it has used its runs of tuning, and its operator must allow more")

@@ -14,6 +14,8 @@ import (
 const (
 	MaxDirections = 128
 	maxFactor     = 1e6
+	// FinestWeight is the least share of the largest weight at which a column has a few steps in a search in fixed point.
+	FinestWeight = 0.005
 )
 
 // A Map stretches points. Its result has each cell times its feature's weight, and then a number for each direction.
@@ -37,18 +39,26 @@ func (m Map) Check(c *Cells) error {
 	if len(m.Weights) != c.Features || len(m.Directions) > MaxDirections {
 		return fmt.Errorf("a metric has a weight for each column, and up to %d directions", MaxDirections)
 	}
-	weights := slices.Clone(m.Weights)
 	for i, d := range m.Directions {
 		if len(d.Coefficients) != c.Width || slices.ContainsFunc(d.Coefficients, isWild) {
 			return fmt.Errorf("direction %d needs %d coefficients of a usable size, one for each number and each cell of a category; "+
 				"after changing the columns or their values, remove the directions or tune again", i+1, c.Width)
 		}
-		weights = append(weights, d.Weight)
 	}
+	weights := m.AllWeights()
 	if slices.ContainsFunc(weights, isWild) || slices.Min(weights) < 0 || slices.Max(weights) < 1/maxFactor {
 		return errors.New("each weight must be between 0 and a million, and at least one must be above 0")
 	}
 	return nil
+}
+
+// AllWeights returns the features' and then the directions'.
+func (m Map) AllWeights() []float64 {
+	weights := slices.Clone(m.Weights)
+	for _, d := range m.Directions {
+		weights = append(weights, d.Weight)
+	}
+	return weights
 }
 
 func isWild(x float64) bool { return !(math.Abs(x) <= maxFactor) }
@@ -66,7 +76,9 @@ func (m Map) Ranges(c *Cells, numberRange float64) []float64 {
 		}
 	}
 	for _, d := range m.Directions {
-		ranges = append(ranges, d.Weight*numberRange)
+		if d.Weight != 0 {
+			ranges = append(ranges, d.Weight*numberRange)
+		}
 	}
 	return ranges
 }
@@ -89,7 +101,7 @@ func (m Map) Apply(c *Cells, rows *knn.Rows) *knn.Rows {
 func (m Map) appendResult(result []float64, c *Cells, point []float64) []float64 {
 	for cell, feature := range c.FeatureOf {
 		if weight := m.Weights[feature]; weight != 0 {
-			result = append(result, weight*point[cell])
+			result = append(result, bounded(weight*point[cell]))
 		}
 	}
 	for _, d := range m.Directions {
@@ -97,7 +109,18 @@ func (m Map) appendResult(result []float64, c *Cells, point []float64) []float64
 		for cell, coefficient := range d.Coefficients {
 			sum += float64(coefficient * point[cell]) // the conversion keeps arm64 from fusing
 		}
-		result = append(result, d.Weight*sum)
+		if d.Weight != 0 {
+			result = append(result, bounded(d.Weight*sum))
+		}
 	}
 	return result
+}
+
+// bounded returns a number that any search takes, so that no failure can depend on one row's values.
+func bounded(x float64) float64 {
+	const most = 1e60
+	if math.IsNaN(x) {
+		return 0
+	}
+	return min(max(x, -most), most)
 }

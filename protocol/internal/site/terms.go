@@ -125,7 +125,7 @@ func (r *record) adoptTerms(t *Terms) {
 	if t.Tune && (r.Terms == nil || !r.Terms.Tune && !r.Terms.Lost) {
 		r.TuningRuns = TuningRuns
 	}
-	if len(t.weakerThan(r.Terms)) > 0 {
+	if len(t.weakerThan(r.Terms)) > 0 || r.AcceptedTerms != nil && len(r.AcceptedTerms.weakerThan(t)) == 0 {
 		r.AcceptedTerms = nil // the consent has been used
 	}
 	r.Terms = t

@@ -57,26 +57,39 @@ func (t *Tuner) candidates(ctx context.Context) ([]Candidate, error) {
 	}
 	add("standardised", func(s scatter) metric.Map { return metric.Plain(s.cells) })
 	add("weighted columns", func(s scatter) metric.Map { return s.byRelevance(0.5) })
-	if !t.Frame.dense {
-		return all, nil
+	if t.Frame.dense {
+		add("discriminant directions", func(s scatter) metric.Map { return s.withDiscriminants(1.5) })
+		add("learned directions", func(s scatter) metric.Map {
+			const spread = 4 // at which a point picks among some tens of its neighbours
+			m := s.withDiscriminants(2)
+			return scaled(m, min(math.Sqrt(spread/s.spread(m)), 1000))
+		})
+		if err := t.refine(ctx, all[len(all)-1].models); err != nil {
+			return nil, err
+		}
 	}
-	add("discriminant directions", func(s scatter) metric.Map { return s.withDiscriminants(1.5) })
-	add("learned directions", func(s scatter) metric.Map {
-		const spread = 4 // at which a point picks among some tens of its neighbours
-		m := s.withDiscriminants(2)
-		return scaled(m, min(math.Sqrt(spread/s.spread(m)), 1000))
-	})
-	if err := t.refine(ctx, all[len(all)-1].models); err != nil {
-		return nil, err
-	}
-	for set, s := range scatters {
-		covariance := s.covariance()
-		directions := all[len(all)-1].models[set].Map.Directions
-		for i, d := range directions {
-			directions[i] = normalised(d, covariance)
+	for _, c := range all {
+		for set, s := range scatters {
+			c.models[set].Map = rounded(s.standardise(c.models[set].Map))
 		}
 	}
 	return all, nil
+}
+
+// standardise gives each direction's sum a deviation of 1 and a mean near 0, so that a range suits it. No distance changes.
+func (s scatter) standardise(m metric.Map) metric.Map {
+	if len(m.Directions) == 0 {
+		return m
+	}
+	covariance := s.covariance()
+	for i, d := range m.Directions {
+		d = normalised(d, covariance)
+		if runs := s.cells.Categories; len(runs) > 0 { // a run's shares add up to 1, and the numbers' means are 0 already
+			floats.AddConst(-floats.Dot(d.Coefficients, s.sums) / *s.count, d.Coefficients[runs[0].First:][:runs[0].Cells])
+		}
+		m.Directions[i] = d
+	}
+	return m
 }
 
 // byRelevance weighs each feature by a power of the share of its variance that the label accounts for.
@@ -187,16 +200,22 @@ func scaled(m metric.Map, by float64) metric.Map {
 
 // rounded returns a map as a file will give it: with 1 as its largest weight, and few digits.
 func rounded(m metric.Map) metric.Map {
-	largest := floats.Max(m.Weights)
-	for _, d := range m.Directions {
-		largest = max(largest, d.Weight)
+	m = scaled(m, 1/slices.Max(m.AllWeights()))
+	for feature, weight := range m.Weights {
+		m.Weights[feature] = roundWeight(weight)
 	}
-	m = scaled(m, 1/largest)
-	m.Weights = roundEach(m.Weights)
 	for i, d := range m.Directions {
-		m.Directions[i] = metric.Direction{Weight: scalar.Round(d.Weight, places), Coefficients: roundEach(d.Coefficients)}
+		m.Directions[i] = metric.Direction{Weight: roundWeight(d.Weight), Coefficients: roundEach(d.Coefficients)}
 	}
+	m.Directions = slices.DeleteFunc(m.Directions, func(d metric.Direction) bool { return d.Weight == 0 })
 	return m
+}
+
+func roundWeight(weight float64) float64 {
+	if weight < metric.FinestWeight {
+		return 0
+	}
+	return scalar.Round(weight, places)
 }
 
 const places = 4

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"reflect"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -35,7 +36,7 @@ type predictor struct {
 
 func (s *Site) finish(ctx context.Context, totals []float64, step *Step) error {
 	held := s.last.rows
-	if len(s.last.nearest) != len(held)*step.Choice.K {
+	if last := s.last.step; !reflect.DeepEqual(last.Models, step.Models) || !slices.Equal(last.Ks, step.Ks) {
 		return errors.New("a run of tuning ended with no trial of its choice")
 	}
 	model := step.Models[0]

@@ -3,6 +3,7 @@ package tune
 import (
 	"cmp"
 	"context"
+	cryptorand "crypto/rand"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -32,6 +33,8 @@ type Rows struct {
 	Served, Own *table.Batch
 	// ServedAs gives the served row that stands for each of its own, or -1. It is nil if they are served as they are.
 	ServedAs []int32
+	// SearchOwn says that trials search its own rows, so that Served are only learned from.
+	SearchOwn bool
 }
 
 // A Question asks for the labels of the k nearest rows, in order, among those that all the sites put forward.
@@ -41,6 +44,8 @@ type Question struct {
 	Queries *knn.Rows
 	Map     metric.Map
 	K       int
+	// Most is how many queries any one slave may ask.
+	Most int
 }
 
 // A Searcher answers a question, with k codes for each query.
@@ -58,13 +63,15 @@ type Site struct {
 	served, own             [Folds][]int32
 
 	taken [kinds]int
-	last  answered // the latest trial
+	asked [Folds]int // how many rows of each fold its trials ask for, once the first has fixed that
+	last  answered   // the latest trial
 	// Gain is set by the last step.
 	Gain *Gain
 }
 
 // answered is some of the site's own rows, with the codes of their nearest.
 type answered struct {
+	step    Step
 	rows    []int32
 	nearest []float64
 }
@@ -84,7 +91,9 @@ func NewSite(rows Rows, seed uint64) *Site {
 	for row, unit := range s.unitOfServed {
 		s.served[s.foldOf[unit]] = append(s.served[s.foldOf[unit]], int32(row))
 	}
-	for _, row := range s.random.Perm(len(s.unitOfOwn)) { // so that any first part of a fold is a fair sample
+	var secret [32]byte
+	_, _ = cryptorand.Read(secret[:])                                              // it never fails
+	for _, row := range rand.New(rand.NewChaCha8(secret)).Perm(len(s.unitOfOwn)) { // so that any first part of a fold is a secret sample
 		if unit := s.unitOfOwn[row]; unit >= 0 {
 			s.own[s.foldOf[unit]] = append(s.own[s.foldOf[unit]], int32(row))
 		}
@@ -114,6 +123,17 @@ func (s *Site) findUnits() (labels []float64) {
 	return labels
 }
 
+// FillsEveryFold reports whether the site counts toward those that each total is over.
+func (s *Site) FillsEveryFold() bool { return len(s.foldOf) >= Folds }
+
+// searched returns the rows that trials search, and their folds.
+func (s *Site) searched() (*table.Batch, [Folds][]int32) {
+	if s.rows.SearchOwn {
+		return s.rows.Own, s.own
+	}
+	return s.rows.Served, s.served
+}
+
 // Admit counts a step against the run's limits, or says why the site will not take it.
 func (s *Site) Admit(f *Frame, step *Step) error {
 	if err := f.check(step); err != nil {
@@ -132,7 +152,8 @@ func (s *Site) Totals(ctx context.Context, f *Frame, step *Step, search Searcher
 	totals := make([]float64, s.Size(step))
 	switch step.Kind {
 	case Census:
-		for fold, rows := range s.served {
+		_, folds := s.searched()
+		for fold, rows := range folds {
 			totals[fold] = float64(len(rows))
 		}
 	case Scatter:
@@ -207,11 +228,13 @@ func (s *Site) mapped(m metric.Map, from *table.Batch, rows []int32) *table.Batc
 	return b
 }
 
-// heldOut returns the site's own rows that a trial asks for.
+// heldOut returns the site's own rows that a trial asks for. They are the same in every trial of a fold, or two tallies
+// could differ by one row.
 func (s *Site) heldOut(step *Step) []int32 {
 	rows := s.own[step.Fold]
 	share := int(math.Ceil(step.Share * float64(len(rows))))
-	return rows[:min(max(share, fewestAsked), maxQuota, len(rows))]
+	s.asked[step.Fold] = cmp.Or(s.asked[step.Fold], min(max(share, fewestAsked), step.Most, len(rows)))
+	return rows[:s.asked[step.Fold]]
 }
 
 func (s *Site) try(totals []float64, step *Step, search Searcher) error {
@@ -219,11 +242,13 @@ func (s *Site) try(totals []float64, step *Step, search Searcher) error {
 	held := s.heldOut(step)
 	queries := s.mapped(model.Map, s.rows.Own, held)
 	k := step.Ks[len(step.Ks)-1]
-	nearest, err := search(Question{Rows: s.mapped(model.Map, s.rows.Served, in(s.served, model.Folds)), Queries: queries.Rows, Map: model.Map, K: k})
+	from, folds := s.searched()
+	rows := s.mapped(model.Map, from, in(folds, model.Folds))
+	nearest, err := search(Question{Rows: rows, Queries: queries.Rows, Map: model.Map, K: k, Most: step.Most})
 	if err != nil {
 		return err
 	}
-	s.last = answered{rows: held, nearest: nearest}
+	s.last = answered{step: *step, rows: held, nearest: nearest}
 	addAll(s.tallies(totals, step.Ks), queries.Labels, nearest, k)
 	return nil
 }

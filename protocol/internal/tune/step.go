@@ -56,8 +56,9 @@ type Step struct {
 	// Models are several for Gradient, and one for Trial and Finish.
 	Models []Model
 
-	// A trial asks for this share of the rows of one fold, up to maxQuota at a site, and tallies their votes for each of Ks.
+	// A trial asks for this share of the rows of one fold, up to Most at a slave, and tallies their votes for each of Ks.
 	Fold  int
+	Most  int
 	Share float64
 	Ks    []int // ascending
 
@@ -136,12 +137,14 @@ func (f *Frame) check(s *Step) error {
 	valid := s.Kind < kinds && len(s.Models) <= Folds+1
 	if s.Kind == Trial || s.Kind == Finish {
 		validKs := len(s.Ks) > 0 && len(s.Ks) <= len(ks) && slices.IsSorted(s.Ks) && s.Ks[0] >= 1 && s.Ks[len(s.Ks)-1] <= MaxK
-		validFold := s.Fold >= 0 && s.Fold < Folds && len(s.Models) == 1 && !s.Models[0].Folds.has(s.Fold)
-		valid = valid && validKs && validFold && s.Share > 0 && s.Share <= 1
+		validFold := s.Fold >= 0 && s.Fold < Folds && len(s.Models) == 1 && !s.Models[0].Folds.has(s.Fold) && s.Models[0].Folds&allFolds != 0
+		valid = valid && validKs && validFold && s.Share > 0 && s.Share <= 1 && s.Most >= fewestAsked && s.Most <= maxQuota
 	}
 	if s.Kind == Finish {
 		_, err := score.MeasureNamed(string(s.Choice.Measure), f.classes == 0)
-		valid = valid && err == nil && slices.Contains(s.Ks, s.Choice.K) && s.Choice.Threshold >= 0 && s.Choice.Threshold <= 1
+		threshold := s.Choice.Threshold
+		validThreshold := threshold == 0 || f.classes == 2 && threshold > 0 && threshold <= 1
+		valid = valid && err == nil && slices.Equal(s.Ks, []int{s.Choice.K}) && validThreshold
 	}
 	if !valid {
 		return errors.New("a step of tuning is not valid")

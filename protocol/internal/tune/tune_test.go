@@ -166,6 +166,30 @@ func TestTheChoiceNeverAsksForTheLastFold(t *testing.T) {
 	}
 }
 
+func TestAFoldsTrialsAskForTheSameRows(t *testing.T) {
+	rows := &table.Batch{Rows: knn.RowsOf(3, make([]float64, 3*500)), Labels: make([]float64, 500)}
+	one := NewSite(Rows{Served: rows, Own: rows}, 1)
+	first := one.heldOut(&Step{Share: 0.5, Most: 100})
+	if next := one.heldOut(&Step{Share: 0.51, Most: 100}); len(first) != 50 || !slices.Equal(first, next) {
+		t.Errorf("the trials asked for %v and then %v", first, next)
+	}
+	if again := NewSite(Rows{Served: rows, Own: rows}, 1).heldOut(&Step{Share: 0.5, Most: 100}); slices.Equal(first, again) {
+		t.Error("another run has the same sample")
+	}
+}
+
+func TestADirectionOverCategoriesIsCentred(t *testing.T) {
+	schema := &table.Schema{Columns: []table.Column{{Name: "b", Kind: table.Boolean}}}
+	f := NewFrame(metric.NewCells(schema, knn.Space{}), 2, table.Figure{}, 1)
+	s := f.scatterIn(make([]float64, f.scatterSize()))
+	points := mat.NewDense(2, 4, []float64{1, 0, 0, 0, 0, 1, 0, 0})
+	s.fill(points, []float64{0, 1})
+	d := s.standardise(metric.Map{Directions: []metric.Direction{{Weight: 1, Coefficients: []float64{101, 99, 0, 0}}}}).Directions[0]
+	if d.Weight != 1 || d.Coefficients[0] != 1 || d.Coefficients[1] != -1 {
+		t.Errorf("got %v", d)
+	}
+}
+
 func everyRow(count int32) (rows []int32) {
 	for row := range count {
 		rows = append(rows, row)

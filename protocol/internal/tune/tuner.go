@@ -86,9 +86,6 @@ func (t *Tuner) learn(ctx context.Context) (*Result, error) {
 	t.total = t.done + float64(len(candidates)*lastFold) + 1 + stepCost[Finish]
 	tried := slices.DeleteFunc(slices.Clone(ks), func(k int) bool { return k > fewest })
 	for i, c := range candidates {
-		for set := range c.models {
-			c.models[set].Map = rounded(c.models[set].Map)
-		}
 		if candidates[i].Tallies, err = t.crossValidate(ctx, c.models[:lastFold], tried, 1); err != nil {
 			return nil, err
 		}
@@ -156,7 +153,7 @@ func (t *Tuner) served(folds FoldSet) (rows int) {
 func (t *Tuner) trial(m Model, fold int, ks []int, times float64) *Step {
 	rows := times * min(trialRows, max(trialPairs/float64(t.served(m.Folds)), 50))
 	share := min(rows/float64(t.People*t.served(1<<fold)), 1)
-	return &Step{Kind: Trial, Models: []Model{m}, Fold: fold, Ks: ks, Share: share}
+	return &Step{Kind: Trial, Models: []Model{m}, Fold: fold, Ks: ks, Share: share, Most: int(rows)}
 }
 
 // crossValidate tries each model on the fold of its position.

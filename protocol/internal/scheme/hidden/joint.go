@@ -17,15 +17,13 @@ import (
 const (
 	// JointChannels is how many channels a joint search uses, from the first.
 	JointChannels = ownQueries + 1
-	// maxJointQueries is the most that one slave may ask.
-	maxJointQueries = search.MaxLanes
-	countSize       = 4
+	countSize     = 4
 )
 
 // Jointly is a slave's part in a search in which every slave puts rows forward and asks queries of its own. It returns the
 // labels of each of its queries' k nearest, in order, and no other party learns them. Labels are whole numbers below codes.
-// The rankers keep nothing.
-func Jointly(x exchange.Exchange, t *scheme.Terms, codes int, rows *table.Batch, queries *knn.Rows) ([]float64, error) {
+// The rankers let no slave ask more than most, and keep nothing.
+func Jointly(x exchange.Exchange, t *scheme.Terms, codes, most int, rows *table.Batch, queries *knn.Rows) ([]float64, error) {
 	terms := *t
 	terms.Schema = &table.Schema{Dimensions: t.Schema.Dimensions} // so that no label is taken for a quantity
 	h := &hidden{Terms: ranked.Terms{Terms: &terms}}
@@ -51,19 +49,19 @@ func Jointly(x exchange.Exchange, t *scheme.Terms, codes int, rows *table.Batch,
 			}
 		}
 	}
-	if err := self.play(x, self.answerAll); err != nil || self.dealer == nil {
+	if err := self.play(x, func(x exchange.Exchange) error { return self.answerAll(x, most) }); err != nil || self.dealer == nil {
 		return nil, err
 	}
 	return h.openLabels(own, queries.Len())
 }
 
 // answerAll is a ranker's part in that.
-func (h *holder) answerAll(x exchange.Exchange) error {
+func (h *holder) answerAll(x exchange.Exchange, most int) error {
 	slaves := h.dealersIn(x)
 	own := x.Channel(ownQueries)
 	var parts []*search.Queries
 	for _, slave := range slaves {
-		queries, err := h.receiveQueries(own, slave)
+		queries, err := h.receiveQueries(own, slave, most)
 		if err != nil {
 			return err
 		}
@@ -81,13 +79,13 @@ func (h *holder) answerAll(x exchange.Exchange) error {
 	return nil
 }
 
-func (h *holder) receiveQueries(x exchange.Exchange, slave exchange.Party) (*search.Queries, error) {
+func (h *holder) receiveQueries(x exchange.Exchange, slave exchange.Party, most int) (*search.Queries, error) {
 	message, err := x.Receive(slave)
 	if err != nil {
 		return nil, err
 	}
 	end := len(message) - countSize
-	if end < 0 || binary.BigEndian.Uint32(message[end:]) > maxJointQueries {
+	if end < 0 || binary.BigEndian.Uint32(message[end:]) > uint32(most) {
 		return nil, exchange.Blame(slave, exchange.ErrMalformed)
 	}
 	queries, err := h.shape.ReadQueries(message[:end], int(binary.BigEndian.Uint32(message[end:])), h.ranker.place)

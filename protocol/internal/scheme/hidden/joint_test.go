@@ -2,6 +2,7 @@ package hidden
 
 import (
 	"crypto/rand"
+	"errors"
 	mathrand "math/rand/v2"
 	"slices"
 	"testing"
@@ -25,6 +26,7 @@ func TestEachSlaveOfAJointSearchGetsItsOwnNearestLabels(t *testing.T) {
 		return b
 	}
 	terms := &scheme.Terms{Schema: &table.Schema{Dimensions: 2}, K: k, Ranges: []float64{8, 20}, Random: rand.Reader}
+	most := 70
 	pooled := draw(0)
 	asked := []*table.Batch{draw(0), draw(13), draw(0), draw(1), draw(70)}
 	found := make([][]float64, len(asked))
@@ -39,7 +41,7 @@ func TestEachSlaveOfAJointSearchGetsItsOwnNearestLabels(t *testing.T) {
 		pooled.Rows.Extend(rows.Rows)
 		pooled.Labels = append(pooled.Labels, rows.Labels...)
 		parts[slave] = func(x exchange.Exchange) (err error) {
-			found[i], err = Jointly(x, terms, codes, rows, asked[i].Rows)
+			found[i], err = Jointly(x, terms, codes, most, rows, asked[i].Rows)
 			return err
 		}
 	}
@@ -61,5 +63,10 @@ func TestEachSlaveOfAJointSearchGetsItsOwnNearestLabels(t *testing.T) {
 		if m.To < exchange.FirstSlave || m.To == exchange.FirstSlave+3 && m.Channel != toDealer && len(m.Body) != oneQuery {
 			t.Errorf("party %d was sent %d bytes on channel %d", m.To, len(m.Body), m.Channel)
 		}
+	}
+
+	most--
+	if err := new(memory.Batch).Run(t.Context(), parts); !errors.Is(err, exchange.ErrMalformed) {
+		t.Errorf("a query too many gave %v", err)
 	}
 }

@@ -50,7 +50,7 @@ func Queries(t *scheme.Terms) *knn.Rows {
 }
 
 // A Joint is a search in which every slave asks.
-type Joint func(x exchange.Exchange, t *scheme.Terms, codes int, rows *table.Batch, queries *knn.Rows) ([]float64, error)
+type Joint func(x exchange.Exchange, t *scheme.Terms, codes, most int, rows *table.Batch, queries *knn.Rows) ([]float64, error)
 
 // HashJoint rehearses such a search, and a sum of what each slave has found. The terms must have three rankers.
 func HashJoint(search Joint, federation *scheme.Terms) ([]byte, error) {
@@ -67,11 +67,11 @@ func HashJoint(search Joint, federation *scheme.Terms) ([]byte, error) {
 			own.Random = fixedRandom(slave)
 			rows := makeRows(t, random, 3, false)
 			all[slave] = func(x exchange.Exchange) error {
-				found, err := search(x, &own, len(t.Schema.Classes), rows, rows.Rows)
+				found, err := search(x, &own, len(t.Schema.Classes), queries, rows, rows.Rows)
 				if err != nil {
 					return err
 				}
-				return s.AddFigures(x, found, nil)
+				return s.AddFigures(x, found)
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package sums
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
 	"math"
 
@@ -48,14 +47,13 @@ func (s Sum) CollectFigures(x exchange.Exchange, count int) ([]float64, error) {
 	return values, nil
 }
 
-// AddFigures is a slave's part in that, after [Sum.AwaitEnoughSites]. It is given the asker's message.
-func (s Sum) AddFigures(x exchange.Exchange, values []float64, message []byte) error {
+// AddFigures is a slave's part in that, after [Sum.AwaitEnoughSites].
+func (s Sum) AddFigures(x exchange.Exchange, values []float64) error {
 	own := make(figures, len(values))
 	for i, value := range values {
 		if !math.IsNaN(value) {
 			own[i] = uint64(int64(math.Round(min(max(value, -maxFigure), maxFigure) * figureSteps)))
 		}
 	}
-	asked := sha256.Sum256(message)
-	return s.send(x, own, asked[:])
+	return s.send(x, own)
 }

@@ -82,7 +82,7 @@ func (s Sum) collect(x exchange.Exchange, pooled addend) error {
 // Contribute is a slave's part, once it has had the asker's message. The columns are the numbers of each batch in turn.
 // It calls consent when it knows that the sum will go ahead, and before it sends a total.
 func (s Sum) Contribute(x exchange.Exchange, consent func() error, served ...*table.Batch) error {
-	if err := s.AwaitEnoughSites(x, served[0].Rows.Len() > 0); err != nil {
+	if err := s.AwaitEnoughSites(x, served[0].Rows.Len() > 0, nil); err != nil {
 		return err
 	}
 	if err := consent(); err != nil {
@@ -92,12 +92,11 @@ func (s Sum) Contribute(x exchange.Exchange, consent func() error, served ...*ta
 	for _, batch := range served {
 		own = append(own, totalsOf(batch)...)
 	}
-	return s.send(x, own, nil)
+	return s.send(x, own)
 }
 
-// send masks a slave's figures, and sends them. The masks cancel only if all the slaves were asked the same, so the asker
-// cannot single one out by asking the others for zeros.
-func (s Sum) send(x exchange.Exchange, masked addend, asked []byte) error {
+// send masks a slave's figures, and sends them.
+func (s Sum) send(x exchange.Exchange, masked addend) error {
 	self := x.Self()
 	for _, other := range s.slaves() {
 		if other == self || !slices.Contains(s.Maskers, self) && !slices.Contains(s.Maskers, other) {
@@ -107,7 +106,7 @@ func (s Sum) send(x exchange.Exchange, masked addend, asked []byte) error {
 		if err != nil {
 			return err
 		}
-		mask := sha3.SumSHAKE256(append(seed[:], asked...), masked.size())
+		mask := sha3.SumSHAKE256(seed[:], masked.size())
 		if self < other {
 			masked.add(mask)
 		} else {
@@ -118,8 +117,9 @@ func (s Sum) send(x exchange.Exchange, masked addend, asked []byte) error {
 }
 
 // AwaitEnoughSites returns once every masker has heard that all the slaves are willing, and that enough sites have rows.
-func (s Sum) AwaitEnoughSites(x exchange.Exchange, hasRows bool) error {
-	message := []byte{0}
+// All must give the same hash of what they were asked, or the asker could single one out by asking the others for zeros.
+func (s Sum) AwaitEnoughSites(x exchange.Exchange, hasRows bool, asked []byte) error {
+	message := append([]byte{0}, asked...)
 	if hasRows {
 		message[0] = 1
 	}
@@ -129,7 +129,7 @@ func (s Sum) AwaitEnoughSites(x exchange.Exchange, hasRows bool) error {
 		}
 	}
 	if slices.Contains(s.Maskers, x.Self()) {
-		if err := s.countSites(x); err != nil {
+		if err := s.countSites(x, asked); err != nil {
 			return err
 		}
 	}
@@ -142,14 +142,17 @@ func (s Sum) AwaitEnoughSites(x exchange.Exchange, hasRows bool) error {
 }
 
 // countSites is a masker's part in that.
-func (s Sum) countSites(x exchange.Exchange) error {
+func (s Sum) countSites(x exchange.Exchange, asked []byte) error {
 	withRows := make(map[int]bool)
 	for _, slave := range s.slaves() {
 		message, err := x.Receive(slave)
 		if err != nil {
 			return err
 		}
-		if slices.Equal(message, []byte{1}) {
+		if len(message) == 0 || !slices.Equal(message[1:], asked) {
+			return exchange.Blame(slave, exchange.ErrMismatch)
+		}
+		if message[0] == 1 {
 			withRows[s.SiteOf(slave)] = true
 		}
 	}
