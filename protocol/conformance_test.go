@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/exchange/memory"
@@ -153,6 +154,7 @@ func imageFolder(t *testing.T, random *rand.Rand, rows int) table.Source {
 var shapes = [][]int{{1}, {1, 1}, {1, 2, 1}, {1, 1, 1, 1, 1}}
 
 func TestConformance(t *testing.T) {
+	fixture.Long(t)
 	ran := make(map[Protocol]int)
 	for _, kind := range dataKinds {
 		for _, output := range []string{"class", "probabilities", "mean"} {

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 )
@@ -202,6 +203,7 @@ func probe(t *testing.T, group int) (rows, served []*table.Batch, borders []plan
 }
 
 func TestClassAnswersRebuildRowsThatAreServedAsTheyAre(t *testing.T) {
+	fixture.Long(t)
 	rows, _, borders := probe(t, 1)
 	truth := onGrid(1, rows...)
 	found := rebuild(borders, 1)
@@ -217,6 +219,7 @@ func TestClassAnswersRebuildRowsThatAreServedAsTheyAre(t *testing.T) {
 }
 
 func TestByDefaultClassAnswersRebuildOnlyAverages(t *testing.T) {
+	fixture.Long(t)
 	rows, served, borders := probe(t, 0)
 	people := onGrid(3, rows...)
 	averages := onGrid(3, served...)

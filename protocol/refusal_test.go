@@ -264,6 +264,7 @@ func TestTheHubsWordPutsNoSitesNameInTheAuditLog(t *testing.T) {
 		t.Errorf("the audit log is:\n%s", audit)
 	}
 
+	r = newRig(t, Blind, 1, 1, 1)
 	r.Sites[1].Name = "Master"
 	r.Askers = []string{"master"}
 	if err := r.Validate(); err == nil || !strings.Contains(err.Error(), "rename") {

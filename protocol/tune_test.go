@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/tune"
@@ -70,6 +71,7 @@ func startNoisy(t *testing.T, settings Settings, schema *table.Schema, rowsOf fu
 }
 
 func TestTuningFindsTheSignalAndCatchesARareClass(t *testing.T) {
+	fixture.Long(t)
 	rowsOf := func(seed uint64) Data { return noisyRows(seed, 400, 25) }
 	test := noisyRows(99, 2000, 25)
 	recall := func(l *Local) (caught float64) {
@@ -105,6 +107,7 @@ func TestTuningFindsTheSignalAndCatchesARareClass(t *testing.T) {
 }
 
 func TestTuningARegression(t *testing.T) {
+	fixture.Long(t)
 	settings := DefaultSettings()
 	settings.Tune = true
 	local := startNoisy(t, settings, noisySchema(0), func(seed uint64) Data {
@@ -124,6 +127,7 @@ func TestTuningARegression(t *testing.T) {
 }
 
 func TestFoldsKeepAPersonsVisitsTogether(t *testing.T) {
+	fixture.Long(t)
 	for _, group := range []int{1, 3} {
 		schema := noisySchema(2)
 		schema.Person = "patient"

@@ -48,6 +48,8 @@ func TestToken(t *testing.T) {
 			got := r.do(route.method, path, "[]", "Content-Type", typeJSON, "Authorization", header)
 			if admitted := route.public || header == "bearer "+token; !admitted {
 				got.wantFailure(t, unauthorized, "token")
+			} else if path == pathTune || path == pathEvaluate {
+				got.wantFailure(t, noTuning, "tune = true") // which is said only to a caller who is admitted
 			} else if got.status != http.StatusOK {
 				t.Errorf("%s with %q: got %d", path, header, got.status)
 			}

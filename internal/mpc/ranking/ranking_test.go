@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
 	"github.com/hushknn/hushknn/internal/mpc/sharing/sharingtest"
@@ -95,6 +96,7 @@ func TestOnShares(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	fixture.Long(t)
 	r := rand.New(rand.NewPCG(3, 0))
 	for _, s := range []ranking.Shape{
 		{Sites: 64, K: 50, Classes: 1000, Queries: 3},

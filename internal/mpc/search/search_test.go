@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/search"
 	"github.com/hushknn/hushknn/internal/mpc/search/searchtest"
@@ -95,8 +96,8 @@ func TestLargeSearches(t *testing.T) {
 		"more parts than rings": {k: 3, rows: 70_000, queries: 9*16 + 5},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if testing.Short() && c.rows > 10_000 {
-				t.Skip("it is slow under the race detector")
+			if c.rows > 10_000 {
+				fixture.Long(t)
 			}
 			answer := ranking.Shape{K: c.k, Output: ranking.Sum}
 			checkAnswers(t, randomProblem(rand.New(rand.NewPCG(1, 0)), answer, 3, c.rows, c.queries, 12))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/internal/mpc/search"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -105,6 +106,7 @@ func TestEveryClampedCellIsCounted(t *testing.T) {
 }
 
 func TestTheStatedCostIsWithinAFifthOfWhatIsSent(t *testing.T) {
+	fixture.Long(t)
 	for _, c := range []struct {
 		rows, k int
 		regress bool

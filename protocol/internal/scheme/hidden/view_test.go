@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/exchange/memory"
@@ -161,6 +162,7 @@ func isProof(m memory.Message) bool { return m.Round <= 2 && len(m.Body) == 2*sh
 // The seeds that the ranker knows are held still, as is all that is dealt. So a bit varies only if it is masked by the one
 // seed that the ranker lacks. With the asker, the ranker also has the outputs, and the queries.
 func TestTheViewOfARankerEvenWithTheAskerIsMaskedByTheSeedThatItLacks(t *testing.T) {
+	fixture.Long(t)
 	for place, observer := range rankers {
 		others := []exchange.Party{rankers[(place+1)%3], rankers[(place+2)%3]}
 		slices.Sort(others)
@@ -182,6 +184,7 @@ func TestTheViewOfARankerEvenWithTheAskerIsMaskedByTheSeedThatItLacks(t *testing
 }
 
 func TestTheViewOfWhatIsDealtIsTheSameForAnyRowsAndQueries(t *testing.T) {
+	fixture.Long(t)
 	for _, observer := range rankers {
 		wantOnlyMaskedViewsAlike(t, func(w world, masked bool) []byte {
 			random := fixedRandom()

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/hushknn/hushknn/internal/fixture"
 )
 
 var (
@@ -279,6 +281,7 @@ func (k kind) run(t *testing.T, seed int, amnesiac bool, sum *outcome) (exposure
 }
 
 func TestNoHistoryLetsFewerThanThreePeopleBeSolvedFor(t *testing.T) {
+	fixture.Long(t)
 	for _, k := range kinds {
 		t.Run(k.name, func(t *testing.T) {
 			t.Parallel()
@@ -299,6 +302,7 @@ func TestNoHistoryLetsFewerThanThreePeopleBeSolvedFor(t *testing.T) {
 }
 
 func TestGroupingAfreshGivesPeopleAway(t *testing.T) {
+	fixture.Long(t)
 	for _, k := range kinds {
 		if k.run(t, 0, true, new(outcome)) == "" {
 			t.Errorf("%s: the watcher found nothing", k.name)
