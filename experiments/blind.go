@@ -23,8 +23,8 @@ import (
 )
 
 type blindOptions struct {
-	rows, queries, runs int
-	delay               time.Duration
+	rows, queries, runs, k int
+	delay                  time.Duration
 }
 
 func blindCommand() *cobra.Command {
@@ -32,8 +32,8 @@ func blindCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "blind",
 		Short: "Time blind beside topk, end to end, on six Landsat sites",
-		Long: `Time blind beside topk through a master and six slaves in this process, with
-k = 3. Where more rows or queries are asked for than Landsat has, they are its
+		Long: `Time blind beside topk through a master and six slaves in this process.
+Where more rows or queries are asked for than Landsat has, they are its
 own with noise added. Times are medians, and the two protocols' answers must agree.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), cmd.OutOrStdout()) },
@@ -41,6 +41,7 @@ own with noise added. Times are medians, and the two protocols' answers must agr
 	flags := cmd.Flags()
 	flags.IntVar(&o.rows, "rows", dataset.Landsat.RowsPerSite, "rows at each site")
 	flags.IntVar(&o.queries, "queries", 500_000, "queries in a run")
+	flags.IntVarP(&o.k, "k", "k", 3, "number of neighbours")
 	flags.IntVar(&o.runs, "runs", 5, "runs of each protocol, taken in turn")
 	flags.DurationVar(&o.delay, "delay", 0, "time added to each direction of every site's link")
 	return cmd
@@ -115,7 +116,9 @@ func (o *blindOptions) start(ctx context.Context, p protocol.Protocol, data *pap
 			return link.Addr().String(), nil
 		}
 	}
-	local, err = protocol.StartLocal(ctx, paper.Settings(p), data.Schema, data.Sites, options)
+	settings := paper.Settings(p)
+	settings.K = o.k
+	local, err = protocol.StartLocal(ctx, settings, data.Schema, data.Sites, options)
 	return local, func() {
 		if local.Close(); link != nil {
 			link.Close()

@@ -148,6 +148,7 @@ type hiddenJob struct {
 func (j *hiddenJob) run(ring *tlsring.Ring) error {
 	var rankers errgroup.Group
 	var outputs [3][]byte
+	proofs := sharingtest.NewRing()
 	messages := j.DealQueries(0, j.Count())
 	for i, seeds := range sharingtest.GenerateSeeds() {
 		rankers.Go(func() error {
@@ -160,9 +161,17 @@ func (j *hiddenJob) run(ring *tlsring.Ring) error {
 				Ranker:  i,
 				Queries: queries,
 				Slabs:   j.slabs[i],
-				Channel: func(int) (sharing.Ring, sharing.Seeds, error) { return &ring[i], seeds, nil },
-				Reserve: func(int) (func(), error) { return func() {}, nil },
-				Abort:   func(error) { ring.Close() },
+				Channels: func(n int) (sharing.Ring, sharing.Seeds, error) {
+					if n > 0 { // a batch is one part, so this carries only the proofs
+						return proofs.At(i), sharing.Seeds{}, nil
+					}
+					return &ring[i], seeds, nil
+				},
+				Reserve: func(int) (search.Room, error) { return search.Unreserved{}, nil },
+				Abort: func(err error) {
+					ring.Close()
+					proofs.Abort(err)
+				},
 			}
 			outputs[i], err = s.Run()
 			return err

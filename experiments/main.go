@@ -15,8 +15,8 @@ func main() {
 		Use:   "experiments",
 		Short: "Reproduce the papers' tables and run the benchmarks",
 	}
-	root.AddCommand(averagesCommand(), benchCommand(), blindCommand(), hiddenCommand(), imagesCommand(), latencyCommand(), rankCommand(),
-		schemeCommand(), schemesCommand(), searchCommand(), tablesCommand(), vaultCommand())
+	root.AddCommand(averagesCommand(), benchCommand(), blindCommand(), hiddenCommand(), imagesCommand(), latencyCommand(), linksCommand(),
+		rankCommand(), schemeCommand(), schemesCommand(), searchCommand(), tablesCommand(), vaultCommand())
 	profile := root.PersistentFlags().String("cpuprofile", "", "write a CPU profile to this `file`")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		if *profile == "" {

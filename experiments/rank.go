@@ -157,7 +157,7 @@ func (j *rankJob) run(ring *tlsring.Ring) error {
 	)
 	for i, seeds := range sharingtest.GenerateSeeds() {
 		rankers.Go(func() (err error) {
-			if outputs[i], err = ranking.Rank(j.shape, i, seeds, &ring[i], j.shares[i]); err != nil {
+			if outputs[i], err = ranking.Rank(j.shape, i, sharingtest.Only(&ring[i], seeds), j.shares[i]); err != nil {
 				ring.Close()
 			}
 			return err

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -29,6 +30,7 @@ type account struct {
 	reserved int64 // of Left, by runs that have yet to book it
 
 	joined   time.Time     // when the site's links came up, as of the last inquiry
+	trip     time.Duration // the shortest that an inquiry has taken since then
 	asked    time.Time     // when that began, or zero if the standing is in doubt
 	inquiry  chan struct{} // closed when the one in flight has ended; nil if there is none
 	usable   bool          // whether the standing can be used meanwhile
@@ -56,6 +58,7 @@ func (s *accounts) renew(link *mesh.Asker) (needed []chan struct{}) {
 		account := &s.sites[site]
 		if joined := s.asker.contract.lastChange(parties, site); !joined.Equal(account.joined) {
 			account.joined = joined
+			account.trip = 0
 			account.doubt()
 		}
 		if account.inquiry == nil && time.Since(account.asked) > trustFor && s.asker.ctx.Err() == nil {
@@ -78,7 +81,9 @@ func (a *account) doubt() {
 func (s *accounts) inquire(link *mesh.Asker, site int, finishedBefore int64) {
 	ctx, cancel := context.WithTimeout(s.asker.ctx, patience)
 	defer cancel()
+	start := time.Now()
 	told, err := s.asker.contract.askStanding(ctx, link, site)
+	trip := time.Since(start)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -88,6 +93,7 @@ func (s *accounts) inquire(link *mesh.Asker, site int, finishedBefore int64) {
 		overlap := account.booked - finishedBefore
 		told.Left = min(max(account.Left, told.Left-overlap), told.Left)
 		account.standing = told
+		account.trip = min(cmp.Or(account.trip, trip), trip)
 	}
 	account.usable = !account.asked.IsZero()
 	close(account.inquiry)
@@ -139,6 +145,12 @@ func (a *account) free() int64 {
 func (s *accounts) rows(sites mesh.Roster) (rows int) {
 	s.each(sites, func(a *account) { rows += int(a.Rows) })
 	return rows
+}
+
+// longestTrip returns how long the way to the farthest of some sites and back takes, or 0 if that is not known.
+func (s *accounts) longestTrip(sites mesh.Roster) (trip time.Duration) {
+	s.each(sites, func(a *account) { trip = max(trip, a.trip) })
+	return trip
 }
 
 // lastChange returns when one of a site's slaves last came or went.

@@ -22,6 +22,7 @@ type Asker struct {
 	meter    *meter
 	noRows   *knn.Index // refuses the queries that a site's index would
 	accounts *accounts
+	gauger   *gauger
 
 	// link returns the way to the hub, or nil if there is none. Changed is closed when that may no longer be so.
 	link func() (link *mesh.Asker, changed <-chan struct{})
@@ -40,6 +41,7 @@ func newAsker(c *contract, self exchange.Party, wait time.Duration, m *meter) (*
 	a := &Asker{contract: c, self: self, wait: wait, meter: m, noRows: noRows}
 	a.ctx, a.stop = context.WithCancelCause(context.Background())
 	a.accounts = newAccounts(a)
+	a.gauger = &gauger{asker: a}
 	return a, nil
 }
 
@@ -95,6 +97,7 @@ func (s *Slave) Asker(wait time.Duration) (*Asker, error) {
 		return link, s.changed
 	}
 	a.start()
+	a.startGauging()
 	return a, nil
 }
 

@@ -35,7 +35,7 @@ func (h *holding) entry() ledger.Entry {
 func (h *holding) entryFor(request mesh.Request) ledger.Entry {
 	e := h.entry()
 	e.Batch = request.Batch
-	e.Protocol = request.Job
+	e.Protocol = withoutWay(request.Job)
 	e.Queries = request.Count
 	e.Token = request.Token
 	e.Asker = h.askerName(request.Asker)

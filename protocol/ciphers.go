@@ -55,7 +55,7 @@ func (c *contract) masterCipher(m *meter) (mesh.Cipher, error) {
 func (c *contract) cost(rows int) scheme.Cost {
 	cost := c.scheme.Cost(rows)
 	const maxUnwritten = 256 << 20 // which is more than the hub admits at once
-	cost.InFlight = cmp.Or(cost.InFlight, min(max(maxUnwritten/c.scheme.Memory(cost.BatchSize), 3), mesh.MaxInFlight))
+	cost.InFlight = cmp.Or(cost.InFlight, min(max(maxUnwritten/c.ways()[0].Memory(cost.BatchSize), 3), mesh.MaxInFlight))
 	if rsa, ok := c.cipher().(*baseline.RSA); ok {
 		cost.BatchSize = min(cost.BatchSize, c.searchTerms.BatchSize(c.K*rsa.Bits/8))
 	}

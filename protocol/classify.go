@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -90,7 +91,11 @@ var errBegunTooOften = fmt.Errorf("a batch was begun %d times in vain; see the m
 // classifyBatch asks one batch of a run. If bulk, it is one of several.
 func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bulk bool) (answers []Answer, err error) {
 	c := a.contract
-	task := mesh.Task{Job: string(c.Protocol), Count: queries.Len(), Token: tokenOf(ctx), Bulk: bulk}
+	links, end := a.gauger.begin()
+	defer end()
+	sites := bits.OnesCount64(uint64(r.payers & c.members.OneOf))
+	goal := chooseWay(ctx, c.ways(), links, scheme.Size{Queries: queries.Len(), Sites: sites, Rows: r.rows})
+	task := mesh.Task{Job: c.jobOf(goal), Count: queries.Len(), Token: tokenOf(ctx), Bulk: bulk}
 	queries = c.stretch(queries)
 	var opened error
 	task.Part = func(x exchange.Exchange) error {
@@ -122,6 +127,10 @@ func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bu
 	if err != nil {
 		return nil, err
 	}
-	a.meter.add(Stats{Batches: 1, Queries: int64(len(answers))})
+	stats := Stats{Batches: 1, Queries: int64(len(answers))}
+	if Way(goal) == Garbled {
+		stats.Garbled = 1
+	}
+	a.meter.add(stats)
 	return answers, nil
 }

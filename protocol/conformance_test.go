@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/internal/fixture"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/exchange/memory"
@@ -22,7 +23,7 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// The conformance suite runs every scheme in the table of protocols, in memory, with every output, kind of data and shape
+// The conformance suite runs each way of every scheme in the table of protocols, in memory, with every output, kind of data and shape
 // of federation. A new scheme joins it by being in that table.
 
 // A trial is a federation's holders, with no network.
@@ -48,7 +49,7 @@ func newTrial(f *Federation, data []Data) *trial {
 	return t
 }
 
-func (t *trial) run(ctx context.Context, batch *memory.Batch, queries *knn.Rows) (answers *scheme.Answers, err error) {
+func (t *trial) run(ctx context.Context, batch *memory.Batch, goal circuit.Goal, queries *knn.Rows) (answers *scheme.Answers, err error) {
 	parts := map[exchange.Party]func(exchange.Exchange) error{
 		exchange.Asker: func(x exchange.Exchange) (err error) {
 			answers, err = scheme.Ask(t.scheme, x, queries)
@@ -57,7 +58,7 @@ func (t *trial) run(ctx context.Context, batch *memory.Batch, queries *knn.Rows)
 	}
 	for party, holder := range t.holders {
 		parts[party] = func(x exchange.Exchange) error {
-			part, err := scheme.Await(holder, x, queries.Len())
+			part, err := scheme.Await(holder, x, queries.Len(), goal)
 			if err != nil {
 				return err
 			}
@@ -191,7 +192,10 @@ func TestConformance(t *testing.T) {
 					}
 					ran[p]++
 					t.Run(fmt.Sprintf("%s/%s/%s/%v", p, kind.name, output, shape), func(t *testing.T) {
-						conform(t, newTrial(r.Federation, data), queries)
+						trial := newTrial(r.Federation, data)
+						for _, way := range trial.ways() {
+							conform(t, trial, way.Goal, queries)
+						}
 					})
 				}
 			}
@@ -203,9 +207,12 @@ func TestConformance(t *testing.T) {
 }
 
 // conform holds a scheme to the pooled answers, and to the rules of [exchange.Exchange].
-func conform(t *testing.T, trial *trial, queries *knn.Rows) {
+func conform(t *testing.T, trial *trial, goal circuit.Goal, queries *knn.Rows) {
+	if Way(goal) == Garbled {
+		queries = queries.Slice(0, 2)
+	}
 	var batch memory.Batch
-	answers, err := trial.run(t.Context(), &batch, queries)
+	answers, err := trial.run(t.Context(), &batch, goal, queries)
 	check(t, err)
 	classes := len(answers.Probabilities) / queries.Len()
 	for q := range queries.Len() {
@@ -219,8 +226,10 @@ func conform(t *testing.T, trial *trial, queries *knn.Rows) {
 		t.Error("the table of protocols is wrong about what the asker sees")
 	}
 
-	if batch.Unread != 0 {
-		t.Errorf("%d messages were never received", batch.Unread)
+	for _, m := range batch.Unread() {
+		if Way(goal) != Garbled || len(m.Body) > 0 { // a garbler does not wait for its last acknowledgements
+			t.Errorf("party %d never received a message from party %d", m.To, m.From)
+		}
 	}
 	for _, m := range batch.Sent {
 		if m.From != exchange.Asker && !trial.scheme.Routes(m.From, m.To) {
@@ -239,11 +248,14 @@ func TestRoundsAndBytes(t *testing.T) {
 		r := newRig(t, p, 1, 1, 1, 1, 1, 1)
 		r.K = 3
 		trial := newTrial(r.Federation, slices.Repeat([]Data{line(1, 1, 2, 2, 3, 3)}, 6))
-		for _, queries := range []int{1, 1024} {
-			var batch memory.Batch
-			must(trial.run(t.Context(), &batch, points(make([]float64, queries)...)))
-			got = append(got, fmt.Sprintf("%s, %d: %d rounds; %d bytes from the asker, %d from the first site, %d from the last", p, queries,
-				batch.Rounds(), batch.BytesFrom(exchange.Asker), batch.BytesFrom(exchange.FirstSlave), batch.BytesFrom(exchange.FirstSlave+5)))
+		for _, way := range trial.ways() {
+			for _, queries := range []int{1, 64} {
+				var batch memory.Batch
+				must(trial.run(t.Context(), &batch, way.Goal, points(make([]float64, queries)...)))
+				got = append(got, fmt.Sprintf("%s, %d: %d rounds on one channel; %d bytes from the asker, %d from the first site, %d from the last",
+					trial.jobOf(way.Goal), queries,
+					batch.Rounds(), batch.BytesFrom(exchange.Asker), batch.BytesFrom(exchange.FirstSlave), batch.BytesFrom(exchange.FirstSlave+5)))
+			}
 		}
 	}
 	wantGolden(t, "costs.txt", got)

@@ -3,15 +3,17 @@ package protocol
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"sync"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/metric"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/gauge"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/sums"
 )
 
-// calibrateJob names the batch that calibrates. A batch of queries has its protocol's name.
+// calibrateJob names the batch that calibrates. A batch of queries is named for its protocol and its [Way].
 const calibrateJob = "calibrate"
 
 // A contract is a valid federation, in the forms that the mesh and the schemes take.
@@ -22,6 +24,7 @@ type contract struct {
 	searchTerms *scheme.Terms // for rows as the scheme takes them
 	cells       *metric.Cells // nil without a Stretch
 	scheme      scheme.Scheme
+	ways        func() []scheme.Way // the scheme's, which take a moment to work out
 	sum         sums.Sum
 	terms       mesh.Terms
 	hash        [sha256.Size]byte // of the terms
@@ -55,6 +58,7 @@ func newContract(f *Federation) (*contract, error) {
 	if c.scheme, err = f.Protocol.row().scheme(c.searchTerms); err != nil {
 		return nil, err
 	}
+	c.ways = sync.OnceValue(c.scheme.Ways)
 	if c.terms, err = f.terms(); err != nil {
 		return nil, err
 	}
@@ -132,8 +136,13 @@ func (c *contract) askerName(p exchange.Party) string {
 func (c *contract) agreement() (mesh.Agreement, error) {
 	hub := []exchange.Party{exchange.Hub}
 	jobs := map[string]*mesh.Job{
-		string(c.Protocol): {Routes: c.scheme.Routes, Askers: c.askers(), Memory: c.scheme.Memory, MaxCount: c.cost(0).BatchSize, WithHub: c.MasterRanks()},
-		standingJob:        {Routes: standingRoutes, Askers: c.askers(), MaxCount: 1, Needs: mesh.Nobody},
+		standingJob: {Routes: standingRoutes, Askers: c.askers(), MaxCount: 1, Needs: mesh.Nobody},
+	}
+	for _, way := range c.ways() {
+		jobs[c.jobOf(way.Goal)] = &mesh.Job{Routes: c.scheme.Routes, Askers: c.askers(), Memory: way.Memory, MaxCount: min(way.MaxQueries, c.cost(0).BatchSize), WithHub: c.MasterRanks()}
+	}
+	if len(c.schemeTerms.Rankers) > 0 {
+		jobs[gaugeJob] = &mesh.Job{Routes: c.gauge().Routes, Askers: c.askers(), MaxCount: gauge.MaxCount, Needs: mesh.Nobody, WithHub: c.MasterRanks()}
 	}
 	if c.Protocol.HidesQueries() {
 		jobs[dealJob] = &mesh.Job{Routes: c.scheme.Routes, Askers: hub, Lengthy: true, MaxCount: 1, Needs: mesh.Nobody, WithHub: c.MasterRanks()}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/gauge"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/hidden"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/rehearsal"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/sums"
@@ -55,8 +56,11 @@ func (c *contract) computeDigest() ([]byte, error) {
 		}
 		rehearsed = slices.Concat(rehearsed, tuning, tune.Digest())
 	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %d %d %d", cellsDigest(), rehearsed, c.scheme.Digest(),
-		c.cost(0).BatchSize, c.scheme.Memory(1), c.scheme.Memory(mesh.SmallBatch)))
+	text := fmt.Appendf(nil, "%x %x %x %d", cellsDigest(), rehearsed, c.scheme.Digest(), c.cost(0).BatchSize)
+	for _, way := range c.ways() {
+		text = fmt.Appendln(text, way.MaxQueries, way.Memory(1), way.Memory(mesh.SmallBatch))
+	}
+	digest := sha256.Sum256(append(text, gauge.Digest()...))
 	return digest[:], nil
 }
 

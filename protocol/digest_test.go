@@ -75,6 +75,7 @@ func TestEveryFieldIsInTheTermsAndTheFile(t *testing.T) {
 	f.Askers = []string{"a"}
 	f.Scale = Standard
 	f.Quorum = 1
+	f.Sites[0].Addresses = []string{"a.example.org:4002"}
 	f.Stretch = &Stretch{Weights: []float64{1}, Directions: []Direction{{Weight: 1, Coefficients: []float64{1}}}}
 	f.Schema.Means = []float64{1}
 	f.Schema.Deviations = []float64{1}

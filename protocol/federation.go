@@ -41,6 +41,8 @@ type Site struct {
 	Slaves []ID
 	// RanksOnly says that the site has no rows, and is there to be a ranker.
 	RanksOnly bool
+	// Addresses, at a ranker, are where the other rankers may dial its first slave, so that the master need not relay.
+	Addresses []string
 }
 
 // ParseSite returns the site whose slaves have these IDs.
@@ -84,7 +86,7 @@ func (f *Federation) validateFields() error {
 	if err := f.validateRankers(); err != nil {
 		return err
 	}
-	return f.validateAskers()
+	return cmp.Or(f.validateAddresses(), f.validateAskers())
 }
 
 func (f *Federation) validateAskers() error {

@@ -152,6 +152,9 @@ func (f *Federation) writeMembers(w *fileWriter) {
 		if site.RanksOnly {
 			w.set("ranks_only", true)
 		}
+		if len(site.Addresses) > 0 {
+			w.set("addresses", site.Addresses, "It listens here for the other rankers. Where they cannot reach it, the master relays.")
+		}
 		w.line("")
 	}
 }

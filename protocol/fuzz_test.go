@@ -38,23 +38,25 @@ func FuzzMessage(f *testing.F) {
 		}
 	}
 	for i, trial := range trials {
-		var honest memory.Batch
-		must(trial.run(f.Context(), &honest, points(1)))
-		for _, m := range honest.Sent[:min(len(honest.Sent), 12)] {
-			f.Add(uint8(i), uint8(m.From), uint8(m.To), m.Body)
+		for w, way := range trial.ways() {
+			var honest memory.Batch
+			must(trial.run(f.Context(), &honest, way.Goal, points(1)))
+			for _, m := range honest.Sent[:min(len(honest.Sent), 12)] {
+				f.Add(uint8(i), uint8(w), uint8(m.From), uint8(m.To), m.Channel, m.Body)
+			}
 		}
 	}
-	f.Fuzz(func(t *testing.T, which, from, to uint8, body []byte) {
+	f.Fuzz(func(t *testing.T, which, way, from, to, channel uint8, body []byte) {
 		trial := trials[int(which)%len(trials)]
 		var replaced bool
 		batch := memory.Batch{Tamper: func(m memory.Message) []byte {
-			if replaced || m.From != exchange.Party(from) || m.To != exchange.Party(to) {
+			if replaced || m.From != exchange.Party(from) || m.To != exchange.Party(to) || m.Channel != channel {
 				return m.Body
 			}
 			replaced = true
 			return body
 		}}
-		answers, err := trial.run(t.Context(), &batch, points(1))
+		answers, err := trial.run(t.Context(), &batch, trial.ways()[int(way)%len(trial.ways())].Goal, points(1))
 		if err == nil && !trial.schemeTerms.AllowsLabel(answers.Labels[0]) {
 			t.Errorf("%s gave label %v", trial.Protocol, answers.Labels[0])
 		}

@@ -29,7 +29,8 @@ type MasterOptions struct {
 	Log   zerolog.Logger
 	Trace Trace
 
-	tap func(from, to exchange.Party, piece []byte) // see mesh.Config
+	tap     func(from, to exchange.Party, piece []byte) // see mesh.Config
+	noGauge bool                                        // for tests that count bytes
 }
 
 // A Master listens for the sites, relays between them, and is an [Asker]. It is safe for concurrent use.
@@ -49,7 +50,7 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 	if key.ID() != f.Master.ID {
 		return nil, fmt.Errorf("this key's ID is %s, but the federation file's master is %s; use the key given to 'master init'", key.ID(), f.Master.ID)
 	}
-	addrs, err := listeners(f.Master.Addresses, options.Listen)
+	addrs, err := listeners(f.Master.Addresses, options.Listen, "MasterOptions.Listen")
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 		if err != nil {
 			return nil, err
 		}
-		config.Responder = thirdRanker{holder: holder, log: options.Log}
+		config.Responder = thirdRanker{contract: c, holder: holder, log: options.Log}
 	}
 	if m.hub, err = mesh.Listen(config, addrs, m.wait); err != nil {
 		return nil, err
@@ -80,12 +81,17 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 	m.start()
 	if dealing, ok := c.scheme.(scheme.Dealing); ok {
 		m.stocker = startStocker(m.hub, dealing, options.Log)
+		m.gauger.awaitQuiet = m.stocker.await
+	}
+	if !options.noGauge {
+		m.startGauging()
 	}
 	return m, nil
 }
 
 // listeners returns the addresses that were chosen or, if none were, those at which the public ones are reached.
-func listeners(public, chosen []string) ([]multiaddr.Multiaddr, error) {
+// An error names the option that chooses.
+func listeners(public, chosen []string, option string) ([]multiaddr.Multiaddr, error) {
 	if len(chosen) > 0 {
 		return p2p.ParseAddresses(chosen)
 	}
@@ -95,8 +101,7 @@ func listeners(public, chosen []string) ([]multiaddr.Multiaddr, error) {
 	}
 	addrs = p2p.ListenersFor(addrs)
 	if len(addrs) == 0 {
-		return nil, errors.New("the master's address belongs to a TLS proxy; " +
-			"say where the proxy forwards to, as in MasterOptions.Listen /ip4/127.0.0.1/tcp/4001/ws")
+		return nil, fmt.Errorf("this party's address belongs to a TLS proxy; say where the proxy forwards to, as in %s /ip4/127.0.0.1/tcp/4001/ws", option)
 	}
 	return addrs, nil
 }
@@ -115,8 +120,9 @@ func (m *Master) Close() error {
 
 // A thirdRanker is the master's part where it ranks. It has no rows, so nothing is charged.
 type thirdRanker struct {
-	holder scheme.Holder
-	log    zerolog.Logger
+	contract *contract
+	holder   scheme.Holder
+	log      zerolog.Logger
 }
 
 func (r thirdRanker) Respond(request mesh.Request, x exchange.Exchange) error {
@@ -128,10 +134,13 @@ func (r thirdRanker) Respond(request mesh.Request, x exchange.Exchange) error {
 }
 
 func (r thirdRanker) play(request mesh.Request, x exchange.Exchange) error {
-	if request.Job == dealJob {
+	switch request.Job {
+	case gaugeJob:
+		return r.contract.gauge().Play(x, request.Count)
+	case dealJob:
 		return r.holder.(scheme.Dealer).Deal(x)
 	}
-	part, err := scheme.Await(r.holder, x, request.Count)
+	part, err := scheme.Await(r.holder, x, request.Count, r.contract.goalOf(request.Job))
 	if err != nil {
 		return err
 	}

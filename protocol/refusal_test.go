@@ -206,6 +206,9 @@ func (x *dyingExchange) Send(to exchange.Party, message []byte) error {
 	return x.Exchange.Send(to, message)
 }
 
+// Channel returns the same exchange, since the circuit on shares uses only the first.
+func (x *dyingExchange) Channel(uint8) exchange.Exchange { return x }
+
 func TestARankerLostInMidBatchIsNamed(t *testing.T) {
 	r := newRig(t, Blind, 1, 1, 1, 1)
 	r.startMaster(brief)
@@ -218,15 +221,19 @@ func TestARankerLostInMidBatchIsNamed(t *testing.T) {
 	config, route, err := session.meshConfig()
 	check(t, err)
 	config.Responder = responderFunc(func(request mesh.Request, x exchange.Exchange) error {
+		if request.Job != string(Blind) {
+			return session.Respond(request, x)
+		}
 		return session.Respond(request, &dyingExchange{Exchange: x, sends: 3 + 5, die: proxy.cut})
 	})
 	spoke := must(mesh.Dial(t.Context(), config, route))
 	var serving sync.WaitGroup
 	defer serving.Wait()
+	defer proxy.cut()
 	serving.Go(func() { _ = spoke.Serve() })
 	eventually(t, "every site", func() bool { return r.master.Status().Ready })
 
-	answers, err := r.classify(0)
+	answers, err := r.master.Classify(WithWay(t.Context(), FewBytes), points(0))
 	if wantError(t, err, ErrMissing, `site "b"`); answers != nil {
 		t.Errorf("got answers %v", answers)
 	}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -167,7 +167,7 @@ func (r *rig) impostor(site int, respond func(mesh.Request, exchange.Exchange) e
 	check(r.t, err)
 	honest := config.Responder
 	config.Responder = responderFunc(func(request mesh.Request, x exchange.Exchange) error {
-		if request.Job == standingJob {
+		if request.Job == standingJob || request.Job == gaugeJob {
 			return honest.Respond(request, x)
 		}
 		return respond(request, x)
@@ -208,14 +208,18 @@ func (r *rig) wantLabel(x, label float64) Answer {
 // A proxy passes TCP connections on, until they are cut.
 type proxy struct {
 	address string
+	delay   time.Duration // of each read
+	carried atomic.Int64
 
 	mu    sync.Mutex
 	conns []net.Conn
 }
 
-func startProxy(t testing.TB, target string) *proxy {
+func startProxy(t testing.TB, target string) *proxy { return startSlowProxy(t, target, 0) }
+
+func startSlowProxy(t testing.TB, target string, delay time.Duration) *proxy {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	p := &proxy{address: listener.Addr().String()}
+	p := &proxy{address: listener.Addr().String(), delay: delay}
 	t.Cleanup(func() {
 		_ = listener.Close()
 		p.cut()
@@ -234,16 +238,26 @@ func startProxy(t testing.TB, target string) *proxy {
 			p.mu.Lock()
 			p.conns = append(p.conns, near, far)
 			p.mu.Unlock()
-			go pass(near, far)
-			go pass(far, near)
+			go p.pass(near, far)
+			go p.pass(far, near)
 		}
 	}()
 	return p
 }
 
-func pass(to, from net.Conn) {
-	_, _ = io.Copy(to, from)
-	_ = to.Close()
+func (p *proxy) pass(to, from net.Conn) {
+	defer to.Close()
+	for room := make([]byte, 1<<20); ; {
+		n, err := from.Read(room)
+		if err != nil {
+			return
+		}
+		time.Sleep(p.delay)
+		p.carried.Add(int64(n))
+		if _, err := to.Write(room[:n]); err != nil {
+			return
+		}
+	}
 }
 
 func (p *proxy) cut() {

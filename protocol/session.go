@@ -38,6 +38,10 @@ func (n *session) meshConfig() (*mesh.Config, mesh.Route, error) {
 	if err != nil {
 		return nil, mesh.Route{}, err
 	}
+	direct, err := n.contract.directLinks(n.holding.Load().self, s.options.Listen)
+	if err != nil {
+		return nil, mesh.Route{}, err
+	}
 	agreement, err := n.contract.agreement()
 	config := &mesh.Config{
 		Agreement: agreement,
@@ -47,7 +51,7 @@ func (n *session) meshConfig() (*mesh.Config, mesh.Route, error) {
 		Meter:     &s.meter,
 		Log:       s.log,
 	}
-	return config, mesh.Route{Addresses: addrs, RootCAs: s.options.RootCAs}, err
+	return config, mesh.Route{Addresses: addrs, RootCAs: s.options.RootCAs, Direct: direct}, err
 }
 
 func (n *session) connect(ctx context.Context) error {
@@ -85,6 +89,8 @@ func (n *session) partIn(request mesh.Request, x exchange.Exchange) (func(exchan
 	switch request.Job {
 	case standingJob:
 		return func(x exchange.Exchange) error { return n.tellStanding(request, x) }, nil
+	case gaugeJob:
+		return func(x exchange.Exchange) error { return n.contract.gauge().Play(x, request.Count) }, nil
 	case dealJob:
 		h, err := n.serving()
 		return h.holder.(scheme.Dealer).Deal, err
@@ -138,7 +144,7 @@ func (n *session) prepare(h *holding, request mesh.Request, message []byte) (fun
 	case tuneJob:
 		return n.slave.prepareTuning(h, request, message)
 	}
-	return h.holder.Read(request.Count, message)
+	return h.holder.Read(request.Count, h.goalOf(request.Job), message)
 }
 
 // unproven takes a site's name off a request whose sealed message has not been opened, since the hub could have made it up.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,8 @@ type SlaveOptions struct {
 	Budget int
 	// Dial, if set, replaces the master's addresses. Its ID is still checked.
 	Dial []string
+	// Listen, if set, replaces the addresses that follow from those which the federation gives this ranker.
+	Listen []string
 	// RootCAs, if set, replaces the system's for a TLS proxy in front of the master.
 	RootCAs *x509.CertPool
 	Log     zerolog.Logger
@@ -70,7 +73,7 @@ func NewSlave(f *Federation, key *Key, data Data, options SlaveOptions) (*Slave,
 }
 
 func newSlave(c *contract, key *Key, data Data, options SlaveOptions, trial bool) (*Slave, error) {
-	if _, err := p2p.ParseAddresses(options.Dial); err != nil {
+	if _, err := p2p.ParseAddresses(slices.Concat(options.Dial, options.Listen)); err != nil {
 		return nil, err
 	}
 	s := &Slave{

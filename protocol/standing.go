@@ -52,12 +52,7 @@ func (c *contract) askStanding(ctx context.Context, link *mesh.Asker, site int) 
 	err := link.Run(ctx, mesh.Task{
 		Job:   standingJob,
 		Count: 1,
-		Book: func(_ context.Context, connected mesh.Roster) (mesh.Roster, func(error), error) {
-			if !connected.Has(site) {
-				return 0, nil, ErrMissing
-			}
-			return mesh.Only(site), func(error) {}, nil
-		},
+		Book:  mesh.Exactly(mesh.Only(site)),
 		Part: func(x exchange.Exchange) error {
 			all = standing{Left: endless}
 			for _, slave := range c.schemeTerms.Sites[site].Slaves {

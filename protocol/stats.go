@@ -9,6 +9,7 @@ import (
 // work that may overlap.
 type Stats struct {
 	Batches, Queries int64 // answered
+	Garbled          int64 // of those batches, at their asker
 	Failures         int64 // batches refused or failed
 	Links            int64 // handshakes completed
 	BytesSent        int64 // in frames, before TLS and not counting what is relayed
@@ -22,6 +23,7 @@ type Stats struct {
 func (s Stats) Add(t Stats) Stats {
 	s.Batches += t.Batches
 	s.Queries += t.Queries
+	s.Garbled += t.Garbled
 	s.Failures += t.Failures
 	s.Links += t.Links
 	s.BytesSent += t.BytesSent

@@ -26,6 +26,7 @@ type (
 			Name      string
 			IDs       []string
 			RanksOnly bool `toml:"ranks_only"`
+			Addresses []string
 		}
 		Schema *storedSchema
 
@@ -112,6 +113,7 @@ func (stored *storedFile) federation() (*Federation, error) {
 			return nil, err
 		}
 		site.RanksOnly = s.RanksOnly
+		site.Addresses = s.Addresses
 		f.Sites = append(f.Sites, site)
 	}
 	f.Group = f.GroupSize()

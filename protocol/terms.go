@@ -13,9 +13,10 @@ import (
 // needs a new mesh.Revision. A new field leaves the hash alone if it is omitted when empty.
 type (
 	siteTerm struct {
-		Name      string `json:"name"`
-		Slaves    []ID   `json:"ids"`
-		RanksOnly bool   `json:"ranks_only,omitempty"`
+		Name      string   `json:"name"`
+		Slaves    []ID     `json:"ids"`
+		RanksOnly bool     `json:"ranks_only,omitempty"`
+		Addresses []string `json:"addresses,omitempty"`
 	}
 	directionTerm struct {
 		Weight       float64   `json:"weight"`

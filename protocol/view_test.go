@@ -40,7 +40,9 @@ func watch(t *testing.T, p Protocol, sites [4]Data) *view {
 	r.K = 3
 	r.Schema.Columns[0].Deviation = 0 // so that no rows are too far from the file to be served
 	r.Scale = Unscaled
-	m := r.startMaster(0)
+	m := must(NewMaster(r.Federation, r.masterKey, MasterOptions{noGauge: true}))
+	defer m.Close()
+	r.master = m
 	var slaves []*Slave
 	for i, data := range sites {
 		slave, _ := r.startSite(i, data)

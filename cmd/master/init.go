@@ -26,6 +26,7 @@ type initOptions struct {
 	ranksOnly   []string
 	samples     []string
 	rankers     []string
+	direct      []string
 	masterRanks bool
 	askers      []string
 	onlyRelay   bool
@@ -60,6 +61,7 @@ least 30 people. It holds nothing that fewer than three of them determine.`,
 	o.publish.Figures = cli.FiguresFlag(flags)
 	flags.StringSliceVar(&o.rankers, "rankers", nil, "the three `sites` that rank under hidden and blind (default: those that only rank, then the first)")
 	flags.StringArrayVar(&o.ranksOnly, "ranks-only", nil, "a party with no rows that ranks, as `NAME=ID`; repeatable")
+	flags.StringArrayVar(&o.direct, "direct", nil, "where the other rankers can dial one, as `NAME=HOST:PORT`, so that the master need not relay; repeatable")
 	flags.BoolVar(&o.masterRanks, "master-ranks", false, "with two sites, let the master be the third ranker, because a third party runs it")
 	flags.StringArrayVar(&o.askers, "asker", nil, "a `site` that may ask as itself, beside the master; repeatable")
 	flags.BoolVar(&o.onlyRelay, "master-only-relays", false, "let only the sites of --asker ask")
@@ -132,6 +134,18 @@ func (o *initOptions) addSites(f *protocol.Federation) error {
 	f.Rankers = o.rankers
 	if len(f.Rankers) == 0 {
 		f.Rankers = slices.Concat(withoutRows, withRows)[:min(3, len(f.Sites))]
+	}
+	return o.addDirect(f)
+}
+
+func (o *initOptions) addDirect(f *protocol.Federation) error {
+	for _, text := range o.direct {
+		name, address, found := strings.Cut(text, "=")
+		at := slices.IndexFunc(f.Sites, func(s protocol.Site) bool { return table.Fold(s.Name) == table.Fold(strings.TrimSpace(name)) })
+		if !found || at < 0 {
+			return fmt.Errorf("--direct %q: write NAME=HOST:PORT, with the name of a site that ranks", text)
+		}
+		f.Sites[at].Addresses = append(f.Sites[at].Addresses, address)
 	}
 	return nil
 }

@@ -1,5 +1,6 @@
-// Package mpc says what it takes to run a circuit on secrets. Package circuit describes circuits, package sharing runs
-// them on shares, and packages ranking and search are computations built from both.
+// Package mpc says what it takes to run a circuit on secrets. Package circuit describes circuits. Package sharing runs
+// them on shares, with little traffic, and package garbling runs them in few rounds. Packages ranking and search are
+// computations built from those.
 package mpc
 
 import "github.com/hushknn/hushknn/internal/mpc/circuit"

@@ -14,11 +14,14 @@ import (
 )
 
 const (
-	// Each end sends a byte every pulseEvery, and hangs up after hearing nothing
+	// Each end sends a pulse every pulseEvery, and hangs up after hearing nothing
 	// for deadAfter. That is also the cure for TCP's back-off: a connection that
 	// outlives a partition has not yet learned to wait more than about 4 s.
 	pulseEvery = time.Second
 	deadAfter  = 8 * time.Second
+	// pulseSize is more than fits in a packet. Linux's BBR does not time a lone short one, and would then hold the first burst
+	// after ten idle seconds back for 200 ms, to time that.
+	pulseSize = 1500
 	// stalledAfter bounds a write to a peer that still sends but never reads.
 	stalledAfter = 10 * time.Minute
 	// window is fully open from the start, so that a slow link's first batches do not wait for it to grow.
@@ -66,10 +69,11 @@ func pulse(stream io.ReadWriter) {
 		defer close(ended)
 		_, _ = io.Copy(io.Discard, stream)
 	}()
+	zeros := make([]byte, pulseSize)
 	for beat := time.Tick(pulseEvery); ; {
 		select {
 		case <-beat:
-			_, _ = stream.Write([]byte{0}) // a failure ends the reader too
+			_, _ = stream.Write(zeros) // a failure ends the reader too
 		case <-ended:
 			return
 		}

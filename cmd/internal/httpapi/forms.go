@@ -146,6 +146,7 @@ type siteJSON struct {
 	Name      string        `json:"name"`
 	IDs       []protocol.ID `json:"ids"`
 	RanksOnly bool          `json:"ranks_only,omitempty"`
+	Addresses []string      `json:"addresses,omitempty"`
 }
 
 func (d description) toJSON() descriptionJSON {
@@ -173,7 +174,7 @@ func (d description) toJSON() descriptionJSON {
 		Schema:           schemajson.New(f.Schema),
 	}
 	for _, site := range f.Sites {
-		form.Sites = append(form.Sites, siteJSON{Name: site.Name, IDs: site.Slaves, RanksOnly: site.RanksOnly})
+		form.Sites = append(form.Sites, siteJSON{Name: site.Name, IDs: site.Slaves, RanksOnly: site.RanksOnly, Addresses: site.Addresses})
 	}
 	if f.Stretch != nil {
 		form.ColumnWeights = f.Stretch.Weights
@@ -218,7 +219,7 @@ func (form *federationJSON) federation() *protocol.Federation {
 		Schema:           form.Schema.Table(),
 	}
 	for _, site := range form.Sites {
-		f.Sites = append(f.Sites, protocol.Site{Name: site.Name, Slaves: site.IDs, RanksOnly: site.RanksOnly})
+		f.Sites = append(f.Sites, protocol.Site{Name: site.Name, Slaves: site.IDs, RanksOnly: site.RanksOnly, Addresses: site.Addresses})
 	}
 	if form.ColumnWeights != nil {
 		f.Stretch = &protocol.Stretch{Weights: form.ColumnWeights}

@@ -53,7 +53,7 @@ func everyField() *protocol.Federation {
 		Askers:           []string{"south"},
 		MasterOnlyRelays: true,
 		Master:           protocol.Endpoint{ID: id, Addresses: []string{"knn.example.org:4001"}},
-		Sites:            []protocol.Site{{Name: "north", Slaves: []protocol.ID{id}, RanksOnly: true}, {Name: "south"}},
+		Sites:            []protocol.Site{{Name: "north", Slaves: []protocol.ID{id}, RanksOnly: true, Addresses: []string{"north.example.org:4002"}}, {Name: "south"}},
 		Schema:           schema,
 	}
 }

@@ -35,6 +35,7 @@ var spellings = map[string]spelling{
 	"protocol.Blind": {flag: "--protocol blind"},
 
 	"MasterOptions.Listen": {flag: "--listen"},
+	"SlaveOptions.Listen":  {flag: "--listen"},
 	"MasterOptions.Wait":   {flag: "--wait"},
 
 	"SlaveOptions.State":   {flag: "--state"},

@@ -34,22 +34,39 @@ type gate struct {
 	isSum    bool
 }
 
+// A Goal is what a circuit is made to have few of. It changes how comparisons, sums and merges are built, and never
+// what they compute.
+type Goal uint8
+
+const (
+	// FewGates sends least on shares, where a gate costs one bit however many products it has.
+	FewGates Goal = iota
+	// FewRounds suits shares too, where waiting costs more than sending.
+	FewRounds
+	// FewProducts suits garbling, where each product costs 32 bytes and rounds cost nothing.
+	FewProducts
+)
+
 // A Builder collects gates. It folds constants, and drops any gate that no
 // output needs, so callers need not avoid either.
 type Builder struct {
+	goal     Goal
 	inputs   int
 	gates    []gate // indexed by wire
 	products []Product
 }
 
 // New starts a circuit and returns its input wires.
-func New(inputs int) (*Builder, []Wire) {
+func New(goal Goal, inputs int) (*Builder, []Wire) {
 	wires := make([]Wire, inputs)
 	for i := range wires {
 		wires[i] = FirstInput + Wire(i)
 	}
-	return &Builder{inputs: inputs, gates: make([]gate, int(FirstInput)+inputs)}, wires
+	return &Builder{goal: goal, inputs: inputs, gates: make([]gate, int(FirstInput)+inputs)}, wires
 }
+
+// Goal returns what the circuit is to have few of.
+func (b *Builder) Goal() Goal { return b.goal }
 
 // Xor is free.
 func (b *Builder) Xor(x, y Wire) Wire {

@@ -62,7 +62,20 @@ func (b *Builder) compile(opened []Sum, kept []Wire) *Program {
 		outputs = append(outputs, c.register[wire])
 	}
 	final.Steps = slices.Clone(c.steps)
-	return &Program{Inputs: b.inputs, Registers: c.registers, Rounds: append(rounds, final), Outputs: outputs}
+	program := &Program{Inputs: b.inputs, Registers: c.registers, Rounds: append(rounds, final), Outputs: outputs}
+	program.count()
+	return program
+}
+
+func (p *Program) count() {
+	for _, round := range p.Rounds {
+		p.Gates += round.Sums
+		for _, step := range round.Steps {
+			if step.IsProduct() {
+				p.Products++
+			}
+		}
+	}
 }
 
 const unassigned = -1

@@ -5,17 +5,24 @@ import "slices"
 // A Number is an unsigned integer, least significant bit first.
 type Number []Wire
 
-// digitBits is how many bits Compare scans one after another. With four, 63 bits
-// take 74 gates in 7 rounds. Longer digits save about two gates for each round
-// that they add.
-const digitBits = 4
-
 // Compare reports whether x > y and whether x = y. They must be equally wide.
 func (b *Builder) Compare(x, y Number) (greater Sum, equal Wire) {
+	switch {
+	case b.goal == FewProducts:
+		return b.compareInTurn(x, y)
+	case b.goal == FewGates && len(x) > 48:
+		return b.compareDigits(x, y, 8)
+	}
+	return b.compareDigits(x, y, 4)
+}
+
+// compareDigits scans so many bits one after another, and joins those digits in a tree. With four, 63 bits take 74 gates in
+// 7 rounds, and with eight they take 67 in 10. Shorter numbers save too little by that to be worth the rounds.
+func (b *Builder) compareDigits(x, y Number, digitBits int) (greater Sum, equal Wire) {
 	if len(x) > digitBits {
 		half := len(x) / 2
-		lowGreater, lowEqual := b.Compare(x[:half], y[:half])
-		greater, equal = b.Compare(x[half:], y[half:])
+		lowGreater, lowEqual := b.compareDigits(x[:half], y[:half], digitBits)
+		greater, equal = b.compareDigits(x[half:], y[half:], digitBits)
 		return append(greater, Product{equal, b.Wire(lowGreater)}), b.And(equal, lowEqual)
 	}
 	// The greater number has a one in the highest place where the two differ.
@@ -26,6 +33,17 @@ func (b *Builder) Compare(x, y Number) (greater Sum, equal Wire) {
 		equal = b.Xor(equal, firstDifference)
 	}
 	return greater, equal
+}
+
+// compareInTurn takes one product a bit for each result. Each place in which the numbers differ overrules those below it.
+func (b *Builder) compareInTurn(x, y Number) (greater Sum, equal Wire) {
+	soFar := Zero
+	equal = One
+	for i := range x {
+		soFar = b.Xor(x[i], b.And(b.Xor(x[i], soFar), b.Xor(y[i], soFar)))
+		equal = b.And(equal, b.Not(b.Xor(x[i], y[i])))
+	}
+	return Sum{{soFar, One}}, equal
 }
 
 // Greater reports whether x > y.
@@ -68,6 +86,20 @@ func (b *Builder) Swap(set Wire, x, y []Wire) (first, second []Wire) {
 	return first, second
 }
 
+// Pick returns the one of some equally wide numbers whose selector is set, or zero if none is. It takes one gate a bit,
+// however many there are.
+func (b *Builder) Pick(selectors []Wire, numbers []Number) Number {
+	picked := make(Number, len(numbers[0]))
+	sum := make(Sum, len(numbers))
+	for bit := range picked {
+		for i, number := range numbers {
+			sum[i] = Product{selectors[i], number[bit]}
+		}
+		picked[bit] = b.Wire(sum)
+	}
+	return picked
+}
+
 // OneHot returns a wire for each value that x can have, set if x has it.
 func (b *Builder) OneHot(x Number) []Wire {
 	switch len(x) {
@@ -91,7 +123,7 @@ func (b *Builder) Count(width int, wires []Wire) Number {
 	return b.Add(width, slices.Collect(slices.Chunk(Number(wires), 1)))
 }
 
-// Add returns the low width bits of the terms' total, in rounds logarithmic in
+// Add returns the low width bits of the terms' total. Unless the goal is [FewProducts], its rounds are logarithmic in
 // both the width and the number of terms.
 func (b *Builder) Add(width int, terms []Number) Number {
 	columns := make([][]Wire, width)
@@ -104,13 +136,23 @@ func (b *Builder) Add(width int, terms []Number) Number {
 		columns = b.compress(columns)
 	}
 
-	total := make(Number, width)
-	generate := make([]Wire, width)
+	x := make(Number, width)
+	y := make(Number, width)
 	for i, column := range columns {
 		var bits [2]Wire
 		copy(bits[:], column)
-		total[i] = b.Xor(bits[0], bits[1])
-		generate[i] = b.And(bits[0], bits[1])
+		x[i] = bits[0]
+		y[i] = bits[1]
+	}
+	if b.goal == FewProducts {
+		return b.Ripple(x, y, Zero)
+	}
+
+	total := make(Number, width)
+	generate := make([]Wire, width)
+	for i := range total {
+		total[i] = b.Xor(x[i], y[i])
+		generate[i] = b.And(x[i], y[i])
 	}
 	b.lookAhead(generate, slices.Clone(total))
 	for i := 1; i < width; i++ {
@@ -130,7 +172,7 @@ func (b *Builder) compress(columns [][]Wire) [][]Wire {
 			odd := b.Xor(bits[0], bits[1])
 			shorter[i] = append(shorter[i], b.Xor(odd, bits[2]))
 			if len(chunk) > 1 {
-				shorter[i+1] = append(shorter[i+1], b.Wire(Sum{{bits[0], bits[1]}, {odd, bits[2]}}))
+				shorter[i+1] = append(shorter[i+1], b.Xor(bits[0], b.And(odd, b.Xor(bits[0], bits[2]))))
 			}
 		}
 	}

@@ -1,14 +1,15 @@
 package circuit
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
 )
 
 // compileFunc turns a circuit on some numbers of one width into a function.
-func compileFunc(count, width int, build func(*Builder, []Number) Number) (f func(...uint64) uint64, p *Program) {
-	b, inputs := New(count * width)
+func compileFunc(goal Goal, count, width int, build func(*Builder, []Number) Number) (f func(...uint64) uint64, p *Program) {
+	b, inputs := New(goal, count*width)
 	var outputs []Sum
 	for _, wire := range build(b, slices.Collect(slices.Chunk(Number(inputs), width))) {
 		outputs = append(outputs, Sum{{wire, One}})
@@ -28,11 +29,19 @@ func compileFunc(count, width int, build func(*Builder, []Number) Number) (f fun
 	}, p
 }
 
-func TestCompare(t *testing.T) {
+func underEachGoal(t *testing.T, test func(*testing.T, Goal)) {
+	for _, goal := range []Goal{FewGates, FewRounds, FewProducts} {
+		t.Run(fmt.Sprint(goal), func(t *testing.T) { test(t, goal) })
+	}
+}
+
+func TestCompare(t *testing.T) { underEachGoal(t, testCompare) }
+
+func testCompare(t *testing.T, goal Goal) {
 	const greater, equal = 1, 2
 	r := rand.New(rand.NewPCG(1, 0))
 	for width := 1; width <= 64; width++ {
-		compare, _ := compileFunc(2, width, func(b *Builder, n []Number) Number {
+		compare, _ := compileFunc(goal, 2, width, func(b *Builder, n []Number) Number {
 			sum, same := b.Compare(n[0], n[1])
 			return Number{b.Wire(sum), same}
 		})
@@ -48,20 +57,25 @@ func TestCompare(t *testing.T) {
 }
 
 func TestComparisonCost(t *testing.T) {
-	_, p := compileFunc(2, 63, func(b *Builder, n []Number) Number { return Number{b.Greater(n[0], n[1])} })
-	exchanged, gates := p.Rounds[:len(p.Rounds)-1], 0
-	for _, round := range exchanged {
-		gates += round.Sums
-	}
-	if gates != 74 || len(exchanged) != 7 {
-		t.Errorf("got %d gates in %d rounds, want 74 in 7", gates, len(exchanged))
+	for goal, want := range map[Goal]string{
+		FewRounds:   "74 gates in 7 rounds",
+		FewGates:    "67 gates in 10 rounds",
+		FewProducts: "63 gates in 63 rounds",
+	} {
+		_, p := compileFunc(goal, 2, 63, func(b *Builder, n []Number) Number { return Number{b.Greater(n[0], n[1])} })
+		got := fmt.Sprintf("%d gates in %d rounds", p.Gates-1, len(p.Rounds)-1) // less the output's
+		if got != want || goal == FewProducts && p.Products != 63 {
+			t.Errorf("goal %d: got %s, with %d products; want %s", goal, got, p.Products, want)
+		}
 	}
 }
 
-func TestAdd(t *testing.T) {
+func TestAdd(t *testing.T) { underEachGoal(t, testAdd) }
+
+func testAdd(t *testing.T, goal Goal) {
 	r := rand.New(rand.NewPCG(2, 0))
 	for count := 1; count <= 50; count++ {
-		add, _ := compileFunc(count, 64, func(b *Builder, n []Number) Number { return b.Add(64, n) })
+		add, _ := compileFunc(goal, count, 64, func(b *Builder, n []Number) Number { return b.Add(64, n) })
 		for range 20 {
 			terms, want := make([]uint64, count), uint64(0)
 			for i := range terms {
@@ -75,10 +89,12 @@ func TestAdd(t *testing.T) {
 	}
 }
 
-func TestCount(t *testing.T) {
+func TestCount(t *testing.T) { underEachGoal(t, testCount) }
+
+func testCount(t *testing.T, goal Goal) {
 	r := rand.New(rand.NewPCG(3, 0))
 	for wires := 1; wires <= 50; wires++ {
-		count, _ := compileFunc(1, wires, func(b *Builder, n []Number) Number { return b.Count(6, n[0]) })
+		count, _ := compileFunc(goal, 1, wires, func(b *Builder, n []Number) Number { return b.Count(6, n[0]) })
 		var x uint64
 		for i, place := range r.Perm(wires) {
 			x |= 1 << place
@@ -91,7 +107,7 @@ func TestCount(t *testing.T) {
 
 func TestOneHot(t *testing.T) {
 	for width := 1; width <= 6; width++ {
-		oneHot, _ := compileFunc(1, width, func(b *Builder, n []Number) Number { return b.OneHot(n[0]) })
+		oneHot, _ := compileFunc(FewGates, 1, width, func(b *Builder, n []Number) Number { return b.OneHot(n[0]) })
 		for x := range uint64(1) << width {
 			if got := oneHot(x); got != 1<<x {
 				t.Fatalf("%d in %d bits gives %b", x, width, got)

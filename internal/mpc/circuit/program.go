@@ -12,6 +12,8 @@ type Program struct {
 	Rounds []Round
 	// Outputs holds the registers of the wires that are to be kept, if there are any.
 	Outputs []int32
+	// Gates counts the sums, and Products those of their terms that have no constant.
+	Gates, Products int
 }
 
 // A Round computes sums that do not depend on one another.
@@ -28,6 +30,9 @@ type Step struct {
 	Op       Op
 	To, X, Y int32
 }
+
+// IsProduct reports whether the step adds the AND of two wires, neither of which is the constant [One].
+func (s Step) IsProduct() bool { return s.Op == AddProduct && s.X != int32(One) && s.Y != int32(One) }
 
 // An Op is what a step does.
 type Op uint8

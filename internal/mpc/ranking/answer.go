@@ -1,7 +1,6 @@
 package ranking
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/hushknn/hushknn/internal/mpc/circuit"
@@ -17,15 +16,22 @@ func (s Shape) format() Format {
 func (e entry) padding() circuit.Wire { return e.rest[0] }
 func (e entry) label() circuit.Number { return e.rest[1:] }
 
-var answerPrograms circuit.Cache[Shape]
+var lastPrograms circuit.Cache[Shape]
 
-// answerProgram returns the program that answers from the last two lists.
-func (s Shape) answerProgram() *circuit.Program {
-	s.Sites = 0
+// lastProgram returns the program that answers: from every site's list if it selects, and otherwise from the last two.
+func (s Shape) lastProgram() *circuit.Program {
+	selects := s.selects()
+	if !selects {
+		s.Sites = 0
+	}
 	s.Queries = 0
-	return answerPrograms.Get(s, func() *circuit.Program {
-		c, a, b := newPair(s.format())
-		labels, enough := nearest(c, a, b)
+	return lastPrograms.Get(s, func() *circuit.Program {
+		c, lists := newLists(s.Goal, s.format(), max(s.Sites, 2))
+		find := nearestOfTwo
+		if selects {
+			find = selectNearest
+		}
+		labels, enough := find(c, lists)
 		return s.CompileAnswer(c, labels, enough)
 	})
 }
@@ -35,7 +41,7 @@ func (s Shape) CompileAnswer(c *circuit.Builder, labels []circuit.Number, enough
 	outputs := sums([]circuit.Wire{enough})
 	switch _, width := s.values(); s.Output {
 	case Counts:
-		outputs = append(outputs, sums(tally(c, labels, s.Classes, width))...)
+		outputs = append(outputs, sums(slices.Concat(tally(c, labels, s.Classes)...))...)
 	case Sum:
 		outputs = append(outputs, sums(c.Add(width, labels))...)
 	case Labels:
@@ -54,10 +60,12 @@ func sums(wires []circuit.Wire) []circuit.Sum {
 	return outputs
 }
 
-// nearest returns the labels of the k nearest in a and b, in no useful order:
+// nearestOfTwo returns the labels of the k nearest in two lists a and b, in no useful order:
 // they are the nearer of each a[i] and b[k-1-i]. If any is padding, enough is
 // false and every label is zero.
-func nearest(c *circuit.Builder, a, b []entry) (labels []circuit.Number, enough circuit.Wire) {
+func nearestOfTwo(c *circuit.Builder, lists [][]entry) (labels []circuit.Number, enough circuit.Wire) {
+	a := lists[0]
+	b := lists[1]
 	k := len(a)
 	filled := make([]circuit.Wire, k)
 	for i := range k {
@@ -78,68 +86,9 @@ func nearest(c *circuit.Builder, a, b []entry) (labels []circuit.Number, enough 
 	return labels, enough
 }
 
-// decide returns the class that the labels elect.
-func (s Shape) decide(c *circuit.Builder, labels []circuit.Number) []circuit.Sum {
-	if s.Votes == 0 {
-		return vote(c, labels)
-	}
-	width := bits.Len(uint(s.K))
-	votes := c.Count(width, slices.Concat(labels...))
-	return sums([]circuit.Wire{c.Greater(votes, constant(s.Votes-1, width))})
-}
-
 func constant(value, width int) (n circuit.Number) {
 	for bit := range width {
 		n = append(n, [...]circuit.Wire{circuit.Zero, circuit.One}[value>>bit&1])
 	}
 	return n
-}
-
-// vote returns the commonest label, and the lowest of them if several tie.
-func vote(c *circuit.Builder, labels []circuit.Number) []circuit.Sum {
-	// A label scores one for each repeat later in the list. So a class's first
-	// label outscores its others, and no two labels tie in both score and class.
-	k := len(labels)
-	scores := make([]circuit.Number, k)
-	higherClass := make([][]circuit.Wire, k)
-	for i := range k {
-		repeats := make([]circuit.Wire, 0, k)
-		higherClass[i] = make([]circuit.Wire, k)
-		for j := i + 1; j < k; j++ {
-			higher, same := c.Compare(labels[i], labels[j])
-			higherClass[i][j] = c.Wire(higher)
-			repeats = append(repeats, same)
-		}
-		scores[i] = c.Count(bits.Len(uint(k-1)), repeats)
-	}
-
-	winner := make([]circuit.Sum, len(labels[0]))
-	beats := make([][]circuit.Wire, k)
-	for i := range k {
-		for j := i + 1; j < k; j++ {
-			outscored, level := c.Compare(scores[j], scores[i])
-			loses := c.Wire(append(outscored, circuit.Product{level, higherClass[i][j]}))
-			beats[i] = append(beats[i], c.Not(loses))
-			beats[j] = append(beats[j], loses)
-		}
-		wins := c.All(beats[i])
-		for w, bit := range labels[i] {
-			winner[w] = append(winner[w], circuit.Product{wins, bit})
-		}
-	}
-	return winner
-}
-
-// tally returns each class's votes, as numbers of the given width end to end.
-func tally(c *circuit.Builder, labels []circuit.Number, classes, width int) (counts circuit.Number) {
-	ballots := make([][]circuit.Wire, classes)
-	for _, label := range labels {
-		for class, chosen := range c.OneHot(label)[:classes] {
-			ballots[class] = append(ballots[class], chosen)
-		}
-	}
-	for _, votes := range ballots {
-		counts = append(counts, c.Count(width, votes)...)
-	}
-	return counts
 }

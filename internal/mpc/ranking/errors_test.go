@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/internal/mpc/sharing/sharingtest"
 )
 
@@ -48,7 +49,7 @@ func TestRankRefuses(t *testing.T) {
 	type call struct {
 		ranking.Shape
 		ranker int
-		seeds  ranking.Seeds
+		seeds  sharing.Seeds
 		ring   ringFunc
 		shares [][]byte
 	}
@@ -63,7 +64,7 @@ func TestRankRefuses(t *testing.T) {
 		"queries, not 0":              func(c *call) { c.Queries = 0 },
 		"queries, not 1073741824":     func(c *call) { c.Queries = 1 << 30 },
 		"no party 3":                  func(c *call) { c.ranker = 3 },
-		"seeds are equal":             func(c *call) { c.seeds = ranking.Seeds{} },
+		"seeds are equal":             func(c *call) { c.seeds = sharing.Seeds{} },
 		"shares from 2 sites, want 3": func(c *call) { c.shares = c.shares[1:] },
 		"share from site 2: got 0":    func(c *call) { c.shares[1] = nil },
 		"share from site 3: got 297":  func(c *call) { c.shares[2] = append(c.shares[2], 0) },
@@ -72,7 +73,7 @@ func TestRankRefuses(t *testing.T) {
 	} {
 		c := call{s, 0, sharingtest.GenerateSeeds()[0], echo, batch.Share()[0]}
 		spoil(&c)
-		output, err := ranking.Rank(c.Shape, c.ranker, c.seeds, c.ring, c.shares)
+		output, err := ranking.Rank(c.Shape, c.ranker, sharingtest.Only(c.ring, c.seeds), c.shares)
 		if output != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %d bytes and error %v, want only an error with %q", len(output), err, want)
 		}
@@ -114,7 +115,7 @@ func FuzzRank(f *testing.F) {
 			return out, nil
 		})
 		shares := slices.Repeat([][]byte{share}, s.Sites)
-		_, err := ranking.Rank(s, int(ranker%4), sharingtest.GenerateSeeds()[0], ring, shares)
+		_, err := ranking.Rank(s, int(ranker%4), sharingtest.Only(ring, sharingtest.GenerateSeeds()[0]), shares)
 		if spoiled && err == nil {
 			t.Error("a ring message of the wrong length was accepted")
 		}

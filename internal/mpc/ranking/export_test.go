@@ -13,12 +13,15 @@ func InTheClear(s Shape, keys, labels [][]uint64) ([]uint64, error) {
 			lists[site] = append(lists[site], binary.LittleEndian.Uint64(row))
 		}
 	}
-	pooled := slices.Repeat([]uint64{Padding}, s.listBits())
-	for _, list := range lists[:s.Sites-1] {
-		pooled = Merging{K: s.K}.program(s.format()).Evaluate(slices.Concat(pooled, list))
+	if !s.selects() {
+		pooled := slices.Repeat([]uint64{Padding}, s.listBits())
+		for _, list := range lists[:s.Sites-1] {
+			pooled = s.merging().program(s.format()).Evaluate(slices.Concat(pooled, list))
+		}
+		lists = [][]uint64{pooled, lists[s.Sites-1]}
 	}
 	var rows []byte
-	for _, word := range s.answerProgram().Evaluate(slices.Concat(pooled, lists[s.Sites-1])) {
+	for _, word := range s.lastProgram().Evaluate(slices.Concat(lists...)) {
 		rows = binary.LittleEndian.AppendUint64(rows, word)
 	}
 	return s.answers(rows)

@@ -29,12 +29,14 @@ type Merging struct {
 	// Numbered adds a wire to the rest at each level, which says which of two lists the entry was in. Together they come to
 	// be the number of the list that it started in.
 	Numbered bool
-	// FewGates merges long lists by a network, which takes about K log K comparisons in place of K², but more rounds.
-	FewGates bool
+	Goal     circuit.Goal
 }
 
-// longList is the length from which a network has at most half of the table's gates.
-const longList = 9
+// byNetwork reports whether lists of some length are merged by a network, which takes about K log K comparisons in place of
+// the table's K², but more rounds. It always has fewer products, and from nine entries on it has at most half the gates.
+func (m Merging) byNetwork(entries int) bool {
+	return m.Goal == circuit.FewProducts && entries > 1 || m.Goal == circuit.FewGates && entries >= 9
+}
 
 // Merge merges neighbouring lists, level by level, until so many are left.
 func Merge[W any](e mpc.Evaluator[W], lists Lists[W], how Merging, left int) (Lists[W], error) {
@@ -87,7 +89,9 @@ var mergePrograms circuit.Cache[mergeKey]
 
 func (m Merging) program(f Format) *circuit.Program {
 	return mergePrograms.Get(mergeKey{Merging: m, Format: f}, func() *circuit.Program {
-		c, a, b := newPair(f)
+		c, pair := newLists(m.Goal, f, 2)
+		a := pair[0]
+		b := pair[1]
 		if m.Numbered {
 			for i := range a {
 				a[i].rest = append(slices.Clip(a[i].rest), circuit.Zero)
@@ -95,7 +99,7 @@ func (m Merging) program(f Format) *circuit.Program {
 			}
 		}
 		merge := mergeByTable
-		if m.FewGates && f.Entries >= longList {
+		if m.byNetwork(f.Entries) {
 			merge = mergeByNetwork
 		}
 		return c.CompileWires(slices.Concat(merge(c, a, b, m.after(f).Entries)...))
@@ -107,21 +111,21 @@ type entry struct{ key, rest circuit.Number }
 
 func (e entry) wires() []circuit.Wire { return slices.Concat(e.key, e.rest) }
 
-// newPair starts a circuit whose inputs are two lists.
-func newPair(f Format) (c *circuit.Builder, a, b []entry) {
-	c, inputs := circuit.New(2 * f.Entries * f.EntryBits())
+// newLists starts a circuit whose inputs are so many lists.
+func newLists(goal circuit.Goal, f Format, count int) (*circuit.Builder, [][]entry) {
+	c, inputs := circuit.New(goal, count*f.Entries*f.EntryBits())
 	var entries []entry
 	for wires := range slices.Chunk(inputs, f.EntryBits()) {
 		entries = append(entries, entry{key: wires[:f.KeyBits], rest: wires[f.KeyBits:]})
 	}
-	return c, entries[:f.Entries], entries[f.Entries:]
+	return c, slices.Collect(slices.Chunk(entries, f.Entries))
 }
 
 // mergeByTable returns the wires of the first so many entries of a and b together, one round after its comparisons.
 func mergeByTable(c *circuit.Builder, a, b []entry, places int) (merged [][]circuit.Wire) {
-	if len(a) == 1 && places == 2 {
+	if len(a) == 1 {
 		first, second := c.Swap(c.Greater(a[0].key, b[0].key), a[0].wires(), b[0].wires())
-		return [][]circuit.Wire{first, second}
+		return [][]circuit.Wire{first, second}[:places]
 	}
 	// after says whether a[i] comes after b[j]. It is the ±1 mapping table, less the cells that cannot matter, within a
 	// border for what lies before and after each list.

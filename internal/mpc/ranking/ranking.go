@@ -14,6 +14,8 @@ import (
 	"slices"
 
 	"github.com/hushknn/hushknn/internal/mpc"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/garbling"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
@@ -24,13 +26,6 @@ const Padding = ^uint64(0)
 var ErrTooFewRows = errors.New("the sites together hold fewer than k rows")
 
 var errMismatch = errors.New("the rankers' outputs do not belong together")
-
-type (
-	// Ring links a ranker to the other two.
-	Ring = sharing.Ring
-	// Seeds are a ranker's secrets in common with the other two, fresh for each batch.
-	Seeds = sharing.Seeds
-)
 
 // Share splits one site's lists into a message for each ranker. Each query has
 // K keys in ascending order, and a label for each. A key is Padding or the bits
@@ -56,24 +51,31 @@ func (s Shape) slice(keys, labels []uint64) []byte {
 
 // Rank does the work of ranker 0, 1 or 2 on its message from each site, in the
 // sites' order, and returns its masked share of the answers. Equal keys go to
-// the earlier site, then to the earlier entry. The ring's errors are returned
-// as they are. Rank is done with the shares before it first uses the ring.
-func Rank(s Shape, ranker int, seeds Seeds, ring Ring, shares [][]byte) ([]byte, error) {
+// the earlier site, then to the earlier entry. The rings' errors are returned
+// as they are. Rank is done with the shares before it first uses a ring.
+func Rank(s Shape, ranker int, channel sharing.Channels, shares [][]byte) ([]byte, error) {
 	if err := s.validateBatch(); err != nil {
 		return nil, err
 	}
 	if len(shares) != s.Sites {
 		return nil, fmt.Errorf("got shares from %d sites, want %d", len(shares), s.Sites)
 	}
-	party, err := sharing.NewParty(ranker, seeds, ring)
+	party, err := channel.NewParty(0, ranker)
 	if err != nil {
 		return nil, err
 	}
 	defer party.Close()
-	return evaluate(s, party, shares)
+	if s.Goal != circuit.FewProducts {
+		return evaluate(s, party, shares)
+	}
+	garbler, err := garbling.NewParty(party, channel, 1)
+	if err != nil {
+		return nil, err
+	}
+	return evaluate(s, garbler, shares)
 }
 
-// evaluate merges the lists in a tree, and opens the answer.
+// evaluate finds the nearest by selection or by a tree of merges, and opens the answer.
 func evaluate[W any](s Shape, party mpc.Evaluator[W], shares [][]byte) ([]byte, error) {
 	lists := Lists[W]{Format: s.format(), Lanes: s.Queries}
 	for i, message := range shares {
@@ -87,13 +89,26 @@ func evaluate[W any](s Shape, party mpc.Evaluator[W], shares [][]byte) ([]byte, 
 		padding := slices.Repeat([]W{party.Constant(true)}, s.listBits())
 		lists.Blocks = append(lists.Blocks, mpc.Block[W]{Wires: padding})
 	}
-	lists, err := Merge(party, lists, Merging{K: s.K}, 2)
-	if err != nil {
-		return nil, err
+	if s.merges() {
+		var err error
+		if lists, err = Merge(party, lists, s.merging(), 2); err != nil {
+			return nil, err
+		}
+		for i := range lists.Blocks {
+			lists.Blocks[i] = mpc.Block[W]{Wires: party.Gather(lists.Blocks[i:i+1], s.Queries)}
+		}
 	}
-	last := append(party.Gather(lists.Blocks[:1], s.Queries), party.Gather(lists.Blocks[1:], s.Queries)...)
-	return party.Open(s.answerProgram(), last, s.Queries)
+	inputs := make([]W, 0, len(lists.Blocks)*s.listBits())
+	for _, block := range lists.Blocks {
+		inputs = append(inputs, block.Wires...)
+	}
+	return party.Open(s.lastProgram(), inputs, s.Queries)
 }
+
+// merges reports whether the lists are merged until two are left.
+func (s Shape) merges() bool { return s.Sites > 2 && !s.selects() }
+
+func (s Shape) merging() Merging { return Merging{K: s.K, Goal: s.Goal} }
 
 // Open combines the rankers' outputs into one value for each query or, for
 // Counts and Labels, several. If padding reached a query's k nearest it returns

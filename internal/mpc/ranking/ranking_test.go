@@ -9,12 +9,17 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/internal/fixture"
+	"github.com/hushknn/hushknn/internal/mpc"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/ranking/rankingtest"
 	"github.com/hushknn/hushknn/internal/mpc/sharing/sharingtest"
 )
 
-var outputs = []ranking.Output{ranking.Class, ranking.Counts, ranking.Sum}
+var (
+	outputs = []ranking.Output{ranking.Class, ranking.Counts, ranking.Sum}
+	goals   = []circuit.Goal{circuit.FewGates, circuit.FewRounds, circuit.FewProducts}
+)
 
 // tiedBatch draws from a few keys and labels, so that both often tie. Most keys
 // are a bit or two apart. Site i holds rows[i] rows, or k if rows is nil.
@@ -49,6 +54,7 @@ func randomBatch(r *rand.Rand, queries int) rankingtest.Batch {
 		Classes: pick(r, 1, 2, 3, 6, 8, 37),
 		Queries: queries,
 		Output:  pick(r, outputs...),
+		Goal:    pick(r, goals...),
 	}
 	rows := make([]int, s.Sites)
 	for i := range rows {
@@ -88,6 +94,25 @@ func TestInTheClear(t *testing.T) {
 	}
 }
 
+// A sum of random labels is right only if the very same rows were chosen.
+func TestSelectionTakesTheRightRows(t *testing.T) {
+	r := rand.New(rand.NewPCG(10, 0))
+	for range 40 {
+		s := ranking.Shape{Sites: 2 + r.IntN(7), K: 3 + r.IntN(pick(r, 10, 48)), Classes: pick(r, 2, 6, 200), Queries: 64, Output: pick(r, outputs...)}
+		rows := make([]int, s.Sites)
+		for i := range rows {
+			rows[i] = pick(r, 0, r.IntN(s.K), s.K, s.K)
+		}
+		distinct := rankingtest.NewBatch(s, func(site, _ int) rankingtest.Neighbor {
+			return rankingtest.Neighbor{Key: r.Uint64N(100 << (rows[site] % 4)), Label: r.Uint64N(uint64(s.Classes))}
+		})
+		for _, b := range []rankingtest.Batch{tiedBatch(r, s, rows), distinct} {
+			got, err := ranking.InTheClear(b.Shape, b.Keys, b.Labels)
+			checkAnswers(t, b, got, err)
+		}
+	}
+}
+
 func TestOnShares(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 0))
 	for range 300 {
@@ -101,6 +126,9 @@ func TestLimits(t *testing.T) {
 	for _, s := range []ranking.Shape{
 		{Sites: 64, K: 50, Classes: 1000, Queries: 3},
 		{Sites: 1, K: 50, Classes: 1000, Queries: 70},
+		{Sites: 12, K: 50, Classes: 2, Queries: 70},
+		{Sites: 64, K: 50, Classes: 1000, Queries: 1, Goal: circuit.FewProducts},
+		{Sites: 7, K: 50, Classes: 3, Queries: 3, Goal: circuit.FewRounds},
 		{Sites: 63, K: 1, Classes: 2, Queries: 70},
 		{Sites: 33, K: 16, Classes: 2, Queries: 70},
 		{Sites: 2, K: 50, Classes: 1000, Queries: 70, Output: ranking.Counts},
@@ -118,8 +146,31 @@ func TestCost(t *testing.T) {
 		transcript := rank(t, tiedBatch(rand.New(rand.NewPCG(4, 0)), s, nil))
 		sent := transcript.BytesFrom(0) + len(transcript.Outputs[0])
 		rounds := 1 + transcript.Rounds() + 1 // with the inputs and the output
-		if sent > 356*queries || rounds > 32 {
-			t.Errorf("%d queries took %d bytes and %d rounds, want at most 356 each and 32", queries, sent, rounds)
+		if sent > 227*queries || rounds > 39 {
+			t.Errorf("%d queries took %d bytes and %d rounds, want at most 227 each and 39", queries, sent, rounds)
+		}
+	}
+}
+
+func TestTheCountedCostIsWhatIsSent(t *testing.T) {
+	for _, goal := range goals {
+		for _, s := range []ranking.Shape{{Sites: 6, K: 3}, {Sites: 6, K: 25}, {Sites: 15, K: 9}, {Sites: 2, K: 1}} {
+			s.Classes = 6
+			s.Queries = 3
+			s.Goal = goal
+			transcript := rank(t, tiedBatch(rand.New(rand.NewPCG(4, 0)), s, nil))
+			got := mpc.Cost{Rounds: transcript.Rounds()}
+			for ranker := range 3 {
+				got.Bytes += transcript.BytesFrom(ranker) + transcript.Garbled.BytesFrom(ranker) + len(transcript.Outputs[ranker])
+			}
+			if goal == circuit.FewProducts {
+				got.Bytes -= 3 * len(transcript.Outputs[0])
+				got.Rounds += slices.MaxFunc(transcript.Garbled.Received[2], func(a, b sharingtest.Message) int { return a.Round - b.Round }).Round
+			}
+			t.Logf("%+v: %+v", s, got)
+			if got != s.Cost() {
+				t.Errorf("%+v: it took %+v, and the count is %+v", s, got, s.Cost())
+			}
 		}
 	}
 }

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/hushknn/hushknn/internal/mpc"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/garbling"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
@@ -46,6 +49,8 @@ type Shape struct {
 	Output   Output
 	// Votes, if set, makes Class 1 if so many of the labels are, and otherwise 0. There must be two classes.
 	Votes int
+	// Goal says how the circuits are built. Those with few products are garbled.
+	Goal circuit.Goal
 }
 
 // Validate reports whether a shape can be ranked. It ignores s.Queries.
@@ -71,19 +76,22 @@ func (s Shape) validateBatch() error {
 	if err := s.Validate(); err != nil {
 		return err
 	}
-	if limit := s.BatchSize(); s.Queries < 1 || s.Queries > limit {
-		return fmt.Errorf("a batch holds 1 to %d queries, not %d", limit, s.Queries)
+	if s.Queries < 1 || s.Queries > maxBatch {
+		return fmt.Errorf("a batch holds 1 to %d queries, not %d", maxBatch, s.Queries)
 	}
 	return nil
 }
 
-// BatchSize is the most queries that a batch of a valid shape may hold. It
+// BatchSize is the most queries that a batch of a valid shape should hold. It
 // bounds memory and keeps every message under 32 MiB. It ignores s.Queries.
 func (s Shape) BatchSize() int {
+	if s.Goal == circuit.FewProducts {
+		return max(1, min(maxBatch, batchMemory/s.labelMemory()))
+	}
 	values, _ := s.values()
-	perQuery := max(sharing.Footprint(s.answerProgram()), 64*values) // in bits
-	if s.Sites > 2 {
-		perQuery = max(perQuery, s.Sites/2*sharing.Footprint(Merging{K: s.K}.program(s.format())))
+	perQuery := max(sharing.Footprint(s.lastProgram()), 64*values) // in bits
+	if s.merges() {
+		perQuery = max(perQuery, s.Sites/2*sharing.Footprint(s.merging().program(s.format())))
 	}
 	perQuery += 4 * s.Sites * s.listBits() // two components of each list, and of each merged list
 	return min(maxBatch, 8*(batchMemory/perQuery))
@@ -91,15 +99,30 @@ func (s Shape) BatchSize() int {
 
 // Memory returns about the most bytes that a batch takes at one ranker, messages included.
 func (s Shape) Memory() int {
-	// Each level of merges keeps its inputs and outputs, and has half the lists of the last.
-	levels := bits.Len(uint(s.Sites))
-	memory := sharing.RowMemory(s.Queries) * (sharing.Footprint(s.answerProgram()) + 2*s.Sites*s.listBits())
-	memory += 6 * s.listBits() * (levels*sharing.RowMemory(0) + sharing.RowSize(s.Sites*s.Queries))
-	memory += 3 * s.Sites * s.listBits() * sharing.RowSize(s.Queries) // the sites' messages, in buffers that may be twice as large
-	if s.Sites > 2 {
-		memory += sharing.RowMemory(s.Sites/2*s.Queries) * sharing.Footprint(Merging{K: s.K}.program(s.format()))
+	inputs := s.Sites * s.listBits()
+	memory := 2 * inputs * sharing.RowMemory(s.Queries)
+	memory += 3 * inputs * sharing.RowSize(s.Queries) // the sites' messages, in buffers that may be twice as large
+	if s.Goal == circuit.FewProducts {
+		return memory + s.Queries*s.labelMemory() + min(s.Cost().Bytes, garbling.MaxUnread)
+	}
+	memory += sharing.RowMemory(s.Queries) * (sharing.Footprint(s.lastProgram()) - 2*s.lastProgram().Inputs)
+	if s.merges() {
+		// Each level of merges keeps its inputs and outputs, and has half the lists of the last.
+		levels := bits.Len(uint(s.Sites))
+		memory += 6 * s.listBits() * (levels*sharing.RowMemory(0) + sharing.RowSize(s.Sites*s.Queries))
+		memory += sharing.RowMemory(s.Sites/2*s.Queries) * sharing.Footprint(s.merging().program(s.format()))
 	}
 	return memory
+}
+
+// labelMemory returns the bytes of one garbled query's labels: those of the inputs, and of a level's inputs and outputs.
+func (s Shape) labelMemory() int { return 3 * max(s.Sites, 2) * s.listBits() * garbling.LabelSize }
+
+// Cost counts what [Rank] takes, once it has the sites' shares.
+func (s Shape) Cost() mpc.Cost {
+	counter := mpc.Counter{Garbled: s.Goal == circuit.FewProducts}
+	_, _ = evaluate(s, &counter, make([][]byte, s.Sites)) // a counter never fails
+	return counter.Cost
 }
 
 // LabelBits returns how many low bits of a label count.

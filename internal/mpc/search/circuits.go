@@ -10,27 +10,38 @@ import (
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
+var (
+	signPrograms, minusPrograms    circuit.Cache[circuit.Goal]
+	oneHotPrograms, replayPrograms circuit.Cache[int]
+)
+
 // signProgram says whether A - B is negative, as a signed word.
-var signProgram = sync.OnceValue(func() *circuit.Program {
-	c, inputs := circuit.New(2 * sharing.WordBits)
-	a := inputs[:sharing.WordBits]
-	b := inputs[sharing.WordBits:]
-	borrow := c.Greater(b[:keyBits], a[:keyBits])
-	return c.CompileWires([]circuit.Wire{c.Xor(borrow, c.Xor(a[keyBits], b[keyBits]))})
-})
+func signProgram(goal circuit.Goal) *circuit.Program {
+	return signPrograms.Get(goal, func() *circuit.Program {
+		c, inputs := circuit.New(goal, 2*sharing.WordBits)
+		a := inputs[:sharing.WordBits]
+		b := inputs[sharing.WordBits:]
+		borrow := c.Greater(b[:keyBits], a[:keyBits])
+		return c.CompileWires([]circuit.Wire{c.Xor(borrow, c.Xor(a[keyBits], b[keyBits]))})
+	})
+}
 
 // minusProgram gives a key from its A and B.
-var minusProgram = sync.OnceValue(func() *circuit.Program {
-	c, inputs := circuit.New(2 * keyBits)
-	return c.CompileWires(c.Minus(inputs[:keyBits], inputs[keyBits:]))
-})
+func minusProgram(goal circuit.Goal) *circuit.Program {
+	return minusPrograms.Get(goal, func() *circuit.Program {
+		c, inputs := circuit.New(goal, 2*keyBits)
+		// A - B is ^(^A + B). Unlike Minus, Add takes few rounds where rounds count.
+		sum := c.Add(keyBits, []circuit.Number{c.Flip(inputs[:keyBits], circuit.One), inputs[keyBits:]})
+		return c.CompileWires(c.Flip(sum, circuit.One))
+	})
+}
+
+// The goal makes no difference to the next three programs.
 
 var orProgram = sync.OnceValue(func() *circuit.Program {
-	c, inputs := circuit.New(2)
+	c, inputs := circuit.New(circuit.FewGates, 2)
 	return c.CompileWires([]circuit.Wire{c.Not(c.And(c.Not(inputs[0]), c.Not(inputs[1])))})
 })
-
-var oneHotPrograms, replayPrograms circuit.Cache[int]
 
 // oneHotProgram gives a wire for each of so many heats, from a heat's number.
 func oneHotProgram(heats int) *circuit.Program {
@@ -39,7 +50,7 @@ func oneHotProgram(heats int) *circuit.Program {
 	step := max(1, 1<<width/16)
 	outputs := ceilDiv(heats, step) * step
 	return oneHotPrograms.Get(outputs, func() *circuit.Program {
-		c, number := circuit.New(width)
+		c, number := circuit.New(circuit.FewGates, width)
 		return c.CompileWires(c.OneHot(number)[:outputs])
 	})
 }
@@ -60,7 +71,7 @@ func stages(heat int) (players []int) {
 // back from the final: a loser's key is the winner's plus the size of their difference.
 func replayProgram(heat int) *circuit.Program {
 	return replayPrograms.Get(heat, func() *circuit.Program {
-		c, inputs := circuit.New(keyBits + (heat-1)*matchBits)
+		c, inputs := circuit.New(circuit.FewGates, keyBits+(heat-1)*matchBits)
 		keys := make([][]circuit.Wire, heat)
 		keys[0] = inputs[:keyBits]
 		matches := slices.Collect(slices.Chunk(inputs[keyBits:], matchBits))
@@ -85,7 +96,7 @@ func answerProgram(s ranking.Shape) *circuit.Program {
 	s.Queries = 0
 	return answerPrograms.Get(s, func() *circuit.Program {
 		entryBits := keyBits + s.LabelBits()
-		c, inputs := circuit.New(1 + s.K*entryBits)
+		c, inputs := circuit.New(s.Goal, 1+s.K*entryBits)
 		entries := slices.Collect(slices.Chunk(inputs[1:], entryBits))
 		lastIsPadding := c.All(entries[s.K-1][:keyBits])
 		enough := c.And(c.Not(inputs[0]), c.Not(lastIsPadding))

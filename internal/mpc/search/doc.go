@@ -14,5 +14,5 @@
 //  4. Those heats' differences and labels are fetched, by secret selectors, and turned back into keys.
 //  5. A tree of merges finds the k least of those keys, and their labels vote.
 //
-// Step 2 is nearly all of the cost, and does not grow with k.
+// Step 2 is nearly all of the cost, and does not grow with k. Steps 2, 3 and 5 run on shares or garbled (method.go).
 package search

@@ -9,154 +9,127 @@ import (
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
-type (
-	wire  = sharing.Wire
-	block = mpc.Block[wire]
-	lists = ranking.Lists[wire]
-)
+type wire = sharing.Wire
+
+// keyFormat is that of a list with one key, and nothing else.
+var keyFormat = ranking.Format{Entries: 1, KeyBits: keyBits}
+
+// A finder is a worker with its method.
+type finder[W any] struct {
+	*worker
+	method[W]
+}
 
 // nearest returns the list of the k nearest rows of a pass. Each entry has a key and a label.
-func (w *worker) nearest(p pass, first int, factors []uint32) ([]wire, error) {
-	terms, labels := w.keys(p, first, factors)
-	least, matches, err := w.tournament(p, terms)
+func (f finder[W]) nearest(p pass, first int, part part) ([]W, error) {
+	lanes := f.Answer.K * p.lanes
+	fetched, err := f.party.Scope(lanes, func() ([]wire, error) { return f.fetchBest(p, first, part) })
 	if err != nil {
 		return nil, err
 	}
+	f.room.Keep(f.memory(p).finishing)
 
-	k := w.Answer.K
-	best, err := w.party.Scope(k*p.lanes, func() ([]wire, error) { return w.bestHeats(p, least) })
+	known := keyBits + p.numberBits() + p.heat*f.Answer.LabelBits()
+	wires, err := f.FromShares(fetched[:known], lanes)
 	if err != nil {
 		return nil, err
 	}
-	numbers := best[keyBits:]
-	rows, err := w.fetch(p, best[:keyBits], numbers, matches, labels)
+	keys, err := f.replay(p, wires[:keyBits], fetched[known:], lanes)
 	if err != nil {
 		return nil, err
 	}
-	within, err := w.mergeAll(rows, false)
-	if err != nil {
-		return nil, err
-	}
-	return w.mergeHeats(p, within, numbers)
+	return finish(f.method, f.Answer, p, wires[keyBits:][:p.numberBits()], keys, wires[keyBits+p.numberBits():])
 }
 
-// tournament returns the ranker's terms of each heat's least key, and the wires of every match, in order. All have a block
-// of lanes for each heat.
-func (w *worker) tournament(p pass, terms []uint32) (least []uint32, matches []wire, err error) {
-	size := p.heats * p.lanes
-	matches = w.party.Wires((p.heat - 1) * matchBits)
-	for stage, players := range stages(p.heat) {
-		half := players / 2
-		first := terms[:half*size]
-		second := terms[(players-half)*size:][:half*size]
-		kernel.Best.Sub(second, second, first)
-
-		// The dealer sends twice what the others do, and each stage has half the matches of the last.
-		difference, secondWon, err := w.sign(second, min(stage, sharing.Parties-1))
-		if err != nil {
-			return nil, nil, err
-		}
-		if err := w.party.AddIf(first, difference, secondWon); err != nil {
-			return nil, nil, err
-		}
-		kept := slices.Concat(difference.A[:keyBits], difference.B[:keyBits], []wire{secondWon})
-		for match := range half {
-			matches = sharing.AppendFrom(matches, kept, match*size)
-		}
-	}
-	return terms[:size], matches, nil
-}
-
-// sign splits words, and says which are negative.
-func (w *worker) sign(terms []uint32, dealer int) (*sharing.Split, wire, error) {
-	split, err := w.party.Split(terms, dealer)
+// fetchBest returns, of the k best heats, the least key, the number, each place's label, and the record. Each wire has the
+// lanes of each of those heats in turn. It fetches on shares, where that is nearly free.
+func (f finder[W]) fetchBest(p pass, first int, part part) ([]wire, error) {
+	terms, labels := f.keys(p, first, f.factors(part))
+	least, records, err := f.playHeats(p, terms)
 	if err != nil {
-		return nil, wire{}, err
+		return nil, err
 	}
-	negative, err := w.party.Run(signProgram(), slices.Concat(split.A, split.B), len(terms))
+	f.room.Keep(f.memory(p).choosing)
+	// By now the proof has come, so this costs no round. No ranker can get past the fetch without the other two.
+	if err := f.checkProof(); err != nil {
+		return nil, err
+	}
+
+	lanes := f.Answer.K * p.lanes
+	best, err := f.Scope(lanes, func() ([]W, error) { return bestHeats(f.method, f.Answer, p, least) })
 	if err != nil {
-		return nil, wire{}, err
+		return nil, err
 	}
-	return split, negative[0], nil
+	decoded, err := f.method.Run(oneHotProgram(p.heats), best[keyBits:], lanes)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := f.ToShares(slices.Concat(best, decoded[:p.heats]), lanes)
+	if err != nil {
+		return nil, err
+	}
+	isHeat := shared[len(best):]
+	record, err := f.party.Fetch(records, f.selectors(p, isHeat), p.heats, p.lanes)
+	if err != nil {
+		return nil, err
+	}
+	fetched, err := f.party.Lookup(labels, f.Answer.LabelBits(), isHeat, lanes)
+	return slices.Concat(shared[:len(best)], fetched, record), err
 }
 
 // bestHeats returns the least key and the number of each of the k best heats, with a block of lanes for each.
-func (w *worker) bestHeats(p pass, least []uint32) ([]wire, error) {
-	split, err := w.party.Split(least, 0)
+func bestHeats[W any](e mpc.Evaluator[W], answer ranking.Shape, p pass, least []W) ([]W, error) {
+	heats := ranking.Lists[W]{Format: keyFormat, Blocks: mpc.Blocks(least, p.heats), Lanes: p.lanes}
+	best, err := ranking.Merge(e, heats, ranking.Merging{K: answer.K, Numbered: true, Goal: answer.Goal}, 1)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := w.party.Run(minusProgram(), slices.Concat(split.A[:keyBits], split.B[:keyBits]), len(least))
-	if err != nil {
-		return nil, err
-	}
-	heats := lists{Format: ranking.Format{Entries: 1, KeyBits: keyBits}, Blocks: mpc.Blocks(keys, p.heats), Lanes: p.lanes}
-	best, err := w.mergeAll(heats, true)
-	if err != nil {
-		return nil, err
-	}
-	var entries []block
+	var entries []mpc.Block[W]
 	for entry := range slices.Chunk(best.Blocks[0].Wires, best.EntryBits()) {
-		entries = append(entries, block{Wires: entry})
+		entries = append(entries, mpc.Block[W]{Wires: entry})
 	}
-	return w.party.Gather(entries, p.lanes), nil
+	return e.Gather(entries, p.lanes), nil
 }
 
-// fetch returns each row of the best heats as a list of one entry. It has a block for each place in a heat, which has the
-// lanes of each of the best heats in turn.
-func (w *worker) fetch(p pass, least, numbers, matches []wire, labels []sharing.Value) (lists, error) {
-	k := w.Answer.K
-	lanes := k * p.lanes
-	isHeat, err := w.party.Run(oneHotProgram(p.heats), numbers, lanes)
-	if err != nil {
-		return lists{}, err
-	}
-	isHeat = isHeat[:p.heats]
-	selectors := make([]wire, k)
-	blocks := make([]block, p.heats)
+// selectors turns a wire for each heat, with a block for each of the best, into a wire for each of the best, with a block
+// for each heat.
+func (w *worker) selectors(p pass, isHeat []wire) []wire {
+	selectors := make([]wire, w.Answer.K)
+	blocks := make([]mpc.Block[wire], p.heats)
 	for best := range selectors {
 		for heat := range blocks {
-			blocks[heat] = block{Wires: isHeat[heat : heat+1], Index: best}
+			blocks[heat] = mpc.Block[wire]{Wires: isHeat[heat : heat+1], Index: best}
 		}
 		selectors[best] = w.party.Gather(blocks, p.lanes)[0]
 	}
-
-	if matches, err = w.party.Fetch(matches, selectors, p.heats, p.lanes); err != nil {
-		return lists{}, err
-	}
-	labelBits := w.Answer.LabelBits()
-	fetched, err := w.party.Lookup(labels, labelBits, isHeat, lanes)
-	if err != nil {
-		return lists{}, err
-	}
-	inputs := append(w.party.Wires(len(least)+len(matches)), least...)
-	keys, err := w.party.Run(replayProgram(p.heat), append(inputs, matches...), lanes)
-	if err != nil {
-		return lists{}, err
-	}
-	rows := lists{Format: ranking.Format{Entries: 1, KeyBits: keyBits, RestBits: labelBits}, Lanes: lanes}
-	entries := w.party.Wires(p.heat * rows.EntryBits())
-	for place := range p.heat {
-		entries = append(entries, keys[place*keyBits:][:keyBits]...)
-		entries = append(entries, fetched[place*labelBits:][:labelBits]...)
-		rows.Blocks = append(rows.Blocks, block{Wires: entries[place*rows.EntryBits():]})
-	}
-	return rows, nil
+	return selectors
 }
 
-// mergeHeats merges the best heats' lists. The heats are not in the rows' order, so a heat's number decides between equal keys.
-func (w *worker) mergeHeats(p pass, within lists, numbers []wire) ([]wire, error) {
-	var numbered []wire
-	for entry := range slices.Chunk(within.Blocks[0].Wires, within.EntryBits()) {
-		numbered = append(append(numbered, numbers...), entry...)
+// finish merges the best heats' rows: within each heat, and then the heats. Those are not in the rows' order, so a heat's
+// number decides between equal keys.
+func finish[W any](e mpc.Evaluator[W], answer ranking.Shape, p pass, numbers, keys, labels []W) ([]W, error) {
+	labelBits := answer.LabelBits()
+	rows := ranking.Lists[W]{Format: ranking.Format{Entries: 1, KeyBits: keyBits, RestBits: labelBits}, Lanes: answer.K * p.lanes}
+	for place := range p.heat {
+		entry := slices.Concat(keys[place*keyBits:][:keyBits], labels[place*labelBits:][:labelBits])
+		rows.Blocks = append(rows.Blocks, mpc.Block[W]{Wires: entry})
 	}
-	heats := lists{Format: within.Format, Blocks: mpc.Blocks(numbered, w.Answer.K), Lanes: p.lanes}
-	heats.KeyBits += len(numbers)
-	merged, err := w.mergeAll(heats, false)
+	within, err := mergeAll(e, answer, rows)
 	if err != nil {
 		return nil, err
 	}
-	var nearest []wire
+
+	var numbered []W
+	for entry := range slices.Chunk(within.Blocks[0].Wires, within.EntryBits()) {
+		numbered = append(append(numbered, numbers...), entry...)
+	}
+	heats := ranking.Lists[W]{Format: within.Format, Blocks: mpc.Blocks(numbered, answer.K), Lanes: p.lanes}
+	heats.KeyBits += len(numbers)
+	merged, err := mergeAll(e, answer, heats)
+	if err != nil {
+		return nil, err
+	}
+	var nearest []W
 	for entry := range slices.Chunk(merged.Blocks[0].Wires, merged.EntryBits()) {
 		nearest = append(nearest, entry[len(numbers):]...)
 	}
@@ -164,35 +137,57 @@ func (w *worker) mergeHeats(p pass, within lists, numbers []wire) ([]wire, error
 }
 
 // mergeAll merges lists into one, which is the first block of its wires.
-func (w *worker) mergeAll(all lists, numbered bool) (lists, error) {
-	return ranking.Merge(w.party, all, ranking.Merging{K: w.Answer.K, Numbered: numbered, FewGates: true}, 1)
+func mergeAll[W any](e mpc.Evaluator[W], answer ranking.Shape, all ranking.Lists[W]) (ranking.Lists[W], error) {
+	return ranking.Merge(e, all, ranking.Merging{K: answer.K, Goal: answer.Goal}, 1)
+}
+
+// mergePasses returns the k nearest of two passes' lists.
+func mergePasses[W any](e mpc.Evaluator[W], answer ranking.Shape, earlier, later []W, lanes int) ([]W, error) {
+	merged, err := mergeAll(e, answer, ranking.Lists[W]{
+		Format: ranking.Format{Entries: answer.K, KeyBits: keyBits, RestBits: answer.LabelBits()},
+		Blocks: []mpc.Block[W]{{Wires: earlier}, {Wires: later}},
+		Lanes:  lanes,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return merged.Blocks[0].Wires, nil
 }
 
 // outOfBounds says which of a part's queries break a bound. A sum lies within its bounds if neither its excess over the
 // low one, nor the high one's excess over it, is negative.
-func (w *worker) outOfBounds(part part) ([]wire, error) {
-	margins := w.party.Words(2 * len(w.Bounds) * part.lanes)
+func (f finder[W]) outOfBounds(part part) ([]W, error) {
+	margins := f.party.Words(2 * len(f.Bounds) * part.lanes)
 	clear(margins)
-	for b, bound := range w.Bounds {
+	for b, bound := range f.Bounds {
 		low := margins[2*b*part.lanes:][:part.count]
 		high := margins[(2*b+1)*part.lanes:][:part.count]
 		for column := bound.First; column < bound.First+bound.Cells; column++ {
-			kernel.Best.Add(low, low, w.Queries.own[column*w.Queries.count+part.first:])
+			kernel.Best.Add(low, low, f.Queries.own[column*f.Queries.count+part.first:])
 		}
 		for lane, sum := range low {
-			low[lane] = sum - w.public(uint32(bound.Low))
-			high[lane] = w.public(uint32(bound.High)) - sum
+			low[lane] = sum - f.public(uint32(bound.Low))
+			high[lane] = f.public(uint32(bound.High)) - sum
 		}
 	}
-	_, negative, err := w.sign(margins, 1)
+	bits, err := f.split(margins, sharing.WordBits)
 	if err != nil {
 		return nil, err
 	}
-	blocks := mpc.Blocks([]wire{negative}, 2*len(w.Bounds))
+	return anyNegative(f.method, f.Answer, bits, 2*len(f.Bounds), part.lanes)
+}
+
+// anyNegative takes the A and B of so many blocks of words.
+func anyNegative[W any](e mpc.Evaluator[W], answer ranking.Shape, bits []W, count, lanes int) ([]W, error) {
+	negative, err := e.Run(signProgram(answer.Goal), bits, count*lanes)
+	if err != nil {
+		return nil, err
+	}
+	blocks := mpc.Blocks(negative, count)
 	for len(blocks) > 1 {
 		half := ceilDiv(len(blocks), 2) // so that a middle block is taken twice
-		inputs := append(w.party.Gather(blocks[:half], part.lanes), w.party.Gather(blocks[len(blocks)-half:], part.lanes)...)
-		either, err := w.party.Run(orProgram(), inputs, half*part.lanes)
+		inputs := append(e.Gather(blocks[:half], lanes), e.Gather(blocks[len(blocks)-half:], lanes)...)
+		either, err := e.Run(orProgram(), inputs, half*lanes)
 		if err != nil {
 			return nil, err
 		}

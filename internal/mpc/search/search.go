@@ -2,10 +2,11 @@ package search
 
 import (
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/garbling"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
 
@@ -18,14 +19,24 @@ type Search struct {
 	// RowsName stands for the slabs' dealings. The rankers stop unless they have the same.
 	RowsName []byte
 
-	// Channel returns one of several rings, each with its own fresh seeds. They are used at the same time.
-	Channel func(n int) (sharing.Ring, sharing.Seeds, error)
+	Channels sharing.Channels
 	// Reserve waits until so many bytes of memory may be used. Ranker 0 alone calls it, and the others follow its lead:
 	// if each chose for itself which search to start next, they could wait for each other for ever.
-	Reserve func(bytes int) (release func(), err error)
+	Reserve func(bytes int) (Room, error)
 	// Abort is told of the first failure, and must make every ring's Receive and every Reserve return.
 	Abort func(error)
+
+	checkProof func() error
 }
+
+// A Room is memory that has been reserved. Keep gives up all but so many bytes of it.
+type Room interface{ Keep(bytes int) }
+
+// Unreserved is the Room of a ranker that keeps no count.
+type Unreserved struct{}
+
+// Keep implements [Room].
+func (Unreserved) Keep(int) {}
 
 // Run returns the ranker's masked share of the answers. The rings' errors are returned as they are.
 func (s *Search) Run() ([]byte, error) {
@@ -33,10 +44,20 @@ func (s *Search) Run() ([]byte, error) {
 	for _, slab := range s.Slabs {
 		rows += s.rowsIn(slab)
 	}
+	proofs, _, err := s.Channels(proofChannel)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Queries.sendProof(proofs, s.Ranker, s.RowsName); err != nil {
+		return nil, err
+	}
+
+	s.checkProof = sync.OnceValue(func() error { return s.Queries.checkProof(proofs, s.Ranker, s.RowsName) })
+
 	parts := s.parts(rows, s.Queries.count)
 	outputs := make([][]byte, len(parts))
 	var workers errgroup.Group
-	for channel := range min(len(parts), Channels) {
+	for channel := range min(len(parts), s.workers()) {
 		workers.Go(func() error {
 			err := s.work(channel, rows, parts, outputs)
 			if err != nil {
@@ -62,28 +83,33 @@ func (s *Search) Run() ([]byte, error) {
 // A worker does some of a search's parts, one after another, on one ring.
 type worker struct {
 	*Search
-	ring    sharing.Ring
-	party   *sharing.Party
-	checked bool // whether the rankers have compared their shares
+	ring  sharing.Ring
+	party *sharing.Party
+	room  Room // of the current pass
 }
 
+// work does every part whose turn falls to one channel.
 func (s *Search) work(channel, rows int, parts []part, outputs [][]byte) error {
-	ring, seeds, err := s.Channel(channel)
+	ring, seeds, err := s.Channels(channel)
 	if err != nil {
 		return err
 	}
-	w := &worker{Search: s, ring: ring, checked: channel > 0}
+	w := &worker{Search: s, ring: ring}
 	if w.party, err = sharing.NewParty(s.Ranker, seeds, ring); err != nil {
 		return err
 	}
 	defer w.party.Close()
-	if !w.checked {
-		if err := s.Queries.sendProof(ring, s.Ranker, s.RowsName); err != nil {
+
+	answer := finder[wire]{worker: w, method: onShares{Party: w.party, goal: s.Answer.Goal}}.answer
+	if s.isGarbled() {
+		party, err := garbling.NewParty(w.party, s.Channels, s.workers()+channel)
+		if err != nil {
 			return err
 		}
+		answer = finder[garbledWire]{worker: w, method: garbled{Party: party, shares: w.party}}.answer
 	}
-	for i := channel; i < len(parts); i += Channels {
-		if outputs[i], err = w.answer(parts[i], rows); err != nil {
+	for i := channel; i < len(parts); i += s.workers() {
+		if outputs[i], err = answer(parts[i], rows); err != nil {
 			return err
 		}
 		w.party.Close()
@@ -92,66 +118,53 @@ func (s *Search) work(channel, rows int, parts []part, outputs [][]byte) error {
 }
 
 // answer goes over the rows in as many passes as it takes. Between passes it keeps only the k nearest so far.
-func (w *worker) answer(part part, rows int) ([]byte, error) {
-	p := w.passOver(rows, part.lanes)
-	var kept []wire // whether each query is out of bounds, and then its list
+func (f finder[W]) answer(part part, rows int) ([]byte, error) {
+	p := f.passOver(rows, part.lanes)
+	var kept []W // whether each query is out of bounds, and then its list
 	for first := 0; first == 0 || first < rows; first += p.rows() {
-		release, err := w.takeTurn(w.memory(p))
+		err := f.takeTurn(f.memory(p).playing)
 		if err != nil {
 			return nil, err
 		}
-		kept, err = w.party.Scope(part.lanes, func() ([]wire, error) { return w.extend(kept, part, p, first) })
-		release()
+		kept, err = f.Scope(part.lanes, func() ([]W, error) { return f.extend(kept, part, p, first) })
+		f.room.Keep(0)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return w.party.Open(answerProgram(w.Answer), kept, part.count)
+	return f.Open(answerProgram(f.Answer), kept, part.count)
 }
 
 // extend does one pass, and adds its result to what has been kept.
-func (w *worker) extend(kept []wire, part part, p pass, first int) (_ []wire, err error) {
+func (f finder[W]) extend(kept []W, part part, p pass, first int) (_ []W, err error) {
 	if kept == nil {
-		kept, err = w.party.Scope(part.lanes, func() ([]wire, error) { return w.outOfBounds(part) })
+		kept, err = f.Scope(part.lanes, func() ([]W, error) { return f.outOfBounds(part) })
 		if err != nil {
 			return nil, err
 		}
 	}
-	nearest, err := w.nearest(p, first, w.factors(part))
-	if err != nil || first == 0 {
-		return append(kept, nearest...), err
+	nearest, err := f.nearest(p, first, part)
+	if err == nil && first > 0 {
+		nearest, err = mergePasses(f.method, f.Answer, kept[1:], nearest, part.lanes)
 	}
-	merged, err := w.mergeAll(lists{
-		Format: ranking.Format{Entries: w.Answer.K, KeyBits: keyBits, RestBits: w.Answer.LabelBits()},
-		Blocks: []block{{Wires: kept[1:]}, {Wires: nearest}},
-		Lanes:  part.lanes,
-	}, false)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Concat(kept[:1], merged.Blocks[0].Wires), nil
+	return slices.Concat(kept[:1], nearest), err
 }
 
-// takeTurn returns once ranker 0 has the memory for a pass, and the rankers are known to have shares of the same things.
-func (w *worker) takeTurn(bytes int) (release func(), err error) {
-	if !w.checked {
-		if err := w.Queries.checkProof(w.ring, w.Ranker, w.RowsName); err != nil {
-			return nil, err
-		}
-		w.checked = true
-	}
+// takeTurn returns once ranker 0 has the memory for a pass.
+func (w *worker) takeTurn(bytes int) (err error) {
 	if w.Ranker != 0 {
+		w.room = Unreserved{}
 		_, err := w.ring.Receive(0, 0)
-		return func() {}, err
+		return err
 	}
-	if release, err = w.Reserve(bytes); err != nil {
-		return nil, err
+	if w.room, err = w.Reserve(bytes); err != nil {
+		return err
 	}
 	for other := 1; other < sharing.Parties; other++ {
 		if err := w.ring.Send(other, nil); err != nil {
-			release()
-			return nil, err
+			w.room.Keep(0)
+			return err
 		}
 	}
-	return release, nil
+	return nil
 }

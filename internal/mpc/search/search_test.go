@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/internal/fixture"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/search"
 	"github.com/hushknn/hushknn/internal/mpc/search/searchtest"
@@ -82,7 +83,13 @@ func TestAnswersAreThoseOfAStableSort(t *testing.T) {
 		answer := ranking.Shape{K: pick(1, 2, 3, 3, 4, 5, 7, 12), Classes: pick(1, 2, 3, 6, 17), Output: ranking.Output(pick(0, 1, 2, 2))}
 		rows := r.IntN(pick(4, 20, 100, 1000))
 		p := randomProblem(r, answer, pick(1, 2, 5, 40), rows, pick(1, 2, 3, 7, 8, 15, 33, 70), pick(2, 3, 9, 1000))
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkAnswers(t, p) })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			checkAnswers(t, p)
+			if rows*p.Count() < 4000 {
+				p.Shape.Answer.Goal = circuit.FewProducts
+				checkAnswers(t, p)
+			}
+		})
 	}
 }
 
@@ -102,6 +109,40 @@ func TestLargeSearches(t *testing.T) {
 			answer := ranking.Shape{K: c.k, Output: ranking.Sum}
 			checkAnswers(t, randomProblem(rand.New(rand.NewPCG(1, 0)), answer, 3, c.rows, c.queries, 12))
 		})
+	}
+}
+
+func TestLargeGarbledSearches(t *testing.T) {
+	fixture.Long(t)
+	for name, c := range map[string]struct{ k, rows, queries int }{
+		"the largest k":         {k: ranking.MaxK, rows: 600, queries: 1},
+		"several passes":        {k: 25, rows: 3000, queries: 8},
+		"more parts than rings": {k: 3, rows: 100, queries: 8 + 4 + 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			answer := ranking.Shape{K: c.k, Output: ranking.Sum, Goal: circuit.FewProducts}
+			checkAnswers(t, randomProblem(rand.New(rand.NewPCG(1, 0)), answer, 3, c.rows, c.queries, 12))
+		})
+	}
+}
+
+func TestTheCountedCostIsNearWhatIsSent(t *testing.T) {
+	for _, goal := range []circuit.Goal{circuit.FewGates, circuit.FewProducts} {
+		for _, c := range []struct{ k, rows, queries int }{{k: 3, rows: 1600, queries: 1}, {k: 25, rows: 1600, queries: 1}, {k: 5, rows: 50, queries: 19}} {
+			p := randomProblem(rand.New(rand.NewPCG(1, 0)), ranking.Shape{K: c.k, Classes: 6, Goal: goal}, 36, c.rows, c.queries, 100)
+			transcript := run(t, p)
+			bytes := transcript.BytesFrom(0) + transcript.BytesFrom(1) + transcript.BytesFrom(2)
+			rounds := transcript.Rings[0].Rounds()
+			counted := p.Shape.Cost(c.rows, c.queries)
+			t.Logf("goal %d, %+v: %d bytes and %d rounds, counted as %+v", goal, c, bytes, rounds, counted)
+			if gap := bytes - counted.Bytes; max(gap, -gap) > bytes/50 {
+				t.Errorf("goal %d, %+v: %d bytes were counted as %d", goal, c, bytes, counted.Bytes)
+			}
+			// A garbled search's chain of messages goes from one ring to another, which the rings do not follow.
+			if gap := rounds - counted.Rounds; goal == circuit.FewGates && max(gap, -gap) > rounds/20 {
+				t.Errorf("%+v: %d rounds were counted as %d", c, rounds, counted.Rounds)
+			}
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 )
@@ -16,7 +17,7 @@ const Padding = 1<<keyBits - 1
 
 // A Shape is what is public about a search. With the numbers of rows and queries, it fixes the length of every message.
 type Shape struct {
-	// Answer says what is opened. Its Sites and Queries do not count.
+	// Answer says what is opened. Its Sites and Queries do not count, and its Goal chooses the method.
 	Answer ranking.Shape
 	// Width is how many cells a row or a query has.
 	Width int
@@ -44,13 +45,24 @@ const (
 	// MaxLanes is the most queries that are worth asking at once.
 	MaxLanes = 4096
 	maxHeat  = 256
-	// Channels is how many of a search's parts run at once.
-	Channels = 8
+	// Channels is how many a search uses. The last is for the proofs.
+	Channels     = 9
+	proofChannel = Channels - 1
 )
+
+func (s *Shape) isGarbled() bool { return s.Answer.Goal == circuit.FewProducts }
+
+// workers returns how many of a search's parts run at once. A garbled one takes two channels, and nearly fills a link alone.
+func (s *Shape) workers() int {
+	if s.isGarbled() {
+		return 2
+	}
+	return proofChannel
+}
 
 // Digest covers what a small search would not show of how a large one is done.
 func (s *Shape) Digest() []byte {
-	digest := fmt.Appendln(nil, Channels, sharing.PieceSize)
+	digest := fmt.Appendln(nil, s.workers(), sharing.PieceSize)
 	for rows := 1; rows < 1<<26; rows += rows/2 + 1 {
 		for _, part := range s.parts(rows, 2*MaxLanes-minLanes/2-1) {
 			if part.first == 0 || part.lanes < minLanes {
@@ -70,6 +82,9 @@ type pass struct {
 
 func (p pass) rows() int { return p.heat * p.heats }
 
+// numberBits returns the width of a heat's number.
+func (p pass) numberBits() int { return bits.Len(uint(p.heats - 1)) }
+
 // newPass cuts rows into heats. The heats' merges cost about as much for each heat as the last merges do for each row of
 // the k heats, so the total is least when a heat has about the root of rows/k.
 func (s *Shape) newPass(rows, lanes int) pass {
@@ -83,10 +98,26 @@ func (s *Shape) newPass(rows, lanes int) pass {
 	return p
 }
 
-// memory returns about how many bytes a pass takes at a ranker, messages on their way included.
-func (s *Shape) memory(p pass) int {
-	entry := 120 + 3*s.Answer.LabelBits()
-	return p.lanes * (20*p.rows() + 120*p.heats + 2*entry*s.Answer.K*p.heat + 60*len(s.Bounds) + 4*s.Width)
+// A footprint is about how many bytes a pass takes at a ranker, messages on their way included. Each figure is the most
+// from some stage on: from the playing of the heats, the choosing of the best, and the merging of those.
+type footprint struct{ playing, choosing, finishing int }
+
+func (s *Shape) memory(p pass) footprint {
+	const terms, record, messages = 4, 8, 8 // for each row
+	perHeat := 120
+	perEntry := 120 + 6*s.Answer.LabelBits()
+	perBound := 60
+	if s.isGarbled() { // when a wire has a label in place of two bits
+		perHeat *= 32
+		perEntry *= 32
+		perBound *= 32
+	}
+	entries := perEntry * s.Answer.K * p.heat
+	var f footprint
+	f.finishing = p.lanes * entries * 2
+	f.choosing = max(f.finishing, p.lanes*((terms+record)*p.rows()+max(perHeat*p.heats, entries)+4*s.Width))
+	f.playing = max(f.choosing, p.lanes*max((terms+record+messages)*p.rows()+4*s.Width, perBound*len(s.Bounds)))
+	return f
 }
 
 // passOver returns the size of the passes in which some lanes go over all the rows.
@@ -95,35 +126,26 @@ func (s *Shape) passOver(rows, lanes int) pass {
 	if lanes <= FewQueries {
 		most = NarrowPassBytes
 	}
+	fewestPairs := 1 << 18
+	if s.isGarbled() {
+		fewestPairs = 1 << 13
+	}
 	for passes := 1; ; passes += 1 + passes/8 {
 		p := s.newPass(ceilDiv(rows, passes), lanes)
-		if s.memory(p) <= most || p.rows()*lanes <= 1<<18 {
+		if s.memory(p).playing <= most || p.rows()*lanes <= fewestPairs || p.heats <= s.Answer.K+8 {
 			return p
 		}
 	}
 }
 
-// BatchSize returns how many queries are best asked at once of so many rows.
+// BatchSize returns how many queries are best asked at once of so many rows. Where the rows are few it aims at part of a
+// pass's memory, so that more passes overlap.
 func (s *Shape) BatchSize(rows int) int {
 	lanes := MaxLanes
-	for lanes > minLanes && s.memory(s.newPass(rows, lanes)) > PassBytes {
+	for lanes > minLanes && s.memory(s.newPass(rows, lanes)).playing > PassBytes*3/5 {
 		lanes /= 2
 	}
 	return lanes
-}
-
-// Traffic returns about how many bytes the three rankers send for each query of a full batch.
-func (s *Shape) Traffic(rows int) int {
-	if rows == 0 {
-		return 0
-	}
-	p := s.passOver(rows, s.BatchSize(rows))
-	// The constants are fitted to counts. A merge's gates for each entry grow as the square of the logarithm of k.
-	const perRow, perBound = 33, 40
-	depth := bits.Len(uint(s.Answer.K))
-	perEntry := 55 + 11*depth*depth
-	entries := p.heats + s.Answer.K*p.heat
-	return ceilDiv(rows, p.rows())*(perRow*p.rows()+perEntry*entries) + perBound*len(s.Bounds)
 }
 
 // A part is some neighbouring queries of a search, in so many lanes.

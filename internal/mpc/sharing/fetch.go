@@ -38,7 +38,7 @@ func (p *Party) Fetch(table, selectors []Wire, blocks, lanes int) ([]Wire, error
 			}
 		}
 	}
-	return p.reshare(sums, len(table), len(selectors)*lanes)
+	return p.Reshare(sums, len(table), len(selectors)*lanes)
 }
 
 // foldTo XORs all of a line's blocks into its first, and returns how many lanes of the line that has.
@@ -81,7 +81,7 @@ func (p *Party) Lookup(table []Value, bits int, selectors []Wire, lanes int) ([]
 			addPicked(kernel.Longs(rows), word, words, table[s*run:][:run], bits, own, next)
 		}
 	}
-	return p.reshare(pack(rows, 8*words, lanes), run*bits, lanes)
+	return p.Reshare(pack(rows, 8*words, lanes), run*bits, lanes)
 }
 
 // addPicked adds the party's third of the product of each bit of some values with 64 lanes of a selector. The sums lie so
@@ -99,9 +99,10 @@ func addPicked(sums []uint64, at, stride int, values []Value, bits int, own, nex
 	}
 }
 
-// reshare turns the party's thirds of some wires, row after row, into the wires. It takes one round.
-func (p *Party) reshare(sums []byte, count, lanes int) ([]Wire, error) {
-	p.mask(sums)
+// Reshare turns the party's thirds of some wires, row after row, into the wires. It overwrites them, and takes
+// one round.
+func (p *Party) Reshare(sums []byte, count, lanes int) ([]Wire, error) {
+	p.Mask(sums)
 	if err := p.ring.Send(p.prev.index, sums); err != nil {
 		return nil, err
 	}

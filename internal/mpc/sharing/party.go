@@ -22,6 +22,18 @@ type Ring interface {
 // a reused seed reuses masks.
 type Seeds struct{ Prev, Next [SeedSize]byte }
 
+// Channels returns one of a computation's several rings, each with its own fresh seeds. They may be used at the same time.
+type Channels func(n int) (Ring, Seeds, error)
+
+// NewParty returns party 0, 1 or 2 on one of the channels.
+func (c Channels) NewParty(channel, index int) (*Party, error) {
+	ring, seeds, err := c(channel)
+	if err != nil {
+		return nil, err
+	}
+	return NewParty(index, seeds, ring)
+}
+
 // A Wire is a party's two components of one. The bits beyond its lanes mean nothing, and are never sent.
 type Wire = kernel.Register
 
@@ -58,6 +70,9 @@ func NewParty(index int, seeds Seeds, ring Ring) (*Party, error) {
 	}, nil
 }
 
+// Index returns which of the three the party is.
+func (p *Party) Index() int { return p.index }
+
 // Close gives up the party's memory, and with it every wire that it made.
 func (p *Party) Close() { p.memory.release() }
 
@@ -88,13 +103,20 @@ func (p *Party) Input(message []byte, wires, lanes int) ([]Wire, error) {
 	if err != nil {
 		return nil, err
 	}
-	inputs := make([]Wire, wires)
+	owns := p.inputRows(own, wires, size)
+	nexts := p.inputRows(next, wires, size)
+	inputs := p.memory.list(wires)
 	for i := range inputs {
-		inputs[i] = p.memory.wire(lanes)
-		own.Next(inputs[i].Own[:size])
-		next.Next(inputs[i].Next[:size])
+		inputs[i] = Wire{Own: owns[i*size:], Next: nexts[i*size:]}
 	}
 	return inputs, nil
+}
+
+// inputRows returns a component's rows, end to end. They are only ever read, so a row's last line may run into the next.
+func (p *Party) inputRows(c *Component, wires, size int) []byte {
+	rows := p.memory.take(wires*size + kernel.Line)
+	c.Next(rows[:wires*size])
+	return rows
 }
 
 // Constant implements [mpc.Evaluator].
@@ -122,9 +144,9 @@ func (p *Party) Gather(blocks []mpc.Block[Wire], lanes int) []Wire {
 	return wires
 }
 
-// mask adds a fresh sharing of zero: each keystream is added by two parties, so all cancel in the total, and the receiver
+// Mask adds a fresh sharing of zero: each keystream is added by two parties, so all cancel in the total, and the receiver
 // lacks one of the sender's two.
-func (p *Party) mask(sums []byte) {
+func (p *Party) Mask(sums []byte) {
 	p.prev.masks.XORKeyStream(sums, sums)
 	p.next.masks.XORKeyStream(sums, sums)
 }

@@ -39,14 +39,14 @@ func contested(site, i int) rankingtest.Neighbor {
 }
 
 // A masking makes the keystreams for one batch, given the rankers' seeds.
-type masking func(seeds [3]ranking.Seeds, seed [32]byte) cipher.Stream
+type masking func(seeds [3]sharing.Seeds, seed [32]byte) cipher.Stream
 
-func intact(_ [3]ranking.Seeds, seed [32]byte) cipher.Stream { return sharing.RealKeystream(seed) }
+func intact(_ [3]sharing.Seeds, seed [32]byte) cipher.Stream { return sharing.RealKeystream(seed) }
 
 // breaking replaces the streams of the rankers' seeds or else those of the sites'.
 func breaking(rankers bool, broken func(seed [32]byte) cipher.Stream) masking {
-	return func(seeds [3]ranking.Seeds, seed [32]byte) cipher.Stream {
-		if slices.ContainsFunc(seeds[:], func(s ranking.Seeds) bool { return s.Next == seed }) == rankers {
+	return func(seeds [3]sharing.Seeds, seed [32]byte) cipher.Stream {
+		if slices.ContainsFunc(seeds[:], func(s sharing.Seeds) bool { return s.Next == seed }) == rankers {
 			return broken(seed)
 		}
 		return sharing.RealKeystream(seed)
@@ -68,7 +68,7 @@ func restarts(seed [32]byte) cipher.Stream {
 }
 
 // generateSeeds starts a batch under a masking.
-func generateSeeds(t *testing.T, mask masking) [3]ranking.Seeds {
+func generateSeeds(t *testing.T, mask masking) [3]sharing.Seeds {
 	seeds := sharingtest.GenerateSeeds()
 	sharing.ReplaceKeystream(t, func(seed [32]byte) cipher.Stream { return mask(seeds, seed) })
 	return seeds
@@ -87,7 +87,7 @@ func newParty(t *testing.T, index int, seeds sharing.Seeds) *sharing.Party {
 
 type run struct {
 	rankingtest.Transcript
-	seeds  [3]ranking.Seeds
+	seeds  [3]sharing.Seeds
 	shares [3][][]byte
 }
 
@@ -205,7 +205,7 @@ func TestOutputsTellOnlyTheClass(t *testing.T) {
 // With two sites the opener is also a party, and can set the parts beside its
 // own components. Here x AND y is opened, x is zero, and y must stay secret.
 func TestOpenerThatIsAPartyLearnsNoMore(t *testing.T) {
-	b, in := circuit.New(2)
+	b, in := circuit.New(circuit.FewGates, 2)
 	and := b.Compile([]circuit.Sum{{{in[0], in[1]}}})
 	checkOnlyMasksHide(t, func(t *testing.T, y int, mask masking) (seen []byte) {
 		seeds := generateSeeds(t, mask)

@@ -46,7 +46,7 @@ func (p *Party) Open(program *circuit.Program, inputs []Wire, lanes int) ([]byte
 		return nil, err
 	}
 	part := slices.Clone(m.compute(program.Rounds[len(program.Rounds)-1], 0, m.rowSize))
-	p.mask(part)
+	p.Mask(part)
 	return part, nil
 }
 
@@ -98,7 +98,7 @@ func (m *machine) run(program *circuit.Program) error {
 		for offset := 0; offset < m.rowSize; offset += width {
 			size := min(width, m.rowSize-offset)
 			own := m.compute(round, offset, size)
-			p.mask(own)
+			p.Mask(own)
 			if err := p.ring.Send(p.prev.index, own); err != nil {
 				return err
 			}

@@ -53,8 +53,10 @@ func deal(random io.Reader, secret []byte, takeOff func(component cipher.Stream)
 		_, _ = io.ReadFull(random, components[i])
 		takeOff(Keystream([SeedSize]byte(components[i])))
 	}
+	var trailer [32]byte // room for a caller's, so that appending one copies nothing
 	for i := range messages {
-		messages[i] = slices.Concat(components[i], components[(i+1)%Parties])
+		messages[i] = slices.Concat(components[i], components[(i+1)%Parties], trailer[:])
+		messages[i] = messages[i][:len(messages[i])-len(trailer)]
 	}
 	return messages
 }

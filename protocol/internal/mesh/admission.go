@@ -87,7 +87,7 @@ func (h *Hub) begin(asker *member, id batchID, begin *wire.Begin) {
 	asker.latest = id.number
 	asker.asking[slotKind(b.job, b.count)]++
 	asker.batches++
-	line := &h.lines[b.lane()]
+	line := &h.lines[b.lane]
 	line.waiting = append(line.waiting, b)
 	h.startWhatFits()
 }
@@ -154,7 +154,7 @@ func (h *Hub) start(b *relayed) {
 			h.tell(b.members[node], encodeFrame(header{kind: kindBegin, batch: b.id}, b.begin))
 		}
 	}
-	if b.lane() == largeLane {
+	if b.lane == largeLane {
 		h.tell(b.members[exchange.Asker], newFrame(header{kind: kindStarted, batch: b.id}, 0))
 	}
 	for f, ok := b.early.pop(); ok; f, ok = b.early.pop() {
@@ -177,7 +177,7 @@ func (h *Hub) retire(b *relayed, tellAll bool) {
 	delete(h.batches, b.id)
 	b.members[exchange.Asker].asking[slotKind(b.job, b.count)]--
 	b.early.free()
-	line := &h.lines[b.lane()]
+	line := &h.lines[b.lane]
 	if !b.started {
 		line.remove(b)
 	} else {

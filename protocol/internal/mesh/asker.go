@@ -56,6 +56,16 @@ type Task struct {
 	Part func(exchange.Exchange) error
 }
 
+// Exactly returns a [Task.Book] that takes some sites and no others, and fails if one is missing.
+func Exactly(sites Roster) func(context.Context, Roster) (Roster, func(error), error) {
+	return func(_ context.Context, connected Roster) (Roster, func(error), error) {
+		if connected&sites != sites {
+			return 0, nil, ErrMissing
+		}
+		return sites, func(error) {}, nil
+	}
+}
+
 // Run does a task as one batch or, across a short outage, as several in turn.
 func (a *Asker) Run(ctx context.Context, task Task) error {
 	job := a.node.Jobs[task.Job]

@@ -16,7 +16,8 @@ import (
 type batch struct {
 	plan
 	node    *node
-	present *attendance // when it began
+	present *attendance                   // when it began
+	direct  map[exchange.Party]directLink // the node's, likewise
 	binding [sha256.Size]byte
 	ctx     context.Context
 	abort   context.CancelCauseFunc
@@ -64,7 +65,7 @@ func newBatch(n *node, p plan, present *attendance) *batch {
 
 // awaitStart keeps a large batch's messages from being made before there is room for them. A small one saves the round trip.
 func (b *batch) awaitStart() error {
-	if b.lane() == smallLane {
+	if b.lane == smallLane {
 		return nil
 	}
 	select {

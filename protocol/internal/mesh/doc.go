@@ -3,6 +3,8 @@
 // The network is a star. Each slave dials the [Hub] and is then a [Spoke], with one link. A link is a libp2p stream under
 // TLS, on which the two ends have checked that their builds and their terms agree.
 //
+// Two slaves that can reach each other may also have a direct link, for their own messages (direct.go).
+//
 // An [Asker] begins a batch. The hub tells all who take part, relays their messages, and ends the batch if one fails or
 // is lost. Each party sees the batch as an [exchange.Exchange].
 //

@@ -48,6 +48,7 @@ type header struct {
 	from, to exchange.Party
 	channel  uint8
 	more     bool // whether the message goes on in the next frame
+	lane     lane // of a data frame's batch
 }
 
 // A frame is a header and a body in one buffer from the pool. Passing it on gives it away, and its last holder frees it.
@@ -67,6 +68,7 @@ func newFrame(h header, bodySize int) frame {
 	b[15] = byte(h.kind)
 	b[16] = h.channel
 	clear(b[17:headerSize])
+	b[18] = byte(h.lane)
 	if h.more {
 		b[17] = 1
 	}
@@ -100,6 +102,7 @@ func readFrame(r io.Reader, scratch []byte) (frame, error) {
 		kind:    kind(scratch[15]),
 		channel: scratch[16],
 		more:    scratch[17] != 0,
+		lane:    lane(scratch[18]),
 	}, int(size)-headerSize)
 	if _, err := io.ReadFull(r, f.body()); err != nil {
 		f.free()

@@ -16,7 +16,7 @@ type stream interface {
 	Reset() error
 }
 
-// A link carries frames between a slave and the hub.
+// A link carries frames between a slave and the hub, or from one slave to another.
 //
 // Nothing that sends on a link waits for the network, and nothing that handles a frame does. So no two parties can wait for
 // each other, and a slow party holds up only the batches that it is in.
@@ -33,6 +33,8 @@ type link struct {
 	window   window
 	dozing   bool // whether a goroutine will signal the end of the lull
 	closed   error
+	// unconfirmed has, once the link has closed, each batch of which a data frame may not have arrived.
+	unconfirmed map[batchID]bool
 }
 
 // A turn holds one batch's data frames, of which there is at least one.
@@ -200,7 +202,7 @@ func (l *link) wakeAfter(over <-chan struct{}) {
 func (l *link) takeTurn(at int) frame {
 	taken := l.turns[at]
 	f, _ := taken.pop()
-	l.window.send(len(f.bytes))
+	l.window.send(f.batch, len(f.bytes))
 	l.turns = slices.Delete(l.turns, at, at+1)
 	if len(taken.frames) > 0 {
 		l.turns = append(l.turns, taken)
@@ -215,13 +217,24 @@ func (l *link) close(cause error) {
 	l.closeLocked(cause)
 }
 
+func (l *link) hasEnded() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.closed != nil
+}
+
 func (l *link) closeLocked(cause error) {
 	if l.closed != nil {
 		return
 	}
 	l.closed = cause
 	l.steering.free()
+	l.unconfirmed = make(map[batchID]bool)
+	for _, m := range l.window.marks {
+		l.unconfirmed[m.batch] = true
+	}
 	for _, t := range l.turns {
+		l.unconfirmed[t.batch] = true
 		t.free()
 	}
 	l.turns = nil

@@ -82,7 +82,7 @@ func TestAWindowFillsALinkAndLittleMore(t *testing.T) {
 			var longest time.Duration
 			for acked := range frames {
 				for w.isOpen() {
-					w.send(maxFrame)
+					w.send(batchID{}, maxFrame)
 					wait := max(0, time.Until(free))
 					longest = max(longest, wait)
 					free = time.Now().Add(wait + each)

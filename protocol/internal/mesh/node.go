@@ -35,6 +35,8 @@ type node struct {
 	batches map[batchID]*batch
 	latest  [lanes]map[exchange.Party]uint64 // the last batch of each asker that the node was called to
 	parts   map[exchange.Party]int           // that it is playing, for each asker
+	called  chan struct{}                    // if anyone waits, closed when it is next called to a batch
+	direct  map[exchange.Party]directLink    // which is replaced, and never changed
 
 	numbering sync.Mutex // held until a batch's Begin is on its way, so that the numbers arrive in order
 	number    uint64     // of the last batch that the node began
@@ -134,10 +136,14 @@ func (n *node) openPart(id batchID, begin *wire.Begin) (*batch, error) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if id.number <= n.latest[p.lane()][id.asker] || id.asker != n.self && n.batches[id] != nil {
+	if id.number <= n.latest[p.lane][id.asker] || id.asker != n.self && n.batches[id] != nil {
 		return nil, exchange.ErrReplay
 	}
-	n.latest[p.lane()][id.asker] = id.number
+	n.latest[p.lane][id.asker] = id.number
+	if n.called != nil {
+		close(n.called)
+		n.called = nil
+	}
 	if n.parts[id.asker] >= maxParts {
 		return nil, exchange.ErrBusy
 	}
@@ -159,6 +165,7 @@ func (n *node) openPart(id batchID, begin *wire.Begin) (*batch, error) {
 func (n *node) open(p plan, present *attendance) *batch {
 	b := newBatch(n, p, present)
 	b.users = 1
+	b.direct = n.direct
 	n.batches[p.id] = b
 	return b
 }
@@ -190,9 +197,14 @@ func (n *node) deliver(f frame) error {
 
 func (n *node) deliverOrFail(f frame) {
 	if err := n.deliver(f); err != nil {
-		n.abort(f.batch, err)
-		n.report(f.batch, n.self, err)
+		n.fail(f.batch, err)
 	}
+}
+
+// fail ends a batch here, and then everywhere.
+func (n *node) fail(id batchID, cause error) {
+	n.abort(id, cause)
+	n.report(id, n.self, cause)
 }
 
 func (n *node) abort(id batchID, cause error) {

@@ -17,6 +17,7 @@ type plan struct {
 	roster  Roster
 	token   string
 	class   class
+	lane    lane
 	members *Members
 }
 
@@ -35,8 +36,6 @@ const (
 	// MaxToken is the most bytes in a token's name.
 	MaxToken = 64
 )
-
-func (p *plan) lane() lane { return p.job.lane(p.count) }
 
 // An asker has [MaxInFlight] slots in each lane, and as many again for the jobs that answer no query, which the others may
 // be waiting for.
@@ -69,7 +68,10 @@ func (a *Agreement) planOf(id batchID, begin *wire.Begin) (plan, error) {
 		return plan{}, fmt.Errorf("%w: a batch holds 1 to %d queries", exchange.ErrMalformed, p.job.MaxCount)
 	case len(p.token) > MaxToken || p.token != oneLine(p.token):
 		return plan{}, fmt.Errorf("%w: a token's name has up to %d printable bytes", exchange.ErrMalformed, MaxToken)
-	case p.lane() == smallLane && !p.job.Lengthy:
+	}
+	p.lane = p.job.lane(p.count)
+	switch {
+	case p.lane == smallLane && !p.job.Lengthy:
 		p.class = urgent
 	case begin.GetBulk() || p.count > maxOrdinary:
 		p.class = bulk

@@ -26,7 +26,7 @@ type relayed struct {
 // keepEarly takes a frame that came before the batch's start. Only a small batch may send any.
 func (b *relayed) keepEarly(f frame) error {
 	const forHeaders = 256 << 10
-	if b.lane() != smallLane || b.early.weight+f.weight() > b.memory+forHeaders {
+	if b.lane != smallLane || b.early.weight+f.weight() > b.memory+forHeaders {
 		f.free()
 		return errFlood
 	}

@@ -75,6 +75,7 @@ type rig struct {
 	cipher Cipher
 	hub    *Hub
 	spokes map[exchange.Party]*Spoke
+	direct map[exchange.Party]Direct
 
 	mu      sync.Mutex
 	part    part // of every party but the asker
@@ -122,7 +123,9 @@ func (r *rig) startHub() {
 // startSpoke returns once every connected party has heard of the slave's new link.
 func (r *rig) startSpoke(p exchange.Party) {
 	before := r.presence(p).version
-	s := must(Dial(r.t.Context(), r.config(p), r.route()))
+	route := r.route()
+	route.Direct = r.direct[p]
+	s := must(Dial(r.t.Context(), r.config(p), route))
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = s.Serve() })
 	r.t.Cleanup(func() {

@@ -21,11 +21,12 @@ import (
 // drainTimeout bounds how long a leaving slave waits for its batches to finish.
 const drainTimeout = 30 * time.Second
 
-// A Route says how a slave reaches the hub.
+// A Route says how a slave reaches the hub, and any other slaves.
 type Route struct {
 	Addresses []multiaddr.Multiaddr
 	// RootCAs, if set, replaces the system's for a TLS proxy in front of the hub.
 	RootCAs *x509.CertPool
+	Direct  Direct
 }
 
 // A Spoke is a slave's link to the hub. It has a libp2p host of its own, so that no key or message outlives the link.
@@ -33,7 +34,9 @@ type Spoke struct {
 	node    *node
 	host    *p2p.Host
 	link    *link
+	direct  Direct
 	cardKey *ecdh.PrivateKey // nil if slaves never send to each other
+	card    *wire.Card       // likewise
 	leaving sync.Once
 }
 
@@ -61,7 +64,11 @@ func dial(ctx context.Context, c *Config, route Route, probe bool) (*Spoke, erro
 		return nil, fmt.Errorf("no site lists the ID %s", id)
 	}
 	hub := c.Members.ID(exchange.Hub)
-	host, err := p2p.New(p2p.Config{Key: c.Key, Peers: []peer.ID{hub}, RootCAs: route.RootCAs, Log: c.Log})
+	peers := []peer.ID{hub}
+	for slave := range route.Direct.Peers {
+		peers = append(peers, c.Members.ID(slave))
+	}
+	host, err := p2p.New(p2p.Config{Key: c.Key, Peers: peers, RootCAs: route.RootCAs, Log: c.Log})
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +77,7 @@ func dial(ctx context.Context, c *Config, route Route, probe bool) (*Spoke, erro
 		return nil, fmt.Errorf("cannot reach the master at %v: %w", route.Addresses, err)
 	}
 
-	s := &Spoke{node: newNode(c, self), host: host}
+	s := &Spoke{node: newNode(c, self), host: host, direct: route.Direct}
 	stop := context.AfterFunc(ctx, func() { _ = host.Network().ClosePeer(hub) }) // the handshake does not watch ctx
 	err = s.handshake(ctx, probe)
 	stop()
@@ -96,13 +103,12 @@ func (s *Spoke) handshake(ctx context.Context, probe bool) error {
 		return err
 	}
 	n.session = string(hello.GetSession())
-	var card *wire.Card
 	if n.withCards {
-		if s.cardKey, card, err = n.newCard(); err != nil {
+		if s.cardKey, s.card, err = n.newCard(); err != nil {
 			return err
 		}
 	}
-	keys, err := n.join(stream, hello.GetOffer(), card)
+	keys, err := n.join(stream, hello.GetOffer(), s.card)
 	if err != nil {
 		return err
 	}
@@ -126,6 +132,7 @@ func (s *Spoke) send(f frame) {
 
 // Serve takes part in batches until the link ends, and returns why it did. By then every part has returned.
 func (s *Spoke) Serve() error {
+	defer s.serveDirect()()
 	err := s.link.serve(s.receive)
 	s.node.stop(s.node.Members.Blame(exchange.Hub, fmt.Errorf("%w: %w", exchange.ErrLost, err)))
 	_ = s.host.Close()
@@ -138,6 +145,10 @@ func (s *Spoke) receive(f frame) error {
 	if self := s.node.self; f.kind == kindData && (f.from == self || f.from == exchange.Asker && f.batch.asker == self) {
 		f.free()
 		return exchange.ErrMalformed
+	}
+	if f.kind == kindEnd {
+		s.link.discard(f.batch)
+		s.node.discardDirect(f.batch)
 	}
 	if f.kind != kindPresence {
 		return s.node.receive(f)

@@ -68,11 +68,15 @@ func (v *view) Send(to exchange.Party, message []byte) error {
 	send := v.node.toHub
 	if v.nodeOf(to) == v.node.self {
 		send = v.node.deliverOrFail
+	} else if l := v.directTo(r); l != nil {
+		send = func(f frame) { v.node.sendDirect(l, f) }
 	}
+	h := header{kind: kindData, batch: v.id, lane: v.lane, from: r.from, to: r.to, channel: r.channel}
 	for {
 		piece := message[:min(len(message), maxPiece)]
 		message = message[len(piece):]
-		f := v.seal(p, header{kind: kindData, batch: v.id, from: r.from, to: r.to, channel: r.channel, more: len(message) > 0}, piece)
+		h.more = len(message) > 0
+		f := v.seal(p, h, piece)
 		f.class = v.class
 		send(f)
 		if len(message) == 0 {

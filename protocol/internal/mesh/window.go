@@ -1,12 +1,14 @@
 package mesh
 
-import "time"
+import (
+	"time"
+)
 
 // A window bounds the bytes that are on their way along a link, to little more than keeps it busy. Anything beyond that would
 // only wait in the buffers of yamux, the kernel and any proxy, where a small batch could not overtake it.
 //
 // The receiver acknowledges what it has read. The window doubles in each round trip while acknowledgements come about as soon
-// as they ever have, and halves while they do not.
+// as they ever have, grows slowly once they begin to lag, and shrinks while they are late.
 type window struct {
 	size        int
 	sent, acked uint64
@@ -17,6 +19,7 @@ type window struct {
 }
 
 type mark struct {
+	batch   batchID
 	end     uint64 // the count of bytes sent, with this frame
 	at      time.Time
 	crowded bool // whether half the window was in use
@@ -27,7 +30,8 @@ const (
 	maxWindow = 16 << 20
 	// ackEvery is below minWindow, so that a full window is always acknowledged.
 	ackEvery = maxFrame / 2
-	// queueing is how long a frame may wait, beyond half the fastest round trip, before the window shrinks.
+	// queueing is how long a frame may wait, beyond a tenth of the fastest round trip, before the window shrinks. It is
+	// less than most routers' buffers hold, since a lost packet costs a long link far more than a wait does.
 	queueing = 40 * time.Millisecond
 )
 
@@ -35,9 +39,9 @@ func newWindow() window { return window{size: 2 * minWindow, fastest: time.Hour}
 
 func (w *window) isOpen() bool { return w.sent-w.acked < uint64(w.size) }
 
-func (w *window) send(bytes int) {
+func (w *window) send(batch batchID, bytes int) {
 	w.sent += uint64(bytes)
-	w.marks = append(w.marks, mark{end: w.sent, at: time.Now(), crowded: w.sent-w.acked >= uint64(w.size/2)})
+	w.marks = append(w.marks, mark{batch: batch, end: w.sent, at: time.Now(), crowded: w.sent-w.acked >= uint64(w.size/2)})
 }
 
 // acknowledge takes the peer's count of the bytes that it has read.
@@ -54,10 +58,15 @@ func (w *window) acknowledge(count uint64) {
 	w.acked = last.end
 	trip := time.Since(last.at)
 	w.fastest = min(w.fastest, trip)
-	if trip > w.fastest+w.fastest/2+queueing {
-		w.size = max(w.size-bytes/2, minWindow)
-	} else if last.crowded {
+	queued := trip - w.fastest
+	target := w.fastest/10 + queueing
+	switch {
+	case queued > target:
+		w.size = max(w.size-bytes/4, minWindow)
+	case last.crowded && queued < target/2:
 		w.size = min(w.size+bytes, maxWindow)
+	case last.crowded:
+		w.size = min(w.size+bytes/8, maxWindow)
 	}
 }
 

@@ -5,6 +5,8 @@ package scheme
 import (
 	"context"
 
+	"github.com/hushknn/hushknn/internal/mpc"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/table"
@@ -17,8 +19,8 @@ type Scheme interface {
 	Digest() []byte
 	// Cost is given the number of rows that the rankers hold, which is 0 if they hold none. A batch is then at its largest.
 	Cost(rows int) Cost
-	// Memory returns about the most bytes that a batch of so many queries takes at any one party. The hub admits batches by it.
-	Memory(queries int) int
+	// Ways lists those in which a batch can be answered. The first takes a batch of any size.
+	Ways() []Way
 	// Routes reports whether one party may send to another. It need not list the asker's message to each party.
 	Routes(from, to exchange.Party) bool
 	Disclosure() Disclosure
@@ -39,9 +41,9 @@ type Question interface {
 
 // A Holder is a party that is ready to answer.
 type Holder interface {
-	// Read checks the asker's message for a batch of so many queries, and returns the party's part. The part is run only
-	// after the batch has been charged and logged, and nothing can be sent before then.
-	Read(queries int, message []byte) (part func(exchange.Exchange) error, err error)
+	// Read checks the asker's message for a batch of so many queries, and returns the party's part in one of the ways. The
+	// part is run only after the batch has been charged and logged, and nothing can be sent before then.
+	Read(queries int, goal circuit.Goal, message []byte) (part func(exchange.Exchange) error, err error)
 }
 
 // Ask plays the asker's whole part in a batch.
@@ -62,12 +64,12 @@ func Ask(s Scheme, x exchange.Exchange, queries *knn.Rows) (*Answers, error) {
 }
 
 // Await waits for the asker's message to a party, and returns the party's part, which is yet to be run.
-func Await(h Holder, x exchange.Exchange, queries int) (part func(exchange.Exchange) error, err error) {
+func Await(h Holder, x exchange.Exchange, queries int, goal circuit.Goal) (part func(exchange.Exchange) error, err error) {
 	message, err := x.Receive(exchange.Asker)
 	if err != nil {
 		return nil, err
 	}
-	return h.Read(queries, message)
+	return h.Read(queries, goal, message)
 }
 
 // Rows are what a party serves, and how it schedules a search.
@@ -90,6 +92,24 @@ type Cost struct {
 	InFlight int
 	// Bytes is about how much the rankers send for a query, if they hold the rows.
 	Bytes int
+}
+
+// A Way is one in which a scheme answers a batch. The asker's part is the same in all, and so are the answers.
+type Way struct {
+	// Goal tells it from the scheme's other ways.
+	Goal       circuit.Goal
+	MaxQueries int
+	// Memory returns about the most bytes that a batch of so many queries takes at any one party. The hub admits batches by it.
+	Memory func(queries int) int
+	// Cost counts the rankers' work. It may be nil in a scheme's only way.
+	Cost func(Size) mpc.Cost
+}
+
+// A Size is what a batch's cost depends on.
+type Size struct {
+	Queries int
+	Sites   int // with rows
+	Rows    int // that the rankers hold
 }
 
 // A Disclosure says what a scheme lets parties learn, in clauses that a person can read.

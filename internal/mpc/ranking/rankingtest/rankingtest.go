@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/internal/mpc/sharing/sharingtest"
 )
 
@@ -91,17 +92,22 @@ func (b Batch) Share() (shares [3][][]byte) {
 	return shares
 }
 
-// A Transcript is what each ranker received on the ring, and what it output.
+// A Transcript is what each ranker received on the ring and on the channel for garbling, and what it output.
 type Transcript struct {
 	*sharingtest.Ring
+	Garbled *sharingtest.Ring
 	Outputs [3][]byte
 }
 
-// Rank runs three rankers in this process.
-func Rank(s ranking.Shape, seeds [3]ranking.Seeds, shares [3][][]byte) (Transcript, error) {
+// Rank runs three rankers in this process. The seeds are those of the ring.
+func Rank(s ranking.Shape, seeds [3]sharing.Seeds, shares [3][][]byte) (Transcript, error) {
 	t := Transcript{Ring: sharingtest.NewRing()}
+	t.Garbled = t.Another()
+	rings := []*sharingtest.Ring{t.Ring, t.Garbled}
+	allSeeds := [][3]sharing.Seeds{seeds, sharingtest.GenerateSeeds()}
 	err := t.Run(func(i int) (err error) {
-		t.Outputs[i], err = ranking.Rank(s, i, seeds[i], t.At(i), shares[i])
+		channels := func(n int) (sharing.Ring, sharing.Seeds, error) { return rings[n].At(i), allSeeds[n][i], nil }
+		t.Outputs[i], err = ranking.Rank(s, i, channels, shares[i])
 		return err
 	})
 	return t, err

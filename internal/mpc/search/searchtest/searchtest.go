@@ -132,10 +132,10 @@ func (t *Transcript) Run(shape *search.Shape, slabs [3][]search.Slab, queries [3
 			Ranker:  ranker,
 			Queries: shares,
 			Slabs:   slabs[ranker],
-			Channel: func(n int) (sharing.Ring, sharing.Seeds, error) {
+			Channels: func(n int) (sharing.Ring, sharing.Seeds, error) {
 				return t.Rings[n].At(ranker), t.Seeds[n][ranker], nil
 			},
-			Reserve: func(int) (func(), error) { return func() {}, nil },
+			Reserve: func(int) (search.Room, error) { return search.Unreserved{}, nil },
 			Abort:   t.Rings[0].Abort,
 		}
 		t.Outputs[ranker], err = s.Run()

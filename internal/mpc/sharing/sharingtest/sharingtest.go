@@ -4,6 +4,7 @@ package sharingtest
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"sync"
 
@@ -17,6 +18,16 @@ func GenerateSeeds() (seeds [3]sharing.Seeds) {
 		seeds[(i+1)%3].Prev = seeds[i].Next
 	}
 	return seeds
+}
+
+// Only returns channels for a computation that needs no more than one ring.
+func Only(ring sharing.Ring, seeds sharing.Seeds) sharing.Channels {
+	return func(n int) (sharing.Ring, sharing.Seeds, error) {
+		if n > 0 {
+			return nil, sharing.Seeds{}, errors.New("there is only one ring")
+		}
+		return ring, seeds, nil
+	}
 }
 
 // A Message is one that a party received.

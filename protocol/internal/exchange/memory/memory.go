@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -46,8 +47,6 @@ type Batch struct {
 
 	// Sent holds the messages once Run has returned. Those of one sender to one receiver on one channel are in order.
 	Sent []Message
-	// Unread counts the messages that nobody received.
-	Unread int
 
 	heard   clock // by the asker, in the end
 	ctx     context.Context
@@ -97,6 +96,9 @@ func (b *Batch) Rounds() (rounds int) {
 	}
 	return rounds
 }
+
+// Unread returns the messages that nobody received.
+func (b *Batch) Unread() []Message { return slices.Concat(slices.Collect(maps.Values(b.waiting))...) }
 
 // Late returns the messages that the asker might have finished before. A network may never deliver those.
 func (b *Batch) Late() []Message {
@@ -182,7 +184,6 @@ func (v view) Send(to exchange.Party, body []byte) error {
 		m.Body = v.Tamper(m)
 	}
 	v.Sent = append(v.Sent, m)
-	v.Unread++
 	r := route{from: v.self, to: to, channel: v.channel}
 	v.waiting[r] = append(v.waiting[r], m)
 	v.arrived.Broadcast()
@@ -202,7 +203,6 @@ func (v view) Receive(from exchange.Party) ([]byte, error) {
 	}
 	m := v.waiting[r][0]
 	v.waiting[r] = v.waiting[r][1:]
-	v.Unread--
 	v.round[v.channel] = max(v.round[v.channel], m.Round)
 	for p, sent := range m.after {
 		v.clock[p] = max(v.clock[p], sent)

@@ -1,7 +1,7 @@
 // Package blind is the scheme in which sites search in the clear, and the asker learns the answer alone.
 //
 //  1. Each site finds its k nearest rows, and splits the lists into shares, one for each ranker.
-//  2. The rankers run the circuit of package ranking around a ring.
+//  2. The rankers run the circuit of package ranking, on shares or garbled.
 //  3. The asker joins their three masked outputs.
 //
 // A lone site has nobody to rank against, and sends the output itself.
@@ -14,6 +14,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hushknn/hushknn/internal/mpc"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/garbling"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/knn"
@@ -35,21 +38,45 @@ func New(t *scheme.Terms) (scheme.Scheme, error) {
 	return b, b.Check("blind")
 }
 
-func (b blind) Digest() []byte { return fmt.Append(nil, sharing.PieceSize) }
+func (b blind) Digest() []byte { return fmt.Append(garbling.Digest(), sharing.PieceSize) }
 
-func (b blind) Cost(int) scheme.Cost {
-	size := b.BatchSize(b.K * neighbors.PairSize(b.Terms.Terms))
-	if len(b.Rankers) > 0 {
-		size = min(size, b.Shape(len(b.Sites), 0).BatchSize())
-	}
-	return scheme.Cost{BatchSize: size}
+func (b blind) Cost(int) scheme.Cost { return scheme.Cost{BatchSize: b.batchSize(circuit.FewGates)} }
+
+func (b blind) shape(goal circuit.Goal, sites, queries int) ranking.Shape {
+	s := b.Shape(sites, queries)
+	s.Goal = goal
+	return s
 }
 
-func (b blind) Memory(queries int) int {
+func (b blind) batchSize(goal circuit.Goal) int {
+	size := b.BatchSize(b.K * neighbors.PairSize(b.Terms.Terms))
+	if len(b.Rankers) > 0 {
+		size = min(size, b.shape(goal, len(b.Sites), 0).BatchSize())
+	}
+	return size
+}
+
+func (b blind) Ways() []scheme.Way {
+	if len(b.Rankers) == 0 {
+		return []scheme.Way{b.way(circuit.FewGates)}
+	}
+	return []scheme.Way{b.way(circuit.FewGates), b.way(circuit.FewRounds), b.way(circuit.FewProducts)}
+}
+
+func (b blind) way(goal circuit.Goal) scheme.Way {
+	return scheme.Way{
+		Goal:       goal,
+		MaxQueries: b.batchSize(goal),
+		Memory:     func(queries int) int { return b.memory(goal, queries) },
+		Cost:       func(size scheme.Size) mpc.Cost { return b.shape(goal, size.Sites, size.Queries).Cost() },
+	}
+}
+
+func (b blind) memory(goal circuit.Goal, queries int) int {
 	const perNeighbor = 96 // in a site's own search, lists and shares
 	memory := queries * b.K * perNeighbor
 	if len(b.Rankers) > 0 {
-		memory += b.Shape(len(b.Sites), queries).Memory()
+		memory += b.shape(goal, len(b.Sites), queries).Memory()
 	}
 	return max(memory, b.AskerMemory(queries, 0))
 }
@@ -122,10 +149,10 @@ func (b blind) Hold(self exchange.Party, rows scheme.Rows) (scheme.Holder, error
 	return holder{blind: b, searcher: searcher}, err
 }
 
-func (h holder) Read(count int, message []byte) (func(exchange.Exchange) error, error) {
+func (h holder) Read(count int, goal circuit.Goal, message []byte) (func(exchange.Exchange) error, error) {
 	if h.searcher == nil {
 		asked := slices.Clone(message)
-		return func(x exchange.Exchange) error { return h.rank(x, count, asked) }, nil
+		return func(x exchange.Exchange) error { return h.rank(x, count, goal, asked) }, nil
 	}
 	queries, err := neighbors.ReadQueries(count, message, saltSize)
 	if err != nil {
@@ -139,7 +166,7 @@ func (h holder) Read(count int, message []byte) (func(exchange.Exchange) error, 
 		if err != nil {
 			return err
 		}
-		return h.rank(x, count, queries.Hash)
+		return h.rank(x, count, goal, queries.Hash)
 	}, nil
 }
 
@@ -165,7 +192,7 @@ func (h holder) handOver(x exchange.Exchange, nearest *neighbors.Lists, asked []
 }
 
 // rank is a ranker's part. It does nothing at any other party.
-func (h holder) rank(x exchange.Exchange, count int, asked []byte) error {
+func (h holder) rank(x exchange.Exchange, count int, goal circuit.Goal, asked []byte) error {
 	if h.Rank(x.Self()) < 0 {
 		return nil
 	}
@@ -178,11 +205,7 @@ func (h holder) rank(x exchange.Exchange, count int, asked []byte) error {
 		}
 		shares = append(shares, share)
 	}
-	ring, seeds, err := h.Ring(x)
-	if err != nil {
-		return err
-	}
-	output, err := ranking.Rank(h.Shape(len(shares), count), h.Rank(x.Self()), seeds, ring, shares)
+	output, err := ranking.Rank(h.shape(goal, len(shares), count), h.Rank(x.Self()), h.Channels(x), shares)
 	if err != nil {
 		return err
 	}

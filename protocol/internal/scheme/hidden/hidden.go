@@ -11,7 +11,11 @@ package hidden
 
 import (
 	"errors"
+	"slices"
 
+	"github.com/hushknn/hushknn/internal/mpc"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/garbling"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/search"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
@@ -30,8 +34,10 @@ const (
 )
 
 const (
-	// passesAtOnce bounds a ranker's memory, however many batches are in flight.
-	passesAtOnce = 2
+	// passMemory bounds what a ranker's large passes take, however many batches are in flight.
+	passMemory = 144 << 20
+	// batchesAtOnce keeps that memory in use, as passes give up most of theirs before they end.
+	batchesAtOnce = 14
 	// maxBatchCells bounds what a waiting batch's queries take.
 	maxBatchCells = 128 << 10
 )
@@ -71,23 +77,52 @@ func (h *hidden) setShape(answer ranking.Shape) (err error) {
 	return nil
 }
 
-func (h *hidden) Digest() []byte { return append(h.shape.Digest(), window) }
+// shapeFor returns the shape of a search in one of the ways.
+func (h *hidden) shapeFor(goal circuit.Goal) *search.Shape {
+	shape := *h.shape
+	shape.Answer.Goal = goal
+	return &shape
+}
+
+func (h *hidden) Digest() []byte {
+	return slices.Concat(h.shape.Digest(), h.shapeFor(circuit.FewProducts).Digest(), garbling.Digest(), []byte{window})
+}
 
 func (h *hidden) Cost(rows int) scheme.Cost {
+	cost := scheme.Cost{BatchSize: h.batchSize(rows), InFlight: batchesAtOnce}
+	if rows > 0 {
+		cost.Bytes = h.shape.Cost(rows, cost.BatchSize).Bytes / cost.BatchSize
+	}
+	return cost
+}
+
+func (h *hidden) batchSize(rows int) int {
 	size := h.shape.BatchSize(rows)
 	for size > 16 && size*max(h.form.Width, len(h.Schema.Classes)) > maxBatchCells {
 		size /= 2
 	}
-	return scheme.Cost{BatchSize: size, InFlight: 2 * passesAtOnce, Bytes: h.shape.Traffic(rows)}
+	return size
 }
 
-// Memory is what a waiting batch takes, since a ranker lets passes in by itself. Its floor keeps that queue short, so that it
-// is the hub that shares the rankers out among the askers.
-func (h *hidden) Memory(queries int) int {
-	if queries <= search.FewQueries {
-		return 6 << 20
+// Ways gives as each one's memory what a waiting batch takes, and the labels that may be on their way, since a ranker lets
+// passes in by itself. The floor for a large batch keeps that queue short, so that it is the hub that shares the rankers out
+// among the askers.
+func (h *hidden) Ways() []scheme.Way {
+	return []scheme.Way{h.way(circuit.FewGates, 6<<20, 10<<20), h.way(circuit.FewProducts, garbling.MaxUnread, 2*garbling.MaxUnread)}
+}
+
+func (h *hidden) way(goal circuit.Goal, small, large int) scheme.Way {
+	return scheme.Way{
+		Goal:       goal,
+		MaxQueries: h.batchSize(0),
+		Cost:       func(size scheme.Size) mpc.Cost { return h.shapeFor(goal).Cost(size.Rows, size.Queries) },
+		Memory: func(queries int) int {
+			if queries <= search.FewQueries {
+				return small
+			}
+			return large
+		},
 	}
-	return 32 << 20
 }
 
 func (h *hidden) Routes(from, to exchange.Party) bool {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/internal/fixture"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/internal/mpc/search"
 	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -40,8 +41,11 @@ func (r *rig) open(cells []int32) (opened []byte) {
 	return opened
 }
 
-func TestAQueryOutOfRangeYieldsNothing(t *testing.T) {
+func TestAQueryOutOfRangeYieldsNothing(t *testing.T) { inEachWay(t, testAQueryOutOfRangeYieldsNothing) }
+
+func testAQueryOutOfRangeYieldsNothing(t *testing.T, goal circuit.Goal) {
 	r := newRig(t, rand.Reader)
+	r.goal = goal
 	for i, slave := range slaves {
 		rows := randomRows(uint64(i), 20)
 		rows.Labels = slices.Repeat([]float64{3}, 20)
@@ -65,7 +69,12 @@ func TestAQueryOutOfRangeYieldsNothing(t *testing.T) {
 }
 
 func TestSharesThatDoNotBelongTogetherYieldNothing(t *testing.T) {
+	inEachWay(t, testSharesThatDoNotBelongTogetherYieldNothing)
+}
+
+func testSharesThatDoNotBelongTogetherYieldNothing(t *testing.T, goal circuit.Goal) {
 	r := newFilledRig(t, 20)
+	r.goal = goal
 	r.deal()
 	// Each ranker's message has two components, and each of those also goes to another ranker.
 	for _, ranker := range rankers {

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/internal/mpc/search"
-	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
 )
@@ -45,7 +45,7 @@ func (h *hidden) hold(self exchange.Party, rows scheme.Rows) (*holder, error) {
 	next.ranker = last.ranker
 	if place := h.Rank(self); place >= 0 && next.ranker == nil {
 		next.ranker = &ranker{place: place, store: newStore(h.shape, place)}
-		next.ranker.many = newRoom(passesAtOnce * search.PassBytes)
+		next.ranker.many = newRoom(passMemory)
 		next.ranker.few = newRoom(search.NarrowPassBytes)
 	}
 	var err error
@@ -55,7 +55,7 @@ func (h *hidden) hold(self exchange.Party, rows scheme.Rows) (*holder, error) {
 	return next, err
 }
 
-func (h *holder) Read(count int, message []byte) (func(exchange.Exchange) error, error) {
+func (h *holder) Read(count int, goal circuit.Goal, message []byte) (func(exchange.Exchange) error, error) {
 	if h.ranker == nil {
 		return h.Deal, nil
 	}
@@ -64,7 +64,7 @@ func (h *holder) Read(count int, message []byte) (func(exchange.Exchange) error,
 		return nil, exchange.Blame(exchange.Asker, fmt.Errorf("%w: %w", exchange.ErrMalformed, err))
 	}
 	return func(x exchange.Exchange) error {
-		return h.play(x, func(x exchange.Exchange) error { return h.answer(x, queries) })
+		return h.play(x, func(x exchange.Exchange) error { return h.answer(x, goal, queries) })
 	}, nil
 }
 
@@ -103,8 +103,8 @@ func (h *hidden) dealersIn(x exchange.Exchange) []exchange.Party {
 }
 
 // answer is a ranker's part in a batch of queries.
-func (h *holder) answer(x exchange.Exchange, queries *search.Queries) error {
-	output, err := h.searchDealt(x, queries)
+func (h *holder) answer(x exchange.Exchange, goal circuit.Goal, queries *search.Queries) error {
+	output, err := h.searchDealt(x, goal, queries)
 	if err != nil {
 		return err
 	}
@@ -112,20 +112,20 @@ func (h *holder) answer(x exchange.Exchange, queries *search.Queries) error {
 }
 
 // searchDealt returns the ranker's output for some queries, over the rows that the slaves offer in this batch.
-func (h *holder) searchDealt(x exchange.Exchange, queries *search.Queries) ([]byte, error) {
+func (h *holder) searchDealt(x exchange.Exchange, goal circuit.Goal, queries *search.Queries) ([]byte, error) {
 	loans, err := h.ranker.store.borrowAll(x, h.dealersIn(x), nil)
 	defer loans.giveBack()
 	if err != nil {
 		return nil, err
 	}
-	output, err := h.search(x, queries, loans)
+	output, err := h.search(x, goal, queries, loans)
 	if err != nil {
 		return nil, err
 	}
 	return output, loans.awaitDealers(x)
 }
 
-func (h *holder) search(x exchange.Exchange, queries *search.Queries, loans loans) ([]byte, error) {
+func (h *holder) search(x exchange.Exchange, goal circuit.Goal, queries *search.Queries, loans loans) ([]byte, error) {
 	ctx, abort := context.WithCancelCause(x.Context())
 	defer abort(nil)
 	x = x.Until(ctx)
@@ -134,12 +134,12 @@ func (h *holder) search(x exchange.Exchange, queries *search.Queries, loans loan
 		passes = h.ranker.few
 	}
 	s := search.Search{
-		Shape:   h.shape,
-		Ranker:  h.ranker.place,
-		Queries: queries,
-		Channel: func(n int) (sharing.Ring, sharing.Seeds, error) { return h.Ring(x.Channel(uint8(n))) },
-		Reserve: func(bytes int) (func(), error) { return passes.reserve(ctx, bytes) },
-		Abort:   abort,
+		Shape:    h.shapeFor(goal),
+		Ranker:   h.ranker.place,
+		Queries:  queries,
+		Channels: h.Channels(x),
+		Reserve:  func(bytes int) (search.Room, error) { return passes.reserve(ctx, bytes) },
+		Abort:    abort,
 	}
 	name := sha256.New()
 	for _, loan := range loans {
@@ -165,10 +165,21 @@ type room struct {
 
 func newRoom(size int64) room { return room{size: size, free: semaphore.NewWeighted(size)} }
 
-func (r room) reserve(ctx context.Context, bytes int) (release func(), err error) {
+func (r room) reserve(ctx context.Context, bytes int) (search.Room, error) {
 	size := min(int64(bytes), r.size)
 	if err := r.free.Acquire(ctx, size); err != nil {
 		return nil, err
 	}
-	return func() { r.free.Release(size) }, nil
+	return &reservation{from: r.free, size: size}, nil
+}
+
+type reservation struct {
+	from *semaphore.Weighted
+	size int64
+}
+
+func (r *reservation) Keep(bytes int) {
+	kept := min(int64(bytes), r.size)
+	r.from.Release(r.size - kept)
+	r.size = kept
 }

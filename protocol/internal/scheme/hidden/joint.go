@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
 	"github.com/hushknn/hushknn/internal/mpc/search"
 	"github.com/hushknn/hushknn/knn"
@@ -67,7 +68,7 @@ func (h *holder) answerAll(x exchange.Exchange, most int) error {
 		}
 		parts = append(parts, queries)
 	}
-	output, err := h.searchDealt(x, h.shape.JoinQueries(parts))
+	output, err := h.searchDealt(x, circuit.FewGates, h.shape.JoinQueries(parts))
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	mathrand "math/rand/v2"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/exchange/memory"
@@ -41,10 +42,16 @@ func check(t testing.TB, err error) {
 	}
 }
 
+func inEachWay(t *testing.T, test func(*testing.T, circuit.Goal)) {
+	t.Run("on shares", func(t *testing.T) { test(t, circuit.FewGates) })
+	t.Run("garbled", func(t *testing.T) { test(t, circuit.FewProducts) })
+}
+
 // A rig is a federation in memory, whose rows have two numbers and a category. Its labels are 0 to 3, and k is 3.
 type rig struct {
 	*hidden
 	t       testing.TB
+	goal    circuit.Goal
 	holders map[exchange.Party]*holder
 	stays   map[exchange.Party]context.Context
 	leave   map[exchange.Party]context.CancelFunc
@@ -115,7 +122,7 @@ func (r *rig) play(batch *memory.Batch, count int, asker func(exchange.Exchange)
 	all := parts{exchange.Asker: asker}
 	for party, holder := range r.holders {
 		all[party] = func(x exchange.Exchange) error {
-			part, err := scheme.Await(holder, x, count)
+			part, err := scheme.Await(holder, x, count, r.goal)
 			if err != nil {
 				return err
 			}

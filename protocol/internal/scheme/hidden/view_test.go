@@ -3,7 +3,6 @@ package hidden
 import (
 	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
 	"io"
@@ -15,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/internal/fixture"
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
+	"github.com/hushknn/hushknn/internal/mpc/search"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/exchange/memory"
@@ -25,13 +26,18 @@ import (
 // that is sent to it. It has two kinds of secret in it, each with its own masks, so each is tested with the other's held still.
 
 type world struct {
+	goal    circuit.Goal
 	rows    [3]*table.Batch
 	queries *knn.Rows
 }
 
 // worlds returns one in which everything is zero, and one in which all but the answers is random.
-func worlds() (pair [2]world) {
-	const rows, padded, queries = 5, 65, 8
+func worlds(goal circuit.Goal) (pair [2]world) {
+	const rows = 5
+	padded, extra, queries := 65, 1, 8 // the last site has a row in place of padding
+	if goal == circuit.FewProducts {   // whose views are far longer
+		padded, extra, queries = 6, 0, 1
+	}
 	zeros := func(count int) *table.Batch {
 		b := &table.Batch{Rows: knn.NewRows(2, 1), Labels: make([]float64, count)}
 		b.Rows.Append(make([]float64, 2*count), make([]uint64, count))
@@ -40,16 +46,19 @@ func worlds() (pair [2]world) {
 	pair[0] = world{rows: [3]*table.Batch{zeros(rows), zeros(rows), zeros(padded)}, queries: zeros(queries).Rows}
 	pair[1].queries = randomRows(9, queries).Rows
 	for i := range pair[1].rows {
-		pair[1].rows[i] = randomRows(uint64(i), pair[0].rows[i].Rows.Len()+i/2) // the last has one row in place of padding
+		pair[1].rows[i] = randomRows(uint64(i), pair[0].rows[i].Rows.Len()+i/2*extra)
 		clear(pair[1].rows[i].Labels)
 	}
 	pair[1].rows[2].Labels[5] = 3 // one vote in three changes no answer
+	pair[0].goal = goal
+	pair[1].goal = goal
 	return pair
 }
 
 // run returns every message of one batch, dealing included, in an order that no scheduling changes.
 func (w world) run(t *testing.T, random io.Reader, batch *memory.Batch) []memory.Message {
 	r := newRig(t, random)
+	r.goal = w.goal
 	for i, slave := range slaves {
 		r.start(slave, w.rows[i])
 	}
@@ -130,9 +139,9 @@ func compareViews(one, other func() []byte) error {
 }
 
 // wantOnlyMaskedViewsAlike also requires, as a control, that the worlds are told apart when the masks are held still.
-func wantOnlyMaskedViewsAlike(t *testing.T, view func(w world, masked bool) []byte) {
+func wantOnlyMaskedViewsAlike(t *testing.T, goal circuit.Goal, view func(w world, masked bool) []byte) {
 	t.Helper()
-	w := worlds()
+	w := worlds(goal)
 	if err := compareViews(func() []byte { return view(w[0], true) }, func() []byte { return view(w[1], true) }); err != nil {
 		t.Error(err)
 	}
@@ -156,17 +165,21 @@ func bodies(messages []memory.Message, keep func(memory.Message) bool) (all []by
 
 func isDealt(m memory.Message) bool { return m.From == exchange.Asker || m.Channel >= toRanker }
 
-// isProof reports a ranker's first message to the one before it. That one stops unless it is a hash of what it already has.
-func isProof(m memory.Message) bool { return m.Round <= 2 && len(m.Body) == 2*sha256.Size }
+// isProof reports a message to the ranker before. That one stops unless it is a hash of what it already has.
+func isProof(m memory.Message) bool { return m.Channel == search.Channels-1 }
 
 // The seeds that the ranker knows are held still, as is all that is dealt. So a bit varies only if it is masked by the one
 // seed that the ranker lacks. With the asker, the ranker also has the outputs, and the queries.
 func TestTheViewOfARankerEvenWithTheAskerIsMaskedByTheSeedThatItLacks(t *testing.T) {
 	fixture.Long(t)
+	inEachWay(t, testViewOfARanker)
+}
+
+func testViewOfARanker(t *testing.T, goal circuit.Goal) {
 	for place, observer := range rankers {
 		others := []exchange.Party{rankers[(place+1)%3], rankers[(place+2)%3]}
 		slices.Sort(others)
-		wantOnlyMaskedViewsAlike(t, func(w world, masked bool) []byte {
+		wantOnlyMaskedViewsAlike(t, goal, func(w world, masked bool) []byte {
 			batch := &memory.Batch{Secret: "known"}
 			if masked {
 				batch.Secrets = map[[2]exchange.Party]string{[2]exchange.Party(others): rand.Text()}
@@ -186,7 +199,7 @@ func TestTheViewOfARankerEvenWithTheAskerIsMaskedByTheSeedThatItLacks(t *testing
 func TestTheViewOfWhatIsDealtIsTheSameForAnyRowsAndQueries(t *testing.T) {
 	fixture.Long(t)
 	for _, observer := range rankers {
-		wantOnlyMaskedViewsAlike(t, func(w world, masked bool) []byte {
+		wantOnlyMaskedViewsAlike(t, circuit.FewGates, func(w world, masked bool) []byte {
 			random := fixedRandom()
 			if masked {
 				random = rand.Reader
@@ -199,9 +212,13 @@ func TestTheViewOfWhatIsDealtIsTheSameForAnyRowsAndQueries(t *testing.T) {
 // A hub that only relays sees no more than this, since the tests of package mesh show that what it relays is sealed. A site
 // that does not rank is sent nothing but which slabs are lacking.
 func TestSizesAndRoundsDependOnNeitherRowsNorQueries(t *testing.T) {
+	inEachWay(t, wantSameSizesAndRounds)
+}
+
+func wantSameSizesAndRounds(t *testing.T, goal circuit.Goal) {
 	var outlines [2][]string
 	var rounds [2]int
-	for i, w := range worlds() {
+	for i, w := range worlds(goal) {
 		var batch memory.Batch
 		for _, m := range w.run(t, rand.Reader, &batch) {
 			outline := fmt.Sprint(m.From, m.To, m.Channel, len(m.Body))

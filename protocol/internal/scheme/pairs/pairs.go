@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
@@ -59,8 +60,12 @@ func (m *method) Cost(int) scheme.Cost {
 	return scheme.Cost{BatchSize: m.BatchSize(m.K * neighbors.PairSize(m.Terms))}
 }
 
-// Memory allows for the pairs both as they came and as they are ranked.
-func (m *method) Memory(queries int) int {
+func (m *method) Ways() []scheme.Way {
+	return []scheme.Way{{MaxQueries: m.Cost(0).BatchSize, Memory: m.memory}}
+}
+
+// memory allows for the pairs both as they came and as they are ranked.
+func (m *method) memory(queries int) int {
 	return m.AskerMemory(queries, 3*m.K*neighbors.PairSize(m.Terms))
 }
 
@@ -88,7 +93,7 @@ func (m *method) Hold(_ exchange.Party, rows scheme.Rows) (scheme.Holder, error)
 	return holder{method: m, searcher: searcher}, err
 }
 
-func (h holder) Read(count int, message []byte) (func(exchange.Exchange) error, error) {
+func (h holder) Read(count int, _ circuit.Goal, message []byte) (func(exchange.Exchange) error, error) {
 	queries, err := neighbors.ReadQueries(count, message, 0)
 	if err != nil {
 		return nil, err

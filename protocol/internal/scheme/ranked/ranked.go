@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hushknn/hushknn/internal/mpc/ranking"
+	"github.com/hushknn/hushknn/internal/mpc/sharing"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
@@ -136,12 +137,15 @@ func (t Terms) open(shape ranking.Shape, outputs [3][]byte) (*scheme.Answers, er
 	return t.Answers(output, shape.Queries)
 }
 
-// Ring returns the ring as one of the rankers sees it, with its seeds.
-func (t Terms) Ring(x exchange.Exchange) (ranking.Ring, ranking.Seeds, error) {
-	place := t.Rank(x.Self())
-	prev, prevErr := x.Seed(t.Rankers[(place+2)%3].Party)
-	next, nextErr := x.Seed(t.Rankers[(place+1)%3].Party)
-	return ring{x: x, rankers: t.Rankers}, ranking.Seeds{Prev: prev, Next: next}, cmp.Or(prevErr, nextErr)
+// Channels returns a batch's, as one of the rankers sees them.
+func (t Terms) Channels(batch exchange.Exchange) sharing.Channels {
+	place := t.Rank(batch.Self())
+	return func(n int) (sharing.Ring, sharing.Seeds, error) {
+		x := batch.Channel(uint8(n))
+		prev, prevErr := x.Seed(t.Rankers[(place+2)%3].Party)
+		next, nextErr := x.Seed(t.Rankers[(place+1)%3].Party)
+		return ring{x: x, rankers: t.Rankers}, sharing.Seeds{Prev: prev, Next: next}, cmp.Or(prevErr, nextErr)
+	}
 }
 
 type ring struct {

@@ -11,6 +11,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/hushknn/hushknn/internal/mpc/circuit"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/exchange/memory"
@@ -26,7 +27,7 @@ const (
 
 type parts = map[exchange.Party]func(exchange.Exchange) error
 
-// Hash rehearses a scheme under a federation's terms and, if asked to, a masked sum. It is the same on every platform.
+// Hash rehearses each way of a scheme under a federation's terms and, if asked to, a masked sum. It is the same on every platform.
 func Hash(newScheme func(*scheme.Terms) (scheme.Scheme, error), federation *scheme.Terms, withSum bool) ([]byte, error) {
 	t := miniature(federation)
 	random := rand.New(rand.NewPCG(1, 2))
@@ -36,9 +37,24 @@ func Hash(newScheme func(*scheme.Terms) (scheme.Scheme, error), federation *sche
 			rows[slave] = makeRows(t, random, 3+t.K/len(t.Sites), true)
 		}
 	}
-	hash, err := answer(newScheme, t, rows, makeRows(t, random, queries, false).Rows)
-	if err != nil || !withSum || len(t.Sites) < sums.MinSites {
-		return hash, err
+	s, err := newScheme(t)
+	if err != nil {
+		return nil, err
+	}
+	var hash []byte
+	asked := makeRows(t, random, queries, false).Rows
+	for _, way := range s.Ways() {
+		if way.Goal == circuit.FewProducts {
+			asked = asked.Slice(0, 2) // as each costs what a hundred do on shares
+		}
+		answered, err := answer(newScheme, t, way.Goal, rows, asked)
+		if err != nil {
+			return nil, err
+		}
+		hash = append(hash, answered...)
+	}
+	if !withSum || len(t.Sites) < sums.MinSites {
+		return hash, nil
 	}
 	summed, err := sum(t, rows)
 	return append(hash, summed...), err
@@ -146,7 +162,7 @@ func fixedRandom(p exchange.Party) io.Reader {
 	return stream
 }
 
-func answer(newScheme func(*scheme.Terms) (scheme.Scheme, error), t *scheme.Terms, rows map[exchange.Party]*table.Batch, asked *knn.Rows) ([]byte, error) {
+func answer(newScheme func(*scheme.Terms) (scheme.Scheme, error), t *scheme.Terms, goal circuit.Goal, rows map[exchange.Party]*table.Batch, asked *knn.Rows) ([]byte, error) {
 	schemeAt := func(p exchange.Party) (scheme.Scheme, error) {
 		own := *t
 		own.Random = fixedRandom(p)
@@ -174,7 +190,7 @@ func answer(newScheme func(*scheme.Terms) (scheme.Scheme, error), t *scheme.Term
 			return nil, err
 		}
 		all[slave] = func(x exchange.Exchange) error {
-			part, err := scheme.Await(holder, x, queries)
+			part, err := scheme.Await(holder, x, asked.Len(), goal)
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,168 @@
+package protocol
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hushknn/hushknn/protocol/internal/exchange"
+	"github.com/hushknn/hushknn/protocol/internal/mesh"
+	"github.com/hushknn/hushknn/protocol/internal/scheme/gauge"
+)
+
+// gaugeJob names the batch that measures the rankers' links. It is neither charged nor logged.
+const gaugeJob = "gauge"
+
+const (
+	// regaugeAfter is how long a measurement stands. It is then taken again, if there has been a query since.
+	regaugeAfter = 10 * time.Minute
+	// gaugeTurn is how long each asker waits after the one before it, so that they do not measure each other.
+	gaugeTurn = 3 * time.Second
+	// gaugePoll is how often an asker looks whether a measurement is due.
+	gaugePoll = 250 * time.Millisecond
+	// nearby is the hop below which the rate is not worth measuring.
+	nearby = time.Millisecond
+)
+
+var errInterrupted = errors.New("a batch of queries has begun")
+
+// A gauger keeps an asker's measurement of the rankers' links. It takes one when a ranker has connected and the asker is idle,
+// and gives way to any query.
+type gauger struct {
+	asker *Asker
+	// awaitQuiet, if set, returns once the links are free of other work that the asker knows of.
+	awaitQuiet func(context.Context) error
+
+	mu        sync.Mutex
+	links     gauge.Links // with zeros for what is not yet known
+	running   int         // batches of queries
+	used      bool        // whether there has been one since the last measurement
+	interrupt context.CancelCauseFunc
+}
+
+// begin counts a batch as running until end is called, and returns what is known of the links. It gives the batch
+// an equal share of their rate with the others that are running.
+func (g *gauger) begin() (links gauge.Links, end func()) {
+	// Until there is a measurement, the way to a ranker and back stands for the way through the hub from one to another.
+	trip := g.asker.accounts.longestTrip(g.asker.contract.members.AllOf)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.running++
+	g.used = true
+	if g.interrupt != nil {
+		g.interrupt(errInterrupted)
+	}
+	links.Hop = cmp.Or(g.links.Hop, trip)
+	links.Rate = cmp.Or(g.links.Rate, gauge.UsualRate) / float64(g.running)
+	return links, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.running--
+	}
+}
+
+func (a *Asker) startGauging() {
+	if a.mayAsk() && len(a.contract.schemeTerms.Rankers) > 0 {
+		a.work.Go(a.gauger.run)
+	}
+}
+
+// run measures the links whenever that is due, until the asker is closed.
+func (g *gauger) run() {
+	a := g.asker
+	turn := time.Duration(slices.Index(a.contract.askers(), a.self)) * gaugeTurn
+	if a.contract.hasDirectLinks() {
+		turn += gaugeTurn // by when they are up
+	}
+	var measured time.Time
+	for poll := time.Tick(gaugePoll); ; {
+		select {
+		case <-poll:
+		case <-a.ctx.Done():
+			return
+		}
+		link, _ := a.link()
+		if link == nil {
+			continue
+		}
+		joined, connected := a.contract.rankersJoined(link)
+		due := joined.After(measured) && time.Since(joined) > turn || !measured.IsZero() && time.Since(measured) > regaugeAfter && g.wasUsed()
+		if !connected || !due || g.awaitQuiet != nil && g.awaitQuiet(a.ctx) != nil {
+			continue
+		}
+		start := time.Now()
+		if err := g.measure(link); !errors.Is(err, errInterrupted) {
+			measured = start // after any other failure, what was known stands
+		}
+	}
+}
+
+func (g *gauger) wasUsed() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.used
+}
+
+// rankersJoined returns when the last of the ranking sites came, and whether they are all there.
+func (c *contract) rankersJoined(link *mesh.Asker) (last time.Time, all bool) {
+	parties, connected, _ := link.Presences()
+	for _, site := range c.rankingSites() {
+		if joined := c.lastChange(parties, site); joined.After(last) {
+			last = joined
+		}
+	}
+	return last, connected&c.members.AllOf == c.members.AllOf
+}
+
+func (g *gauger) measure(link *mesh.Asker) error {
+	c := g.asker.contract
+	ctx, stop := context.WithTimeout(g.asker.ctx, time.Minute)
+	defer stop()
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	g.mu.Lock()
+	g.interrupt = interrupt
+	if g.running > 0 {
+		interrupt(errInterrupted)
+	}
+	g.mu.Unlock()
+
+	run := func(count int, part func(exchange.Exchange) error) error {
+		return link.Run(ctx, mesh.Task{Job: gaugeJob, Count: count, Bulk: true, Book: mesh.Exactly(c.members.AllOf), Part: part})
+	}
+	hop, err := c.gauge().MeasureHop(run)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	g.change(func() { g.links.Hop = hop })
+	var rate float64
+	if hop >= nearby {
+		if rate, err = c.gauge().MeasureRate(run); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	g.change(func() {
+		g.links.Rate = rate
+		g.used = false
+	})
+	return nil
+}
+
+func (g *gauger) change(do func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	do()
+}
+
+func (c *contract) gauge() gauge.Gauge { return gauge.Gauge{Terms: c.schemeTerms} }
+
+// Links returns the asker's last measurement of the way from one ranker to another: how long a short message takes, and the
+// bytes a second. Each is 0 until it has been measured, which the rate never is where the hop is under a millisecond.
+func (a *Asker) Links() (hop time.Duration, rate float64) {
+	a.gauger.mu.Lock()
+	defer a.gauger.mu.Unlock()
+	return a.gauger.links.Hop, a.gauger.links.Rate
+}
