@@ -83,6 +83,7 @@ func (c *contract) siteTerms(slave exchange.Party) *site.Terms {
 		Budget:           c.Budget,
 		Calibrate:        c.Calibrate,
 		Tune:             c.Tune,
+		Listens:          len(c.Sites[c.members.SiteOf(slave)].Addresses) > 0,
 		Order: site.Order{
 			Protocols: convertEach(protocolNames(), func(p Protocol) string { return string(p) }),
 			Ciphers:   convertEach(ciphers, func(c Cipher) string { return string(c) }),

@@ -20,6 +20,7 @@ const calibrateJob = "calibrate"
 type contract struct {
 	*Federation
 	members     *mesh.Members
+	gauge       gauge.Gauge
 	schemeTerms *scheme.Terms // for rows as the schema has them
 	searchTerms *scheme.Terms // for rows as the scheme takes them
 	cells       *metric.Cells // nil without a Stretch
@@ -59,6 +60,7 @@ func newContract(f *Federation) (*contract, error) {
 		return nil, err
 	}
 	c.ways = sync.OnceValue(c.scheme.Ways)
+	c.gauge = gauge.New(c.schemeTerms)
 	if c.terms, err = f.terms(); err != nil {
 		return nil, err
 	}
@@ -142,7 +144,7 @@ func (c *contract) agreement() (mesh.Agreement, error) {
 		jobs[c.jobOf(way.Goal)] = &mesh.Job{Routes: c.scheme.Routes, Askers: c.askers(), Memory: way.Memory, MaxCount: min(way.MaxQueries, c.cost(0).BatchSize), WithHub: c.MasterRanks()}
 	}
 	if len(c.schemeTerms.Rankers) > 0 {
-		jobs[gaugeJob] = &mesh.Job{Routes: c.gauge().Routes, Askers: c.askers(), MaxCount: gauge.MaxCount, Needs: mesh.Nobody, WithHub: c.MasterRanks()}
+		jobs[gaugeJob] = &mesh.Job{Routes: c.gauge.Routes, Askers: c.askers(), MaxCount: gauge.MaxCount, Needs: mesh.Nobody, WithHub: c.MasterRanks()}
 	}
 	if c.Protocol.HidesQueries() {
 		jobs[dealJob] = &mesh.Job{Routes: c.scheme.Routes, Askers: hub, Lengthy: true, MaxCount: 1, Needs: mesh.Nobody, WithHub: c.MasterRanks()}

@@ -3,11 +3,11 @@ package protocol
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/hushknn/hushknn/internal/backoff"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/scheme/gauge"
@@ -27,8 +27,6 @@ const (
 	nearby = time.Millisecond
 )
 
-var errInterrupted = errors.New("a batch of queries has begun")
-
 // A gauger keeps an asker's measurement of the rankers' links. It takes one when a ranker has connected and the asker is idle,
 // and gives way to any query.
 type gauger struct {
@@ -40,7 +38,7 @@ type gauger struct {
 	links     gauge.Links // with zeros for what is not yet known
 	running   int         // batches of queries
 	used      bool        // whether there has been one since the last measurement
-	interrupt context.CancelCauseFunc
+	interrupt context.CancelFunc
 }
 
 // begin counts a batch as running until end is called, and returns what is known of the links. It gives the batch
@@ -53,7 +51,7 @@ func (g *gauger) begin() (links gauge.Links, end func()) {
 	g.running++
 	g.used = true
 	if g.interrupt != nil {
-		g.interrupt(errInterrupted)
+		g.interrupt()
 	}
 	links.Hop = cmp.Or(g.links.Hop, trip)
 	links.Rate = cmp.Or(g.links.Rate, gauge.UsualRate) / float64(g.running)
@@ -78,6 +76,7 @@ func (g *gauger) run() {
 		turn += gaugeTurn // by when they are up
 	}
 	var measured time.Time
+	retry := backoff.Backoff{First: 2 * time.Second, Max: regaugeAfter}
 	for poll := time.Tick(gaugePoll); ; {
 		select {
 		case <-poll:
@@ -85,25 +84,34 @@ func (g *gauger) run() {
 			return
 		}
 		link, _ := a.link()
-		if link == nil {
+		if link == nil || !g.isDue(link, measured, turn) {
 			continue
 		}
-		joined, connected := a.contract.rankersJoined(link)
-		due := joined.After(measured) && time.Since(joined) > turn || !measured.IsZero() && time.Since(measured) > regaugeAfter && g.wasUsed()
-		if !connected || !due || g.awaitQuiet != nil && g.awaitQuiet(a.ctx) != nil {
+		if g.awaitQuiet != nil && g.awaitQuiet(a.ctx) != nil {
 			continue
 		}
 		start := time.Now()
-		if err := g.measure(link); !errors.Is(err, errInterrupted) {
-			measured = start // after any other failure, what was known stands
+		if g.measure(link) != nil {
+			_ = retry.Wait(a.ctx) // so that a trickle of queries does not keep the links full of zeros
+			continue
 		}
+		measured = start
+		retry.Reset()
 	}
 }
 
-func (g *gauger) wasUsed() bool {
+// isDue reports whether the links should be measured now, given when they last were.
+func (g *gauger) isDue(link *mesh.Asker, measured time.Time, turn time.Duration) bool {
+	joined, connected := g.asker.contract.rankersJoined(link)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.used
+	if !connected || g.running > 0 {
+		return false
+	}
+	if joined.After(measured) {
+		return time.Since(joined) > turn
+	}
+	return g.used && time.Since(measured) > regaugeAfter
 }
 
 // rankersJoined returns when the last of the ranking sites came, and whether they are all there.
@@ -119,36 +127,35 @@ func (c *contract) rankersJoined(link *mesh.Asker) (last time.Time, all bool) {
 
 func (g *gauger) measure(link *mesh.Asker) error {
 	c := g.asker.contract
-	ctx, stop := context.WithTimeout(g.asker.ctx, time.Minute)
-	defer stop()
-	ctx, interrupt := context.WithCancelCause(ctx)
-	defer interrupt(nil)
-	g.mu.Lock()
-	g.interrupt = interrupt
-	if g.running > 0 {
-		interrupt(errInterrupted)
-	}
-	g.mu.Unlock()
+	ctx, interrupt := context.WithTimeout(g.asker.ctx, time.Minute)
+	defer interrupt()
+	g.change(func() {
+		g.interrupt = interrupt
+		if g.running > 0 {
+			interrupt()
+		}
+	})
 
 	run := func(count int, part func(exchange.Exchange) error) error {
 		return link.Run(ctx, mesh.Task{Job: gaugeJob, Count: count, Bulk: true, Book: mesh.Exactly(c.members.AllOf), Part: part})
 	}
-	hop, err := c.gauge().MeasureHop(run)
+	hop, err := c.gauge.MeasureHop(run)
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+		return err
 	}
 	g.change(func() { g.links.Hop = hop })
 	var rate float64
 	if hop >= nearby {
-		if rate, err = c.gauge().MeasureRate(run); err != nil {
-			return cmp.Or(context.Cause(ctx), err)
-		}
+		rate, err = c.gauge.MeasureRate(run)
 	}
 	g.change(func() {
+		if err != nil {
+			rate = max(rate, g.links.Rate) // since what was cut short shows only the least that the links can do
+		}
 		g.links.Rate = rate
 		g.used = false
 	})
-	return nil
+	return err
 }
 
 func (g *gauger) change(do func()) {
@@ -156,8 +163,6 @@ func (g *gauger) change(do func()) {
 	defer g.mu.Unlock()
 	do()
 }
-
-func (c *contract) gauge() gauge.Gauge { return gauge.Gauge{Terms: c.schemeTerms} }
 
 // Links returns the asker's last measurement of the way from one ranker to another: how long a short message takes, and the
 // bytes a second. Each is 0 until it has been measured, which the rate never is where the hop is under a millisecond.

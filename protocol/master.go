@@ -136,7 +136,7 @@ func (r thirdRanker) Respond(request mesh.Request, x exchange.Exchange) error {
 func (r thirdRanker) play(request mesh.Request, x exchange.Exchange) error {
 	switch request.Job {
 	case gaugeJob:
-		return r.contract.gauge().Play(x, request.Count)
+		return r.contract.gauge.Play(x, request.Count)
 	case dealJob:
 		return r.holder.(scheme.Dealer).Deal(x)
 	}

@@ -90,7 +90,7 @@ func (n *session) partIn(request mesh.Request, x exchange.Exchange) (func(exchan
 	case standingJob:
 		return func(x exchange.Exchange) error { return n.tellStanding(request, x) }, nil
 	case gaugeJob:
-		return func(x exchange.Exchange) error { return n.contract.gauge().Play(x, request.Count) }, nil
+		return func(x exchange.Exchange) error { return n.contract.gauge.Play(x, request.Count) }, nil
 	case dealJob:
 		h, err := n.serving()
 		return h.holder.(scheme.Dealer).Deal, err

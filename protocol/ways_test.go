@@ -74,6 +74,21 @@ func TestAnAskerMeasuresSlowLinksAndGarblesSmallBatches(t *testing.T) {
 	}
 }
 
+func TestRankersLimitWhatMeasurementsMakeThemSend(t *testing.T) {
+	r := newRig(t, Blind, 1, 1, 1)
+	r.startAll()
+	check(t, r.master.Ready(t.Context()))
+	task := mesh.Task{Job: gaugeJob, Count: gauge.MaxCount, Part: func(x exchange.Exchange) error {
+		_, err := x.Receive(exchange.FirstSlave + garbling.Evaluator)
+		return err
+	}}
+	var err error
+	for try := 0; try < 20 && err == nil; try++ {
+		err = r.master.hub.Asker().Run(t.Context(), task)
+	}
+	wantError(t, err, exchange.ErrBusy)
+}
+
 // The evaluator here fails every attempt once it has been sent labels and tables, so the asker tries again. Then the
 // garbler and the helper start afresh, as after a crash.
 func TestNoLabelOrTableIsSentTwice(t *testing.T) {

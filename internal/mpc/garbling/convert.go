@@ -18,7 +18,7 @@ func (p *Party) FromShares(shared []sharing.Wire, lanes int) ([]Wire, error) {
 	if p.role == Helper {
 		return make([]Wire, len(shared)), p.sendInputs(shared, lanes)
 	}
-	wires := p.FromGarbler(shared, lanes)
+	wires := p.FromGarbler(shared, lanes) // the garbler's bit, to which the keys are then added
 	p.inputs.expect(len(shared) * lanes)
 	for _, wire := range wires {
 		if p.role == Garbler {

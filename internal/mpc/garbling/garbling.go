@@ -76,6 +76,7 @@ func NewParty(shares *sharing.Party, channels sharing.Channels, channel int) (*P
 		tables: receiver{ring: ring, from: Garbler},
 		inputs: receiver{ring: ring, from: Helper},
 	}
+	// The garbler's seed with the helper gives the offset and the inputs' keys. Its seed with the evaluator keys the hash.
 	switch p.role {
 	case Garbler:
 		p.drawOffset(seeds.Next)

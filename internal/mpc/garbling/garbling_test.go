@@ -1,6 +1,7 @@
 package garbling
 
 import (
+	"crypto/aes"
 	"crypto/rand"
 	"math"
 	"math/bits"
@@ -289,6 +290,46 @@ func TestMessagesOfTheWrongLengthAreRefused(t *testing.T) {
 			trial.prepare = func(p *Party) { spoil(p).ring = resizingRing{Ring: spoil(p).ring, size: size} }
 			if _, err := trial.open(comparison(), rowsOf(0, 16, 3)); err == nil || !strings.Contains(err.Error(), "garbled message") {
 				t.Errorf("%d bytes gave %v", size, err)
+			}
+		}
+	}
+}
+
+func TestTheOffsetIsUniformButForItsColor(t *testing.T) {
+	offsets := make([]label, 2048)
+	for i := range offsets {
+		var seed [sharing.SeedSize]byte
+		_, _ = rand.Read(seed[:])
+		var p Party
+		p.drawOffset(seed)
+		if p.offset.color() != 1 {
+			t.Fatal("a wire's two labels have one color")
+		}
+		offsets[i] = p.offset.xor(label{low: uint64(i % 2)})
+	}
+	if got := worstBias(offsets); got > 7 {
+		t.Errorf("a bit is %.1f deviations from even", got)
+	}
+}
+
+// The half with number i must be hashed as π(π(x) ⊕ i) ⊕ π(x), so that no two halves share a tweak.
+func TestTheHashIsThatOfTheProof(t *testing.T) {
+	seed := [sharing.SeedSize]byte{1, 2, 3}
+	block, err := aes.NewCipher(seed[:16])
+	check(t, err)
+	permute := func(x label) label {
+		labels := []label{x}
+		block.Encrypt(bytesOf(labels), bytesOf(labels))
+		return labels[0]
+	}
+	g := newGates(seed)
+	inputs := []label{{low: 5}, {low: 5}, {high: 9}, {low: 1, high: 1}}
+	for gate := range uint64(100) {
+		for i, got := range g.hash(inputs...) {
+			once := permute(inputs[i])
+			half := 2*gate + uint64(i%2)
+			if got != permute(once.xor(label{low: half})).xor(once) {
+				t.Fatalf("gate %d, label %d: the hash differs", gate, i)
 			}
 		}
 	}

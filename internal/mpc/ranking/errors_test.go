@@ -45,6 +45,23 @@ func TestTooFewRowsTellsNothingElse(t *testing.T) {
 	}
 }
 
+// A step of selection can take padding from a short list before the last step takes rows from the others.
+func TestTooFewRowsAreNoticedHoweverTheyAreSpread(t *testing.T) {
+	r := rand.New(rand.NewPCG(8, 0))
+	for _, sites := range []int{3, 6, 12} {
+		for _, k := range []int{7, 11, 25} {
+			for each := 0; each*(sites-1) < k; each++ {
+				rows := slices.Repeat([]int{each}, sites)
+				rows[0] = 0
+				s := ranking.Shape{Sites: sites, K: k, Classes: 6, Queries: 8, Output: outputs[0]}
+				if _, err := ranking.Open(s, rank(t, tiedBatch(r, s, rows)).Outputs); !errors.Is(err, ranking.ErrTooFewRows) {
+					t.Errorf("k = %d, rows %v: got %v", k, rows, err)
+				}
+			}
+		}
+	}
+}
+
 func TestRankRefuses(t *testing.T) {
 	type call struct {
 		ranking.Shape

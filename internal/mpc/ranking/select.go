@@ -56,9 +56,8 @@ func selectNearest(c *circuit.Builder, lists [][]entry) (labels []circuit.Number
 	for list := range lists {
 		s.cursors = append(s.cursors, cursor{list: list, set: circuit.One})
 	}
-	var filled []circuit.Wire
+	var filled []circuit.Wire // for every entry taken, since one run may end in padding while other lists still have rows
 	for _, step := range stepsFor(len(lists), len(lists[0])) {
-		filled = nil // padding comes last, so the last step shows whether there is any
 		for _, taken := range s.take(step) {
 			labels = append(labels, taken.label())
 			filled = append(filled, c.Not(taken.padding()))
@@ -230,7 +229,8 @@ func (s *selection) choose(contenders []contender, outcomes []outcome) (chosen [
 	for _, given := range outcomes {
 		var conditions []circuit.Wire
 		for giver, runs := range given {
-			for keeper, kept := range append(slices.Clip(given), 0) {
+			// Of the contenders that give nothing, only the first can have a run that ends earlier.
+			for keeper, kept := range slices.Concat(given, outcome{0}) {
 				if keeper != giver && keeper < len(contenders) && kept < len(contenders[keeper].keys) {
 					conditions = append(conditions, before(run{place: giver, number: runs - 1}, run{place: keeper, number: kept}))
 				}

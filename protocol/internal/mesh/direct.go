@@ -21,7 +21,7 @@ import (
 //
 // Each of the two opens a stream of its own, on a connection that either may have dialled. A batch uses the links that were up
 // when the sender heard of it, and otherwise the relay, so its messages stay in order. If a link ends, its sender fails the
-// batches whose frames may not have arrived, and their retries are relayed.
+// batches whose frames may not have arrived. Their retries are relayed, unless it is up again.
 
 const (
 	directProtocol = "/hushknn/direct/1"
@@ -116,7 +116,8 @@ func (s *Spoke) openDirect(peer exchange.Party, presence Presence) (*link, error
 func (s *Spoke) sendOver(l *link, peer exchange.Party, presence Presence) error {
 	n := s.node
 	n.setDirect(peer, directLink{link: l, card: presence.card})
-	defer context.AfterFunc(presence.stay, func() { l.close(errLeft) })()
+	// No new batch has a peer that is leaving, but those in flight may finish. Once it has gone, the link ends by itself.
+	defer context.AfterFunc(presence.stay, func() { time.AfterFunc(drainTimeout, func() { l.close(errLeft) }) })()
 	err := l.serve(func(f frame) error {
 		f.free()
 		return exchange.ErrMalformed

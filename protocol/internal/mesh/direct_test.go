@@ -97,3 +97,25 @@ func TestADirectLinkCarriesOnlyItsOwnPartysData(t *testing.T) {
 		eventually(t, "the link end", l.hasEnded)
 	}
 }
+
+func TestABatchOnADirectLinkOutlastsAPartysLeaving(t *testing.T) {
+	r, _ := newDirectRig(t)
+	check(t, r.run(r.hub.Asker(), from(b), func(x exchange.Exchange) error {
+		if x.Self() == a {
+			r.spokes[b].Leave()
+			eventually(t, "the news", func() bool { return !r.spokes[a].node.attendance.Load().parties[b].Connected })
+			time.Sleep(50 * time.Millisecond) // for the link to close, if it is going to
+		}
+		return viaA(func() {})(x)
+	}))
+}
+
+func TestAFrameThatIsRefusedIsNotAcknowledged(t *testing.T) {
+	_, l := newDirectRig(t)
+	id := batchID{asker: exchange.Hub, number: 7}
+	check(t, l.send(newFrame(header{kind: kindData, batch: id, from: c, to: b}, 100<<10)))
+	eventually(t, "the link end", l.hasEnded)
+	if !l.unconfirmed[id] {
+		t.Error("the sender takes the frame for delivered")
+	}
+}

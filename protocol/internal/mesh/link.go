@@ -110,29 +110,37 @@ func (l *link) read(handle func(frame) error) error {
 		if err != nil {
 			return err
 		}
-		l.count(f)
 		if f.kind == kindAck {
+			l.acknowledged(f.batch.number)
 			f.free()
-		} else if err := handle(f); err != nil {
+			continue
+		}
+		// A frame is acknowledged only once it has been taken, and by then it may have been freed.
+		isData := f.kind == kindData
+		size := len(f.bytes)
+		if err := handle(f); err != nil {
 			return err
+		}
+		if isData {
+			l.acknowledge(size)
 		}
 	}
 }
 
-// count keeps both ends' windows up to date with a frame that has arrived.
-func (l *link) count(f frame) {
-	switch f.kind {
-	case kindAck:
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.window.acknowledge(f.batch.number)
-		if len(l.turns) > 0 {
-			l.ready.Signal()
-		}
-	case kindData:
-		if count, due := l.window.receive(len(f.bytes)); due { // which only the reader calls
-			_ = l.send(newFrame(header{kind: kindAck, batch: batchID{number: count}}, 0))
-		}
+// acknowledged opens the window, now that the other end has read so many bytes of data frames.
+func (l *link) acknowledged(count uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.window.acknowledge(count)
+	if len(l.turns) > 0 {
+		l.ready.Signal()
+	}
+}
+
+// acknowledge tells the other end of a data frame, if that is due. Only the reader calls it.
+func (l *link) acknowledge(size int) {
+	if count, due := l.window.receive(size); due {
+		_ = l.send(newFrame(header{kind: kindAck, batch: batchID{number: count}}, 0))
 	}
 }
 

@@ -58,7 +58,7 @@ func TestOnlySmallBatchesPassAFullWindow(t *testing.T) {
 	wantSent(t, l, 1, 1)
 	queueData(t, l, urgent, 0, 2)
 	wantSent(t, l, 2)
-	l.count(newFrame(header{kind: kindAck, batch: batchID{number: 2 * maxFrame}}, 0))
+	l.acknowledged(2 * maxFrame)
 	wantSent(t, l, 1, 1)
 }
 

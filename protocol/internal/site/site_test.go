@@ -92,6 +92,7 @@ func TestWeakerTermsNeedConsent(t *testing.T) {
 		"to 3 of 5":           func(t *Terms) { t.Quorum = 3 },
 		"rises from 100":      func(t *Terms) { t.Budget = 101 },
 		"no limit":            func(t *Terms) { t.Budget = -1 },
+		"would listen":        func(t *Terms) { t.Listens = true },
 		"calibrate is turned": func(t *Terms) { t.Calibrate = true },
 		"come to include z":   func(t *Terms) { t.Columns = []string{"x", "z"} },
 	} {

@@ -37,6 +37,8 @@ type Terms struct {
 	Budget           int      `json:"budget"` // negative for no limit
 	Calibrate        bool     `json:"calibrate,omitempty"`
 	Tune             bool     `json:"tune,omitempty"`
+	// Listens says that the slave accepts connections from the other rankers.
+	Listens bool `json:"listens,omitempty"`
 	// Columns names all that is read from the site's rows, the label included.
 	Columns []string `json:"columns"`
 
@@ -91,6 +93,7 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 		"quorum goes from %d of %d sites to %d of %d", old.Quorum, old.Sites, t.Quorum, t.Sites)
 	add(old.Budget >= 0 && t.Budget < 0, "budget goes from %d to no limit", old.Budget)
 	add(old.Budget >= 0 && t.Budget > old.Budget, "budget rises from %d to %d", old.Budget, t.Budget)
+	add(t.Listens && !old.Listens, "this slave would listen for the other rankers")
 	add(t.Calibrate && !old.Calibrate, "calibrate is turned on")
 
 	add(t.Tune && !old.Tune, "tune is turned on, so pooled scores may depend on this site's rows, and not only on what it serves")

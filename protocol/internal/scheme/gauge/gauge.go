@@ -9,6 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
 	"github.com/hushknn/hushknn/internal/mpc"
 	"github.com/hushknn/hushknn/internal/mpc/garbling"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -35,8 +38,9 @@ func (l Links) Seconds(c mpc.Cost) float64 {
 	return float64(c.Rounds)*l.Hop.Seconds() + float64(c.Bytes)/min(l.Rate, fastest)
 }
 
-// A batch of one times the hop. A larger one times so many pieces.
+// A batch's count is that of the pieces which it times, unless it is hopCount.
 const (
+	hopCount  = 1
 	MaxCount  = 128
 	pieceSize = 64 << 10
 	pings     = 3
@@ -44,11 +48,27 @@ const (
 	helperShare = 8
 )
 
+// Nobody is charged for a measurement, so a ranker limits what all askers together can make it send, and hold in its queues.
+const (
+	piecesPerSecond = 8
+	mostPieces      = 8 * MaxCount
+	mostBatches     = 4
+)
+
 // Digest covers the constants that fix the messages.
 func Digest() []byte { return []byte{MaxCount, pieceSize >> 10, pings, helperShare} }
 
-// A Gauge is one among three rankers.
-type Gauge struct{ *scheme.Terms }
+// A Gauge is one party's, among three rankers. It is safe for concurrent use.
+type Gauge struct {
+	*scheme.Terms
+	allowance *rate.Limiter // of pieces
+	sending   *semaphore.Weighted
+}
+
+// New returns a gauge with a full allowance.
+func New(terms *scheme.Terms) Gauge {
+	return Gauge{Terms: terms, allowance: rate.NewLimiter(piecesPerSecond, mostPieces), sending: semaphore.NewWeighted(mostBatches)}
+}
 
 // Routes reports whether one party may send to another.
 func (g Gauge) Routes(from, to exchange.Party) bool {
@@ -59,18 +79,21 @@ func (g Gauge) Routes(from, to exchange.Party) bool {
 type Runner func(count int, part func(exchange.Exchange) error) error
 
 // MeasureHop takes one batch.
-func (g Gauge) MeasureHop(run Runner) (time.Duration, error) { return g.time(run, 1, garbling.Garbler) }
+func (g Gauge) MeasureHop(run Runner) (time.Duration, error) {
+	return g.time(run, hopCount, garbling.Garbler)
+}
 
 // MeasureRate sends 1 MiB and then, unless that was slow, 8 MiB up to three times, until the windows of a long link have opened.
+// With an error, it returns the best rate that it had seen by then.
 func (g Gauge) MeasureRate(run Runner) (best float64, err error) {
 	for try, count := range []int{MaxCount / 8, MaxCount, MaxCount, MaxCount} {
 		elapsed, err := g.time(run, count, garbling.Evaluator)
 		if err != nil {
-			return 0, err
+			return best, err
 		}
-		rate := float64((count-1+count/helperShare)*pieceSize) / max(elapsed, time.Microsecond).Seconds()
-		settled := try > 1 && rate < 1.1*best
-		best = max(best, rate)
+		seen := float64((count-1+count/helperShare)*pieceSize) / max(elapsed, time.Microsecond).Seconds()
+		settled := try > 1 && seen < 1.1*best
+		best = max(best, seen)
 		if settled || best < UsualRate/16 {
 			break
 		}
@@ -100,14 +123,14 @@ func (g Gauge) Play(x exchange.Exchange, count int) error {
 	helper := g.Rankers[garbling.Helper].Party
 	evaluator := g.Rankers[garbling.Evaluator].Party
 	switch self := x.Self(); {
-	case count == 1 && self == garbler:
+	case count == hopCount && self == garbler:
 		return ping(x, evaluator)
-	case count == 1 && self == evaluator:
+	case count == hopCount && self == evaluator:
 		return echo(x, garbler)
 	case self == garbler:
-		return send(x, evaluator, count)
+		return g.send(x, evaluator, count)
 	case self == helper:
-		return send(x, evaluator, count/helperShare)
+		return g.send(x, evaluator, count/helperShare)
 	case self == evaluator:
 		return timePieces(x, garbler, helper, count)
 	}
@@ -141,12 +164,25 @@ func echo(x exchange.Exchange, to exchange.Party) error {
 	return nil
 }
 
-func send(x exchange.Exchange, to exchange.Party, count int) (err error) {
-	piece := make([]byte, pieceSize)
-	for i := 0; i < count && err == nil; i++ {
-		err = x.Send(to, piece)
+// send returns once the pieces have arrived.
+func (g Gauge) send(x exchange.Exchange, to exchange.Party, count int) error {
+	if count == 0 {
+		return nil
 	}
-	return err
+	if !g.sending.TryAcquire(1) {
+		return exchange.ErrBusy
+	}
+	defer g.sending.Release(1)
+	if !g.allowance.AllowN(time.Now(), count) {
+		return exchange.ErrBusy
+	}
+	piece := make([]byte, pieceSize)
+	for range count {
+		if err := x.Send(to, piece); err != nil {
+			return err
+		}
+	}
+	return receive(x, to, 1)
 }
 
 func receive(x exchange.Exchange, from exchange.Party, count int) (err error) {
@@ -166,7 +202,7 @@ func timePieces(x exchange.Exchange, garbler, helper exchange.Party, count int) 
 	if err := cmp.Or(receive(x, garbler, count-1), receive(x, helper, count/helperShare)); err != nil {
 		return err
 	}
-	return report(x, time.Since(start))
+	return cmp.Or(report(x, time.Since(start)), x.Send(garbler, nil), x.Send(helper, nil))
 }
 
 func report(x exchange.Exchange, elapsed time.Duration) error {
