@@ -52,6 +52,9 @@ type Description struct {
 	Notation cell.Notation
 	Binary   []bool   // the columns that are stored as numbers rather than text, if any; see Block
 	Omitted  []string // columns that the format cannot give as cells
+	// Declared has, if the format gives its columns types, the kind of each: cell.Category for text, and nothing where
+	// the type says nothing.
+	Declared []cell.Kind
 
 	Vector   Vector
 	Defaults Defaults
