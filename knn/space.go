@@ -1,6 +1,7 @@
 package knn
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -55,6 +56,41 @@ func (s Space) Check(rows *Rows) error {
 		return err
 	}
 	return g.check(rows, "row")
+}
+
+// ErrNoDirection refuses a query that is at right angles to every row, and whose answer could only come from a tie.
+var ErrNoDirection = errors.New("this query is all zeros once it is scaled, so it has no direction for the cosine metric; correct it, or remove it")
+
+// HasDirection reports whether some row could be nearer than another to a query of just these numbers. It is false only under
+// [Cosine], for a query of zeros.
+func (s Space) HasDirection(numbers []float64) bool {
+	if s.Metric != Cosine {
+		return true
+	}
+	var norm float64
+	for j, x := range numbers {
+		center, factor := s.column(j)
+		norm += (x - center) * factor * (x - center) * factor
+		if !(norm < zeroNorm) {
+			return true
+		}
+	}
+	return false
+}
+
+// CheckDirections refuses the first query that has no direction.
+func (s Space) CheckDirections(queries *Rows) error {
+	if s.Metric != Cosine || queries.categories > 0 {
+		return nil
+	}
+	numbers := make([]float64, queries.numbers)
+	for i := range queries.Len() {
+		queries.Row(i, numbers, nil)
+		if !s.HasDirection(numbers) {
+			return fmt.Errorf("query %d: %w", i+1, ErrNoDirection)
+		}
+	}
+	return nil
 }
 
 // lanes fixes the order of a sum: term j goes to lane j mod 8, and the lanes are folded in halves.

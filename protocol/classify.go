@@ -29,7 +29,10 @@ func (a *Asker) CheckQueries(queries *knn.Rows) error {
 	if _, err := a.noRows.Search(queries, 1); err != nil {
 		return err
 	}
-	return a.contract.Schema.CheckQueries(queries)
+	if err := a.contract.Schema.CheckQueries(queries); err != nil {
+		return err
+	}
+	return a.contract.schemeTerms.Space.CheckDirections(queries)
 }
 
 // Classify answers every query, in order, or fails. Queries are encoded under the federation's schema, as package table does.

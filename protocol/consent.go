@@ -103,12 +103,13 @@ func (c *contract) siteTerms(slave exchange.Party) *site.Terms {
 	for _, site := range c.askingSites() {
 		t.Askers = append(t.Askers, c.Sites[site].Slaves[0].String())
 	}
-	t.Columns = []string{fmt.Sprintf("the label %q", table.Fold(c.Schema.Label))}
+	key := c.Schema.NameKey()
+	t.Columns = []string{fmt.Sprintf("the label %q", key(c.Schema.Label))}
 	if c.Schema.Regress {
 		t.Columns[0] += " as a quantity"
 	}
 	for _, column := range c.Schema.Columns {
-		t.Columns = append(t.Columns, fmt.Sprintf("%s %q", column.Kind, table.Fold(column.Name)))
+		t.Columns = append(t.Columns, fmt.Sprintf("%s %q", column.Kind, key(column.Name)))
 	}
 	if c.Schema.Dimensions > 0 {
 		t.Columns = append(t.Columns, fmt.Sprintf("vectors of %d numbers", c.Schema.Dimensions))

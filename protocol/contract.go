@@ -86,7 +86,7 @@ func (f *Federation) members() *mesh.Members {
 func (f *Federation) schemeTerms(members *mesh.Members) *scheme.Terms {
 	t := &scheme.Terms{
 		Schema:        f.Schema,
-		Space:         f.Schema.Space(f.Metric, f.scale() == Standard),
+		Space:         f.Space(),
 		K:             f.K,
 		Probabilities: f.Output == Probabilities,
 		ByDistance:    f.Weights == ByDistance,

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/hushknn/hushknn/internal/p2p"
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -228,3 +229,6 @@ func (f *Federation) rankerNames() []string {
 	}
 	return names
 }
+
+// Space returns how rows are scaled and compared, before any learned metric.
+func (f *Federation) Space() knn.Space { return f.Schema.Space(f.Metric, f.scale() == Standard) }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -66,9 +67,38 @@ func locate(err error) error {
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
-		return fmt.Errorf("line %d: %w", line, err)
+		return fmt.Errorf("line %d: %s", line, inPlainWords(bad))
 	}
 	return err
+}
+
+// wantedValues says how to write a setting, by the end of the name of its Go type. Any other is text.
+var wantedValues = [][2]string{
+	{"[]string", "a list in square brackets"}, {"[]float64", "a list of numbers in square brackets"},
+	{"int", "a whole number, without quotes"}, {"float64", "a number, without quotes"}, {"bool", "true or false, without quotes"},
+}
+
+var wrongType = regexp.MustCompile(`cannot (?:decode|store|assign)(?:.*struct field \S*?(\w+) of type (.+))?`)
+
+// inPlainWords rewords the library's complaint about a value's type, which speaks of Go's.
+func inPlainWords(bad *toml.DecodeError) string {
+	parts := wrongType.FindStringSubmatch(bad.Error())
+	switch {
+	case parts == nil:
+		return strings.TrimPrefix(bad.Error(), "toml: ")
+	case parts[1] == "" || strings.Contains(parts[2], "stored") || strings.Contains(parts[2], "struct") || strings.HasPrefix(parts[2], "map"):
+		return "this has the wrong kind of value; compare it with a file from 'master init'"
+	}
+	name := strings.ToLower(parts[1])
+	if key := bad.Key(); len(key) > 0 {
+		name = key[len(key)-1]
+	}
+	for _, wanted := range wantedValues {
+		if strings.HasSuffix(parts[2], wanted[0]) {
+			return name + " must be " + wanted[1]
+		}
+	}
+	return name + " must be text, in quotes"
 }
 
 // Format validates the federation and returns it as a commented file.

@@ -95,6 +95,9 @@ func (stored *storedFile) federation() (*Federation, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the master: %w", err)
 	}
+	if stored.Schema == nil || stored.Schema.Label == "" {
+		return nil, errors.New(`the file names no column to predict; add label = "COLUMN" under [schema]`)
+	}
 	f := &Federation{
 		Settings:         Settings(stored.storedSettings),
 		Rankers:          stored.Rankers,

@@ -70,17 +70,18 @@ func (stored *storedFile) stretch(schema *table.Schema) (*Stretch, error) {
 		return nil, nil
 	}
 	names := featureNames(schema)
+	key := schema.NameKey()
 	unweighted := make(map[string]int)
 	for feature, name := range names {
-		unweighted[table.Fold(name)] = feature
+		unweighted[key(name)] = feature
 	}
 	s := &Stretch{Weights: slices.Repeat([]float64{1}, len(names))}
 	for _, name := range slices.Sorted(maps.Keys(stored.ColumnWeights)) {
-		feature, found := unweighted[table.Fold(name)]
+		feature, found := unweighted[key(name)]
 		if !found {
 			return nil, fmt.Errorf("column_weights has %q, which is none of the schema's columns, or is there twice", name)
 		}
-		delete(unweighted, table.Fold(name))
+		delete(unweighted, key(name))
 		s.Weights[feature] = stored.ColumnWeights[name]
 	}
 	for _, d := range stored.Direction {

@@ -226,7 +226,7 @@ func (r *masterRun) call(ctx context.Context, call tuningCall, collect func(exch
 // tuner returns one that works in a federation's space.
 func (r *masterRun) tuner(f *Federation, numberRange float64, options TuneOptions) (*tune.Tuner, *metric.Cells, error) {
 	spec := frameSpec{
-		Space: f.Schema.Space(f.Metric, f.scale() == Standard),
+		Space: f.Space(),
 		Range: numberRange,
 		Label: table.Figure{Mean: r.label.Mean, Deviation: r.label.Deviation()},
 	}

@@ -15,6 +15,7 @@ type classSet struct {
 	names  []string
 	byKey  map[string]int
 	byCell map[string]*labelCell // cells already met, which saves folding them again
+	unpad  bool                  // whether the classes are plain numbers, so that 01 is the class 1
 }
 
 // A labelCell is one way in which a source writes a class.
@@ -55,11 +56,11 @@ func (c *classSet) find(text string, n cell.Notation, learn bool) (int, error) {
 		known.rows++
 		return known.class, nil
 	}
-	label := strings.TrimSpace(text)
-	if x, ok := n.Value(label); ok && n.Comma && strings.Contains(label, ",") {
-		label = FormatNumber(x)
-	}
+	label := n.WithPoint(text)
 	class, listed := c.byKey[cell.ClassKey(label)]
+	if !listed && c.unpad {
+		class, listed = c.byKey[cell.ValueKey(label)]
+	}
 	if !listed && !learn {
 		return 0, errUndeclared
 	}
@@ -75,7 +76,7 @@ func (c *classSet) find(text string, n cell.Notation, learn bool) (int, error) {
 	return class, nil
 }
 
-// sortClasses puts classes in vote order: by value if all are numbers, and otherwise as text.
+// sortClasses puts classes in vote order: by value if all are numbers, and otherwise as text whatever its case.
 func sortClasses(names []string) {
 	values := make(map[string]float64, len(names))
 	for _, name := range names {
@@ -86,7 +87,24 @@ func sortClasses(names []string) {
 		}
 		values[name] = x
 	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(values[a], values[b]), cmp.Compare(a, b)) })
+	keys := make(map[string]string, len(names))
+	for _, name := range names {
+		keys[name] = cell.ClassKey(name)
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(values[a], values[b]), cmp.Compare(keys[a], keys[b])) })
+}
+
+// checkPadding refuses classes that differ only by leading zeros. They may be two codes, or one that a spreadsheet has shortened.
+func checkPadding(label string, classes []string) error {
+	seen := make(map[string]string, len(classes))
+	for _, class := range classes {
+		if twin, ok := seen[cell.ValueKey(class)]; ok {
+			return fmt.Errorf("label %s has both %s and %s; give it to Hints.Categories if they are different codes, or to Hints.Numbers if they are one",
+				cell.Quote(label), cell.Quote(twin), cell.Quote(class))
+		}
+		seen[cell.ValueKey(class)] = class
+	}
+	return nil
 }
 
 // Class returns the index in Classes of a label, however it is spelt.

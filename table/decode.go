@@ -10,12 +10,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format"
 )
 
 // decodeOptions say what a decoder takes from each row, besides the schema's features and label.
 type decodeOptions struct {
+	space        knn.Space
 	role         Role
 	idColumn     string // for Batch.IDs; the format's own if empty
 	personColumn string // for Batch.People; none if empty or absent
@@ -38,15 +40,18 @@ type decoder struct {
 
 	notMissing map[string]bool // folded classes that read like missing values, as NA does
 	vectors    bool            // whether the schema is for vectors
-	noMeans    bool            // see Schema.NoMeans
-	bounds     []bound         // of a query's numbers
+	regress    bool
+	noMeans    bool    // see Schema.NoMeans
+	bounds     []bound // of a query's numbers
 }
 
 // A field is a column of the schema, found in a source.
 type field struct {
-	index  int // of its cell
+	name   string // in the schema
+	index  int    // of its cell
 	kind   cell.Kind
 	binary bool // whether rows have its number rather than its text
+	wary   bool // whether 3.000 could be three thousand, for all that the source and the schema show
 }
 
 // A part is a decoded block. Its strings point into the block's text.
@@ -60,7 +65,10 @@ type part struct {
 	records         [][]string
 	spelt           []codedCell // every category in the part, at least once
 	filled, skipped int
-	codes           cell.CodeCache // stale once the block's text is reused, so recycling clears it
+	totals          []possibleTotal
+	labelSum        float64             // in regression
+	examples        map[string][]string // nil unless they are wanted
+	codes           cell.CodeCache      // stale once the block's text is reused, so recycling clears it
 }
 
 // A codedCell is a category as a cell spells it, with its code.
@@ -89,16 +97,26 @@ func newDecoder(about format.Description, schema *Schema, options decodeOptions)
 	if err != nil {
 		return nil, err
 	}
+	// Where the schema has both CO and Co, a source's co is neither.
+	keys := schema.keys()
+	find := func(name string) int {
+		j := index.Find(name)
+		if j >= 0 && keys.Of(about.Header[j]) != keys.Of(name) {
+			return -1
+		}
+		return j
+	}
 	d := &decoder{
 		decodeOptions: options,
 		about:         about,
 		notation:      about.Notation,
-		label:         index.Find(schema.Label),
+		label:         find(schema.Label),
 		id:            index.Find(cmp.Or(options.idColumn, about.Defaults.ID)),
-		person:        index.Find(options.personColumn),
+		person:        find(options.personColumn),
 		notMissing:    map[string]bool{},
 		vectors:       schema.Dimensions > 0,
 		noMeans:       schema.NoMeans,
+		regress:       schema.Regress,
 	}
 	if d.role == Queries {
 		d.bounds = schema.bounds()
@@ -120,17 +138,18 @@ func newDecoder(about format.Description, schema *Schema, options decodeOptions)
 	if schema.Dimensions > 0 || about.Vector.Dimensions > 0 {
 		return d, d.findVector(schema, index)
 	}
-	return d, d.findColumns(schema, index)
+	return d, d.findColumns(schema, find)
 }
 
 // findColumns finds the features of a table. It asks for numbers as the source
 // stores them, wherever nothing needs their text.
-func (d *decoder) findColumns(schema *Schema, index format.Index) error {
+func (d *decoder) findColumns(schema *Schema, find func(name string) int) error {
 	if d.about.Binary != nil && !d.keepCells {
 		d.asNumbers = make([]bool, len(d.about.Header))
 	}
 	for _, c := range schema.Columns {
-		f := field{index: index.Find(c.Name), kind: cell.Kind(c.Kind)}
+		f := field{name: c.Name, index: find(c.Name), kind: cell.Kind(c.Kind)}
+		f.wary = d.notation.Guessed && c.Kind == Number && max(math.Abs(c.Mean)+4*c.Deviation, 4*c.Magnitude) >= 1000
 		if f.index < 0 {
 			return d.about.MissingColumn(c.Name)
 		}
@@ -168,9 +187,12 @@ func (d *decoder) findVector(schema *Schema, index format.Index) error {
 	return nil
 }
 
-func (d *decoder) decode(b format.Block) (*part, error) {
+func (d *decoder) decode(b format.Block, withExamples bool) (*part, error) {
 	p := spareParts.Get().(*part)
-	layouts := make([]int, len(d.numbers))
+	if withExamples {
+		p.examples = map[string][]string{}
+	}
+	layouts := make([]string, len(d.numbers))
 	return p, b(d.asNumbers, func(r *format.Row) error {
 		if err := d.checkShape(r); err != nil {
 			return err
@@ -190,20 +212,37 @@ func (d *decoder) unlabelled(text string) bool {
 
 var (
 	errLongCell    = fmt.Errorf("is longer than %d MiB", cell.MaxBytes>>20)
+	errHeaderAgain = errors.New("this line repeats the header; remove it")
 	errGapInVector = errors.New("is a missing value, which a vector may not have")
 )
 
 // cellError places an error at cell j of a row.
 func (d *decoder) cellError(r *format.Row, j int, err error) error {
+	isWord := errors.Is(err, cell.ErrNotNumber) || errors.Is(err, cell.ErrNotDate)
+	if isWord && d.followsHeader(r) {
+		err = fmt.Errorf("%w; if this is a further line of the header, with types or units, remove it", err)
+	}
 	return d.about.CellError(r.Position, d.about.Header[j], r.Cells[j], err)
 }
 
-// checkShape refuses a row that lacks a named column, has a value beyond the header, or has too long a cell.
+// followsHeader reports whether a row is just below the header, and has no number.
+func (d *decoder) followsHeader(r *format.Row) bool {
+	hasNumber := slices.ContainsFunc(r.Cells, func(text string) bool {
+		_, isNumber := d.notation.Value(text)
+		return isNumber
+	})
+	return d.about.HeaderAt > 0 && r.Position <= d.about.HeaderAt+2 && len(r.Cells) > 1 && !hasNumber
+}
+
+// checkShape refuses a row that lacks a named column, has a value beyond the header, repeats that, or has too long a cell.
 func (d *decoder) checkShape(r *format.Row) error {
 	n := len(r.Cells)
 	columns := len(d.about.Header)
 	if n < d.width || n > columns && (n > MaxColumns || !cell.AllBlank(r.Cells[columns:])) {
 		return d.about.WidthError(r, d.width)
+	}
+	if d.about.HeaderAt > 0 && n > 1 && r.Cells[1] == d.about.Header[min(1, columns-1)] && slices.Equal(r.Cells, d.about.Header) && !cell.IsDigits(r.Cells[1]) {
+		return d.about.RowError(r.Position, errHeaderAgain)
 	}
 	for j, text := range r.Cells[:min(n, columns)] {
 		if len(text) > cell.MaxBytes {
@@ -222,9 +261,12 @@ func roomFor[T any](s []T, more int) []T {
 }
 
 // number reads one of a row's numbers, in any form. A missing value is NaN.
-func (d *decoder) number(r *format.Row, f field, layout *int) (float64, error) {
+func (d *decoder) number(r *format.Row, f field, layout *string) (float64, error) {
 	if f.kind == cell.Date {
-		return cell.ParseDate(r.Cells[f.index], layout)
+		return d.notation.Dates.ParseDate(r.Cells[f.index], layout)
+	}
+	if f.wary && cell.CouldGroup(strings.TrimSpace(r.Cells[f.index])) {
+		return 0, cell.ErrAmbiguous
 	}
 	if f.binary {
 		x := r.Numbers[f.index]
@@ -237,7 +279,7 @@ func (d *decoder) number(r *format.Row, f field, layout *int) (float64, error) {
 }
 
 // add appends a row to a part. layouts remembers the form of each column of dates.
-func (d *decoder) add(p *part, r *format.Row, layouts []int) error {
+func (d *decoder) add(p *part, r *format.Row, layouts []string) error {
 	for j, x := range r.Vector {
 		if !(math.Abs(x) <= MaxMagnitude) {
 			return d.about.RowError(r.Position, fmt.Errorf("dimension %d is %s; a vector's numbers must lie within ±%g",
@@ -251,7 +293,7 @@ func (d *decoder) add(p *part, r *format.Row, layouts []int) error {
 	decimal := d.notation.Decimal()
 	for j, f := range d.numbers {
 		if !f.binary && f.kind == cell.Number {
-			if x, ok := cell.SimpleNumber(r.Cells[f.index], decimal); ok {
+			if x, ok := cell.SimpleNumber(r.Cells[f.index], decimal); ok && !(f.wary && cell.CouldGroup(r.Cells[f.index])) {
 				numbers = append(numbers, x)
 				continue
 			}
@@ -291,6 +333,10 @@ func (d *decoder) add(p *part, r *format.Row, layouts []int) error {
 		}
 	}
 
+	d.noteTotal(p, r)
+	if p.examples != nil {
+		d.noteExamples(p, r, layouts)
+	}
 	p.numbers = numbers
 	p.categories = categories
 	p.filled += gaps
@@ -306,9 +352,20 @@ func (d *decoder) add(p *part, r *format.Row, layouts []int) error {
 		p.people = append(p.people, cell.Code(r.Cells[d.person], cell.Category))
 	}
 	if d.keepCells {
-		record := make([]string, len(d.about.Header))
-		copy(record, r.Cells)
-		p.records = append(p.records, record)
+		p.records = append(p.records, d.record(r, numbers[len(numbers)-len(d.numbers):]))
 	}
 	return nil
+}
+
+// record returns a copy of a row's cells. A date with its day or month first is rewritten, so that it can be read again
+// without its source.
+func (d *decoder) record(r *format.Row, numbers []float64) []string {
+	record := make([]string, len(d.about.Header))
+	copy(record, r.Cells)
+	for j, f := range d.numbers {
+		if f.kind == cell.Date && !math.IsNaN(numbers[j]) && cell.IsLocalDate(record[f.index]) {
+			record[f.index] = cell.FormatDays(numbers[j])
+		}
+	}
+	return record
 }

@@ -137,7 +137,7 @@ func TestBadTextIsPlaced(t *testing.T) {
 		{"x,class\n1,a\n2,a\nInf,b\n", []string{"line 4", `"x"`, "infinite"}},
 		{"x,class\n3e200,a\n", []string{"line 2", `"x"`, "too large"}},
 		{"x,class\n1e999,a\n", []string{"line 2", "too large"}},
-		{"x, X,class\n1,2,a\n", []string{"columns 1 and 2", `"X"`}},
+		{"x, x,class\n1,2,a\n", []string{"columns 1 and 2", `"x"`}},
 		{"x,y,class\n1,2,a\n3,b\n4,5,a\n", []string{"line 3", "3 columns", "has 2"}},
 		{"x,y,class\n1,2,a\n3,4,5,b\n4,5,a\n", []string{"line 3", "has 4"}},
 		{"x,class\n1,a\n2,\"b\n3,c\n", []string{"line 3", "never closed"}},

@@ -88,7 +88,7 @@ func ParseFigure(text string) (Figure, error) {
 	mean, ok := cell.PlainNumber(meanText, '.')
 	if !ok {
 		var err error
-		mean, err = cell.ParseDate(meanText, new(int))
+		mean, err = cell.UnknownOrder.ParseDate(meanText, new(string))
 		if err != nil || math.IsNaN(mean) {
 			return Figure{}, fmt.Errorf("the mean %s is neither a number like 1250.5 nor a date like 2024-01-31", cell.Quote(meanText))
 		}

@@ -138,5 +138,11 @@ const clean = `age,dose,ward,seen,smoker,class
 // sameAsClean checks that a source gives the schema and rows of clean.
 func sameAsClean(t *testing.T, source Source) {
 	t.Helper()
-	equal(t, "inference", describe(mustInfer(t, byClass, source)), describe(mustInfer(t, byClass, sites(clean)...)))
+	sameRows(t, source, clean)
+}
+
+// sameRows checks that a source gives the schema and rows of some plain CSV.
+func sameRows(t *testing.T, source Source, plain string) {
+	t.Helper()
+	equal(t, "inference", describe(mustInfer(t, byClass, source)), describe(mustInfer(t, byClass, sites(plain)...)))
 }

@@ -92,13 +92,18 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		}
 		var rows format.Previewer
 		rows, tables[i] = format.Previewable(t)
-		samples[i], err = sample.Take(t.Describe(), rows, sources[i].request(hints.want()))
+		about, err := sources[i].describe(t)
+		if err != nil {
+			return err
+		}
+		samples[i], err = sample.Take(about, rows, sources[i].request(hints.want()))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 
+	sample.AgreeOnDecimals(samples)
 	choice, err := person.Choose(samples, hints.forPerson())
 	if err != nil {
 		return nil, err
@@ -112,7 +117,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 
 	readers := make([]*firstReader, len(sources))
 	for i, source := range sources {
-		readers[i], err = newFirstReader(ctx, tables[i], schema, decodeOptions{
+		readers[i], err = newFirstReader(ctx, tables[i], samples[i].About, schema, decodeOptions{
 			role:         Data,
 			idColumn:     source.ID,
 			personColumn: choice.Column,
@@ -197,8 +202,8 @@ type firstReader struct {
 	spellings map[uint64]string // see Inference.spellings
 }
 
-func newFirstReader(ctx context.Context, t format.Table, schema *Schema, options decodeOptions) (*firstReader, error) {
-	d, err := newDecoder(t.Describe(), schema, options)
+func newFirstReader(ctx context.Context, t format.Table, about format.Description, schema *Schema, options decodeOptions) (*firstReader, error) {
+	d, err := newDecoder(about, schema, options)
 	if err != nil {
 		return nil, err
 	}
@@ -278,6 +283,8 @@ func (in *Inference) pool(readers []*firstReader, hints Hints) error {
 	classes := newClassSet(nil)
 	moments := make([]Moments, len(readers[0].tallies))
 	rows := 0
+	keys := schema.keys()
+	byValue := keys.Set(hints.Numbers...)[keys.Of(schema.Label)]
 	for _, r := range readers {
 		report := r.Report()
 		rows += report.Rows
@@ -289,11 +296,16 @@ func (in *Inference) pool(readers []*firstReader, hints Hints) error {
 			moments[j] = moments[j].Merge(m)
 		}
 		if r.classes != nil {
-			for _, name := range r.classes.names {
-				classes.add(name)
+			for class, name := range r.classes.names {
+				if byValue && cell.IsPadded(name) {
+					r.classes.names[class] = cell.ValueKey(name)
+				}
+				classes.add(r.classes.names[class])
 			}
 			for _, spelling := range r.classes.byCell {
-				in.labelRows[spelling.label] += spelling.rows
+				if !byValue || !cell.IsPadded(spelling.label) {
+					in.labelRows[spelling.label] += spelling.rows
+				}
 			}
 		}
 	}
@@ -305,6 +317,9 @@ func (in *Inference) pool(readers []*firstReader, hints Hints) error {
 	}
 	schema.Classes = classes.names
 	sortClasses(schema.Classes)
+	if err := checkPadding(schema.Label, schema.Classes); err != nil && !keys.Set(hints.Categories...)[keys.Of(schema.Label)] {
+		return err
+	}
 	if isQuantity(schema.Classes) {
 		return fmt.Errorf("label %q has %d different numbers, some with fractions; to predict a quantity, use Hints.Regress", schema.Label, len(schema.Classes))
 	}

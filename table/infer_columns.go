@@ -50,7 +50,8 @@ func chooseColumns(samples []*sample.Sample, hints Hints, people person.Choice) 
 		return choice, nil
 	}
 
-	choice.empty = emptyColumns(columns, hints, first.ID)
+	keys := sample.Keys(samples)
+	choice.empty = emptyColumns(columns, keys, hints, first.ID)
 	omitted := cell.FoldedSet(first.About.Omitted)
 	for _, name := range hints.named() {
 		found := slices.ContainsFunc(samples, func(s *sample.Sample) bool { return s.Has(name) })
@@ -62,8 +63,11 @@ func chooseColumns(samples []*sample.Sample, hints Hints, people person.Choice) 
 	for _, s := range samples {
 		others = append(others, s.ID)
 	}
-	label := Fold(schema.Label)
-	for j, verdict := range judgeColumns(columns, others, hints, people) {
+	label := keys.Of(schema.Label)
+	for j, verdict := range judgeColumns(columns, keys, others, hints, people) {
+		if verdict.Err != nil {
+			return nil, verdict.Err
+		}
 		c := columns[j]
 		if c.Key == label && !hints.Regress && c.HoldsCountryCodes() {
 			choice.classes = []string{"NA"}
@@ -86,10 +90,10 @@ func chooseColumns(samples []*sample.Sample, hints Hints, people person.Choice) 
 
 // judgeColumns returns a verdict on each column. What the user has said comes
 // before what the values look like. The columns named in others are left out without a note.
-func judgeColumns(columns []*sample.Column, others []string, hints Hints, people person.Choice) []sample.Verdict {
-	leftOut := cell.FoldedSet(others)
-	numbers := cell.FoldedSet(hints.Numbers)
-	categories := cell.FoldedSet(hints.Categories)
+func judgeColumns(columns []*sample.Column, keys cell.Keys, others []string, hints Hints, people person.Choice) []sample.Verdict {
+	leftOut := keys.Set(others...)
+	numbers := keys.Set(hints.Numbers...)
+	categories := keys.Set(hints.Categories...)
 	verdicts := make([]sample.Verdict, len(columns))
 	parallel.Each(parallel.Cores(), len(columns), func(j int) {
 		c := columns[j]
@@ -109,8 +113,8 @@ func judgeColumns(columns []*sample.Column, others []string, hints Hints, people
 }
 
 // emptyColumns names the columns that have no value, and of which the user has said nothing.
-func emptyColumns(columns []*sample.Column, hints Hints, id string) []string {
-	hinted := cell.FoldedSet(append(hints.named(), hints.Label, id))
+func emptyColumns(columns []*sample.Column, keys cell.Keys, hints Hints, id string) []string {
+	hinted := keys.Set(append(hints.named(), hints.Label, id)...)
 	var names []string
 	for _, c := range columns {
 		if c.Count == 0 && !hinted[c.Key] && !c.NamedLikeProse() {

@@ -43,7 +43,7 @@ func TestClasses(t *testing.T) {
 	for _, c := range []struct{ labels, classes, indexes string }{
 		{`Yes|No|yes|"Yes "|YES.`, "No|Yes", "[1 0 1 1 1]"},
 		{"None|Severe|NA||?", "None|Severe", "[0 1]"},
-		{"10|9|1.0|1|01|-0|0", "-0|1.0|9|10", "[3 2 1 1 1 0 0]"},
+		{"10|9|1.0|1|+1|-0|0", "-0|1.0|9|10", "[3 2 1 1 1 0 0]"},
 		{"10|9|x", "10|9|x", "[0 1 2]"},
 		{"1,5|1.50|2,5", "1.5|2.5", "[0 0 1]"},
 		{"café|CAFE\u0301", "café", "[0 0]"},

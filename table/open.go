@@ -3,10 +3,10 @@ package table
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
+	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format"
 	"github.com/hushknn/hushknn/table/internal/format/delimited"
 	"github.com/hushknn/hushknn/table/internal/format/images"
@@ -33,8 +33,37 @@ func (s Source) request(want format.Want) format.Request {
 	return format.Request{NoHeader: s.NoHeader, Delimiter: s.Delimiter, Decimal: s.Decimal, Sheet: s.Sheet, ID: s.ID, Want: want}
 }
 
-// open picks a source's format and opens it. pin is nil unless images are expected.
+// open opens a source, whatever its format. pin is nil unless images are expected.
 func open(ctx context.Context, source Source, want format.Want, pin *ImagePin) (format.Table, error) {
+	t, err := openFormat(ctx, source, want, pin)
+	if err != nil {
+		return nil, err
+	}
+	return source.adapt(t, want)
+}
+
+// adapt applies what holds for every format. It closes the table if it fails.
+func (s Source) adapt(t format.Table, want format.Want) (format.Table, error) {
+	adapted, err := withoutCodes(t, s.Missing)
+	if err == nil {
+		adapted, err = withTextVectors(adapted, want)
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return adapted, nil
+}
+
+// describe returns what a table says of itself, with the order of day and month that the user has given.
+func (s Source) describe(t format.Table) (about format.Description, err error) {
+	about = t.Describe()
+	if s.Dates != "" {
+		about.Notation.Dates, err = cell.ParseOrder(s.Dates)
+	}
+	return about, err
+}
+
+func openFormat(ctx context.Context, source Source, want format.Want, pin *ImagePin) (format.Table, error) {
 	switch {
 	case source.Records != nil:
 		return records.Open(source.Path, source.Records.Header, source.Records.Next, source.request(want))
@@ -80,15 +109,13 @@ func openBytes(ctx context.Context, r io.Reader, source Source, want format.Want
 			labels := source
 			labels.Path = path
 			labels.Input = nil
-			return open(ctx, labels, want, nil)
+			return openFormat(ctx, labels, want, nil)
 		}
 		return vectors.Open(in, source.Path, request, openLabels)
 	case in.StartsWith(parquet.Signature):
 		return parquet.Open(in, request)
 	case in.StartsWith(xlsx.Signature):
 		return xlsx.Open(in, request)
-	case in.StartsWith("\xd0\xcf\x11\xe0"):
-		return nil, fmt.Errorf("%s is an old or password-protected workbook; save it as plain xlsx or CSV", in.Name)
 	}
 	return delimited.Open(in, in.Size, in.Name, request)
 }

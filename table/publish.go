@@ -100,6 +100,7 @@ type publisher struct {
 	found      *Inference
 	options    PublishOptions
 	population *population
+	key        func(name string) string
 	byHand     map[string]Figure // options.Figures, under folded names
 }
 
@@ -122,11 +123,12 @@ func (p *publisher) figureNames() []string {
 // readFigures checks the figures that are given by hand.
 func (p *publisher) readFigures() error {
 	names := p.figureNames()
-	known := cell.FoldedSet(names)
+	p.key = p.found.Schema.NameKey()
+	known := p.found.Schema.keys().Set(names...)
 	p.byHand = map[string]Figure{}
 	for _, name := range slices.Sorted(maps.Keys(p.options.Figures)) {
 		figure := p.options.Figures[name]
-		key := Fold(name)
+		key := p.key(name)
 		_, twice := p.byHand[key]
 		switch {
 		case !known[key]:
@@ -145,7 +147,7 @@ func (p *publisher) readFigures() error {
 // notByHand returns those of some names that have no figure given by hand.
 func (p *publisher) notByHand(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, given := p.byHand[Fold(name)]
+		_, given := p.byHand[p.key(name)]
 		return given
 	})
 }
@@ -337,7 +339,7 @@ func (p *publisher) publishNumbers() error {
 	figures := p.Schema.rounded(shared)
 	var flat []string
 	for j, name := range names {
-		if figure, given := p.byHand[Fold(name)]; given {
+		if figure, given := p.byHand[p.key(name)]; given {
 			figures[j] = figure
 		} else if figures[j].Deviation == 0 {
 			flat = append(flat, name)
@@ -357,7 +359,7 @@ func (p *publisher) publishNumbers() error {
 func (p *publisher) publishExtent(names []string, shared []Figure) {
 	figures := slices.Clone(shared)
 	for j, name := range names {
-		if figure, given := p.byHand[Fold(name)]; given {
+		if figure, given := p.byHand[p.key(name)]; given {
 			figures[j] = figure
 		}
 	}
@@ -382,7 +384,7 @@ func (p *publisher) publishMagnitudes(shared []Figure) error {
 		return nil
 	}
 	for j, c := range s.numericColumns() {
-		figure, given := p.byHand[Fold(c.Name)]
+		figure, given := p.byHand[p.key(c.Name)]
 		c.Mean = figure.Mean
 		c.Deviation = figure.Deviation
 		if !given {
@@ -393,7 +395,7 @@ func (p *publisher) publishMagnitudes(shared []Figure) error {
 }
 
 func (p *publisher) publishLabelSize() {
-	figure, given := p.byHand[Fold(p.Schema.Label)]
+	figure, given := p.byHand[p.key(p.Schema.Label)]
 	if !given {
 		figure = roundFigure(p.population.labelFigure())
 	}

@@ -215,7 +215,7 @@ func TestRareClassesAreNotListed(t *testing.T) {
 	noted(t, published, ": 2; PublishOptions.Classes adds them")
 
 	published = mustPublish(t, text, byC, PublishOptions{Classes: []string{"Two", "absent"}})
-	equalAll(t, "with two more", published.Schema.Classes, "Two", "absent", "three", "usual")
+	equalAll(t, "with two more", published.Schema.Classes, "absent", "three", "Two", "usual")
 	noted(t, published, ": 1; PublishOptions.Classes adds them")
 
 	eachTheirOwn := cohort(func(person, _ int) string { return fmt.Sprint(person) })

@@ -82,6 +82,9 @@ func (d *decoder) checkQuery(r *format.Row, numbers []float64, gaps int) error {
 		f := d.numbers[slices.IndexFunc(numbers, math.IsNaN)]
 		return d.cellError(r, f.index, errNoMean)
 	}
+	if len(d.categories) == 0 && !d.space.HasDirection(numbers) {
+		return d.about.RowError(r.Position, knn.ErrNoDirection)
+	}
 	j := firstBeyond(d.bounds, numbers)
 	if j < 0 {
 		return nil

@@ -43,8 +43,9 @@ type Reader struct {
 	room    int            // the rows that the batch being filled has room for
 	err     error
 
-	report  Report
-	tallies []tally
+	report   Report
+	tallies  []tally
+	labelSum float64 // in regression
 }
 
 type decoded struct {
@@ -69,6 +70,9 @@ func Open(ctx context.Context, source Source, schema *Schema, role Role) (*Reade
 // body of a request. It opens no file: source.Path is just a name for errors.
 func NewReader(r io.Reader, source Source, schema *Schema, role Role) (*Reader, error) {
 	t, err := delimited.Open(r, 0, source.Path, source.request(schema.want()))
+	if err == nil {
+		t, err = source.adapt(t, schema.want())
+	}
 	if err != nil {
 		return nil, withPlace(err)
 	}
@@ -115,11 +119,15 @@ func (s *Schema) want() format.Want {
 
 // startReader reads an open source against a finished schema. It closes the source if it fails.
 func startReader(ctx context.Context, t format.Table, source Source, schema *Schema, role Role) (*Reader, error) {
-	options := decodeOptions{role: role, idColumn: source.ID, keepCells: source.KeepCells}
+	options := decodeOptions{role: role, idColumn: source.ID, keepCells: source.KeepCells, space: source.Space}
 	if role == Data {
 		options.personColumn = cmp.Or(schema.Person, source.ID)
 	}
-	d, err := newDecoder(t.Describe(), schema, options)
+	about, err := source.describe(t)
+	var d *decoder
+	if err == nil {
+		d, err = newDecoder(about, schema, options)
+	}
 	if err == nil && source.ID != "" && d.id < 0 {
 		err = d.about.MissingColumn(source.ID)
 	}
@@ -146,12 +154,16 @@ func newReader(ctx context.Context, t format.Table, schema *Schema, d *decoder) 
 		window:   2 * parallel.Cores(),
 		tallies:  make([]tally, numbers),
 	}
+	if d.role == Data {
+		r.report.Examples = map[string][]string{}
+	}
 	// Kept cells point into their blocks. Otherwise the only blocks in use are those in the window and the current one.
 	if !d.keepCells {
 		r.allocate = format.Rotate(r.window + 1)
 	}
 	if d.label >= 0 {
 		r.classes = newClassSet(schema.Classes)
+		r.classes.unpad = len(schema.Classes) > 0 && !slices.ContainsFunc(schema.Classes, cell.IsPadded)
 	}
 	return r
 }
@@ -245,8 +257,9 @@ func (r *Reader) next() (*part, error) {
 			result <- decoded{err: err}
 			break
 		}
+		withExamples := r.decoder.role == Data && r.report.Rows == 0 && len(r.ahead) <= 2
 		go func() {
-			p, err := r.decoder.decode(b)
+			p, err := r.decoder.decode(b, withExamples)
 			result <- decoded{part: p, err: err}
 		}()
 	}
@@ -256,6 +269,14 @@ func (r *Reader) next() (*part, error) {
 		return nil, first.err
 	}
 	p := first.part
+	if err := r.checkTotals(p); err != nil {
+		return nil, err
+	}
+	for column, examples := range p.examples {
+		for _, example := range examples {
+			addExample(r.report.Examples, column, example)
+		}
+	}
 	r.report.Rows += p.rows
 	r.report.Filled += p.filled
 	r.report.Skipped += p.skipped

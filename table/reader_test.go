@@ -115,7 +115,7 @@ func TestNewReaderTakesOnlyText(t *testing.T) {
 	_, err = NewReader(strings.NewReader("x,ward\n1,icu\n"), source, testSchema(), Queries)
 	refused(t, err, `no column "key"`)
 	_, err = NewReader(strings.NewReader(gzipped("key,x,ward\n")), source, testSchema(), Queries)
-	refused(t, err, "UTF-8")
+	refused(t, err, "binary")
 }
 
 func TestEncode(t *testing.T) {
@@ -150,12 +150,12 @@ func TestGapsAreListed(t *testing.T) {
 		switch {
 		case i%7 == 0:
 			want = append(want, 2*i+1)
-			return fmt.Sprint(i, ",icu,,a")
+			return fmt.Sprint(i%100, ",icu,,a")
 		case i%11 == 0:
 			want = append(want, 2*i, 2*i+1)
 			return "?,icu,NA,a\n,,,a" // and a row that is skipped
 		}
-		return fmt.Sprint(i, ",,3,a")
+		return fmt.Sprint(i%100, ",,3,a")
 	})
 	in := mustInfer(t, byClass, sites(text)...)
 	equalAll(t, "inferred", in.Tables[0].Gaps, want...)

@@ -142,6 +142,17 @@ func (s *Schema) numberNames() []string {
 	return names
 }
 
+// NameKey is the function [NameKey] for the schema's columns, its label and its person.
+func (s *Schema) NameKey() func(name string) string { return s.keys().Of }
+
+func (s *Schema) keys() cell.Keys {
+	names := []string{s.Label, s.Person}
+	for _, c := range s.Columns {
+		names = append(names, c.Name)
+	}
+	return cell.KeysFor(names)
+}
+
 // Validate checks a schema that was read from a file.
 func (s *Schema) Validate() error {
 	if err := s.validateShape(); err != nil {
@@ -180,9 +191,10 @@ func (s *Schema) validateShape() error {
 }
 
 func (s *Schema) validateColumns() error {
-	seen := map[string]bool{Fold(s.Label): true}
+	key := s.NameKey()
+	seen := map[string]bool{key(s.Label): true}
 	for _, c := range s.Columns {
-		name := Fold(c.Name)
+		name := key(c.Name)
 		switch {
 		case name == "":
 			return errors.New("a column has no name")
@@ -212,13 +224,14 @@ func (s *Schema) validatePerson() error {
 	if s.Person == "" {
 		return nil
 	}
-	person := Fold(s.Person)
+	key := s.NameKey()
+	person := key(s.Person)
 	switch {
 	case person == "":
 		return errors.New("the person's column has no name")
-	case person == Fold(s.Label):
+	case person == key(s.Label):
 		return fmt.Errorf("column %q cannot be both the person and the label", s.Person)
-	case slices.ContainsFunc(s.Columns, func(c Column) bool { return Fold(c.Name) == person }):
+	case slices.ContainsFunc(s.Columns, func(c Column) bool { return key(c.Name) == person }):
 		return fmt.Errorf("column %q cannot be both the person and a feature", s.Person)
 	}
 	return nil

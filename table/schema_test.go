@@ -11,7 +11,7 @@ import (
 func TestValidate(t *testing.T) {
 	for word, spoil := range map[string]func(*Schema){
 		"either columns or dimensions": func(s *Schema) { s.Dimensions = 3 },
-		"named twice":                  func(s *Schema) { s.Columns[1].Name = " CLASS" },
+		"named twice":                  func(s *Schema) { s.Columns[1].Name = " class" },
 		"has no name":                  func(s *Schema) { s.Columns[1].Name = " " },
 		`kind "text"`:                  func(s *Schema) { s.Columns[1].Kind = "text" },
 		"out of range":                 func(s *Schema) { s.Columns[0].Deviation = -1 },
@@ -20,7 +20,7 @@ func TestValidate(t *testing.T) {
 		"between 1 and":                func(s *Schema) { s.Classes = nil },
 		"has no classes":               func(s *Schema) { s.Regress = true },
 		"needs a label":                func(s *Schema) { s.Label = "" },
-		"person and the label":         func(s *Schema) { s.Person = "Class" },
+		"person and the label":         func(s *Schema) { s.Person = "class" },
 		"person and a feature":         func(s *Schema) { s.Person = "ward" },
 		"column has no name":           func(s *Schema) { s.Person = " " },
 		"magnitude out of range":       func(s *Schema) { s.Columns[0].Magnitude = -1 },

@@ -28,9 +28,13 @@ const (
 // MissingCategory is the code that every spelling of "no value" gets.
 const MissingCategory = cell.MissingCode
 
-// Fold returns the form under which column names, categories and labels match:
+// Fold returns the form under which categories and labels match, and nearly all names:
 // blind to case, surrounding spaces and Unicode form.
 func Fold(text string) string { return cell.Fold(text) }
+
+// NameKey returns a function that gives the names of one column the same key. That is their [Fold], unless two names of
+// one of the tables differ only by case, as CO and Co do.
+func NameKey(tables ...[]string) func(name string) string { return cell.KeysFor(tables...).Of }
 
 // FormatNumber writes a number in the fewest digits that read back as it.
 func FormatNumber(x float64) string { return cell.FormatNumber(x) }
@@ -45,8 +49,11 @@ type Source struct {
 	KeepCells bool      // whether to fill Batch.Header and Batch.Records
 	Delimiter string    // what separates cells: one character, "tab" or "space"; detected if empty
 	Decimal   string    // the decimal mark, "." or ","; detected if empty
+	Dates     string    // "dmy" or "mdy", for dates such as 01/02/2024; detected if empty
+	Missing   []string  // the source's own codes for a missing value, such as "-99", or "age=999" for one column
 	Sheet     string    // the worksheet of an xlsx file
 	Query     string    // the SQL to run on a postgres:// source
+	Space     knn.Space // in which Queries will be compared, if one that has no direction is to be refused with its place
 	AnyClass  bool      // a Data label that the schema lacks is no error: see Batch.Unlisted
 
 	// Progress, if set, is told when work starts on a folder of total images.
@@ -140,6 +147,10 @@ type Report struct {
 	Moments    []Moments // for each number in a row, over the cells that were not missing
 	Decimal    string    // the decimal mark in the source's cells
 	Element    string    // how a vector file stores its numbers, such as "float32"; otherwise empty
+
+	// Examples holds, for Data, a few values of each feature as they were read, by the schema's name for it. They are
+	// people's values, so no log may hold them.
+	Examples map[string][]string
 }
 
 // Summary says how many rows a source gave, and what was filled in or passed over.

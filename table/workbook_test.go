@@ -104,8 +104,8 @@ func TestWorkbookWithDecimalCommasAsText(t *testing.T) {
 }
 
 func TestBadWorkbooks(t *testing.T) {
-	b := newBook(t).put("Sheet1", "A", 1, cleanCells).put("Sheet1", "A", 6, [][]any{{"#DIV/0!"}})
-	refused(t, inferError(t, byClass, b.source()), `book.xlsx, row 6, column "age": "#DIV/0!"`)
+	b := newBook(t).put("Sheet1", "A", 1, cleanCells).put("Sheet1", "A", 6, [][]any{{"old"}})
+	refused(t, inferError(t, byClass, b.source()), `book.xlsx, row 6, column "age": "old"`)
 	refused(t, inferError(t, byClass, sites(b.bytes()[:500])...), "cut short")
 
 	for size, word := range map[uint64]string{0: "xlsx workbook", 1 << 40: "expands"} {
@@ -116,4 +116,35 @@ func TestBadWorkbooks(t *testing.T) {
 		b.check(w.Close())
 		refused(t, inferError(t, byClass, sites(archive.String())...), word)
 	}
+}
+
+func TestAStoredNumberIsBelievedAmongDecimalCommas(t *testing.T) {
+	b := newBook(t).put("Sheet1", "A", 1, [][]any{{"x", "class"}, {"70,5", "a"}, {2.309, "a"}})
+	equalAll(t, "numbers", numbersOf(mustInfer(t, byClass, b.source()).Tables[0]), 70.5, 2.309)
+}
+
+func TestEachCellOfAWorkbookIsWhatItsStyleSays(t *testing.T) {
+	rows := [][]any{{"x", "class"}}
+	for i := range 2 * header.OpeningRows {
+		rows = append(rows, []any{0.5 + float64(i), "a"})
+	}
+	b := newBook(t).put("Sheet1", "A", 1, append(rows, []any{day(2024, 5, 1), "a"}))
+	refused(t, inferError(t, byClass, b.source()), "row 82", `"2024-05-01" is not a number`)
+
+	b = newBook(t).put("Sheet1", "A", 1, [][]any{{"zip", "at", "class"}, {501, 0.5, "a"}, {10001, 0.25, "b"}})
+	in := mustInfer(t, byClass, b.format("A", "00000").format("B", "h:mm").source())
+	equal(t, "columns", kinds(in.Schema), "zip:category at:number")
+	equalAll(t, "seconds", numbersOf(in.Tables[0]), 12*3600, 6*3600)
+}
+
+func TestAMergedCellCountsForEachOfItsRows(t *testing.T) {
+	b := newBook(t).put("Sheet1", "A", 1, [][]any{{"dose", "x", "class"}, {5, 1.5, "a"}, {nil, 2.5}, {nil, 3.5, "b"}, {nil, 4.5, "b"}})
+	b.check(b.MergeCell("Sheet1", "A2", "A4"))
+	b.check(b.MergeCell("Sheet1", "C2", "C3"))
+	sameRows(t, b.source(), "dose,x,class\n5,1.5,a\n5,2.5,a\n5,3.5,b\n,4.5,b\n")
+}
+
+func TestErrorCellsAreMissingValues(t *testing.T) {
+	b := newBook(t).put("Sheet1", "A", 1, [][]any{{"x", "ward", "class"}, {1.5, "icu", "a"}, {"#DIV/0!", "day", "a"}, {2.5, "#REF!", "b"}, {3, "icu", "#N/A"}})
+	sameRows(t, b.source(), "x,ward,class\n1.5,icu,a\n,day,a\n2.5,,b\n")
 }

@@ -33,24 +33,25 @@ func (in *input) widenSettings(header []string) (rearrange func(cells []string) 
 		return func(cells []string) []string { return cells }
 	}
 
+	keyOf := table.NameKey(s.Header, header)
 	free := map[string][]int{} // several columns may be nameless
 	for place, name := range s.Header {
-		free[table.Fold(name)] = append(free[table.Fold(name)], place)
+		free[keyOf(name)] = append(free[keyOf(name)], place)
 	}
-	quantities := map[string]bool{table.Fold(s.Schema.Label): s.Schema.Regress}
+	quantities := map[string]bool{keyOf(s.Schema.Label): s.Schema.Regress}
 	for _, c := range s.Schema.Columns {
-		quantities[table.Fold(c.Name)] = c.Kind == table.Number
+		quantities[keyOf(c.Name)] = c.Kind == table.Number
 	}
 	empty := map[string]bool{} // these may yet prove to be quantities
 	for _, name := range s.Empty {
-		empty[table.Fold(name)] = true
+		empty[keyOf(name)] = true
 	}
-	besideVector := []string{table.Fold(s.Schema.Label), table.Fold(in.source.ID), table.Fold(s.Schema.Person)}
+	besideVector := []string{keyOf(s.Schema.Label), keyOf(in.source.ID), keyOf(s.Schema.Person)}
 	places := make([]int, len(header))
 	swapMark := make([]bool, len(header))
 	swapMarkInFractions := make([]bool, len(header))
 	for j, name := range header {
-		key := table.Fold(name)
+		key := keyOf(name)
 		if vectorInColumns && (key == "" || !slices.Contains(besideVector, key)) {
 			places[j] = -1
 			continue

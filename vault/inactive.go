@@ -38,13 +38,14 @@ func (s *settings) unusedColumns() []string {
 	if s.Schema.Dimensions > 0 {
 		return nil
 	}
+	key := table.NameKey(s.Header)
 	used := map[string]bool{"": true}
 	for _, name := range slices.Concat(namesOf(s.Schema.Columns), s.Hints.Ignore, []string{s.Schema.Label, s.Schema.Person, s.IDColumn}) {
-		used[table.Fold(name)] = true
+		used[key(name)] = true
 	}
 	var spare []string
 	for _, name := range s.Header {
-		if !used[table.Fold(name)] {
+		if !used[key(name)] {
 			spare = append(spare, strings.TrimSpace(name))
 		}
 	}

@@ -91,6 +91,9 @@ func (s search) run(ctx context.Context, queries *knn.Rows) ([][]block.Hit, erro
 	if n, c := queries.Width(); n != numbers || c != categories {
 		return nil, fmt.Errorf("the queries have %d numbers and %d categories, and the vault's rows %d and %d", n, c, numbers, categories)
 	}
+	if err := s.space.CheckDirections(queries); err != nil {
+		return nil, err
+	}
 	s.K = min(s.K, max(1, liveRows(s.segments)))
 	widest := max(s.K, numbers/2)
 	for _, seg := range s.segments {

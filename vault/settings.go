@@ -113,14 +113,15 @@ func (s *settings) place(column string) int { return s.places([]string{column})[
 
 // places is place for several columns.
 func (s *settings) places(columns []string) []int {
+	key := table.NameKey(s.Header)
 	index := make(map[string]int, len(s.Header))
 	for place, name := range s.Header {
-		index[table.Fold(name)] = place
+		index[key(name)] = place
 	}
 	delete(index, "")
 	places := make([]int, len(columns))
 	for k, name := range columns {
-		place, found := index[table.Fold(name)]
+		place, found := index[key(name)]
 		if !found {
 			place = -1
 		}

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hushknn/hushknn/internal/seal"
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault/internal/store"
 )
@@ -91,6 +92,9 @@ func (v *Vault) Close() error { return v.store.Close() }
 
 // Schema returns what the rows are, for reading queries with package table. The caller must not change it.
 func (v *Vault) Schema() *table.Schema { return v.current.Load().schema }
+
+// Space returns how rows are scaled and compared.
+func (v *Vault) Space() knn.Space { return v.current.Load().space }
 
 // Version identifies the current version. It changes exactly when the Vault moves to another: in [Vault.Refresh], in a
 // write, or in a read that a compaction overtakes. It fetches nothing.

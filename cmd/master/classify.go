@@ -111,6 +111,7 @@ func precheck(ctx context.Context, f *protocol.Federation, source table.Source) 
 	if info, err := os.Stat(source.Path); err != nil || !info.Mode().IsRegular() {
 		return -1, nil
 	}
+	source.Space = f.Space()
 	queries, err := table.Open(ctx, source, f.Schema, table.Queries)
 	if err != nil {
 		return 0, err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -67,40 +66,10 @@ func (o *modelOptions) infer(ctx context.Context, paths []string) (*table.Infere
 
 // report tells the user what was made of the files: a schema, and what reading them found.
 func (o *modelOptions) report(w io.Writer, schema *table.Schema, found *table.Inference, paths []string) {
-	describe(w, schema)
+	cli.PrintSchema(w, "", schema, found.Reports...)
 	cli.PrintNotes(w, found.Notes...)
 	for i, report := range found.Reports {
 		report.Strays = 0 // the notes have told of them
 		fmt.Fprintf(w, "%s: %s\n", o.sources.Source(paths[i]), report.Summary())
 	}
-}
-
-func describe(w io.Writer, schema *table.Schema) {
-	for _, kind := range []table.Kind{table.Number, table.Date, table.Category, table.Boolean} {
-		var names []string
-		for _, column := range schema.Columns {
-			if column.Kind == kind {
-				names = append(names, column.Name)
-			}
-		}
-		if names != nil {
-			fmt.Fprintf(w, "%s columns: %s\n", kind, abridge(names))
-		}
-	}
-	if schema.Dimensions > 0 {
-		fmt.Fprintf(w, "vectors of %d numbers\n", schema.Dimensions)
-	}
-	if schema.Regress {
-		fmt.Fprintf(w, "label %q: a quantity\n", schema.Label)
-	} else if schema.Label != "" {
-		fmt.Fprintf(w, "label %q: %s\n", schema.Label, abridge(schema.Classes))
-	}
-}
-
-func abridge(names []string) string {
-	const most = 12
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

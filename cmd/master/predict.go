@@ -56,6 +56,7 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	if err := o.check(f); err != nil {
 		return err
 	}
+	source.Space = f.Space()
 	queries, err := table.Open(cmd.Context(), source, f.Schema, table.Queries)
 	if err != nil {
 		return err

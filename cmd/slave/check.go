@@ -48,6 +48,7 @@ changes no state, and does not disturb a slave that is running. The master must 
 			return err
 		}
 		ok("data", data.Report.Summary())
+		cli.PrintSchema(out, indent, f.Schema, data.Report)
 
 		slave, err := o.newSlave(f, key, data, zerolog.Nop())
 		if err != nil {

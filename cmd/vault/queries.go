@@ -33,6 +33,7 @@ func onQueries(cmd *cobra.Command, k int, run func(*vault.Vault, queries) error)
 			return err
 		}
 		q.source = sources.Source(args[0])
+		q.source.Space = v.Space()
 		q.schema = v.Schema()
 		return run(v, q)
 	})

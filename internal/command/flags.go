@@ -14,6 +14,8 @@ var tableFlags = []struct{ option, flag, usage string }{
 	{option: "Source.ID", flag: "id", usage: "a `column` that names each row, carried to the output"},
 	{option: "Source.Delimiter", flag: "delimiter", usage: "the `character` between cells, or tab or space (default: detected)"},
 	{option: "Source.Decimal", flag: "decimal", usage: "the decimal `mark`, . or , (default: detected)"},
+	{option: "Source.Dates", flag: "dates", usage: "the `order` in dates such as 01/02/2024: dmy or mdy (default: detected)"},
+	{option: "Source.Missing", flag: "missing", usage: "further `codes` for a missing value, such as -99, or COL=CODE for one column"},
 	{option: "Source.Sheet", flag: "sheet", usage: "the `name` of the worksheet in an xlsx file"},
 	{option: "Source.Query", flag: "sql", usage: "the `query` to run on a postgres:// source"},
 

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
@@ -48,6 +49,10 @@ func parseRequest(r *http.Request) (*request, error) {
 			in.source.Delimiter = value
 		case "decimal":
 			in.source.Decimal = value
+		case "dates":
+			in.source.Dates = value
+		case "missing":
+			in.source.Missing = strings.Split(value, ",")
 		case "no_header":
 			in.source.NoHeader, err = strconv.ParseBool(value)
 			if err != nil {
@@ -56,7 +61,7 @@ func parseRequest(r *http.Request) (*request, error) {
 		case "schema_tag":
 			in.schemaTag = value
 		default:
-			return nil, badRequest.errorf("there is no parameter %.40q; there are id, delimiter, decimal, no_header and schema_tag", name)
+			return nil, badRequest.errorf("there is no parameter %.40q; there are id, delimiter, decimal, dates, missing, no_header and schema_tag", name)
 		}
 	}
 	return in, nil
@@ -79,7 +84,7 @@ func (v *service) read(r *request) (q *queries, err error) {
 	}
 	switch r.mediaType {
 	case typeJSON:
-		q, err = v.layout.readJSON(r.body, r.source.ID, v.MaxRows)
+		q, err = v.layout.readJSON(r.body, r.source, v.MaxRows)
 	case typeCSV:
 		q, err = readCSV(r.body, r.source, v.Federation.Schema, v.MaxRows)
 	default:

@@ -28,15 +28,16 @@ const (
 type layout struct {
 	schema *table.Schema
 	header []string
-	places map[string]int // by a column's name, as spelt and as folded
+	places map[string]int // by a column's name, as spelt and by its key
+	key    func(name string) string
 }
 
 func newLayout(schema *table.Schema) *layout {
-	l := &layout{schema: schema, places: make(map[string]int)}
+	l := &layout{schema: schema, places: make(map[string]int), key: schema.NameKey()}
 	for i, column := range schema.Columns {
 		l.header = append(l.header, column.Name)
 		l.places[column.Name] = i
-		l.places[table.Fold(column.Name)] = i
+		l.places[l.key(column.Name)] = i
 	}
 	for i := range schema.Dimensions {
 		l.header = append(l.header, "dimension "+strconv.Itoa(i+1))
@@ -46,12 +47,13 @@ func newLayout(schema *table.Schema) *layout {
 
 // readJSON encodes the rows of a body: an array of them, an object that holds
 // such an array, or one row alone.
-func (l *layout) readJSON(body []byte, idColumn string, limit int) (*queries, error) {
+func (l *layout) readJSON(body []byte, source table.Source, limit int) (*queries, error) {
+	idColumn := source.ID
 	doc, err := parseDocument(bytes.TrimPrefix(body, []byte("\ufeff")))
 	if err != nil {
 		return nil, badRequest.errorf("the body is not JSON: %v", err)
 	}
-	r := &rowReader{layout: l, idName: table.Fold(cmp.Or(idColumn, defaultID)), needID: idColumn != "", limit: limit}
+	r := &rowReader{layout: l, source: source, idName: l.key(cmp.Or(idColumn, defaultID)), needID: idColumn != "", limit: limit}
 	batch, report, err := r.encode(doc)
 	if err != nil {
 		return nil, err
@@ -67,6 +69,7 @@ func (l *layout) readJSON(body []byte, idColumn string, limit int) (*queries, er
 // A rowReader gathers one body's rows.
 type rowReader struct {
 	*layout
+	source        table.Source // what the request's parameters say
 	idName        string
 	needID, sawID bool
 	limit         int
@@ -99,7 +102,7 @@ func (r *rowReader) encode(body value) (batch *table.Batch, report table.Report,
 		err := r.readRow(row)
 		return r.record, err
 	}
-	source := table.Source{Path: bodyName, Records: &table.Records{Header: r.header, Next: nextRecord}}
+	source := table.Source{Path: bodyName, Records: &table.Records{Header: r.header, Next: nextRecord}, Dates: r.source.Dates, Missing: r.source.Missing}
 	reader, err := table.Open(context.Background(), source, r.schema, table.Queries)
 	if err != nil {
 		return nil, report, err
@@ -131,7 +134,7 @@ func (r *rowReader) unwrap(object value) (value, error) {
 			list = member
 			lists = lists + 1
 		default:
-			_, isFeature := r.places[table.Fold(name)]
+			_, isFeature := r.places[r.key(name)]
 			isRow = isRow || isFeature || name == vectorMember
 			if !isFeature && looksLikeSetting(name, member) {
 				stray = name
@@ -226,7 +229,7 @@ func eachOf(array value, length int, visit func(int, value) error) error {
 func (r *rowReader) set(name string, v value) error {
 	place, isFeature := r.places[name]
 	if !isFeature || strings.EqualFold(name, r.idName) {
-		name = table.Fold(name)
+		name = r.key(name)
 		place, isFeature = r.places[name]
 	}
 	if name == r.idName {

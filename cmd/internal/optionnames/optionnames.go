@@ -22,6 +22,8 @@ var spellings = map[string]spelling{
 	"Source.ID":        {parameter: "the id parameter"},
 	"Source.Delimiter": {parameter: "the delimiter parameter"},
 	"Source.Decimal":   {parameter: "the decimal parameter"},
+	"Source.Dates":     {parameter: "the dates parameter"},
+	"Source.Missing":   {parameter: "the missing parameter"},
 
 	"Hints.Person":       {flag: "--person"},
 	"Hints.NoPerson":     {flag: "--no-person"},

@@ -31,9 +31,9 @@ func TestNumbersAsPeopleWriteThem(t *testing.T) {
 		{comma, "1,234", 1.234, nil},
 		{comma, "1.234", 1234, nil},
 		{comma, "-1,5e-2", -0.015, nil},
-		{Notation{}, "1,234", 0, errAmbiguous},
+		{Notation{}, "1,234", 0, ErrAmbiguous},
 		{Notation{}, "1,234.5", 1234.5, nil},
-		{Notation{Comma: true}, "1.234", 0, errAmbiguous},
+		{Notation{Comma: true}, "1.234", 0, ErrAmbiguous},
 		{point, "-inf", 0, errInfinite},
 		{point, "Infinity", 0, errInfinite},
 		{point, "-2e150", 0, errTooLarge},
@@ -43,7 +43,7 @@ func TestNumbersAsPeopleWriteThem(t *testing.T) {
 			t.Errorf("%+v: %q gave %v, %v; want %v, %v", c.Notation, c.cell, got, err, c.want, c.err)
 		}
 	}
-	for _, cell := range []string{"-", ".", "--1", "(-1)", "1_000", "0x1p3", "1e", "1,23,4", "1 2", "1.2.3", "12 kg", "<5", "#DIV/0!", "10²", "½", "①"} {
+	for _, cell := range []string{"-", "..", "--1", "(-1)", "1_000", "0x1p3", "1e", "1,23,4", "1 2", "1.2.3", "12 kg", "<5", "#5", "25:61", "10²", "½", "①"} {
 		if _, err := point.Number(cell); !errors.Is(err, ErrNotNumber) {
 			t.Errorf("%q gave %v", cell, err)
 		}
@@ -78,17 +78,17 @@ func TestNumbersAgreeWithStrconv(t *testing.T) {
 }
 
 func TestDates(t *testing.T) {
-	layout := 0
+	var layout string
 	for cell, want := range map[string]float64{
 		"1970-01-01": 0, "1969-12-31": -1, "1970/1/3": 2, "3 Jan 1970": 2, "1970-01-02 12:00": 1.5,
 		"1970-01-02T06:00:00.000Z": 1.25, "1970-01-02 06:00:00+06": 1, "1970-01-02T05:30:00+0530": 1,
 	} {
-		if got, err := ParseDate(cell, &layout); err != nil || got != want {
+		if got, err := UnknownOrder.ParseDate(cell, &layout); err != nil || got != want {
 			t.Errorf("%q gave %v, %v; want %v", cell, got, err, want)
 		}
 	}
 	for _, cell := range []string{"01/02/2024", "2023-02-29", "20240131"} {
-		if _, err := ParseDate(cell, &layout); err == nil {
+		if _, err := UnknownOrder.ParseDate(cell, &layout); err == nil {
 			t.Errorf("%q was accepted", cell)
 		}
 	}

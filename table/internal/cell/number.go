@@ -19,13 +19,17 @@ var (
 	ErrNotNumber = errors.New("is not a number; correct it or leave the cell empty")
 	errInfinite  = errors.New("is infinite; correct it, or leave the cell empty")
 	errTooLarge  = fmt.Errorf("is too large: beyond %g a distance would overflow; rescale the column", MaxMagnitude)
-	errAmbiguous = errors.New(`could have a decimal mark or a thousands separator; say which mark is decimal with Source.Decimal, or store it as a number`)
+	ErrAmbiguous = errors.New(`could have a decimal mark or a thousands separator; say which mark is decimal with Source.Decimal, or store it as a number`)
 )
 
 // A Notation is how one source writes its values. The zero value has a decimal point.
 type Notation struct {
 	Comma bool // the decimal mark is a comma
 	Sure  bool // the mark is known rather than assumed, so the other mark can be taken to group thousands
+	// Given says that the user named the mark, and Guessed that neither the user, the format nor any cell did.
+	Given, Guessed bool
+
+	Dates Order
 }
 
 // ParseNotation returns the notation that has the given decimal mark.
@@ -33,7 +37,7 @@ func ParseNotation(decimal string) (Notation, error) {
 	if decimal != "." && decimal != "," {
 		return Notation{}, fmt.Errorf(`the decimal mark must be "." or ",", not %q`, decimal)
 	}
-	return Notation{Comma: decimal == ",", Sure: true}, nil
+	return Notation{Comma: decimal == ",", Sure: true, Given: true}, nil
 }
 
 // DetectNotation looks for numbers that can be read with only one of the two
@@ -55,7 +59,7 @@ func DetectNotation(cells iter.Seq[string], delimiter byte) Notation {
 		commas = commas || comma && !point
 	}
 	if points == commas {
-		return Notation{Comma: delimiter == ';'}
+		return Notation{Comma: delimiter == ';', Guessed: !points}
 	}
 	return Notation{Comma: commas, Sure: points || delimiter != ','}
 }
@@ -103,6 +107,25 @@ func (n Notation) Value(text string) (float64, bool) {
 	return x, err == nil && !math.IsNaN(x)
 }
 
+// WithPoint returns a cell without its surrounding spaces and, if it is a number with a decimal comma, with a point.
+func (n Notation) WithPoint(text string) string {
+	text = strings.TrimSpace(text)
+	if !n.Comma || !strings.Contains(text, ",") {
+		return text
+	}
+	if x, ok := n.Value(text); ok {
+		return FormatNumber(x)
+	}
+	return text
+}
+
+// CouldGroup reports whether a number's one mark could as well be setting its thousands apart, as in 3.000.
+func CouldGroup(text string) bool {
+	text = strings.TrimPrefix(text, "-")
+	mark := len(text) - len(".000")
+	return mark >= 1 && mark <= 3 && text[0] != '0' && text[mark]-'0' > 9 && IsDigits(text[:mark]) && IsDigits(text[mark+1:])
+}
+
 // PlainNumber reads a number as programs write it: a sign, digits, a decimal
 // mark and an exponent. One that is out of range comes back infinite.
 func PlainNumber(text string, mark byte) (float64, bool) {
@@ -125,10 +148,18 @@ func isHex(text string) bool {
 
 // typesetNumber reads a number as people write it: with grouped thousands, the
 // other decimal mark, a true minus sign, an accountant's brackets or wide digits.
+// A time of day, or a duration, is a number of seconds.
 func (n Notation) typesetNumber(written string) (float64, error) {
 	text, negative := cutSign(plainSpaces.Replace(width.Fold.String(written)))
 	if strings.EqualFold(text, "inf") || strings.EqualFold(text, "infinity") || text == "∞" {
 		return 0, errInfinite
+	}
+	if strings.Contains(text, ":") {
+		x, ok := seconds(text)
+		if !ok {
+			return 0, ErrNotNumber
+		}
+		return withSign(x, negative), nil
 	}
 	decimal, other := n.marks()
 	x, own := groupedNumber(text, decimal, other)
@@ -139,12 +170,16 @@ func (n Notation) typesetNumber(written string) (float64, error) {
 	case !own:
 		x = y
 	case foreign && !n.Sure && strings.IndexByte(text, other) >= 0:
-		return 0, errAmbiguous
+		return 0, ErrAmbiguous
 	}
+	return withSign(x, negative), nil
+}
+
+func withSign(x float64, negative bool) float64 {
 	if negative {
-		x = 0 - x
+		return 0 - x
 	}
-	return x, nil
+	return x
 }
 
 var plainSpaces = strings.NewReplacer("\u00a0", " ", "\u2009", " ", "\u202f", " ", "’", "'")
@@ -167,15 +202,25 @@ func groupedNumber(text string, decimal, group byte) (float64, bool) {
 	whole, _, _ := strings.Cut(text, string(decimal))
 	if i := strings.IndexAny(whole, string(group)+" '"); i >= 0 {
 		groups := strings.Split(whole, whole[i:i+1])
-		for j, digits := range groups {
-			leads := j == 0 && len(digits) <= 3 && digits[0] != '0'
-			if !IsDigits(digits) || !leads && (j == 0 || len(digits) != 3) {
-				return 0, false
-			}
+		if !groupedBy(groups, 3) && !(whole[i] == ',' && groupedBy(groups, 2)) {
+			return 0, false
 		}
 		text = strings.Join(groups, "") + text[len(whole):]
 	}
 	return PlainNumber(text, decimal)
+}
+
+// groupedBy reports whether the last of some groups has three digits, and the others so many. The first may have fewer.
+// India writes two, as in 21,50,000.
+func groupedBy(groups []string, size int) bool {
+	last := len(groups) - 1
+	for j, digits := range groups {
+		fits := j == 0 && len(digits) <= size && digits[0] != '0' || j == last && len(digits) == 3 || j > 0 && j < last && len(digits) == size
+		if !fits || !IsDigits(digits) {
+			return false
+		}
+	}
+	return true
 }
 
 // FormatNumber writes a number in the fewest digits that read back as it.

@@ -54,14 +54,7 @@ func AppendFolded(buffer []byte, text string) []byte {
 }
 
 // FoldedSet returns the folded forms of some names, without the empty one.
-func FoldedSet(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[Fold(name)] = true
-	}
-	delete(set, "")
-	return set
-}
+func FoldedSet(names []string) map[string]bool { return Keys{}.Set(names...) }
 
 // IsMissing reports whether a cell is one of the usual spellings of "no value".
 func IsMissing(text string) bool {
@@ -71,10 +64,14 @@ func IsMissing(text string) bool {
 
 func meansMissing(folded []byte) bool {
 	switch string(folded) {
-	case "", "?", "na", "n/a", "#n/a", "nan", "null", `\n`:
+	case "", "?", "na", "n/a", "nan", "null", `\n`,
+		"<na>", "nat", "-nan", "1.#qnan", "-1.#qnan", "1.#ind", "-1.#ind", // R, pandas and C
+		".", "._", // SAS, Stata and SPSS
+		"#n/a", "#na", "#n/a n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#spill!", "#calc!", // spreadsheets' errors
+		"#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#nombre!", "#n/d", "#¡valor!", "#¡div/0!", "#n/b":
 		return true
 	}
-	return false
+	return len(folded) == 2 && folded[0] == '.' && folded[1]-'a' < 26 // SAS's and Stata's .a to .z
 }
 
 // IsBlank reports whether a cell holds nothing but spaces.
@@ -100,9 +97,22 @@ func IsDigits(text string) bool {
 	return text != ""
 }
 
-// ClassKey returns the form under which labels match: numbers by value, and
-// text folded and without a final full stop.
+// IsPadded reports whether a number starts with a zero that adds nothing to it, as the code 042 does.
+func IsPadded(text string) bool {
+	return len(text) > 1 && text[0] == '0' && text[1]-'0' <= 9 && !strings.Contains(text, ":")
+}
+
+// ClassKey returns the form under which labels match: numbers by value unless they are padded, and text folded and without
+// a final full stop.
 func ClassKey(label string) string {
+	if key := Fold(label); IsPadded(key) {
+		return strings.TrimSuffix(key, ".")
+	}
+	return ValueKey(label)
+}
+
+// ValueKey is like [ClassKey], but takes padded numbers by value too.
+func ValueKey(label string) string {
 	key := Fold(label)
 	if x, ok := PlainNumber(key, '.'); ok && (!IsDigits(key) || len(key) <= exactDigits) {
 		return FormatNumber(x + 0) // -0 + 0 is 0

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/hushknn/hushknn/table/internal/cell"
 )
@@ -12,7 +13,6 @@ import (
 // Errors that several formats have in common.
 var (
 	ErrTooWide   = fmt.Errorf("there are more than %d columns", MaxColumns)
-	ErrEncoding  = errors.New("this is not UTF-8 text; save the file as CSV UTF-8")
 	ErrCutShort  = errors.New("the file is cut short; copy or export it again")
 	ErrExpansion = fmt.Errorf("it expands to over %d times its size; if it is genuine, give it uncompressed", maxExpansion)
 )
@@ -57,6 +57,8 @@ func (d Description) MissingColumn(name string) error {
 	}
 	advice := ""
 	switch {
+	case slices.ContainsFunc(d.Header, func(own string) bool { return cell.Fold(own) == cell.Fold(name) }):
+		advice = "; where names differ only by case, the case must match"
 	case d.Advice.Column != "":
 		advice = "; " + d.Advice.Column
 	case cell.IsDigits(name) && d.Header[0] != "1":

@@ -49,6 +49,7 @@ type Description struct {
 	Strays int      // files that were passed over, as not being rows
 
 	Header   []string // a name for each cell of a row
+	HeaderAt int      // its position, if it is a row of the source
 	Notation cell.Notation
 	Binary   []bool   // the columns that are stored as numbers rather than text, if any; see Block
 	Omitted  []string // columns that the format cannot give as cells
@@ -110,12 +111,15 @@ func (r Request) Names() map[string]bool {
 	return cell.FoldedSet(append([]string{r.Label, r.Person, r.ID}, r.Columns...))
 }
 
-// An Index holds the position of each named column, under its folded name.
+// An Index holds the position of each named column, under its key: see [cell.Keys].
 type Index map[string]int
 
 // Find returns the position of a column, or -1.
 func (x Index) Find(name string) int {
 	if j, ok := x[cell.Fold(name)]; ok {
+		return j
+	}
+	if j, ok := x[cell.ExactKey(name)]; ok {
 		return j
 	}
 	return -1
@@ -127,8 +131,9 @@ func (d Description) Index() (Index, error) {
 		return nil, fmt.Errorf("%s: %w", d.Name, ErrTooWide)
 	}
 	index := make(Index, len(d.Header))
+	keys := cell.KeysFor(d.Header)
 	for j, name := range d.Header {
-		key := cell.Fold(name)
+		key := keys.Of(name)
 		if first, ok := index[key]; ok {
 			return nil, fmt.Errorf("%s: columns %d and %d are both named %s; rename one", d.Name, first+1, j+1, cell.Quote(name))
 		}

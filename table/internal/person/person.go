@@ -27,7 +27,7 @@ type Hints struct {
 type Choice struct {
 	Column      string          // empty if none does, or if that is unclear
 	Rivals      []string        // if it is unclear, the columns that might
-	Identifiers map[string]bool // the folded names of all columns that hold people, which are no features
+	Identifiers map[string]bool // the keys of all columns that hold people, which are no features
 }
 
 // Doubt tells the user that the choice is unclear, and how to settle it.
@@ -54,8 +54,8 @@ func Choose(samples []*sample.Sample, hints Hints) (Choice, error) {
 		return Choice{}, err
 	}
 
-	features := cell.FoldedSet(hints.Features)
-	ignored := cell.FoldedSet(hints.Ignore)
+	features := sample.Keys(samples).Set(hints.Features...)
+	ignored := sample.Keys(samples).Set(hints.Ignore...)
 	choice := Choice{Identifiers: map[string]bool{}}
 	var named, weaklyNamed, doubtful, leftOut []*candidate
 	for _, c := range candidates {
@@ -101,13 +101,14 @@ func checkHints(samples []*sample.Sample, hints Hints) error {
 	if hints.Person == "" {
 		return nil
 	}
-	person := cell.Fold(hints.Person)
+	keys := sample.Keys(samples)
+	person := keys.Of(hints.Person)
 	switch {
 	case hints.NoPerson:
 		return errors.New("use either Hints.Person or Hints.NoPerson")
 	case person == labelKey(samples, hints):
 		return fmt.Errorf("column %s cannot be both the person and the label", cell.Quote(hints.Person))
-	case cell.FoldedSet(hints.Features)[person]:
+	case keys.Set(hints.Features...)[person]:
 		return fmt.Errorf("column %s cannot be both the person and a feature", cell.Quote(hints.Person))
 	}
 	for _, s := range samples {
@@ -118,15 +119,15 @@ func checkHints(samples []*sample.Sample, hints Hints) error {
 	return nil
 }
 
-// labelKey returns the folded name of the label's column.
+// labelKey returns the key of the label's column.
 func labelKey(samples []*sample.Sample, hints Hints) string {
-	return cell.Fold(cmp.Or(hints.Label, samples[0].About.Defaults.Label))
+	return sample.Keys(samples).Of(cmp.Or(hints.Label, samples[0].About.Defaults.Label))
 }
 
 // idColumn returns the column that Source.ID names, if a sample has it. Often only the queries do.
 func idColumn(samples []*sample.Sample, hints Hints) string {
 	for _, s := range samples {
-		if s.Has(s.ID) && cell.Fold(s.ID) != labelKey(samples, hints) {
+		if s.Has(s.ID) && sample.Keys(samples).Of(s.ID) != labelKey(samples, hints) {
 			return s.Spelling(s.ID)
 		}
 	}
@@ -139,7 +140,7 @@ func (c *Choice) settle(candidates []*candidate, id string) {
 	best := slices.MaxFunc(candidates, compareCandidates)
 	agreed := true
 	for _, other := range candidates {
-		if other.Key == cell.Fold(id) {
+		if cell.Fold(other.Name) == cell.Fold(id) {
 			c.Column = other.Name
 			return
 		}

@@ -36,7 +36,8 @@ type candidate struct {
 // findCandidates returns the columns that are named like a person or look like identifiers.
 func findCandidates(samples []*sample.Sample, hints Hints) []*candidate {
 	// A folder makes up the column of its images' names, which no one chose as an identifier.
-	excluded := cell.FoldedSet([]string{labelKey(samples, hints), samples[0].About.Defaults.ID})
+	excluded := sample.Keys(samples).Set(samples[0].About.Defaults.ID)
+	excluded[labelKey(samples, hints)] = true
 	columns := sample.Columns(samples)
 	candidates := make([]*candidate, len(columns))
 	parallel.Each(parallel.Cores(), len(columns), func(j int) {

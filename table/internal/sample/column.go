@@ -14,7 +14,7 @@ import (
 // A Column holds the sampled values of one column, from every source that has it.
 type Column struct {
 	Name  string
-	Key   string // the folded name
+	Key   string // see [cell.Keys]
 	Count int    // of the values
 
 	runs    []run // one for each source
@@ -23,6 +23,8 @@ type Column struct {
 }
 
 type run struct {
+	source   string
+	declared cell.Kind
 	values   []string
 	notation cell.Notation
 }
@@ -34,6 +36,8 @@ type Verdict struct {
 
 	// Identifier says that the column is left out as one for its name or its text, and not as a count of the rows.
 	Identifier bool
+	// Err says why the column cannot be judged, and what would settle it.
+	Err error
 }
 
 const (
@@ -59,8 +63,17 @@ func (c *Column) Judge() Verdict {
 	if c.Count == 0 {
 		return Verdict{Note: fmt.Sprintf("is left out: it has no value in the first %d rows", c.rows)}
 	}
+	declared := c.declared()
+	if declared == cell.Date || declared == cell.Boolean {
+		return Verdict{Kind: declared}
+	}
 	numeric, whole := c.Numeric()
-	if numeric && (!whole || !c.leading && !c.NamedLikeIdentifier()) {
+	codes, err := c.whyCodes(numeric, declared)
+	if err != nil {
+		return Verdict{Err: err}
+	}
+	mayIdentify := c.leading || c.NamedLikeIdentifier() || counterName().MatchString(c.Name)
+	if numeric && codes == "" && (!whole || !mayIdentify) {
 		return Verdict{Kind: cell.Number}
 	}
 	counts := c.countValues()
@@ -73,10 +86,14 @@ func (c *Column) Judge() Verdict {
 		return Verdict{Kind: cell.Category, Note: "is read as categories, since its name suggests codes; Hints.Numbers reads it as a quantity"}
 	case numeric && counts.distinct == c.Count && c.countsRows():
 		return leftOut("an identifier", numeric)
-	case 2*counts.numbers >= counts.distinct:
-		return Verdict{Kind: cell.Number} // any stray word is then refused, with its place
+	case codes != "" && c.Count >= judgeRows && 10*counts.distinct > 9*c.Count:
+		return Verdict{Note: "is left out: " + codes + ", and they hardly repeat; Hints.Numbers or Hints.Categories keeps it"}
+	case codes != "":
+		return Verdict{Kind: cell.Category, Note: "is read as categories, since " + codes + "; Hints.Numbers reads it as a quantity"}
+	case numeric || 2*counts.numbers >= counts.distinct:
+		return Verdict{Kind: cell.Number, Err: c.checkSerialDates()} // any stray word is then refused, with its place
 	case 2*counts.dates >= counts.distinct:
-		return Verdict{Kind: cell.Date}
+		return Verdict{Kind: cell.Date, Err: c.checkSerialDates()}
 	case counts.booleans == counts.distinct:
 		return Verdict{Kind: cell.Boolean}
 	case 2*counts.measures > counts.distinct && counts.measures > 5:
@@ -89,6 +106,33 @@ func (c *Column) Judge() Verdict {
 		return v
 	}
 	return Verdict{Kind: cell.Category}
+}
+
+// whyCodes says why values that look like numbers are none, if that is so.
+func (c *Column) whyCodes(numeric bool, declared cell.Kind) (reason string, err error) {
+	if declared == cell.Number {
+		return "", nil
+	}
+	if list, certain := c.listClue(); certain {
+		return cell.Quote(list) + " is a list of choices", nil
+	} else if list != "" {
+		return "", fmt.Errorf("column %s has %s, which could be a list of choices or have a decimal comma; say which with Hints.Categories or Hints.Numbers",
+			cell.Quote(c.Name), cell.Quote(list))
+	}
+	if padded, found := c.firstPadded(); found {
+		return "its numbers are padded like codes, as " + cell.Quote(padded) + " is", nil
+	}
+	if numeric && declared == cell.Category && !c.holdsTimes() {
+		return "its source stores these numbers as text", nil
+	}
+	return "", nil
+}
+
+func (c *Column) holdsTimes() bool {
+	for text := range c.all() {
+		return strings.Contains(text, ":")
+	}
+	return false
 }
 
 // AsIdentifier returns the verdict on a column that is known to identify people, whatever it looks like.
@@ -118,26 +162,6 @@ func (c *Column) Numeric() (numeric, whole bool) {
 	return true, whole
 }
 
-// countsRows reports whether distinct whole numbers count the rows or, in a
-// long column known only by its position, are likely to be serial numbers.
-func (c *Column) countsRows() bool {
-	if c.Name == "1" && c.Count >= serialRows {
-		return true
-	}
-	latestStart := 1.0
-	for _, r := range c.runs {
-		numbers := make([]float64, len(r.values))
-		for i, text := range r.values {
-			numbers[i], _ = r.notation.Value(text)
-		}
-		if !cell.CountsUp(numbers, 0, latestStart) {
-			return false
-		}
-		latestStart = math.Inf(1) // later sources may carry the count on
-	}
-	return c.Count >= judgeRows
-}
-
 // valueCounts counts a column's distinct values, and those of them that are of each sort.
 type valueCounts struct {
 	distinct, numbers, dates, booleans int
@@ -147,7 +171,7 @@ type valueCounts struct {
 
 func (c *Column) countValues() (counts valueCounts) {
 	seen := map[uint64]bool{}
-	layout := 0
+	var layout string
 	for text, n := range c.all() {
 		text = strings.TrimSpace(text)
 		counts.words += 1 + strings.Count(text, " ")
@@ -157,13 +181,13 @@ func (c *Column) countValues() (counts valueCounts) {
 		}
 		seen[code] = true
 		counts.distinct++
-		if _, err := n.Number(text); !errors.Is(err, cell.ErrNotNumber) {
+		if _, err := n.Number(text); !errors.Is(err, cell.ErrNotNumber) && !strings.Contains(text, ":") { // which a ratio has too
 			counts.numbers++
 		} else if slices.Contains([]string{"true", "false", "yes", "no"}, cell.Fold(text)) {
 			counts.booleans++
 		} else if !strings.ContainsAny(text, "0123456789") {
 			continue
-		} else if _, err := cell.ParseDate(text, &layout); err == nil || localDate().MatchString(text) {
+		} else if cell.LooksLikeDate(text, &layout) {
 			counts.dates++
 		} else if measure().MatchString(text) {
 			counts.measures++
@@ -192,9 +216,12 @@ func (c *Column) NamedLikeIdentifier() bool { return identifierName().MatchStrin
 func (c *Column) NamedLikeProse() bool { return proseName().MatchString(c.Name) }
 
 var (
-	identifierName = cell.Pattern(`(?i:(^|[ _.-])(id|uuid|guid|mrn|ssn|identifier)$|^id[ _.-]|^unnamed: 0$|^__index_level_)|[a-z]I[Dd]$`)
-	counterName    = cell.Pattern(`(?i)^(unnamed: 0$|__index_level_|(row|line)[ _.-]?id$)`)
-	proseName      = cell.Pattern(`(?i)(^|[ _.-])(comments?|notes|remarks?|description)$`)
-	localDate      = cell.Pattern(`^\d{1,4}[/.-]\d{1,2}[/.-]\d{2,4}($|[ T])`)
-	measure        = cell.Pattern(`^[-+]?(\p{Sc} ?-?[\d.,]+|[\d.,]+( ?[%\p{Sc}°]\pL?| [\pL/²³]{1,8}|[kmc]?[gml]))$`)
+	identifierName = cell.Pattern(`(?i:(^|[ _.-])(id|uuid|guid|mrn|ssn|identifier)$|^id[ _.-]|^unnamed: 0$|^__index_level_|` +
+		`^(u?subj|subject|patient|pat|pt|participant|respondent|record|case|study|site)[ _.-]?id$|` +
+		`^(subj|subject|patient|pat|pt|participant|respondent|record|case)[ _.-]?(no|nr|num|number)\.?$)|[a-z]I[Dd]$`)
+	counterName = cell.Pattern(`(?i)^(unnamed: 0$|__index_level_|(row|line)[ _.-]?id$|` +
+		`(#|no|nr|obs|_n_?|\.\.\.1|index|idx|seq|seqn|sequence|serial|s[lr]?\.? ?no|row|line|record)([ _.-]?(no|nr|num|number))?\.?$)`)
+	timeName  = cell.Pattern(`(?i)year|month|week|day|hour|minute|time|age`)
+	proseName = cell.Pattern(`(?i)(^|[ _.-])(comments?|notes|remarks?|description)$`)
+	measure   = cell.Pattern(`^[-+]?(\p{Sc} ?-?[\d.,]+|[\d.,]+( ?[%\p{Sc}°]\pL?| [\pL/²³]{1,8}|[kmc]?[gml]))$`)
 )

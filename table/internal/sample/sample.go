@@ -67,7 +67,7 @@ func Take(about format.Description, source format.Previewer, request format.Requ
 func (s *Sample) add(j int, text string) {
 	values := s.values[j]
 	_, plain := cell.SimpleNumber(text, '.')
-	if plain && len(values) >= serialRows || !plain && cell.IsMissing(text) {
+	if plain && len(values) >= serialRows && !cell.IsPadded(text) || !plain && cell.IsMissing(text) {
 		return
 	}
 	if len(values) == cap(values) {
@@ -95,14 +95,36 @@ func (s *Sample) Notes() []string {
 	return notes
 }
 
+// Keys returns those under which the samples' columns are gathered.
+func Keys(samples []*Sample) cell.Keys {
+	var headers [][]string
+	for _, s := range samples {
+		headers = append(headers, s.About.Header)
+	}
+	return cell.KeysFor(headers...)
+}
+
+// AgreeOnDecimals keeps one spelling from meaning two numbers. A source that does not show its decimal mark takes that of
+// one that does, without being sure of it, so that a cell which could have either mark is refused.
+func AgreeOnDecimals(samples []*Sample) {
+	for _, s := range samples {
+		own := s.About.Notation
+		differs := func(other *Sample) bool { return other.About.Notation.Sure && other.About.Notation.Comma != own.Comma }
+		if own.Guessed && slices.ContainsFunc(samples, differs) {
+			s.About.Notation.Comma = !own.Comma
+		}
+	}
+}
+
 // Columns gathers the samples' columns by name, in the order in which they first appear.
 func Columns(samples []*Sample) []*Column {
 	var columns []*Column
 	byKey := map[string]*Column{}
+	keys := Keys(samples)
 	for _, s := range samples {
 		for j, values := range s.values {
 			name := strings.TrimSpace(s.About.Header[j])
-			key := cell.Fold(name)
+			key := keys.Of(name)
 			if key == "" {
 				continue
 			}
@@ -112,7 +134,11 @@ func Columns(samples []*Sample) []*Column {
 				byKey[key] = c
 				columns = append(columns, c)
 			}
-			c.runs = append(c.runs, run{values: values, notation: s.About.Notation})
+			r := run{source: s.About.Name, values: values, notation: s.About.Notation}
+			if j < len(s.About.Declared) {
+				r.declared = s.About.Declared[j]
+			}
+			c.runs = append(c.runs, r)
 			c.Count += len(values)
 			c.rows += s.Rows
 		}

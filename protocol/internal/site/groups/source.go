@@ -71,8 +71,9 @@ func (s *source) findColumns(g *Groups, schema *table.Schema) {
 		known[column{name: c.name, numeric: c.numeric}] = j
 		g.columns[j].unused = true
 	}
+	key := schema.NameKey()
 	find := func(name string, numeric bool) int {
-		c := column{name: table.Fold(name), numeric: numeric}
+		c := column{name: key(name), numeric: numeric}
 		j, ok := known[c]
 		if !ok {
 			g.columns = append(g.columns, c)

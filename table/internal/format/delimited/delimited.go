@@ -37,14 +37,16 @@ func Open(r io.Reader, size int64, name string, request format.Request) (format.
 			return nil, err
 		}
 	}
-	if strings.Contains(c.text[:min(len(c.text), 8)], "\x00") {
-		return nil, fmt.Errorf("%s: %w", name, format.ErrEncoding)
+	if err := format.CheckText(c.text); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if err := c.chooseDialect(request); err != nil {
 		return nil, err
 	}
 	rows := format.NewLookahead(c.next)
-	about, err := header.Read(header.Grid{Origin: origin, Rows: rows, Delimiter: c.dialect.delimiter}, request)
+	grid := header.Grid{Origin: origin, Rows: rows, Delimiter: c.dialect.delimiter}
+	grid.Quoted = strings.Contains(c.text, string(c.dialect.newline)+`"`)
+	about, err := header.Read(grid, request)
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,9 @@ func (d dialect) block(origin format.Origin, text string, line int) format.Block
 				}
 				lines = d.lines(rest[:len(rest)-len(after)])
 			}
+			if len(rest)-len(after) > maxRowBytes+len("\r\n") {
+				return origin.RowError(r.Position, errLongRow)
+			}
 			// A lone "" is how a one-column table writes a missing value.
 			if !cell.AllBlank(r.Cells) || strings.HasPrefix(record, `""`) && len(r.Cells) == 1 {
 				if err := visit(&r); err != nil {

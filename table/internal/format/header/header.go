@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format"
@@ -22,6 +23,7 @@ type Grid struct {
 	Rows      *format.Lookahead
 	Delimiter byte // what separates cells, which hints at the decimal mark
 	Ragged    bool // rows stop at their last value, as in a spreadsheet
+	Quoted    bool // some row starts with a cell in quotes
 }
 
 // Read finds where the table starts, and leaves grid.Rows at the first row of data.
@@ -36,7 +38,7 @@ func Read(grid Grid, request format.Request) (format.Description, error) {
 	if grid.Ragged {
 		pad(rows)
 	}
-	o := &opening{origin: grid.Origin, rows: rows}
+	o := &opening{origin: grid.Origin, rows: rows, quoted: grid.Quoted}
 	if request.Decimal == "" {
 		o.notation = cell.DetectNotation(o.cells, grid.Delimiter)
 	} else {
@@ -45,6 +47,7 @@ func Read(grid Grid, request format.Request) (format.Description, error) {
 			return format.Description{}, err
 		}
 	}
+	o.notation.Dates = cell.DetectOrder(o.cells)
 
 	about := format.Description{Origin: grid.Origin, Notation: o.notation}
 	var first format.Row // the table's first row, which is its header if it has one
@@ -58,6 +61,10 @@ func Read(grid Grid, request format.Request) (format.Description, error) {
 			return format.Description{}, err
 		}
 		about.Header = first.Cells
+		about.HeaderAt = first.Position
+		if o.namesItsRows(first) {
+			about.Header = append([]string{""}, first.Cells...)
+		}
 		grid.Rows.DropBefore(first.Position + 1)
 	}
 	if first.Position > rows[0].Position {
@@ -71,6 +78,7 @@ type opening struct {
 	origin   format.Origin
 	rows     []format.Row
 	notation cell.Notation
+	quoted   bool
 }
 
 // cells yields every cell of every row.
@@ -101,14 +109,14 @@ func (o *opening) skipTitles() format.Row {
 func (o *opening) findHeader(names map[string]bool) (format.Row, error) {
 	at, named := MostNames(o.rows, names)
 	if named == 0 {
-		width, _ := UsualWidth(o.rows)
+		width := o.tableWidth()
 		fullest := 0
 		for _, r := range o.rows {
 			fullest = max(fullest, filled(r.Cells[:min(width, len(r.Cells))]))
 		}
 		at = max(0, slices.IndexFunc(o.rows, func(r format.Row) bool {
 			unnamedIndex := fullest > 1 && len(r.Cells) >= width && cell.IsBlank(r.Cells[0])
-			return filled(r.Cells) >= fullest || unnamedIndex && filled(r.Cells) == fullest-1
+			return filled(r.Cells) >= fullest || filled(r.Cells) == fullest-1 && (unnamedIndex || o.namesItsRows(r))
 		}))
 	}
 	found := o.rows[at]
@@ -116,6 +124,43 @@ func (o *opening) findHeader(names map[string]bool) (format.Row, error) {
 		return format.Row{}, o.origin.RowError(o.skipTitles().Position, errNoHeader)
 	}
 	return found, nil
+}
+
+// tableWidth returns how many columns most rows have values in. It leaves out one that has only a remark here and there.
+func (o *opening) tableWidth() int {
+	var trimmed []format.Row
+	for _, r := range o.rows {
+		for len(r.Cells) > 2 && cell.IsBlank(r.Cells[len(r.Cells)-1]) {
+			r.Cells = r.Cells[:len(r.Cells)-1]
+		}
+		trimmed = append(trimmed, r)
+	}
+	width, _ := UsualWidth(trimmed)
+	return width
+}
+
+// namesItsRows reports whether every row below a header has a name before its cells, for which the header has none, as R
+// writes them. The names differ, and are in quotes or count upward.
+func (o *opening) namesItsRows(header format.Row) bool {
+	names := map[string]bool{}
+	rising := true
+	var last int
+	var lastFilled, hasNumbers bool
+	for _, r := range o.rows {
+		if r.Position <= header.Position {
+			continue
+		}
+		if len(r.Cells) != len(header.Cells)+1 || names[r.Cells[0]] {
+			return false
+		}
+		number, _ := strconv.Atoi(r.Cells[0])
+		rising = rising && number > last
+		last = number
+		lastFilled = lastFilled || !cell.IsBlank(r.Cells[len(header.Cells)])
+		hasNumbers = hasNumbers || len(names) == 0 && o.countNumbers(r.Cells) > 0 // which a header below a title would not
+		names[r.Cells[0]] = true
+	}
+	return lastFilled && (o.quoted && (hasNumbers || len(header.Cells) > 1) || rising)
 }
 
 // looksLikeData reports whether a supposed header is a row of values. Numbers
