@@ -93,7 +93,7 @@ func decode(data []byte, side int) (raster.Picture, error) {
 func decodePixels(data []byte, format string, longer, side int) (raster.Picture, error) {
 	for _, eighths := range []int{1, 2, 4} {
 		if format == "jpeg" && longer*eighths >= 8*side {
-			if p, ok := jpeg.Reduced(data, eighths); ok {
+			if p, ok := jpeg.Reduced(data, eighths, false); ok {
 				return p, nil
 			}
 			break // the full decoder reads it, or says what is wrong

@@ -33,7 +33,8 @@ const (
 
 // A decoder holds the unread part of a JPEG file, and what its segments have said so far.
 type decoder struct {
-	rest []byte
+	rest      []byte
+	allowFill bool // whether a restart marker may follow extra 0xFF bytes, as in T.81 B.1.1.2
 
 	mode          byte // the frame's marker
 	precision     int
@@ -220,6 +221,9 @@ func (d *decoder) intervals(n int, decode func(r *bitReader, first, end int)) er
 
 // unstuff appends the coded bytes up to the next marker, then padding.
 func (d *decoder) unstuff(out []byte) []byte {
+	for d.allowFill && bytes.HasPrefix(d.rest, []byte{0xFF, 0xFF}) {
+		d.rest = d.rest[1:]
+	}
 	if len(d.rest) > 1 && d.rest[0] == 0xFF && d.rest[1]&^7 == markerRestart {
 		d.rest = d.rest[2:]
 	}

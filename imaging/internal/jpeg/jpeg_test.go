@@ -78,7 +78,7 @@ func TestReducedMatchesTheFullDecoder(t *testing.T) {
 		}
 		full := raster.FromImage(img)
 		for n, diagonals := range map[int]int{1: 1, 2: 4, 4: 7} {
-			small, ok := Reduced(data, n)
+			small, ok := Reduced(data, n, true)
 			if !ok {
 				t.Fatalf("%s is refused at %d/8", name, n)
 			}
@@ -104,24 +104,61 @@ func TestReducedMatchesTheFullDecoder(t *testing.T) {
 func TestProgressiveGivesTheSamePixels(t *testing.T) {
 	files := sampleJPEGs(t)
 	for _, n := range []int{1, 2, 4} {
-		want, _ := Reduced(files[filepath.Join("testdata", "noise.jpg")], n)
-		got, ok := Reduced(files[filepath.Join("testdata", "noise-progressive-restart-5B.jpg")], n)
+		want, _ := Reduced(files[filepath.Join("testdata", "noise.jpg")], n, true)
+		got, ok := Reduced(files[filepath.Join("testdata", "noise-progressive-restart-5B.jpg")], n, true)
 		if !ok || !reflect.DeepEqual(got, want) {
 			t.Errorf("the pictures differ at %d/8", n)
 		}
 	}
 }
 
+// withFill puts two fill bytes before each restart marker, and before the end.
+func withFill(data []byte) []byte {
+	for _, marker := range []byte{0xD0, 0xD1, 0xD2, 0xD3, 0xD4, 0xD5, 0xD6, 0xD7, markerEnd} {
+		data = bytes.ReplaceAll(data, []byte{0xFF, marker}, []byte{0xFF, 0xFF, 0xFF, marker})
+	}
+	return data
+}
+
+func TestFillBytesChangeNoPixel(t *testing.T) {
+	files := sampleJPEGs(t)
+	for _, name := range []string{"restart-2B-optimize.jpg", "noise-progressive-restart-5B.jpg"} {
+		data := files[filepath.Join("testdata", name)]
+		want, _ := Reduced(data, 4, true)
+		got, ok := Reduced(withFill(data), 4, true)
+		if !ok || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: the pictures differ", name)
+		}
+		if _, ok := Reduced(withFill(data), 4, false); ok {
+			t.Errorf("%s: fill bytes are accepted where they are not allowed", name)
+		}
+	}
+}
+
+func TestLosslessWithFillBytes(t *testing.T) {
+	data := []byte("\xff\xd8" +
+		"\xff\xff\xc3\x00\x0b\x08\x00\x02\x00\x02\x01\x01\x11\x00" + // 2×2 samples of 8 bits
+		"\xff\xc4\x00\x14\x00\x01" + string(make([]byte, 15)) + "\x01" + // the one code, 0, means a difference of ±1
+		"\xff\xdd\x00\x04\x00\x02" + // a restart after each row
+		"\xff\xda\x00\x08\x01\x01\x00\x01\x00\x00" +
+		"\x5f\xff\xd0\x0f\xff\xd9") // up and up, then down and down
+	channels := make([][]uint16, 1)
+	err := Lossless(withFill(data), 2, 2, channels)
+	if err != nil || !slices.Equal(channels[0], []uint16{129, 130, 127, 126}) {
+		t.Errorf("got %v, %v", channels[0], err)
+	}
+}
+
 func TestReducedRefusesAFileCutShort(t *testing.T) {
 	for name, data := range sampleJPEGs(t) {
 		for end := 0; end < len(data); end += 97 {
-			if _, ok := Reduced(data[:end], 1); ok {
+			if _, ok := Reduced(data[:end], 1, true); ok {
 				t.Fatalf("%s is accepted at %d of %d bytes", name, end, len(data))
 			}
 		}
 	}
 	data := sampleJPEGs(t)["usual colour"]
-	if _, ok := Reduced(slices.Concat(data[:len(data)-200], []byte{0xFF, markerEnd}), 4); ok {
+	if _, ok := Reduced(slices.Concat(data[:len(data)-200], []byte{0xFF, markerEnd}), 4, true); ok {
 		t.Error("a scan that ends early is accepted")
 	}
 }
@@ -133,7 +170,7 @@ func FuzzScans(f *testing.F) {
 	lossless, _ := os.ReadFile("testdata/predictor4.ljpeg")
 	f.Add(lossless)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if p, ok := Reduced(data, 1<<(len(data)%3)); ok && len(p.Y.Pix) == 0 {
+		if p, ok := Reduced(data, 1<<(len(data)%3), true); ok && len(p.Y.Pix) == 0 {
 			t.Error("an empty picture is accepted")
 		}
 		channels := make([][]uint16, 1)

@@ -8,7 +8,7 @@ func Lossless(data []byte, width, height int, channels [][]uint16) error {
 	if width*height*len(channels) > 8*len(data) { // a sample takes at least a bit
 		return errFormat
 	}
-	d := &decoder{rest: data}
+	d := &decoder{rest: data, allowFill: true}
 	for slices.ContainsFunc(channels, func(c []uint16) bool { return c == nil }) {
 		h, err := d.nextScan()
 		if err != nil || d.mode != markerLossless || d.width != width || d.height != height ||

@@ -17,9 +17,10 @@ const maxScans = 64
 // Reduced decodes a JPEG at n eighths of its size, where n is 1, 2 or 4. A
 // pixel is the mean of those it stands for, as far as the low frequencies tell
 // it: exactly, if n is 1. Reduced reports false for anything but a valid 8-bit
-// grey or YCbCr file.
-func Reduced(data []byte, n int) (raster.Picture, bool) {
-	d := &decoder{rest: data}
+// grey or YCbCr file. Without allowFill, it also does so for a file that has
+// fill bytes before a restart marker.
+func Reduced(data []byte, n int, allowFill bool) (raster.Picture, bool) {
+	d := &decoder{rest: data, allowFill: allowFill}
 	var grids []grid
 	for scans := 0; ; scans++ {
 		h, err := d.nextScan()
