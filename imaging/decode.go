@@ -2,14 +2,13 @@ package imaging
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"image"
 	_ "image/gif" // register the formats
 	_ "image/jpeg"
 	_ "image/png"
-	"os"
-	"sync"
 
 	"github.com/bep/imagemeta"
 	_ "golang.org/x/image/bmp" // likewise
@@ -22,12 +21,15 @@ import (
 	"github.com/hushknn/hushknn/imaging/internal/raster"
 )
 
-const maxFileSize = 1 << 30
-
 // Thumbnail returns the picture in a file's bytes as a viewer would show it,
 // shrunk if need be so that its longer side is at most side.
 func Thumbnail(data []byte, side int) (image.Image, error) {
-	p, err := decode(data, side)
+	memory := pixels.share(context.Background())
+	defer memory.release()
+	p, err := decoder{side: side}.decode(data, memory.reserve)
+	if errors.Is(err, dicom.ErrDisplay) { // a vault of version 1 may hold such a file
+		p, err = decoder{side: side, version1: true}.decode(data, memory.reserve)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -38,36 +40,26 @@ func Thumbnail(data []byte, side int) (image.Image, error) {
 	return p.Image(width, height), nil
 }
 
-// fileBuffers saves allocating a buffer for every file.
-var fileBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+// A decoder turns files into pictures.
+type decoder struct {
+	side int // a picture may be shrunk, but not its longer side below this
 
-func readPicture(path string, side int) (raster.Picture, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return raster.Picture{}, errors.Unwrap(err) // the caller names the file
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return raster.Picture{}, err
-	}
-	if info.Size() > maxFileSize {
-		return raster.Picture{}, fmt.Errorf("the file is over the limit of %d GiB", maxFileSize>>30)
-	}
-	buffer := fileBuffers.Get().(*bytes.Buffer)
-	defer fileBuffers.Put(buffer)
-	buffer.Reset()
-	buffer.Grow(int(info.Size()) + bytes.MinRead)
-	if _, err := buffer.ReadFrom(file); err != nil {
-		return raster.Picture{}, err
-	}
-	return decode(buffer.Bytes(), side)
+	// version1 gives the pixels that pins of version 1 were made from. Grey DICOM has the
+	// basic rendering, and a JPEG with fill bytes before its restart markers is not shrunk.
+	version1 bool
 }
 
-// decode may shrink the picture, but not its longer side below side. It keeps no part of data.
-func decode(data []byte, side int) (raster.Picture, error) {
+// decode calls reserve before it takes memory for pixels. It keeps no part of data.
+func (d decoder) decode(data []byte, reserve func(pixels int) error) (raster.Picture, error) {
 	if dicom.Is(data) { // first, since its preamble may be a TIFF header
-		return dicom.Decode(data)
+		rendering := dicom.Standard
+		if d.version1 {
+			rendering = dicom.Basic
+		}
+		return dicom.Decode(data, rendering, reserve)
+	}
+	if name := refusedFormat(data); name != "" {
+		return raster.Picture{}, fmt.Errorf("%s images are not supported; convert the file to PNG or JPEG, or remove it", name)
 	}
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if errors.Is(err, image.ErrFormat) {
@@ -80,40 +72,53 @@ func decode(data []byte, side int) (raster.Picture, error) {
 		return raster.Picture{}, err
 	}
 
-	p, err := decodePixels(data, format, max(config.Width, config.Height), side)
+	p, err := d.decodePixels(data, format, config, reserve)
 	if err != nil {
-		return raster.Picture{}, unreadable(format, err)
+		return raster.Picture{}, err
 	}
 	p.Orientation = orientation(data, format)
 	return p, nil
 }
 
 // decodePixels tries the project's own faster decoders, and falls back on the standard ones.
-// longer is the length of the picture's longer side.
-func decodePixels(data []byte, format string, longer, side int) (raster.Picture, error) {
-	for _, eighths := range []int{1, 2, 4} {
-		if format == "jpeg" && longer*eighths >= 8*side {
-			if p, ok := jpeg.Reduced(data, eighths, false); ok {
-				return p, nil
-			}
-			break // the full decoder reads it, or says what is wrong
+func (d decoder) decodePixels(data []byte, format string, size image.Config, reserve func(pixels int) error) (raster.Picture, error) {
+	area := size.Width * size.Height
+	if eighths := d.eighths(size); format == "jpeg" && eighths < 8 {
+		if err := reserve(area * eighths * eighths / 64); err != nil {
+			return raster.Picture{}, err
 		}
+		if p, ok := jpeg.Reduced(data, eighths, !d.version1); ok {
+			return p, nil
+		}
+		// The full decoder reads it, or says what is wrong.
+	}
+	if err := reserve(area); err != nil {
+		return raster.Picture{}, err
 	}
 	if p, ok := png.Decode(data); ok {
 		return p, nil
 	}
 	img, _, err := image.Decode(bytes.NewReader(data))
 	if err != nil {
-		return raster.Picture{}, err
+		return raster.Picture{}, unreadable(format, err)
 	}
 	// A frame need not be the size that the header gave.
 	if err := raster.CheckSize(img.Bounds().Dx(), img.Bounds().Dy()); err != nil {
-		return raster.Picture{}, err
+		return raster.Picture{}, unreadable(format, err)
 	}
 	if format == "webp" {
 		img = fullRange(img)
 	}
 	return raster.FromImage(img), nil
+}
+
+// eighths returns how far a picture may be shrunk: to 1, 2, 4 or 8 eighths of its size.
+func (d decoder) eighths(size image.Config) int {
+	eighths := 1
+	for eighths < 8 && max(size.Width, size.Height)*eighths < 8*d.side {
+		eighths *= 2
+	}
+	return eighths
 }
 
 func unreadable(format string, err error) error {

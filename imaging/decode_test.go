@@ -82,6 +82,8 @@ func TestBadFilesAreNamed(t *testing.T) {
 		want string
 	}{
 		"empty.jpg": {nil, "not a JPEG"},
+		"scan.jp2":  {[]byte("\x00\x00\x00\x0cjP  \r\n\x87\n"), "JPEG 2000 images are not supported; convert"},
+		"scan.jls":  {[]byte("\xff\xd8\xff\xf7\x00\x0b"), "JPEG-LS images are not supported; convert"},
 		"page.png":  {[]byte("<html>Not found</html>"), "not a JPEG"},
 		"huge.gif":  {huge, "65535×65535 pixels is over the limit of 128 megapixels"},
 		"hollow.gif": {[]byte("GIF89a\x01\x00\x01\x00\x80\x00\x00abcdef,\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x01\x2c\x00;"),

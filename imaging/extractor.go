@@ -2,26 +2,20 @@ package imaging
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/hushknn/hushknn/imaging/internal/raster"
-	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn"
 )
 
-const (
-	// chunk is how many files' vectors are held before they are narrowed into rows.
-	chunk = 1024
-	// maxFailures is how many bad files one error names.
-	maxFailures = 10
-)
+// chunk is how many files' vectors are held before they are narrowed into rows.
+const chunk = 1024
 
 // An Extractor computes the vectors of one pin. It is safe for concurrent use.
+// Large images wait their turn, so that a process decodes at most 128 megapixels at once.
 type Extractor struct {
 	set      featureSet
+	decoder  decoder
 	describe describer
 }
 
@@ -35,7 +29,8 @@ func NewExtractor(pin *Pin) (*Extractor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Extractor{set: set, describe: describe}, nil
+	d := decoder{side: set.side(), version1: pin.Version == 1}
+	return &Extractor{set: set, decoder: d, describe: describe}, nil
 }
 
 // Width returns the length of a vector.
@@ -43,7 +38,12 @@ func (e *Extractor) Width() int { return e.set.width() }
 
 // File writes the vector of the image in a file. Its error names the file.
 func (e *Extractor) File(path string, vector []float64) error {
-	return visitPicture(path, e.set.side(), func(p raster.Picture) error { return e.describe(p, vector[:e.Width()]) })
+	return e.FileContext(context.Background(), path, vector)
+}
+
+// FileContext is like [Extractor.File], but does not start on the image once ctx has ended.
+func (e *Extractor) FileContext(ctx context.Context, path string, vector []float64) error {
+	return e.decoder.visitPicture(ctx, path, func(p raster.Picture) error { return e.describe(p, vector[:e.Width()]) })
 }
 
 // Files returns a row for each file, in order, using every core. Its error
@@ -54,7 +54,7 @@ func (e *Extractor) Files(ctx context.Context, paths []string) (*knn.Rows, error
 	rows.Grow(len(paths))
 	vectors := make([]float64, min(chunk, len(paths))*width)
 	for part := range slices.Chunk(paths, chunk) {
-		err := eachPicture(ctx, part, e.set.side(), func(i int, p raster.Picture) error {
+		err := e.decoder.eachPicture(ctx, part, func(i int, p raster.Picture) error {
 			return e.describe(p, vectors[i*width:][:width])
 		})
 		if err != nil {
@@ -63,35 +63,4 @@ func (e *Extractor) Files(ctx context.Context, paths []string) (*knn.Rows, error
 		rows.Append(vectors[:len(part)*width], nil)
 	}
 	return rows, nil
-}
-
-// eachPicture decodes files on every core, and visits them in no fixed order.
-func eachPicture(ctx context.Context, paths []string, side int, visit func(i int, p raster.Picture) error) error {
-	failures := make([]error, len(paths))
-	var failed atomic.Int64
-	parallel.Each(parallel.Cores(), len(paths), func(i int) {
-		if ctx.Err() != nil || failed.Load() >= maxFailures {
-			return
-		}
-		failures[i] = visitPicture(paths[i], side, func(p raster.Picture) error { return visit(i, p) })
-		if failures[i] != nil {
-			failed.Add(1)
-		}
-	})
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
-	return errors.Join(failures[:min(len(failures), maxFailures)]...)
-}
-
-func visitPicture(path string, side int, visit func(raster.Picture) error) error {
-	p, err := readPicture(path, side)
-	if err == nil {
-		err = visit(p)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hushknn/hushknn/imaging/internal/raster"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -34,6 +35,14 @@ func vectorOf(e *Extractor, path string) []float64 {
 		panic(err)
 	}
 	return vector
+}
+
+func decode(data []byte, side int) (raster.Picture, error) {
+	return decoder{side: side}.decode(data, func(int) error { return nil })
+}
+
+func readPicture(path string, side int) (raster.Picture, error) {
+	return decode(must(os.ReadFile(path)), side)
 }
 
 // scene draws shaded discs and boxes. The seed alone fixes them, whatever the size.
@@ -119,7 +128,7 @@ func exactModel(x xray, sample []string) []byte {
 }
 
 // TestVectorsNeverChange fails if a CPU, a library or an edit changes any bit
-// of a vector. A deliberate change needs a new version of the set.
+// of a vector. A deliberate change needs a new version of the pin.
 func TestVectorsNeverChange(t *testing.T) {
 	sample := scenes(t, "sample.png", 100, 70)
 	paths := append(must(filepath.Glob("testdata/scenes/*.jpg")), sample[0], "testdata/lossy.webp")

@@ -24,7 +24,6 @@ const (
 // the nearest to that of a corner. Its numbers are bytes, and its model is the codebook.
 type harrisSURF struct{}
 
-func (harrisSURF) version() int   { return 1 }
 func (harrisSURF) side() int      { return cornerSide }
 func (harrisSURF) width() int     { return words }
 func (harrisSURF) modelSize() int { return words * surf.Len }
@@ -41,7 +40,7 @@ func patches(p raster.Picture) (descriptors []uint8, area int) {
 
 func (harrisSURF) fit(ctx context.Context, sample []string) ([]byte, error) {
 	chosen := make([][]uint8, len(sample))
-	err := eachPicture(ctx, sample, cornerSide, func(i int, p raster.Picture) error {
+	err := decoder{side: cornerSide}.eachPicture(ctx, sample, func(i int, p raster.Picture) error {
 		descriptors, _ := patches(p)
 		chosen[i] = slices.Concat(spread(slices.Collect(slices.Chunk(descriptors, surf.Len)), patchesPerImage)...)
 		return nil

@@ -20,7 +20,6 @@ const (
 // much, times its histogram's weight. The numbers are bytes.
 type photo struct{}
 
-func (photo) version() int   { return 1 }
 func (photo) side() int      { return photoSide }
 func (photo) modelSize() int { return 0 }
 func (photo) width() int {

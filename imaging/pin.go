@@ -2,8 +2,8 @@
 //
 // Fit makes a Pin, which names a feature set and holds whatever the set learnt
 // from a sample. An Extractor made from that pin computes the same vectors on
-// every CPU and operating system. A set's vectors change only with its version,
-// and a pin of another version is refused.
+// every CPU and operating system. Vectors change only with the pin's version. A
+// pin of an earlier version keeps its vectors, and one of a later is refused.
 package imaging
 
 import (
@@ -17,7 +17,6 @@ import (
 
 // A featureSet is one way to describe pictures.
 type featureSet interface {
-	version() int
 	// width is the length of a vector.
 	width() int
 	// side is the longer side, in pixels, beyond which detail goes unused.
@@ -40,9 +39,12 @@ type describer func(p raster.Picture, vector []float64) error
 // may still find statistical evidence that it was in a small sample.
 type Pin struct {
 	Features string // the settings, as ParseSettings reads them
-	Version  int    // of the feature set
+	Version  int    // of the rules by which a file becomes a vector
 	Model    string // the codebook or scaling, in base64
 }
+
+// latestVersion is that of new pins. Versions differ only in how files are decoded: see [decoder].
+const latestVersion = 2
 
 // MinSample is the fewest images on which a model is fitted. From fewer it would describe the images themselves.
 const MinSample = 20
@@ -56,7 +58,7 @@ const (
 // of the files, evenly spread, and needs at least 20.
 func Fit(ctx context.Context, settings Settings, paths []string) (*Pin, error) {
 	set := settings.featureSet()
-	pin := &Pin{Features: settings.String(), Version: set.version()}
+	pin := &Pin{Features: settings.String(), Version: latestVersion}
 	if !settings.NeedsSample() {
 		return pin, nil
 	}
@@ -89,9 +91,9 @@ func (p *Pin) open() (featureSet, []byte, error) {
 		return nil, nil, err
 	}
 	set := settings.featureSet()
-	if p.Version != set.version() {
-		return nil, nil, fmt.Errorf("the %s features are pinned at version %d, but this program computes version %d; use the release that made the pin",
-			settings, p.Version, set.version())
+	if p.Version < 1 || p.Version > latestVersion {
+		return nil, nil, fmt.Errorf("the %s features are pinned at version %d, but this program computes versions 1 to %d; use the release that made the pin",
+			settings, p.Version, latestVersion)
 	}
 	model, err := base64.StdEncoding.DecodeString(p.Model)
 	if err != nil || len(model) != set.modelSize() {

@@ -35,8 +35,7 @@ var (
 // The model is the ranges of stages 1 and 3.
 type xray struct{ Settings }
 
-func (xray) version() int { return 1 }
-func (x xray) side() int  { return cmp.Or(x.paperSide, xraySide) }
+func (x xray) side() int { return cmp.Or(x.paperSide, xraySide) }
 
 func (x xray) width() int {
 	if x.projection != "" {
@@ -113,7 +112,7 @@ func appendBytes(bytes []uint8, weight float64, fractions []float64) []uint8 {
 func (x xray) fit(ctx context.Context, sample []string) ([]byte, error) {
 	bases := make([][]uint8, len(sample))
 	textures := make([][]float32, len(sample))
-	err := eachPicture(ctx, sample, x.side(), func(i int, p raster.Picture) error {
+	err := decoder{side: x.side()}.eachPicture(ctx, sample, func(i int, p raster.Picture) error {
 		m := x.measure(p)
 		bases[i] = m.base
 		textures[i] = m.texture

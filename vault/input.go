@@ -118,8 +118,7 @@ func (in *input) add(batch *table.Batch, rearrange func(cells []string) []string
 
 func holdsImages(source table.Source) bool {
 	info, err := os.Stat(source.Path)
-	isImage, _ := imaging.IsImage(source.Path)
-	return source.Input == nil && err == nil && (info.IsDir() || isImage)
+	return source.Input == nil && err == nil && (info.IsDir() || imaging.Recognize(source.Path))
 }
 
 // maxIDBytes is a limit because every block is padded to the longest.

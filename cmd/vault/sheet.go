@@ -80,7 +80,7 @@ func (s *sheet) save(ctx context.Context, v *vault.Vault, source, dir string) (e
 
 // saveQuery does nothing for a query that was given as a vector.
 func (s *sheet) saveQuery(name, path string) error {
-	if isImage, _ := imaging.IsImage(path); !isImage {
+	if !imaging.Recognize(path) {
 		return nil
 	}
 	data, err := os.ReadFile(path)

@@ -13,12 +13,22 @@ import (
 	"testing"
 
 	"github.com/suyashkumar/dicom/pkg/uid"
+
+	"github.com/hushknn/hushknn/imaging/internal/raster"
 )
 
-// elements maps a tag to a string, a []uint16, a []byte, or [][]byte for fragments.
+// elements maps a tag to a string, a []uint16, a []byte, [][]byte for fragments, or a sequence.
 type elements map[tag]any
 
 type shorts = []uint16
+
+// A sequence is its items. It and they are written with delimiters.
+type sequence []elements
+
+// A sizedSequence is written with lengths.
+type sizedSequence []elements
+
+func show(data []byte) (raster.Picture, error) { return Decode(data, Standard, reserveNothing) }
 
 // A writer appends elements in one syntax.
 type writer struct {
@@ -59,7 +69,33 @@ func (w *writer) put(t tag, value any) {
 			w.data = append(w.data, fragment...)
 		}
 		w.header(tagSequenceEnd, "", 0)
+	case sequence:
+		w.header(t, "SQ", undefined)
+		for _, item := range v {
+			w.header(tagItem, "", undefined)
+			w.data = append(w.data, w.encode(item)...)
+			w.header(tagItemEnd, "", 0)
+		}
+		w.header(tagSequenceEnd, "", 0)
+	case sizedSequence:
+		items := writer{order: w.order, explicit: w.explicit}
+		for _, item := range v {
+			contents := w.encode(item)
+			items.header(tagItem, "", uint32(len(contents)))
+			items.data = append(items.data, contents...)
+		}
+		w.header(t, "SQ", uint32(len(items.data)))
+		w.data = append(w.data, items.data...)
 	}
+}
+
+// encode returns an item's contents.
+func (w *writer) encode(item elements) []byte {
+	contents := writer{order: w.order, explicit: w.explicit}
+	for _, t := range slices.Sorted(maps.Keys(item)) {
+		contents.put(t, item[t])
+	}
+	return contents.data
 }
 
 // build writes a file of four pixels in a row, with an icon's size nested inside a sequence.
@@ -117,7 +153,7 @@ var greys = map[string]struct {
 func TestGreysInEveryUncompressedSyntax(t *testing.T) {
 	for _, syntax := range uid.StandardTransferSyntaxes {
 		for name, c := range greys {
-			if p, err := Decode(build(syntax, c.elements)); err != nil || !slices.Equal(p.Y.Pix, c.want) {
+			if p, err := show(build(syntax, c.elements)); err != nil || !slices.Equal(p.Y.Pix, c.want) {
 				t.Errorf("%s in %s: got %v, %v; want %v", name, syntax, p.Y.Pix, err, c.want)
 			}
 		}
@@ -143,10 +179,14 @@ func TestCompressed(t *testing.T) {
 		elements elements
 		want     []uint8
 	}{
-		rleLossless:  {elements{tagPixels: rle([]byte{0xFE, 0, 0x80, 0, 1}, []byte{3, 1, 11, 21, 0})}, []uint8{0, 10, 20, 255}},
+		rleLossless: {elements{tagPixels: rle([]byte{0xFE, 0, 0x80, 0, 1}, []byte{3, 1, 11, 21, 0})}, []uint8{0, 10, 20, 255}},
+		jpegExtended: {
+			elements: elements{tagBitsAllocated: shorts{8}, tagPixels: [][]byte{bytes.Replace(flat.Bytes(), []byte{0xFF, 0xC0}, []byte{0xFF, 0xFF, 0xC1}, 1)}},
+			want:     []uint8{90, 90, 90, 90},
+		},
 		jpegBaseline: {elements{tagBitsAllocated: shorts{8}, tagPixels: [][]byte{flat.Bytes()[:100], flat.Bytes()[100:]}}, []uint8{90, 90, 90, 90}},
 	} {
-		if p, err := Decode(build(syntax, c.elements)); err != nil || !slices.Equal(p.Y.Pix, c.want) {
+		if p, err := show(build(syntax, c.elements)); err != nil || !slices.Equal(p.Y.Pix, c.want) {
 			t.Errorf("%s: got %v, %v; want %v", syntax, p.Y.Pix, err, c.want)
 		}
 	}
@@ -169,7 +209,7 @@ func TestColours(t *testing.T) { // red, red, blue, blue
 		photometric, _, _ := strings.Cut(name, ",")
 		all := elements{tagPhotometric: photometric, tagSamples: shorts{3}, tagBitsAllocated: shorts{8}}
 		maps.Copy(all, e)
-		p, err := Decode(build(uid.ExplicitVRLittleEndian, all))
+		p, err := show(build(uid.ExplicitVRLittleEndian, all))
 		got, want := slices.Concat(p.Y.Pix, p.Cb.Pix, p.Cr.Pix), []uint8{y0, y0, y1, y1, cb0, cb0, cb1, cb1, cr0, cr0, cr1, cr1}
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, %v; want %v", name, got, err, want)
@@ -185,6 +225,10 @@ func TestRefusals(t *testing.T) {
 	}
 	for want, data := range map[string][]byte{
 		"JPEG 2000":       build("1.2.840.10008.1.2.4.90", elements{tagPixels: [][]byte{{1, 2}}}),
+		"JPEG-LS":         build("1.2.840.10008.1.2.4.80", elements{tagPixels: [][]byte{{1, 2}}}),
+		"High-Throughput": build("1.2.840.10008.1.2.4.201", elements{tagPixels: [][]byte{{1, 2}}}),
+		"12-bit JPEG":     build(jpegExtended, elements{tagPixels: [][]byte{[]byte("\xff\xd8\xff\xc1\x00\x0b\x0c\x00\x01\x00\x04\x01\x01\x11\x00")}}),
+		"Segmentation":    build(plain, elements{tagClass: "1.2.840.10008.5.1.4.1.1.66.4", tagBitsAllocated: shorts{1}, tagPixels: shorts{1}}),
 		"cut short":       build(plain, elements{tagPixels: shorts{1, 2, 3}}),
 		"no pixels":       build(plain, nil),
 		"over the limit":  build(plain, elements{tagRows: shorts{60000}, tagColumns: shorts{60000}, tagPixels: shorts{1}}),
@@ -194,24 +238,30 @@ func TestRefusals(t *testing.T) {
 		"run-length data": build(rleLossless, elements{tagPixels: rle([]byte{0xFE, 0}, []byte{0xFD, 0})}),
 		"nests":           nested.data,
 	} {
-		if _, err := Decode(data); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := show(data); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error is %v, want %q", err, want)
 		}
 	}
 }
 
 func TestSniffTellsImagesFromReports(t *testing.T) {
-	for class, want := range map[string]bool{
-		"1.2.840.10008.5.1.4.1.1.1.1":   true,  // digital X-ray
-		"1.2.3.4":                       true,  // private
-		"1.2.840.10008.5.1.4.1.1.88.11": false, // a report
-		"1.2.840.10008.1.3.10":          false, // DICOMDIR
+	for class, want := range map[string]Kind{
+		"1.2.840.10008.5.1.4.1.1.1.1":   Image, // digital X-ray
+		"1.2.3.4":                       Unlisted,
+		"1.2.840.10008.5.1.4.1.1.88.11": NotImage, // a report
+		"1.2.840.10008.1.3.10":          NotImage, // DICOMDIR
 	} {
-		w := writer{append(make([]byte, preamble), magic...), binary.LittleEndian, true}
+		w := writer{data: append(make([]byte, preamble), magic...), order: binary.LittleEndian, explicit: true}
 		w.put(tagStorageClass, class)
-		if isDICOM, isImage := Sniff(append(w.data, 2, 0, 3)); !isDICOM || isImage != want {
-			t.Errorf("%s: DICOM %v, image %v", class, isDICOM, isImage)
+		if got := Sniff(append(w.data, 2, 0, 3)); got != want {
+			t.Errorf("%s: got kind %d, want %d", class, got, want)
 		}
+		if got := Sniff(w.encode(elements{tagClass: class})); got != want {
+			t.Errorf("%s with no header: got kind %d, want %d", class, got, want)
+		}
+	}
+	if got := Sniff([]byte{8, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8}); got != NotDICOM {
+		t.Errorf("a vector of 8 dimensions has kind %d", got)
 	}
 }
 
@@ -219,9 +269,12 @@ func FuzzDecode(f *testing.F) {
 	for _, c := range greys {
 		f.Add(build(uid.ExplicitVRLittleEndian, c.elements))
 	}
+	for _, c := range displays {
+		f.Add(build(uid.ImplicitVRLittleEndian, c.elements))
+	}
 	f.Add(build(rleLossless, elements{tagPixels: rle([]byte{0xFD, 0}, []byte{0xFD, 1})}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if p, err := Decode(data); err == nil && len(p.Y.Pix) == 0 {
+		if p, err := show(data); err == nil && len(p.Y.Pix) == 0 {
 			t.Error("an empty picture is accepted")
 		}
 	})

@@ -4,19 +4,41 @@ import (
 	"errors"
 	"fmt"
 	"image/color"
-	"math"
 	"slices"
 
 	"github.com/hushknn/hushknn/imaging/internal/raster"
 )
 
+// A Rendering is a set of rules for showing grey images. Stored vectors depend on it, so none may change.
+type Rendering int
+
+const (
+	// Standard applies all that this package knows of the standard.
+	Standard Rendering = iota
+	// Basic applies only the top level's rescale and window, and takes every window as linear.
+	Basic
+)
+
+// ErrDisplay is wrapped by the error for damage that only the [Standard] rendering meets.
+var ErrDisplay = errors.New("the DICOM image cannot be shown")
+
+// beyondBasic is the elements that Basic ignores.
+var beyondBasic = []tag{
+	tagPadding, tagWindowFunction, tagModalityTable, tagVOITable, tagSharedGroups, tagPerFrameGroups,
+}
+
 // Decode returns the first frame, ready for display.
-func Decode(data []byte) (raster.Picture, error) {
-	f, err := parse(data)
+func Decode(data []byte, rendering Rendering, reserve Reserve) (raster.Picture, error) {
+	f, err := parse(data, reserve)
 	if err != nil {
 		return raster.Picture{}, err
 	}
-	fr, err := f.firstFrame()
+	if rendering == Basic {
+		for _, t := range beyondBasic {
+			delete(f.elements, t)
+		}
+	}
+	fr, err := f.firstFrame(reserve)
 	if err != nil {
 		return raster.Picture{}, err
 	}
@@ -40,7 +62,11 @@ func Decode(data []byte) (raster.Picture, error) {
 	single := len(fr.channels) == 1
 	switch {
 	case single && (kind == "MONOCHROME1" || kind == "MONOCHROME2" || kind == ""):
-		return fr.grey(f.shades(fr, stored)), nil
+		shade, err := f.shader(fr, stored)
+		if err != nil {
+			return raster.Picture{}, err
+		}
+		return fr.grey(stored, shade), nil
 	case single && kind == "PALETTE COLOR":
 		palette, err := f.palette()
 		if err != nil {
@@ -56,12 +82,34 @@ func Decode(data []byte) (raster.Picture, error) {
 		fr.photometric, len(fr.channels))
 }
 
-func (fr *frame) grey(shades []uint8) raster.Picture {
+func (fr *frame) grey(stored int, shade func(sample int) uint8) raster.Picture {
+	// A shade costs about as much as looking at 16 samples, so a small frame works out only those that it has.
+	samples := fr.channels[0]
+	wanted := slices.Repeat([]bool{true}, 1<<stored)
+	if len(samples) < 16<<stored {
+		wanted = occurring(samples, stored)
+	}
+	var shades [1 << 16]uint8
+	for sample := range wanted {
+		if wanted[sample] {
+			shades[sample] = shade(sample)
+		}
+	}
 	luma := raster.NewPlane(fr.width, fr.height)
-	for i, sample := range fr.channels[0] {
-		luma.Pix[i] = shades[sample]
+	pix := luma.Pix[:len(samples)]
+	for i, sample := range samples {
+		pix[i] = shades[sample]
 	}
 	return raster.Picture{Y: luma}
+}
+
+// occurring says of each sample of so many bits whether it is among the given ones.
+func occurring(samples []uint16, stored int) []bool {
+	occurs := make([]bool, 1<<stored)
+	for _, sample := range samples {
+		occurs[sample] = true
+	}
+	return occurs
 }
 
 func (fr *frame) colour(pixel func(i int) (y, cb, cr uint8)) raster.Picture {
@@ -72,92 +120,23 @@ func (fr *frame) colour(pixel func(i int) (y, cb, cr uint8)) raster.Picture {
 	return p
 }
 
-// shades returns the grey for each stored value: signed, rescaled, windowed
-// and, for MONOCHROME1, inverted.
-func (f *file) shades(fr *frame, stored int) []uint8 {
-	slope := f.decimal(tagSlope, 1)
-	intercept := f.decimal(tagIntercept, 0)
-	signed := f.short(tagSigned, 0) == 1
-	values := make([]float64, 1<<stored)
-	for sample := range values {
-		v := sample
-		if signed && v >= len(values)/2 {
-			v -= len(values)
-		}
-		values[sample] = float64(float64(v)*slope) + intercept
-	}
-
-	black, white := f.window(fr, values)
-	shades := make([]uint8, len(values))
-	for sample, v := range values {
-		switch {
-		case v <= black:
-		case v >= white:
-			shades[sample] = 255
-		default:
-			shades[sample] = uint8(math.Round((v - black) / (white - black) * 255))
-		}
-		if fr.photometric == "MONOCHROME1" {
-			shades[sample] = 255 - shades[sample]
-		}
-	}
-	return shades
-}
-
-// window returns the values shown as black and white: those of the file's
-// first window, or else all of 8 bits, or else the frame's least and greatest.
-func (f *file) window(fr *frame, values []float64) (black, white float64) {
-	if width := f.decimal(tagWindowWidth, 0); width >= 1 {
-		black = f.decimal(tagWindowCenter, 0) - float64(width/2)
-		return black, black + width - 1
-	}
-	if len(values) <= 256 {
-		return slices.Min(values), slices.Max(values)
-	}
-	present := make([]bool, len(values))
-	for _, sample := range fr.channels[0] {
-		present[sample] = true
-	}
-	black, white = math.Inf(1), math.Inf(-1)
-	for sample, v := range values {
-		if present[sample] {
-			black, white = min(black, v), max(white, v)
-		}
-	}
-	return black, white
-}
-
 // palette returns the lookup of a PALETTE COLOR image.
 func (f *file) palette() (func(sample uint16) (r, g, b uint8), error) {
-	errPalette := errors.New("the DICOM file's palette is missing, segmented or damaged")
-	shape := f.values[tagPaletteShape] // entries, the first sample mapped, bits an entry
-	if len(shape) < 6 {
-		return nil, errPalette
-	}
-	entries := int(f.order.Uint16(shape)-1) + 1 // 0 stands for 65,536
-	first := int(f.order.Uint16(shape[2:]))
-	wide := f.order.Uint16(shape[4:]) > 8
-	var tables [3][]uint8
+	var tables [3]table
 	for c := range tables {
-		data := f.values[tagPalette+tag(c)]
-		if len(data) < entries {
-			return nil, errPalette
+		t, ok := f.readTable(tagPaletteShape, tagPalette+tag(c), false)
+		if !ok {
+			return nil, errors.New("the DICOM file's palette is missing, segmented or damaged")
 		}
-		tables[c] = data
-		if len(data) < 2*entries {
-			continue
-		}
-		tables[c] = make([]uint8, entries)
-		for i := range entries {
-			entry := f.order.Uint16(data[2*i:])
-			if wide {
-				entry >>= 8
+		if t.depth > 8 {
+			for i := range t.entries {
+				t.entries[i] >>= 8
 			}
-			tables[c][i] = uint8(entry)
 		}
+		tables[c] = t
 	}
 	return func(sample uint16) (r, g, b uint8) {
-		i := min(max(int(sample)-first, 0), entries-1)
-		return tables[0][i], tables[1][i], tables[2][i]
+		i := int(sample)
+		return uint8(tables[0].at(i)), uint8(tables[1].at(i)), uint8(tables[2].at(i))
 	}, nil
 }

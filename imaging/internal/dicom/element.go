@@ -53,16 +53,32 @@ func (r *reader) next() (element, error) {
 	return e, nil
 }
 
+// within returns a reader for the contents of parent.
+func (r reader) within(parent element) reader {
+	if parent.kind == "UN" { // its contents are always in the default syntax
+		r.order = binary.LittleEndian
+		r.explicit = false
+	}
+	return r
+}
+
+// contents returns the value of the element that was just read. If that is
+// open, it reads on to the delimiter, and returns all that it passed.
+func (r *reader) contents(e element) ([]byte, error) {
+	if !e.open {
+		return e.value, nil
+	}
+	start := r.rest
+	err := r.skipNested(e, 1)
+	return start[:len(start)-len(r.rest)], err
+}
+
 // skipNested passes over the contents of an open sequence or item.
 func (r *reader) skipNested(parent element, depth int) error {
 	if depth > maxNesting {
 		return fmt.Errorf("the DICOM file nests more than %d deep", maxNesting)
 	}
-	inner := *r
-	if parent.kind == "UN" { // its contents are always in the default syntax
-		inner.order = binary.LittleEndian
-		inner.explicit = false
-	}
+	inner := r.within(parent)
 	for {
 		e, err := inner.next()
 		if err == nil && e.open {

@@ -9,8 +9,6 @@ import (
 	stdjpeg "image/jpeg"
 	"slices"
 
-	"github.com/suyashkumar/dicom/pkg/uid"
-
 	"github.com/hushknn/hushknn/imaging/internal/jpeg"
 	"github.com/hushknn/hushknn/imaging/internal/raster"
 )
@@ -18,10 +16,14 @@ import (
 // The compressed transfer syntaxes that are read.
 const (
 	jpegBaseline    = "1.2.840.10008.1.2.4.50"
+	jpegExtended    = "1.2.840.10008.1.2.4.51" // only with 8 bits
 	jpegLossless    = "1.2.840.10008.1.2.4.57"
 	jpegLosslessSV1 = "1.2.840.10008.1.2.4.70"
 	rleLossless     = "1.2.840.10008.1.2.5"
 )
+
+// decompress is the advice for a file whose compression is not read.
+const decompress = "decompress the file first, for example with gdcmconv --raw IN OUT"
 
 // A frame is the stored samples of one image.
 type frame struct {
@@ -31,42 +33,36 @@ type frame struct {
 	channels      [][]uint16 // one or three, row by row
 }
 
-func (f *file) firstFrame() (*frame, error) {
+func (f *file) firstFrame(reserve Reserve) (*frame, error) {
+	if err := f.checkKind(); err != nil {
+		return nil, err
+	}
 	fr := &frame{
 		width:       f.short(tagColumns, 0),
 		height:      f.short(tagRows, 0),
 		depth:       f.short(tagBitsAllocated, 0),
 		photometric: f.text(tagPhotometric),
+		channels:    make([][]uint16, f.short(tagSamples, 1)),
 	}
 	if err := raster.CheckSize(fr.width, fr.height); err != nil {
 		return nil, err
 	}
-	samples := f.short(tagSamples, 1)
-	if fr.depth != 8 && fr.depth != 16 || samples != 1 && samples != 3 {
-		return nil, fmt.Errorf("DICOM pixels of %d×%d bits are not supported, only 1 or 3 samples of 8 or 16", samples, fr.depth)
+	if err := reserve(fr.width * fr.height); err != nil {
+		return nil, err
 	}
-	fr.channels = make([][]uint16, samples)
 
-	switch syntax := f.text(tagTransferSyntax); {
+	switch syntax := f.meta.text(tagTransferSyntax); {
 	case len(f.fragments) == 0:
 		return fr, fr.readNative(f)
 	case syntax == rleLossless:
 		return fr, fr.readRLE(f.fragments[0])
-	case syntax == jpegBaseline: // a decoder stops at the end of the first frame
+	case syntax == jpegBaseline || syntax == jpegExtended: // a decoder stops at the end of the first frame
 		return fr, fr.readJPEG(slices.Concat(f.fragments...))
 	case syntax == jpegLossless || syntax == jpegLosslessSV1:
 		return fr, jpeg.Lossless(slices.Concat(f.fragments...), fr.width, fr.height, fr.channels)
 	default:
-		return nil, fmt.Errorf("the DICOM transfer syntax %s is not supported; decompress the file, as with gdcmconv --raw",
-			syntaxName(syntax))
+		return nil, fmt.Errorf("the DICOM transfer syntax %s is not supported; %s", uidName(syntax), decompress)
 	}
-}
-
-func syntaxName(syntax string) string {
-	if known, err := uid.Lookup(syntax); err == nil {
-		return fmt.Sprintf("%q (%s)", known.Name, syntax)
-	}
-	return fmt.Sprintf("%q", syntax)
 }
 
 // fill sets sample i of channel c to sample(c, i).
@@ -104,10 +100,10 @@ func (fr *frame) readNative(f *file) error {
 
 // nativeSamples returns the first uncompressed samples, in the file's order.
 func (f *file) nativeSamples(count, depth int) ([]uint16, error) {
-	data := f.values[tagPixels]
+	data := f.bytes(tagPixels)
 	size := count * depth / 8
 	swap := 0
-	if f.order == binary.BigEndian && (depth == 16 || f.words) {
+	if f.order == binary.BigEndian && (depth == 16 || f.elements[tagPixels].kind == "OW") {
 		size = size + size%2
 		swap = 1
 	}
@@ -186,14 +182,14 @@ func unpackBits(packed []byte, n int) []byte {
 func (fr *frame) readJPEG(data []byte) error {
 	config, err := stdjpeg.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
-		return err
+		return jpegError(err)
 	}
 	if config.Width != fr.width || config.Height != fr.height {
 		return errors.New("the DICOM file and its JPEG frame differ in size")
 	}
 	img, err := stdjpeg.Decode(bytes.NewReader(data))
 	if err != nil {
-		return err
+		return jpegError(err)
 	}
 	var sample func(c, x, y int) uint8
 	switch img := img.(type) {
@@ -213,4 +209,11 @@ func (fr *frame) readJPEG(data []byte) error {
 	}
 	fr.fill(func(c, i int) uint16 { return uint16(sample(c, i%fr.width, i/fr.width)) })
 	return nil
+}
+
+func jpegError(err error) error {
+	if errors.Is(err, stdjpeg.UnsupportedError("precision")) {
+		return fmt.Errorf("12-bit JPEG in DICOM (JPEG Extended) is not supported; %s", decompress)
+	}
+	return fmt.Errorf("the DICOM file's JPEG frame is damaged or of an unsupported kind (%w)", err)
 }

@@ -37,7 +37,7 @@ func TestSamplesMatchPydicom(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, err := Decode(data)
+		p, err := show(data)
 		if err != nil {
 			if t.Logf("%s: %v", name, err); !strings.Contains(err.Error(), "not supported") {
 				t.Fail()
@@ -45,8 +45,8 @@ func TestSamplesMatchPydicom(t *testing.T) {
 			continue
 		}
 		compared++
-		f, _ := parse(data)
-		fr, _ := f.firstFrame()
+		f, _ := parse(data, reserveNothing)
+		fr, _ := f.firstFrame(reserveNothing)
 		worst, total := 0.0, 0.0
 		for c, channel := range want.Stored {
 			for i, v := range channel {

@@ -26,15 +26,14 @@ const (
 	lookPastDamage = 500
 )
 
-// Recognize reports whether a path is a folder, or a lone image, which is read
-// as a folder of one.
+// Recognize reports whether a path is a folder, or a lone image or DICOM file,
+// which is read as a folder of one.
 func Recognize(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return err == nil && info.IsDir()
 	}
-	isImage, _ := imaging.IsImage(path) // opening it as a table reports the same error
-	return isImage
+	return imaging.Recognize(path)
 }
 
 // A Progress is told when work starts on total images. step is then called for
@@ -96,7 +95,7 @@ func (t *table) block(first, end int) format.Block {
 	return func(_ []bool, visit func(*format.Row) error) error {
 		vector := make([]float64, t.extractor.Width())
 		for i := first; i < end; i++ {
-			if err := t.extractor.File(paths[i], vector); err != nil {
+			if err := t.extractor.FileContext(t.ctx, paths[i], vector); err != nil {
 				_, all := t.extractor.Files(t.ctx, paths[i:min(i+lookPastDamage, len(paths))])
 				return cmp.Or(all, err)
 			}
