@@ -46,6 +46,11 @@ type Pin struct {
 // latestVersion is that of new pins. Versions differ only in how files are decoded: see [decoder].
 const latestVersion = 2
 
+// Matches reports whether two pins give the same vector for a file of some name. Between the versions, only DICOM changed.
+func (p *Pin) Matches(other *Pin, name string) bool {
+	return p.Features == other.Features && p.Model == other.Model && (p.Version == other.Version || hasPictureExtension(name))
+}
+
 // MinSample is the fewest images on which a model is fitted. From fewer it would describe the images themselves.
 const MinSample = 20
 

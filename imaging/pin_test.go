@@ -46,3 +46,15 @@ func TestUnusablePinsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestVersionsMatchExceptForDICOM(t *testing.T) {
+	old := &Pin{Features: "photo", Version: 1}
+	for name, want := range map[string]bool{"cat.JPG": true, "scans/1.png": true, "chest.dcm": false, "IM0001": false} {
+		if got := old.Matches(&Pin{Features: "photo", Version: 2}, name); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+	if !old.Matches(old, "chest.dcm") || old.Matches(&Pin{Features: "xray", Version: 1}, "cat.jpg") {
+		t.Error("only the same features match")
+	}
+}

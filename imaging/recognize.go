@@ -22,6 +22,10 @@ var pictureExtensions = []string{
 	".heic", ".heif", ".avif", ".jxl", ".jp2", ".j2k", ".jls",
 }
 
+func hasPictureExtension(name string) bool {
+	return slices.Contains(pictureExtensions, strings.ToLower(filepath.Ext(name)))
+}
+
 // refusedFormat returns the name of a format that is known by its first bytes but is not read, or else "".
 func refusedFormat(data []byte) string {
 	at := func(offset int, signature string) bool {
@@ -48,10 +52,10 @@ func refusedFormat(data []byte) string {
 // name, and its class says whether it is an image: reports, directories and
 // segmentations are not. An object of an unlisted class is one if it has pixels.
 func IsImage(path string) (bool, error) {
-	extension := strings.ToLower(filepath.Ext(path))
-	if slices.Contains(pictureExtensions, extension) {
+	if hasPictureExtension(path) {
 		return true, nil
 	}
+	extension := strings.ToLower(filepath.Ext(path))
 	head, err := readHead(path)
 	if err != nil {
 		return false, err

@@ -78,6 +78,10 @@ func (x export) loadVectors(ctx context.Context, schema *table.Schema, anyClass 
 	labels := relabeller{from: x.snapshot, to: schema, anyClass: anyClass, classes: map[float64]int{}}
 	vector := make([]float64, schema.Dimensions)
 	err = x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
+		if pin := schema.Images; pin != nil && !pin.Matches(x.schema.Images, e.id) {
+			return fmt.Errorf("the vault read %q under version %d of the image features, and the schema has version %d; export the images and use their folder",
+				e.id, x.schema.Images.Version, pin.Version)
+		}
 		if schema.Label != "" {
 			if math.IsNaN(b.Labels[position]) {
 				report.Skipped++
@@ -113,7 +117,7 @@ func (x export) suits(schema *table.Schema) error {
 	ours := x.schema.Images
 	theirs := schema.Images
 	switch {
-	case theirs != nil && (ours == nil || *ours != *theirs):
+	case theirs != nil && (ours == nil || ours.Features != theirs.Features || ours.Model != theirs.Model):
 		return fmt.Errorf("the vault's vectors were not made from images as the schema's %q features are; export the images and use their folder", theirs.Features)
 	case x.schema.Dimensions != schema.Dimensions:
 		return fmt.Errorf("the vault's vectors have %d dimensions, and the schema's %d", x.schema.Dimensions, schema.Dimensions)

@@ -99,7 +99,7 @@ func describeFeatures(schema *table.Schema) string {
 	const mostNames = 8
 	switch {
 	case schema.Images != nil:
-		return fmt.Sprintf("%d from images (%s)", schema.Dimensions, schema.Images.Features)
+		return fmt.Sprintf("%d from images (%s), version %d", schema.Dimensions, schema.Images.Features, schema.Images.Version)
 	case schema.Dimensions > 0:
 		return count(schema.Dimensions, "dimension")
 	case len(schema.Columns) > mostNames:

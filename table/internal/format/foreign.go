@@ -84,7 +84,7 @@ func CheckText(start string) error {
 	switch {
 	case zeros > len(start)/3 && !controls && !strings.Contains(start, "\x00\x00"): // UTF-16 without its mark
 		return ErrEncoding
-	case zeros > 0 || controls && !utf8.ValidString(strings.TrimRightFunc(start, func(r rune) bool { return r == utf8.RuneError })):
+	case zeros > len(start)/50 || controls && !utf8.ValidString(strings.TrimRightFunc(start, func(r rune) bool { return r == utf8.RuneError })):
 		return errors.New("this is binary data, in no format that can be read here; " + export)
 	}
 	return nil
