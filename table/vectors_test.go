@@ -54,6 +54,52 @@ func TestVectorFilesReadAlike(t *testing.T) {
 	equal(t, "first mean", scaled.Means[0], 3)
 }
 
+func TestNpyHeaders(t *testing.T) {
+	for _, header := range []string{
+		"{'shape': (1, 2), 'fortran_order': False, 'descr': '<f4'}",
+		"{'descr':'<f4','fortran_order':False,'shape':(1,2,)}   \n",
+		`{"fortran_order": True, "descr": "=f4", "shape": (2,)}`,
+		"{'descr': '<f', 'shape': (1, 2), 'fortran_order': False}",
+		"{'descr': 'float32', 'shape': (1, 2), 'fortran_order': False}",
+		"{u'descr': u'<f4',\n u'fortran_order': False, u'shape': (1L, 2L), }",
+	} {
+		for _, start := range []string{
+			"\x01\x00" + packed(le, uint16(len(header))), "\x02\x00" + packed(le, uint32(len(header))), "\x03\x00" + packed(le, uint32(len(header))),
+		} {
+			file := npySignature + start + header + packed(le, []float32{1, 2})
+			equalAll(t, header, numbersOf(mustInfer(t, Hints{}, sites(file)...).Tables[0]), 1, 2)
+		}
+	}
+}
+
+func TestSmallFloat16sInNpy(t *testing.T) {
+	file := npyOf(">f2", "False", "1, 2", []uint16{0x0001, 0x8200})
+	equalAll(t, "numbers", numbersOf(mustInfer(t, Hints{}, sites(file)...).Tables[0]), 0x1p-24, -0x1p-15)
+}
+
+func TestFloatLabelsInNpyAreShort(t *testing.T) {
+	for _, labels := range []string{
+		npyOf("<f4", "False", "3,", []float32{0.1, 2, 0.1}), npyOf("<f2", "False", "3,", []uint16{0x2e66, 0x4000, 0x2e66}),
+	} {
+		dir := t.TempDir()
+		save(t, dir, "v.labels.npy", labels)
+		equalAll(t, "classes", mustInfer(t, byClass, save(t, dir, "v.npy", threeVectors)).Schema.Classes, "0.1", "2")
+	}
+}
+
+func TestErrorsNameTheFileOfLabels(t *testing.T) {
+	for _, c := range []struct{ name, content, words string }{
+		{name: "v.labels.txt", content: "1\nlow\n3\n", words: `v.labels.txt, row 2, column "class": "low" is not a number`},
+		{name: "v.labels.txt", content: strings.Repeat("a", 2<<20), words: "v.labels.txt has a line of over 1 MiB"},
+		{name: "v.labels.npy", content: "1\n2\n3\n", words: "v.labels.npy: it is not a NumPy array"},
+		{name: "v.labels.csv", content: "name,grade\np,1\nq,2\nr,3\n", words: "v.labels.csv"},
+	} {
+		dir := t.TempDir()
+		save(t, dir, c.name, c.content)
+		refused(t, inferError(t, Hints{Label: "class", Regress: true}, save(t, dir, "v.npy", threeVectors)), c.words)
+	}
+}
+
 func TestLabelsBesideVectors(t *testing.T) {
 	for name, content := range map[string]string{
 		"v.labels.txt": "\ufeff7\r\n5\r\n7\r\n\r\n",
@@ -105,7 +151,13 @@ func TestBadVectorFiles(t *testing.T) {
 		{"a.npy", threeVectors[:len(threeVectors)-1], "cut short"},
 		{"a.npy", threeVectors + threeVectors, "more data"},
 		{"a.npy", npyOf("<f4", "False", "999999999999, 2", []float32{1, 2}), "cut short"},
-		{"a.npy", npyOf("<f4", "False", "1, 1, 2", []float32{1, 2}), "reshape"},
+		{"a.npy", npyOf("<f4", "False", "1, 1, 2", []float32{1, 2}), "shape (1, 1, 2)"},
+		{"a.npy", npyOf("<f4", "False", "", []float32{1}), "a single value"},
+		{"a.npy", npyOf("<c8", "False", "1, 1", []float32{1, 2}), "complex numbers"},
+		{"a.npy", npyOf("<M8[D]", "False", "1, 1", []int64{1}), "dates"},
+		{"a.npy", strings.Replace(threeVectors, "'<f4'", "[('x'", 1), "named fields"},
+		{"a.npy", npySignature + "\x04\x00", "version 4"},
+		{"a.npy", threeVectors[:20], "cut short"},
 		{"a.npy", npyOf("|O", "False", "1, 2", []uint8{}), "astype"},
 		{"a.npy", npyOf("<f8", "False", "2, 1", []float64{1, math.NaN()}), "row 2: dimension 1 is NaN"},
 		{"a.npy", npyOf("<i8", "False", "2, 1", []int64{1<<53 - 1, -1<<53 - 1}), "row 2: a whole number of 2⁵³"},

@@ -30,6 +30,8 @@ func (e *PlacedError) Unwrap() error { return e.err }
 type Origin struct {
 	Name string
 	Unit string // what a row's position counts: "line", "row" or "image"
+
+	CellFile string // the file that holds the cells, if it is not the source itself
 }
 
 // RowError returns an error about the row at a position.
@@ -45,7 +47,7 @@ func (o Origin) WidthError(r *Row, columns int) error {
 
 // CellError returns an error about one cell. err must be worded to follow the quoted text of the cell.
 func (o Origin) CellError(position int, column, text string, err error) error {
-	place := fmt.Sprintf("%s, %s %d, column %s", o.Name, o.Unit, position, cell.Quote(column))
+	place := fmt.Sprintf("%s, %s %d, column %s", cmp.Or(o.CellFile, o.Name), o.Unit, position, cell.Quote(column))
 	return &PlacedError{Place: place, err: fmt.Errorf("%s: %s %w", place, cell.Quote(text), err)}
 }
 

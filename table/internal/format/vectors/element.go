@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"strconv"
 
-	"codeberg.org/sbinet/npyio/npy/float16"
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format/stored"
 )
 
 var le = binary.LittleEndian
@@ -19,7 +21,7 @@ type element struct {
 
 // elements are keyed by NumPy's codes.
 var elements = map[string]element{
-	"f2": elementOf("float16", 2, func(b []byte) float64 { return float64(float16.Float16Frombits(le.Uint16(b)).Float32()) }),
+	"f2": elementOf("float16", 2, func(b []byte) float64 { return stored.Float16(le.Uint16(b)) }),
 	"f4": {name: "float32", size: 4, read: readFloat32s},
 	"f8": {name: "float64", size: 8, read: readFloat64s},
 	"b1": {name: "bool", size: 1, read: readBytes},
@@ -40,6 +42,21 @@ func elementOf(name string, size int, one func([]byte) float64) element {
 			into[j] = one(data[j*size:])
 		}
 	}}
+}
+
+// text writes one value as a label.
+func (e element) text(data []byte) string {
+	switch e.name {
+	case "bool":
+		return strconv.FormatBool(data[0] != 0)
+	case "float16":
+		return stored.FormatFloat16(le.Uint16(data))
+	case "float32":
+		return stored.FormatFloat32(math.Float32frombits(le.Uint32(data)))
+	}
+	x := make([]float64, 1)
+	e.read(x, data)
+	return cell.FormatNumber(x[0])
 }
 
 // mayRound reports whether the element has values that a float64 does not.

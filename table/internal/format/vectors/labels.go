@@ -65,6 +65,8 @@ func withLabels(vectors *table, stem string, request format.Request, openTable f
 	}
 	about.Header = labels.about.Header
 	about.Notation = labels.about.Notation
+	about.CellFile = labels.about.Name
+	about.Advice.Column = "they are read from " + labels.about.Name
 	return &labelled{vectors: vectors, labels: labels, about: about}, nil
 }
 
@@ -115,7 +117,10 @@ func textLabels(r io.Reader, name string) func() (string, error) {
 	lines.Buffer(nil, cell.MaxBytes)
 	return func() (string, error) {
 		if !lines.Scan() {
-			if err := lines.Err(); err != nil {
+			err := lines.Err()
+			if errors.Is(err, bufio.ErrTooLong) {
+				return "", fmt.Errorf("%s has a line of over %d MiB; it needs one label a line", name, cell.MaxBytes>>20)
+			} else if err != nil {
 				return "", format.ReadError(name, err)
 			}
 			return "", io.EOF

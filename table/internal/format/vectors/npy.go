@@ -8,46 +8,22 @@ import (
 	"strconv"
 	"strings"
 
-	"codeberg.org/sbinet/npyio/npy"
-
 	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format"
 )
 
-const npySignature = "\x93NUMPY"
-
-// An array is a .npy file whose header has been read. The data is read here
-// rather than by npyio, which loads an array whole and only into its own type.
+// An array is a .npy file whose header has been read.
 type array struct {
-	in          *format.Input
-	code        string // such as "f4" or "U12"
-	bigEndian   bool
-	columnMajor bool
-	shape       []int
+	header
+	in *format.Input
 }
 
-func readArrayHeader(in *format.Input) (a *array, err error) {
-	defer format.Recover(in.Name, &err)
-	// npyio would allocate whatever length a version 2 header claims.
-	if start, _ := in.Peek(12); len(start) == 12 && start[6] > 1 && le.Uint32(start[8:]) > cell.MaxBytes {
-		return nil, fmt.Errorf("%s is damaged: its header is too long", in.Name)
-	}
-	r, err := npy.NewReader(in)
+func openArray(in *format.Input) (*array, error) {
+	h, err := readHeader(in)
 	if err != nil {
 		return nil, format.ReadError(in.Name, err)
 	}
-	about := r.Header.Descr
-	kind := strings.Trim(about.Type, "'")
-	if len(about.Shape) == 0 || slices.Min(about.Shape) < 0 {
-		return nil, fmt.Errorf("%s has shape %v; it needs a row for each vector", in.Name, about.Shape)
-	}
-	return &array{
-		in:          in,
-		code:        strings.TrimLeft(kind, "<>|="),
-		bigEndian:   strings.HasPrefix(kind, ">"),
-		columnMajor: about.Fortran,
-		shape:       about.Shape,
-	}, nil
+	return &array{header: h, in: in}, nil
 }
 
 // read fills data with the next values, each run of unit bytes in little-endian order.
@@ -63,19 +39,19 @@ func (a *array) read(data []byte, unit int) error {
 
 // openNpy reads a two-dimensional array as a vector a row. It takes a one-dimensional array for one vector.
 func openNpy(in *format.Input) (*table, error) {
-	a, err := readArrayHeader(in)
+	a, err := openArray(in)
 	if err != nil {
 		return nil, err
 	}
 	e, ok := elements[a.code]
 	if !ok {
-		return nil, fmt.Errorf("%s holds values of type %s, not plain numbers; save it with astype('float32')", in.Name, cell.Quote(a.code))
+		return nil, fmt.Errorf("%s holds %s, which cannot be read as vectors; save it with astype('float32')", in.Name, a.typeName())
 	}
 	if len(a.shape) == 1 {
 		a.shape = []int{1, a.shape[0]}
 	}
 	if len(a.shape) > 2 {
-		return nil, fmt.Errorf("%s has shape %v; give it a row for each vector, with reshape(len(x), -1)", in.Name, a.shape)
+		return nil, fmt.Errorf("%s has shape %s; give it a row for each vector, with reshape(len(x), -1)", in.Name, a.shapeName())
 	}
 	rows := a.shape[0]
 	dimensions := a.shape[1]
@@ -139,16 +115,16 @@ func (a *array) transpose(size int) error {
 
 // npyLabels returns a function that reads the next value of a one-dimensional array as text.
 func npyLabels(in *format.Input) (func() (string, error), error) {
-	a, err := readArrayHeader(in)
+	a, err := openArray(in)
 	if err != nil {
 		return nil, err
 	}
 	if len(a.shape) > 2 || len(a.shape) == 2 && a.shape[1] != 1 {
-		return nil, fmt.Errorf("%s has shape %v; it needs one label for each vector", in.Name, a.shape)
+		return nil, fmt.Errorf("%s has shape %s; it needs one label for each vector", in.Name, a.shapeName())
 	}
 	size, unit, text := textOf(a.code)
 	if text == nil {
-		return nil, fmt.Errorf("%s holds values of type %s; save labels as numbers, or with astype(str)", in.Name, cell.Quote(a.code))
+		return nil, fmt.Errorf("%s holds %s; save labels as numbers, or with astype(str)", in.Name, a.typeName())
 	}
 	left := a.shape[0]
 	data := make([]byte, size)
@@ -175,14 +151,7 @@ func npyLabels(in *format.Input) (func() (string, error), error) {
 // size is the length of a value in bytes, and unit that of the pieces to which byte order applies.
 func textOf(code string) (size, unit int, text func([]byte) string) {
 	if e, ok := elements[code]; ok {
-		x := make([]float64, 1)
-		return e.size, e.size, func(data []byte) string {
-			e.read(x, data)
-			if e.name == "bool" {
-				return strconv.FormatBool(x[0] != 0)
-			}
-			return cell.FormatNumber(x[0])
-		}
+		return e.size, e.size, e.text
 	}
 	length, err := strconv.Atoi(strings.TrimLeft(code, "SU"))
 	switch {
