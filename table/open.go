@@ -65,6 +65,8 @@ func (s Source) describe(t format.Table) (about format.Description, err error) {
 
 func openFormat(ctx context.Context, source Source, want format.Want, pin *ImagePin) (format.Table, error) {
 	switch {
+	case source.result != nil:
+		return source.result.Open(source.request(want))
 	case source.Records != nil:
 		return records.Open(source.Path, source.Records.Header, source.Records.Next, source.request(want))
 	case source.Input != nil:
@@ -73,7 +75,7 @@ func openFormat(ctx context.Context, source Source, want format.Want, pin *Image
 		// Standard input may be a file that is not at its start, so it is passed as a plain reader.
 		return openBytes(ctx, struct{ io.Reader }{Reader: os.Stdin}, source, want)
 	case postgres.IsURL(source.Path):
-		return postgres.Open(ctx, source.Path, source.Query)
+		return postgres.Open(ctx, source.Path, source.Query, source.request(want))
 	case images.Recognize(source.Path):
 		return images.Open(ctx, source.Path, pin, source.request(want), source.Progress)
 	}

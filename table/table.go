@@ -15,6 +15,7 @@ import (
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format"
+	"github.com/hushknn/hushknn/table/internal/format/postgres"
 )
 
 // Limits on input. Anything beyond them is refused as soon as it is met.
@@ -59,6 +60,8 @@ type Source struct {
 	// Progress, if set, is told when work starts on a folder of total images.
 	// step is then called for each, on any goroutine, and done at the end.
 	Progress func(total int) (step, done func())
+
+	result *postgres.Result // set by Fetch
 }
 
 // Records are rows that the caller has already split into cells, which are

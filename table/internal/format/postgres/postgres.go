@@ -6,44 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/hushknn/hushknn/table/internal/format"
 )
 
 const (
 	connectTimeout = 15 * time.Second // unless the URL or the environment sets another
-	booleanOID     = 16
 
 	// setup keeps the query from writing, and makes values read the same from every server.
+	// lc_monetary is left alone, since it says what stored amounts of money mean.
 	setup = `BEGIN READ ONLY; SET LOCAL DateStyle = ISO; SET LOCAL TimeZone = UTC;
 		SET LOCAL extra_float_digits = 3; SET LOCAL client_encoding = UTF8`
 )
-
-// IsURL reports whether a path is a URL, of any scheme.
-func IsURL(path string) bool { return strings.Contains(path, "://") }
-
-// Name returns what messages call a URL. It never holds a password.
-func Name(address string) string {
-	if holdsPassword(address) {
-		return "the database URL"
-	}
-	return address
-}
-
-// holdsPassword errs towards yes, since a password may hold anything that would upset a URL's parser.
-func holdsPassword(address string) bool {
-	_, rest, _ := strings.Cut(address, "://")
-	credentials := rest[:max(0, strings.LastIndexByte(rest, '@'))]
-	if plain, err := url.PathUnescape(rest); err == nil {
-		rest = plain
-	}
-	return strings.Contains(credentials, ":") || strings.Contains(strings.ToLower(rest), "password=")
-}
 
 type table struct {
 	about format.Description
@@ -51,19 +30,30 @@ type table struct {
 	close func() error
 
 	result   *pgconn.ResultReader
-	booleans []int // the columns of that type
+	types    []valueType // of each column
 	position int
 }
 
-// Open connects to a database and starts a query. ctx governs the connection until it is closed.
-func Open(ctx context.Context, address, query string) (format.Table, error) {
+// Open reads the result of a query as a table or, if one column holds lists of floats, as those
+// vectors with the other columns beside them. ctx governs the connection until it is closed.
+func Open(ctx context.Context, address, query string, request format.Request) (format.Table, error) {
+	t, err := openTable(ctx, address, query)
+	if err != nil {
+		return nil, err
+	}
+	return withVectors(t, t.types, request)
+}
+
+// openTable connects to a database and starts a query.
+func openTable(ctx context.Context, address, query string) (*table, error) {
 	name := Name(address)
 	scheme, _, _ := strings.Cut(address, "://")
 	switch {
 	case scheme != "postgres" && scheme != "postgresql":
 		return nil, fmt.Errorf("%s cannot be read: a source is a file, a folder or a postgres:// URL", name)
 	case holdsPassword(address):
-		return nil, errors.New("the database URL holds a password, which other users can see in a command line; put it in PGPASSWORD or ~/.pgpass")
+		return nil, errors.New("the database URL holds a password, which other users can see in a command line; " +
+			"put it in PGPASSWORD or ~/.pgpass, and write any other @ after a port as %40")
 	case query == "":
 		return nil, fmt.Errorf("%s needs a query in Source.Query, such as 'SELECT * FROM patients ORDER BY id'", name)
 	}
@@ -87,18 +77,30 @@ func startQuery(ctx context.Context, conn *pgconn.PgConn, name, query string) (*
 	if err := conn.Exec(ctx, setup).Close(); err != nil {
 		return nil, err
 	}
+	statement, err := conn.Prepare(ctx, "", query, nil)
+	if err != nil {
+		return nil, err
+	}
 	t := &table{
-		about:  format.Description{Origin: format.Origin{Name: name, Unit: "row"}},
-		close:  func() error { return conn.Close(ctx) },
-		result: conn.ExecParams(ctx, query, nil, nil, nil, nil),
+		about: format.Description{Origin: format.Origin{Name: name, Unit: "row"}},
+		close: func() error { return conn.Close(ctx) },
 	}
 	t.next = format.Gather(t.read)
-	for j, field := range t.result.FieldDescriptions() {
+	formats := make([]int16, len(statement.Fields))
+	for j, field := range statement.Fields {
+		columnType, err := typeOf(ctx, conn, field.DataTypeOID)
+		if err != nil {
+			return nil, err
+		}
+		t.types = append(t.types, columnType)
 		t.about.Header = append(t.about.Header, field.Name)
-		if field.DataTypeOID == booleanOID {
-			t.booleans = append(t.booleans, j)
+		t.about.Declared = append(t.about.Declared, columnType.kind)
+		if columnType.text != nil {
+			formats[j] = pgproto3.BinaryFormat
 		}
 	}
+	// The query is sent again, because looking up a type displaces the unnamed statement.
+	t.result = conn.ExecParams(ctx, query, nil, nil, nil, formats)
 	if len(t.about.Header) == 0 {
 		if _, err := t.result.Close(); err != nil {
 			return nil, err
@@ -114,8 +116,6 @@ func (t *table) Close() error                 { return t.close() }
 
 func (t *table) Next(allocate format.Allocator) (format.Block, error) { return t.next(allocate) }
 
-var booleanWords = map[string]string{"t": "true", "f": "false"}
-
 // read returns the next row, or io.EOF.
 func (t *table) read() (format.Row, error) {
 	if !t.result.NextRow() {
@@ -129,11 +129,29 @@ func (t *table) read() (format.Row, error) {
 		return format.Row{}, io.EOF
 	}
 	t.position++
-	cells := joinedStrings(t.result.Values())
-	for _, j := range t.booleans {
-		cells[j] = booleanWords[cells[j]]
+	cells, err := t.cells(t.result.Values())
+	if err != nil {
+		return format.Row{}, t.about.RowError(t.position, err)
 	}
 	return format.Row{Position: t.position, Cells: cells}, nil
+}
+
+// cells returns the text of a row's values. A null is empty.
+func (t *table) cells(values [][]byte) ([]string, error) {
+	if len(values) != len(t.types) {
+		return nil, errAnswer
+	}
+	cells := joinedStrings(values)
+	for j, columnType := range t.types {
+		if columnType.text == nil || values[j] == nil {
+			continue
+		}
+		if len(values[j]) != columnType.size {
+			return nil, errAnswer
+		}
+		cells[j] = columnType.text(values[j])
+	}
+	return cells, nil
 }
 
 // joinedStrings copies values into strings that share one allocation.
