@@ -30,7 +30,7 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 			return Receipt{}, err
 		}
 	}
-	reread, release, err := rereadable(source)
+	reread, release, err := rereadable(ctx, source)
 	if err != nil {
 		return Receipt{}, err
 	}

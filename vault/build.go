@@ -40,7 +40,7 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 	if err := v.checkNoVault(ctx); err != nil {
 		return Receipt{}, err
 	}
-	reread, release, err := rereadable(source)
+	reread, release, err := rereadable(ctx, source)
 	if err != nil {
 		return Receipt{}, err
 	}

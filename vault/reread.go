@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"context"
 	"io/fs"
 	"os"
 
@@ -8,8 +9,9 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// rereadable returns a function that yields the source any number of times. A stream is first set aside in a spool.
-func rereadable(source table.Source) (reread func() table.Source, release func(), err error) {
+// rereadable returns a function that yields the source any number of times, with the same rows.
+// A stream, or the result of a query, is first set aside in a spool.
+func rereadable(ctx context.Context, source table.Source) (reread func() table.Source, release func(), err error) {
 	stream := source.Input
 	if stream == nil && source.Path == "-" {
 		stream = os.Stdin
@@ -23,7 +25,8 @@ func rereadable(source table.Source) (reread func() table.Source, release func()
 		stream = pipe
 	}
 	if stream == nil {
-		return func() table.Source { return source }, func() {}, nil
+		fetched, release, err := source.Fetch(ctx)
+		return func() table.Source { return fetched }, release, err
 	}
 
 	kept := new(spool.Spool)
