@@ -141,8 +141,8 @@ func newDecoder(about format.Description, schema *Schema, options decodeOptions)
 	return d, d.findColumns(schema, find)
 }
 
-// findColumns finds the features of a table. It asks for numbers as the source
-// stores them, wherever nothing needs their text.
+// findColumns finds the features of a table. It takes numbers as the source
+// stores them, and does without their text wherever nothing needs it.
 func (d *decoder) findColumns(schema *Schema, find func(name string) int) error {
 	if d.about.Binary != nil && !d.keepCells {
 		d.asNumbers = make([]bool, len(d.about.Header))
@@ -153,8 +153,8 @@ func (d *decoder) findColumns(schema *Schema, find func(name string) int) error 
 		if f.index < 0 {
 			return d.about.MissingColumn(c.Name)
 		}
-		if d.asNumbers != nil && c.Kind == Number && d.about.Binary[f.index] && f.index != d.id {
-			f.binary = true
+		f.binary = c.Kind == Number && d.about.Binary != nil && d.about.Binary[f.index]
+		if f.binary && d.asNumbers != nil && f.index != d.id {
 			d.asNumbers[f.index] = true
 		}
 		if c.Kind.Numeric() {
@@ -177,7 +177,8 @@ func (d *decoder) findVector(schema *Schema, index format.Index) error {
 		others := []int{d.label, d.id, d.person, index.Find(schema.Person)}
 		for _, j := range slices.Sorted(maps.Values(index)) {
 			if !slices.Contains(others, j) {
-				d.numbers = append(d.numbers, field{index: j, kind: cell.Number})
+				binary := d.about.Binary != nil && d.about.Binary[j]
+				d.numbers = append(d.numbers, field{index: j, kind: cell.Number, binary: binary})
 			}
 		}
 	}

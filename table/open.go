@@ -114,7 +114,7 @@ func openBytes(ctx context.Context, r io.Reader, source Source, want format.Want
 			return openFormat(ctx, labels, want, nil)
 		}
 		return vectors.Open(in, source.Path, request, openLabels)
-	case in.StartsWith(parquet.Signature):
+	case parquet.Recognize(in):
 		return parquet.Open(in, request)
 	case in.StartsWith(xlsx.Signature):
 		return xlsx.Open(in, request)

@@ -10,7 +10,7 @@ import (
 type Row struct {
 	Position int // from 1, in the unit that Origin gives
 	Cells    []string
-	Numbers  []float64 // the cells that were asked for as numbers, at the same indexes; NaN where missing
+	Numbers  []float64 // the values of the columns that Description.Binary marks, at the same indexes; NaN where missing
 	Vector   []float64 // if the source has vectors
 }
 
@@ -32,8 +32,8 @@ func Padded(cells []string, width int) []string {
 // may run concurrently, and a block may be run again.
 //
 // asNumbers is nil, or marks some of the columns that Description.Binary does.
-// Their values come in Row.Numbers instead of Row.Cells, which saves printing
-// each number only to parse it again.
+// Their values come only in Row.Numbers, and not in Row.Cells too, which saves
+// printing them.
 type Block func(asNumbers []bool, visit func(*Row) error) error
 
 // BlockBytes is about how much input a block should cover: enough to be worth a

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format"
 )
-
-// Signature is how a Parquet file starts: its magic number, and the first byte of a page header.
-const Signature = "PAR1\x15"
 
 type table struct {
 	about   format.Description
@@ -32,64 +28,95 @@ type table struct {
 
 // Open reads a Parquet file as a table or, if one column holds lists of
 // floats, as those vectors with the other columns beside them.
-func Open(in *format.Input, request format.Request) (_ format.Table, err error) {
-	defer format.Recover(in.Name, &err)
+func Open(in *format.Input, request format.Request) (format.Table, error) {
 	data, err := in.Whole()
 	if err != nil {
 		return nil, err
 	}
-	file, err := parquet.OpenFile(data, data.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := openFile(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a readable Parquet file: %w", in.Name, err)
-	}
-	if err := checkSize(file); err != nil {
 		return nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
 	t := &table{rows: int(min(file.NumRows(), data.Size())), groups: file.RowGroups()}
-	about := &t.about
-	about.Origin = format.Origin{Name: in.Name, Unit: "row"}
-	ignored := cell.FoldedSet(request.Ignored)
-	for _, path := range file.Schema().Columns() {
-		leaf, _ := file.Schema().Lookup(path...)
-		c := &column{index: leaf.ColumnIndex, valueType: typeOf(leaf.Node.Type()), perRow: 1}
-		element := vectorElements[leaf.Node.Type().Kind()]
-		switch {
-		case leaf.MaxRepetitionLevel == 0:
-			t.columns = append(t.columns, c)
-			about.Header = append(about.Header, strings.Join(path, "."))
-			about.Binary = append(about.Binary, c.number != nil)
-		case request.NoVectors || ignored[cell.Fold(path[0])]:
-			about.Omitted = append(about.Omitted, path[0])
-		case leaf.MaxRepetitionLevel == 1 && t.vector == nil && element != "":
-			c.perRow, err = t.vectorLength(c, path[0])
-			if err != nil {
-				return nil, err
-			}
-			t.vector = c
-			about.Vector = format.Vector{Dimensions: c.perRow, Element: element}
-			about.Notes = append(about.Notes, fmt.Sprintf("column %s holds vectors, so no other column is a feature", cell.Quote(path[0])))
-		default:
-			about.Notes = append(about.Notes, fmt.Sprintf("column %s is left out: it holds lists", cell.Quote(path[0])))
-		}
+	t.about.Origin = format.Origin{Name: in.Name, Unit: "row"}
+	if err := t.chooseColumns(fieldsOf(file), request); err != nil {
+		return nil, err
 	}
-	about.Notes = slices.Compact(about.Notes)
+	if err := checkSize(file, in.Name, t.allColumns()); err != nil {
+		return nil, err
+	}
 	return t, nil
 }
 
-// vectorElements names the types whose lists are taken for vectors.
-var vectorElements = map[parquet.Kind]string{parquet.Float: "float32", parquet.Double: "float64"}
+// chooseColumns decides which fields are cells, which is the vector, and which are left out.
+func (t *table) chooseColumns(fields []field, request format.Request) error {
+	about := &t.about
+	ignored := cell.FoldedSet(request.Ignored)
+	wanted := request.Names()
+	firstVectors := slices.IndexFunc(fields, func(f field) bool { return f.holds != "" && f.column != nil })
+	var leftOut []string // what each such field holds
+	for i, f := range fields {
+		if f.holds == "" {
+			t.addCells(f.column)
+			continue
+		}
+		about.Omitted = append(about.Omitted, f.name, f.top)
+		contents := fmt.Sprintf("column %s holds %s", cell.Quote(f.name), f.holds)
+		leftOut = append(leftOut, contents)
+		switch {
+		case ignored[cell.Fold(f.name)] || ignored[cell.Fold(f.top)]:
+		case wanted[cell.Fold(f.name)]:
+			return fmt.Errorf("%s: %s, but a number, a date or text is needed in each row", about.Name, contents)
+		case request.NoVectors:
+		case i == firstVectors:
+			if err := t.setVector(f.column); err != nil {
+				return err
+			}
+		case f.column != nil && t.vector == nil:
+			// A schema does not record which column held the vectors, so a later reading would take the first.
+			return fmt.Errorf("%s: only the first column of vectors can be the features; save the file without %s, or give %s to Hints.Ignore too",
+				about.Name, cell.Quote(fields[firstVectors].name), cell.Quote(f.name))
+		default:
+			about.Notes = append(about.Notes, fmt.Sprintf("column %s is left out: it holds %s", cell.Quote(f.name), f.holds))
+		}
+	}
+	if len(t.allColumns()) == 0 {
+		reasons := append([]string{about.Name + " has no column that can be a feature"}, leftOut[:min(len(leftOut), 12)]...)
+		return errors.New(strings.Join(reasons, "; "))
+	}
+	return nil
+}
 
-// vectorLength returns the mean length of a column's lists in the first row group that has rows.
-func (t *table) vectorLength(c *column, name string) (int, error) {
+func (t *table) addCells(c *column) {
+	t.columns = append(t.columns, c)
+	t.about.Header = append(t.about.Header, c.name)
+	t.about.Binary = append(t.about.Binary, c.number != nil)
+	t.about.Declared = append(t.about.Declared, c.kind)
+}
+
+// setVector takes a column's lists for vectors, of their mean length in the first row group that has rows.
+func (t *table) setVector(c *column) error {
+	about := &t.about
 	i := slices.IndexFunc(t.groups, func(g parquet.RowGroup) bool { return g.NumRows() > 0 })
 	if i < 0 {
-		return 0, fmt.Errorf("%s has no rows, so the length of its vectors is unknown", t.about.Name)
+		return fmt.Errorf("%s has no rows, so the length of its vectors is unknown", about.Name)
 	}
-	length := int(t.groups[i].ColumnChunks()[c.index].NumValues() / t.groups[i].NumRows())
-	if length < 1 || length > format.MaxColumns {
-		return 0, fmt.Errorf("%s, column %s: vectors must have a length between 1 and %d", t.about.Name, cell.Quote(name), format.MaxColumns)
+	c.perRow = int(t.groups[i].ColumnChunks()[c.leaf.Index()].NumValues() / t.groups[i].NumRows())
+	if c.perRow < 1 || c.perRow > format.MaxColumns {
+		return c.wrap(about.Name, fmt.Errorf("vectors must have a length between 1 and %d", format.MaxColumns))
 	}
-	return length, nil
+	t.vector = c
+	about.Vector = format.Vector{Dimensions: c.perRow, Element: c.element}
+	about.Notes = append(about.Notes, fmt.Sprintf("column %s holds vectors, so no other column is a feature", cell.Quote(c.name)))
+	return nil
+}
+
+// allColumns returns the columns of cells, and then any of vectors.
+func (t *table) allColumns() []*column {
+	if t.vector == nil {
+		return t.columns
+	}
+	return append(slices.Clip(t.columns), t.vector)
 }
 
 func (t *table) Describe() format.Description { return t.about }
@@ -97,12 +124,8 @@ func (t *table) EstimateRows() int            { return t.rows }
 func (t *table) Close() error                 { return nil }
 
 // Next reads some rows' values from every column, in parallel. The block turns them into rows.
-func (t *table) Next(format.Allocator) (_ format.Block, err error) {
-	defer format.Recover(t.about.Name, &err)
-	columns := t.columns
-	if t.vector != nil {
-		columns = append(slices.Clip(columns), t.vector)
-	}
+func (t *table) Next(format.Allocator) (format.Block, error) {
+	columns := t.allColumns()
 	for t.left <= 0 {
 		if err := t.startGroup(columns); err != nil {
 			return nil, err
@@ -110,13 +133,15 @@ func (t *table) Next(format.Allocator) (_ format.Block, err error) {
 	}
 	rows := min(t.left, 8*format.BlockRows(len(t.columns)+t.about.Vector.Dimensions))
 	runs := make([]run, len(columns))
-	err = parallel.All(len(columns), func(j int) (err error) {
-		defer format.Recover("a page", &err)
+	err := parallel.All(len(columns), func(j int) (err error) {
 		runs[j], err = columns[j].read(rows)
-		return err
+		if err != nil {
+			return columns[j].wrap(t.about.Name, err)
+		}
+		return nil
 	})
 	if err != nil {
-		return nil, format.ReadError(t.about.Name, err)
+		return nil, err
 	}
 	block := t.block(runs, t.position+1, rows)
 	t.left -= rows
@@ -131,11 +156,11 @@ func (t *table) startGroup(columns []*column) error {
 	}
 	group := t.groups[0]
 	chunks := group.ColumnChunks()
-	if v := t.vector; v != nil && chunks[v.index].NumValues() != group.NumRows()*int64(v.perRow) {
-		return format.ReadError(t.about.Name, errUnevenVectors)
+	if v := t.vector; v != nil && chunks[v.leaf.Index()].NumValues() != group.NumRows()*int64(v.perRow) {
+		return v.wrap(t.about.Name, errUnevenVectors)
 	}
 	for _, c := range columns {
-		c.values = parquet.NewColumnChunkValueReader(chunks[c.index])
+		c.values = parquet.NewColumnChunkValueReader(chunks[c.leaf.Index()])
 	}
 	t.left = int(group.NumRows())
 	t.groups = t.groups[1:]
@@ -150,9 +175,10 @@ func (t *table) block(runs []run, position, rows int) format.Block {
 		r := format.Row{Cells: make([]string, width), Numbers: make([]float64, width), Vector: make([]float64, dimensions)}
 		for i := range rows {
 			for j, c := range t.columns {
-				if asNumbers != nil && asNumbers[j] {
+				if c.number != nil {
 					r.Numbers[j] = c.numberAt(&runs[j], i)
-				} else {
+				}
+				if asNumbers == nil || !asNumbers[j] {
 					r.Cells[j] = c.textAt(&runs[j], i)
 				}
 			}
@@ -166,74 +192,4 @@ func (t *table) block(runs []run, position, rows int) format.Block {
 		}
 		return nil
 	}
-}
-
-// A column reads one column of the current row group.
-type column struct {
-	valueType
-	index  int // among the file's leaf columns
-	perRow int // values in a row: 1, or the length of a vector
-	values parquet.ValueReader
-	buffer []parquet.Value
-}
-
-// A run holds a column's values for one block: fixed-size ones as bits, and the others as text.
-type run struct {
-	bits  []uint64
-	null  []bool
-	texts []string
-}
-
-var errUnevenVectors = errors.New("its vectors are not all of one length; if they are not the features, leave their column out with Hints.Ignore")
-
-// read returns the values of the next rows.
-func (c *column) read(rows int) (r run, err error) {
-	count := rows * c.perRow
-	if c.buffer == nil {
-		c.buffer = make([]parquet.Value, min(count, 256))
-	}
-	if c.bytes != nil {
-		r.texts = make([]string, count)
-	} else {
-		r.bits = make([]uint64, count)
-		r.null = make([]bool, count)
-	}
-	for i := 0; i < count; {
-		n, err := c.values.ReadValues(c.buffer[:min(len(c.buffer), count-i)])
-		if err != nil && !errors.Is(err, io.EOF) {
-			return r, err
-		} else if n == 0 {
-			return r, format.ErrCutShort
-		}
-		for _, v := range c.buffer[:n] {
-			switch { // repetition level 0 marks the first value of a row
-			case c.perRow > 1 && (v.RepetitionLevel() == 0) != (i%c.perRow == 0), c.perRow == 1 && v.RepetitionLevel() > 0:
-				return r, errUnevenVectors
-			case c.bytes == nil:
-				r.bits[i] = v.Uint64()
-				r.null[i] = v.IsNull()
-			case !v.IsNull():
-				r.texts[i] = c.bytes(v)
-			}
-			i++
-		}
-	}
-	return r, nil
-}
-
-func (c *column) numberAt(r *run, i int) float64 {
-	if r.null[i] {
-		return math.NaN()
-	}
-	return c.number(r.bits[i])
-}
-
-func (c *column) textAt(r *run, i int) string {
-	switch {
-	case r.texts != nil:
-		return r.texts[i]
-	case r.null[i]:
-		return ""
-	}
-	return c.text(r.bits[i])
 }
