@@ -113,6 +113,8 @@ func TestVectorsWrittenAsText(t *testing.T) {
 		}
 		equalAll(t, "as queries", numbersOf(queries), 0.5, -1, 2e-7, 1, 2, 3)
 	}
+	ignored := mustInfer(t, Hints{Label: "class", Ignore: []string{"v"}}, sites("v,x,class\n[0.1 0.2 0.3],1.5,a\n")...)
+	equal(t, "with the vectors ignored", kinds(ignored.Schema), "x:number")
 	refused(t, inferError(t, byClass, sites("v,class\n[0.1 0.2 ... 0.9],a\n")...), "line 2", "not a whole vector")
 	refused(t, inferError(t, byClass, sites("v,class\n[0.1 0.2 0.3],a\n[0.1 0.2],a\n")...), "line 3", "has 2 numbers")
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"math"
 	"strings"
 
 	"github.com/hushknn/hushknn/table/internal/cell"
@@ -39,8 +40,12 @@ func withoutCodes(t format.Table, codes []string) (format.Table, error) {
 		return func(r *format.Row) error {
 			for j, text := range r.Cells {
 				key := cell.ClassKey(about.Notation.WithPoint(text))
-				if missing[code{column: everyColumn, key: key}] || missing[code{column: j, key: key}] {
-					r.Cells[j] = ""
+				if !missing[code{column: everyColumn, key: key}] && !missing[code{column: j, key: key}] {
+					continue
+				}
+				r.Cells[j] = ""
+				if j < len(r.Numbers) {
+					r.Numbers[j] = math.NaN()
 				}
 			}
 			return nil

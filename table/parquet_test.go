@@ -401,3 +401,16 @@ func TestBadParquet(t *testing.T) {
 	refused(t, inferError(t, byClass, sites(parquetOf(t, []record{{1, 1}, {math.Inf(-1), 1}}))...), `row 2, column "X"`, "infinite")
 	refused(t, inferError(t, byClass, sites(cleanParquet(t)[:200])...), "site1.csv", "Parquet")
 }
+
+func TestParquetIsBelievedAndTakesASourcesOwnCodes(t *testing.T) {
+	type record struct {
+		Ward  string
+		Dose  float32
+		Class string
+	}
+	source := sites(parquetOf(t, []record{{Ward: "12", Dose: 0.1, Class: "a"}, {Ward: "40", Dose: -99, Class: "b"}}))[0]
+	source.Missing = []string{"-99"}
+	in := mustInfer(t, byClass, source)
+	equal(t, "columns", kinds(in.Schema), "Ward:category Dose:number")
+	equalAll(t, "doses, of which one takes the mean", numbersOf(in.Tables[0]), float64(float32(0.1)), float64(float32(0.1)))
+}

@@ -32,6 +32,7 @@ func withTextVectors(t format.Table, want format.Want) (format.Table, error) {
 	name := about.Header[column]
 	about.Header = slices.Delete(slices.Clone(about.Header), column, column+1)
 	about.Declared = nil
+	about.Binary = nil
 	about.Vector = format.Vector{Dimensions: dimensions, Element: "float64"}
 	about.Notes = append(slices.Clip(about.Notes), fmt.Sprintf("%s: column %s holds vectors, so no other is a feature; Hints.Ignore leaves it out", about.Name, cell.Quote(name)))
 	return format.Edited(t, about, func() format.Edit {

@@ -4,9 +4,8 @@ package format
 type Edit func(*Row) error
 
 // Edited returns a table with another description, whose rows are changed on their way. newEdit is called for each run of a
-// block. The rows have all their cells as text, in a slice that the edit may change.
+// block. The rows have all their cells as text too, and the edit may change their cells and numbers.
 func Edited(t Table, about Description, newEdit func() Edit) Table {
-	about.Binary = nil
 	e := edited{Table: t, about: about, newEdit: newEdit}
 	if lister, ok := t.(Lister); ok {
 		return editedLister{edited: e, lister: lister}
@@ -35,7 +34,10 @@ func (e edited) block(b Block) Block {
 		edit := e.newEdit()
 		var own Row
 		return b(nil, func(r *Row) error {
-			own = Row{Position: r.Position, Cells: append(own.Cells[:0], r.Cells...), Vector: r.Vector}
+			own.Position = r.Position
+			own.Cells = append(own.Cells[:0], r.Cells...)
+			own.Numbers = append(own.Numbers[:0], r.Numbers...)
+			own.Vector = r.Vector
 			if err := edit(&own); err != nil {
 				return err
 			}
