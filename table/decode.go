@@ -294,7 +294,7 @@ func (d *decoder) add(p *part, r *format.Row, layouts []string) error {
 	decimal := d.notation.Decimal()
 	for j, f := range d.numbers {
 		if !f.binary && f.kind == cell.Number {
-			if x, ok := cell.SimpleNumber(r.Cells[f.index], decimal); ok && !(f.wary && cell.CouldGroup(r.Cells[f.index])) {
+			if x, ok := cell.SimpleNumber(r.Cells[f.index], decimal); ok && (!f.wary || !cell.CouldGroup(r.Cells[f.index])) {
 				numbers = append(numbers, x)
 				continue
 			}

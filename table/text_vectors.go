@@ -105,7 +105,9 @@ func (c *vectorClue) add(text string) {
 // appendVector reads numbers between square or curly brackets, which commas or spaces separate.
 func appendVector(vector []float64, text string) ([]float64, error) {
 	text = strings.TrimSpace(text)
-	if len(text) < 2 || !(text[0] == '[' && text[len(text)-1] == ']' || text[0] == '{' && text[len(text)-1] == '}') {
+	square := strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]")
+	curly := strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}")
+	if !square && !curly {
 		return vector, errNotVector
 	}
 	for word := range strings.FieldsFuncSeq(text[1:len(text)-1], func(r rune) bool { return r == ',' || r <= ' ' }) {

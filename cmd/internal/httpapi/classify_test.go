@@ -110,6 +110,8 @@ func TestCSVAndNegotiation(t *testing.T) {
 		{"?id=name", typeCSV, typeJSON, "name,x,smoker\n007,1,yes\n", `{"results":[{"id":"007","prediction":"low"}]}`},
 		{"?decimal=,&delimiter=%3B", typeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nlow"},
 		{"?decimal=.&delimiter=%3B", typeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nhigh"},
+		{"?missing=x=999", typeCSV, "", "x,smoker\n999,yes\n", "prediction\nlow"},
+		{"?missing=7,999", typeJSON, typeCSV, "[999,1]", "prediction\nlow"},
 		{"?id=name", typeJSON, typeCSV, `{"name":"a,b","x":1,"smoker":1}`, "name,prediction\n\"a,b\",low"},
 	} {
 		r.do(http.MethodPost, pathClassify+c.query, c.body, "Content-Type", c.mediaType, "Accept", c.accept).want(t, c.want)

@@ -130,6 +130,6 @@ func (f *federation) close() {
 		_ = cmd.Wait() // it was killed
 	}
 	if f.Master != nil {
-		_ = f.Master.Close()
+		_ = f.Close()
 	}
 }

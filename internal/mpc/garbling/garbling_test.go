@@ -56,13 +56,12 @@ func (t *trial) run(rows []byte, part func(p *Party, inputs []Wire) error) error
 	})
 }
 
-// open returns each party's part of a program's outputs.
-func (t *trial) open(program *circuit.Program, rows []byte) (parts [3][]byte, err error) {
-	err = t.run(rows, func(p *Party, inputs []Wire) (err error) {
-		parts[p.role], err = p.Open(program, inputs, t.lanes)
+// open has the parties open a program's outputs, for the sake of what they send.
+func (t *trial) open(program *circuit.Program, rows []byte) error {
+	return t.run(rows, func(p *Party, inputs []Wire) error {
+		_, err := p.Open(program, inputs, t.lanes)
 		return err
 	})
-	return parts, err
 }
 
 func check(t *testing.T, err error) {
@@ -169,7 +168,7 @@ func withoutKeys(p *Party) { p.keys = streamOfZeros{} }
 
 func TestTheEvaluatorNeverSeesTheOffset(t *testing.T) {
 	seen := func(trial *trial, bit byte) []label {
-		_, err := trial.open(comparison(), rowsOf(bit, 16, trial.lanes))
+		err := trial.open(comparison(), rowsOf(bit, 16, trial.lanes))
 		check(t, err)
 		return trial.seenByEvaluator()
 	}
@@ -259,7 +258,7 @@ func TestEachPartOfAnOutputIsMasked(t *testing.T) {
 func TestASenderStaysWithinItsWindowAndIsSentNothingButAcknowledgements(t *testing.T) {
 	const lanes = window / 8
 	trial := newTrial(lanes)
-	_, err := trial.open(comparison(), rowsOf(0, 16, lanes))
+	err := trial.open(comparison(), rowsOf(0, 16, lanes))
 	check(t, err)
 	for _, sender := range []int{Garbler, Helper} {
 		acks := trial.ring.Received[sender]
@@ -288,7 +287,7 @@ func TestMessagesOfTheWrongLengthAreRefused(t *testing.T) {
 		} {
 			trial := newTrial(3)
 			trial.prepare = func(p *Party) { spoil(p).ring = resizingRing{Ring: spoil(p).ring, size: size} }
-			if _, err := trial.open(comparison(), rowsOf(0, 16, 3)); err == nil || !strings.Contains(err.Error(), "garbled message") {
+			if err := trial.open(comparison(), rowsOf(0, 16, 3)); err == nil || !strings.Contains(err.Error(), "garbled message") {
 				t.Errorf("%d bytes gave %v", size, err)
 			}
 		}

@@ -60,7 +60,7 @@ func (f finder[W]) fetchBest(p pass, first int, part part) ([]wire, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoded, err := f.method.Run(oneHotProgram(p.heats), best[keyBits:], lanes)
+	decoded, err := f.Run(oneHotProgram(p.heats), best[keyBits:], lanes)
 	if err != nil {
 		return nil, err
 	}

@@ -202,7 +202,8 @@ func groupedNumber(text string, decimal, group byte) (float64, bool) {
 	whole, _, _ := strings.Cut(text, string(decimal))
 	if i := strings.IndexAny(whole, string(group)+" '"); i >= 0 {
 		groups := strings.Split(whole, whole[i:i+1])
-		if !groupedBy(groups, 3) && !(whole[i] == ',' && groupedBy(groups, 2)) {
+		inLakhs := whole[i] == ',' && groupedBy(groups, 2)
+		if !groupedBy(groups, 3) && !inLakhs {
 			return 0, false
 		}
 		text = strings.Join(groups, "") + text[len(whole):]

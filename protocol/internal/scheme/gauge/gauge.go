@@ -27,7 +27,7 @@ type Links struct {
 }
 
 const (
-	// UsualRate, 100 Mbit/s, is assumed until a rate has been measured.
+	// UsualRate is the 100 Mbit/s that are assumed until a rate has been measured.
 	UsualRate = 12.5e6
 	// fastest is about how fast one core garbles.
 	fastest = 200e6
