@@ -19,7 +19,9 @@ const maxK = 10_000
 // SearchOptions say what a search looks for.
 type SearchOptions struct {
 	K     int
-	Exact bool // read every row, which also hides from the store where the queries fall
+	Exact bool // read every row
+	// Where leaves out the rows that fail any of its conditions.
+	Where []table.Condition
 }
 
 // A Match is a row near a query.
@@ -72,6 +74,7 @@ type search struct {
 	*snapshot
 	SearchOptions
 	labelledOnly bool
+	allowed      serialSet // the rows that pass Where, if that is not empty
 }
 
 const (
@@ -93,6 +96,13 @@ func (s search) run(ctx context.Context, queries *knn.Rows) ([][]block.Hit, erro
 	}
 	if err := s.space.CheckDirections(queries); err != nil {
 		return nil, err
+	}
+	if len(s.Where) > 0 {
+		var err error
+		if s.allowed, err = s.matching(ctx, s.Where); err != nil {
+			return nil, err
+		}
+		s.Exact = true
 	}
 	s.K = min(s.K, max(1, liveRows(s.segments)))
 	widest := max(s.K, numbers/2)
@@ -178,7 +188,7 @@ func (s search) readSome(ctx context.Context, seg *segment, blocks int, queries 
 		}
 	}
 	return s.visitBlocks(ctx, seg, slices.Collect(maps.Keys(readers)), func(i int32, b *block.Block) error {
-		best.Scan(scanner, readers[i], s.eligible(b), seg.Base)
+		best.Scan(scanner, readers[i], s.eligible(seg, b), seg.Base)
 		return nil
 	})
 }
@@ -186,19 +196,22 @@ func (s search) readSome(ctx context.Context, seg *segment, blocks int, queries 
 func (s search) readAll(ctx context.Context, seg *segment, queries *knn.Rows, scanner *knn.Scanner, best *block.Best) error {
 	if queries.Len() >= indexQueries {
 		return s.visitRows(ctx, seg, indexBytes, func(b *block.Block) error {
-			return best.Search(queries, s.space, s.eligible(b).InOrder(), seg.Base)
+			return best.Search(queries, s.space, s.eligible(seg, b).InOrder(), seg.Base)
 		})
 	}
 	everyone := block.Span(0, queries.Len())
 	return s.visitBlocks(ctx, seg, block.Span(0, seg.cover()), func(_ int32, b *block.Block) error {
-		best.Scan(scanner, everyone, s.eligible(b), seg.Base)
+		best.Scan(scanner, everyone, s.eligible(seg, b), seg.Base)
 		return nil
 	})
 }
 
-func (s search) eligible(b *block.Block) *block.Block {
-	if !s.labelledOnly {
+func (s search) eligible(seg *segment, b *block.Block) *block.Block {
+	if !s.labelledOnly && len(s.Where) == 0 {
 		return b
 	}
-	return b.Keep(func(i int) bool { return !math.IsNaN(b.Labels[i]) })
+	return b.Keep(func(i int) bool {
+		labelled := !s.labelledOnly || !math.IsNaN(b.Labels[i])
+		return labelled && (len(s.Where) == 0 || s.allowed.has(seg.Base+int(b.Serials[i])))
+	})
 }
