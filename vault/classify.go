@@ -12,10 +12,13 @@ import (
 type ClassifyOptions struct {
 	SearchOptions
 	WeighByDistance bool
+	// Approximate finds the voters as a search does, at the vault's recall. Otherwise they are the true nearest.
+	Approximate bool
 }
 
 // Classify returns for each query the vote of its K nearest labelled rows or, for a regression, their mean.
 func (v *Vault) Classify(ctx context.Context, queries *knn.Rows, options ClassifyOptions) ([]string, error) {
+	options.Exact = options.Exact || !options.Approximate
 	return read(ctx, v, func(s *snapshot) ([]string, error) {
 		if s.schema.Label == "" {
 			return nil, errors.New("the vault has no labels to vote with; build it with a label column")

@@ -201,7 +201,7 @@ func TestClassify(t *testing.T) {
 		{2, true, "pear"},
 		{5, false, "plum"},
 	} {
-		got, err := v.Classify(t.Context(), queriesOf(t, v, "x\n1.5\n"), ClassifyOptions{SearchOptions{K: c.k}, c.weighted})
+		got, err := v.Classify(t.Context(), queriesOf(t, v, "x\n1.5\n"), ClassifyOptions{SearchOptions: SearchOptions{K: c.k}, WeighByDistance: c.weighted})
 		if err != nil || got[0] != c.want {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
