@@ -32,18 +32,30 @@ func (r *Ruler) Distances(out []float64, listed []int32, queries *Rows, i int) [
 	if queries.numbers != r.numbers || queries.categories != r.categories {
 		panic("knn: rows differ in width from the queries")
 	}
-	for _, row := range listed { // the kernels check no bounds
-		if uint(row) >= uint(r.rows.count) {
-			panic("knn: a listed row is out of range")
-		}
-	}
 	w := borrowWorker(&r.geometry, r.rows)
 	defer w.release()
+	w.checkListed(listed)
 	var query target
 	w.buffer = resized(w.buffer, len(r.factor))
 	query.set(&r.geometry, queries, i, w.buffer)
+	return w.appendDistances(out, &query, listed)
+}
+
+// checkListed panics unless the worker can measure some of its rows, since the kernels check no bounds.
+func (w *worker) checkListed(listed []int32) {
+	if w.rows.numbers != w.numbers || w.rows.categories != w.categories {
+		panic("knn: rows differ in width from the queries")
+	}
+	for _, row := range listed {
+		if uint(row) >= uint(w.rows.count) {
+			panic("knn: a listed row is out of range")
+		}
+	}
+}
+
+func (w *worker) appendDistances(out []float64, query *target, listed []int32) []float64 {
 	for part := range slices.Chunk(listed, kernel.MeasureRows) {
-		out = append(out, w.distances(&query, 0, part, math.Inf(1))...)
+		out = append(out, w.distances(query, 0, part, math.Inf(1))...)
 	}
 	return out
 }

@@ -31,6 +31,18 @@ func NewScanner(queries *Rows, space Space) (*Scanner, error) {
 	return s, nil
 }
 
+// Measure passes to visit, for each of some queries in turn, its distance from each of the listed rows. The distances are
+// valid only during the call. The rows must be as [Scanner.Nearest] needs them.
+func (s *Scanner) Measure(queries []int32, rows *Rows, listed []int32, visit func(turn int, distances []float64)) {
+	w := borrowWorker(&s.geometry, rows)
+	defer w.release()
+	w.checkListed(listed)
+	for turn, query := range queries {
+		w.buffer = w.appendDistances(w.buffer[:0], &s.targets[query], listed)
+		visit(turn, w.buffer)
+	}
+}
+
 // Nearest appends to out the nearest rows to one of the queries, as [Index.Search] would find them: at most k, and
 // none farther than limit. The rows must have the queries' width, and values that [NewIndex] accepts.
 // It runs on the caller's goroutine.

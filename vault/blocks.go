@@ -9,30 +9,30 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
-// visitBlocks calls visit, on several goroutines, with the live rows of some of a segment's blocks. A block is valid
+// visitBlocks calls visit, on several goroutines, with some of a segment's blocks, deleted rows included. A block is valid
 // only during the call. It reorders which, so that the order of the requests says nothing of the blocks' places.
 func (s *snapshot) visitBlocks(ctx context.Context, seg *segment, which []int32, visit func(i int32, b *block.Block) error) error {
 	slices.SortFunc(which, func(i, j int32) int { return compareNames(seg.Blocks[i], seg.Blocks[j]) })
 	return parallel.Try(ctx, s.v.store.Readers(), len(which), func(ctx context.Context, n int) error {
 		i := which[n]
 		r := &seg.Blocks[i]
-		if b := s.cache.get(r); b != nil {
+		if b := cached[*block.Block](s.cache, r.hash); b != nil {
 			return visit(i, b)
 		}
-		cached := r.size <= s.cache.limit
+		keep := r.size <= s.cache.limit
 		var buffer []byte
-		if !cached {
+		if !keep {
 			spare := buffers.Get().(*[]byte)
 			defer buffers.Put(spare)
 			*spare = slices.Grow(*spare, r.size+1)
 			buffer = *spare
 		}
-		b, err := s.fetchBlock(ctx, seg, *r, buffer)
+		b, err := s.fetchBlock(ctx, *r, buffer)
 		if err != nil {
 			return err
 		}
-		if cached {
-			s.cache.put(r, b)
+		if keep {
+			s.cache.put(r.hash, b, r.size)
 		}
 		return visit(i, b)
 	})
@@ -40,38 +40,17 @@ func (s *snapshot) visitBlocks(ctx context.Context, seg *segment, which []int32,
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (s *snapshot) fetchBlock(ctx context.Context, seg *segment, r ref, buffer []byte) (*block.Block, error) {
+func (s *snapshot) fetchBlock(ctx context.Context, r ref, buffer []byte) (*block.Block, error) {
 	content, err := s.v.fetch(ctx, r, buffer)
 	if err != nil {
 		return nil, err
 	}
 	b, err := block.Parse(content)
-	if err != nil || seg.live == seg.Rows {
-		return b, malformed(r, err)
-	}
-	return b.Keep(func(i int) bool { return !s.deleted.has(seg.Base + int(b.Serials[i])) }), nil
+	return b, malformed(r, err)
 }
 
 // visitRows passes each of a segment's live rows to visit once, in no order, in runs of some megabytes that are visit's
 // to keep. The calls do not overlap.
 func (s *snapshot) visitRows(ctx context.Context, seg *segment, runBytes int, visit func(*block.Block) error) error {
-	var (
-		mu     sync.Mutex
-		seen   serialSet
-		run    = new(block.Block)
-		blocks = max(1, runBytes/seg.Blocks[0].size)
-		count  int
-	)
-	return s.visitBlocks(ctx, seg, block.Span(0, seg.cover()), func(_ int32, b *block.Block) error {
-		mu.Lock()
-		defer mu.Unlock()
-		run.Extend(b.Keep(func(i int) bool { return seen.add(int(b.Serials[i])) }))
-		count++
-		if count%blocks != 0 && count != seg.cover() {
-			return nil
-		}
-		full := run
-		run = new(block.Block)
-		return visit(full)
-	})
+	return selection{snapshot: s}.visitRows(ctx, seg, runBytes, visit)
 }

@@ -1,43 +1,47 @@
 package vault
 
-import (
-	"sync"
+import "sync"
 
-	"github.com/hushknn/hushknn/vault/internal/block"
-)
-
-// A cache keeps decrypted blocks. When full it drops one at random, which, unlike dropping the oldest, still helps
-// searches that sweep through more than it holds.
+// A cache keeps what searches have decrypted or worked out, under comparable keys. When full it drops values at random,
+// which, unlike dropping the oldest, still helps searches that sweep through more than it holds.
 type cache struct {
 	limit int
 
 	mu     sync.RWMutex
-	blocks map[*ref]*block.Block
+	values map[any]sized
 	bytes  int
 }
 
-func (c *cache) get(r *ref) *block.Block {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.blocks[r]
+type sized struct {
+	value any
+	bytes int
 }
 
-func (c *cache) put(r *ref, b *block.Block) {
+// cached returns the value under a key, or the zero value.
+func cached[T any](c *cache, key any) T {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	value, _ := c.values[key].value.(T)
+	return value
+}
+
+// put keeps a value of some size, if that fits.
+func (c *cache) put(key, value any, bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.blocks[r] != nil {
+	if _, present := c.values[key]; present || bytes > c.limit {
 		return
 	}
-	for victim := range c.blocks {
-		if c.bytes+r.size <= c.limit {
+	for victim, held := range c.values {
+		if c.bytes+bytes <= c.limit {
 			break
 		}
-		delete(c.blocks, victim)
-		c.bytes -= victim.size
+		delete(c.values, victim)
+		c.bytes -= held.bytes
 	}
-	if c.blocks == nil {
-		c.blocks = map[*ref]*block.Block{}
+	if c.values == nil {
+		c.values = map[any]sized{}
 	}
-	c.blocks[r] = b
-	c.bytes += r.size
+	c.values[key] = sized{value: value, bytes: bytes}
+	c.bytes += bytes
 }

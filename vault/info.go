@@ -47,7 +47,7 @@ func (v *Vault) Info() Info {
 		}
 		info.FileBytes += seg.FileBytes
 
-		blocks, all := search{snapshot: s, SearchOptions: SearchOptions{K: k}}.blocksToRead(seg)
+		blocks, all := selection{snapshot: s}.firstBlocks(seg, k)
 		for _, size := range seg.sizesRead(blocks, all) {
 			info.QueryBlocks++
 			info.QueryBytes += int64(size)
@@ -60,7 +60,7 @@ func (v *Vault) Info() Info {
 	return info
 }
 
-// sizesRead returns the sizes of the blocks that a query reads, given what blocksToRead says.
+// sizesRead returns the sizes of the blocks that a query reads, given what firstBlocks says.
 func (seg *segment) sizesRead(blocks int, all bool) (sizes []int) {
 	if all {
 		return slices.Repeat([]int{seg.Blocks[0].size}, blocks)

@@ -9,23 +9,24 @@ import (
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/vault/internal/block"
+	"github.com/hushknn/hushknn/vault/internal/partition"
 )
 
+// A search takes the segments in turn, and in each of them goes through these stages:
+//
+//  1. Each query reads the blocks that the build found enough for its own rows (walk.go).
+//  2. Any query whose own evidence asks for more reads half as many again, round after round.
+//  3. Once that would cost about as much as reading every row, the queries that are left do so (whole.go).
+//
+// A query's answer does not depend on the others in its batch, or on the cache.
 type search struct {
 	*snapshot
 	SearchOptions
 	labelledOnly bool
-	allowed      serialSet // the rows that pass Where, if that is not empty
 }
 
-const (
-	// pairsAtOnce bounds the memory for routes and results: the queries in a batch, times the blocks, rows or numbers of each.
-	pairsAtOnce = 4 << 20
-	// When at least indexQueries queries all read the same rows, it is quicker to index those rows than to scan them.
-	// That is done indexBytes at a time.
-	indexQueries = 32
-	indexBytes   = 32 << 20
-)
+// pairsAtOnce bounds the memory for routes and results: the queries in a batch, times the blocks, rows or numbers of each.
+const pairsAtOnce = 4 << 20
 
 func (s search) run(ctx context.Context, queries *knn.Rows) ([][]block.Hit, error) {
 	if s.K < 1 || s.K > maxK {
@@ -38,121 +39,112 @@ func (s search) run(ctx context.Context, queries *knn.Rows) ([][]block.Hit, erro
 	if err := s.space.CheckDirections(queries); err != nil {
 		return nil, err
 	}
-	if len(s.Where) > 0 {
-		var err error
-		if s.allowed, err = s.matching(ctx, s.Where); err != nil {
-			return nil, err
-		}
-		s.Exact = true
+	rows := selection{snapshot: s.snapshot, labelledOnly: s.labelledOnly}
+	if err := rows.narrow(ctx, s.Where); err != nil {
+		return nil, err
 	}
-	s.K = min(s.K, max(1, liveRows(s.segments)))
-	widest := max(s.K, numbers/2)
-	for _, seg := range s.segments {
-		if blocks, all := s.blocksToRead(seg); !all {
-			widest = max(widest, blocks)
-		}
+	k := s.K
+	if !s.Exact {
+		k = max(k, partition.FewestHits)
 	}
+	k = min(k, max(1, liveRows(s.segments)))
+
 	hits := make([][]block.Hit, 0, queries.Len())
-	for lo := 0; lo < queries.Len(); lo = len(hits) {
-		found, err := s.searchBatch(ctx, queries.Slice(lo, min(lo+max(1, pairsAtOnce/widest), queries.Len())))
-		if err != nil {
+	size := max(1, pairsAtOnce/max(k, numbers/4))
+	for lo := 0; lo < queries.Len(); lo += size {
+		b := &batch{selection: rows, k: k, exact: s.Exact, queries: queries.Slice(lo, min(lo+size, queries.Len()))}
+		if err := b.search(ctx); err != nil {
 			return nil, err
 		}
-		hits = append(hits, found...)
+		for q := range b.queries.Len() {
+			found := b.best.Hits(q)
+			hits = append(hits, found[:min(s.K, len(found))])
+		}
 	}
-	return hits, nil
+	return hits, s.fillIDs(ctx, hits)
 }
 
-// blocksToRead returns how many of a segment's blocks each query reads, or that it reads every row.
-func (s search) blocksToRead(seg *segment) (blocks int, all bool) {
-	if s.Exact || seg.plan == nil {
+// A batch is queries that share their fetches.
+type batch struct {
+	selection
+	k       int
+	exact   bool
+	queries *knn.Rows
+	scanner *knn.Scanner // made when it is first needed
+	best    *block.Best
+}
+
+func (b *batch) search(ctx context.Context) error {
+	if err := b.space.Check(b.queries); err != nil {
+		return err
+	}
+	b.best = block.NewBest(b.queries.Len(), b.k)
+	for _, seg := range b.segments {
+		if b.count(seg) == 0 {
+			continue
+		}
+		left := block.Span(0, b.queries.Len())
+		var err error
+		if blocks, all := b.firstBlocks(seg, b.k); !all && !b.exact {
+			left, err = b.walk(ctx, seg, blocks)
+		}
+		if err == nil && len(left) > 0 {
+			err = b.readWhole(ctx, seg, left)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) prepareScanner() (err error) {
+	if b.scanner == nil {
+		b.scanner, err = knn.NewScanner(b.queries, b.space)
+	}
+	return err
+}
+
+// firstBlocks returns how many of a segment's blocks each query reads at first, or that it reads every row.
+func (s selection) firstBlocks(seg *segment, k int) (blocks int, all bool) {
+	if seg.plan == nil {
 		return seg.cover(), true
 	}
 	// Rows that do not count still take their places in the blocks, so the k nearest of the rest lie further out.
-	counted := seg.live
-	if s.labelledOnly {
-		counted -= seg.Unlabelled
+	blocks = seg.plan.Step(int(math.Round(float64(k) * float64(seg.Rows) / float64(max(1, s.count(seg)))))).Blocks
+	if seg.isAsCheapWhole(blocks) {
+		return seg.cover(), true
 	}
-	blocks = seg.plan.Step(int(math.Round(float64(s.K) * float64(seg.Rows) / float64(max(1, counted))))).Blocks
-	return min(blocks, seg.cover()), blocks >= seg.cover()
+	return blocks, false
 }
 
-func (s search) searchBatch(ctx context.Context, queries *knn.Rows) ([][]block.Hit, error) {
-	scanner, err := knn.NewScanner(queries, s.space)
-	if err != nil {
-		return nil, err
-	}
-	best := block.NewBest(queries.Len(), s.K)
-	exact := true
-	for _, seg := range s.segments {
-		blocks, all := s.blocksToRead(seg)
-		if all {
-			err = s.readAll(ctx, seg, queries, scanner, best)
-		} else {
-			exact = false
-			err = s.readSome(ctx, seg, blocks, queries, scanner, best)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-
-	hits := make([][]block.Hit, queries.Len())
-	var short []int32
-	for q := range hits {
-		hits[q] = best.Hits(q)
-		if len(hits[q]) < s.K && !exact {
-			short = append(short, int32(q))
-		}
-	}
-	if short == nil {
-		return hits, nil
-	}
-	// These queries found fewer than k eligible rows in their blocks, so they search again through every row.
-	s.Exact = true
-	again, err := s.searchBatch(ctx, queries.Pick(short))
-	for i := range again {
-		hits[short[i]] = again[i]
-	}
-	return hits, err
+// longID returns the length past which an id is left out of the blocks, which are all padded to the longest.
+func (s *settings) longID() int {
+	numbers, categories := s.Schema.Width()
+	return max(48, numbers+categories)
 }
 
-func (s search) readSome(ctx context.Context, seg *segment, blocks int, queries *knn.Rows, scanner *knn.Scanner, best *block.Best) error {
-	routes, err := seg.router.Route(queries, blocks)
-	if err != nil {
-		return err
-	}
-	readers := map[int32][]int32{}
-	for q, route := range routes {
-		for _, b := range route {
-			readers[b] = append(readers[b], int32(q))
-		}
-	}
-	return s.visitBlocks(ctx, seg, slices.Collect(maps.Keys(readers)), func(i int32, b *block.Block) error {
-		best.Scan(scanner, readers[i], s.eligible(seg, b), seg.Base)
+// fillIDs gives hits the ids that their blocks have left out.
+func (s *snapshot) fillIDs(ctx context.Context, hits [][]block.Hit) error {
+	if !s.settings.Named {
 		return nil
-	})
-}
-
-func (s search) readAll(ctx context.Context, seg *segment, queries *knn.Rows, scanner *knn.Scanner, best *block.Best) error {
-	if queries.Len() >= indexQueries {
-		return s.visitRows(ctx, seg, indexBytes, func(b *block.Block) error {
-			return best.Search(queries, s.space, s.eligible(seg, b).InOrder(), seg.Base)
-		})
 	}
-	everyone := block.Span(0, queries.Len())
-	return s.visitBlocks(ctx, seg, block.Span(0, seg.cover()), func(_ int32, b *block.Block) error {
-		best.Scan(scanner, everyone, s.eligible(seg, b), seg.Base)
+	unnamed := map[int][]*block.Hit{}
+	for _, found := range hits {
+		for i := range found {
+			if found[i].ID == "" {
+				unnamed[found[i].Serial] = append(unnamed[found[i].Serial], &found[i])
+			}
+		}
+	}
+	if len(unnamed) == 0 {
 		return nil
-	})
-}
-
-func (s search) eligible(seg *segment, b *block.Block) *block.Block {
-	if !s.labelledOnly && len(s.Where) == 0 {
-		return b
 	}
-	return b.Keep(func(i int) bool {
-		labelled := !s.labelledOnly || !math.IsNaN(b.Labels[i])
-		return labelled && (len(s.Where) == 0 || s.allowed.has(seg.Base+int(b.Serials[i])))
-	})
+	entries, err := s.entriesOf(ctx, slices.Sorted(maps.Keys(unnamed)))
+	for _, e := range entries {
+		for _, hit := range unnamed[e.serial] {
+			hit.ID = e.id
+		}
+	}
+	return err
 }

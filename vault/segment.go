@@ -45,7 +45,7 @@ func (tx *transaction) putRows(ctx context.Context, s *settings, rows *block.Seq
 	defer scratch.Close()
 	advance, done := tx.v.config.start("partitioning", -1)
 	plan, err := partition.Divide(ctx, rows, s.space(), s.method(), s.Recall, func(b *block.Block) (err error) {
-		content, err = b.AppendBinary(content[:0])
+		content, err = b.WithoutIDsOver(s.longID()).AppendBinary(content[:0])
 		if err != nil {
 			return err
 		}

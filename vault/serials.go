@@ -3,6 +3,7 @@ package vault
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -30,6 +31,21 @@ func (s serialSet) all(yield func(serial int) bool) {
 			}
 		}
 	}
+}
+
+// countIn returns how many members there are from one serial up to another, which is left out.
+func (s serialSet) countIn(from, to int) (count int) {
+	for i := from / 64; i < min(len(s), (to+63)/64); i++ {
+		word := s[i]
+		if i == from/64 {
+			word &= math.MaxUint64 << (from % 64)
+		}
+		if i == to/64 {
+			word &^= math.MaxUint64 << (to % 64)
+		}
+		count += bits.OnesCount64(word)
+	}
+	return count
 }
 
 // below returns the stored form of the members under a limit.

@@ -20,13 +20,14 @@ type snapshot struct {
 	space    knn.Space
 	segments []*segment
 	deleted  serialSet
-	cache    cache
+	cache    *cache
 }
 
 // A segment is an extent whose index and map have been fetched.
 type segment struct {
 	extent
 	index
+	end    int            // the serial after its last
 	live   int            // rows that are not deleted
 	plan   *partition.Map // nil if every query reads every block
 	router partition.Router
@@ -51,7 +52,7 @@ func (s *segment) cover() int {
 
 func (v *Vault) load(ctx context.Context, m *manifest) (*snapshot, error) {
 	s := &snapshot{manifest: m, v: v, segments: make([]*segment, len(m.Segments))}
-	s.cache.limit = v.config.CacheBytes
+	s.cache = v.cacheFor(m)
 	if err := v.fetchJSON(ctx, m.Settings, &s.settings); err != nil {
 		return nil, err
 	}
@@ -72,10 +73,24 @@ func (v *Vault) load(ctx context.Context, m *manifest) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	end := m.Next
+	for _, seg := range slices.Backward(s.segments) {
+		seg.end = end
+		end = seg.Base
+	}
 	for serial := range s.deleted.all {
 		s.segmentOf(serial).live--
 	}
 	return s, nil
+}
+
+// cacheFor returns the current version's cache, unless a version has none of the first segment, as after a compaction.
+func (v *Vault) cacheFor(m *manifest) *cache {
+	current := v.current.Load()
+	if current != nil && len(current.Segments) > 0 && len(m.Segments) > 0 && current.Segments[0] == m.Segments[0] {
+		return current.cache
+	}
+	return &cache{limit: v.config.CacheBytes}
 }
 
 func (s *snapshot) loadSegment(ctx context.Context, e extent) (*segment, error) {

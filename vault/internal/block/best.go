@@ -2,7 +2,6 @@ package block
 
 import (
 	"math"
-	"slices"
 	"sort"
 	"sync"
 
@@ -18,7 +17,7 @@ type Hit struct {
 }
 
 // Best gathers the k nearest rows of some queries from blocks that come in any order, and that may share rows.
-// Ties go to the lower serial, provided that each block is in order. It is safe for concurrent use.
+// Ties go to the lower serial. It is safe for concurrent use.
 type Best struct {
 	k     int
 	lists []list
@@ -42,70 +41,91 @@ func NewBest(queries, k int) *Best {
 // Hits returns what a query has so far, nearest first. It must not be called while blocks are being offered.
 func (best *Best) Hits(query int) []Hit { return best.lists[query].hits }
 
-// Scan offers a block to a few of the queries. The block's serials count from base.
-func (best *Best) Scan(scanner *knn.Scanner, queries []int32, b *Block, base int) {
-	found := make([]knn.Neighbor, 0, min(best.k, b.Len()))
-	for _, q := range queries {
-		l := &best.lists[q]
-		found = scanner.Nearest(found[:0], int(q), b.Rows, best.k, l.limit())
-		l.offer(found, b, base)
-	}
+// Scan offers the listed rows of a block to some of the queries. The block's serials count from base. Unless nearest is nil,
+// it is told each query's distance from the nearest of those rows, which is infinite if there are none.
+func (best *Best) Scan(scanner *knn.Scanner, queries []int32, b *Block, listed []int32, base int, nearest func(turn int, distance float64)) {
+	scanner.Measure(queries, b.Rows, listed, func(turn int, distances []float64) {
+		l := &best.lists[queries[turn]]
+		least := math.Inf(1)
+		l.Lock()
+		limit := l.limit()
+		for i, distance := range distances {
+			if distance < least {
+				least = distance
+			}
+			if distance <= limit {
+				l.offer(b, int(listed[i]), distance, base)
+				limit = l.limit()
+			}
+		}
+		l.Unlock()
+		if nearest != nil {
+			nearest(turn, least)
+		}
+	})
 }
 
-// Search offers a block to all the queries. It is quicker than Scan when there are many of them and of the rows.
-func (best *Best) Search(queries *knn.Rows, space knn.Space, b *Block, base int) error {
-	if b.Len() == 0 {
-		return nil
-	}
+// An Indexed is a block that is ready for many queries.
+type Indexed struct {
+	*Block
+	index *knn.Index
+}
+
+// NewIndexed takes a block that has rows, in the order of their serials.
+func NewIndexed(b *Block, space knn.Space) (*Indexed, error) {
 	index, err := knn.NewIndex(b.Rows, space)
-	if err != nil {
-		return err
-	}
-	found, err := index.Search(queries, best.k)
+	return &Indexed{Block: b, index: index}, err
+}
+
+// Search offers a block to some of the queries, whose rows it is given. It is far quicker than Scan.
+func (best *Best) Search(queries []int32, rows *knn.Rows, b *Indexed, base int) error {
+	found, err := b.index.Search(rows, best.k)
 	if err != nil {
 		return err
 	}
 	each := min(best.k, b.Len())
-	for q := range best.lists {
-		best.lists[q].offer(found[q*each:][:each], b, base)
+	for turn, q := range queries {
+		l := &best.lists[q]
+		l.Lock()
+		for _, n := range found[turn*each:][:each] {
+			if n.Distance > l.limit() {
+				break
+			}
+			l.offer(b.Block, n.Row, n.Distance, base)
+		}
+		l.Unlock()
 	}
 	return nil
 }
 
 // limit returns the distance beyond which no row can enter the list.
 func (l *list) limit() float64 {
-	l.Lock()
-	defer l.Unlock()
 	if len(l.hits) < cap(l.hits) {
 		return math.Inf(1)
 	}
 	return l.hits[len(l.hits)-1].Distance
 }
 
-func (l *list) offer(found []knn.Neighbor, b *Block, base int) {
-	if len(found) == 0 {
+func (l *list) offer(b *Block, position int, distance float64, base int) {
+	hit := Hit{Serial: base + int(b.Serials[position]), Distance: distance, Label: math.NaN()}
+	isAfter := func(i int) bool {
+		h := &l.hits[i]
+		return h.Distance > hit.Distance || h.Distance == hit.Distance && h.Serial >= hit.Serial
+	}
+	at := len(l.hits)
+	if at > 0 && isAfter(at-1) { // which it is not when rows come in order
+		at = sort.Search(at-1, isAfter)
+	}
+	if at == cap(l.hits) || at < len(l.hits) && l.hits[at].Serial == hit.Serial {
 		return
 	}
-	l.Lock()
-	defer l.Unlock()
-	for _, n := range found {
-		hit := Hit{Serial: base + int(b.Serials[n.Row]), Distance: n.Distance, Label: math.NaN()}
-		at := sort.Search(len(l.hits), func(i int) bool {
-			h := &l.hits[i]
-			return h.Distance > hit.Distance || h.Distance == hit.Distance && h.Serial >= hit.Serial
-		})
-		if at == cap(l.hits) {
-			return
-		}
-		if at < len(l.hits) && l.hits[at].Serial == hit.Serial {
-			continue
-		}
-		if b.Labels != nil {
-			hit.Label = b.Labels[n.Row]
-		}
-		if b.IDs != nil {
-			hit.ID = b.IDs[n.Row]
-		}
-		l.hits = slices.Insert(l.hits[:min(len(l.hits), cap(l.hits)-1)], at, hit)
+	if b.Labels != nil {
+		hit.Label = b.Labels[position]
 	}
+	if b.IDs != nil {
+		hit.ID = b.IDs[position]
+	}
+	l.hits = l.hits[:min(len(l.hits)+1, cap(l.hits))]
+	copy(l.hits[at+1:], l.hits[at:])
+	l.hits[at] = hit
 }

@@ -57,6 +57,17 @@ func Span(lo, hi int) []int32 {
 	return positions
 }
 
+// shortSpan serves every block of a usual size.
+var shortSpan = Span(0, 1<<12)
+
+// Everywhere returns the positions of so many rows. The caller must not change them.
+func Everywhere(rows int) []int32 {
+	if rows <= len(shortSpan) {
+		return shortSpan[:rows:rows]
+	}
+	return Span(0, rows)
+}
+
 // Keep returns the rows at the positions that are wanted: b itself, if all are.
 func (b *Block) Keep(wanted func(position int) bool) *Block {
 	kept := slices.DeleteFunc(Span(0, b.Len()), func(i int32) bool { return !wanted(int(i)) })
@@ -64,6 +75,18 @@ func (b *Block) Keep(wanted func(position int) bool) *Block {
 		return b
 	}
 	return b.Pick(kept)
+}
+
+// WithoutIDsOver returns the same rows, with each id that is longer than a limit left empty.
+func (b *Block) WithoutIDsOver(limit int) *Block {
+	shorter := *b
+	shorter.IDs = slices.Clone(b.IDs)
+	for i, id := range shorter.IDs {
+		if len(id) > limit {
+			shorter.IDs[i] = ""
+		}
+	}
+	return &shorter
 }
 
 // Grow makes room for that many more rows like those that b holds.

@@ -117,14 +117,7 @@ type centreRouter struct{ centres *knn.Index }
 
 func (r centreRouter) enough() int { return r.centres.Len() }
 
-func (r centreRouter) Route(queries *knn.Rows, n int) ([][]int32, error) {
+func (r centreRouter) Route(queries *knn.Rows, n int) ([][]knn.Neighbor, error) {
 	nearest, err := r.centres.Search(queries, n)
-	if err != nil {
-		return nil, err
-	}
-	blocks := make([]int32, len(nearest))
-	for i, centre := range nearest {
-		blocks[i] = int32(centre.Row)
-	}
-	return slices.Collect(slices.Chunk(blocks, min(n, r.centres.Len()))), nil
+	return slices.Collect(slices.Chunk(nearest, min(n, r.centres.Len()))), err
 }

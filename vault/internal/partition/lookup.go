@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"math"
 	"slices"
 
 	"github.com/hushknn/hushknn/knn"
@@ -14,12 +15,12 @@ type lshRouter struct {
 
 func (r lshRouter) enough() int { return len(r.divisions[0].Ranges) }
 
-func (r lshRouter) Route(queries *knn.Rows, n int) ([][]int32, error) {
+func (r lshRouter) Route(queries *knn.Rows, n int) ([][]knn.Neighbor, error) {
 	codes := make([][]Code, len(r.divisions))
 	for d, division := range r.divisions {
 		codes[d] = division.codes(queries, r.space)
 	}
-	routes := make([][]int32, queries.Len())
+	routes := make([][]knn.Neighbor, queries.Len())
 	lists := make([][]int32, len(r.divisions))
 	for q := range routes {
 		first := 0
@@ -30,7 +31,9 @@ func (r lshRouter) Route(queries *knn.Rows, n int) ([][]int32, error) {
 			}
 			first += len(division.Ranges)
 		}
-		routes[q] = interleave(lists, n)
+		for _, b := range interleave(lists, n) {
+			routes[q] = append(routes[q], knn.Neighbor{Row: int(b), Distance: math.NaN()})
+		}
 	}
 	return routes, nil
 }

@@ -36,7 +36,8 @@ type Map struct {
 	Divisions []Division `json:"divisions,omitempty"` // for LSH
 }
 
-// A Step says how many blocks a query for at most K neighbours reads, and what share of them it then finds.
+// A Step says how many blocks a query for at most K neighbours reads at first, and what share of them the held-out rows
+// then found.
 type Step struct {
 	K      int     `json:"k"`
 	Blocks int     `json:"blocks"` // 0 for LSH's own rule of one or two from each division
@@ -154,8 +155,9 @@ func (m *Map) UnmarshalBinary(data []byte) error {
 
 // A Router picks blocks for queries. It is safe for concurrent use.
 type Router interface {
-	// Route returns the n most promising blocks for each query, best first. For LSH, n may be 0: see [Step].
-	Route(queries *knn.Rows, n int) ([][]int32, error)
+	// Route returns the n most promising blocks for each query, best first, with the distances of their centres.
+	// LSH has no centres, and gives NaN for those. Its n may be 0: see [Step].
+	Route(queries *knn.Rows, n int) ([][]knn.Neighbor, error)
 	// enough returns how many blocks are as costly to read as all the rows.
 	enough() int
 }

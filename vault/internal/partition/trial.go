@@ -41,7 +41,13 @@ func newTrial(ctx context.Context, rows *block.Sequence, space knn.Space) (*tria
 	}
 	k := nearCopies + slices.Max(stepKs[:])
 	best := block.NewBest(sample.Len(), k+1)
-	err = rows.Each(ctx, shardBytes/(rows.RowBytes()+16), func(b *block.Block) error { return best.Search(sample.Rows, space, b, 0) })
+	err = rows.Each(ctx, shardBytes/(rows.RowBytes()+16), func(b *block.Block) error {
+		indexed, err := block.NewIndexed(b, space)
+		if err != nil {
+			return err
+		}
+		return best.Search(block.Span(0, sample.Len()), sample.Rows, indexed, 0)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +134,7 @@ func (t *trial) costs(ctx context.Context, router Router, depth int) ([][]int, e
 				place[b] = math.MaxInt
 			}
 			for i, b := range route {
-				place[b] = i + 1
+				place[b.Row] = i + 1
 			}
 			cost := slices.Repeat([]int{math.MaxInt}, len(t.truth[lo+q]))
 			for i, serial := range t.truth[lo+q] {
