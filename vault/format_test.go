@@ -36,7 +36,7 @@ func TestFormat1Table(t *testing.T) {
 	for range 2 {
 		got, err := v.Search(ctx, queries, SearchOptions{K: 1})
 		check(t, err)
-		want := []Match{{"Ann", 0, 0, "well"}, {"Ed", 4, math.Sqrt2, "dead"}} // Ed differs only in his town
+		want := []Match{{ID: "Ann", Serial: 0, Distance: 0, Label: "well"}, {ID: "Ed", Serial: 4, Distance: math.Sqrt2, Label: "dead"}} // Ed differs only in his town
 		if !slices.Equal(slices.Concat(got...), want) || exported(t, v) != rows {
 			t.Errorf("got %v and %q", got, exported(t, v))
 		}

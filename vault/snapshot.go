@@ -21,6 +21,7 @@ type snapshot struct {
 	segments []*segment
 	deleted  serialSet
 	cache    cache
+	lookups  lookups
 }
 
 // A segment is an extent whose index and map have been fetched.

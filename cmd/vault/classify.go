@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/vaultrows"
 	"github.com/hushknn/hushknn/internal/score"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
@@ -18,30 +19,39 @@ func classifyCommand() *cobra.Command {
 		Use:   "classify --key FILE --store URL QUERIES",
 		Short: "Let each query's nearest rows vote on its label",
 		Long: `Classify prints CSV with the columns query and prediction: the class with most votes, or
-the mean if the vault was built with --regress. Rows that have no label do not vote.
+the mean if the vault was built with --regress. Rows that have no label do not vote,
+nor do those that fail a --where; 'vault search --help' gives its forms.
 
 If the queries have classes, it also prints the accuracy. A query whose label is none of
 the vault's classes counts as wrong.`,
 	}
 	var weights string
-	onQueries(cmd, 5, func(v *vault.Vault, q queries) error {
-		if weights != "uniform" && weights != "distance" {
-			return fmt.Errorf("the weights are %q, and must be uniform or distance", weights)
+	var approximate bool
+	onQueries(cmd, vaultrows.ClassifyK, func(v *vault.Vault, q queries) error {
+		weighted, err := vaultrows.ParseWeights(weights)
+		if err != nil {
+			return err
 		}
-		return classify(cmd.Context(), v, q, weights == "distance")
+		if err := v.Check(q.SearchOptions); err != nil {
+			return err
+		}
+		return classify(cmd.Context(), v, q, vault.ClassifyOptions{SearchOptions: q.SearchOptions, WeighByDistance: weighted, Approximate: approximate})
 	})
 	cmd.Flags().StringVar(&weights, "weights", "uniform", "how votes count: uniform, or by inverse distance")
+	cmd.Flags().BoolVar(&approximate, "approximate", false, "find the voters as search does, at the vault's recall, which reads less")
+	cmd.Flags().Lookup("exact").Usage = "let the true neighbours vote, as they do by default"
+	cmd.MarkFlagsMutuallyExclusive("exact", "approximate")
 	return cmd
 }
 
-func classify(ctx context.Context, v *vault.Vault, q queries, weighted bool) error {
+func classify(ctx context.Context, v *vault.Vault, q queries, options vault.ClassifyOptions) error {
 	classes := make(map[string]int)
 	for i, class := range q.schema.Classes {
 		classes[class] = i
 	}
 	var confusion score.Confusion
-	report, err := q.answer(ctx, []string{"query", "prediction"}, func(batch *table.Batch, out *table.Writer) error {
-		answers, err := v.Classify(ctx, batch.Rows, vault.ClassifyOptions{SearchOptions: q.SearchOptions, WeighByDistance: weighted})
+	report, err := q.answer(ctx, vaultrows.PredictionHeader(), func(batch *table.Batch, out *table.Writer) error {
+		answers, err := v.Classify(ctx, batch.Rows, options)
 		if err != nil {
 			return err
 		}

@@ -31,6 +31,7 @@ caused starts with its name: wrong key, damaged, missing, rollback or conflict.`
 	cobra.EnableCommandSorting = false
 	root.AddCommand(keygenCommand(), buildCommand(), searchCommand(), classifyCommand(), addCommand(), deleteCommand(),
 		compactCommand(), exportCommand(), verifyCommand(), infoCommand())
+	root.AddCommand(getCommand())
 	return root
 }
 
