@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/access"
 	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/httpapi"
 	"github.com/hushknn/hushknn/cmd/internal/partycli"
@@ -20,6 +21,6 @@ func main() {
 	root.AddCommand(demoCommand(), simulateCommand())
 	root.AddCommand(partycli.KeyCommands()...)
 	root.AddCommand(initCommand(), classifyCommand(), serveCommand(), statusCommand(), calibrateCommand(), tuneCommand(), evaluateCommand())
-	root.AddCommand(partycli.TokenCommand("master", httpapi.DefaultAddress+"/v1/status"))
+	root.AddCommand(access.TokenCommand("master", httpapi.DefaultAddress+"/v1/status"))
 	os.Exit(cli.Main(root))
 }

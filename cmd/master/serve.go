@@ -10,6 +10,7 @@ import (
 
 	"github.com/hushknn/hushknn/cmd/internal/gateway"
 	"github.com/hushknn/hushknn/cmd/internal/httpapi"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/cmd/internal/partycli"
 	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/protocol"
@@ -18,7 +19,7 @@ import (
 type serveOptions struct {
 	*masterOptions
 	http    *gateway.Options
-	reloads *gateway.Reloads
+	reloads *httpserver.Reloads
 	log     zerolog.Logger
 }
 
@@ -44,7 +45,7 @@ bad, the old one goes on serving. SIGTERM finishes the requests in flight and ex
 	}
 	o.masterOptions = masterFlags(cmd)
 	o.http = gateway.Flags(cmd, httpapi.DefaultAddress)
-	o.reloads = gateway.ReloadFlags(cmd)
+	o.reloads = httpserver.ReloadFlags(cmd)
 	command.Require(cmd, "federation", "key")
 	return cmd
 }

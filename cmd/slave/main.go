@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/access"
 	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/partycli"
 )
@@ -17,6 +18,6 @@ func main() {
 		Short: "Answer a federation's master from rows that stay here",
 	}
 	root.AddCommand(partycli.KeyCommands()...)
-	root.AddCommand(checkCommand(), serveCommand(), acceptCommand(), auditCommand(), partycli.TokenCommand("slave", "127.0.0.1:4081/metrics"))
+	root.AddCommand(checkCommand(), serveCommand(), acceptCommand(), auditCommand(), access.TokenCommand("slave", "127.0.0.1:4081/metrics"))
 	os.Exit(cli.Main(root))
 }

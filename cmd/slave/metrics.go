@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
-	"github.com/hushknn/hushknn/cmd/internal/metrics"
+	"github.com/hushknn/hushknn/cmd/internal/partymetrics"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -40,7 +40,7 @@ func (o *metricsOptions) serve(slave *protocol.Slave, log zerolog.Logger) (io.Cl
 	}
 	o.gate = gate
 	log.Info().Str("url", gate.URL()+"/metrics").Str("token", o.access.TokenSource()).Msg("serving metrics")
-	return metrics.ServeSlave(gate, slave, log), nil
+	return partymetrics.ServeSlave(gate, slave, log), nil
 }
 
 // renew reads the server's token and certificate again, if there is a server.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/gateway"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/cmd/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -27,7 +28,7 @@ type serveOptions struct {
 	http    *gateway.Options
 	wait    time.Duration
 	metrics *metricsOptions
-	reloads *gateway.Reloads
+	reloads *httpserver.Reloads
 }
 
 func serveCommand() *cobra.Command {
@@ -52,7 +53,7 @@ the requests and batches in flight and exits.`,
 	o.http = gateway.Flags(cmd, "")
 	cmd.Flags().DurationVar(&o.wait, "wait", protocol.DefaultWait, "how long a query over HTTP waits for a missing site")
 	o.metrics = metricsFlags(cmd, o.http.Access)
-	o.reloads = gateway.ReloadFlags(cmd)
+	o.reloads = httpserver.ReloadFlags(cmd)
 	return cmd
 }
 

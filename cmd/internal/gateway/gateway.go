@@ -2,35 +2,25 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
 	"github.com/hushknn/hushknn/cmd/internal/httpapi"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/cmd/internal/quota"
 	"github.com/hushknn/hushknn/protocol"
 )
 
 // Options are a gateway's flags.
-type Options struct {
-	Address  string
-	Access   *access.Options
-	usedFile string
-}
+type Options struct{ *httpserver.Options }
 
 // Flags adds them to a command, with a default address that may be empty.
 func Flags(cmd *cobra.Command, address string) *Options {
-	var o Options
-	cmd.Flags().StringVar(&o.Address, "http", address, "answer queries over HTTP at this `address`")
-	o.Access = access.Flags(cmd)
-	cmd.Flags().StringVar(&o.usedFile, "tokens-used", "", "the `file` in which to count the named tokens' queries (default: that of --tokens with .used added)")
-	return &o
+	return &Options{Options: httpserver.Flags(cmd, address)}
 }
 
 // A Gateway is an HTTP server with its socket and its quotas. Renew and Follow must not run alongside each other or Close.
@@ -44,27 +34,11 @@ type Gateway struct {
 
 // Open listens, and starts the asker. Program is the command's name.
 func (o *Options) Open(program string, start httpapi.Starter, log zerolog.Logger) (*Gateway, error) {
-	if o.usedFile != "" && o.Access.NamedFile() == "" {
-		return nil, errors.New("--tokens-used counts the queries of named tokens; give --tokens too")
-	}
-	rules, err := o.Access.Rules(o.Address)
+	gate, quotas, err := o.Listen(program)
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{options: o, log: log}
-	g.gate, err = access.Listen(program, o.Address, rules)
-	if _, unbound := errors.AsType[*net.OpError](err); unbound {
-		return nil, fmt.Errorf("%w; choose another address with --http", err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if rules.Named != nil {
-		g.quotas, err = quota.Open(cmp.Or(o.usedFile, o.Access.NamedFile()+".used"))
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("%w; --tokens-used names another file for the counts", err), g.gate.Close())
-		}
-	}
+	g := &Gateway{options: o, gate: gate, quotas: quotas, log: log}
 	g.server, err = httpapi.NewServer(g.gate, g.quotas, start, log)
 	if err != nil {
 		return nil, errors.Join(err, g.gate.Close(), g.quotas.Close())

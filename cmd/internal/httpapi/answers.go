@@ -6,14 +6,14 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/hushknn/hushknn/cmd/internal/httprows"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/cmd/internal/results"
 	"github.com/hushknn/hushknn/protocol"
 )
 
-const (
-	filledHeader  = "Hushknn-Filled"  // counts the missing numbers that took their column's mean
-	clampedHeader = "Hushknn-Clamped" // counts the numbers that were beyond the federation's range
-)
+// clampedHeader counts the numbers that were beyond the federation's range.
+const clampedHeader = "Hushknn-Clamped"
 
 // An answerWriter writes a federation's answers. Its methods ignore errors, which
 // mean only that the client has gone.
@@ -25,54 +25,54 @@ type answerWriter struct {
 func newAnswerWriter(f *protocol.Federation) *answerWriter {
 	a := &answerWriter{federation: f}
 	for _, class := range f.Schema.Classes {
-		a.classes = append(a.classes, appendQuoted(nil, class))
+		a.classes = append(a.classes, httprows.AppendQuoted(nil, class))
 	}
 	return a
 }
 
-func setHeaders(w http.ResponseWriter, contentType string, q *queries, answers []protocol.Answer) {
+func setHeaders(w http.ResponseWriter, contentType string, q *httprows.Queries, answers []protocol.Answer) {
 	var clamped int
 	for _, answer := range answers {
 		clamped += answer.Clamped
 	}
 	w.Header().Set("Content-Type", contentType)
-	w.Header().Set(filledHeader, strconv.Itoa(q.filled))
+	w.Header().Set(httprows.FilledHeader, strconv.Itoa(q.Filled))
 	w.Header().Set(clampedHeader, strconv.Itoa(clamped))
 }
 
-func (a *answerWriter) writeCSV(w http.ResponseWriter, q *queries, answers []protocol.Answer) {
-	setHeaders(w, typeCSV+"; charset=utf-8", q, answers)
-	ids := make([]string, len(q.ids))
-	for i, id := range q.ids {
-		ids[i] = id.text
+func (a *answerWriter) writeCSV(w http.ResponseWriter, q *httprows.Queries, answers []protocol.Answer) {
+	setHeaders(w, httpserver.TypeCSV+"; charset=utf-8", q, answers)
+	ids := make([]string, len(q.IDs))
+	for i, id := range q.IDs {
+		ids[i] = id.Text
 	}
-	csv := results.NewWriter(w, a.federation, q.idColumn)
+	csv := results.NewWriter(w, a.federation, q.IDColumn)
 	_ = csv.Write(ids, answers)
 	_ = csv.Flush()
 }
 
-func (a *answerWriter) writeJSON(w http.ResponseWriter, q *queries, answers []protocol.Answer) {
-	setHeaders(w, typeJSON, q, answers)
+func (a *answerWriter) writeJSON(w http.ResponseWriter, q *httprows.Queries, answers []protocol.Answer) {
+	setHeaders(w, httpserver.TypeJSON, q, answers)
 	a.writeResults(w, `{`, q, answers)
 }
 
 // writePartial writes a failure with the answers that came before it, which have been paid for.
-func (a *answerWriter) writePartial(w http.ResponseWriter, f *failure, q *queries, answers []protocol.Answer) {
-	setHeaders(w, typeJSON, q, answers)
-	f.setHeaders(w)
-	w.WriteHeader(f.status)
-	detail, _ := json.Marshal(f.body().Error) // two strings, which always marshal
+func (a *answerWriter) writePartial(w http.ResponseWriter, f *httpserver.Failure, q *httprows.Queries, answers []protocol.Answer) {
+	setHeaders(w, httpserver.TypeJSON, q, answers)
+	f.SetHeaders(w)
+	w.WriteHeader(f.Status)
+	detail, _ := json.Marshal(f.Body().Error) // two strings, which always marshal
 	a.writeResults(w, `{"error":`+string(detail)+`,`, q, answers)
 }
 
 // writeResults ends an object, of which it is given the start, with the results.
-func (a *answerWriter) writeResults(w http.ResponseWriter, start string, q *queries, answers []protocol.Answer) {
+func (a *answerWriter) writeResults(w http.ResponseWriter, start string, q *httprows.Queries, answers []protocol.Answer) {
 	out := bufio.NewWriterSize(w, 256+min(64*len(answers), 64<<10))
 	_, _ = out.WriteString(start + `"results":[`)
 	for i, answer := range answers {
 		b := append(separate(out.AvailableBuffer(), i), '{')
-		if q.idColumn != "" {
-			b = append(q.ids[i].appendJSON(append(b, `"id":`...)), ',')
+		if q.IDColumn != "" {
+			b = append(q.IDs[i].AppendJSON(append(b, `"id":`...)), ',')
 		}
 		_, _ = out.Write(append(a.appendAnswer(b, answer), '}'))
 	}
@@ -101,7 +101,7 @@ func (a *answerWriter) appendAnswer(b []byte, answer protocol.Answer) []byte {
 	if a.federation.Quorum > 0 {
 		b = append(b, `,"sites":[`...)
 		for i, site := range answer.Sites() {
-			b = appendQuoted(separate(b, i), site)
+			b = httprows.AppendQuoted(separate(b, i), site)
 		}
 		b = append(b, ']')
 	}

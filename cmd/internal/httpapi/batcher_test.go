@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
 )
@@ -22,7 +23,7 @@ func TestConcurrentRequestsShareBatchesAndKeepTheirOwnAnswers(t *testing.T) {
 		group.Go(func() {
 			for i := range each {
 				r.wantEcho(c*each+i, 1+c%4)
-				r.postJSON(`[[1,1],["tall",1]]`).wantFailure(t, badRows, "row 2")
+				r.postJSON(`[[1,1],["tall",1]]`).wantFailure(t, httpserver.BadRows, "row 2")
 			}
 		})
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hushknn/hushknn/cmd/internal/httprows"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )
@@ -40,27 +42,27 @@ func TestBadJSONSaysWhatIsWrong(t *testing.T) {
 	r := newRig(t)
 	for _, c := range []struct {
 		body  string
-		kind  kind
+		kind  httpserver.Kind
 		words string
 	}{
-		{``, badRequest, "empty"},
-		{`{"rows":[`, badRequest, "not JSON"},
-		{`{"x":NaN,"smoker":1}`, badRequest, "not JSON"},
-		{"[1,1]\n[2,1]", badRequest, "several values"},
-		{strings.Repeat("[", 1<<20), badRequest, "depth"},
-		{`{"train":[],"test":[]}`, badRequest, "two arrays"},
-		{`{"rows":[[1,1]],"k":25}`, badRequest, `"k" beside its rows`},
-		{`{"options":{"weights":"distance"},"instances":[[1,1]]}`, badRequest, `"options" beside its rows`},
-		{`7`, badRows, "neither an object nor an array"},
-		{`[[1,1],{"x":1,"smokre":1}]`, badRows, `row 2: it has no "Smoker"`},
-		{`[[1,1],["tall",1]]`, badRows, `row 2, column "x": "tall" is not a number`},
-		{`[[1,1,1]]`, badRows, "it has 3 values, and should have 2"},
-		{`{"x":1,"X":2,"smoker":1}`, badRows, `"x" twice`},
-		{`{"x":[1,2],"smoker":[1,0]}`, badRows, "one object for each row"},
-		{`{"x":1,"smoker":1,"id":{}}`, badRows, "a string or a number"},
-		{`{"x":null,"smoker":null}`, badRows, "has no values"},
-		{`[1e20,1]`, badRows, "too far"},
-		{`[1e999,1]`, badRows, "too large"},
+		{``, httpserver.BadRequest, "empty"},
+		{`{"rows":[`, httpserver.BadRequest, "not JSON"},
+		{`{"x":NaN,"smoker":1}`, httpserver.BadRequest, "not JSON"},
+		{"[1,1]\n[2,1]", httpserver.BadRequest, "several values"},
+		{strings.Repeat("[", 1<<20), httpserver.BadRequest, "depth"},
+		{`{"train":[],"test":[]}`, httpserver.BadRequest, "two arrays"},
+		{`{"rows":[[1,1]],"k":25}`, httpserver.BadRequest, `"k" beside its rows`},
+		{`{"options":{"weights":"distance"},"instances":[[1,1]]}`, httpserver.BadRequest, `"options" beside its rows`},
+		{`7`, httpserver.BadRows, "neither an object nor an array"},
+		{`[[1,1],{"x":1,"smokre":1}]`, httpserver.BadRows, `row 2: it has no "Smoker"`},
+		{`[[1,1],["tall",1]]`, httpserver.BadRows, `row 2, column "x": "tall" is not a number`},
+		{`[[1,1,1]]`, httpserver.BadRows, "it has 3 values, and should have 2"},
+		{`{"x":1,"X":2,"smoker":1}`, httpserver.BadRows, `"x" twice`},
+		{`{"x":[1,2],"smoker":[1,0]}`, httpserver.BadRows, "one object for each row"},
+		{`{"x":1,"smoker":1,"id":{}}`, httpserver.BadRows, "a string or a number"},
+		{`{"x":null,"smoker":null}`, httpserver.BadRows, "has no values"},
+		{`[1e20,1]`, httpserver.BadRows, "too far"},
+		{`[1e999,1]`, httpserver.BadRows, "too large"},
 	} {
 		r.postJSON(c.body).wantFailure(t, c.kind, c.words)
 	}
@@ -74,9 +76,9 @@ func TestVectors(t *testing.T) {
 	r := newRig(t, echo, func(r *rig) { r.federation.Schema = &table.Schema{Label: "level", Regress: true, Dimensions: 2} })
 	r.postJSON(`{"rows":[[7.2,0],[9,1]]}`).want(t, `{"results":[{"prediction":7},{"prediction":9}]}`)
 	r.postJSON(`{"id":"a","vector":[7,0]}`).want(t, `{"results":[{"id":"a","prediction":7}]}`)
-	r.postJSON(`{"a":7,"b":0}`).wantFailure(t, badRows, `no "vector"`)
-	r.postJSON(`[7,null]`).wantFailure(t, badRows, "missing value")
-	r.do(http.MethodPost, pathClassify, "id,a,b\nq,7,0\n", "Content-Type", typeCSV).want(t, "id,prediction\nq,7")
+	r.postJSON(`{"a":7,"b":0}`).wantFailure(t, httpserver.BadRows, `no "vector"`)
+	r.postJSON(`[7,null]`).wantFailure(t, httpserver.BadRows, "missing value")
+	r.do(http.MethodPost, pathClassify, "id,a,b\nq,7,0\n", "Content-Type", httpserver.TypeCSV).want(t, "id,prediction\nq,7")
 }
 
 func TestHiddenReportsClampedNumbersAndItsCost(t *testing.T) {
@@ -100,24 +102,24 @@ func TestCSVAndNegotiation(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	for _, c := range []struct{ query, mediaType, accept, body, want string }{
-		{"", typeCSV, "", "x,smoker\n1,yes\n290,no\n", "prediction\nlow\nhigh"},
+		{"", httpserver.TypeCSV, "", "x,smoker\n1,yes\n290,no\n", "prediction\nlow\nhigh"},
 		{"", "Text/CSV; charset=utf-8", "application/json, */*", "\ufeffSMOKER;x\r\nyes;1,5\r\n", "prediction\nlow"},
-		{"", typeJSON, "text/csv;q=0", "[1,1]", `{"results":[{"prediction":"low"}]}`},
-		{"", typeCSV, "*/*, Text/CSV; q=0.0", "x,smoker\n1,1\n", `{"results":[{"prediction":"low"}]}`},
-		{"", typeJSON, "text/*", "[1,1]", "prediction\nlow"},
-		{"", typeTSV, "", "ID\tx\tsmoker\n=1+1\t1\tyes", "id,prediction\n'=1+1,low"},
-		{"", typeCSV, "", "x,smoker\n", "prediction"},
-		{"?id=name", typeCSV, typeJSON, "name,x,smoker\n007,1,yes\n", `{"results":[{"id":"007","prediction":"low"}]}`},
-		{"?decimal=,&delimiter=%3B", typeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nlow"},
-		{"?decimal=.&delimiter=%3B", typeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nhigh"},
-		{"?missing=x=999", typeCSV, "", "x,smoker\n999,yes\n", "prediction\nlow"},
-		{"?missing=7,999", typeJSON, typeCSV, "[999,1]", "prediction\nlow"},
-		{"?id=name", typeJSON, typeCSV, `{"name":"a,b","x":1,"smoker":1}`, "name,prediction\n\"a,b\",low"},
+		{"", httpserver.TypeJSON, "text/csv;q=0", "[1,1]", `{"results":[{"prediction":"low"}]}`},
+		{"", httpserver.TypeCSV, "*/*, Text/CSV; q=0.0", "x,smoker\n1,1\n", `{"results":[{"prediction":"low"}]}`},
+		{"", httpserver.TypeJSON, "text/*", "[1,1]", "prediction\nlow"},
+		{"", "text/tab-separated-values", "", "ID\tx\tsmoker\n=1+1\t1\tyes", "id,prediction\n'=1+1,low"},
+		{"", httpserver.TypeCSV, "", "x,smoker\n", "prediction"},
+		{"?id=name", httpserver.TypeCSV, httpserver.TypeJSON, "name,x,smoker\n007,1,yes\n", `{"results":[{"id":"007","prediction":"low"}]}`},
+		{"?decimal=,&delimiter=%3B", httpserver.TypeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nlow"},
+		{"?decimal=.&delimiter=%3B", httpserver.TypeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nhigh"},
+		{"?missing=x=999", httpserver.TypeCSV, "", "x,smoker\n999,yes\n", "prediction\nlow"},
+		{"?missing=7,999", httpserver.TypeJSON, httpserver.TypeCSV, "[999,1]", "prediction\nlow"},
+		{"?id=name", httpserver.TypeJSON, httpserver.TypeCSV, `{"name":"a,b","x":1,"smoker":1}`, "name,prediction\n\"a,b\",low"},
 	} {
 		r.do(http.MethodPost, pathClassify+c.query, c.body, "Content-Type", c.mediaType, "Accept", c.accept).want(t, c.want)
 	}
-	for mediaType, body := range map[string]string{typeCSV: "x,smoker\n,1\nNA,1\n1,1", typeJSON: `[[null,1],["NA",1],[1,1]]`} {
-		if got := r.do(http.MethodPost, pathClassify, body, "Content-Type", mediaType).header.Get(filledHeader); got != "2" {
+	for mediaType, body := range map[string]string{httpserver.TypeCSV: "x,smoker\n,1\nNA,1\n1,1", httpserver.TypeJSON: `[[null,1],["NA",1],[1,1]]`} {
+		if got := r.do(http.MethodPost, pathClassify, body, "Content-Type", mediaType).header.Get(httprows.FilledHeader); got != "2" {
 			t.Errorf("%s: filled %s numbers, want 2", mediaType, got)
 		}
 	}
@@ -130,27 +132,27 @@ func TestBadRequests(t *testing.T) {
 	wide := must(rowsAt(&table.Schema{Dimensions: 2}, 1).AppendBinary(nil))
 	for _, c := range []struct {
 		query, mediaType, body string
-		kind                   kind
+		kind                   httpserver.Kind
 		words                  string
 	}{
-		{"", "application/x-www-form-urlencoded", "[1,1]", wrongType, "set Content-Type"},
-		{"", typeRows, string(far), badRows, "too far"},
-		{"", typeCSV, "x,smoker\n1,1\ntall,1\n", badRows, `line 3, column "x"`},
-		{"", typeCSV, "x,age\n1,1\n", badRows, `no column "Smoker"`},
-		{"", typeCSV, "", badRows, "empty"},
-		{"?id=name", typeCSV, "x,smoker\n1,1\n", badRows, `no column "name"`},
-		{"?id=name", typeJSON, "[1,1]", badRows, `no "name"`},
-		{"?k=9", typeJSON, "[1,1]", badRequest, `no parameter "k"`},
-		{"?schema_tag=old", typeJSON, "[1,1]", schemaChanged, "start again"},
-		{"", typeRows, "rows", badRows, "malformed"},
-		{"", typeRows, string(wide), badRows, ""},
+		{"", "application/x-www-form-urlencoded", "[1,1]", httpserver.WrongType, "set Content-Type"},
+		{"", typeRows, string(far), httpserver.BadRows, "too far"},
+		{"", httpserver.TypeCSV, "x,smoker\n1,1\ntall,1\n", httpserver.BadRows, `line 3, column "x"`},
+		{"", httpserver.TypeCSV, "x,age\n1,1\n", httpserver.BadRows, `no column "Smoker"`},
+		{"", httpserver.TypeCSV, "", httpserver.BadRows, "empty"},
+		{"?id=name", httpserver.TypeCSV, "x,smoker\n1,1\n", httpserver.BadRows, `no column "name"`},
+		{"?id=name", httpserver.TypeJSON, "[1,1]", httpserver.BadRows, `no "name"`},
+		{"?k=9", httpserver.TypeJSON, "[1,1]", httpserver.BadRequest, `no parameter "k"`},
+		{"?schema_tag=old", httpserver.TypeJSON, "[1,1]", schemaChanged, "start again"},
+		{"", typeRows, "rows", httpserver.BadRows, "malformed"},
+		{"", typeRows, string(wide), httpserver.BadRows, ""},
 	} {
 		r.do(http.MethodPost, pathClassify+c.query, c.body, "Content-Type", c.mediaType).wantFailure(t, c.kind, c.words)
 	}
-	r.do(http.MethodPost, pathClassify, "", "Content-Type", typeCSV, "Content-Encoding", "gzip").wantFailure(t, wrongType, "uncompressed")
-	r.do(http.MethodPost, pathClassify, "", "Content-Type", typeCSV, "Accept", "*/*;q=0").wantFailure(t, notAcceptable, "excludes both")
-	r.do(http.MethodGet, pathClassify, "").wantFailure(t, wrongMethod, "takes POST")
-	r.do(http.MethodGet, "/", "").wantFailure(t, notFound, "/openapi.json")
+	r.do(http.MethodPost, pathClassify, "", "Content-Type", httpserver.TypeCSV, "Content-Encoding", "gzip").wantFailure(t, httpserver.WrongType, "uncompressed")
+	r.do(http.MethodPost, pathClassify, "", "Content-Type", httpserver.TypeCSV, "Accept", "*/*;q=0").wantFailure(t, httpserver.NotAcceptable, "excludes both")
+	r.do(http.MethodGet, pathClassify, "").wantFailure(t, httpserver.WrongMethod, "takes POST")
+	r.do(http.MethodGet, "/", "").wantFailure(t, httpserver.NotFound, "/openapi.json")
 }
 
 func TestProbabilitiesAndQuorum(t *testing.T) {
@@ -161,7 +163,7 @@ func TestProbabilitiesAndQuorum(t *testing.T) {
 	})
 	r.postJSON(`[148.6,null]`).want(t, `{"results":[{"prediction":"low","probabilities":{"high":0.25,"low":0.75},"sites":["north","south","west"]}]}`)
 	r.dropSite(1)
-	r.do(http.MethodPost, pathClassify, "x,smoker\n1,\n", "Content-Type", typeCSV).
+	r.do(http.MethodPost, pathClassify, "x,smoker\n1,\n", "Content-Type", httpserver.TypeCSV).
 		want(t, "prediction,probability_high,probability_low,sites\nlow,0,1,north;west")
 }
 
@@ -171,7 +173,7 @@ func TestMissingSiteIsNamed(t *testing.T) {
 	r.dropSite(1)
 	r.postJSON(`[1,1]`).wantFailure(t, missingSite, `site "south"`)
 	r.do(http.MethodGet, "/readyz", "").wantFailure(t, missingSite, "too few sites")
-	r.do(http.MethodGet, pathHealth, "").want(t, "ok")
+	r.do(http.MethodGet, httpserver.PathHealth, "").want(t, "ok")
 	r.wantMetrics(`hushknn_site_connected{site="south"} 0`, `hushknn_site_connected{site="west"} 1`,
 		`hushknn_http_requests_total{code="missing_site"} 1`, "hushknn_ready 0", "go_goroutines ")
 }
@@ -185,17 +187,17 @@ func TestTooFewRows(t *testing.T) {
 func TestBudget(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, echo, func(r *rig) { r.federation.Budget = 3 })
-	r.postJSON(`[[1,1],[1,1],[1,1],[1,1]]`).wantFailure(t, tooLarge, "at most 3 rows")
+	r.postJSON(`[[1,1],[1,1],[1,1],[1,1]]`).wantFailure(t, httpserver.TooLarge, "at most 3 rows")
 	r.wantEcho(1, 2)
 	got := r.postJSON(`[[1,1],[1,1]]`)
-	got.wantFailure(t, budgetSpent, "midnight")
+	got.wantFailure(t, httpserver.BudgetSpent, "midnight")
 	if got.header.Get("Retry-After") == "" {
 		t.Error("there is no Retry-After")
 	}
-	r.do(http.MethodGet, pathAfford+"?queries=2", "").wantFailure(t, budgetSpent, "1 left")
+	r.do(http.MethodGet, pathAfford+"?queries=2", "").wantFailure(t, httpserver.BudgetSpent, "1 left")
 	r.wantMetrics("hushknn_budget_left 1", "hushknn_ready 1")
 	r.wantEcho(1, 1)
-	r.do(http.MethodGet, "/readyz", "").wantFailure(t, kind{status: http.StatusServiceUnavailable, code: "budget"}, "no budget left")
+	r.do(http.MethodGet, "/readyz", "").wantFailure(t, httpserver.Kind{Status: http.StatusServiceUnavailable, Code: "budget"}, "no budget left")
 }
 
 func (r *rig) wantMetrics(lines ...string) {

@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/internal/backoff"
 )
 
@@ -101,7 +102,7 @@ func (c *Client) retry(ctx context.Context, attempt func() ([]byte, error)) ([]b
 		}
 		if outage.IsZero() {
 			outage = time.Now()
-			if failureOf(err).kind == missingSite {
+			if failureOf(err).Kind == missingSite {
 				outage = start // the server has done some of the waiting
 			}
 			c.Log.Warn().Err(err).Msgf("retrying for up to %v", c.Wait)
@@ -117,9 +118,9 @@ func (c *Client) retry(ctx context.Context, attempt func() ([]byte, error)) ([]b
 
 // isTemporary reports whether the same request might succeed later.
 func isTemporary(err error) bool {
-	if f, ok := errors.AsType[*failure](err); ok {
-		return f.status == http.StatusServiceUnavailable || f.status == http.StatusBadGateway ||
-			f.status == http.StatusGatewayTimeout || f.status == http.StatusRequestTimeout
+	if f, ok := errors.AsType[*httpserver.Failure](err); ok {
+		return f.Status == http.StatusServiceUnavailable || f.Status == http.StatusBadGateway ||
+			f.Status == http.StatusGatewayTimeout || f.Status == http.StatusRequestTimeout
 	}
 	return errors.Is(err, errNoReply)
 }
@@ -189,7 +190,7 @@ func (c *Client) watch(ctx context.Context, cancel context.CancelCauseFunc) {
 		case <-tick:
 		}
 		probe, stop := context.WithTimeout(ctx, 2*c.probeEvery)
-		_, _, err := c.exchange(probe, c.base.JoinPath(pathHealth), nil)
+		_, _, err := c.exchange(probe, c.base.JoinPath(httpserver.PathHealth), nil)
 		stop()
 		if errors.Is(err, context.DeadlineExceeded) { // a draining server refuses the probe, and will still reply
 			cancel(errors.New("the server has stopped responding"))

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -102,7 +103,7 @@ func TestStreamSurvivesLostCutAndFrozenReplies(t *testing.T) {
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(r.URL())))
 	var posts atomic.Int64
 	flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if request.URL.Path == pathHealth {
+		if request.URL.Path == httpserver.PathHealth {
 			<-request.Context().Done()
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/cmd/internal/schemajson"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
@@ -79,7 +80,7 @@ func newStatus(f *protocol.Federation, now protocol.Status) Status {
 			Name:      site.Name,
 			Connected: site.Connected,
 			Since:     site.Since,
-			Problem:   parameterNames.Replace(site.Problem),
+			Problem:   httpserver.ParameterNames.Replace(site.Problem),
 			Ranker:    site.Ranker,
 			Left:      site.Left,
 		})

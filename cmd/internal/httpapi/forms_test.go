@@ -2,8 +2,6 @@ package httpapi
 
 import (
 	"encoding/json"
-	"errors"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -71,14 +69,6 @@ func TestTheFormOfAFederation(t *testing.T) {
 		if got := form.description(); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s came back as %+v, %v", name, got.Federation, err)
 		}
-	}
-}
-
-func TestErrorsNameParametersAndNotOptions(t *testing.T) {
-	reply := httptest.NewRecorder()
-	badRows.wrap(errors.New("say which mark with Source.Decimal")).write(reply)
-	if !strings.Contains(reply.Body.String(), `"say which mark with the decimal parameter"`) {
-		t.Errorf("got %s", reply.Body)
 	}
 }
 

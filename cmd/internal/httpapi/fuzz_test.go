@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hushknn/hushknn/cmd/internal/httprows"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
 )
@@ -34,22 +36,22 @@ func fuzzRequests(f *testing.F, mediaType string) {
 		if err != nil {
 			return
 		}
-		request.body = body
+		request.Body = body
 		for _, v := range services {
 			q, err := v.read(request)
 			if err != nil {
-				if failureOf(err).status/100 != 4 {
+				if failureOf(err).Status/100 != 4 {
 					t.Fatalf("the server takes the blame for %v", err)
 				}
 				continue
 			}
-			if mediaType == typeJSON && !json.Valid([]byte(strings.TrimPrefix(string(body), "\ufeff"))) {
+			if mediaType == httpserver.TypeJSON && !json.Valid([]byte(strings.TrimPrefix(string(body), "\ufeff"))) {
 				t.Fatal("it took what is not JSON")
 			}
 			reply := httptest.NewRecorder()
-			v.answerWriter.writeJSON(reply, q, make([]protocol.Answer, q.rows.Len()))
-			if _, err := parseAnswers(reply.Body.Bytes(), v.Federation, q.rows.Len()); err != nil || q.rows.Len() > v.MaxRows {
-				t.Fatalf("%d rows got %s: %v", q.rows.Len(), reply.Body, err)
+			v.answerWriter.writeJSON(reply, q, make([]protocol.Answer, q.Rows.Len()))
+			if _, err := parseAnswers(reply.Body.Bytes(), v.Federation, q.Rows.Len()); err != nil || q.Rows.Len() > v.MaxRows {
+				t.Fatalf("%d rows got %s: %v", q.Rows.Len(), reply.Body, err)
 			}
 		}
 	})
@@ -59,14 +61,14 @@ func FuzzJSONRequest(f *testing.F) {
 	f.Add("", []byte(`{"rows":[{"id":"\u00e9","x":1.5,"smoker":null},[2,true]]}`))
 	f.Add("id=n", []byte(`{"columns":["n","smoker","x"],"data":[[1,"no",-2e3]]}`))
 	f.Add("", []byte(`{"id":7,"vector":[1,2]}`))
-	fuzzRequests(f, typeJSON)
+	fuzzRequests(f, httpserver.TypeJSON)
 }
 
 func FuzzCSVRequest(f *testing.F) {
 	f.Add("", []byte("id,x,smoker\n\"a\nb\",1,0\n"))
 	f.Add("id=n&decimal=,&delimiter=tab", []byte("n\tx\tsmoker\tlevel\na\t1,5\t1\tlow\n"))
 	f.Add("no_header=true", []byte("1,2\n"))
-	fuzzRequests(f, typeCSV)
+	fuzzRequests(f, httpserver.TypeCSV)
 }
 
 func FuzzRowsRequest(f *testing.F) {
@@ -87,7 +89,7 @@ func FuzzAnswersReply(f *testing.F) {
 				continue
 			}
 			again := httptest.NewRecorder()
-			newAnswerWriter(federation).writeJSON(again, new(queries), answers)
+			newAnswerWriter(federation).writeJSON(again, new(httprows.Queries), answers)
 			if twice, err := parseAnswers(again.Body.Bytes(), federation, 1); err != nil || twice[0].Label != answers[0].Label {
 				t.Fatalf("%v came back as %s: %v", answers, again.Body, err)
 			}
@@ -114,7 +116,7 @@ func FuzzStatusAndErrorReplies(f *testing.F) {
 	f.Add(must(json.Marshal(StatusOf(idleServices(f)[0].asker))))
 	f.Add([]byte(`{"error":{"code":"busy","message":"\u001b[2J"},"sites":[{"name":"\u001b","problem":"\r"}]}`))
 	f.Fuzz(func(t *testing.T, reply []byte) {
-		shown := parseFailure(http.StatusBadGateway, reply).message
+		shown := parseFailure(http.StatusBadGateway, reply).Message
 		status, err := parseStatus(reply)
 		if err != nil {
 			shown += err.Error()

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/cmd/internal/quota"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
@@ -153,7 +154,7 @@ func (r *rig) dropSite(site int) {
 }
 
 func (r *rig) untilInFlight(requests int64) {
-	r.until("the requests are in flight", func() bool { return r.load.requests.Load() == requests })
+	r.until("the requests are in flight", func() bool { return r.http.InFlight() == requests })
 }
 
 func (r *rig) until(what string, done func() bool) {
@@ -200,7 +201,7 @@ func (r *rig) send(request *http.Request) reply {
 
 func (r *rig) postJSON(body string) reply {
 	r.Helper()
-	return r.do(http.MethodPost, pathClassify, body, "Content-Type", typeJSON)
+	return r.do(http.MethodPost, pathClassify, body, "Content-Type", httpserver.TypeJSON)
 }
 
 // wantEcho checks that a federation changed by echo answers a number of rows from x up.
@@ -221,9 +222,9 @@ func (got reply) want(t *testing.T, body string) {
 	}
 }
 
-func (got reply) wantFailure(t *testing.T, k kind, words string) {
+func (got reply) wantFailure(t *testing.T, k httpserver.Kind, words string) {
 	t.Helper()
-	if f := parseFailure(got.status, []byte(got.body)); f.kind != k || !strings.Contains(f.message, words) {
+	if f := parseFailure(got.status, []byte(got.body)); f.Kind != k || !strings.Contains(f.Message, words) {
 		t.Errorf("got %d %.300s, want %v with %q", got.status, got.body, k, words)
 	}
 }

@@ -1,37 +1,13 @@
 package httpapi
 
 import (
-	"bytes"
-	"context"
-	"sync"
-	"sync/atomic"
-	"time"
-
+	"github.com/hushknn/hushknn/cmd/internal/httprows"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/protocol"
 )
 
-// The limits that docs/http.md states.
-const (
-	maxBodyBytes   = 16 << 20
-	maxHeaderBytes = 16 << 10
-	maxRows        = 50_000
-	maxValues      = 4 << 20 // in a request's rows, or in what comes back for them
-
-	maxRequests = 1024    // with small bodies, being classified at once; the pools bound the others
-	smallBytes  = 8 << 10 // a body up to this size is read without waiting
-	// minBodyShare bounds how many requests the pools of bodies hold. With those that wait for them, and maxRequests,
-	// they are fewer than a gate's connections.
-	minBodyShare = 64 << 10
-
-	headerTimeout   = 10 * time.Second
-	transferTimeout = time.Minute     // for a body to arrive once it has its turn, and for answers to leave
-	shortTimeout    = 5 * time.Second // for any other body or reply, and for uploads once the server is stopping
-	idleTimeout     = 2 * time.Minute
-
-	minProgress  = 32 << 10 // bytes in each period, of a transfer that is in another's way
-	uploadPeriod = 2 * time.Second
-	replyPeriod  = 5 * time.Second // longer, since answers have been paid for
-)
+// splitAdvice ends the refusal of a request that is too large.
+const splitAdvice = "split it, or use 'master classify --server'"
 
 // rowValues returns the size of a row or of what comes back for it, whichever is more.
 func rowValues(f *protocol.Federation) int {
@@ -51,7 +27,7 @@ func rowBytes(f *protocol.Federation) int { return 8*rowValues(f) + 128 }
 
 // rowLimit returns the most rows that one request to a federation may have.
 func rowLimit(f *protocol.Federation) int {
-	limit := min(maxRows, max(1, maxValues/rowValues(f)))
+	limit := httprows.RowLimit(rowValues(f))
 	if f.Budget != protocol.Unlimited {
 		limit = min(limit, f.Budget)
 	}
@@ -59,95 +35,10 @@ func rowLimit(f *protocol.Federation) int {
 }
 
 func tooManyRows(limit int) error {
-	return tooLarge.errorf("a request to this federation may have at most %d rows; split it, or use 'master classify --server'", limit)
+	return httpserver.TooLarge.Errorf("a request to this federation may have at most %d rows; %s", limit, splitAdvice)
 }
 
-var (
-	errLongBody   = tooLarge.errorf("the body is over %d MiB; split it, or use 'master classify --server'", maxBodyBytes>>20)
-	errOverloaded = busy.errorf("too many requests are in flight; try again in a moment")
-	errStopping   = unavailable.errorf("the server is stopping; nothing was charged")
-)
-
-// A load is what the requests in flight hold. A request waits first for room for its body, and then for room to parse
-// and answer it. Each kind of room has pools for requests of different sizes, so that none waits behind much larger ones.
-type load struct {
-	requests atomic.Int64 // whose bodies have arrived
-	draining atomic.Bool
-
-	mediumBodies, largeBodies        pool
-	smallWork, mediumWork, largeWork pool
-
-	byToken sync.Map // a *pool for each token's name
-
-	once        sync.Once
-	uploadsCtx  context.Context
-	stopUploads context.CancelCauseFunc
-}
-
-func (l *load) init() {
-	l.once.Do(func() {
-		l.mediumBodies.size = 4 << 20
-		l.largeBodies.size = 32 << 20
-		l.smallWork.size = 8 << 20
-		l.mediumWork.size = 8 << 20
-		l.largeWork.size = 48 << 20
-		l.uploadsCtx, l.stopUploads = context.WithCancelCause(context.Background())
-	})
-}
-
-// uploads returns a context that ends when the server takes no more bodies.
-func (l *load) uploads() context.Context {
-	l.init()
-	return l.uploadsCtx
-}
-
-// drain cuts off stalled transfers, and gives the other uploads a short while to arrive.
-func (l *load) drain() {
-	l.init()
-	l.draining.Store(true)
-	time.AfterFunc(shortTimeout, func() { l.stopUploads(errStopping) })
-}
-
-func (l *load) uploadsOf(token string) *pool {
-	p, _ := l.byToken.LoadOrStore(token, new(pool))
-	return p.(*pool)
-}
-
-func (l *load) bodyPool(length int) *pool {
-	l.init()
-	if length <= 256<<10 {
-		return &l.mediumBodies
-	}
-	return &l.largeBodies
-}
-
-func (l *load) workPool(cost int) *pool {
-	l.init()
-	switch {
-	case cost <= 64<<10:
-		return &l.smallWork
-	case cost <= 2<<20:
-		return &l.mediumWork
-	}
-	return &l.largeWork
-}
-
-// waiting returns how many requests wait for memory.
-func (l *load) waiting() int {
-	return l.mediumBodies.waiters() + l.largeBodies.waiters() + l.smallWork.waiters() + l.mediumWork.waiters() + l.largeWork.waiters()
-}
-
-// workCost estimates, from above and without parsing it, the memory that a request takes beside its body. Parsing copies
-// the text, and the rows grow by steps that leave garbage behind.
+// workCost estimates, from above and without parsing it, the memory that a request takes beside its body.
 func (v *service) workCost(r *request) int {
-	numbers, categories := v.Federation.Schema.Width()
-	rows := min(v.MaxRows, len(r.body)/(numbers+categories)) // a value takes at least a byte
-	count := func(mark byte) int { return bytes.Count(r.body, []byte{mark}) }
-	switch r.mediaType {
-	case typeJSON:
-		rows = min(rows, count('{')+count('['))
-	case typeCSV:
-		rows = min(rows, count('\n')+count('\r')+1)
-	}
-	return 3 * (len(r.body) + rows*v.rowBytes)
+	return r.Cost(v.layout.MostRows(&r.Request, v.MaxRows), v.rowBytes)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/cmd/internal/quota"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
@@ -42,7 +43,7 @@ func TestAnswersBeforeAFailureAreKeptAndCountedOnce(t *testing.T) {
 	defer r.counter.Close()
 	r.service.Store(newService(failingAsker{Asker: r.service.Load().asker}))
 
-	got := r.do(http.MethodPost, pathClassify, "id,x,smoker\na,1,1\nb,2,1\nc,3,1\n", "Content-Type", typeCSV, "Authorization", "Bearer "+string(token))
+	got := r.do(http.MethodPost, pathClassify, "id,x,smoker\na,1,1\nb,2,1\nc,3,1\n", "Content-Type", httpserver.TypeCSV, "Authorization", "Bearer "+string(token))
 	got.wantFailure(t, missingSite, "")
 	if !strings.Contains(got.body, `"results":[{"id":"a","prediction":1},{"id":"b","prediction":2}]`) {
 		t.Errorf("got %s", got.body)

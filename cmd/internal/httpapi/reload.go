@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hushknn/hushknn/cmd/internal/httprows"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
 )
@@ -15,7 +17,7 @@ import (
 type service struct {
 	asker        Asker
 	batchers     sync.Map // a *batcher for each token's name
-	layout       *layout
+	layout       *httprows.Layout
 	answerWriter *answerWriter
 	rowBytes     int
 	description
@@ -25,7 +27,7 @@ func newService(asker Asker) *service {
 	f := asker.Federation()
 	return &service{
 		asker:        asker,
-		layout:       newLayout(f.Schema),
+		layout:       httprows.NewLayout(f.Schema, rowRules),
 		answerWriter: newAnswerWriter(f),
 		rowBytes:     rowBytes(f),
 		description:  describe(f),
@@ -58,7 +60,7 @@ func (s *Server) withService(ctx context.Context, use func(*service) error) erro
 		err := use(s.service.Load())
 		replacing := s.replacing.Load()
 		s.inUse.Release(1)
-		if err == nil || !replacing || failureOf(err).status != unavailable.status {
+		if err == nil || !replacing || failureOf(err).Status != httpserver.Unavailable.Status {
 			return err
 		}
 	}

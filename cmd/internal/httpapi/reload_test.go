@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -107,12 +108,12 @@ func TestDrainFinishesRequestsInFlight(t *testing.T) {
 	r.untilInFlight(1)
 	group.Go(func() {
 		r.drain()
-		if r.load.requests.Load() != 0 {
+		if r.http.InFlight() != 0 {
 			t.Error("Serve returned with a request in flight")
 		}
 	})
 	r.until("new requests are refused", func() bool {
-		response, err := http.Get(r.URL() + pathHealth)
+		response, err := http.Get(r.URL() + httpserver.PathHealth)
 		return err != nil || response.Body.Close() != nil
 	})
 	r.startSlave(0)

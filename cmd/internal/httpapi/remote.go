@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -61,7 +62,7 @@ func (r *Remote) Afford(ctx context.Context, queries int) error {
 	to := r.client.base.JoinPath(pathAfford)
 	to.RawQuery = url.Values{"queries": {strconv.Itoa(queries)}}.Encode()
 	_, err := r.client.get(ctx, to)
-	if err != nil && failureOf(err).kind == notFound {
+	if err != nil && failureOf(err).Kind == httpserver.NotFound {
 		return nil
 	}
 	return err

@@ -12,6 +12,8 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/hushknn/hushknn/cmd/internal/httprows"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -30,13 +32,13 @@ func printable(text string) string {
 }
 
 // parseFailure reads an error, which may be a proxy's and in any form.
-func parseFailure(status int, reply []byte) *failure {
-	var body errorBody
+func parseFailure(status int, reply []byte) *httpserver.Failure {
+	var body httpserver.ErrorBody
 	err := json.Unmarshal(reply, &body)
 	if err != nil || body.Error.Message == "" {
-		return kind{status: status}.errorf("the server answered %d %s; check its address, and whether it needs https", status, http.StatusText(status))
+		return httpserver.Kind{Status: status}.Errorf("the server answered %d %s; check its address, and whether it needs https", status, http.StatusText(status))
 	}
-	return &failure{kind: kind{status: status, code: body.Error.Code}, message: printable(body.Error.Message), reply: reply}
+	return &httpserver.Failure{Kind: httpserver.Kind{Status: status, Code: body.Error.Code}, Message: printable(body.Error.Message), Reply: reply}
 }
 
 func parseStatus(reply []byte) (status Status, err error) {
@@ -84,17 +86,17 @@ type result struct {
 
 // answersIn returns the answers that came with a failure, to fewer than so many queries.
 func answersIn(err error, f *protocol.Federation, queries int) []protocol.Answer {
-	failed, ok := errors.AsType[*failure](err)
+	failed, ok := errors.AsType[*httpserver.Failure](err)
 	if !ok {
 		return nil
 	}
 	var body struct {
 		Results []struct{} `json:"results"`
 	}
-	if jsonv2.Unmarshal(failed.reply, &body) != nil || len(body.Results) >= queries {
+	if jsonv2.Unmarshal(failed.Reply, &body) != nil || len(body.Results) >= queries {
 		return nil
 	}
-	answers, _ := parseAnswers(failed.reply, f, len(body.Results)) // the failure is what the caller reports
+	answers, _ := parseAnswers(failed.Reply, f, len(body.Results)) // the failure is what the caller reports
 	return answers
 }
 
@@ -150,7 +152,7 @@ func (r result) label(f *protocol.Federation, classes map[string]int) (float64, 
 	if f.Schema.Regress {
 		return strconv.ParseFloat(string(r.Prediction), 64)
 	}
-	class, known := classes[value(r.Prediction).cell().text]
+	class, known := classes[httprows.CellOf(r.Prediction).Text]
 	if !known {
 		return 0, errors.New("its prediction is none of the classes")
 	}

@@ -2,8 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"log/slog"
-	"net/http"
 	"sync"
 	"sync/atomic"
 
@@ -11,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/cmd/internal/quota"
 	"github.com/hushknn/hushknn/protocol"
 )
@@ -20,11 +19,9 @@ const DefaultAddress = "127.0.0.1:4080"
 
 // A Server answers HTTP requests with a federation's asker.
 type Server struct {
-	gate           *access.Gate
-	quotas         *quota.Counter
-	log            zerolog.Logger
-	load           load
-	requestMetrics requestMetrics
+	http   *httpserver.Server
+	gate   *access.Gate
+	quotas *quota.Counter
 
 	start     Starter             // of the asker being served
 	inUse     *semaphore.Weighted // a request takes one unit and a reload all, in order of arrival
@@ -42,8 +39,9 @@ func NewServer(gate *access.Gate, quotas *quota.Counter, start Starter, log zero
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{gate: gate, quotas: quotas, log: log, requestMetrics: newRequestMetrics(), start: start, inUse: semaphore.NewWeighted(allUnits)}
+	s := &Server{gate: gate, quotas: quotas, start: start, inUse: semaphore.NewWeighted(allUnits)}
 	s.service.Store(newService(asker))
+	s.http = httpserver.New(gate, quotas, s.api(), log)
 	return s, nil
 }
 
@@ -54,27 +52,7 @@ func (s *Server) URL() string { return s.gate.URL() }
 func (s *Server) Federation() *protocol.Federation { return s.service.Load().Federation }
 
 // Serve answers requests until ctx ends, and then finishes those in flight. Call it once.
-func (s *Server) Serve(ctx context.Context) error {
-	server := &http.Server{
-		Handler:           s.routes(),
-		MaxHeaderBytes:    maxHeaderBytes,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       shortTimeout,
-		WriteTimeout:      shortTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          slog.NewLogLogger(zerolog.NewSlogHandler(s.log), slog.LevelWarn),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- s.gate.Serve(server) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-		s.log.Info().Int64("requests", s.load.requests.Load()).Msg("finishing the requests in flight")
-		s.load.drain()
-		return server.Shutdown(context.WithoutCancel(ctx))
-	}
-}
+func (s *Server) Serve(ctx context.Context) error { return s.http.Serve(ctx) }
 
 // Close stops listening and closes the asker.
 func (s *Server) Close() error {

@@ -2,11 +2,7 @@ package httpapi
 
 import (
 	"context"
-	"fmt"
-	"net"
-	"net/http"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -54,23 +50,4 @@ func TestHangingUpRefundsNothingThatASharedBatchStillAsks(t *testing.T) {
 	if refunded != 4 {
 		t.Errorf("%d were refunded, want only the 4 that were never sent", refunded)
 	}
-}
-
-func TestOneTokensUploadsCannotFillAPool(t *testing.T) {
-	r, headers := rigWithTokens(t, access.Caller{Name: "slow", Quota: 1}, access.Caller{Name: "other", Quota: 1}, access.Caller{Name: "none"})
-	for range 5 {
-		conn := must(net.Dial("tcp", r.address))
-		defer conn.Close()
-		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: %s\r\nContent-Type: text/csv\r\nContent-Length: %d\r\n\r\n%s",
-			pathClassify, headers[0], maxBodyBytes, make([]byte, 2*smallBytes))
-	}
-	r.until("the uploads in line", func() bool { return r.load.uploadsOf("slow").waiters() == 4 })
-	if waiting := r.load.largeBodies.waiters(); waiting > 0 {
-		t.Errorf("%d wait ahead of other tokens", waiting)
-	}
-	body := "[1,1]" + strings.Repeat(" ", 300<<10)
-	if got := r.do(http.MethodPost, pathClassify, body, "Content-Type", typeJSON, "Authorization", headers[1]); got.status != http.StatusOK {
-		t.Errorf("another token got %v", got)
-	}
-	r.do(http.MethodPost, pathClassify, body, "Content-Type", typeJSON, "Authorization", headers[2]).wantFailure(t, overQuota, "")
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -21,7 +22,7 @@ const typeLines = "application/x-ndjson"
 type runLine struct {
 	Done   float64    `json:"done"`
 	Result *runResult `json:"result,omitempty"`
-	*errorBody
+	*httpserver.ErrorBody
 }
 
 type runResult struct {
@@ -34,13 +35,13 @@ type runResult struct {
 
 // tune runs tuning or evaluation. It does not hold up a reload, which ends it.
 func (s *Server) tune(w http.ResponseWriter, r *http.Request) error {
-	caller, err := s.gate.Authenticate(r)
+	caller, err := s.http.Caller(r)
 	if err != nil {
-		return unauthorized.wrap(err)
+		return err
 	}
 	master, isMaster := s.service.Load().asker.(*protocol.Master)
 	if !isMaster || caller.Name != "" {
-		return noTuning.errorf("a run uses up the sites' consent, so only the master's server starts one, and not for a named token")
+		return noTuning.Errorf("a run uses up the sites' consent, so only the master's server starts one, and not for a named token")
 	}
 	check, run := master.Federation().CheckTuning, master.Tune
 	if r.URL.Path == pathEvaluate {
@@ -48,9 +49,9 @@ func (s *Server) tune(w http.ResponseWriter, r *http.Request) error {
 	}
 	options := protocol.TuneOptions{Score: r.URL.Query().Get("score")}
 	if err := check(options); errors.Is(err, protocol.ErrForbidden) {
-		return noTuning.wrap(err)
+		return noTuning.Wrap(err)
 	} else if err != nil {
-		return badRequest.wrap(err)
+		return httpserver.BadRequest.Wrap(err)
 	}
 
 	defer access.Keep(r)()
@@ -58,7 +59,7 @@ func (s *Server) tune(w http.ResponseWriter, r *http.Request) error {
 	_ = control.SetReadDeadline(time.Time{})
 	w.Header().Set("Content-Type", typeLines)
 	write := func(line runLine) {
-		_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))
+		_ = control.SetWriteDeadline(time.Now().Add(httpserver.TransferTimeout))
 		_ = json.NewEncoder(w).Encode(line) // if the client has gone, the request's context ends the run
 		_ = control.Flush()
 	}
@@ -75,10 +76,10 @@ func lastLine(found *protocol.Tuning, err error) runLine {
 		file, err = found.Federation.Format()
 	}
 	if errors.Is(err, protocol.ErrTuned) {
-		err = noTuning.errorf("%v, with 'slave accept --tune'", err)
+		err = noTuning.Errorf("%v, with 'slave accept --tune'", err)
 	}
 	if err != nil {
-		return runLine{errorBody: new(failureOf(err).body())}
+		return runLine{ErrorBody: new(failureOf(err).Body())}
 	}
 	return runLine{Done: 1, Result: &runResult{File: string(file), Scores: found.Scores, Rows: found.Rows, Summary: found.Summary, Report: string(found.Report)}}
 }
@@ -114,7 +115,7 @@ func (c *Client) run(ctx context.Context, path string, options protocol.TuneOpti
 		return nil, parseFailure(response.StatusCode, reply)
 	}
 	for lines := json.NewDecoder(body); ; {
-		line := runLine{errorBody: new(errorBody)}
+		line := runLine{ErrorBody: new(httpserver.ErrorBody)}
 		if err := lines.Decode(&line); err != nil {
 			return nil, fmt.Errorf("the server's reply broke off during the run: %w", err)
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -17,7 +18,7 @@ func TestTuningThroughTheServer(t *testing.T) {
 	if found.Federation.Threshold == 0 || found.Scores["accuracy"] < 0.8 || done < 0.99 || !strings.Contains(string(found.Report), "<svg") {
 		t.Errorf("got %v with the scores %v, after %v of the run", found.Federation.Settings, found.Scores, done)
 	}
-	r.do(http.MethodPost, pathTune+"?score=rmse", "").wantFailure(t, badRequest, "no score")
+	r.do(http.MethodPost, pathTune+"?score=rmse", "").wantFailure(t, httpserver.BadRequest, "no score")
 
 	for range protocol.TuningRuns - 1 {
 		if rows := must(client.client.Evaluate(t.Context(), protocol.TuneOptions{})).Rows; rows != points {

@@ -1,4 +1,4 @@
-package httpapi
+package httprows
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package httpapi
+package httpserver
 
 import (
 	"time"
@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// requestMetrics count and time the requests to classify.
+// requestMetrics count and time the requests of the routes that are counted.
 type requestMetrics struct {
 	requests *prometheus.CounterVec
 	seconds  prometheus.Histogram
@@ -16,20 +16,20 @@ func newRequestMetrics() requestMetrics {
 	return requestMetrics{
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "hushknn_http_requests_total",
-			Help: "Requests to classify, by outcome: ok or an error's code.",
+			Help: "Requests about rows, by outcome: ok or an error's code.",
 		}, []string{"code"}),
 		seconds: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name:    "hushknn_http_request_seconds",
-			Help:    "How long requests to classify took.",
+			Help:    "How long requests about rows took.",
 			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 18),
 		}),
 	}
 }
 
-func (m requestMetrics) record(err error, took time.Duration) {
+func (m requestMetrics) record(f *Failure, took time.Duration) {
 	code := "ok"
-	if err != nil {
-		code = failureOf(err).code
+	if f != nil {
+		code = f.Code
 	}
 	m.requests.WithLabelValues(code).Inc()
 	m.seconds.Observe(took.Seconds())

@@ -1,4 +1,4 @@
-package httpapi
+package httprows
 
 import (
 	"bytes"
@@ -103,7 +103,7 @@ func (v value) members() iter.Seq2[string, value] {
 				name = part
 				continue
 			}
-			if !yield(name.cell().text, part) {
+			if !yield(name.cell().Text, part) {
 				return
 			}
 			name = ""
@@ -111,33 +111,38 @@ func (v value) members() iter.Seq2[string, value] {
 	}
 }
 
-// A cell is a scalar as a table would hold it. The zero cell is null.
-type cell struct {
-	text   string
+// A Cell is a scalar as a table would hold it. The zero Cell is null.
+type Cell struct {
+	Text   string
 	quoted bool // it is a string, whatever it looks like
 }
 
-func (v value) cell() cell {
+// CellOf returns the cell of a valid JSON value.
+func CellOf(text []byte) Cell { return value(text).cell() }
+
+func (v value) cell() Cell {
 	switch {
 	case v == "null":
-		return cell{}
+		return Cell{}
 	case v.kind() != '"':
-		return cell{text: string(v)}
+		return Cell{Text: string(v)}
 	case !strings.Contains(string(v), `\`):
-		return cell{text: string(v[1 : len(v)-1]), quoted: true}
+		return Cell{Text: string(v[1 : len(v)-1]), quoted: true}
 	}
 	text, _ := jsontext.AppendUnquote(nil, v) // v is valid
-	return cell{text: string(text), quoted: true}
+	return Cell{Text: string(text), quoted: true}
 }
 
-func (c cell) appendJSON(b []byte) []byte {
+// AppendJSON appends the cell as it was sent.
+func (c Cell) AppendJSON(b []byte) []byte {
 	if c.quoted {
-		return appendQuoted(b, c.text)
+		return AppendQuoted(b, c.Text)
 	}
-	return append(b, cmp.Or(c.text, "null")...)
+	return append(b, cmp.Or(c.Text, "null")...)
 }
 
-func appendQuoted(b []byte, text string) []byte {
+// AppendQuoted appends a JSON string.
+func AppendQuoted(b []byte, text string) []byte {
 	b, _ = jsontext.AppendQuote(b, text) // it replaces any bytes that are not UTF-8
 	return b
 }

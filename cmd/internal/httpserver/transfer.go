@@ -1,4 +1,4 @@
-package httpapi
+package httpserver
 
 import (
 	"errors"
@@ -25,7 +25,7 @@ type transfer struct {
 // watchTransfer cuts a transfer off by setting its deadline. The caller must call end.
 func watchTransfer(period time.Duration, inTheWay func() bool, setDeadline func(time.Time) error) *transfer {
 	t := new(transfer)
-	deadline := time.Now().Add(transferTimeout)
+	deadline := time.Now().Add(TransferTimeout)
 	_ = setDeadline(time.Time{})
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -59,12 +59,12 @@ func (t *transfer) end() (cut bool) {
 // The first smallBytes take no turn, so that a small request never waits and an upload that stalls early holds nothing
 // that others need. The rest stays in the socket until there is room for all of it.
 func (s *Server) receive(w http.ResponseWriter, r *http.Request) (body []byte, held *share, err error) {
-	if r.ContentLength > maxBodyBytes {
-		return nil, nil, errLongBody
+	if r.ContentLength > MaxBodyBytes {
+		return nil, nil, s.longBody()
 	}
 	length := int(r.ContentLength)
 	if length < 0 {
-		length = maxBodyBytes
+		length = MaxBodyBytes
 	}
 	body, err = s.readBeyond(w, r, nil, min(length, smallBytes), nil)
 	if err != nil || len(body) <= smallBytes {
@@ -80,11 +80,15 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request) (body []byte, h
 		body = append(make([]byte, 0, length+1), body...)
 	}
 	body, err = s.readBeyond(w, r, body, length, turn)
-	if len(body) > maxBodyBytes {
-		err = errLongBody
+	if len(body) > MaxBodyBytes {
+		err = s.longBody()
 	}
 	turn.shrink(max(cap(body), minBodyShare))
 	return body, turn, err
+}
+
+func (s *Server) longBody() error {
+	return TooLarge.Errorf("the body is over %d MiB; %s", MaxBodyBytes>>20, s.api.SplitAdvice)
 }
 
 // awaitTurn waits for room for a body. A named token uploads one at a time, and holds own meanwhile, so that its slow uploads
@@ -124,9 +128,9 @@ func (s *Server) readBeyond(w http.ResponseWriter, r *http.Request, body []byte,
 	cut := t.end()
 	switch {
 	case cut || errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, tooSlow.errorf("the body stalled while others waited, or did not arrive within %v", transferTimeout)
+		return nil, TooSlow.Errorf("the body stalled while others waited, or did not arrive within %v", TransferTimeout)
 	case err != nil && !errors.Is(err, io.EOF):
-		return nil, badRequest.wrap(err)
+		return nil, BadRequest.Wrap(err)
 	}
 	return body, nil
 }
@@ -143,29 +147,29 @@ func (w watchedWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// reply gives the client its time to read from now, however long its body or the sites took.
+// reply gives the client its time to read from now, however long its body or its answers took.
 func (s *Server) reply(w http.ResponseWriter, body, work *share, write func(http.ResponseWriter)) {
 	control := http.NewResponseController(w)
 	inTheWay := func() bool { return body.wanted() || work.wanted() || s.load.draining.Load() }
 	t := watchTransfer(replyPeriod, inTheWay, control.SetWriteDeadline)
 	write(watchedWriter{ResponseWriter: w, transfer: t})
 	if !t.end() {
-		_ = control.SetWriteDeadline(time.Now().Add(shortTimeout)) // for what net/http has buffered
+		_ = control.SetWriteDeadline(time.Now().Add(ShortTimeout)) // for what net/http has buffered
 	}
 }
 
 // refuse replies at once, and then discards what is still arriving of the body.
 // Many clients read only after they have sent it all, and would otherwise see a
 // broken connection in place of the reason.
-func refuse(w http.ResponseWriter, r *http.Request, f *failure) {
+func refuse(w http.ResponseWriter, r *http.Request, f *Failure) {
 	control := http.NewResponseController(w)
 	_ = control.EnableFullDuplex()
 	w.Header().Set("Connection", "close") // the discarding may stop short
-	_ = control.SetWriteDeadline(time.Now().Add(shortTimeout))
+	_ = control.SetWriteDeadline(time.Now().Add(ShortTimeout))
 	f.write(w)
 	_ = control.Flush()
-	patience := shortTimeout
-	if f.kind == tooSlow || f == errStopping {
+	patience := ShortTimeout
+	if f.Kind == TooSlow || f == errStopping {
 		patience = 0 // the body has had its time
 	}
 	_ = control.SetReadDeadline(time.Now().Add(patience))

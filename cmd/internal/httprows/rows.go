@@ -1,4 +1,4 @@
-package httpapi
+package httprows
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hushknn/hushknn/cmd/internal/httpserver"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 )
@@ -24,16 +25,18 @@ const (
 	vectorMember  = "vector"  // of a row, under a schema for vectors: its numbers
 )
 
-// A layout says where each value of a JSON row goes in a record of cells.
-type layout struct {
+// A Layout says where each value of a JSON row goes in a record of cells.
+type Layout struct {
+	rules  Rules
 	schema *table.Schema
 	header []string
 	places map[string]int // by a column's name, as spelt and by its key
 	key    func(name string) string
 }
 
-func newLayout(schema *table.Schema) *layout {
-	l := &layout{schema: schema, places: make(map[string]int), key: schema.NameKey()}
+// NewLayout returns the layout of a schema's rows.
+func NewLayout(schema *table.Schema, rules Rules) *Layout {
+	l := &Layout{rules: rules, schema: schema, places: make(map[string]int), key: schema.NameKey()}
 	for i, column := range schema.Columns {
 		l.header = append(l.header, column.Name)
 		l.places[column.Name] = i
@@ -47,28 +50,36 @@ func newLayout(schema *table.Schema) *layout {
 
 // readJSON encodes the rows of a body: an array of them, an object that holds
 // such an array, or one row alone.
-func (l *layout) readJSON(body []byte, source table.Source, limit int) (*queries, error) {
+func (l *Layout) readJSON(body []byte, source table.Source, limit int) (*Queries, error) {
 	idColumn := source.ID
-	doc, err := parseDocument(bytes.TrimPrefix(body, []byte("\ufeff")))
+	doc, err := parseBody(body)
 	if err != nil {
-		return nil, badRequest.errorf("the body is not JSON: %v", err)
+		return nil, err
 	}
-	r := &rowReader{layout: l, source: source, idName: l.key(cmp.Or(idColumn, defaultID)), needID: idColumn != "", limit: limit}
+	r := &rowReader{Layout: l, source: source, idName: l.key(cmp.Or(idColumn, defaultID)), needID: idColumn != "", limit: limit}
 	batch, report, err := r.encode(doc)
 	if err != nil {
 		return nil, err
 	}
-	q := &queries{rows: batch.Rows, filled: report.Filled}
+	q := &Queries{Rows: batch.Rows, Filled: report.Filled}
 	if r.needID || r.sawID {
-		q.idColumn = cmp.Or(idColumn, defaultID)
-		q.ids = r.ids
+		q.IDColumn = cmp.Or(idColumn, defaultID)
+		q.IDs = r.ids
 	}
 	return q, nil
 }
 
+func parseBody(body []byte) (value, error) {
+	doc, err := parseDocument(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if err != nil {
+		return "", httpserver.BadRequest.Errorf("the body is not JSON: %v", err)
+	}
+	return doc, nil
+}
+
 // A rowReader gathers one body's rows.
 type rowReader struct {
-	*layout
+	*Layout
 	source        table.Source // what the request's parameters say
 	idName        string
 	needID, sawID bool
@@ -76,21 +87,15 @@ type rowReader struct {
 	columns       []string // the names of the values in rows that are arrays, if the body gives them
 
 	record []string // the cells of the row being read
-	ids    []cell   // one for each row so far
+	ids    []Cell   // one for each row so far
 	given  []bool   // those of its cells that have a value
 }
 
 // encode passes the rows to package table one by one, since their cells as text can take many times the body's size.
 func (r *rowReader) encode(body value) (batch *table.Batch, report table.Report, err error) {
-	if body.kind() == '{' {
-		body, err = r.unwrap(body)
-		if err != nil {
-			return nil, report, err
-		}
-	}
-	rows := body.elements()
-	if !body.isList() {
-		rows = slices.Values([]value{body})
+	rows, err := r.rowsIn(body)
+	if err != nil {
+		return nil, report, err
 	}
 	nextRow, stop := iter.Pull(rows)
 	defer stop()
@@ -102,7 +107,7 @@ func (r *rowReader) encode(body value) (batch *table.Batch, report table.Report,
 		err := r.readRow(row)
 		return r.record, err
 	}
-	source := table.Source{Path: bodyName, Records: &table.Records{Header: r.header, Next: nextRecord}, Dates: r.source.Dates, Missing: r.source.Missing}
+	source := table.Source{Path: BodyName, Records: &table.Records{Header: r.header, Next: nextRecord}, Dates: r.source.Dates, Missing: r.source.Missing}
 	reader, err := table.Open(context.Background(), source, r.schema, table.Queries)
 	if err != nil {
 		return nil, report, err
@@ -113,6 +118,24 @@ func (r *rowReader) encode(body value) (batch *table.Batch, report table.Report,
 		return &table.Batch{Rows: knn.NewRows(r.schema.Width())}, report, nil
 	}
 	return batch, reader.Report(), err
+}
+
+// rowsIn returns a body's rows, which may be visited more than once.
+func (r *rowReader) rowsIn(body value) (rows iter.Seq[value], err error) {
+	list := body
+	if body.kind() == '{' {
+		list, err = r.unwrap(body)
+		if err != nil {
+			return nil, err
+		}
+		if err := r.checkOutermost(body, list); err != nil {
+			return nil, err
+		}
+	}
+	if !list.isList() {
+		return slices.Values([]value{list}), nil
+	}
+	return list.elements(), nil
 }
 
 // unwrap returns the rows that an object holds, or the object if it is itself a row.
@@ -149,14 +172,13 @@ func (r *rowReader) unwrap(object value) (value, error) {
 		return "", errWhichRows
 	}
 	if stray != "" {
-		return "", badRequest.errorf("the body has %.40q beside its rows, which would have no effect; the federation file sets k and "+
-			"the other settings, and parameters such as id go in the URL", stray)
+		return "", r.strayError(stray)
 	}
 	for name := range columns.elements() {
 		if len(r.columns) == table.MaxColumns {
 			return "", fmt.Errorf("the body names over %d columns", table.MaxColumns)
 		}
-		r.columns = append(r.columns, name.cell().text)
+		r.columns = append(r.columns, name.cell().Text)
 	}
 	return cmp.Or(rows, list), nil
 }
@@ -167,14 +189,14 @@ func looksLikeSetting(name string, member value) bool {
 	return table.Fold(name) == "k" || member.kind() != '[' && name != schemaMember
 }
 
-var errWhichRows = badRequest.errorf(`the body has two arrays of rows; send {"rows": [...]}`)
+var errWhichRows = httpserver.BadRequest.Errorf(`the body has two arrays of rows; send {"rows": [...]}`)
 
 func (r *rowReader) readRow(row value) (err error) {
 	if len(r.ids) == r.limit {
-		return tooManyRows(r.limit)
+		return r.rules.TooManyRows(r.limit)
 	}
 	r.record = make([]string, len(r.header))
-	r.ids = append(r.ids, cell{})
+	r.ids = append(r.ids, Cell{})
 	r.given = append(r.given[:0], make([]bool, len(r.header))...)
 	switch {
 	case row.kind() == '{':
@@ -188,7 +210,7 @@ func (r *rowReader) readRow(row value) (err error) {
 	}
 	err = cmp.Or(err, r.checkComplete())
 	if err != nil {
-		return fmt.Errorf("%s, row %d: %w", bodyName, len(r.ids), err)
+		return fmt.Errorf("%s, row %d: %w", BodyName, len(r.ids), err)
 	}
 	return nil
 }
@@ -245,7 +267,7 @@ func (r *rowReader) set(name string, v value) error {
 	case name == vectorMember && r.schema.Dimensions > 0:
 		return r.readInOrder(v)
 	}
-	return nil
+	return r.checkIgnored(name)
 }
 
 func (r *rowReader) setCell(place int, v value) error {
@@ -255,7 +277,7 @@ func (r *rowReader) setCell(place int, v value) error {
 	case !v.isScalar():
 		return fmt.Errorf(`its %q is an array or an object; send one object for each row, as in {"rows": [{"COLUMN": VALUE, ...}]}`, r.header[place])
 	}
-	r.record[place] = v.cell().text
+	r.record[place] = v.cell().Text
 	r.given[place] = true
 	return nil
 }
@@ -268,7 +290,7 @@ func (r *rowReader) checkComplete() error {
 		return fmt.Errorf("it has no %q; send an array of %d numbers, or an object with one under that name", vectorMember, r.schema.Dimensions)
 	case absent >= 0:
 		return fmt.Errorf("it has no %q; every row needs every column, with null for a missing value", r.header[absent])
-	case r.needID && r.ids[len(r.ids)-1] == cell{}:
+	case r.needID && r.ids[len(r.ids)-1] == Cell{}:
 		return fmt.Errorf("it has no %q, which the id parameter names", r.idName)
 	}
 	return nil

@@ -1,11 +1,9 @@
-package partycli
+package access
 
 import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-
-	"github.com/hushknn/hushknn/cmd/internal/access"
 )
 
 // TokenCommand returns the command that prints the private token. Its example asks the program's server at a URL.
@@ -60,26 +58,26 @@ and prints it. To revoke one, delete its line. A server reads the file at a relo
 // namedOptions are the flags that make a named token.
 type namedOptions struct{ name, quota, file string }
 
-func (o *namedOptions) add(*cobra.Command) (token access.Token, file string, err error) {
-	caller, err := access.ParseCaller(o.name, o.quota)
+func (o *namedOptions) add(*cobra.Command) (token Token, file string, err error) {
+	caller, err := ParseCaller(o.name, o.quota)
 	if err != nil {
 		return "", "", err
 	}
-	token, err = access.AddNamedToken(o.file, caller)
+	token, err = AddNamedToken(o.file, caller)
 	return token, o.file, err
 }
 
 // privateToken says so when it makes a token, since that is the sign of asking as another user than the server's.
-func privateToken(cmd *cobra.Command) (token access.Token, file string, err error) {
-	before, err := access.FindPrivateToken()
+func privateToken(cmd *cobra.Command) (token Token, file string, err error) {
+	before, err := FindPrivateToken()
 	if err != nil {
 		return "", "", err
 	}
-	token, err = access.EnsurePrivateToken()
+	token, err = EnsurePrivateToken()
 	if err != nil {
 		return "", "", err
 	}
-	file, err = access.PrivateTokenPath()
+	file, err = PrivateTokenPath()
 	if err != nil {
 		return "", "", err
 	}
