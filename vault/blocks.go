@@ -12,6 +12,9 @@ import (
 // visitBlocks calls visit, on several goroutines, with the live rows of some of a segment's blocks. A block is valid
 // only during the call. It reorders which, so that the order of the requests says nothing of the blocks' places.
 func (s *snapshot) visitBlocks(ctx context.Context, seg *segment, which []int32, visit func(i int32, b *block.Block) error) error {
+	if err := s.prefetchBlocks(ctx, seg, which); err != nil {
+		return err
+	}
 	slices.SortFunc(which, func(i, j int32) int { return compareNames(seg.Blocks[i], seg.Blocks[j]) })
 	return parallel.Try(ctx, s.v.store.Readers(), len(which), func(ctx context.Context, n int) error {
 		i := which[n]
@@ -41,7 +44,7 @@ func (s *snapshot) visitBlocks(ctx context.Context, seg *segment, which []int32,
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (s *snapshot) fetchBlock(ctx context.Context, seg *segment, r ref, buffer []byte) (*block.Block, error) {
-	content, err := s.v.fetch(ctx, r, buffer)
+	content, err := s.fetch(ctx, r, buffer)
 	if err != nil {
 		return nil, err
 	}

@@ -187,11 +187,14 @@ func (s *snapshot) visitEntries(ctx context.Context, segments []*segment, visit 
 
 // visitPages is like visitEntries for some of a segment's pages, but includes deleted rows.
 func (s *snapshot) visitPages(ctx context.Context, seg *segment, pages []page, visit func(entry) error) error {
+	if err := s.prefetchSegmentPages(ctx, seg, pages); err != nil {
+		return err
+	}
 	readers := s.v.store.Readers()
 	for some := range slices.Chunk(pages, readers) {
 		contents := make([][]byte, len(some))
 		err := parallel.Try(ctx, readers, len(some), func(ctx context.Context, i int) (err error) {
-			contents[i], err = s.v.fetch(ctx, some[i].Ref, nil)
+			contents[i], err = s.fetch(ctx, some[i].Ref, nil)
 			return err
 		})
 		if err != nil {

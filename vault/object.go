@@ -16,6 +16,7 @@ import (
 
 	"github.com/hushknn/hushknn/internal/seal"
 	"github.com/hushknn/hushknn/internal/traffic"
+	"github.com/hushknn/hushknn/vault/internal/localcopy"
 )
 
 const (
@@ -63,21 +64,64 @@ func (v *Vault) get(ctx context.Context, name string, limit int, buffer []byte) 
 	return data, err
 }
 
-// fetch returns an object's content, in the buffer if that has room for one byte more than the object.
-func (v *Vault) fetch(ctx context.Context, r ref, buffer []byte) ([]byte, error) {
+// download returns an object's bytes from the store, in the buffer if that has room for one byte more than the object.
+func (v *Vault) download(ctx context.Context, r ref, buffer []byte) ([]byte, error) {
 	name := r.name()
 	sealed, err := v.get(ctx, name, r.size+1, buffer)
+	if err == nil && len(sealed) < r.size {
+		return nil, fmt.Errorf("%w: %s was truncated or swapped, and has %d of its %d bytes; %s", ErrDamaged, name, len(sealed), r.size, restoreAdvice)
+	}
+	return sealed, err
+}
+
+// downloadChecked returns an object's bytes from the store, if they match the hash that names them.
+func (v *Vault) downloadChecked(ctx context.Context, o localcopy.Object) ([]byte, error) {
+	r := ref{hash: o.Hash, size: o.Size}
+	sealed, err := v.download(ctx, r, nil)
+	if err == nil && sha256.Sum256(sealed) != r.hash {
+		return nil, r.errAltered()
+	}
+	return sealed, err
+}
+
+func (r ref) errAltered() error {
+	return fmt.Errorf("%w: %s was altered or swapped; %s", ErrDamaged, r.name(), restoreAdvice)
+}
+
+// open decrypts in place the bytes that the store gave for an object.
+func (r ref) open(sealed []byte) ([]byte, error) {
+	content, err := r.key.Open(sealed, nil)
+	if err != nil {
+		return nil, r.errAltered()
+	}
+	return content, nil
+}
+
+// fetchStored returns an object's content from the store, whatever the local copy has. It uses the buffer as download does.
+func (v *Vault) fetchStored(ctx context.Context, r ref, buffer []byte) ([]byte, error) {
+	sealed, err := v.download(ctx, r, buffer)
 	if err != nil {
 		return nil, err
 	}
-	if len(sealed) < r.size {
-		return nil, fmt.Errorf("%w: %s was truncated or swapped, and has %d of its %d bytes; %s", ErrDamaged, name, len(sealed), r.size, restoreAdvice)
+	return r.open(sealed)
+}
+
+// fetch returns an object's content, from the local copy if that has it. Otherwise it asks the store for just that
+// object, so it is not for one that a query has chosen: see prefetch.go. Success does not show that the store has it.
+func (v *Vault) fetch(ctx context.Context, r ref, buffer []byte) ([]byte, error) {
+	if v.local == nil {
+		return v.fetchStored(ctx, r, buffer)
 	}
-	content, err := r.key.Open(sealed, nil)
+	content, held := v.local.open(ctx, r, buffer)
+	if held {
+		return content, nil
+	}
+	sealed, err := v.downloadChecked(ctx, r.object())
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s was altered or swapped; %s", ErrDamaged, name, restoreAdvice)
+		return nil, err
 	}
-	return content, nil
+	_ = v.local.Keep(r.hash, sealed) // to fetch it again would show the store nothing
+	return r.open(sealed)
 }
 
 // fetchInto passes an object's content to a parser.

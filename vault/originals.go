@@ -94,18 +94,25 @@ func (v *Vault) Originals(ctx context.Context, serials []int, visit func(File) e
 	return err
 }
 
-// entriesOf returns the entries of some serials, which are sorted, fetching only the pages that hold them.
+// entriesOf returns the entries of some serials, which are sorted, reading only the pages that hold them.
 func (s *snapshot) entriesOf(ctx context.Context, serials []int) ([]entry, error) {
-	var entries []entry
-	for _, seg := range s.segments {
-		var pages []page
+	pages := make([][]page, len(s.segments))
+	for n, seg := range s.segments {
 		for _, serial := range serials {
 			after := sort.Search(len(seg.Pages), func(i int) bool { return seg.Base+seg.Pages[i].First > serial })
 			if after > 0 && s.segmentOf(serial) == seg {
-				pages = append(pages, seg.Pages[after-1])
+				pages[n] = append(pages[n], seg.Pages[after-1])
 			}
 		}
-		err := s.visitPages(ctx, seg, slices.Compact(pages), func(e entry) error {
+		pages[n] = slices.Compact(pages[n])
+	}
+	// One fetch serves all the segments, so that the store does not learn which of them hold the rows.
+	if err := s.prefetchPages(ctx, slices.Concat(pages...)); err != nil {
+		return nil, err
+	}
+	var entries []entry
+	for n, seg := range s.segments {
+		err := s.visitPages(ctx, seg, pages[n], func(e entry) error {
 			if _, wanted := slices.BinarySearch(serials, e.serial); wanted && !s.deleted.has(e.serial) {
 				entries = append(entries, e)
 			}
@@ -122,12 +129,15 @@ func (s *snapshot) entriesOf(ctx context.Context, serials []int) ([]entry, error
 }
 
 func (s *snapshot) visitFiles(ctx context.Context, entries []entry, visit func(File) error) error {
+	if err := s.prefetchFiles(ctx, entries); err != nil {
+		return err
+	}
 	advance, done := s.v.config.start("fetching images", len(entries))
 	defer done()
 	return shuffled(ctx, min(writers, s.v.store.Readers()), len(entries), func(ctx context.Context, i int) error {
 		file := File{Name: entries[i].id, Serial: entries[i].serial}
 		for _, part := range entries[i].file {
-			content, err := s.v.fetch(ctx, part, nil)
+			content, err := s.fetch(ctx, part, nil)
 			if err != nil {
 				return err
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/internal/seal"
 	"github.com/hushknn/hushknn/internal/spool"
 	"github.com/hushknn/hushknn/vault/internal/block"
@@ -103,7 +102,7 @@ func paddedSizes(blocks []spool.Piece, plan *partition.Map) (sizes []int) {
 
 func (tx *transaction) putEntries(ctx context.Context, s *settings, l *entryList, x *index) error {
 	x.Pages = make([]page, len(l.pieces))
-	err := parallel.Try(ctx, writers, len(l.pieces), func(ctx context.Context, i int) error {
+	err := shuffled(ctx, writers, len(l.pieces), func(ctx context.Context, i int) error {
 		content, err := l.spool.Get(l.pieces[i])
 		if err != nil {
 			return err

@@ -2,8 +2,11 @@
 //
 // [Build] divides the rows into blocks of one size and puts them in a directory or an S3 bucket. A client that has the
 // key picks a few blocks for each query from an encrypted map, fetches them and ranks their rows itself. The store sees
-// sizes, times and which blocks are fetched together, but no vector, label, id, centre or column name. It can withhold
-// data, but it cannot change an answer unnoticed, nor show a client an older version than that client has seen.
+// sizes and times, but no vector, label, id, centre or column name. It can withhold data, but it cannot change an answer
+// unnoticed, nor show a client an older version than that client has seen.
+//
+// What comes from a bucket is fetched once, among random objects, and kept in a local copy that is still encrypted.
+// docs/vault-privacy.md says what that hides from the store, and what it does not.
 //
 // Every later release opens the vaults that this one writes. docs/vault-format.md gives the format.
 package vault
@@ -36,8 +39,13 @@ type Config struct {
 	Store string // a directory, a file:// URL, or s3://bucket/folder with the query parameters in docs/vault.md
 	Key   string // a file written by GenerateKey
 
-	// State is the directory that remembers the newest version seen. The default is Key with ".state" appended.
+	// State is the directory that remembers the newest version seen, and holds the local copy of the store. The default
+	// is Key with ".state" appended.
 	State string
+	// NoCopy does without the local copy. Reads then fetch only what they need, and the store sees what that is.
+	NoCopy bool
+	// Copy asks for a local copy of a store that is a directory, such as a network mount. Once made, it is used unasked.
+	Copy bool
 	// CacheBytes is how much memory searches may keep decrypted blocks in.
 	CacheBytes int
 	// Progress, if set, is told when a long stage starts, and its total or -1. Both results may be called on any goroutine.
@@ -60,6 +68,7 @@ type Vault struct {
 	secret  func() seal.Key // a function, since fmt would print the bytes of a key in an unexported field
 	store   store.Store
 	state   clientState
+	local   *localCopy // nil if there is none
 	current atomic.Pointer[snapshot]
 }
 
@@ -76,6 +85,9 @@ func Open(ctx context.Context, config Config) (*Vault, error) {
 }
 
 func connect(ctx context.Context, config Config) (*Vault, error) {
+	if config.Copy && config.NoCopy {
+		return nil, errors.New("give either Config.Copy or Config.NoCopy, not both")
+	}
 	secret, err := readKey(config.Key)
 	if err != nil {
 		return nil, err
@@ -84,7 +96,9 @@ func connect(ctx context.Context, config Config) (*Vault, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Vault{config: config, secret: func() seal.Key { return secret }, store: s, state: newClientState(config, s.Location())}, nil
+	v := &Vault{config: config, secret: func() seal.Key { return secret }, store: s, state: newClientState(config, s.Location())}
+	v.attachCopy()
+	return v, nil
 }
 
 // Close releases the store.
@@ -103,7 +117,7 @@ func (v *Vault) Version() string {
 	return fmt.Sprintf("%d-%s", s.Version, s.hash)
 }
 
-// Refresh moves on to the newest version.
+// Refresh moves on to the newest version, and drops from the local copy what that no longer has.
 func (v *Vault) Refresh(ctx context.Context) error {
 	var failed error
 	for tried := 0; ; {
@@ -120,6 +134,7 @@ func (v *Vault) Refresh(ctx context.Context) error {
 		s, err := v.load(ctx, m)
 		if err == nil {
 			v.advance(s)
+			s.pruneOnce(ctx)
 		}
 		if !errors.Is(err, ErrMissing) {
 			return err

@@ -17,8 +17,9 @@ type Verification struct {
 	Unneeded int   // objects left by earlier versions or by unfinished writes, which a compaction removes
 }
 
-// Verify fetches and authenticates every manifest, and every object of the newest version. Its error names the first
-// few that are damaged or missing.
+// Verify fetches and authenticates every manifest, and every object of the newest version, and compares each object with
+// the hash that names it. It checks the store, whatever the local copy has. Its error names the first few that are
+// damaged or missing.
 func (v *Vault) Verify(ctx context.Context) (Verification, error) {
 	if err := v.Refresh(ctx); err != nil {
 		return Verification{}, err
@@ -51,7 +52,7 @@ func (v *Vault) verifyObjects(ctx context.Context, objects []ref) (result Verifi
 	defer done()
 	slices.SortFunc(objects, compareNames)
 	err = parallel.Try(ctx, v.store.Readers(), len(objects), func(ctx context.Context, i int) error {
-		_, err := v.fetch(ctx, objects[i], nil)
+		err := v.verifyObject(ctx, objects[i])
 		advance(1)
 		mu.Lock()
 		defer mu.Unlock()
@@ -70,4 +71,13 @@ func (v *Vault) verifyObjects(ctx context.Context, objects []ref) (result Verifi
 		faults = append(faults[:mostNamed], fmt.Errorf("and %d more", len(faults)-mostNamed))
 	}
 	return result, errors.Join(append(faults, err)...)
+}
+
+func (v *Vault) verifyObject(ctx context.Context, r ref) error {
+	sealed, err := v.downloadChecked(ctx, r.object())
+	if err != nil {
+		return err
+	}
+	_, err = r.open(sealed)
+	return err
 }

@@ -30,7 +30,7 @@ caused starts with its name: wrong key, damaged, missing, rollback or conflict.`
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(keygenCommand(), buildCommand(), searchCommand(), classifyCommand(), addCommand(), deleteCommand(),
-		compactCommand(), exportCommand(), verifyCommand(), infoCommand())
+		compactCommand(), exportCommand(), syncCommand(), verifyCommand(), infoCommand())
 	return root
 }
 
@@ -44,7 +44,9 @@ func placeFlags(cmd *cobra.Command) *vault.Config {
 	flags.SortFlags = false
 	flags.StringVar(&config.Key, "key", "", "the key `file`")
 	flags.StringVar(&config.Store, "store", "", "the store: a directory, or a file:// or s3://bucket/folder `URL`")
-	flags.StringVar(&config.State, "state", "", "the `directory` that remembers the newest version seen (default: the key file's name + .state)")
+	flags.StringVar(&config.State, "state", "", "the `directory` that remembers the newest version seen, and holds the local copy (default: the key file's name + .state)")
+	flags.BoolVar(&config.NoCopy, "no-copy", false, "keep no local copy of the store, which then sees what each query reads")
+	flags.BoolVar(&config.Copy, "copy", false, "keep a local copy even of a store that is a directory, such as a network mount")
 	command.Require(cmd, "key", "store")
 	return config
 }

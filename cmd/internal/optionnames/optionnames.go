@@ -49,6 +49,9 @@ var spellings = map[string]spelling{
 	"Config.Key":   {flag: "--key", inSlave: "--vault-key"},
 	"Config.State": {flag: "--state", inSlave: "--vault-state"},
 
+	"Config.Copy":   {flag: "--copy"},
+	"Config.NoCopy": {flag: "--no-copy", inSlave: "--vault-no-copy"},
+
 	// A message may also point to a function, which a command stands for.
 	"vault.GenerateKey": {flag: "'vault keygen'"},
 	"vault.Build":       {flag: "'vault build'"},
