@@ -94,7 +94,7 @@ func (s *snapshot) objects(ctx context.Context) ([]ref, error) {
 		if seg.FileBytes == 0 {
 			continue
 		}
-		err := s.visitPages(ctx, seg, seg.Pages, func(e entry) error {
+		err := s.visitAllPages(ctx, seg, func(e entry) error {
 			all = append(all, e.file...)
 			return nil
 		})

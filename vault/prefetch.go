@@ -22,8 +22,10 @@ func (s *snapshot) prefetchBlocks(ctx context.Context, seg *segment, which []int
 	for n, i := range which {
 		wanted[n] = seg.Blocks[i]
 	}
-	everyRow := len(which) == seg.cover() && int(slices.Max(which)) < seg.cover()
-	return s.prefetch(ctx, wanted, everyRow, func() (items []localcopy.Item, _ error) {
+	if len(which) == seg.cover() && int(slices.Max(which)) < seg.cover() {
+		return s.prefetchOrReadWhole(ctx, wanted, nil)
+	}
+	return s.prefetchOrReadWhole(ctx, wanted, func() (items []localcopy.Item, _ error) {
 		for _, r := range seg.Blocks {
 			items = append(items, localcopy.Item{Parts: []localcopy.Object{r.object()}})
 		}
@@ -34,10 +36,7 @@ func (s *snapshot) prefetchBlocks(ctx context.Context, seg *segment, which []int
 // prefetchPages prepares for reading some pages. The padding comes from every segment, since the store knows which
 // pages were written together.
 func (s *snapshot) prefetchPages(ctx context.Context, pages []page) error {
-	if s.v.local == nil {
-		return nil
-	}
-	return s.prefetch(ctx, pageRefs(pages), false, func() (items []localcopy.Item, _ error) {
+	return s.prefetchOrReadWhole(ctx, pageRefs(pages), func() (items []localcopy.Item, _ error) {
 		for i, seg := range s.segments {
 			for _, p := range seg.Pages {
 				items = append(items, localcopy.Item{Parts: []localcopy.Object{p.Ref.object()}, Upload: i})
@@ -45,22 +44,6 @@ func (s *snapshot) prefetchPages(ctx context.Context, pages []page) error {
 		}
 		return items, nil
 	})
-}
-
-// prefetchSegmentPages is prefetchPages for one segment. If all its pages are wanted it fetches nothing else, even in a
-// small vault: that is how writers and filters read them, and how the vault's original files are listed.
-func (s *snapshot) prefetchSegmentPages(ctx context.Context, seg *segment, pages []page) error {
-	if s.v.local == nil || len(pages) < len(seg.Pages) {
-		return s.prefetchPages(ctx, pages)
-	}
-	wanted := pageRefs(pages)
-	if s.v.local.holdsAll(wanted) {
-		return nil
-	}
-	if err := s.checkNotPruned(ctx); err != nil {
-		return err
-	}
-	return unlessReadable(s.v.local.FetchAll(ctx, objectsOf(wanted)))
 }
 
 func pageRefs(pages []page) []ref {
@@ -74,16 +57,16 @@ func pageRefs(pages []page) []ref {
 // prefetchFiles prepares for reading the original files of some entries. The padding is of whole files, and includes
 // those of deleted rows, which would otherwise stand out by never being fetched.
 func (s *snapshot) prefetchFiles(ctx context.Context, entries []entry) error {
-	if s.v.local == nil {
-		return nil
-	}
 	var wanted []ref
 	for _, e := range entries {
 		wanted = append(wanted, e.file...)
 	}
-	return s.prefetch(ctx, wanted, len(entries) == liveRows(s.segments), func() (items []localcopy.Item, _ error) {
+	if len(entries) == liveRows(s.segments) {
+		return s.prefetchOrReadWhole(ctx, wanted, nil)
+	}
+	return s.prefetchOrReadWhole(ctx, wanted, func() (items []localcopy.Item, _ error) {
 		for _, seg := range s.segments {
-			err := s.visitPages(ctx, seg, seg.Pages, func(e entry) error {
+			err := s.visitAllPages(ctx, seg, func(e entry) error {
 				items = append(items, localcopy.Item{Parts: objectsOf(e.file)})
 				return nil
 			})
@@ -95,55 +78,40 @@ func (s *snapshot) prefetchFiles(ctx context.Context, entries []entry) error {
 	})
 }
 
-// prefetch brings the wanted objects into the copy. Unless they are those of every row, which no query chose, it hides
-// them among the items that kind returns.
-func (s *snapshot) prefetch(ctx context.Context, wanted []ref, everyRow bool, kind func() ([]localcopy.Item, error)) error {
-	local := s.v.local
-	if local.holdsAll(wanted) {
-		return nil
-	}
-	if err := s.checkNotPruned(ctx); err != nil {
-		return err
-	}
-	var err error
-	switch {
-	case s.storedBytes() <= local.smallBytes:
-		err = s.fetchWhole(ctx)
-	case everyRow:
-		err = local.FetchAll(ctx, objectsOf(wanted))
-	default:
-		err = s.fetchPadded(ctx, wanted, kind)
-	}
-	if everyRow {
-		return unlessReadable(err)
-	}
-	return withRoomAdvice(err)
-}
+// A padding lists all the items of one kind, among which to hide those that are wanted. It is nil for a read of every
+// row, which has nothing to hide.
+type padding func() ([]localcopy.Item, error)
 
-// storedBytes returns the size of the blocks, pages and original files.
-func (s *snapshot) storedBytes() (bytes int64) {
-	for _, seg := range s.segments {
-		bytes += seg.FileBytes
-		for _, r := range slices.Concat(seg.Blocks, pageRefs(seg.Pages)) {
-			bytes += int64(r.size)
+// prefetchOrReadWhole is like prefetch, but brings all of a small vault.
+func (s *snapshot) prefetchOrReadWhole(ctx context.Context, wanted []ref, pad padding) error {
+	if s.v.local == nil || s.storedBytes() > s.v.local.smallBytes {
+		return s.prefetch(ctx, wanted, pad)
+	}
+	return s.fetchIfMissing(ctx, wanted, pad != nil, func() error {
+		all, err := s.objects(ctx)
+		if err != nil {
+			return err
 		}
-	}
-	return bytes
+		return s.v.local.FetchAll(ctx, objectsOf(all))
+	})
 }
 
-func (s *snapshot) fetchWhole(ctx context.Context) error {
-	refs, err := s.objects(ctx)
-	if err != nil {
-		return err
-	}
-	return s.v.local.FetchAll(ctx, objectsOf(refs))
+// prefetch brings the wanted objects into the copy.
+func (s *snapshot) prefetch(ctx context.Context, wanted []ref, pad padding) error {
+	return s.fetchIfMissing(ctx, wanted, pad != nil, func() error {
+		if pad == nil {
+			return s.v.local.FetchAll(ctx, objectsOf(wanted))
+		}
+		items, err := pad()
+		if err != nil {
+			return err
+		}
+		markWanted(items, wanted)
+		return s.v.local.FetchPadded(ctx, items)
+	})
 }
 
-func (s *snapshot) fetchPadded(ctx context.Context, wanted []ref, kind func() ([]localcopy.Item, error)) error {
-	items, err := kind()
-	if err != nil {
-		return err
-	}
+func markWanted(items []localcopy.Item, wanted []ref) {
 	isWanted := make(map[localcopy.Object]bool, len(wanted))
 	for _, r := range wanted {
 		isWanted[r.object()] = true
@@ -151,16 +119,36 @@ func (s *snapshot) fetchPadded(ctx context.Context, wanted []ref, kind func() ([
 	for i, item := range items {
 		items[i].Wanted = len(item.Parts) > 0 && isWanted[item.Parts[0]]
 	}
-	return s.v.local.FetchPadded(ctx, items)
 }
 
-// unlessReadable drops the errors after which a read of every row can go on from the store itself, as it has nothing to
-// hide. If an object that it needs is at fault, it will report that. So a full disk, or a damaged image, stops no export.
-func unlessReadable(err error) error {
-	if errors.Is(err, localcopy.ErrNotKept) || errors.Is(err, ErrDamaged) || errors.Is(err, ErrMissing) {
+// fetchIfMissing calls fetch if there is a copy, and it lacks any of the wanted objects.
+//
+// If which are wanted is no secret, the read can go on from the store itself, and will report a fault in any object that
+// it needs. So a full disk stops no export, and nor does damage to something that is not being exported.
+func (s *snapshot) fetchIfMissing(ctx context.Context, wanted []ref, secret bool, fetch func() error) error {
+	if s.v.local == nil || s.v.local.holdsAll(wanted) {
 		return nil
 	}
-	return err
+	if err := s.checkNotPruned(ctx); err != nil {
+		return err
+	}
+	err := fetch()
+	if !secret && (errors.Is(err, localcopy.ErrNotKept) || errors.Is(err, ErrDamaged) || errors.Is(err, ErrMissing)) {
+		return nil
+	}
+	return withRoomAdvice(err)
+}
+
+// storedBytes returns about the size of the blocks, pages and original files. It takes a segment's blocks to be of one
+// size, since it is called for every query.
+func (s *snapshot) storedBytes() (bytes int64) {
+	for _, seg := range s.segments {
+		bytes += seg.FileBytes + int64(len(seg.Blocks))*int64(seg.Blocks[0].size)
+		for _, p := range seg.Pages {
+			bytes += int64(p.Ref.size)
+		}
+	}
+	return bytes
 }
 
 // fetch is [Vault.fetch] for an object that has been prefetched.

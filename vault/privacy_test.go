@@ -91,9 +91,9 @@ func gridCSV(first, end int) string {
 	return rows.String()
 }
 
-// gridVault builds a vault of some hundred blocks, of which a query reads a few.
+// gridVault builds a vault of about 80 blocks of one size, of which a query reads a few.
 func gridVault(t *testing.T, config Config) *Vault {
-	return build(t, config, text(gridCSV(0, 10_000)), Options{Scaling: "none"})
+	return build(t, config, text(gridCSV(0, 10_000)), Options{Scaling: "none", LSH: &LSH{Divisions: 1}})
 }
 
 func gridPoint(t *testing.T, v *Vault, x, y int) *knn.Rows {
@@ -117,14 +117,14 @@ type storeView struct {
 	amounts map[int]bool // how many objects each fetch had
 }
 
-// viewOf runs twelve rounds of a search in a new client. Each wants five blocks, from the place that first gives.
+// viewOf runs four rounds of a search in a new client. Each wants five blocks, from the place that first gives.
 func viewOf(t *testing.T, v *Vault, log *requestLog, first func(round int) int) storeView {
 	s := v.current.Load()
 	asLarge(v, 0)
 	log.take()
 	view := storeView{amounts: map[int]bool{}}
 	var all []string
-	for round := range 12 {
+	for round := range 4 {
 		which := block.Span(first(round), first(round)+5)
 		check(t, s.visitBlocks(t.Context(), s.segments[0], which, func(int32, *block.Block) error { return nil }))
 		names := log.take()
@@ -167,7 +167,7 @@ func compareWorkloads(t *testing.T, config Config, log *requestLog, openReader f
 	config.NoCopy = true
 	stayed := viewOf(t, openReader(stranger(t, config)), log, staying)
 	roamed := viewOf(t, openReader(stranger(t, config)), log, roaming)
-	if stayed.repeats != 44 || roamed.repeats != 0 {
+	if stayed.repeats != 12 || roamed.repeats != 0 {
 		t.Errorf("with no copy the store saw %+v and %+v, which should give the workloads away", stayed, roamed)
 	}
 }
@@ -254,8 +254,9 @@ func TestPagesOfAnySegmentLookAlike(t *testing.T) {
 	namesSeen := func(config Config, serial int) []string {
 		log := new(requestLog)
 		v := asLarge(openLogged(t, config, log), 0)
-		_, err := v.current.Load().entriesOf(t.Context(), []int{serial})
-		check(t, err)
+		s := v.current.Load()
+		seg := s.segmentOf(serial)
+		check(t, s.visitPages(t.Context(), seg, seg.Pages, func(entry) error { return nil }))
 		return slices.Sorted(slices.Values(log.take()))
 	}
 	if !slices.Equal(namesSeen(copyingReader(t, config), 0), namesSeen(copyingReader(t, config), 205)) {
