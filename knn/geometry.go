@@ -12,7 +12,7 @@ import (
 
 // geometry is a [Space] over rows of one width, checked and laid out for the kernels.
 type geometry struct {
-	kernels             kernel.Set
+	kernels             *kernel.Set
 	metric              Metric
 	numbers, categories int
 	center, factor      []float64 // padded
@@ -20,7 +20,7 @@ type geometry struct {
 	safe                float64   // a magnitude that every column may hold
 }
 
-func newGeometry(space Space, rows *Rows, kernels kernel.Set) (geometry, error) {
+func newGeometry(space Space, rows *Rows, kernels *kernel.Set) (geometry, error) {
 	n := rows.numbers
 	if space.Metric > Cosine {
 		return geometry{}, fmt.Errorf("unknown metric %d", space.Metric)

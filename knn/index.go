@@ -39,7 +39,7 @@ const eagerRows = 1 << 15
 // A small index costs one pass over its rows, and builds more only when it has been asked enough for that to pay.
 func NewIndex(rows *Rows, space Space) (*Index, error) { return newIndex(rows, space, kernel.Best) }
 
-func newIndex(rows *Rows, space Space, kernels kernel.Set) (*Index, error) {
+func newIndex(rows *Rows, space Space, kernels *kernel.Set) (*Index, error) {
 	if rows.count > math.MaxInt32 {
 		return nil, fmt.Errorf("%d rows are too many for one index", rows.count)
 	}

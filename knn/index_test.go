@@ -57,7 +57,7 @@ func requireEveryPath(t *testing.T, r *rand.Rand, space Space, rows, queries *Ro
 	t.Helper()
 	want := byDefinition(space, rows, queries, k)
 	what := fmt.Sprintf("%v, %d rows of %d+%d, %d queries, k=%d", space.Metric, rows.count, rows.numbers, rows.categories, queries.count, k)
-	for kernels := range kernel.Best + 1 {
+	for _, kernels := range kernel.Sets {
 		x, err := newIndex(rows, space, kernels)
 		if err != nil {
 			t.Fatal(what, err)

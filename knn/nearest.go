@@ -90,7 +90,7 @@ func (n *nearest) list() []Neighbor {
 // sorter puts neighbours in order. Sorting by comparisons would spend most of a small search on mispredicted branches,
 // so it first moves them nearly into place by a coarse key, and an insertion sort finishes.
 type sorter struct {
-	kernels     kernel.Set
+	kernels     *kernel.Set
 	keys, ranks []int32
 	unsorted    []Neighbor
 }
@@ -108,7 +108,7 @@ func (s *sorter) first(items []Neighbor, sorted, k int) []Neighbor {
 		sorted = 0
 		switch {
 		case len(items) <= 4:
-		case len(items) <= s.kernels.RankLimit():
+		case len(items) <= s.kernels.RankLimit:
 			s.sortByRank(items)
 		case !s.sortByBucket(items):
 			slices.SortFunc(items, func(a, b Neighbor) int { return cmp.Or(cmp.Compare(a.Distance, b.Distance), a.Row-b.Row) })

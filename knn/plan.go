@@ -37,7 +37,7 @@ func (exhaustive) search(w *worker, lo, hi int) {
 // The costs below are in nanoseconds on one core of a recent CPU. They steer choices, and never change an answer.
 
 func (g *geometry) measureCost() float64 {
-	perNumber := [...]float64{kernel.Go: 0.7, kernel.AVX2: 0.12, kernel.AVX512: 0.06}[g.kernels]
+	perNumber := g.kernels.NumberCost
 	if g.metric == Cosine {
 		return 5 + 2*perNumber*float64(g.numbers) + float64(g.categories)
 	}
@@ -47,7 +47,7 @@ func (g *geometry) measureCost() float64 {
 func (g *geometry) packCost() float64 { return 3 * g.measureCost() }
 
 func (x *Index) scanCost() float64 {
-	perWord := [...]float64{kernel.Go: 0.8, kernel.AVX2: 0.04, kernel.AVX512: 0.01}[x.kernels]
+	perWord := x.kernels.WordCost
 	return 200 + perWord*float64(x.Len())*float64(1+ceilDiv(x.numbers, 4)+x.categories)
 }
 

@@ -10,20 +10,60 @@ import (
 
 //go:generate go run -C ../../../internal/asm . -for knn -out ../../knn/internal/kernel/kernel_amd64.s -stubs ../../knn/internal/kernel/kernel_amd64.go -pkg kernel
 
-// Set is one implementation of every kernel.
-type Set uint8
+// A Set has a version of each kernel. Every set but [Go] starts as a copy of a slower one and replaces what it can do
+// faster, so a new kernel needs only its twin in plain Go.
+type Set struct {
+	Name string
 
-// The sets, slowest first. AVX512 includes VNNI.
-const (
-	Go Set = iota
-	AVX2
-	AVX512
+	// NumberCost is about how many nanoseconds Measure takes for each number, and WordCost how many [Set.Score] takes for
+	// each word of a row and each query. They steer choices, and never change an answer.
+	NumberCost, WordCost float64
+	// RankLimit is the most keys for which Ranks, in quadratic time, is a good way to sort.
+	RankLimit int
+
+	// Measure sets out[i] to the sum of term over row first+ids[i] of m, with d = (x-origin)*factor in each column.
+	// Column j is added to lane j mod 8 and the lanes are folded in halves, so every set gives the same bits.
+	// The columns' arrays are [Padded], and weight is read only for [Product].
+	Measure func(term Term, m *Matrix, first int, ids []int32, origin, factor, weight []float64, out *Sums)
+	// MeasureBytes is Measure for rows and an origin of bytes, with every factor 1. It works in integers, which
+	// gives the same sums faster. The term is [Square] or [Absolute].
+	MeasureBytes func(term Term, m *Matrix, first int, ids []int32, origin []byte, out *Sums)
+	// Below returns the positions of the scores at or below limit. It overwrites room, which is as long as scores.
+	Below func(scores []int32, limit int32, room []int32) []int32
+	// Ranks sets out[i] to the number of keys that are less than keys[i].
+	Ranks func(keys, out []int32)
+
+	// The methods of Set call these, and their twins say what they do.
+	quantize func(g *Grid, m *Matrix, scales []float64, halves, codes []uint32, stride int) (loss float64)
+	score    func(g *Grid, panels, queries []uint32, stride int, limits []int32, scores *Scores) (hits uint)
+	count    func(scores []int32, limit int32) int
+	cut      func(scores []int32, groups, k int) int32
+
+	wideQueries bool // whether score wants a query's coordinates in 16 bits, for Square
+}
+
+// Go is the set in plain Go, which defines the others.
+var Go = &Set{
+	Name:         "Go",
+	NumberCost:   0.7,
+	WordCost:     0.8,
+	Measure:      measure,
+	MeasureBytes: measureBytes,
+	Below:        below,
+	Ranks:        ranks,
+	quantize:     quantize,
+	score:        score,
+	count:        count,
+	cut:          cut,
+}
+
+// Sets are those that this CPU runs, slowest first, and Best is the last of them.
+var (
+	Sets = append([]*Set{Go}, vectorSets()...)
+	Best = Sets[len(Sets)-1]
 )
 
-// Best is the fastest set that this CPU runs; it runs the slower ones too.
-var Best = detect()
-
-func (s Set) String() string { return [...]string{"Go", "AVX2", "AVX512"}[s] }
+func (s *Set) String() string { return s.Name }
 
 // Term is what a kernel sums over the columns of a row.
 type Term uint8
@@ -79,31 +119,3 @@ type number interface{ uint8 | float32 | float64 }
 func view[T number](data []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(T(0))))
 }
-
-func (m *Matrix) end() uintptr {
-	return uintptr(unsafe.Pointer(unsafe.SliceData(m.Data))) + uintptr(len(m.Data))
-}
-
-// vectorized reports whether s reads m with assembly, which loads no less than four bytes at a time.
-func (s Set) vectorized(m *Matrix) bool { return s != Go && len(m.Data) >= 4 }
-
-// assembly is the entry points of one set. Arrays are indexed by Term, then by Matrix.Size/4 or by whether a whole
-// tile of queries is scored.
-type assembly struct {
-	measure  [4][3]measureFunc
-	bytes    [2]bytesFunc
-	quantize [2][3]quantizeFunc
-	score    [2][2]scoreFunc
-	below    func(scores *int32, count int, bound int32, out *int32) int
-	count    func(scores *int32, count int, bound int32) int
-	cut      func(scores *int32, count, groups int, k int32) int32
-	ranks    func(keys *int32, count int, out *int32)
-}
-
-type (
-	measureFunc  func(rows *byte, end uintptr, width int, ids *int32, count int, origin, factor, weight, out *float64)
-	bytesFunc    func(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
-	quantizeFunc func(rows *byte, end uintptr, width, count int,
-		origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
-	scoreFunc func(panels *uint32, count, categories, numbers int, queries *uint32, stride int, limits, scores *int32) uint
-)

@@ -74,7 +74,7 @@ func checkMeasure(t *testing.T, r *rand.Rand, m *Matrix, rows int) {
 			copy(factor, slices.Repeat([]float64{1}, m.Width))
 		}
 		Go.Measure(term, m, first, ids, origin, factor, weight, &want)
-		for set := range Best + 1 {
+		for _, set := range Sets {
 			set.Measure(term, m, first, ids, origin, factor, weight, &got)
 			if !slices.Equal(got[:len(ids)], want[:len(ids)]) {
 				t.Fatalf("%v, term %d, size %d, width %d: got %v, want %v", set, term, m.Size, m.Width, got[0], want[0])
@@ -94,7 +94,7 @@ func TestMeasureBytesMatchesMeasure(t *testing.T) {
 			origin[j], factor[j] = float64(x), 1
 		}
 		var got, want Sums
-		for set := range Best + 1 {
+		for _, set := range Sets {
 			for term := range Product {
 				Go.Measure(term, m, 0, ids, origin, factor, nil, &want)
 				set.MeasureBytes(term, m, 0, ids, m.Row(rows-1), &got)
@@ -119,7 +119,7 @@ func TestScoresMeanDistances(t *testing.T) {
 		want := make([]uint32, g.Words()*PanelRows)
 		wantLoss := Go.Pack(g, m, categories, scales, want)
 
-		for set := range Best + 1 {
+		for _, set := range Sets {
 			panel := make([]uint32, len(want))
 			if loss := set.Pack(g, m, categories, scales, panel); math.Abs(loss-wantLoss) > 1e-9 || !slices.Equal(panel, want) {
 				t.Fatalf("%v packs %d columns of size %d differently", set, m.Width, m.Size)
@@ -176,7 +176,7 @@ func TestSelection(t *testing.T) {
 		}
 		sorted, k := slices.Sorted(slices.Values(scores)), 1+r.IntN(min(len(scores), 1+r.IntN(100)))
 		room := make([]int32, len(scores))
-		for set := range Best + 1 {
+		for _, set := range Sets {
 			cut := set.Cut(scores, k)
 			if cut < sorted[k-1] || cut != Go.Cut(scores, k) {
 				t.Fatalf("%v: cut at %d; the k-th is %d", set, cut, sorted[k-1])

@@ -34,34 +34,22 @@ func (g *Grid) Words() int { return 1 + words(g.Categories) + words(g.Numbers) }
 
 // Pack fills a panel with the first len(scales) rows of m and of categories, each at its own scale. It hides
 // the panel's other rows, and returns the greatest loss: the sum of the term over what rounding took from a row.
-func (s Set) Pack(g *Grid, m *Matrix, categories []uint64, scales []float64, panel []uint32) (loss float64) {
+func (s *Set) Pack(g *Grid, m *Matrix, categories []uint64, scales []float64, panel []uint32) (loss float64) {
 	for i := len(scales); i < PanelRows; i++ {
 		Hide(panel, i)
 	}
-	return s.quantize(g, m, categories, scales, panel[:g.Words()*PanelRows], PanelRows)
+	return s.points(g, m, categories, scales, panel[:g.Words()*PanelRows], PanelRows)
 }
 
 // Hide makes row i of a panel score above [Unlimited].
 func Hide(panel []uint32, i int) { panel[i] = Hidden }
 
-// quantize writes word w of row i to out[w*stride+i].
-func (s Set) quantize(g *Grid, m *Matrix, categories []uint64, scales []float64, out []uint32, stride int) float64 {
+// points writes word w of row i to out[w*stride+i].
+func (s *Set) points(g *Grid, m *Matrix, categories []uint64, scales []float64, out []uint32, stride int) float64 {
 	for i := range len(scales) * min(g.Categories, 1) {
 		hashCategories(categories[i*g.Categories:][:g.Categories], out[stride+i:], stride)
 	}
-	codes := out[(1+words(g.Categories))*stride:]
-	switch rows := m.Data; {
-	case s.vectorized(m):
-		_ = rows[len(scales)*m.Width*m.Size-1]
-		return sets[s].quantize[g.Term][m.Size/4](&rows[0], m.end(), m.Width, len(scales),
-			&g.Origin[0], &g.Factor[0], &g.Shift[0], &scales[0], &out[0], &codes[0], 4*stride)
-	case m.Size == 1:
-		return quantize(g, rows, scales, out, codes, stride)
-	case m.Size == 4:
-		return quantize(g, view[float32](rows), scales, out, codes, stride)
-	default:
-		return quantize(g, view[float64](rows), scales, out, codes, stride)
-	}
+	return s.quantize(g, m, scales, out, out[(1+words(g.Categories))*stride:], stride)
 }
 
 func hashCategories(categories []uint64, out []uint32, stride int) {
@@ -75,7 +63,19 @@ func hashCategories(categories []uint64, out []uint32, stride int) {
 	}
 }
 
-func quantize[T number](g *Grid, values []T, scales []float64, halves, codes []uint32, stride int) (worst float64) {
+// quantize writes the first word of point i to halves[i], and word w of its coordinates to codes[w*stride+i].
+func quantize(g *Grid, m *Matrix, scales []float64, halves, codes []uint32, stride int) (loss float64) {
+	switch m.Size {
+	case 1:
+		return quantizeRows(g, m.Data, scales, halves, codes, stride)
+	case 4:
+		return quantizeRows(g, view[float32](m.Data), scales, halves, codes, stride)
+	default:
+		return quantizeRows(g, view[float64](m.Data), scales, halves, codes, stride)
+	}
+}
+
+func quantizeRows[T number](g *Grid, values []T, scales []float64, halves, codes []uint32, stride int) (worst float64) {
 	for i, scale := range scales {
 		var size int32
 		var loss float64

@@ -18,10 +18,10 @@ const (
 type Scores [TileQueries][BlockRows + 16]int32
 
 // widens reports whether s wants a query's coordinates in 16 bits.
-func (s Set) widens(g *Grid) bool { return s == AVX2 && g.Term == Square }
+func (s *Set) widens(g *Grid) bool { return s.wideQueries && g.Term == Square }
 
 // QueryWords returns the length of a query.
-func (s Set) QueryWords(g *Grid) int {
+func (s *Set) QueryWords(g *Grid) int {
 	if s.widens(g) {
 		return g.Words() + words(g.Numbers)
 	}
@@ -33,10 +33,10 @@ func (s Set) QueryWords(g *Grid) int {
 // between two points' coordinates, and c of their categories' hashes differ, then
 //
 //	D/2 - 1 <= score + offset - c*penalty <= D/2.
-func (s Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float64, penalty int32,
+func (s *Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float64, penalty int32,
 	query []uint32,
 ) (loss float64, offset int32) {
-	loss = s.quantize(g, m, categories, scales, query[:g.Words()], 1)
+	loss = s.points(g, m, categories, scales, query[:g.Words()], 1)
 	offset = int32(query[0])
 	query[0] = uint32(penalty)
 	first := 1 + words(g.Categories)
@@ -67,15 +67,13 @@ func widen(word uint32) uint32 { return word&0x00ff00ff | word&0x00800080*0x1fe 
 
 // Score scores whole panels, of no more than [BlockRows] rows in all, against one query or [TileQueries] of them.
 // Each query has a limit, and its bit in the result is set if it has a score at or below that.
-func (s Set) Score(g *Grid, panels, queries []uint32, limits []int32, scores *Scores) (hits uint) {
-	stride := s.QueryWords(g)
+func (s *Set) Score(g *Grid, panels, queries []uint32, limits []int32, scores *Scores) (hits uint) {
+	return s.score(g, panels, queries, s.QueryWords(g), limits, scores)
+}
+
+// score is [Set.Score] for queries that lie stride words apart.
+func score(g *Grid, panels, queries []uint32, stride int, limits []int32, scores *Scores) (hits uint) {
 	count := len(panels) / (g.Words() * PanelRows)
-	if s != Go {
-		_ = queries[len(limits)*stride-1]
-		_ = scores[0][count*PanelRows]
-		return sets[s].score[g.Term][len(limits)/TileQueries](&panels[0], count, words(g.Categories), words(g.Numbers),
-			&queries[0], 4*stride, &limits[0], &scores[0][0])
-	}
 	for q, limit := range limits {
 		for p := range count {
 			out := (*[PanelRows]int32)(scores[q][p*PanelRows:])

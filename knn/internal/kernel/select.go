@@ -9,12 +9,7 @@ import (
 // than [math.MaxInt32].
 const Lanes = 16
 
-// Below returns the positions of the scores at or below limit. It overwrites room, which is as long as scores.
-func (s Set) Below(scores []int32, limit int32, room []int32) []int32 {
-	room = room[:len(scores)]
-	if s != Go {
-		return room[:sets[s].below(&scores[0], len(scores), limit+1, &room[0])]
-	}
+func below(scores []int32, limit int32, room []int32) []int32 {
 	found := room[:0]
 	for i, score := range scores {
 		if score <= limit {
@@ -25,7 +20,7 @@ func (s Set) Below(scores []int32, limit int32, room []int32) []int32 {
 }
 
 // Cut returns a limit that at least k of the scores meet, and seldom many more. There must be k scores.
-func (s Set) Cut(scores []int32, k int) int32 {
+func (s *Set) Cut(scores []int32, k int) int32 {
 	if k <= fewScores {
 		return s.cutFew(scores, k)
 	}
@@ -55,12 +50,14 @@ const fewScores = 16
 
 // cutFew splits the scores into about 2k groups, and returns the kth least of the groups' minima. At least k scores meet
 // that limit, and seldom many more, since few of the k least scores share a group.
-func (s Set) cutFew(scores []int32, k int) int32 {
+func (s *Set) cutFew(scores []int32, k int) int32 {
+	return s.cut(scores, min(len(scores), (2*k+Lanes-1)&^(Lanes-1)), k)
+}
+
+// cut deals the scores into groups, and returns the kth least of the groups' minima.
+func cut(scores []int32, groups, k int) int32 {
 	var room [2 * fewScores]int32
-	least := room[:min(len(scores), (2*k+Lanes-1)&^(Lanes-1))]
-	if s != Go {
-		return sets[s].cut(&scores[0], len(scores), len(least), int32(k))
-	}
+	least := room[:groups]
 	copy(least, scores)
 	for chunk := range slices.Chunk(scores[len(least):], len(least)) {
 		for i, score := range chunk {
@@ -71,10 +68,8 @@ func (s Set) cutFew(scores []int32, k int) int32 {
 	return least[k-1]
 }
 
-func (s Set) count(scores []int32, limit int32) (n int) {
-	if s != Go {
-		return sets[s].count(&scores[0], len(scores), limit+1)
-	}
+// count returns how many scores are at or below limit.
+func count(scores []int32, limit int32) (n int) {
 	for _, score := range scores {
 		if score <= limit {
 			n++
@@ -83,16 +78,8 @@ func (s Set) count(scores []int32, limit int32) (n int) {
 	return n
 }
 
-// RankLimit returns the most keys for which [Set.Ranks], in quadratic time, is a good way to sort.
-func (s Set) RankLimit() int { return [...]int{Go: 0, AVX2: 112, AVX512: 320}[s] }
-
-// Ranks sets out[i] to the number of keys that are less than keys[i].
-func (s Set) Ranks(keys, out []int32) {
+func ranks(keys, out []int32) {
 	out = out[:len(keys)]
-	if s != Go {
-		sets[s].ranks(&keys[0], len(keys), &out[0])
-		return
-	}
 	clear(out)
 	for i, key := range keys {
 		for _, other := range keys {

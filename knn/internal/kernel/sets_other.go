@@ -2,6 +2,4 @@
 
 package kernel
 
-func detect() Set { return Go }
-
-var sets [AVX512 + 1]assembly
+func vectorSets() []*Set { return nil }
