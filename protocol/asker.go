@@ -97,7 +97,9 @@ func (s *Slave) Asker(wait time.Duration) (*Asker, error) {
 		return link, s.changed
 	}
 	a.start()
-	a.startGauging()
+	if !s.options.noGauge {
+		a.startGauging()
+	}
 	return a, nil
 }
 

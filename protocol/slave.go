@@ -36,6 +36,8 @@ type SlaveOptions struct {
 	RootCAs *x509.CertPool
 	Log     zerolog.Logger
 	Trace   Trace
+
+	noGauge bool // for tests that count bytes
 }
 
 // A Slave answers a master from rows that never leave it. It is safe for

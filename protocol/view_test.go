@@ -129,7 +129,7 @@ func TestTheMastersViewDependsOnlyOnTheClasses(t *testing.T) {
 func watchHub(t *testing.T, r *rig, query, class float64) *view {
 	var mu sync.Mutex
 	routes := make(map[[2]exchange.Party][][]byte)
-	r.master = must(NewMaster(r.Federation, r.masterKey, MasterOptions{tap: func(from, to exchange.Party, piece []byte) {
+	r.master = must(NewMaster(r.Federation, r.masterKey, MasterOptions{noGauge: true, tap: func(from, to exchange.Party, piece []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		if len(piece) > 1000 { // which leaves out standings and offers, whose number depends on timing
@@ -139,13 +139,14 @@ func watchHub(t *testing.T, r *rig, query, class float64) *view {
 	defer r.master.Close()
 	asker := r.master.Asker
 	for i := range r.Sites {
-		slave, stop := r.startSite(i, line(float64(10*i), float64(i)))
-		defer stop()
+		slave := r.newSlave(r.Federation, r.keys[i][0], line(float64(10*i), float64(i)), SlaveOptions{noGauge: true})
+		defer r.serve(slave)()
 		if i == 0 && len(r.Askers) > 0 {
 			asker = r.askerAt(slave)
 		}
 	}
-	if answers := must(asker.Classify(t.Context(), points(slices.Repeat([]float64{query}, 4096)...))); answers[0].Label != class {
+	ctx := WithWay(t.Context(), FewBytes) // since the choice otherwise depends on timing
+	if answers := must(asker.Classify(ctx, points(slices.Repeat([]float64{query}, 4096)...))); answers[0].Label != class {
 		t.Fatalf("got class %v, want %v", answers[0].Label, class)
 	}
 

@@ -112,8 +112,8 @@ func TestCSVAndNegotiation(t *testing.T) {
 		{"?id=name", httpserver.TypeCSV, httpserver.TypeJSON, "name,x,smoker\n007,1,yes\n", `{"results":[{"id":"007","prediction":"low"}]}`},
 		{"?decimal=,&delimiter=%3B", httpserver.TypeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nlow"},
 		{"?decimal=.&delimiter=%3B", httpserver.TypeCSV, "", "x;smoker\n1,290;yes\n", "prediction\nhigh"},
-		{"?missing=x=999", httpserver.TypeCSV, "", "x,smoker\n999,yes\n", "prediction\nlow"},
-		{"?missing=7,999", httpserver.TypeJSON, httpserver.TypeCSV, "[999,1]", "prediction\nlow"},
+		{"?missing=x=-9", httpserver.TypeCSV, "", "x,smoker\n-9,yes\n", "prediction\nhigh"},
+		{"?missing=7,999", httpserver.TypeJSON, httpserver.TypeCSV, "[7,1]", "prediction\nhigh"},
 		{"?id=name", httpserver.TypeJSON, httpserver.TypeCSV, `{"name":"a,b","x":1,"smoker":1}`, "name,prediction\n\"a,b\",low"},
 	} {
 		r.do(http.MethodPost, pathClassify+c.query, c.body, "Content-Type", c.mediaType, "Accept", c.accept).want(t, c.want)

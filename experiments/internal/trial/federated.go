@@ -37,7 +37,8 @@ func (f *federated) invitation() *Invitation { return &f.invite }
 func (f *federated) ready(ctx context.Context) error { return f.master.Ready(ctx) }
 
 func (f *federated) answer(ctx context.Context, queries *table.Batch) ([]float64, error) {
-	answers, err := f.master.Classify(ctx, queries.Rows)
+	// The way is fixed, so that the bytes which are reported do not depend on how busy the machine is.
+	answers, err := f.master.Classify(protocol.WithWay(ctx, protocol.FewBytes), queries.Rows)
 	return paper.Labels(answers), err
 }
 
