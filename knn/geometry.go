@@ -16,6 +16,7 @@ type geometry struct {
 	metric              Metric
 	numbers, categories int
 	center, factor      []float64 // padded
+	zeros, ones         []float64 // the same, for a space that leaves the numbers as they are
 	scaled              bool      // whether any factor is not 1
 	safe                float64   // a magnitude that every column may hold
 }
@@ -30,9 +31,12 @@ func newGeometry(space Space, rows *Rows, kernels *kernel.Set) (geometry, error)
 			len(space.Center), len(space.Factor), n)
 	}
 	g := geometry{kernels: kernels, metric: space.Metric, numbers: n, categories: rows.categories}
-	both := make([]float64, 2*kernel.Padded(n))
-	g.center = both[:len(both)/2]
-	g.factor = both[len(both)/2:]
+	width := kernel.Padded(n)
+	arrays := make([]float64, 4*width)
+	g.center = arrays[:width]
+	g.factor = arrays[width : 2*width]
+	g.zeros = arrays[2*width : 3*width]
+	g.ones = arrays[3*width:]
 	steepest := 0.0
 	for j := range n {
 		center, factor := space.column(j)
@@ -40,6 +44,7 @@ func newGeometry(space Space, rows *Rows, kernels *kernel.Set) (geometry, error)
 		if !usable || center != 0 && !(math.Abs(center) <= g.limit(factor)) {
 			return geometry{}, fmt.Errorf("the scaling of column %d is negative, not finite or out of range", j+1)
 		}
+		g.ones[j] = 1
 		g.center[j] = center
 		g.factor[j] = math.Abs(factor)
 		g.scaled = g.scaled || factor != 1

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
@@ -13,6 +15,7 @@ type grid struct {
 	kernel.Grid
 	scale   float64 // levels to a unit of scaled distance, the same in every column
 	repeats []int   // the columns that follow a row's own; see splitWideColumns
+	mixed   bool    // whether any row has several values in a category
 }
 
 // scatter returns the i-th of a sequence of positions that covers 0 to n-1 evenly and has no period.
@@ -21,17 +24,25 @@ func scatter(i, n int) int {
 	return int(position)
 }
 
-func sampleOf(rows *Rows, count int) *Rows {
+// Sample returns a copy of so many rows, spread evenly over a list that is not empty. Some may come twice.
+func (r *Rows) Sample(count int) *Rows {
 	ids := make([]int32, count)
 	for i := range ids {
-		ids[i] = int32(scatter(i, rows.count))
+		ids[i] = int32(scatter(i, r.count))
 	}
-	return rows.Pick(ids)
+	return r.Pick(ids)
 }
 
-// newGrid spans the bulk of a sample of the rows, and leaves outliers to be clamped.
+// gridFor returns the grid of a sample of the rows.
+func gridFor(g *geometry, rows *Rows) grid {
+	result := newGrid(g, rows.Sample(max(min(rows.count/8, 1024, 1<<20/len(g.factor)), 32)))
+	result.mixed = rows.mixed()
+	return result
+}
+
+// newGrid spans the bulk of some rows, and leaves outliers to be clamped.
 func newGrid(g *geometry, rows *Rows) grid {
-	points := samplePoints(g, rows)
+	points := pointsOf(g, rows)
 	result := grid{Grid: kernel.Grid{Term: g.term(), Numbers: g.numbers, Categories: g.categories, Factor: g.factor}}
 	result.Origin = g.center
 	if g.metric != Cosine {
@@ -66,20 +77,18 @@ func newGrid(g *geometry, rows *Rows) grid {
 	return result
 }
 
-// samplePoints returns the numbers of some rows: raw, or scaled and of unit length for Cosine.
-func samplePoints(g *geometry, rows *Rows) [][]float64 {
+// pointsOf returns the numbers of some rows: raw, or scaled and of unit length for Cosine.
+func pointsOf(g *geometry, rows *Rows) [][]float64 {
 	width := len(g.factor)
-	sample := sampleOf(rows, max(min(rows.count/8, 1024, 1<<20/width), 32))
-	points := slices.Collect(slices.Chunk(make([]float64, sample.count*width), width))
+	points := slices.Collect(slices.Chunk(make([]float64, rows.count*width), width))
+	m := rows.matrix()
 	for i, point := range points {
-		var t target
-		t.set(g, sample, i, point)
-		if g.metric == Cosine {
-			scale := inverseLength(t.norm)
-			for j := range point {
-				point[j] *= scale
-			}
+		if g.metric != Cosine {
+			g.kernels.Widen(&m, i, g.zeros, g.ones, point)
+			continue
 		}
+		norm := g.kernels.Widen(&m, i, g.center, g.factor, point)
+		floats.Scale(inverseLength(norm+float64(g.categories)), point)
 	}
 	return points
 }
@@ -118,7 +127,7 @@ func medians(points [][]float64) []float64 {
 	result := make([]float64, len(points[0]))
 	for j := range result {
 		for i := range column {
-			column[i] = points[i][j]
+			column[i] = points[i%len(points)][j]
 		}
 		slices.Sort(column[:])
 		result[j] = column[len(column)/2]

@@ -26,6 +26,7 @@ type Index struct {
 	rows *Rows
 
 	asked    atomic.Int64 // queries, until there is a plan
+	scanned  atomic.Int64 // queries of a sketch that a projection might improve on
 	choosing sync.Once
 	chosen   atomic.Pointer[plan]
 }
@@ -36,7 +37,7 @@ const eagerRows = 1 << 15
 // NewIndex returns an index of rows, which it shares: their values must not change while it is in use.
 // It refuses NaN, infinity, and values so large that a distance could overflow.
 //
-// A small index costs one pass over its rows, and builds more only when it has been asked enough for that to pay.
+// A small index costs one pass over its rows. Any index builds more when it has been asked enough for that to pay.
 func NewIndex(rows *Rows, space Space) (*Index, error) { return newIndex(rows, space, kernel.Best) }
 
 func newIndex(rows *Rows, space Space, kernels *kernel.Set) (*Index, error) {

@@ -104,7 +104,7 @@ func TestEveryPathMeetsTheDefinition(t *testing.T) {
 				count := 1 + r.IntN(pick(r, 5, 200, 60_000/(numbers+10), 60_000/(numbers+10)))
 				rows := shapes[name].draw(r, 0, count, numbers, categories)
 				queries := shapes[pick(r, name, name, pick(r, names...))].draw(r, count, 1+r.IntN(9), numbers, categories)
-				queries.Extend(sampleOf(rows, r.IntN(3)))
+				queries.Extend(rows.Sample(r.IntN(3)))
 				requireEveryPath(t, r, randomSpace(r, numbers), rows, queries, pick(r, 1, 3, 1+r.IntN(20), 1+r.IntN(120), 1+r.IntN(900)))
 			}
 		})

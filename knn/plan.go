@@ -46,9 +46,9 @@ func (g *geometry) measureCost() float64 {
 
 func (g *geometry) packCost() float64 { return 3 * g.measureCost() }
 
-func (x *Index) scanCost() float64 {
-	perWord := x.kernels.WordCost
-	return 200 + perWord*float64(x.Len())*float64(1+ceilDiv(x.numbers, 4)+x.categories)
+// scanCost returns the cost of a query's scan of a sketch with so many numbers in a row.
+func (x *Index) scanCost(numbers int) float64 {
+	return 200 + x.kernels.WordCost*float64(x.Len())*float64(1+ceilDiv(numbers, 4)+x.categories)
 }
 
 // cachedBytes is about as much as one core can count on finding in its caches.
@@ -71,7 +71,10 @@ func (x *Index) treePlan() plan {
 }
 
 func (x *Index) sketchPlan() plan {
-	s := newSketch(&x.geometry, x.rows)
+	return x.planOf(newSketch(&x.geometry, x.rows, gridFor(&x.geometry, x.rows), nil))
+}
+
+func (x *Index) planOf(s *sketch) plan {
 	p := plan{engine: s, grain: s.blockRows, batch: 8 * kernel.TileQueries, streams: s.bytes(s.rows) > cachedBytes}
 	switch { // the more the panels cost to pack or to load, the more queries should share them
 	case s.panels == nil:
@@ -83,7 +86,7 @@ func (x *Index) sketchPlan() plan {
 	case s.rows > 8*s.blockRows:
 		p.batch = 16 * kernel.TileQueries
 	}
-	p.cost = x.scanCost() + x.trialCost(p)
+	p.cost = x.scanCost(s.Numbers) + x.trialCost(p)
 	return p
 }
 
@@ -99,7 +102,7 @@ func (x *Index) trialCost(p plan) float64 {
 	}
 	w := borrowWorker(&x.geometry, x.rows)
 	defer w.release()
-	w.begin(sampleOf(x.rows, queries), k)
+	w.begin(x.rows.Sample(queries), k)
 	p.search(w, 0, x.Len())
 	return (x.measureCost() + fetchCost) * float64(w.measured) / queries
 }
@@ -112,7 +115,7 @@ func (x *Index) choosePlan() *plan {
 			best = p
 		}
 	}
-	scan := x.scanCost()
+	scan := x.scanCost(x.numbers)
 	mayTryTree := x.metric != Cosine && x.numbers > 0
 	treeCost := 40 * math.Pow(1.7, float64(x.numbers)) // a tree's cost grows with the columns, and hardly with the rows
 	if mayTryTree && x.categories == 0 && x.numbers <= 12 && treeCost < scan {
@@ -144,6 +147,9 @@ func (x *Index) planFor(queries int) plan {
 		}
 		p = x.prepare()
 	}
+	if s, ok := p.engine.(*sketch); ok && s.projection == nil && x.projectionIsDue(queries) {
+		p = x.tryProjection(s)
+	}
 	if s, ok := p.engine.(*sketch); ok && s.panels == nil {
 		if slow := x.exhaustivePlan(); float64(queries)*(slow.cost-p.cost) < x.packCost()*float64(x.Len()) {
 			return slow // too few queries to pay for packing the rows
@@ -154,6 +160,40 @@ func (x *Index) planFor(queries int) plan {
 
 func (x *Index) prepare() *plan {
 	x.choosing.Do(func() { x.chosen.Store(x.choosePlan()) })
+	return x.chosen.Load()
+}
+
+// projectionIsDue counts queries of a plain sketch, and reports once that their scans cost more than trying a projection does.
+func (x *Index) projectionIsDue(queries int) bool {
+	axes := x.axesToTry()
+	if axes == 0 {
+		return false
+	}
+	rows := float64(x.Len())
+	cost := axesCost(&x.geometry, axes) + rows*x.packCost() + float64(axes)*(rows+x.scanCost(x.numbers))
+	due := int64(cost / (x.scanCost(x.numbers) - x.scanCost(axes)))
+	scanned := x.scanned.Add(int64(queries))
+	return scanned > due && scanned-int64(queries) <= due
+}
+
+// axesToTry returns the number of axes for a projection, or 0 if the rows cannot gain from one.
+func (x *Index) axesToTry() int {
+	const fewest, most = 24, 192
+	axes := min(x.numbers/6, most) &^ 3
+	if axes < fewest || x.metric == Manhattan || x.categories > 0 || x.Len() < 8*axesSample {
+		return 0
+	}
+	return axes
+}
+
+// tryProjection returns the better of the chosen plan, which has that sketch, and one that scans a projection.
+func (x *Index) tryProjection(plain *sketch) *plan {
+	if through, on, ok := findProjection(&x.geometry, x.rows, plain.grid, x.axesToTry()); ok {
+		p := x.planOf(newSketch(&x.geometry, x.rows, on, through))
+		if p.cost < 0.8*x.chosen.Load().cost { // since a trial flatters it: real queries lie farther from the rows
+			x.chosen.Store(&p)
+		}
+	}
 	return x.chosen.Load()
 }
 

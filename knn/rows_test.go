@@ -119,7 +119,7 @@ func FuzzUnmarshalBinary(f *testing.F) {
 		}
 		for metric := range Cosine + 1 {
 			if _, err := NewIndex(&rows, Space{Metric: metric}); err == nil {
-				requireEveryPath(t, rand.New(rand.NewPCG(1, 1)), Space{Metric: metric}, &rows, sampleOf(&rows, 3), 2)
+				requireEveryPath(t, rand.New(rand.NewPCG(1, 1)), Space{Metric: metric}, &rows, rows.Sample(3), 2)
 			}
 		}
 	})

@@ -37,8 +37,11 @@ func (r *Ruler) Distances(out []float64, listed []int32, queries *Rows, i int) [
 	w.checkListed(listed)
 	var query target
 	w.buffer = resized(w.buffer, len(r.factor))
-	query.set(&r.geometry, queries, i, w.buffer)
-	return w.appendDistances(out, &query, listed)
+	query.set(w, queries, i, w.buffer)
+	for part := range slices.Chunk(listed, kernel.MeasureRows) {
+		out = append(out, w.distances(&query, 0, part, math.Inf(1))...)
+	}
+	return out
 }
 
 // checkListed panics unless the worker can measure some of its rows, since the kernels check no bounds.
@@ -51,11 +54,4 @@ func (w *worker) checkListed(listed []int32) {
 			panic("knn: a listed row is out of range")
 		}
 	}
-}
-
-func (w *worker) appendDistances(out []float64, query *target, listed []int32) []float64 {
-	for part := range slices.Chunk(listed, kernel.MeasureRows) {
-		out = append(out, w.distances(query, 0, part, math.Inf(1))...)
-	}
-	return out
 }

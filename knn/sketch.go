@@ -20,22 +20,24 @@ import (
 // Categories are further columns that need no rounding: hashing can only hide a mismatch, and each is charged no more
 // than it adds. So if k rows lie within r of q, a row with |x' - q'| > scale*r + max e + e(q) is not among the k
 // nearest. The left side is computed in integers, and [sketch.limit] adds far more than float64 rounding can take.
+//
+// With a [projection], x goes through that first, which multiplies the scale and adds to e(x).
 type sketch struct {
 	grid
-	rows      int
-	blockRows int      // scored at a time, from the cache
-	panels    []uint32 // nil if they would take too much memory, in which case each search packs them anew
-	slack     float64  // the greatest e(x)
-	copies    copies
-	mixed     bool      // whether any row has several values in a category
-	norms     []float64 // each row's sum of squares, for Cosine, if the rows are wide enough for that to be worth keeping
+	projection *projection // nil if the grid takes the rows' own numbers
+	rows       int
+	blockRows  int      // scored at a time, from the cache
+	panels     []uint32 // nil if they would take too much memory, in which case each search packs them anew
+	slack      float64  // the greatest e(x)
+	copies     copies
+	norms      []float64 // each row's sum of squares, for Cosine, if the rows are wide enough for that to be worth keeping
 }
 
 // keptBytes is the size up to which panels are always kept. Larger ones must be under half the size of the rows.
 const keptBytes = 16 << 20
 
-func newSketch(g *geometry, rows *Rows) *sketch {
-	s := &sketch{grid: newGrid(g, rows), rows: rows.count, copies: findCopies(rows), mixed: rows.mixed()}
+func newSketch(g *geometry, rows *Rows, on grid, through *projection) *sketch {
+	s := &sketch{grid: on, projection: through, rows: rows.count, copies: findCopies(rows)}
 	const cacheBytes = 384 << 10
 	s.blockRows = min(max(cacheBytes/s.bytes(kernel.PanelRows), 1)*kernel.PanelRows, kernel.BlockRows)
 	if size := s.bytes(s.rows); size <= max(keptBytes, (len(rows.values.bytes())+8*len(rows.codes))/2) {
@@ -46,17 +48,17 @@ func newSketch(g *geometry, rows *Rows) *sketch {
 		s.norms = make([]float64, s.rows)
 	}
 
-	const blocksPerTask = 16
+	const blocksPerTask = 4
 	taskRows := blocksPerTask * s.blockRows
-	losses := make([]float64, ceilDiv(s.rows, taskRows))
-	parallel.Each(coresFor(g.packCost()*float64(s.rows)), len(losses), func(task int) {
+	slacks := make([]float64, ceilDiv(s.rows, taskRows))
+	parallel.Each(coresFor(g.packCost()*float64(s.rows)), len(slacks), func(task int) {
 		w := borrowWorker(g, rows)
 		defer w.release()
 		for first := task * taskRows; first < min((task+1)*taskRows, s.rows); first += s.blockRows {
-			losses[task] = max(losses[task], s.pack(w, first, s.block(w, first), s.norms))
+			slacks[task] = max(slacks[task], s.pack(w, first, s.block(w, first), s.norms))
 		}
 	})
-	s.slack = s.length(slices.Max(losses))
+	s.slack = slices.Max(slacks)
 	return s
 }
 
@@ -75,34 +77,57 @@ func (s *sketch) block(w *worker, first int) []uint32 {
 	return s.panels[first*s.Words():][:words]
 }
 
-// pack fills panels, and norms unless it is nil, with the rows from first on. It returns the greatest loss among them.
-func (s *sketch) pack(w *worker, first int, panels []uint32, norms []float64) (loss float64) {
+// pack fills panels, and norms unless it is nil, with the rows from first on. It returns the greatest e(x) among them.
+func (s *sketch) pack(w *worker, first int, panels []uint32, norms []float64) (slack float64) {
 	for panel := range slices.Chunk(panels, s.Words()*kernel.PanelRows) {
-		scales := w.norms[:min(kernel.PanelRows, s.rows-first)]
-		if w.metric == Cosine {
-			w.kernels.Measure(kernel.Square, &w.matrix, first, sequence[:len(scales)], w.center, w.factor, nil, &w.sums)
-		}
+		lengths := w.squaredLengths(first, min(kernel.PanelRows, s.rows-first))
 		if norms != nil {
-			copy(norms[first:], w.sums[:len(scales)])
+			copy(norms[first:], w.sums[:len(lengths)])
 		}
-		for i := range scales {
-			scales[i] = s.scaleOf(w.metric, w.sums[i]+w.rows.categoryNorm(first+i))
-		}
-		numbers := s.columns(w, &w.matrix, first, len(scales))
-		categories := w.rows.codes[first*w.categories:]
-		loss = max(loss, w.kernels.Pack(&s.Grid, numbers, categories, scales, panel))
+		numbers, scales, moved := s.inputs(w, &w.matrix, first, lengths)
+		loss := w.kernels.Pack(&s.Grid, numbers, w.rows.codes[first*w.categories:], scales, panel)
+		slack = max(slack, moved+s.length(loss))
 		s.copies.hide(panel, first)
 		first += kernel.PanelRows
 	}
-	return loss
+	return slack
 }
 
-// scaleOf returns the scale at which a row of that squared length goes onto the grid.
-func (s *sketch) scaleOf(metric Metric, norm float64) float64 {
-	if metric == Cosine {
-		return s.scale * inverseLength(norm)
+// squaredLengths returns those of some rows, and leaves the part that is due to their numbers in w.sums. Only Cosine needs
+// them, so for other metrics the values mean nothing.
+func (w *worker) squaredLengths(first, count int) []float64 {
+	lengths := w.norms[:count]
+	if w.metric != Cosine {
+		return lengths
 	}
-	return s.scale
+	w.kernels.Measure(kernel.Square, &w.matrix, first, sequence[:count], w.center, w.factor, nil, &w.sums)
+	for i := range lengths {
+		lengths[i] = w.sums[i] + w.rows.categoryNorm(first+i)
+	}
+	return lengths
+}
+
+// inputs returns up to a panel of rows of m as the grid takes them, each with its scale, and the most levels by which
+// a projection has moved any. It is given the rows' squared lengths, which it overwrites.
+func (s *sketch) inputs(w *worker, m *kernel.Matrix, first int, lengths []float64) (_ *kernel.Matrix, scales []float64, moved float64) {
+	metric := w.metric
+	if s.projection != nil {
+		m, moved = s.projection.apply(w, m, first, lengths)
+		first = 0
+		metric = Euclidean
+	}
+	return s.columns(w, m, first, len(lengths)), s.scalesOf(metric, lengths), s.scale * moved
+}
+
+// scalesOf replaces rows' squared lengths by the scales at which they go onto the grid.
+func (g *grid) scalesOf(metric Metric, lengths []float64) []float64 {
+	for i, length := range lengths {
+		lengths[i] = g.scale
+		if metric == Cosine {
+			lengths[i] *= inverseLength(length)
+		}
+	}
+	return lengths
 }
 
 // penalty returns no more than half of what a category that differs adds to the sum of terms on the grid.
@@ -132,7 +157,11 @@ func (s *sketch) limit(metric Metric, q *query) int32 {
 	}
 	// With 8,192 columns, rounding changes a distance by under 1e-12 of itself, a cosine by under 1e-12 and a point on
 	// the grid by under 1e-5.
-	reach := s.scale*s.length(worst)*(1+1e-9) + s.slack + q.slack + 1e-3
+	distance := s.length(worst)
+	if s.projection != nil {
+		distance *= s.projection.gain * s.projection.from.scale
+	}
+	reach := s.scale*distance*(1+1e-9) + s.slack + q.slack + 1e-3
 	if s.Term == kernel.Square {
 		reach *= reach
 	}
@@ -142,12 +171,30 @@ func (s *sketch) limit(metric Metric, q *query) int32 {
 	return kernel.Unlimited
 }
 
+// A placing gives meaning to the scores of a query on a grid.
+type placing struct {
+	slack  float64 // e(q)
+	offset int32   // see kernel.Set.PackQuery
+}
+
+// packQueries puts up to a panel of queries on the grid, from the first on, given their squared lengths.
+func (s *sketch) packQueries(w *worker, queries *Rows, first int, lengths []float64, packed []uint32, placed func(int, placing)) {
+	words := w.kernels.QueryWords(&s.Grid)
+	w.source = queries.matrix()
+	numbers, scales, moved := s.inputs(w, &w.source, first, lengths)
+	for i, scale := range scales {
+		penalty := s.penalty(w.metric, scale)
+		loss, offset := w.kernels.PackQuery(&s.Grid, numbers, queries.codesOf(first+i), scales[i:i+1], penalty, packed[(first+i)*words:])
+		placed(first+i, placing{slack: moved + s.length(loss), offset: offset})
+		numbers.Data = numbers.From(1)
+	}
+}
+
 // candidates holds the rows that a scan has not ruled out for one query. It puts off measuring them, because the limit
 // keeps falling and most will be ruled out later.
 type candidates struct {
-	slack  float64 // how far rounding moved the query
-	offset int32   // see kernel.Set.PackQuery
-	limit  int32   // the highest score that may yet matter
+	placing
+	limit int32 // the highest score that may yet matter
 
 	rows, scores []int32
 	pruneAt      int // the number of rows at which to prune them
@@ -155,24 +202,22 @@ type candidates struct {
 
 // scanScratch is a worker's scratch memory for scanning a sketch.
 type scanScratch struct {
-	scores    *kernel.Scores
+	scores    kernel.Scores
 	limits    []int32  // each query's limit for the rows still to come
 	packed    []uint32 // the queries
 	panels    []uint32
 	positions []int32
 	wide      kernel.Matrix // see grid.columns
 	widened   []float64
+	projectionScratch
 }
 
 // noLimit lets no row through.
 const noLimit = math.MinInt32
 
 func (s *sketch) search(w *worker, lo, hi int) {
-	if w.scores == nil {
-		w.scores = new(kernel.Scores)
-	}
 	w.knownNorms = s.norms
-	s.packQueries(w)
+	s.begin(w)
 	words := w.kernels.QueryWords(&s.Grid)
 	for first := lo; first < hi; first += s.blockRows {
 		panels := s.block(w, first)
@@ -180,11 +225,8 @@ func (s *sketch) search(w *worker, lo, hi int) {
 			s.pack(w, first, panels, nil)
 		}
 		for next := 0; next < len(w.queries); {
-			tile := kernel.TileQueries
-			if len(w.queries)-next < tile/2 {
-				tile = 1
-			}
-			hits := w.kernels.Score(&s.Grid, panels, w.packed[next*words:], w.limits[next:next+tile], w.scores)
+			tile := tileFor(len(w.queries) - next)
+			hits := w.kernels.Score(&s.Grid, panels, w.packed[next*words:], w.limits[next:next+tile], &w.scores)
 			for i := 0; hits>>i != 0; i++ {
 				if hits>>i&1 != 0 {
 					w.limits[next+i] = s.collect(w, &w.queries[next+i], first, w.scores[i][:len(panels)/s.Words()])
@@ -203,32 +245,39 @@ func (s *sketch) search(w *worker, lo, hi int) {
 	}
 }
 
-// packQueries puts the worker's queries on the grid, and after them enough idle ones to fill a tile.
-func (s *sketch) packQueries(w *worker) {
+// tileFor returns how many queries to score next, when so many are left.
+func tileFor(left int) int {
+	if left < kernel.TileQueries/2 {
+		return 1
+	}
+	return kernel.TileQueries
+}
+
+// begin puts the worker's queries on the grid, and after them enough idle ones to fill a tile.
+func (s *sketch) begin(w *worker) {
 	words := w.kernels.QueryWords(&s.Grid)
 	count := len(w.queries) + kernel.TileQueries/2
 	w.packed = resized(w.packed, count*words)
 	w.limits = resized(w.limits, count)
 	w.positions = resized(w.positions, kernel.BlockRows)
-	for i := range w.limits {
-		if i >= len(w.queries) {
-			w.limits[i] = noLimit
-			clear(w.packed[i*words:][:words]) // left-over words could overflow a score
-			continue
+	for first := 0; first < len(w.queries); first += kernel.PanelRows {
+		lengths := w.norms[:min(kernel.PanelRows, len(w.queries)-first)]
+		for i := range lengths {
+			lengths[i] = w.queries[first+i].norm
 		}
-		q := &w.queries[i]
-		scale := s.scaleOf(w.metric, q.norm)
-		w.norms[0] = scale
-		row := s.columns(w, &w.source, i, 1)
-		penalty := s.penalty(w.metric, scale)
-		loss, offset := w.kernels.PackQuery(&s.Grid, row, q.codes, w.norms[:1], penalty, w.packed[i*words:])
-		q.slack = s.length(loss)
-		q.offset = offset
-		q.limit = kernel.Unlimited
-		q.rows = q.rows[:0]
-		q.scores = q.scores[:0]
-		q.pruneAt = nextPrune(q)
-		w.limits[i] = q.limit
+		s.packQueries(w, w.asked, first, lengths, w.packed, func(i int, p placing) {
+			q := &w.queries[i]
+			q.placing = p
+			q.limit = kernel.Unlimited
+			q.rows = q.rows[:0]
+			q.scores = q.scores[:0]
+			q.pruneAt = nextPrune(q)
+			w.limits[i] = q.limit
+		})
+	}
+	clear(w.packed[len(w.queries)*words:]) // left-over words could overflow a score
+	for i := len(w.queries); i < count; i++ {
+		w.limits[i] = noLimit
 	}
 }
 

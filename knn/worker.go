@@ -25,25 +25,24 @@ type target struct {
 }
 
 // set sets t to row i of queries. It keeps buffer, in which it stores the numbers.
-func (t *target) set(g *geometry, queries *Rows, i int, buffer []float64) {
+func (t *target) set(w *worker, queries *Rows, i int, buffer []float64) {
+	t.setBytes(w, queries, i)
 	t.numbers = buffer
-	t.bytes = nil
-	t.codes = queries.codesOf(i)
-	t.norm = 0
-	if g.inIntegers(queries) {
-		t.bytes = queries.values.bytes()[i*g.numbers:][:g.numbers]
+	if w.metric == Cosine {
+		t.norm = w.kernels.Widen(&w.source, i, w.center, w.factor, buffer) + float64(w.categories)
+	} else {
+		w.kernels.Widen(&w.source, i, w.zeros, w.ones, buffer)
 	}
-	*(*[8]float64)(buffer[len(buffer)-8:]) = [8]float64{}
-	queries.values.read(buffer[:g.numbers], i*g.numbers)
-	if g.metric == Cosine {
-		var sum lanes
-		for j, x := range buffer {
-			x = (x - g.center[j]) * g.factor[j]
-			buffer[j] = x
-			sum[j&7] += float64(x * x)
-		}
-		t.norm = sum.total() + float64(g.categories)
+}
+
+// setBytes is set without the numbers. It reports whether the worker's rows can be measured without them.
+func (t *target) setBytes(w *worker, queries *Rows, i int) bool {
+	w.source = queries.matrix()
+	*t = target{codes: queries.codesOf(i)}
+	if w.matrix.Size == 1 && w.inIntegers(queries) {
+		t.bytes = w.source.Row(i)
 	}
+	return t.bytes != nil
 }
 
 // query is one search in progress.
@@ -60,7 +59,8 @@ type worker struct {
 	matrix     kernel.Matrix
 	knownNorms []float64 // see sketch.norms
 
-	source   kernel.Matrix // the queries, as given
+	asked    *Rows         // the queries, as given
+	source   kernel.Matrix // a view of queries, which is here so that the kernels' arguments need no allocation
 	queries  []query
 	measured int // rows, so far
 
@@ -88,6 +88,7 @@ func borrowWorker(g *geometry, rows *Rows) *worker {
 func (w *worker) release() {
 	w.geometry = nil
 	w.rows = nil
+	w.asked = nil
 	w.knownNorms = nil
 	w.matrix.Data = nil
 	w.source.Data = nil
@@ -98,12 +99,12 @@ func (w *worker) release() {
 // begin starts a search for the k nearest of each row of queries.
 func (w *worker) begin(queries *Rows, k int) {
 	width := len(w.factor)
-	w.source = queries.matrix()
+	w.asked = queries
 	w.queries = resized(w.queries, queries.count)
 	w.buffer = resized(w.buffer, queries.count*width)
 	for i := range w.queries {
 		q := &w.queries[i]
-		q.set(w.geometry, queries, i, w.buffer[i*width:][:width])
+		q.set(w, queries, i, w.buffer[i*width:][:width])
 		q.best.reset(k, math.Inf(1), &w.sorter)
 	}
 }
@@ -124,7 +125,7 @@ func (w *worker) distances(q *target, first int, ids []int32, limit float64) []f
 	switch {
 	case w.metric == Cosine:
 		w.measureAngles(q, first, ids)
-	case q.bytes != nil && w.matrix.Size == 1:
+	case q.bytes != nil:
 		w.kernels.MeasureBytes(w.term(), &w.matrix, first, ids, q.bytes, &w.sums)
 	case w.metric == Euclidean && !w.scaled:
 		w.kernels.Measure(kernel.Unscaled, &w.matrix, first, ids, q.numbers, w.factor, nil, &w.sums)

@@ -6,42 +6,83 @@ import (
 	"sync"
 
 	"github.com/hushknn/hushknn/internal/parallel"
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
 // visitBlocks calls visit, on several goroutines, with some of a segment's blocks, deleted rows included. A block is valid
 // only during the call. It reorders which, so that the order of the requests says nothing of the blocks' places.
 func (s *snapshot) visitBlocks(ctx context.Context, seg *segment, which []int32, visit func(i int32, b *block.Block) error) error {
+	unscanned := func(int32) int { return 0 }
+	return s.scanBlocks(ctx, seg, which, unscanned, func(i int32, b *block.Sketched) error { return visit(i, b.Block) })
+}
+
+// scanBlocks is like visitBlocks, and sketches each block that is cached, or that enough queries are about to scan.
+func (s *snapshot) scanBlocks(ctx context.Context, seg *segment, which []int32, queries func(i int32) int,
+	visit func(i int32, b *block.Sketched) error,
+) error {
 	if err := s.prefetchBlocks(ctx, seg, which); err != nil {
 		return err
 	}
 	slices.SortFunc(which, func(i, j int32) int { return compareNames(seg.Blocks[i], seg.Blocks[j]) })
-	return parallel.Try(ctx, s.v.store.Readers(), len(which), func(ctx context.Context, n int) error {
+	return parallel.Try(ctx, s.v.store.Readers(), len(which), func(ctx context.Context, n int) (err error) {
 		i := which[n]
 		r := &seg.Blocks[i]
-		if b := cached[*block.Block](s.cache, r.hash); b != nil {
+		if b := cached[*block.Sketched](s.cache, r.hash); b != nil {
 			return visit(i, b)
 		}
 		keep := r.size <= s.cache.limit
-		var buffer []byte
+		room := new(blockRoom)
 		if !keep {
-			spare := buffers.Get().(*[]byte)
-			defer buffers.Put(spare)
-			*spare = slices.Grow(*spare, r.size+1)
-			buffer = *spare
+			room = spareRooms.Get().(*blockRoom)
+			defer spareRooms.Put(room)
 		}
-		b, err := s.fetchBlock(ctx, *r, buffer)
+		room.bytes = slices.Grow(room.bytes, r.size+1)
+		b := new(block.Sketched)
+		b.Block, err = s.fetchBlock(ctx, *r, room.bytes)
+		if err != nil {
+			return err
+		}
+		if keep || queries(i) >= knn.SketchQueries {
+			b.Sketch, err = s.sketch(seg, b.Rows, &room.sketch)
+		}
 		if err != nil {
 			return err
 		}
 		if keep {
-			s.cache.put(r.hash, b, r.size)
+			s.cache.put(r.hash, b, r.size+room.sketch.Bytes())
 		}
 		return visit(i, b)
 	})
 }
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+// A blockRoom is the memory for a block and its sketch.
+type blockRoom struct {
+	bytes  []byte
+	sketch knn.Sketch
+}
+
+var spareRooms = sync.Pool{New: func() any { return new(blockRoom) }}
+
+// sketch fills in the sketch of a block's rows and returns it, or returns nil if they are better scanned as they are.
+func (s *snapshot) sketch(seg *segment, rows *knn.Rows, into *knn.Sketch) (*knn.Sketch, error) {
+	c := s.cache
+	if seg.plan == nil || seg.plan.Centres == nil {
+		return nil, nil
+	}
+	c.fitting.Do(func() {
+		// Centres span the clusters, and a block's rows show how far rows stray from them.
+		const most = 64
+		sample := seg.plan.Centres.Sample(most)
+		sample.Extend(rows.Sample(most))
+		c.sketcher, c.fitErr = knn.NewSketcher(sample, s.space)
+	})
+	if c.fitErr != nil || !c.sketcher.Suits(rows) {
+		return nil, c.fitErr
+	}
+	c.sketcher.Fill(into, rows)
+	return into, nil
+}
 
 func (s *snapshot) fetchBlock(ctx context.Context, r ref, buffer []byte) (*block.Block, error) {
 	content, err := s.fetch(ctx, r, buffer)

@@ -1,6 +1,10 @@
 package vault
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/hushknn/hushknn/knn"
+)
 
 // A cache keeps what searches have decrypted or worked out, under comparable keys. When full it drops values at random,
 // which, unlike dropping the oldest, still helps searches that sweep through more than it holds.
@@ -10,6 +14,11 @@ type cache struct {
 	mu     sync.RWMutex
 	values map[any]sized
 	bytes  int
+
+	// All the cached blocks are sketched on one grid, which is fitted when the first is read.
+	fitting  sync.Once
+	sketcher *knn.Sketcher
+	fitErr   error
 }
 
 type sized struct {

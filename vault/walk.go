@@ -126,9 +126,10 @@ func (b *batch) readRound(ctx context.Context, seg *segment, walkers []walker, r
 			r.nearest = append(r.nearest, &w.nearest[place])
 		}
 	}
-	return b.visitBlocks(ctx, seg, blocks, func(i int32, rows *block.Block) error {
+	count := func(i int32) int { return len(byBlock[i].queries) }
+	return b.scanBlocks(ctx, seg, blocks, count, func(i int32, rows *block.Sketched) error {
 		r := byBlock[i]
-		b.best.Scan(b.scanner, r.queries, rows, b.positions(seg, rows), seg.Base, func(turn int, distance float64) { *r.nearest[turn] = distance })
+		b.best.Scan(b.scanner, r.queries, rows, b.positions(seg, rows.Block), seg.Base, func(turn int, distance float64) { *r.nearest[turn] = distance })
 		return nil
 	})
 }

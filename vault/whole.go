@@ -77,8 +77,9 @@ func (b *batch) scanWhole(ctx context.Context, seg *segment, queries []int32) er
 	if err := b.prepareScanner(); err != nil {
 		return err
 	}
-	return b.visitBlocks(ctx, seg, block.Span(0, seg.cover()), func(_ int32, rows *block.Block) error {
-		b.best.Scan(b.scanner, queries, rows, b.positions(seg, rows), seg.Base, nil)
+	count := func(int32) int { return len(queries) }
+	return b.scanBlocks(ctx, seg, block.Span(0, seg.cover()), count, func(_ int32, rows *block.Sketched) error {
+		b.best.Scan(b.scanner, queries, rows, b.positions(seg, rows.Block), seg.Base, nil)
 		return nil
 	})
 }

@@ -7,6 +7,7 @@ func knnKernels() {
 			for _, t := range []term{square, absolute, product, unscaled} {
 				measure(set, e, t)
 			}
+			widen(set, e)
 			quantize(set, e, square)
 			quantize(set, e, absolute)
 		}
@@ -21,4 +22,6 @@ func knnKernels() {
 	}
 	measureBytes(square)
 	measureBytes(absolute)
+	measureBytes512(square)
+	measureBytes512(absolute)
 }

@@ -9,6 +9,7 @@ import "unsafe"
 type assembly struct {
 	measure  *[4][3]measureFunc
 	bytes    *[2]bytesFunc
+	widen    *[3]widenFunc
 	quantize *[2][3]quantizeFunc
 	score    *[2][2]scoreFunc
 	below    func(scores *int32, count int, bound int32, out *int32) int
@@ -20,6 +21,7 @@ type assembly struct {
 type (
 	measureFunc  func(rows *byte, end uintptr, width int, ids *int32, count int, origin, factor, weight, out *float64)
 	bytesFunc    func(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
+	widenFunc    func(row *byte, end uintptr, width int, origin, factor, out *float64) float64
 	quantizeFunc func(rows *byte, end uintptr, width, count int,
 		origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
 	scoreFunc func(panels *uint32, count, categories, numbers int, queries *uint32, stride int, limits, scores *int32) uint
@@ -51,6 +53,15 @@ func (a assembly) over(base *Set) *Set {
 			_ = out[len(ids)+2]
 			_ = origin[:m.Width][MinBytes-1]
 			a.bytes[term](&m.From(first)[0], m.end(), m.Width, unsafe.SliceData(ids), len(ids), &origin[0], &out[0])
+		}
+	}
+	if a.widen != nil {
+		s.Widen = func(m *Matrix, row int, origin, factor, out []float64) float64 {
+			if len(m.Data) < leastLoad {
+				return widen(m, row, origin, factor, out)
+			}
+			_ = out[Padded(m.Width)-1]
+			return a.widen[m.Size/4](&m.Row(row)[0], m.end(), m.Width, &origin[0], &factor[0], &out[0])
 		}
 	}
 	if a.quantize != nil {

@@ -28,6 +28,9 @@ type Set struct {
 	// MeasureBytes is Measure for rows and an origin of bytes, with every factor 1. It works in integers, which
 	// gives the same sums faster. The term is [Square] or [Absolute].
 	MeasureBytes func(term Term, m *Matrix, first int, ids []int32, origin []byte, out *Sums)
+	// Widen sets out to (x-origin)*factor for each number of one row of m, and returns the sum of their squares, with the
+	// bits that Measure gives. All three arrays are [Padded].
+	Widen func(m *Matrix, row int, origin, factor, out []float64) float64
 	// Below returns the positions of the scores at or below limit. It overwrites room, which is as long as scores.
 	Below func(scores []int32, limit int32, room []int32) []int32
 	// Ranks sets out[i] to the number of keys that are less than keys[i].
@@ -49,6 +52,7 @@ var Go = &Set{
 	WordCost:     0.8,
 	Measure:      measure,
 	MeasureBytes: measureBytes,
+	Widen:        widen,
 	Below:        below,
 	Ranks:        ranks,
 	quantize:     quantize,

@@ -17,6 +17,9 @@ func measureProductUint8AVX2(rows *byte, end uintptr, width int, ids *int32, cou
 func measureUnscaledUint8AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
+func widenUint8AVX2(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+
+//go:noescape
 func quantizeSquareUint8AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 
 //go:noescape
@@ -35,6 +38,9 @@ func measureProductFloat32AVX2(rows *byte, end uintptr, width int, ids *int32, c
 func measureUnscaledFloat32AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
+func widenFloat32AVX2(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+
+//go:noescape
 func quantizeSquareFloat32AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 
 //go:noescape
@@ -51,6 +57,9 @@ func measureProductFloat64AVX2(rows *byte, end uintptr, width int, ids *int32, c
 
 //go:noescape
 func measureUnscaledFloat64AVX2(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+
+//go:noescape
+func widenFloat64AVX2(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
 
 //go:noescape
 func quantizeSquareFloat64AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -95,6 +104,9 @@ func measureProductUint8AVX512(rows *byte, end uintptr, width int, ids *int32, c
 func measureUnscaledUint8AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
+func widenUint8AVX512(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+
+//go:noescape
 func quantizeSquareUint8AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 
 //go:noescape
@@ -113,6 +125,9 @@ func measureProductFloat32AVX512(rows *byte, end uintptr, width int, ids *int32,
 func measureUnscaledFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
 
 //go:noescape
+func widenFloat32AVX512(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+
+//go:noescape
 func quantizeSquareFloat32AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 
 //go:noescape
@@ -129,6 +144,9 @@ func measureProductFloat64AVX512(rows *byte, end uintptr, width int, ids *int32,
 
 //go:noescape
 func measureUnscaledFloat64AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+
+//go:noescape
+func widenFloat64AVX512(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
 
 //go:noescape
 func quantizeSquareFloat64AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -165,3 +183,9 @@ func measureBytesSquare(rows *byte, end uintptr, width int, ids *int32, count in
 
 //go:noescape
 func measureBytesAbsolute(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
+
+//go:noescape
+func measureBytesSquareAVX512(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
+
+//go:noescape
+func measureBytesAbsoluteAVX512(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)

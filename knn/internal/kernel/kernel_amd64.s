@@ -2861,6 +2861,89 @@ DATA one<>+48(SB)/8, $0x3ff0000000000000
 DATA one<>+56(SB)/8, $0x3ff0000000000000
 GLOBL one<>(SB), RODATA|NOPTR, $64
 
+// func widenUint8AVX2(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+// Requires: AVX, BMI2, CMOV, SSE2
+TEXT ·widenUint8AVX2(SB), NOSPLIT, $0-56
+	MOVQ   width+16(FP), AX
+	ANDQ   $0x07, AX
+	MOVQ   row+0(FP), AX
+	MOVQ   origin+24(FP), CX
+	MOVQ   factor+32(FP), DX
+	MOVQ   out+40(FP), BX
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	XORQ   SI, SI
+	MOVQ   width+16(FP), DI
+	ANDQ   $-8, DI
+	CMPQ   SI, DI
+	JGE    done74
+
+loop73:
+	VPMOVZXBD (AX)(SI*1), X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    (CX)(SI*8), Y8, Y8
+	VMULPD    (DX)(SI*8), Y8, Y8
+	VMOVUPS   Y8, (BX)(SI*8)
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y0, Y0
+	VPMOVZXBD 4(AX)(SI*1), X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    32(CX)(SI*8), Y8, Y8
+	VMULPD    32(DX)(SI*8), Y8, Y8
+	VMOVUPS   Y8, 32(BX)(SI*8)
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y1, Y1
+	ADDQ      $0x08, SI
+	CMPQ      SI, DI
+	JLT       loop73
+
+done74:
+	MOVQ      width+16(FP), DI
+	ANDQ      $0x07, DI
+	CMPQ      DI, $0x00
+	JLE       skip75
+	MOVQ      end+8(FP), R8
+	LEAQ      (AX)(SI*1), DI
+	SUBQ      $0x04, R8
+	CMPQ      DI, R8
+	CMOVQCS   DI, R8
+	SUBQ      R8, DI
+	SHLQ      $0x03, DI
+	SHRXL     DI, (R8), DI
+	VMOVD     DI, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    (CX)(SI*8), Y8, Y8
+	VMULPD    (DX)(SI*8), Y8, Y8
+	VMOVUPS   Y8, (BX)(SI*8)
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y0, Y0
+	MOVQ      end+8(FP), DI
+	LEAQ      4(AX)(SI*1), AX
+	SUBQ      $0x04, DI
+	CMPQ      AX, DI
+	CMOVQCS   AX, DI
+	SUBQ      DI, AX
+	SHLQ      $0x03, AX
+	SHRXL     AX, (DI), AX
+	VMOVD     AX, X8
+	VPMOVZXBD X8, X8
+	VCVTDQ2PD X8, Y8
+	VSUBPD    32(CX)(SI*8), Y8, Y8
+	VMULPD    32(DX)(SI*8), Y8, Y8
+	VMOVUPS   Y8, 32(BX)(SI*8)
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y1, Y1
+
+skip75:
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X8
+	VADDPD       X8, X0, X0
+	VHADDPD      X0, X0, X0
+	VZEROUPPER
+	MOVSD        X0, ret+48(FP)
+	RET
+
 // func quantizeSquareUint8AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
 // Requires: AVX, BMI2, CMOV, FMA3, SSE2
 TEXT ·quantizeSquareUint8AVX2(SB), NOSPLIT, $0-96
@@ -2876,9 +2959,9 @@ TEXT ·quantizeSquareUint8AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done74
+	JGE     done77
 
-loop73:
+loop76:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -2891,9 +2974,9 @@ loop73:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done76
+	JGE          done79
 
-loop75:
+loop78:
 	VPMOVZXBD   (AX)(R9*1), X8
 	VCVTDQ2PD   X8, Y8
 	VSUBPD      (DX)(R9*8), Y8, Y8
@@ -2929,13 +3012,13 @@ loop75:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop75
+	JLT         loop78
 
-done76:
+done79:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip77
+	JLE         skip80
 	MOVQ        end+8(FP), R11
 	LEAQ        (AX)(R9*1), R10
 	SUBQ        $0x04, R11
@@ -2988,13 +3071,13 @@ done76:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip78
+	JLE         skip81
 	VPEXTRD     $0x00, X4, (R8)(DI*1)
 
-skip78:
+skip81:
 	LEAQ (R8)(DI*2), R8
 
-skip77:
+skip80:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -3009,9 +3092,9 @@ skip77:
 	LEAQ         (AX)(R8*1), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop73
+	JLT          loop76
 
-done74:
+done77:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -3071,9 +3154,9 @@ TEXT ·quantizeAbsoluteUint8AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done80
+	JGE     done83
 
-loop79:
+loop82:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -3086,9 +3169,9 @@ loop79:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done82
+	JGE          done85
 
-loop81:
+loop84:
 	VPMOVZXBD  (AX)(R9*1), X8
 	VCVTDQ2PD  X8, Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
@@ -3126,13 +3209,13 @@ loop81:
 	LEAQ       (R8)(DI*2), R8
 	ADDQ       $0x08, R9
 	CMPQ       R9, R10
-	JLT        loop81
+	JLT        loop84
 
-done82:
+done85:
 	MOVQ       width+16(FP), R10
 	ANDQ       $0x07, R10
 	CMPQ       R10, $0x00
-	JLE        skip83
+	JLE        skip86
 	MOVQ       end+8(FP), R11
 	LEAQ       (AX)(R9*1), R10
 	SUBQ       $0x04, R11
@@ -3187,13 +3270,13 @@ done82:
 	MOVQ       width+16(FP), R9
 	ANDQ       $0x07, R9
 	CMPQ       R9, $0x04
-	JLE        skip84
+	JLE        skip87
 	VPEXTRD    $0x00, X4, (R8)(DI*1)
 
-skip84:
+skip87:
 	LEAQ (R8)(DI*2), R8
 
-skip83:
+skip86:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -3208,9 +3291,9 @@ skip83:
 	LEAQ         (AX)(R8*1), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop79
+	JLT          loop82
 
-done80:
+done83:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -3229,38 +3312,38 @@ TEXT ·measureSquareFloat32AVX2(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip85
+	JLE     skip88
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip86
+	JLE     skip89
 
-loop87:
+loop90:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop87
+	JNZ        loop90
 
-skip86:
-skip85:
+skip89:
+skip88:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip88
+	JLE  skip91
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip89
+	JLE  skip92
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done91
+	JGE  done94
 
-loop90:
+loop93:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -3333,9 +3416,9 @@ loop90:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done93
+	JGE     done96
 
-loop92:
+loop95:
 	PREFETCHT0 (R11)(BX*4)
 	PREFETCHT0 (R12)(BX*4)
 	PREFETCHT0 (R13)(BX*4)
@@ -3386,13 +3469,13 @@ loop92:
 	VADDPD     Y8, Y7, Y7
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop92
+	JLT        loop95
 
-done93:
+done96:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip94
+	JLE        skip97
 	PREFETCHT0 (R11)(BX*4)
 	PREFETCHT0 (R12)(BX*4)
 	PREFETCHT0 (R13)(BX*4)
@@ -3450,7 +3533,7 @@ done93:
 	VMULPD     Y8, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip94:
+skip97:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -3466,22 +3549,22 @@ skip94:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop90
+	JLT         loop93
 
-done91:
+done94:
 	VZEROUPPER
 	RET
 
-skip89:
-skip88:
+skip92:
+skip91:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip95
+	JLE  skip98
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done97
+	JGE  done100
 
-loop96:
+loop99:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -3525,9 +3608,9 @@ loop96:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done99
+	JGE     done102
 
-loop98:
+loop101:
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	VCVTPS2PD (DI)(BX*4), Y8
@@ -3574,13 +3657,13 @@ loop98:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop98
+	JLT       loop101
 
-done99:
+done102:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip100
+	JLE        skip103
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPS (DI)(BX*4), X14, X8
@@ -3634,7 +3717,7 @@ done99:
 	VMULPD     Y8, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip100:
+skip103:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -3650,13 +3733,13 @@ skip100:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop96
+	JLT         loop99
 
-done97:
+done100:
 	VZEROUPPER
 	RET
 
-skip95:
+skip98:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -3665,9 +3748,9 @@ skip95:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done102
+	JGE     done105
 
-loop101:
+loop104:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -3728,9 +3811,9 @@ loop101:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop101
+	JLT         loop104
 
-done102:
+done105:
 	VZEROUPPER
 	RET
 
@@ -3766,38 +3849,38 @@ TEXT ·measureAbsoluteFloat32AVX2(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip103
+	JLE     skip106
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip104
+	JLE     skip107
 
-loop105:
+loop108:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop105
+	JNZ        loop108
 
-skip104:
-skip103:
+skip107:
+skip106:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip106
+	JLE  skip109
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip107
+	JLE  skip110
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done109
+	JGE  done112
 
-loop108:
+loop111:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -3870,9 +3953,9 @@ loop108:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done111
+	JGE     done114
 
-loop110:
+loop113:
 	PREFETCHT0 (R11)(BX*4)
 	PREFETCHT0 (R12)(BX*4)
 	PREFETCHT0 (R13)(BX*4)
@@ -3923,13 +4006,13 @@ loop110:
 	VADDPD     Y8, Y7, Y7
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop110
+	JLT        loop113
 
-done111:
+done114:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip112
+	JLE        skip115
 	PREFETCHT0 (R11)(BX*4)
 	PREFETCHT0 (R12)(BX*4)
 	PREFETCHT0 (R13)(BX*4)
@@ -3987,7 +4070,7 @@ done111:
 	VANDPD     magnitude<>+0(SB), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip112:
+skip115:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -4003,22 +4086,22 @@ skip112:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop108
+	JLT         loop111
 
-done109:
+done112:
 	VZEROUPPER
 	RET
 
-skip107:
-skip106:
+skip110:
+skip109:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip113
+	JLE  skip116
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done115
+	JGE  done118
 
-loop114:
+loop117:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -4062,9 +4145,9 @@ loop114:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done117
+	JGE     done120
 
-loop116:
+loop119:
 	VMOVUPS   (CX)(BX*8), Y9
 	VMOVUPS   (DX)(BX*8), Y10
 	VCVTPS2PD (DI)(BX*4), Y8
@@ -4111,13 +4194,13 @@ loop116:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop116
+	JLT       loop119
 
-done117:
+done120:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip118
+	JLE        skip121
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPS (DI)(BX*4), X14, X8
@@ -4171,7 +4254,7 @@ done117:
 	VANDPD     magnitude<>+0(SB), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip118:
+skip121:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -4187,13 +4270,13 @@ skip118:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop114
+	JLT         loop117
 
-done115:
+done118:
 	VZEROUPPER
 	RET
 
-skip113:
+skip116:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -4202,9 +4285,9 @@ skip113:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done120
+	JGE     done123
 
-loop119:
+loop122:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -4265,9 +4348,9 @@ loop119:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop119
+	JLT         loop122
 
-done120:
+done123:
 	VZEROUPPER
 	RET
 
@@ -4285,38 +4368,38 @@ TEXT ·measureProductFloat32AVX2(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip121
+	JLE     skip124
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip122
+	JLE     skip125
 
-loop123:
+loop126:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop123
+	JNZ        loop126
 
-skip122:
-skip121:
+skip125:
+skip124:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip124
+	JLE  skip127
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip125
+	JLE  skip128
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done127
+	JGE  done130
 
-loop126:
+loop129:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -4390,9 +4473,9 @@ loop126:
 	MOVQ    width+16(FP), R15
 	ANDQ    $-8, R15
 	CMPQ    SI, R15
-	JGE     done129
+	JGE     done132
 
-loop128:
+loop131:
 	PREFETCHT0 (R11)(SI*4)
 	PREFETCHT0 (R12)(SI*4)
 	PREFETCHT0 (R13)(SI*4)
@@ -4445,13 +4528,13 @@ loop128:
 	VADDPD     Y8, Y7, Y7
 	ADDQ       $0x08, SI
 	CMPQ       SI, R15
-	JLT        loop128
+	JLT        loop131
 
-done129:
+done132:
 	MOVQ       width+16(FP), R15
 	ANDQ       $0x07, R15
 	CMPQ       R15, $0x00
-	JLE        skip130
+	JLE        skip133
 	PREFETCHT0 (R11)(SI*4)
 	PREFETCHT0 (R12)(SI*4)
 	PREFETCHT0 (R13)(SI*4)
@@ -4511,7 +4594,7 @@ done129:
 	VMULPD     Y11, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip130:
+skip133:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -4527,22 +4610,22 @@ skip130:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop126
+	JLT         loop129
 
-done127:
+done130:
 	VZEROUPPER
 	RET
 
-skip125:
-skip124:
+skip128:
+skip127:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip131
+	JLE  skip134
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done133
+	JGE  done136
 
-loop132:
+loop135:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -4587,9 +4670,9 @@ loop132:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done135
+	JGE     done138
 
-loop134:
+loop137:
 	VMOVUPS   (CX)(SI*8), Y9
 	VMOVUPS   (DX)(SI*8), Y10
 	VMOVUPS   (BX)(SI*8), Y11
@@ -4638,13 +4721,13 @@ loop134:
 	VADDPD    Y8, Y7, Y7
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop134
+	JLT       loop137
 
-done135:
+done138:
 	MOVQ       width+16(FP), R11
 	ANDQ       $0x07, R11
 	CMPQ       R11, $0x00
-	JLE        skip136
+	JLE        skip139
 	VMOVUPS    (CX)(SI*8), Y9
 	VMOVUPS    (DX)(SI*8), Y10
 	VMOVUPS    (BX)(SI*8), Y11
@@ -4700,7 +4783,7 @@ done135:
 	VMULPD     Y11, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip136:
+skip139:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -4716,13 +4799,13 @@ skip136:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop132
+	JLT         loop135
 
-done133:
+done136:
 	VZEROUPPER
 	RET
 
-skip131:
+skip134:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -4733,9 +4816,9 @@ skip131:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done138
+	JGE     done141
 
-loop137:
+loop140:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -4796,9 +4879,9 @@ loop137:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop137
+	JLT         loop140
 
-done138:
+done141:
 	VZEROUPPER
 	RET
 
@@ -4817,38 +4900,38 @@ TEXT ·measureUnscaledFloat32AVX2(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip139
+	JLE     skip142
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip140
+	JLE     skip143
 
-loop141:
+loop144:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop141
+	JNZ        loop144
 
-skip140:
-skip139:
+skip143:
+skip142:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip142
+	JLE  skip145
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip143
+	JLE  skip146
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done145
+	JGE  done148
 
-loop144:
+loop147:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -4921,9 +5004,9 @@ loop144:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done147
+	JGE     done150
 
-loop146:
+loop149:
 	PREFETCHT0  (R11)(BX*4)
 	PREFETCHT0  (R12)(BX*4)
 	PREFETCHT0  (R13)(BX*4)
@@ -4964,13 +5047,13 @@ loop146:
 	VADDPD      Y8, Y7, Y7
 	ADDQ        $0x08, BX
 	CMPQ        BX, SI
-	JLT         loop146
+	JLT         loop149
 
-done147:
+done150:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip148
+	JLE        skip151
 	PREFETCHT0 (R11)(BX*4)
 	PREFETCHT0 (R12)(BX*4)
 	PREFETCHT0 (R13)(BX*4)
@@ -5028,7 +5111,7 @@ done147:
 	VMULPD     Y8, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip148:
+skip151:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -5044,22 +5127,22 @@ skip148:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop144
+	JLT         loop147
 
-done145:
+done148:
 	VZEROUPPER
 	RET
 
-skip143:
-skip142:
+skip146:
+skip145:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip149
+	JLE  skip152
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done151
+	JGE  done154
 
-loop150:
+loop153:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -5103,9 +5186,9 @@ loop150:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done153
+	JGE     done156
 
-loop152:
+loop155:
 	VMOVUPS     (CX)(BX*8), Y9
 	VCVTPS2PD   (DI)(BX*4), Y8
 	VFMSUB213PD Y9, Y12, Y8
@@ -5142,13 +5225,13 @@ loop152:
 	VADDPD      Y8, Y7, Y7
 	ADDQ        $0x08, BX
 	CMPQ        BX, SI
-	JLT         loop152
+	JLT         loop155
 
-done153:
+done156:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip154
+	JLE        skip157
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPS (DI)(BX*4), X14, X8
@@ -5202,7 +5285,7 @@ done153:
 	VMULPD     Y8, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-skip154:
+skip157:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y2
 	VADDPD      Y5, Y4, Y4
@@ -5218,13 +5301,13 @@ skip154:
 	VMOVUPD     Y0, (CX)(AX*8)
 	ADDQ        $0x04, AX
 	CMPQ        AX, count+32(FP)
-	JLT         loop150
+	JLT         loop153
 
-done151:
+done154:
 	VZEROUPPER
 	RET
 
-skip149:
+skip152:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -5233,9 +5316,9 @@ skip149:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done156
+	JGE     done159
 
-loop155:
+loop158:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -5296,154 +5379,82 @@ loop155:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop155
+	JLT         loop158
 
-done156:
+done159:
 	VZEROUPPER
 	RET
 
-// func quantizeSquareFloat32AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
-// Requires: AVX, FMA3, SSE2
-TEXT ·quantizeSquareFloat32AVX2(SB), NOSPLIT, $0-96
+// func widenFloat32AVX2(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+// Requires: AVX, SSE2
+TEXT ·widenFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
 	LEAQ    onesThenZeros<>+0(SB), CX
 	NEGQ    AX
 	VMOVUPS 64(CX)(AX*4), Y14
 	VMOVUPS 80(CX)(AX*4), Y15
-	VXORPS  X6, X6, X6
-	VMOVUPS lowest<>+0(SB), Y9
-	VMOVUPS highest<>+0(SB), Y10
-	MOVQ    rows+0(FP), AX
-	XORQ    CX, CX
-	MOVQ    origin+32(FP), DX
-	MOVQ    factor+40(FP), BX
-	MOVQ    shift+48(FP), SI
-	MOVQ    stride+80(FP), DI
-	CMPQ    CX, count+24(FP)
-	JGE     done158
+	MOVQ    row+0(FP), AX
+	MOVQ    origin+24(FP), CX
+	MOVQ    factor+32(FP), DX
+	MOVQ    out+40(FP), BX
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	XORQ    SI, SI
+	MOVQ    width+16(FP), DI
+	ANDQ    $-8, DI
+	CMPQ    SI, DI
+	JGE     done161
 
-loop157:
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
-	MOVQ         scales+56(FP), R8
-	VBROADCASTSD (R8)(CX*8), Y5
-	MOVQ         codes+72(FP), R8
-	LEAQ         (R8)(CX*4), R8
-	XORQ         R9, R9
-	MOVQ         width+16(FP), R10
-	ANDQ         $-8, R10
-	CMPQ         R9, R10
-	JGE          done160
+loop160:
+	VCVTPS2PD (AX)(SI*4), Y8
+	VSUBPD    (CX)(SI*8), Y8, Y8
+	VMULPD    (DX)(SI*8), Y8, Y8
+	VMOVUPS   Y8, (BX)(SI*8)
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y0, Y0
+	VCVTPS2PD 16(AX)(SI*4), Y8
+	VSUBPD    32(CX)(SI*8), Y8, Y8
+	VMULPD    32(DX)(SI*8), Y8, Y8
+	VMOVUPS   Y8, 32(BX)(SI*8)
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y1, Y1
+	ADDQ      $0x08, SI
+	CMPQ      SI, DI
+	JLT       loop160
 
-loop159:
-	VCVTPS2PD   (AX)(R9*4), Y8
-	VSUBPD      (DX)(R9*8), Y8, Y8
-	VMULPD      (BX)(R9*8), Y8, Y8
-	VMULPD      Y5, Y8, Y8
-	VADDPD      (SI)(R9*8), Y8, Y8
-	VMAXPD      Y9, Y8, Y8
-	VMINPD      Y10, Y8, Y8
-	VROUNDPD    $0x08, Y8, Y4
-	VSUBPD      Y4, Y8, Y8
-	VFMADD231PD Y4, Y4, Y0
-	VFMADD231PD Y8, Y8, Y2
-	VCVTPD2DQY  Y4, X4
-	VPSHUFB     lowBytes<>+0(SB), X4, X4
-	VPADDB      middle<>+0(SB), X4, X4
-	VMOVD       X4, (R8)
-	VCVTPS2PD   16(AX)(R9*4), Y8
-	VSUBPD      32(DX)(R9*8), Y8, Y8
-	VMULPD      32(BX)(R9*8), Y8, Y8
-	VMULPD      Y5, Y8, Y8
-	VADDPD      32(SI)(R9*8), Y8, Y8
-	VMAXPD      Y9, Y8, Y8
-	VMINPD      Y10, Y8, Y8
-	VROUNDPD    $0x08, Y8, Y4
-	VSUBPD      Y4, Y8, Y8
-	VFMADD231PD Y4, Y4, Y1
-	VFMADD231PD Y8, Y8, Y3
-	VCVTPD2DQY  Y4, X4
-	VPSHUFB     lowBytes<>+0(SB), X4, X4
-	VPADDB      middle<>+0(SB), X4, X4
-	VPEXTRD     $0x00, X4, (R8)(DI*1)
-	LEAQ        (R8)(DI*2), R8
-	ADDQ        $0x08, R9
-	CMPQ        R9, R10
-	JLT         loop159
-
-done160:
-	MOVQ        width+16(FP), R10
-	ANDQ        $0x07, R10
-	CMPQ        R10, $0x00
-	JLE         skip161
-	VMASKMOVPS  (AX)(R9*4), X14, X8
-	VCVTPS2PD   X8, Y8
-	VSUBPD      (DX)(R9*8), Y8, Y8
-	VMULPD      (BX)(R9*8), Y8, Y8
-	VMULPD      Y5, Y8, Y8
-	VADDPD      (SI)(R9*8), Y8, Y8
-	VMAXPD      Y9, Y8, Y8
-	VMINPD      Y10, Y8, Y8
-	VROUNDPD    $0x08, Y8, Y4
-	VSUBPD      Y4, Y8, Y8
-	VFMADD231PD Y4, Y4, Y0
-	VFMADD231PD Y8, Y8, Y2
-	VCVTPD2DQY  Y4, X4
-	VPSHUFB     lowBytes<>+0(SB), X4, X4
-	VPADDB      middle<>+0(SB), X4, X4
-	VMOVD       X4, (R8)
-	VMASKMOVPS  16(AX)(R9*4), X15, X8
-	VCVTPS2PD   X8, Y8
-	VSUBPD      32(DX)(R9*8), Y8, Y8
-	VMULPD      32(BX)(R9*8), Y8, Y8
-	VMULPD      Y5, Y8, Y8
-	VADDPD      32(SI)(R9*8), Y8, Y8
-	VMAXPD      Y9, Y8, Y8
-	VMINPD      Y10, Y8, Y8
-	VROUNDPD    $0x08, Y8, Y4
-	VSUBPD      Y4, Y8, Y8
-	VFMADD231PD Y4, Y4, Y1
-	VFMADD231PD Y8, Y8, Y3
-	VCVTPD2DQY  Y4, X4
-	VPSHUFB     lowBytes<>+0(SB), X4, X4
-	VPADDB      middle<>+0(SB), X4, X4
-	MOVQ        width+16(FP), R9
-	ANDQ        $0x07, R9
-	CMPQ        R9, $0x04
-	JLE         skip162
-	VPEXTRD     $0x00, X4, (R8)(DI*1)
+done161:
+	MOVQ       width+16(FP), DI
+	ANDQ       $0x07, DI
+	CMPQ       DI, $0x00
+	JLE        skip162
+	VMASKMOVPS (AX)(SI*4), X14, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     (CX)(SI*8), Y8, Y8
+	VMULPD     (DX)(SI*8), Y8, Y8
+	VMOVUPS    Y8, (BX)(SI*8)
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPS 16(AX)(SI*4), X15, X8
+	VCVTPS2PD  X8, Y8
+	VSUBPD     32(CX)(SI*8), Y8, Y8
+	VMULPD     32(DX)(SI*8), Y8, Y8
+	VMOVUPS    Y8, 32(BX)(SI*8)
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
 
 skip162:
-	LEAQ (R8)(DI*2), R8
-
-skip161:
 	VADDPD       Y1, Y0, Y0
-	VADDPD       Y3, Y2, Y2
-	VHADDPD      Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X8
-	VADDPD       X8, X2, X2
-	VMAXSD       X2, X6, X6
-	VCVTPD2DQX   X2, X0
-	VPSRAD       $0x01, X0, X0
-	MOVQ         halves+64(FP), R8
-	VPEXTRD      $0x01, X0, (R8)(CX*4)
-	MOVQ         width+16(FP), R8
-	LEAQ         (AX)(R8*4), AX
-	INCQ         CX
-	CMPQ         CX, count+24(FP)
-	JLT          loop157
-
-done158:
+	VEXTRACTF128 $0x01, Y0, X8
+	VADDPD       X8, X0, X0
+	VHADDPD      X0, X0, X0
 	VZEROUPPER
-	MOVSD X6, ret+88(FP)
+	MOVSD        X0, ret+48(FP)
 	RET
 
-// func quantizeAbsoluteFloat32AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
-// Requires: AVX, SSE2
-TEXT ·quantizeAbsoluteFloat32AVX2(SB), NOSPLIT, $0-96
+// func quantizeSquareFloat32AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
+// Requires: AVX, FMA3, SSE2
+TEXT ·quantizeSquareFloat32AVX2(SB), NOSPLIT, $0-96
 	MOVQ    width+16(FP), AX
 	ANDQ    $0x07, AX
 	LEAQ    onesThenZeros<>+0(SB), CX
@@ -5478,6 +5489,145 @@ loop163:
 	JGE          done166
 
 loop165:
+	VCVTPS2PD   (AX)(R9*4), Y8
+	VSUBPD      (DX)(R9*8), Y8, Y8
+	VMULPD      (BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      (SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y0
+	VFMADD231PD Y8, Y8, Y2
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VCVTPS2PD   16(AX)(R9*4), Y8
+	VSUBPD      32(DX)(R9*8), Y8, Y8
+	VMULPD      32(BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      32(SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y1
+	VFMADD231PD Y8, Y8, Y3
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VPEXTRD     $0x00, X4, (R8)(DI*1)
+	LEAQ        (R8)(DI*2), R8
+	ADDQ        $0x08, R9
+	CMPQ        R9, R10
+	JLT         loop165
+
+done166:
+	MOVQ        width+16(FP), R10
+	ANDQ        $0x07, R10
+	CMPQ        R10, $0x00
+	JLE         skip167
+	VMASKMOVPS  (AX)(R9*4), X14, X8
+	VCVTPS2PD   X8, Y8
+	VSUBPD      (DX)(R9*8), Y8, Y8
+	VMULPD      (BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      (SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y0
+	VFMADD231PD Y8, Y8, Y2
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	VMOVD       X4, (R8)
+	VMASKMOVPS  16(AX)(R9*4), X15, X8
+	VCVTPS2PD   X8, Y8
+	VSUBPD      32(DX)(R9*8), Y8, Y8
+	VMULPD      32(BX)(R9*8), Y8, Y8
+	VMULPD      Y5, Y8, Y8
+	VADDPD      32(SI)(R9*8), Y8, Y8
+	VMAXPD      Y9, Y8, Y8
+	VMINPD      Y10, Y8, Y8
+	VROUNDPD    $0x08, Y8, Y4
+	VSUBPD      Y4, Y8, Y8
+	VFMADD231PD Y4, Y4, Y1
+	VFMADD231PD Y8, Y8, Y3
+	VCVTPD2DQY  Y4, X4
+	VPSHUFB     lowBytes<>+0(SB), X4, X4
+	VPADDB      middle<>+0(SB), X4, X4
+	MOVQ        width+16(FP), R9
+	ANDQ        $0x07, R9
+	CMPQ        R9, $0x04
+	JLE         skip168
+	VPEXTRD     $0x00, X4, (R8)(DI*1)
+
+skip168:
+	LEAQ (R8)(DI*2), R8
+
+skip167:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y3, Y2, Y2
+	VHADDPD      Y0, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X8
+	VADDPD       X8, X2, X2
+	VMAXSD       X2, X6, X6
+	VCVTPD2DQX   X2, X0
+	VPSRAD       $0x01, X0, X0
+	MOVQ         halves+64(FP), R8
+	VPEXTRD      $0x01, X0, (R8)(CX*4)
+	MOVQ         width+16(FP), R8
+	LEAQ         (AX)(R8*4), AX
+	INCQ         CX
+	CMPQ         CX, count+24(FP)
+	JLT          loop163
+
+done164:
+	VZEROUPPER
+	MOVSD X6, ret+88(FP)
+	RET
+
+// func quantizeAbsoluteFloat32AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
+// Requires: AVX, SSE2
+TEXT ·quantizeAbsoluteFloat32AVX2(SB), NOSPLIT, $0-96
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x07, AX
+	LEAQ    onesThenZeros<>+0(SB), CX
+	NEGQ    AX
+	VMOVUPS 64(CX)(AX*4), Y14
+	VMOVUPS 80(CX)(AX*4), Y15
+	VXORPS  X6, X6, X6
+	VMOVUPS lowest<>+0(SB), Y9
+	VMOVUPS highest<>+0(SB), Y10
+	MOVQ    rows+0(FP), AX
+	XORQ    CX, CX
+	MOVQ    origin+32(FP), DX
+	MOVQ    factor+40(FP), BX
+	MOVQ    shift+48(FP), SI
+	MOVQ    stride+80(FP), DI
+	CMPQ    CX, count+24(FP)
+	JGE     done170
+
+loop169:
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	MOVQ         scales+56(FP), R8
+	VBROADCASTSD (R8)(CX*8), Y5
+	MOVQ         codes+72(FP), R8
+	LEAQ         (R8)(CX*4), R8
+	XORQ         R9, R9
+	MOVQ         width+16(FP), R10
+	ANDQ         $-8, R10
+	CMPQ         R9, R10
+	JGE          done172
+
+loop171:
 	VCVTPS2PD  (AX)(R9*4), Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
 	VMULPD     (BX)(R9*8), Y8, Y8
@@ -5513,13 +5663,13 @@ loop165:
 	LEAQ       (R8)(DI*2), R8
 	ADDQ       $0x08, R9
 	CMPQ       R9, R10
-	JLT        loop165
+	JLT        loop171
 
-done166:
+done172:
 	MOVQ       width+16(FP), R10
 	ANDQ       $0x07, R10
 	CMPQ       R10, $0x00
-	JLE        skip167
+	JLE        skip173
 	VMASKMOVPS (AX)(R9*4), X14, X8
 	VCVTPS2PD  X8, Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
@@ -5556,13 +5706,13 @@ done166:
 	MOVQ       width+16(FP), R9
 	ANDQ       $0x07, R9
 	CMPQ       R9, $0x04
-	JLE        skip168
+	JLE        skip174
 	VPEXTRD    $0x00, X4, (R8)(DI*1)
 
-skip168:
+skip174:
 	LEAQ (R8)(DI*2), R8
 
-skip167:
+skip173:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -5577,9 +5727,9 @@ skip167:
 	LEAQ         (AX)(R8*4), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop163
+	JLT          loop169
 
-done164:
+done170:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -5598,38 +5748,38 @@ TEXT ·measureSquareFloat64AVX2(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip169
+	JLE     skip175
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip170
+	JLE     skip176
 
-loop171:
+loop177:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop171
+	JNZ        loop177
 
-skip170:
-skip169:
+skip176:
+skip175:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip172
+	JLE  skip178
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip173
+	JLE  skip179
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done175
+	JGE  done181
 
-loop174:
+loop180:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -5702,9 +5852,9 @@ loop174:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done177
+	JGE     done183
 
-loop176:
+loop182:
 	PREFETCHT0 (R11)(BX*8)
 	PREFETCHT0 (R12)(BX*8)
 	PREFETCHT0 (R13)(BX*8)
@@ -5755,193 +5905,17 @@ loop176:
 	VADDPD     Y8, Y7, Y7
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop176
-
-done177:
-	MOVQ       width+16(FP), SI
-	ANDQ       $0x07, SI
-	CMPQ       SI, $0x00
-	JLE        skip178
-	PREFETCHT0 (R11)(BX*8)
-	PREFETCHT0 (R12)(BX*8)
-	PREFETCHT0 (R13)(BX*8)
-	PREFETCHT0 (R14)(BX*8)
-	VMOVUPS    (CX)(BX*8), Y9
-	VMOVUPS    (DX)(BX*8), Y10
-	VMASKMOVPD (DI)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y0, Y0
-	VMASKMOVPD (R8)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y2, Y2
-	VMASKMOVPD (R9)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y4, Y4
-	VMASKMOVPD (R10)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y6, Y6
-	VMOVUPS    32(CX)(BX*8), Y9
-	VMOVUPS    32(DX)(BX*8), Y10
-	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y1, Y1
-	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y3, Y3
-	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y5, Y5
-	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y7, Y7
-
-skip178:
-	VADDPD      Y1, Y0, Y0
-	VADDPD      Y3, Y2, Y2
-	VADDPD      Y5, Y4, Y4
-	VADDPD      Y7, Y6, Y6
-	VPERM2F128  $0x31, Y4, Y0, Y8
-	VINSERTF128 $0x01, X4, Y0, Y0
-	VADDPD      Y8, Y0, Y0
-	VPERM2F128  $0x31, Y6, Y2, Y8
-	VINSERTF128 $0x01, X6, Y2, Y2
-	VADDPD      Y8, Y2, Y2
-	VHADDPD     Y2, Y0, Y0
-	MOVQ        out+64(FP), CX
-	VMOVUPD     Y0, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	CMPQ        AX, count+32(FP)
-	JLT         loop174
-
-done175:
-	VZEROUPPER
-	RET
-
-skip173:
-skip172:
-	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip179
-	XORQ AX, AX
-	CMPQ AX, count+32(FP)
-	JGE  done181
-
-loop180:
-	MOVQ    rows+0(FP), CX
-	MOVQ    width+16(FP), DX
-	MOVQ    ids+24(FP), BX
-	MOVQ    count+32(FP), SI
-	DECQ    SI
-	LEAQ    (AX), DI
-	CMPQ    DI, SI
-	CMOVQGT SI, DI
-	MOVLQSX (BX)(DI*4), DI
-	IMULQ   DX, DI
-	LEAQ    (CX)(DI*8), DI
-	LEAQ    1(AX), R8
-	CMPQ    R8, SI
-	CMOVQGT SI, R8
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	LEAQ    (CX)(R8*8), R8
-	LEAQ    2(AX), R9
-	CMPQ    R9, SI
-	CMOVQGT SI, R9
-	MOVLQSX (BX)(R9*4), R9
-	IMULQ   DX, R9
-	LEAQ    (CX)(R9*8), R9
-	LEAQ    3(AX), R10
-	CMPQ    R10, SI
-	CMOVQGT SI, R10
-	MOVLQSX (BX)(R10*4), R10
-	IMULQ   DX, R10
-	LEAQ    (CX)(R10*8), R10
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VXORPS  X5, X5, X5
-	VXORPS  X6, X6, X6
-	VXORPS  X7, X7, X7
-	MOVQ    origin+40(FP), CX
-	MOVQ    factor+48(FP), DX
-	XORQ    BX, BX
-	MOVQ    width+16(FP), SI
-	ANDQ    $-8, SI
-	CMPQ    BX, SI
-	JGE     done183
-
-loop182:
-	VMOVUPS (CX)(BX*8), Y9
-	VMOVUPS (DX)(BX*8), Y10
-	VMOVUPD (DI)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y8, Y8, Y8
-	VADDPD  Y8, Y0, Y0
-	VMOVUPD (R8)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y8, Y8, Y8
-	VADDPD  Y8, Y2, Y2
-	VMOVUPD (R9)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y8, Y8, Y8
-	VADDPD  Y8, Y4, Y4
-	VMOVUPD (R10)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y8, Y8, Y8
-	VADDPD  Y8, Y6, Y6
-	VMOVUPS 32(CX)(BX*8), Y9
-	VMOVUPS 32(DX)(BX*8), Y10
-	VMOVUPD 32(DI)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y8, Y8, Y8
-	VADDPD  Y8, Y1, Y1
-	VMOVUPD 32(R8)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y8, Y8, Y8
-	VADDPD  Y8, Y3, Y3
-	VMOVUPD 32(R9)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y8, Y8, Y8
-	VADDPD  Y8, Y5, Y5
-	VMOVUPD 32(R10)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y8, Y8, Y8
-	VADDPD  Y8, Y7, Y7
-	ADDQ    $0x08, BX
-	CMPQ    BX, SI
-	JLT     loop182
+	JLT        loop182
 
 done183:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
 	JLE        skip184
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPD (DI)(BX*8), Y14, Y8
@@ -6010,6 +5984,182 @@ done181:
 	RET
 
 skip179:
+skip178:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip185
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done187
+
+loop186:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done189
+
+loop188:
+	VMOVUPS (CX)(BX*8), Y9
+	VMOVUPS (DX)(BX*8), Y10
+	VMOVUPD (DI)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPD (R8)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPD (R9)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPD (R10)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPS 32(CX)(BX*8), Y9
+	VMOVUPS 32(DX)(BX*8), Y10
+	VMOVUPD 32(DI)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y1, Y1
+	VMOVUPD 32(R8)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y3, Y3
+	VMOVUPD 32(R9)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y5, Y5
+	VMOVUPD 32(R10)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y7, Y7
+	ADDQ    $0x08, BX
+	CMPQ    BX, SI
+	JLT     loop188
+
+done189:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip190
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPD (DI)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD (R8)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPD (R9)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD (R10)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip190:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop186
+
+done187:
+	VZEROUPPER
+	RET
+
+skip185:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -6018,9 +6168,9 @@ skip179:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done186
+	JGE     done192
 
-loop185:
+loop191:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -6077,9 +6227,9 @@ loop185:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop185
+	JLT         loop191
 
-done186:
+done192:
 	VZEROUPPER
 	RET
 
@@ -6097,38 +6247,38 @@ TEXT ·measureAbsoluteFloat64AVX2(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip187
+	JLE     skip193
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip188
+	JLE     skip194
 
-loop189:
+loop195:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop189
+	JNZ        loop195
 
-skip188:
-skip187:
+skip194:
+skip193:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip190
+	JLE  skip196
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip191
+	JLE  skip197
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done193
+	JGE  done199
 
-loop192:
+loop198:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -6201,9 +6351,9 @@ loop192:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done195
+	JGE     done201
 
-loop194:
+loop200:
 	PREFETCHT0 (R11)(BX*8)
 	PREFETCHT0 (R12)(BX*8)
 	PREFETCHT0 (R13)(BX*8)
@@ -6254,193 +6404,17 @@ loop194:
 	VADDPD     Y8, Y7, Y7
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop194
-
-done195:
-	MOVQ       width+16(FP), SI
-	ANDQ       $0x07, SI
-	CMPQ       SI, $0x00
-	JLE        skip196
-	PREFETCHT0 (R11)(BX*8)
-	PREFETCHT0 (R12)(BX*8)
-	PREFETCHT0 (R13)(BX*8)
-	PREFETCHT0 (R14)(BX*8)
-	VMOVUPS    (CX)(BX*8), Y9
-	VMOVUPS    (DX)(BX*8), Y10
-	VMASKMOVPD (DI)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VANDPD     magnitude<>+0(SB), Y8, Y8
-	VADDPD     Y8, Y0, Y0
-	VMASKMOVPD (R8)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VANDPD     magnitude<>+0(SB), Y8, Y8
-	VADDPD     Y8, Y2, Y2
-	VMASKMOVPD (R9)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VANDPD     magnitude<>+0(SB), Y8, Y8
-	VADDPD     Y8, Y4, Y4
-	VMASKMOVPD (R10)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VANDPD     magnitude<>+0(SB), Y8, Y8
-	VADDPD     Y8, Y6, Y6
-	VMOVUPS    32(CX)(BX*8), Y9
-	VMOVUPS    32(DX)(BX*8), Y10
-	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VANDPD     magnitude<>+0(SB), Y8, Y8
-	VADDPD     Y8, Y1, Y1
-	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VANDPD     magnitude<>+0(SB), Y8, Y8
-	VADDPD     Y8, Y3, Y3
-	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VANDPD     magnitude<>+0(SB), Y8, Y8
-	VADDPD     Y8, Y5, Y5
-	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VANDPD     magnitude<>+0(SB), Y8, Y8
-	VADDPD     Y8, Y7, Y7
-
-skip196:
-	VADDPD      Y1, Y0, Y0
-	VADDPD      Y3, Y2, Y2
-	VADDPD      Y5, Y4, Y4
-	VADDPD      Y7, Y6, Y6
-	VPERM2F128  $0x31, Y4, Y0, Y8
-	VINSERTF128 $0x01, X4, Y0, Y0
-	VADDPD      Y8, Y0, Y0
-	VPERM2F128  $0x31, Y6, Y2, Y8
-	VINSERTF128 $0x01, X6, Y2, Y2
-	VADDPD      Y8, Y2, Y2
-	VHADDPD     Y2, Y0, Y0
-	MOVQ        out+64(FP), CX
-	VMOVUPD     Y0, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	CMPQ        AX, count+32(FP)
-	JLT         loop192
-
-done193:
-	VZEROUPPER
-	RET
-
-skip191:
-skip190:
-	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip197
-	XORQ AX, AX
-	CMPQ AX, count+32(FP)
-	JGE  done199
-
-loop198:
-	MOVQ    rows+0(FP), CX
-	MOVQ    width+16(FP), DX
-	MOVQ    ids+24(FP), BX
-	MOVQ    count+32(FP), SI
-	DECQ    SI
-	LEAQ    (AX), DI
-	CMPQ    DI, SI
-	CMOVQGT SI, DI
-	MOVLQSX (BX)(DI*4), DI
-	IMULQ   DX, DI
-	LEAQ    (CX)(DI*8), DI
-	LEAQ    1(AX), R8
-	CMPQ    R8, SI
-	CMOVQGT SI, R8
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	LEAQ    (CX)(R8*8), R8
-	LEAQ    2(AX), R9
-	CMPQ    R9, SI
-	CMOVQGT SI, R9
-	MOVLQSX (BX)(R9*4), R9
-	IMULQ   DX, R9
-	LEAQ    (CX)(R9*8), R9
-	LEAQ    3(AX), R10
-	CMPQ    R10, SI
-	CMOVQGT SI, R10
-	MOVLQSX (BX)(R10*4), R10
-	IMULQ   DX, R10
-	LEAQ    (CX)(R10*8), R10
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VXORPS  X5, X5, X5
-	VXORPS  X6, X6, X6
-	VXORPS  X7, X7, X7
-	MOVQ    origin+40(FP), CX
-	MOVQ    factor+48(FP), DX
-	XORQ    BX, BX
-	MOVQ    width+16(FP), SI
-	ANDQ    $-8, SI
-	CMPQ    BX, SI
-	JGE     done201
-
-loop200:
-	VMOVUPS (CX)(BX*8), Y9
-	VMOVUPS (DX)(BX*8), Y10
-	VMOVUPD (DI)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VANDPD  magnitude<>+0(SB), Y8, Y8
-	VADDPD  Y8, Y0, Y0
-	VMOVUPD (R8)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VANDPD  magnitude<>+0(SB), Y8, Y8
-	VADDPD  Y8, Y2, Y2
-	VMOVUPD (R9)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VANDPD  magnitude<>+0(SB), Y8, Y8
-	VADDPD  Y8, Y4, Y4
-	VMOVUPD (R10)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VANDPD  magnitude<>+0(SB), Y8, Y8
-	VADDPD  Y8, Y6, Y6
-	VMOVUPS 32(CX)(BX*8), Y9
-	VMOVUPS 32(DX)(BX*8), Y10
-	VMOVUPD 32(DI)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VANDPD  magnitude<>+0(SB), Y8, Y8
-	VADDPD  Y8, Y1, Y1
-	VMOVUPD 32(R8)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VANDPD  magnitude<>+0(SB), Y8, Y8
-	VADDPD  Y8, Y3, Y3
-	VMOVUPD 32(R9)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VANDPD  magnitude<>+0(SB), Y8, Y8
-	VADDPD  Y8, Y5, Y5
-	VMOVUPD 32(R10)(BX*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VANDPD  magnitude<>+0(SB), Y8, Y8
-	VADDPD  Y8, Y7, Y7
-	ADDQ    $0x08, BX
-	CMPQ    BX, SI
-	JLT     loop200
+	JLT        loop200
 
 done201:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
 	JLE        skip202
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPD (DI)(BX*8), Y14, Y8
@@ -6509,6 +6483,182 @@ done199:
 	RET
 
 skip197:
+skip196:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip203
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done205
+
+loop204:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done207
+
+loop206:
+	VMOVUPS (CX)(BX*8), Y9
+	VMOVUPS (DX)(BX*8), Y10
+	VMOVUPD (DI)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VANDPD  magnitude<>+0(SB), Y8, Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPD (R8)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VANDPD  magnitude<>+0(SB), Y8, Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPD (R9)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VANDPD  magnitude<>+0(SB), Y8, Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPD (R10)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VANDPD  magnitude<>+0(SB), Y8, Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPS 32(CX)(BX*8), Y9
+	VMOVUPS 32(DX)(BX*8), Y10
+	VMOVUPD 32(DI)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VANDPD  magnitude<>+0(SB), Y8, Y8
+	VADDPD  Y8, Y1, Y1
+	VMOVUPD 32(R8)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VANDPD  magnitude<>+0(SB), Y8, Y8
+	VADDPD  Y8, Y3, Y3
+	VMOVUPD 32(R9)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VANDPD  magnitude<>+0(SB), Y8, Y8
+	VADDPD  Y8, Y5, Y5
+	VMOVUPD 32(R10)(BX*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VANDPD  magnitude<>+0(SB), Y8, Y8
+	VADDPD  Y8, Y7, Y7
+	ADDQ    $0x08, BX
+	CMPQ    BX, SI
+	JLT     loop206
+
+done207:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip208
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPD (DI)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD (R8)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPD (R9)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD (R10)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VANDPD     magnitude<>+0(SB), Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip208:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop204
+
+done205:
+	VZEROUPPER
+	RET
+
+skip203:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -6517,9 +6667,9 @@ skip197:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done204
+	JGE     done210
 
-loop203:
+loop209:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -6576,9 +6726,9 @@ loop203:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop203
+	JLT         loop209
 
-done204:
+done210:
 	VZEROUPPER
 	RET
 
@@ -6596,38 +6746,38 @@ TEXT ·measureProductFloat64AVX2(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip205
+	JLE     skip211
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip206
+	JLE     skip212
 
-loop207:
+loop213:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop207
+	JNZ        loop213
 
-skip206:
-skip205:
+skip212:
+skip211:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip208
+	JLE  skip214
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip209
+	JLE  skip215
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done211
+	JGE  done217
 
-loop210:
+loop216:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -6701,9 +6851,9 @@ loop210:
 	MOVQ    width+16(FP), R15
 	ANDQ    $-8, R15
 	CMPQ    SI, R15
-	JGE     done213
+	JGE     done219
 
-loop212:
+loop218:
 	PREFETCHT0 (R11)(SI*8)
 	PREFETCHT0 (R12)(SI*8)
 	PREFETCHT0 (R13)(SI*8)
@@ -6756,198 +6906,17 @@ loop212:
 	VADDPD     Y8, Y7, Y7
 	ADDQ       $0x08, SI
 	CMPQ       SI, R15
-	JLT        loop212
+	JLT        loop218
 
-done213:
+done219:
 	MOVQ       width+16(FP), R15
 	ANDQ       $0x07, R15
 	CMPQ       R15, $0x00
-	JLE        skip214
+	JLE        skip220
 	PREFETCHT0 (R11)(SI*8)
 	PREFETCHT0 (R12)(SI*8)
 	PREFETCHT0 (R13)(SI*8)
 	PREFETCHT0 (R14)(SI*8)
-	VMOVUPS    (CX)(SI*8), Y9
-	VMOVUPS    (DX)(SI*8), Y10
-	VMOVUPS    (BX)(SI*8), Y11
-	VMASKMOVPD (DI)(SI*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y11, Y8, Y8
-	VADDPD     Y8, Y0, Y0
-	VMASKMOVPD (R8)(SI*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y11, Y8, Y8
-	VADDPD     Y8, Y2, Y2
-	VMASKMOVPD (R9)(SI*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y11, Y8, Y8
-	VADDPD     Y8, Y4, Y4
-	VMASKMOVPD (R10)(SI*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y11, Y8, Y8
-	VADDPD     Y8, Y6, Y6
-	VMOVUPS    32(CX)(SI*8), Y9
-	VMOVUPS    32(DX)(SI*8), Y10
-	VMOVUPS    32(BX)(SI*8), Y11
-	VMASKMOVPD 32(DI)(SI*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y11, Y8, Y8
-	VADDPD     Y8, Y1, Y1
-	VMASKMOVPD 32(R8)(SI*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y11, Y8, Y8
-	VADDPD     Y8, Y3, Y3
-	VMASKMOVPD 32(R9)(SI*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y11, Y8, Y8
-	VADDPD     Y8, Y5, Y5
-	VMASKMOVPD 32(R10)(SI*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y11, Y8, Y8
-	VADDPD     Y8, Y7, Y7
-
-skip214:
-	VADDPD      Y1, Y0, Y0
-	VADDPD      Y3, Y2, Y2
-	VADDPD      Y5, Y4, Y4
-	VADDPD      Y7, Y6, Y6
-	VPERM2F128  $0x31, Y4, Y0, Y8
-	VINSERTF128 $0x01, X4, Y0, Y0
-	VADDPD      Y8, Y0, Y0
-	VPERM2F128  $0x31, Y6, Y2, Y8
-	VINSERTF128 $0x01, X6, Y2, Y2
-	VADDPD      Y8, Y2, Y2
-	VHADDPD     Y2, Y0, Y0
-	MOVQ        out+64(FP), CX
-	VMOVUPD     Y0, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	CMPQ        AX, count+32(FP)
-	JLT         loop210
-
-done211:
-	VZEROUPPER
-	RET
-
-skip209:
-skip208:
-	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip215
-	XORQ AX, AX
-	CMPQ AX, count+32(FP)
-	JGE  done217
-
-loop216:
-	MOVQ    rows+0(FP), CX
-	MOVQ    width+16(FP), DX
-	MOVQ    ids+24(FP), BX
-	MOVQ    count+32(FP), SI
-	DECQ    SI
-	LEAQ    (AX), DI
-	CMPQ    DI, SI
-	CMOVQGT SI, DI
-	MOVLQSX (BX)(DI*4), DI
-	IMULQ   DX, DI
-	LEAQ    (CX)(DI*8), DI
-	LEAQ    1(AX), R8
-	CMPQ    R8, SI
-	CMOVQGT SI, R8
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	LEAQ    (CX)(R8*8), R8
-	LEAQ    2(AX), R9
-	CMPQ    R9, SI
-	CMOVQGT SI, R9
-	MOVLQSX (BX)(R9*4), R9
-	IMULQ   DX, R9
-	LEAQ    (CX)(R9*8), R9
-	LEAQ    3(AX), R10
-	CMPQ    R10, SI
-	CMOVQGT SI, R10
-	MOVLQSX (BX)(R10*4), R10
-	IMULQ   DX, R10
-	LEAQ    (CX)(R10*8), R10
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VXORPS  X5, X5, X5
-	VXORPS  X6, X6, X6
-	VXORPS  X7, X7, X7
-	MOVQ    origin+40(FP), CX
-	MOVQ    factor+48(FP), DX
-	MOVQ    weight+56(FP), BX
-	XORQ    SI, SI
-	MOVQ    width+16(FP), R11
-	ANDQ    $-8, R11
-	CMPQ    SI, R11
-	JGE     done219
-
-loop218:
-	VMOVUPS (CX)(SI*8), Y9
-	VMOVUPS (DX)(SI*8), Y10
-	VMOVUPS (BX)(SI*8), Y11
-	VMOVUPD (DI)(SI*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y11, Y8, Y8
-	VADDPD  Y8, Y0, Y0
-	VMOVUPD (R8)(SI*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y11, Y8, Y8
-	VADDPD  Y8, Y2, Y2
-	VMOVUPD (R9)(SI*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y11, Y8, Y8
-	VADDPD  Y8, Y4, Y4
-	VMOVUPD (R10)(SI*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y11, Y8, Y8
-	VADDPD  Y8, Y6, Y6
-	VMOVUPS 32(CX)(SI*8), Y9
-	VMOVUPS 32(DX)(SI*8), Y10
-	VMOVUPS 32(BX)(SI*8), Y11
-	VMOVUPD 32(DI)(SI*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y11, Y8, Y8
-	VADDPD  Y8, Y1, Y1
-	VMOVUPD 32(R8)(SI*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y11, Y8, Y8
-	VADDPD  Y8, Y3, Y3
-	VMOVUPD 32(R9)(SI*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y11, Y8, Y8
-	VADDPD  Y8, Y5, Y5
-	VMOVUPD 32(R10)(SI*8), Y8
-	VSUBPD  Y9, Y8, Y8
-	VMULPD  Y10, Y8, Y8
-	VMULPD  Y11, Y8, Y8
-	VADDPD  Y8, Y7, Y7
-	ADDQ    $0x08, SI
-	CMPQ    SI, R11
-	JLT     loop218
-
-done219:
-	MOVQ       width+16(FP), R11
-	ANDQ       $0x07, R11
-	CMPQ       R11, $0x00
-	JLE        skip220
 	VMOVUPS    (CX)(SI*8), Y9
 	VMOVUPS    (DX)(SI*8), Y10
 	VMOVUPS    (BX)(SI*8), Y11
@@ -7018,6 +6987,187 @@ done217:
 	RET
 
 skip215:
+skip214:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip221
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done223
+
+loop222:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	MOVQ    weight+56(FP), BX
+	XORQ    SI, SI
+	MOVQ    width+16(FP), R11
+	ANDQ    $-8, R11
+	CMPQ    SI, R11
+	JGE     done225
+
+loop224:
+	VMOVUPS (CX)(SI*8), Y9
+	VMOVUPS (DX)(SI*8), Y10
+	VMOVUPS (BX)(SI*8), Y11
+	VMOVUPD (DI)(SI*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y11, Y8, Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPD (R8)(SI*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y11, Y8, Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPD (R9)(SI*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y11, Y8, Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPD (R10)(SI*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y11, Y8, Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPS 32(CX)(SI*8), Y9
+	VMOVUPS 32(DX)(SI*8), Y10
+	VMOVUPS 32(BX)(SI*8), Y11
+	VMOVUPD 32(DI)(SI*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y11, Y8, Y8
+	VADDPD  Y8, Y1, Y1
+	VMOVUPD 32(R8)(SI*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y11, Y8, Y8
+	VADDPD  Y8, Y3, Y3
+	VMOVUPD 32(R9)(SI*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y11, Y8, Y8
+	VADDPD  Y8, Y5, Y5
+	VMOVUPD 32(R10)(SI*8), Y8
+	VSUBPD  Y9, Y8, Y8
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y11, Y8, Y8
+	VADDPD  Y8, Y7, Y7
+	ADDQ    $0x08, SI
+	CMPQ    SI, R11
+	JLT     loop224
+
+done225:
+	MOVQ       width+16(FP), R11
+	ANDQ       $0x07, R11
+	CMPQ       R11, $0x00
+	JLE        skip226
+	VMOVUPS    (CX)(SI*8), Y9
+	VMOVUPS    (DX)(SI*8), Y10
+	VMOVUPS    (BX)(SI*8), Y11
+	VMASKMOVPD (DI)(SI*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD (R8)(SI*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPD (R9)(SI*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD (R10)(SI*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(SI*8), Y9
+	VMOVUPS    32(DX)(SI*8), Y10
+	VMOVUPS    32(BX)(SI*8), Y11
+	VMASKMOVPD 32(DI)(SI*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPD 32(R8)(SI*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPD 32(R9)(SI*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPD 32(R10)(SI*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y11, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip226:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop222
+
+done223:
+	VZEROUPPER
+	RET
+
+skip221:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -7028,9 +7178,9 @@ skip215:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done222
+	JGE     done228
 
-loop221:
+loop227:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -7087,9 +7237,9 @@ loop221:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop221
+	JLT         loop227
 
-done222:
+done228:
 	VZEROUPPER
 	RET
 
@@ -7108,38 +7258,38 @@ TEXT ·measureUnscaledFloat64AVX2(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip223
+	JLE     skip229
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip224
+	JLE     skip230
 
-loop225:
+loop231:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop225
+	JNZ        loop231
 
-skip224:
-skip223:
+skip230:
+skip229:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip226
+	JLE  skip232
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip227
+	JLE  skip233
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done229
+	JGE  done235
 
-loop228:
+loop234:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -7212,183 +7362,13 @@ loop228:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done231
+	JGE     done237
 
-loop230:
+loop236:
 	PREFETCHT0  (R11)(BX*8)
 	PREFETCHT0  (R12)(BX*8)
 	PREFETCHT0  (R13)(BX*8)
 	PREFETCHT0  (R14)(BX*8)
-	VMOVUPS     (CX)(BX*8), Y9
-	VMOVUPD     (DI)(BX*8), Y8
-	VFMSUB213PD Y9, Y12, Y8
-	VMULPD      Y8, Y8, Y8
-	VADDPD      Y8, Y0, Y0
-	VMOVUPD     (R8)(BX*8), Y8
-	VFMSUB213PD Y9, Y12, Y8
-	VMULPD      Y8, Y8, Y8
-	VADDPD      Y8, Y2, Y2
-	VMOVUPD     (R9)(BX*8), Y8
-	VFMSUB213PD Y9, Y12, Y8
-	VMULPD      Y8, Y8, Y8
-	VADDPD      Y8, Y4, Y4
-	VMOVUPD     (R10)(BX*8), Y8
-	VFMSUB213PD Y9, Y12, Y8
-	VMULPD      Y8, Y8, Y8
-	VADDPD      Y8, Y6, Y6
-	VMOVUPS     32(CX)(BX*8), Y9
-	VMOVUPD     32(DI)(BX*8), Y8
-	VFMSUB213PD Y9, Y12, Y8
-	VMULPD      Y8, Y8, Y8
-	VADDPD      Y8, Y1, Y1
-	VMOVUPD     32(R8)(BX*8), Y8
-	VFMSUB213PD Y9, Y12, Y8
-	VMULPD      Y8, Y8, Y8
-	VADDPD      Y8, Y3, Y3
-	VMOVUPD     32(R9)(BX*8), Y8
-	VFMSUB213PD Y9, Y12, Y8
-	VMULPD      Y8, Y8, Y8
-	VADDPD      Y8, Y5, Y5
-	VMOVUPD     32(R10)(BX*8), Y8
-	VFMSUB213PD Y9, Y12, Y8
-	VMULPD      Y8, Y8, Y8
-	VADDPD      Y8, Y7, Y7
-	ADDQ        $0x08, BX
-	CMPQ        BX, SI
-	JLT         loop230
-
-done231:
-	MOVQ       width+16(FP), SI
-	ANDQ       $0x07, SI
-	CMPQ       SI, $0x00
-	JLE        skip232
-	PREFETCHT0 (R11)(BX*8)
-	PREFETCHT0 (R12)(BX*8)
-	PREFETCHT0 (R13)(BX*8)
-	PREFETCHT0 (R14)(BX*8)
-	VMOVUPS    (CX)(BX*8), Y9
-	VMOVUPS    (DX)(BX*8), Y10
-	VMASKMOVPD (DI)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y0, Y0
-	VMASKMOVPD (R8)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y2, Y2
-	VMASKMOVPD (R9)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y4, Y4
-	VMASKMOVPD (R10)(BX*8), Y14, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y6, Y6
-	VMOVUPS    32(CX)(BX*8), Y9
-	VMOVUPS    32(DX)(BX*8), Y10
-	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y1, Y1
-	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y3, Y3
-	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y5, Y5
-	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
-	VSUBPD     Y9, Y8, Y8
-	VMULPD     Y10, Y8, Y8
-	VMULPD     Y8, Y8, Y8
-	VADDPD     Y8, Y7, Y7
-
-skip232:
-	VADDPD      Y1, Y0, Y0
-	VADDPD      Y3, Y2, Y2
-	VADDPD      Y5, Y4, Y4
-	VADDPD      Y7, Y6, Y6
-	VPERM2F128  $0x31, Y4, Y0, Y8
-	VINSERTF128 $0x01, X4, Y0, Y0
-	VADDPD      Y8, Y0, Y0
-	VPERM2F128  $0x31, Y6, Y2, Y8
-	VINSERTF128 $0x01, X6, Y2, Y2
-	VADDPD      Y8, Y2, Y2
-	VHADDPD     Y2, Y0, Y0
-	MOVQ        out+64(FP), CX
-	VMOVUPD     Y0, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	CMPQ        AX, count+32(FP)
-	JLT         loop228
-
-done229:
-	VZEROUPPER
-	RET
-
-skip227:
-skip226:
-	MOVQ width+16(FP), AX
-	CMPQ AX, $0x04
-	JLE  skip233
-	XORQ AX, AX
-	CMPQ AX, count+32(FP)
-	JGE  done235
-
-loop234:
-	MOVQ    rows+0(FP), CX
-	MOVQ    width+16(FP), DX
-	MOVQ    ids+24(FP), BX
-	MOVQ    count+32(FP), SI
-	DECQ    SI
-	LEAQ    (AX), DI
-	CMPQ    DI, SI
-	CMOVQGT SI, DI
-	MOVLQSX (BX)(DI*4), DI
-	IMULQ   DX, DI
-	LEAQ    (CX)(DI*8), DI
-	LEAQ    1(AX), R8
-	CMPQ    R8, SI
-	CMOVQGT SI, R8
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	LEAQ    (CX)(R8*8), R8
-	LEAQ    2(AX), R9
-	CMPQ    R9, SI
-	CMOVQGT SI, R9
-	MOVLQSX (BX)(R9*4), R9
-	IMULQ   DX, R9
-	LEAQ    (CX)(R9*8), R9
-	LEAQ    3(AX), R10
-	CMPQ    R10, SI
-	CMOVQGT SI, R10
-	MOVLQSX (BX)(R10*4), R10
-	IMULQ   DX, R10
-	LEAQ    (CX)(R10*8), R10
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VXORPS  X5, X5, X5
-	VXORPS  X6, X6, X6
-	VXORPS  X7, X7, X7
-	MOVQ    origin+40(FP), CX
-	MOVQ    factor+48(FP), DX
-	XORQ    BX, BX
-	MOVQ    width+16(FP), SI
-	ANDQ    $-8, SI
-	CMPQ    BX, SI
-	JGE     done237
-
-loop236:
 	VMOVUPS     (CX)(BX*8), Y9
 	VMOVUPD     (DI)(BX*8), Y8
 	VFMSUB213PD Y9, Y12, Y8
@@ -7432,6 +7412,10 @@ done237:
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
 	JLE        skip238
+	PREFETCHT0 (R11)(BX*8)
+	PREFETCHT0 (R12)(BX*8)
+	PREFETCHT0 (R13)(BX*8)
+	PREFETCHT0 (R14)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y9
 	VMOVUPS    (DX)(BX*8), Y10
 	VMASKMOVPD (DI)(BX*8), Y14, Y8
@@ -7500,6 +7484,172 @@ done235:
 	RET
 
 skip233:
+skip232:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x04
+	JLE  skip239
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done241
+
+loop240:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*8), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*8), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*8), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done243
+
+loop242:
+	VMOVUPS     (CX)(BX*8), Y9
+	VMOVUPD     (DI)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y0, Y0
+	VMOVUPD     (R8)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y2, Y2
+	VMOVUPD     (R9)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VMOVUPD     (R10)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y6, Y6
+	VMOVUPS     32(CX)(BX*8), Y9
+	VMOVUPD     32(DI)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y1, Y1
+	VMOVUPD     32(R8)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y3, Y3
+	VMOVUPD     32(R9)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y5, Y5
+	VMOVUPD     32(R10)(BX*8), Y8
+	VFMSUB213PD Y9, Y12, Y8
+	VMULPD      Y8, Y8, Y8
+	VADDPD      Y8, Y7, Y7
+	ADDQ        $0x08, BX
+	CMPQ        BX, SI
+	JLT         loop242
+
+done243:
+	MOVQ       width+16(FP), SI
+	ANDQ       $0x07, SI
+	CMPQ       SI, $0x00
+	JLE        skip244
+	VMOVUPS    (CX)(BX*8), Y9
+	VMOVUPS    (DX)(BX*8), Y10
+	VMASKMOVPD (DI)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD (R8)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y2, Y2
+	VMASKMOVPD (R9)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD (R10)(BX*8), Y14, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y6, Y6
+	VMOVUPS    32(CX)(BX*8), Y9
+	VMOVUPS    32(DX)(BX*8), Y10
+	VMASKMOVPD 32(DI)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VMASKMOVPD 32(R8)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y3, Y3
+	VMASKMOVPD 32(R9)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y5, Y5
+	VMASKMOVPD 32(R10)(BX*8), Y15, Y8
+	VSUBPD     Y9, Y8, Y8
+	VMULPD     Y10, Y8, Y8
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+skip244:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y7, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), CX
+	VMOVUPD     Y0, (CX)(AX*8)
+	ADDQ        $0x04, AX
+	CMPQ        AX, count+32(FP)
+	JLT         loop240
+
+done241:
+	VZEROUPPER
+	RET
+
+skip239:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -7508,9 +7658,9 @@ skip233:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done240
+	JGE     done246
 
-loop239:
+loop245:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -7567,10 +7717,75 @@ loop239:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop239
+	JLT         loop245
 
-done240:
+done246:
 	VZEROUPPER
+	RET
+
+// func widenFloat64AVX2(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+// Requires: AVX, SSE2
+TEXT ·widenFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x07, AX
+	LEAQ    onesThenZeros<>+0(SB), CX
+	NEGQ    AX
+	VMOVUPS 64(CX)(AX*8), Y14
+	VMOVUPS 96(CX)(AX*8), Y15
+	MOVQ    row+0(FP), AX
+	MOVQ    origin+24(FP), CX
+	MOVQ    factor+32(FP), DX
+	MOVQ    out+40(FP), BX
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	XORQ    SI, SI
+	MOVQ    width+16(FP), DI
+	ANDQ    $-8, DI
+	CMPQ    SI, DI
+	JGE     done248
+
+loop247:
+	VMOVUPD (AX)(SI*8), Y8
+	VSUBPD  (CX)(SI*8), Y8, Y8
+	VMULPD  (DX)(SI*8), Y8, Y8
+	VMOVUPS Y8, (BX)(SI*8)
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPD 32(AX)(SI*8), Y8
+	VSUBPD  32(CX)(SI*8), Y8, Y8
+	VMULPD  32(DX)(SI*8), Y8, Y8
+	VMOVUPS Y8, 32(BX)(SI*8)
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y1, Y1
+	ADDQ    $0x08, SI
+	CMPQ    SI, DI
+	JLT     loop247
+
+done248:
+	MOVQ       width+16(FP), DI
+	ANDQ       $0x07, DI
+	CMPQ       DI, $0x00
+	JLE        skip249
+	VMASKMOVPD (AX)(SI*8), Y14, Y8
+	VSUBPD     (CX)(SI*8), Y8, Y8
+	VMULPD     (DX)(SI*8), Y8, Y8
+	VMOVUPS    Y8, (BX)(SI*8)
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y0, Y0
+	VMASKMOVPD 32(AX)(SI*8), Y15, Y8
+	VSUBPD     32(CX)(SI*8), Y8, Y8
+	VMULPD     32(DX)(SI*8), Y8, Y8
+	VMOVUPS    Y8, 32(BX)(SI*8)
+	VMULPD     Y8, Y8, Y8
+	VADDPD     Y8, Y1, Y1
+
+skip249:
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X8
+	VADDPD       X8, X0, X0
+	VHADDPD      X0, X0, X0
+	VZEROUPPER
+	MOVSD        X0, ret+48(FP)
 	RET
 
 // func quantizeSquareFloat64AVX2(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -7592,9 +7807,9 @@ TEXT ·quantizeSquareFloat64AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done242
+	JGE     done251
 
-loop241:
+loop250:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -7607,9 +7822,9 @@ loop241:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done244
+	JGE          done253
 
-loop243:
+loop252:
 	VMOVUPD     (AX)(R9*8), Y8
 	VSUBPD      (DX)(R9*8), Y8, Y8
 	VMULPD      (BX)(R9*8), Y8, Y8
@@ -7643,13 +7858,13 @@ loop243:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop243
+	JLT         loop252
 
-done244:
+done253:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip245
+	JLE         skip254
 	VMASKMOVPD  (AX)(R9*8), Y14, Y8
 	VSUBPD      (DX)(R9*8), Y8, Y8
 	VMULPD      (BX)(R9*8), Y8, Y8
@@ -7682,13 +7897,13 @@ done244:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip246
+	JLE         skip255
 	VPEXTRD     $0x00, X4, (R8)(DI*1)
 
-skip246:
+skip255:
 	LEAQ (R8)(DI*2), R8
 
-skip245:
+skip254:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -7703,9 +7918,9 @@ skip245:
 	LEAQ         (AX)(R8*8), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop241
+	JLT          loop250
 
-done242:
+done251:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -7729,9 +7944,9 @@ TEXT ·quantizeAbsoluteFloat64AVX2(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done248
+	JGE     done257
 
-loop247:
+loop256:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -7744,9 +7959,9 @@ loop247:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done250
+	JGE          done259
 
-loop249:
+loop258:
 	VMOVUPD    (AX)(R9*8), Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
 	VMULPD     (BX)(R9*8), Y8, Y8
@@ -7782,13 +7997,13 @@ loop249:
 	LEAQ       (R8)(DI*2), R8
 	ADDQ       $0x08, R9
 	CMPQ       R9, R10
-	JLT        loop249
+	JLT        loop258
 
-done250:
+done259:
 	MOVQ       width+16(FP), R10
 	ANDQ       $0x07, R10
 	CMPQ       R10, $0x00
-	JLE        skip251
+	JLE        skip260
 	VMASKMOVPD (AX)(R9*8), Y14, Y8
 	VSUBPD     (DX)(R9*8), Y8, Y8
 	VMULPD     (BX)(R9*8), Y8, Y8
@@ -7823,13 +8038,13 @@ done250:
 	MOVQ       width+16(FP), R9
 	ANDQ       $0x07, R9
 	CMPQ       R9, $0x04
-	JLE        skip252
+	JLE        skip261
 	VPEXTRD    $0x00, X4, (R8)(DI*1)
 
-skip252:
+skip261:
 	LEAQ (R8)(DI*2), R8
 
-skip251:
+skip260:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VHADDPD      Y0, Y2, Y2
@@ -7844,9 +8059,9 @@ skip251:
 	LEAQ         (AX)(R8*8), AX
 	INCQ         CX
 	CMPQ         CX, count+24(FP)
-	JLT          loop247
+	JLT          loop256
 
-done248:
+done257:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -7863,14 +8078,14 @@ TEXT ·scoreSquare1AVX2(SB), NOSPLIT, $96-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip253
+	JLE     skip262
 
-loop254:
+loop263:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done256
+	JGE  done265
 
-loop255:
+loop264:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Y0
@@ -7883,7 +8098,7 @@ loop255:
 	VMOVUPS 224(CX), Y7
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip257
+	JLE     skip266
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Y10
@@ -7896,9 +8111,9 @@ loop255:
 	VXORPS  Y6, Y6, Y6
 	VXORPS  Y7, Y7, Y7
 	CMPQ    R9, $0x00
-	JLE     skip258
+	JLE     skip267
 
-loop259:
+loop268:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Y8
@@ -7943,9 +8158,9 @@ loop259:
 	VPMADDWD     wordOnes<>+0(SB), Y9, Y9
 	VPADDD       Y9, Y7, Y7
 	DECQ         R9
-	JNZ          loop259
+	JNZ          loop268
 
-skip258:
+skip267:
 	VPBROADCASTD (R11), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPADDD       (R10), Y0, Y0
@@ -7964,14 +8179,14 @@ skip258:
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       224(R10), Y7, Y7
 
-skip257:
+skip266:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip260
+	JLE  skip269
 
-loop261:
+loop270:
 	VMOVUPS      (CX), Y10
 	VPAND        evenBytes<>+0(SB), Y10, Y10
 	VMOVUPS      32(CX), Y11
@@ -8047,9 +8262,9 @@ loop261:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x08, R8
 	DECQ         R9
-	JNZ          loop261
+	JNZ          loop270
 
-skip260:
+skip269:
 	VMOVUPS (AX), Y8
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y8, Y8
@@ -8071,14 +8286,14 @@ skip260:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop255
+	JLT     loop264
 
-done256:
+done265:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop254
+	JNZ  loop263
 
-skip253:
+skip262:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -8149,14 +8364,14 @@ TEXT ·scoreSquare6AVX2(SB), NOSPLIT, $256-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip262
+	JLE     skip271
 
-loop263:
+loop272:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done265
+	JGE  done274
 
-loop264:
+loop273:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -8175,7 +8390,7 @@ loop264:
 	VMOVUPS Y1, Y11
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip266
+	JLE     skip275
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -8193,9 +8408,9 @@ loop264:
 	VXORPS  Y10, Y10, Y10
 	VXORPS  Y11, Y11, Y11
 	CMPQ    R11, $0x00
-	JLE     skip267
+	JLE     skip276
 
-loop268:
+loop277:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -8266,9 +8481,9 @@ loop268:
 	VPMADDWD     wordOnes<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y11, Y11
 	DECQ         R11
-	JNZ          loop268
+	JNZ          loop277
 
-skip267:
+skip276:
 	VPBROADCASTD (R13), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPADDD       (R12), Y0, Y0
@@ -8300,15 +8515,15 @@ skip267:
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       32(R12), Y11, Y11
 
-skip266:
+skip275:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip269
+	JLE  skip278
 
-loop270:
+loop279:
 	VMOVUPS      (R8), Y14
 	VPAND        evenBytes<>+0(SB), Y14, Y14
 	VMOVUPS      32(R8), Y15
@@ -8381,9 +8596,9 @@ loop270:
 	ADDQ         $0x08, R9
 	ADDQ         $0x08, R10
 	DECQ         R11
-	JNZ          loop270
+	JNZ          loop279
 
-skip269:
+skip278:
 	VMOVUPS (CX), Y12
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y12, Y12
@@ -8423,14 +8638,14 @@ skip269:
 	ADDQ    $0x00000040, BX
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop264
+	JLT     loop273
 
-done265:
+done274:
 	LEAQ -192(R8), DX
 	DECQ SI
-	JNZ  loop263
+	JNZ  loop272
 
-skip262:
+skip271:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -8486,14 +8701,14 @@ TEXT ·scoreAbsolute1AVX2(SB), NOSPLIT, $96-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip271
+	JLE     skip280
 
-loop272:
+loop281:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done274
+	JGE  done283
 
-loop273:
+loop282:
 	LEAQ    (DX)(DI*1), CX
 	MOVQ    queries+32(FP), R8
 	VMOVUPS (CX), Y0
@@ -8506,7 +8721,7 @@ loop273:
 	VMOVUPS 224(CX), Y7
 	MOVQ    categories+16(FP), R9
 	CMPQ    R9, $0x00
-	JLE     skip275
+	JLE     skip284
 	MOVQ    CX, R10
 	MOVQ    R8, R11
 	VMOVUPS byteOnes<>+0(SB), Y10
@@ -8519,9 +8734,9 @@ loop273:
 	VXORPS  Y6, Y6, Y6
 	VXORPS  Y7, Y7, Y7
 	CMPQ    R9, $0x00
-	JLE     skip276
+	JLE     skip285
 
-loop277:
+loop286:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	VPBROADCASTD (R8), Y8
@@ -8566,9 +8781,9 @@ loop277:
 	VPMADDWD     wordOnes<>+0(SB), Y9, Y9
 	VPADDD       Y9, Y7, Y7
 	DECQ         R9
-	JNZ          loop277
+	JNZ          loop286
 
-skip276:
+skip285:
 	VPBROADCASTD (R11), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPADDD       (R10), Y0, Y0
@@ -8587,14 +8802,14 @@ skip276:
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       224(R10), Y7, Y7
 
-skip275:
+skip284:
 	ADDQ $0x00000100, CX
 	ADDQ $0x04, R8
 	MOVQ numbers+24(FP), R9
 	CMPQ R9, $0x00
-	JLE  skip278
+	JLE  skip287
 
-loop279:
+loop288:
 	VMOVUPS      byteMinusOnes<>+0(SB), Y10
 	VPBROADCASTD (R8), Y8
 	VPMINUB      (CX), Y8, Y9
@@ -8632,9 +8847,9 @@ loop279:
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	DECQ         R9
-	JNZ          loop279
+	JNZ          loop288
 
-skip278:
+skip287:
 	VMOVUPS (AX), Y8
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y8, Y8
@@ -8656,14 +8871,14 @@ skip278:
 	ADDQ    $0x00000100, BX
 	ADDQ    $0x00000100, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop273
+	JLT     loop282
 
-done274:
+done283:
 	LEAQ (CX), DX
 	DECQ SI
-	JNZ  loop272
+	JNZ  loop281
 
-skip271:
+skip280:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         CX, CX
 	MOVQ         limits+48(FP), DX
@@ -8704,14 +8919,14 @@ TEXT ·scoreAbsolute6AVX2(SB), NOSPLIT, $256-72
 	MOVQ    scores+56(FP), BX
 	MOVQ    count+8(FP), SI
 	CMPQ    SI, $0x00
-	JLE     skip280
+	JLE     skip289
 
-loop281:
+loop290:
 	XORQ DI, DI
 	CMPQ DI, $0x00000100
-	JGE  done283
+	JGE  done292
 
-loop282:
+loop291:
 	LEAQ    (DX)(DI*1), R8
 	MOVQ    queries+32(FP), R9
 	LEAQ    (R9)(AX*2), R10
@@ -8730,7 +8945,7 @@ loop282:
 	VMOVUPS Y1, Y11
 	MOVQ    categories+16(FP), R11
 	CMPQ    R11, $0x00
-	JLE     skip284
+	JLE     skip293
 	MOVQ    R8, R12
 	MOVQ    R9, R13
 	MOVQ    R10, R14
@@ -8748,9 +8963,9 @@ loop282:
 	VXORPS  Y10, Y10, Y10
 	VXORPS  Y11, Y11, Y11
 	CMPQ    R11, $0x00
-	JLE     skip285
+	JLE     skip294
 
-loop286:
+loop295:
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -8821,9 +9036,9 @@ loop286:
 	VPMADDWD     wordOnes<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y11, Y11
 	DECQ         R11
-	JNZ          loop286
+	JNZ          loop295
 
-skip285:
+skip294:
 	VPBROADCASTD (R13), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPADDD       (R12), Y0, Y0
@@ -8855,15 +9070,15 @@ skip285:
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       32(R12), Y11, Y11
 
-skip284:
+skip293:
 	ADDQ $0x00000100, R8
 	ADDQ $0x04, R9
 	ADDQ $0x04, R10
 	MOVQ numbers+24(FP), R11
 	CMPQ R11, $0x00
-	JLE  skip287
+	JLE  skip296
 
-loop288:
+loop297:
 	VMOVUPS      byteMinusOnes<>+0(SB), Y14
 	VPBROADCASTD (R9), Y12
 	VPMINUB      (R8), Y12, Y13
@@ -8923,9 +9138,9 @@ loop288:
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
 	DECQ         R11
-	JNZ          loop288
+	JNZ          loop297
 
-skip287:
+skip296:
 	VMOVUPS (CX), Y12
 	VMOVUPS Y0, (BX)
 	VPMINSD Y0, Y12, Y12
@@ -8965,14 +9180,14 @@ skip287:
 	ADDQ    $0x00000040, BX
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, $0x00000100
-	JLT     loop282
+	JLT     loop291
 
-done283:
+done292:
 	LEAQ -192(R8), DX
 	DECQ SI
-	JNZ  loop281
+	JNZ  loop290
 
-skip280:
+skip289:
 	// Set a bit for each query with a score at or below its limit.
 	XORQ         AX, AX
 	MOVQ         limits+48(FP), DX
@@ -9029,9 +9244,9 @@ TEXT ·belowAVX2(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	MOVQ         count+8(FP), DI
 	CMPQ         BX, DI
-	JGE          done290
+	JGE          done299
 
-loop289:
+loop298:
 	VPCMPGTD  (CX)(BX*4), Y1, Y0
 	VMOVMSKPS Y0, R8
 	VPMOVZXBD (AX)(R8*8), Y0
@@ -9042,9 +9257,9 @@ loop289:
 	VPADDD    Y3, Y2, Y2
 	ADDQ      $0x08, BX
 	CMPQ      BX, DI
-	JLT       loop289
+	JLT       loop298
 
-done290:
+done299:
 	MOVQ SI, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -9326,18 +9541,18 @@ TEXT ·countAVX2(SB), NOSPLIT, $0-32
 	XORQ         DX, DX
 	MOVQ         count+8(FP), BX
 	CMPQ         CX, BX
-	JGE          done292
+	JGE          done301
 
-loop291:
+loop300:
 	VPCMPGTD  (AX)(CX*4), Y1, Y0
 	VMOVMSKPS Y0, SI
 	POPCNTQ   SI, SI
 	ADDQ      SI, DX
 	ADDQ      $0x08, CX
 	CMPQ      CX, BX
-	JLT       loop291
+	JLT       loop300
 
-done292:
+done301:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -9352,35 +9567,35 @@ TEXT ·cutAVX2(SB), NOSPLIT, $192-36
 	ANDQ $-64, BX
 	XORQ SI, SI
 	CMPQ SI, DX
-	JGE  done294
+	JGE  done303
 
-loop293:
+loop302:
 	VMOVUPS (AX)(SI*4), Y0
 	LEAQ    (SI)(DX*1), DI
 	CMPQ    DI, CX
-	JGE     done296
+	JGE     done305
 
-loop295:
+loop304:
 	VPMINSD (AX)(DI*4), Y0, Y0
 	ADDQ    DX, DI
 	CMPQ    DI, CX
-	JLT     loop295
+	JLT     loop304
 
-done296:
+done305:
 	VMOVUPS Y0, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, DX
-	JLT     loop293
+	JLT     loop302
 
-done294:
+done303:
 	// The k-th least is the greatest that has fewer than k below it.
 	VBROADCASTSS k+24(FP), Y4
 	VMOVUPS      smallest<>+0(SB), Y3
 	XORQ         AX, AX
 	CMPQ         AX, DX
-	JGE          done298
+	JGE          done307
 
-loop297:
+loop306:
 	VMOVUPS (BX)(AX*4), Y0
 	VXORPS  Y8, Y8, Y8
 	VXORPS  Y9, Y9, Y9
@@ -9388,9 +9603,9 @@ loop297:
 	VXORPS  Y11, Y11, Y11
 	XORQ    CX, CX
 	CMPQ    CX, DX
-	JGE     done300
+	JGE     done309
 
-loop299:
+loop308:
 	VPBROADCASTD (BX)(CX*4), Y12
 	VPCMPGTD     Y12, Y0, Y12
 	VPSUBD       Y12, Y8, Y8
@@ -9417,9 +9632,9 @@ loop299:
 	VPSUBD       Y12, Y11, Y11
 	ADDQ         $0x08, CX
 	CMPQ         CX, DX
-	JLT          loop299
+	JLT          loop308
 
-done300:
+done309:
 	VPADDD    Y8, Y9, Y9
 	VPADDD    Y10, Y11, Y11
 	VPADDD    Y9, Y11, Y2
@@ -9428,9 +9643,9 @@ done300:
 	VPMAXSD   Y0, Y3, Y3
 	ADDQ      $0x08, AX
 	CMPQ      AX, DX
-	JLT       loop297
+	JLT       loop306
 
-done298:
+done307:
 	VEXTRACTI128 $0x01, Y3, X1
 	VPMAXSD      X1, X3, X3
 	VPSHUFD      $0x4e, X3, X1
@@ -9460,9 +9675,9 @@ TEXT ·ranksAVX2(SB), NOSPLIT, $0-24
 	MOVQ out+16(FP), DX
 	XORQ BX, BX
 	CMPQ BX, CX
-	JGE  done302
+	JGE  done311
 
-loop301:
+loop310:
 	VMOVUPS (AX)(BX*4), Y0
 	VXORPS  Y8, Y8, Y8
 	VXORPS  Y9, Y9, Y9
@@ -9470,9 +9685,9 @@ loop301:
 	VXORPS  Y11, Y11, Y11
 	XORQ    SI, SI
 	CMPQ    SI, CX
-	JGE     done304
+	JGE     done313
 
-loop303:
+loop312:
 	VPBROADCASTD (AX)(SI*4), Y12
 	VPCMPGTD     Y12, Y0, Y12
 	VPSUBD       Y12, Y8, Y8
@@ -9499,18 +9714,18 @@ loop303:
 	VPSUBD       Y12, Y11, Y11
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JLT          loop303
+	JLT          loop312
 
-done304:
+done313:
 	VPADDD  Y8, Y9, Y9
 	VPADDD  Y10, Y11, Y11
 	VPADDD  Y9, Y11, Y1
 	VMOVUPS Y1, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, CX
-	JLT     loop301
+	JLT     loop310
 
-done302:
+done311:
 	VZEROUPPER
 	RET
 
@@ -9527,38 +9742,38 @@ TEXT ·measureSquareUint8AVX512(SB), NOSPLIT, $0-72
 	SUBQ  CX, AX
 	SHRQ  $0x14, AX
 	CMPQ  AX, $0x00
-	JLE   skip305
+	JLE   skip314
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip306
+	JLE   skip315
 
-loop307:
+loop316:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop307
+	JNZ        loop316
 
-skip306:
-skip305:
+skip315:
+skip314:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip308
+	JLE  skip317
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip309
+	JLE  skip318
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done311
+	JGE  done320
 
-loop310:
+loop319:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -9627,9 +9842,9 @@ loop310:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done313
+	JGE     done322
 
-loop312:
+loop321:
 	PREFETCHT0 (R11)(BX*1)
 	PREFETCHT0 (R12)(BX*1)
 	PREFETCHT0 (R13)(BX*1)
@@ -9662,13 +9877,13 @@ loop312:
 	VADDPD     Z8, Z6, Z6
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop312
+	JLT        loop321
 
-done313:
+done322:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip314
+	JLE         skip323
 	PREFETCHT0  (R11)(BX*1)
 	PREFETCHT0  (R12)(BX*1)
 	PREFETCHT0  (R13)(BX*1)
@@ -9700,7 +9915,7 @@ done313:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip314:
+skip323:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -9720,22 +9935,22 @@ skip314:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop310
+	JLT           loop319
 
-done311:
+done320:
 	VZEROUPPER
 	RET
 
-skip309:
-skip308:
+skip318:
+skip317:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip315
+	JLE  skip324
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done317
+	JGE  done326
 
-loop316:
+loop325:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -9775,9 +9990,9 @@ loop316:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done319
+	JGE     done328
 
-loop318:
+loop327:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VPMOVZXBQ (DI)(BX*1), Z8
@@ -9806,13 +10021,13 @@ loop318:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop318
+	JLT       loop327
 
-done319:
+done328:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip320
+	JLE         skip329
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
@@ -9840,7 +10055,7 @@ done319:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip320:
+skip329:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -9860,13 +10075,13 @@ skip320:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop316
+	JLT           loop325
 
-done317:
+done326:
 	VZEROUPPER
 	RET
 
-skip315:
+skip324:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -9875,9 +10090,9 @@ skip315:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done322
+	JGE     done331
 
-loop321:
+loop330:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -9938,9 +10153,9 @@ loop321:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop321
+	JLT         loop330
 
-done322:
+done331:
 	VZEROUPPER
 	RET
 
@@ -9957,38 +10172,38 @@ TEXT ·measureAbsoluteUint8AVX512(SB), NOSPLIT, $0-72
 	SUBQ  CX, AX
 	SHRQ  $0x14, AX
 	CMPQ  AX, $0x00
-	JLE   skip323
+	JLE   skip332
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip324
+	JLE   skip333
 
-loop325:
+loop334:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop325
+	JNZ        loop334
 
-skip324:
-skip323:
+skip333:
+skip332:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip326
+	JLE  skip335
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip327
+	JLE  skip336
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done329
+	JGE  done338
 
-loop328:
+loop337:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -10057,9 +10272,9 @@ loop328:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done331
+	JGE     done340
 
-loop330:
+loop339:
 	PREFETCHT0 (R11)(BX*1)
 	PREFETCHT0 (R12)(BX*1)
 	PREFETCHT0 (R13)(BX*1)
@@ -10092,13 +10307,13 @@ loop330:
 	VADDPD     Z8, Z6, Z6
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop330
+	JLT        loop339
 
-done331:
+done340:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip332
+	JLE         skip341
 	PREFETCHT0  (R11)(BX*1)
 	PREFETCHT0  (R12)(BX*1)
 	PREFETCHT0  (R13)(BX*1)
@@ -10130,7 +10345,7 @@ done331:
 	VANDPD      magnitude<>+0(SB), Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip332:
+skip341:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -10150,22 +10365,22 @@ skip332:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop328
+	JLT           loop337
 
-done329:
+done338:
 	VZEROUPPER
 	RET
 
-skip327:
-skip326:
+skip336:
+skip335:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip333
+	JLE  skip342
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done335
+	JGE  done344
 
-loop334:
+loop343:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -10205,9 +10420,9 @@ loop334:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done337
+	JGE     done346
 
-loop336:
+loop345:
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VPMOVZXBQ (DI)(BX*1), Z8
@@ -10236,13 +10451,13 @@ loop336:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, BX
 	CMPQ      BX, SI
-	JLT       loop336
+	JLT       loop345
 
-done337:
+done346:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip338
+	JLE         skip347
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
@@ -10270,7 +10485,7 @@ done337:
 	VANDPD      magnitude<>+0(SB), Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip338:
+skip347:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -10290,13 +10505,13 @@ skip338:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop334
+	JLT           loop343
 
-done335:
+done344:
 	VZEROUPPER
 	RET
 
-skip333:
+skip342:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -10305,9 +10520,9 @@ skip333:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done340
+	JGE     done349
 
-loop339:
+loop348:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -10368,9 +10583,9 @@ loop339:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop339
+	JLT         loop348
 
-done340:
+done349:
 	VZEROUPPER
 	RET
 
@@ -10387,38 +10602,38 @@ TEXT ·measureProductUint8AVX512(SB), NOSPLIT, $0-72
 	SUBQ  CX, AX
 	SHRQ  $0x14, AX
 	CMPQ  AX, $0x00
-	JLE   skip341
+	JLE   skip350
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip342
+	JLE   skip351
 
-loop343:
+loop352:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop343
+	JNZ        loop352
 
-skip342:
-skip341:
+skip351:
+skip350:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip344
+	JLE  skip353
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip345
+	JLE  skip354
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done347
+	JGE  done356
 
-loop346:
+loop355:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -10488,9 +10703,9 @@ loop346:
 	MOVQ    width+16(FP), R15
 	ANDQ    $-8, R15
 	CMPQ    SI, R15
-	JGE     done349
+	JGE     done358
 
-loop348:
+loop357:
 	PREFETCHT0 (R11)(SI*1)
 	PREFETCHT0 (R12)(SI*1)
 	PREFETCHT0 (R13)(SI*1)
@@ -10524,13 +10739,13 @@ loop348:
 	VADDPD     Z8, Z6, Z6
 	ADDQ       $0x08, SI
 	CMPQ       SI, R15
-	JLT        loop348
+	JLT        loop357
 
-done349:
+done358:
 	MOVQ        width+16(FP), R15
 	ANDQ        $0x07, R15
 	CMPQ        R15, $0x00
-	JLE         skip350
+	JLE         skip359
 	PREFETCHT0  (R11)(SI*1)
 	PREFETCHT0  (R12)(SI*1)
 	PREFETCHT0  (R13)(SI*1)
@@ -10563,7 +10778,7 @@ done349:
 	VMULPD      Z11, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip350:
+skip359:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -10583,22 +10798,22 @@ skip350:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop346
+	JLT           loop355
 
-done347:
+done356:
 	VZEROUPPER
 	RET
 
-skip345:
-skip344:
+skip354:
+skip353:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip351
+	JLE  skip360
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done353
+	JGE  done362
 
-loop352:
+loop361:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -10639,9 +10854,9 @@ loop352:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done355
+	JGE     done364
 
-loop354:
+loop363:
 	VMOVUPS   (CX)(SI*8), Z9
 	VMOVUPS   (DX)(SI*8), Z10
 	VMOVUPS   (BX)(SI*8), Z11
@@ -10671,13 +10886,13 @@ loop354:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop354
+	JLT       loop363
 
-done355:
+done364:
 	MOVQ        width+16(FP), R11
 	ANDQ        $0x07, R11
 	CMPQ        R11, $0x00
-	JLE         skip356
+	JLE         skip365
 	VMOVUPS     (CX)(SI*8), Z9
 	VMOVUPS     (DX)(SI*8), Z10
 	VMOVUPS     (BX)(SI*8), Z11
@@ -10706,7 +10921,7 @@ done355:
 	VMULPD      Z11, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip356:
+skip365:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -10726,13 +10941,13 @@ skip356:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop352
+	JLT           loop361
 
-done353:
+done362:
 	VZEROUPPER
 	RET
 
-skip351:
+skip360:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -10743,9 +10958,9 @@ skip351:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done358
+	JGE     done367
 
-loop357:
+loop366:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -10806,9 +11021,9 @@ loop357:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop357
+	JLT         loop366
 
-done358:
+done367:
 	VZEROUPPER
 	RET
 
@@ -10826,38 +11041,38 @@ TEXT ·measureUnscaledUint8AVX512(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip359
+	JLE     skip368
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip360
+	JLE     skip369
 
-loop361:
+loop370:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop361
+	JNZ        loop370
 
-skip360:
-skip359:
+skip369:
+skip368:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip362
+	JLE  skip371
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip363
+	JLE  skip372
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done365
+	JGE  done374
 
-loop364:
+loop373:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -10926,9 +11141,9 @@ loop364:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done367
+	JGE     done376
 
-loop366:
+loop375:
 	PREFETCHT0  (R11)(BX*1)
 	PREFETCHT0  (R12)(BX*1)
 	PREFETCHT0  (R13)(BX*1)
@@ -10956,13 +11171,13 @@ loop366:
 	VADDPD      Z8, Z6, Z6
 	ADDQ        $0x08, BX
 	CMPQ        BX, SI
-	JLT         loop366
+	JLT         loop375
 
-done367:
+done376:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip368
+	JLE         skip377
 	PREFETCHT0  (R11)(BX*1)
 	PREFETCHT0  (R12)(BX*1)
 	PREFETCHT0  (R13)(BX*1)
@@ -10994,7 +11209,7 @@ done367:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip368:
+skip377:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -11014,22 +11229,22 @@ skip368:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop364
+	JLT           loop373
 
-done365:
+done374:
 	VZEROUPPER
 	RET
 
-skip363:
-skip362:
+skip372:
+skip371:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip369
+	JLE  skip378
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done371
+	JGE  done380
 
-loop370:
+loop379:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -11069,9 +11284,9 @@ loop370:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done373
+	JGE     done382
 
-loop372:
+loop381:
 	VMOVUPS     (CX)(BX*8), Z9
 	VPMOVZXBQ   (DI)(BX*1), Z8
 	VCVTQQ2PD   Z8, Z8
@@ -11095,13 +11310,13 @@ loop372:
 	VADDPD      Z8, Z6, Z6
 	ADDQ        $0x08, BX
 	CMPQ        BX, SI
-	JLT         loop372
+	JLT         loop381
 
-done373:
+done382:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip374
+	JLE         skip383
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VPMOVZXBQ.Z (DI)(BX*1), K1, Z8
@@ -11129,7 +11344,7 @@ done373:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip374:
+skip383:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -11149,13 +11364,13 @@ skip374:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop370
+	JLT           loop379
 
-done371:
+done380:
 	VZEROUPPER
 	RET
 
-skip369:
+skip378:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -11164,9 +11379,9 @@ skip369:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done376
+	JGE     done385
 
-loop375:
+loop384:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -11227,10 +11442,64 @@ loop375:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop375
+	JLT         loop384
 
-done376:
+done385:
 	VZEROUPPER
+	RET
+
+// func widenUint8AVX512(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, SSE2
+TEXT ·widenUint8AVX512(SB), NOSPLIT, $0-56
+	MOVQ   width+16(FP), AX
+	ANDQ   $0x07, AX
+	MOVQ   $-1, CX
+	BZHIQ  AX, CX, CX
+	KMOVQ  CX, K1
+	MOVQ   row+0(FP), AX
+	MOVQ   origin+24(FP), CX
+	MOVQ   factor+32(FP), DX
+	MOVQ   out+40(FP), BX
+	VXORPS X0, X0, X0
+	XORQ   SI, SI
+	MOVQ   width+16(FP), DI
+	ANDQ   $-8, DI
+	CMPQ   SI, DI
+	JGE    done387
+
+loop386:
+	VPMOVZXBQ (AX)(SI*1), Z8
+	VCVTQQ2PD Z8, Z8
+	VSUBPD    (CX)(SI*8), Z8, Z8
+	VMULPD    (DX)(SI*8), Z8, Z8
+	VMOVUPS   Z8, (BX)(SI*8)
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z0, Z0
+	ADDQ      $0x08, SI
+	CMPQ      SI, DI
+	JLT       loop386
+
+done387:
+	MOVQ        width+16(FP), DI
+	ANDQ        $0x07, DI
+	CMPQ        DI, $0x00
+	JLE         skip388
+	VPMOVZXBQ.Z (AX)(SI*1), K1, Z8
+	VCVTQQ2PD   Z8, Z8
+	VSUBPD      (CX)(SI*8), Z8, Z8
+	VMULPD      (DX)(SI*8), Z8, Z8
+	VMOVUPS     Z8, (BX)(SI*8)
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+
+skip388:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X8
+	VADDPD        X8, X0, X0
+	VHADDPD       X0, X0, X0
+	VZEROUPPER
+	MOVSD         X0, ret+48(FP)
 	RET
 
 // func quantizeSquareUint8AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -11251,9 +11520,9 @@ TEXT ·quantizeSquareUint8AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done378
+	JGE     done390
 
-loop377:
+loop389:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -11266,9 +11535,9 @@ loop377:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done380
+	JGE          done392
 
-loop379:
+loop391:
 	VPMOVZXBQ   (AX)(R9*1), Z8
 	VCVTQQ2PD   Z8, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
@@ -11289,13 +11558,13 @@ loop379:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop379
+	JLT         loop391
 
-done380:
+done392:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip381
+	JLE         skip393
 	VPMOVZXBQ.Z (AX)(R9*1), K1, Z8
 	VCVTQQ2PD   Z8, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
@@ -11315,13 +11584,13 @@ done380:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip382
+	JLE         skip394
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip382:
+skip394:
 	LEAQ (R8)(DI*2), R8
 
-skip381:
+skip393:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -11338,9 +11607,9 @@ skip381:
 	LEAQ          (AX)(R8*1), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop377
+	JLT           loop389
 
-done378:
+done390:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -11363,9 +11632,9 @@ TEXT ·quantizeAbsoluteUint8AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done384
+	JGE     done396
 
-loop383:
+loop395:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -11378,9 +11647,9 @@ loop383:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done386
+	JGE          done398
 
-loop385:
+loop397:
 	VPMOVZXBQ   (AX)(R9*1), Z8
 	VCVTQQ2PD   Z8, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
@@ -11402,13 +11671,13 @@ loop385:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop385
+	JLT         loop397
 
-done386:
+done398:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip387
+	JLE         skip399
 	VPMOVZXBQ.Z (AX)(R9*1), K1, Z8
 	VCVTQQ2PD   Z8, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
@@ -11429,13 +11698,13 @@ done386:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip388
+	JLE         skip400
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip388:
+skip400:
 	LEAQ (R8)(DI*2), R8
 
-skip387:
+skip399:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -11452,9 +11721,9 @@ skip387:
 	LEAQ          (AX)(R8*1), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop383
+	JLT           loop395
 
-done384:
+done396:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -11472,38 +11741,38 @@ TEXT ·measureSquareFloat32AVX512(SB), NOSPLIT, $0-72
 	SUBQ  CX, AX
 	SHRQ  $0x14, AX
 	CMPQ  AX, $0x00
-	JLE   skip389
+	JLE   skip401
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip390
+	JLE   skip402
 
-loop391:
+loop403:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop391
+	JNZ        loop403
 
-skip390:
-skip389:
+skip402:
+skip401:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip392
+	JLE  skip404
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip393
+	JLE  skip405
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done395
+	JGE  done407
 
-loop394:
+loop406:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -11572,9 +11841,9 @@ loop394:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done397
+	JGE     done409
 
-loop396:
+loop408:
 	PREFETCHT0 (R11)(BX*4)
 	PREFETCHT0 (R12)(BX*4)
 	PREFETCHT0 (R13)(BX*4)
@@ -11603,13 +11872,13 @@ loop396:
 	VADDPD     Z8, Z6, Z6
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop396
+	JLT        loop408
 
-done397:
+done409:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip398
+	JLE         skip410
 	PREFETCHT0  (R11)(BX*4)
 	PREFETCHT0  (R12)(BX*4)
 	PREFETCHT0  (R13)(BX*4)
@@ -11637,7 +11906,7 @@ done397:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip398:
+skip410:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -11657,257 +11926,16 @@ skip398:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop394
+	JLT           loop406
 
-done395:
+done407:
 	VZEROUPPER
 	RET
 
-skip393:
-skip392:
+skip405:
+skip404:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip399
-	XORQ AX, AX
-	CMPQ AX, count+32(FP)
-	JGE  done401
-
-loop400:
-	MOVQ    rows+0(FP), CX
-	MOVQ    width+16(FP), DX
-	MOVQ    ids+24(FP), BX
-	MOVQ    count+32(FP), SI
-	DECQ    SI
-	LEAQ    (AX), DI
-	CMPQ    DI, SI
-	CMOVQGT SI, DI
-	MOVLQSX (BX)(DI*4), DI
-	IMULQ   DX, DI
-	LEAQ    (CX)(DI*4), DI
-	LEAQ    1(AX), R8
-	CMPQ    R8, SI
-	CMOVQGT SI, R8
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	LEAQ    (CX)(R8*4), R8
-	LEAQ    2(AX), R9
-	CMPQ    R9, SI
-	CMOVQGT SI, R9
-	MOVLQSX (BX)(R9*4), R9
-	IMULQ   DX, R9
-	LEAQ    (CX)(R9*4), R9
-	LEAQ    3(AX), R10
-	CMPQ    R10, SI
-	CMOVQGT SI, R10
-	MOVLQSX (BX)(R10*4), R10
-	IMULQ   DX, R10
-	LEAQ    (CX)(R10*4), R10
-	VXORPS  X0, X0, X0
-	VXORPS  X2, X2, X2
-	VXORPS  X4, X4, X4
-	VXORPS  X6, X6, X6
-	MOVQ    origin+40(FP), CX
-	MOVQ    factor+48(FP), DX
-	XORQ    BX, BX
-	MOVQ    width+16(FP), SI
-	ANDQ    $-8, SI
-	CMPQ    BX, SI
-	JGE     done403
-
-loop402:
-	VMOVUPS   (CX)(BX*8), Z9
-	VMOVUPS   (DX)(BX*8), Z10
-	VCVTPS2PD (DI)(BX*4), Z8
-	VSUBPD    Z9, Z8, Z8
-	VMULPD    Z10, Z8, Z8
-	VMULPD    Z8, Z8, Z8
-	VADDPD    Z8, Z0, Z0
-	VCVTPS2PD (R8)(BX*4), Z8
-	VSUBPD    Z9, Z8, Z8
-	VMULPD    Z10, Z8, Z8
-	VMULPD    Z8, Z8, Z8
-	VADDPD    Z8, Z2, Z2
-	VCVTPS2PD (R9)(BX*4), Z8
-	VSUBPD    Z9, Z8, Z8
-	VMULPD    Z10, Z8, Z8
-	VMULPD    Z8, Z8, Z8
-	VADDPD    Z8, Z4, Z4
-	VCVTPS2PD (R10)(BX*4), Z8
-	VSUBPD    Z9, Z8, Z8
-	VMULPD    Z10, Z8, Z8
-	VMULPD    Z8, Z8, Z8
-	VADDPD    Z8, Z6, Z6
-	ADDQ      $0x08, BX
-	CMPQ      BX, SI
-	JLT       loop402
-
-done403:
-	MOVQ        width+16(FP), SI
-	ANDQ        $0x07, SI
-	CMPQ        SI, $0x00
-	JLE         skip404
-	VMOVUPS     (CX)(BX*8), Z9
-	VMOVUPS     (DX)(BX*8), Z10
-	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
-	VSUBPD      Z9, Z8, Z8
-	VMULPD      Z10, Z8, Z8
-	VMULPD      Z8, Z8, Z8
-	VADDPD      Z8, Z0, Z0
-	VCVTPS2PD.Z (R8)(BX*4), K1, Z8
-	VSUBPD      Z9, Z8, Z8
-	VMULPD      Z10, Z8, Z8
-	VMULPD      Z8, Z8, Z8
-	VADDPD      Z8, Z2, Z2
-	VCVTPS2PD.Z (R9)(BX*4), K1, Z8
-	VSUBPD      Z9, Z8, Z8
-	VMULPD      Z10, Z8, Z8
-	VMULPD      Z8, Z8, Z8
-	VADDPD      Z8, Z4, Z4
-	VCVTPS2PD.Z (R10)(BX*4), K1, Z8
-	VSUBPD      Z9, Z8, Z8
-	VMULPD      Z10, Z8, Z8
-	VMULPD      Z8, Z8, Z8
-	VADDPD      Z8, Z6, Z6
-
-skip404:
-	VEXTRACTF64X4 $0x01, Z0, Y8
-	VADDPD        Y8, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z2, Y8
-	VADDPD        Y8, Y2, Y2
-	VEXTRACTF64X4 $0x01, Z4, Y8
-	VADDPD        Y8, Y4, Y4
-	VEXTRACTF64X4 $0x01, Z6, Y8
-	VADDPD        Y8, Y6, Y6
-	VPERM2F128    $0x31, Y4, Y0, Y8
-	VINSERTF128   $0x01, X4, Y0, Y0
-	VADDPD        Y8, Y0, Y0
-	VPERM2F128    $0x31, Y6, Y2, Y8
-	VINSERTF128   $0x01, X6, Y2, Y2
-	VADDPD        Y8, Y2, Y2
-	VHADDPD       Y2, Y0, Y0
-	MOVQ          out+64(FP), CX
-	VMOVUPD       Y0, (CX)(AX*8)
-	ADDQ          $0x04, AX
-	CMPQ          AX, count+32(FP)
-	JLT           loop400
-
-done401:
-	VZEROUPPER
-	RET
-
-skip399:
-	// Four columns at most: a term to a lane, and nothing to loop over.
-	XORQ    AX, AX
-	MOVQ    origin+40(FP), CX
-	MOVQ    factor+48(FP), DX
-	VMOVUPS (CX)(AX*8), Y9
-	VMOVUPS (DX)(AX*8), Y10
-	XORQ    CX, CX
-	CMPQ    CX, count+32(FP)
-	JGE     done406
-
-loop405:
-	MOVQ        rows+0(FP), DX
-	MOVQ        width+16(FP), BX
-	MOVQ        ids+24(FP), SI
-	MOVQ        count+32(FP), DI
-	DECQ        DI
-	LEAQ        (CX), R8
-	CMPQ        R8, DI
-	CMOVQGT     DI, R8
-	MOVLQSX     (SI)(R8*4), R8
-	IMULQ       BX, R8
-	LEAQ        (DX)(R8*4), R8
-	LEAQ        1(CX), R9
-	CMPQ        R9, DI
-	CMOVQGT     DI, R9
-	MOVLQSX     (SI)(R9*4), R9
-	IMULQ       BX, R9
-	LEAQ        (DX)(R9*4), R9
-	LEAQ        2(CX), R10
-	CMPQ        R10, DI
-	CMOVQGT     DI, R10
-	MOVLQSX     (SI)(R10*4), R10
-	IMULQ       BX, R10
-	LEAQ        (DX)(R10*4), R10
-	LEAQ        3(CX), R11
-	CMPQ        R11, DI
-	CMOVQGT     DI, R11
-	MOVLQSX     (SI)(R11*4), R11
-	IMULQ       BX, R11
-	LEAQ        (DX)(R11*4), R11
-	VCVTPS2PD.Z (R8)(AX*4), K1, Y0
-	VSUBPD      Y9, Y0, Y0
-	VMULPD      Y10, Y0, Y0
-	VMULPD      Y0, Y0, Y0
-	VCVTPS2PD.Z (R9)(AX*4), K1, Y2
-	VSUBPD      Y9, Y2, Y2
-	VMULPD      Y10, Y2, Y2
-	VMULPD      Y2, Y2, Y2
-	VCVTPS2PD.Z (R10)(AX*4), K1, Y4
-	VSUBPD      Y9, Y4, Y4
-	VMULPD      Y10, Y4, Y4
-	VMULPD      Y4, Y4, Y4
-	VCVTPS2PD.Z (R11)(AX*4), K1, Y6
-	VSUBPD      Y9, Y6, Y6
-	VMULPD      Y10, Y6, Y6
-	VMULPD      Y6, Y6, Y6
-	VPERM2F128  $0x31, Y4, Y0, Y8
-	VINSERTF128 $0x01, X4, Y0, Y0
-	VADDPD      Y8, Y0, Y0
-	VPERM2F128  $0x31, Y6, Y2, Y8
-	VINSERTF128 $0x01, X6, Y2, Y2
-	VADDPD      Y8, Y2, Y2
-	VHADDPD     Y2, Y0, Y0
-	MOVQ        out+64(FP), DX
-	VMOVUPD     Y0, (DX)(CX*8)
-	ADDQ        $0x04, CX
-	CMPQ        CX, count+32(FP)
-	JLT         loop405
-
-done406:
-	VZEROUPPER
-	RET
-
-// func measureAbsoluteFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, CMOV, MMX+
-TEXT ·measureAbsoluteFloat32AVX512(SB), NOSPLIT, $0-72
-	MOVQ  width+16(FP), AX
-	ANDQ  $0x07, AX
-	MOVQ  $-1, CX
-	BZHIQ AX, CX, CX
-	KMOVQ CX, K1
-	MOVQ  end+8(FP), AX
-	MOVQ  rows+0(FP), CX
-	SUBQ  CX, AX
-	SHRQ  $0x14, AX
-	CMPQ  AX, $0x00
-	JLE   skip407
-	MOVQ  rows+0(FP), AX
-	MOVQ  width+16(FP), CX
-	MOVQ  ids+24(FP), DX
-	MOVQ  count+32(FP), BX
-	CMPQ  BX, $0x00
-	JLE   skip408
-
-loop409:
-	MOVLQSX    (DX), SI
-	IMULQ      CX, SI
-	PREFETCHT0 (AX)(SI*4)
-	ADDQ       $0x04, DX
-	DECQ       BX
-	JNZ        loop409
-
-skip408:
-skip407:
-	MOVQ width+16(FP), AX
-	CMPQ AX, $0x7f
-	JLE  skip410
-	MOVQ end+8(FP), AX
-	MOVQ rows+0(FP), CX
-	SUBQ CX, AX
-	SHRQ $0x14, AX
-	CMPQ AX, $0x10
 	JLE  skip411
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
@@ -11943,6 +11971,247 @@ loop412:
 	MOVLQSX (BX)(R10*4), R10
 	IMULQ   DX, R10
 	LEAQ    (CX)(R10*4), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done415
+
+loop414:
+	VMOVUPS   (CX)(BX*8), Z9
+	VMOVUPS   (DX)(BX*8), Z10
+	VCVTPS2PD (DI)(BX*4), Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z0, Z0
+	VCVTPS2PD (R8)(BX*4), Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z2, Z2
+	VCVTPS2PD (R9)(BX*4), Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z4, Z4
+	VCVTPS2PD (R10)(BX*4), Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z6, Z6
+	ADDQ      $0x08, BX
+	CMPQ      BX, SI
+	JLT       loop414
+
+done415:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip416
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VCVTPS2PD.Z (R8)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VCVTPS2PD.Z (R9)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VCVTPS2PD.Z (R10)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip416:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop412
+
+done413:
+	VZEROUPPER
+	RET
+
+skip411:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done418
+
+loop417:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VCVTPS2PD.Z (R8)(AX*4), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y0, Y0, Y0
+	VCVTPS2PD.Z (R9)(AX*4), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VCVTPS2PD.Z (R10)(AX*4), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VCVTPS2PD.Z (R11)(AX*4), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y6, Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop417
+
+done418:
+	VZEROUPPER
+	RET
+
+// func measureAbsoluteFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, CMOV, MMX+
+TEXT ·measureAbsoluteFloat32AVX512(SB), NOSPLIT, $0-72
+	MOVQ  width+16(FP), AX
+	ANDQ  $0x07, AX
+	MOVQ  $-1, CX
+	BZHIQ AX, CX, CX
+	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip419
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip420
+
+loop421:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop421
+
+skip420:
+skip419:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x7f
+	JLE  skip422
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip423
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done425
+
+loop424:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -11982,9 +12251,9 @@ loop412:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done415
+	JGE     done427
 
-loop414:
+loop426:
 	PREFETCHT0 (R11)(BX*4)
 	PREFETCHT0 (R12)(BX*4)
 	PREFETCHT0 (R13)(BX*4)
@@ -12013,13 +12282,13 @@ loop414:
 	VADDPD     Z8, Z6, Z6
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop414
+	JLT        loop426
 
-done415:
+done427:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip416
+	JLE         skip428
 	PREFETCHT0  (R11)(BX*4)
 	PREFETCHT0  (R12)(BX*4)
 	PREFETCHT0  (R13)(BX*4)
@@ -12047,7 +12316,7 @@ done415:
 	VANDPD      magnitude<>+0(SB), Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip416:
+skip428:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -12067,257 +12336,16 @@ skip416:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop412
+	JLT           loop424
 
-done413:
+done425:
 	VZEROUPPER
 	RET
 
-skip411:
-skip410:
+skip423:
+skip422:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip417
-	XORQ AX, AX
-	CMPQ AX, count+32(FP)
-	JGE  done419
-
-loop418:
-	MOVQ    rows+0(FP), CX
-	MOVQ    width+16(FP), DX
-	MOVQ    ids+24(FP), BX
-	MOVQ    count+32(FP), SI
-	DECQ    SI
-	LEAQ    (AX), DI
-	CMPQ    DI, SI
-	CMOVQGT SI, DI
-	MOVLQSX (BX)(DI*4), DI
-	IMULQ   DX, DI
-	LEAQ    (CX)(DI*4), DI
-	LEAQ    1(AX), R8
-	CMPQ    R8, SI
-	CMOVQGT SI, R8
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	LEAQ    (CX)(R8*4), R8
-	LEAQ    2(AX), R9
-	CMPQ    R9, SI
-	CMOVQGT SI, R9
-	MOVLQSX (BX)(R9*4), R9
-	IMULQ   DX, R9
-	LEAQ    (CX)(R9*4), R9
-	LEAQ    3(AX), R10
-	CMPQ    R10, SI
-	CMOVQGT SI, R10
-	MOVLQSX (BX)(R10*4), R10
-	IMULQ   DX, R10
-	LEAQ    (CX)(R10*4), R10
-	VXORPS  X0, X0, X0
-	VXORPS  X2, X2, X2
-	VXORPS  X4, X4, X4
-	VXORPS  X6, X6, X6
-	MOVQ    origin+40(FP), CX
-	MOVQ    factor+48(FP), DX
-	XORQ    BX, BX
-	MOVQ    width+16(FP), SI
-	ANDQ    $-8, SI
-	CMPQ    BX, SI
-	JGE     done421
-
-loop420:
-	VMOVUPS   (CX)(BX*8), Z9
-	VMOVUPS   (DX)(BX*8), Z10
-	VCVTPS2PD (DI)(BX*4), Z8
-	VSUBPD    Z9, Z8, Z8
-	VMULPD    Z10, Z8, Z8
-	VANDPD    magnitude<>+0(SB), Z8, Z8
-	VADDPD    Z8, Z0, Z0
-	VCVTPS2PD (R8)(BX*4), Z8
-	VSUBPD    Z9, Z8, Z8
-	VMULPD    Z10, Z8, Z8
-	VANDPD    magnitude<>+0(SB), Z8, Z8
-	VADDPD    Z8, Z2, Z2
-	VCVTPS2PD (R9)(BX*4), Z8
-	VSUBPD    Z9, Z8, Z8
-	VMULPD    Z10, Z8, Z8
-	VANDPD    magnitude<>+0(SB), Z8, Z8
-	VADDPD    Z8, Z4, Z4
-	VCVTPS2PD (R10)(BX*4), Z8
-	VSUBPD    Z9, Z8, Z8
-	VMULPD    Z10, Z8, Z8
-	VANDPD    magnitude<>+0(SB), Z8, Z8
-	VADDPD    Z8, Z6, Z6
-	ADDQ      $0x08, BX
-	CMPQ      BX, SI
-	JLT       loop420
-
-done421:
-	MOVQ        width+16(FP), SI
-	ANDQ        $0x07, SI
-	CMPQ        SI, $0x00
-	JLE         skip422
-	VMOVUPS     (CX)(BX*8), Z9
-	VMOVUPS     (DX)(BX*8), Z10
-	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
-	VSUBPD      Z9, Z8, Z8
-	VMULPD      Z10, Z8, Z8
-	VANDPD      magnitude<>+0(SB), Z8, Z8
-	VADDPD      Z8, Z0, Z0
-	VCVTPS2PD.Z (R8)(BX*4), K1, Z8
-	VSUBPD      Z9, Z8, Z8
-	VMULPD      Z10, Z8, Z8
-	VANDPD      magnitude<>+0(SB), Z8, Z8
-	VADDPD      Z8, Z2, Z2
-	VCVTPS2PD.Z (R9)(BX*4), K1, Z8
-	VSUBPD      Z9, Z8, Z8
-	VMULPD      Z10, Z8, Z8
-	VANDPD      magnitude<>+0(SB), Z8, Z8
-	VADDPD      Z8, Z4, Z4
-	VCVTPS2PD.Z (R10)(BX*4), K1, Z8
-	VSUBPD      Z9, Z8, Z8
-	VMULPD      Z10, Z8, Z8
-	VANDPD      magnitude<>+0(SB), Z8, Z8
-	VADDPD      Z8, Z6, Z6
-
-skip422:
-	VEXTRACTF64X4 $0x01, Z0, Y8
-	VADDPD        Y8, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z2, Y8
-	VADDPD        Y8, Y2, Y2
-	VEXTRACTF64X4 $0x01, Z4, Y8
-	VADDPD        Y8, Y4, Y4
-	VEXTRACTF64X4 $0x01, Z6, Y8
-	VADDPD        Y8, Y6, Y6
-	VPERM2F128    $0x31, Y4, Y0, Y8
-	VINSERTF128   $0x01, X4, Y0, Y0
-	VADDPD        Y8, Y0, Y0
-	VPERM2F128    $0x31, Y6, Y2, Y8
-	VINSERTF128   $0x01, X6, Y2, Y2
-	VADDPD        Y8, Y2, Y2
-	VHADDPD       Y2, Y0, Y0
-	MOVQ          out+64(FP), CX
-	VMOVUPD       Y0, (CX)(AX*8)
-	ADDQ          $0x04, AX
-	CMPQ          AX, count+32(FP)
-	JLT           loop418
-
-done419:
-	VZEROUPPER
-	RET
-
-skip417:
-	// Four columns at most: a term to a lane, and nothing to loop over.
-	XORQ    AX, AX
-	MOVQ    origin+40(FP), CX
-	MOVQ    factor+48(FP), DX
-	VMOVUPS (CX)(AX*8), Y9
-	VMOVUPS (DX)(AX*8), Y10
-	XORQ    CX, CX
-	CMPQ    CX, count+32(FP)
-	JGE     done424
-
-loop423:
-	MOVQ        rows+0(FP), DX
-	MOVQ        width+16(FP), BX
-	MOVQ        ids+24(FP), SI
-	MOVQ        count+32(FP), DI
-	DECQ        DI
-	LEAQ        (CX), R8
-	CMPQ        R8, DI
-	CMOVQGT     DI, R8
-	MOVLQSX     (SI)(R8*4), R8
-	IMULQ       BX, R8
-	LEAQ        (DX)(R8*4), R8
-	LEAQ        1(CX), R9
-	CMPQ        R9, DI
-	CMOVQGT     DI, R9
-	MOVLQSX     (SI)(R9*4), R9
-	IMULQ       BX, R9
-	LEAQ        (DX)(R9*4), R9
-	LEAQ        2(CX), R10
-	CMPQ        R10, DI
-	CMOVQGT     DI, R10
-	MOVLQSX     (SI)(R10*4), R10
-	IMULQ       BX, R10
-	LEAQ        (DX)(R10*4), R10
-	LEAQ        3(CX), R11
-	CMPQ        R11, DI
-	CMOVQGT     DI, R11
-	MOVLQSX     (SI)(R11*4), R11
-	IMULQ       BX, R11
-	LEAQ        (DX)(R11*4), R11
-	VCVTPS2PD.Z (R8)(AX*4), K1, Y0
-	VSUBPD      Y9, Y0, Y0
-	VMULPD      Y10, Y0, Y0
-	VANDPD      magnitude<>+0(SB), Y0, Y0
-	VCVTPS2PD.Z (R9)(AX*4), K1, Y2
-	VSUBPD      Y9, Y2, Y2
-	VMULPD      Y10, Y2, Y2
-	VANDPD      magnitude<>+0(SB), Y2, Y2
-	VCVTPS2PD.Z (R10)(AX*4), K1, Y4
-	VSUBPD      Y9, Y4, Y4
-	VMULPD      Y10, Y4, Y4
-	VANDPD      magnitude<>+0(SB), Y4, Y4
-	VCVTPS2PD.Z (R11)(AX*4), K1, Y6
-	VSUBPD      Y9, Y6, Y6
-	VMULPD      Y10, Y6, Y6
-	VANDPD      magnitude<>+0(SB), Y6, Y6
-	VPERM2F128  $0x31, Y4, Y0, Y8
-	VINSERTF128 $0x01, X4, Y0, Y0
-	VADDPD      Y8, Y0, Y0
-	VPERM2F128  $0x31, Y6, Y2, Y8
-	VINSERTF128 $0x01, X6, Y2, Y2
-	VADDPD      Y8, Y2, Y2
-	VHADDPD     Y2, Y0, Y0
-	MOVQ        out+64(FP), DX
-	VMOVUPD     Y0, (DX)(CX*8)
-	ADDQ        $0x04, CX
-	CMPQ        CX, count+32(FP)
-	JLT         loop423
-
-done424:
-	VZEROUPPER
-	RET
-
-// func measureProductFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
-TEXT ·measureProductFloat32AVX512(SB), NOSPLIT, $0-72
-	MOVQ  width+16(FP), AX
-	ANDQ  $0x07, AX
-	MOVQ  $-1, CX
-	BZHIQ AX, CX, CX
-	KMOVQ CX, K1
-	MOVQ  end+8(FP), AX
-	MOVQ  rows+0(FP), CX
-	SUBQ  CX, AX
-	SHRQ  $0x14, AX
-	CMPQ  AX, $0x00
-	JLE   skip425
-	MOVQ  rows+0(FP), AX
-	MOVQ  width+16(FP), CX
-	MOVQ  ids+24(FP), DX
-	MOVQ  count+32(FP), BX
-	CMPQ  BX, $0x00
-	JLE   skip426
-
-loop427:
-	MOVLQSX    (DX), SI
-	IMULQ      CX, SI
-	PREFETCHT0 (AX)(SI*4)
-	ADDQ       $0x04, DX
-	DECQ       BX
-	JNZ        loop427
-
-skip426:
-skip425:
-	MOVQ width+16(FP), AX
-	CMPQ AX, $0x7f
-	JLE  skip428
-	MOVQ end+8(FP), AX
-	MOVQ rows+0(FP), CX
-	SUBQ CX, AX
-	SHRQ $0x14, AX
-	CMPQ AX, $0x10
 	JLE  skip429
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
@@ -12353,6 +12381,247 @@ loop430:
 	MOVLQSX (BX)(R10*4), R10
 	IMULQ   DX, R10
 	LEAQ    (CX)(R10*4), R10
+	VXORPS  X0, X0, X0
+	VXORPS  X2, X2, X2
+	VXORPS  X4, X4, X4
+	VXORPS  X6, X6, X6
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    width+16(FP), SI
+	ANDQ    $-8, SI
+	CMPQ    BX, SI
+	JGE     done433
+
+loop432:
+	VMOVUPS   (CX)(BX*8), Z9
+	VMOVUPS   (DX)(BX*8), Z10
+	VCVTPS2PD (DI)(BX*4), Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VANDPD    magnitude<>+0(SB), Z8, Z8
+	VADDPD    Z8, Z0, Z0
+	VCVTPS2PD (R8)(BX*4), Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VANDPD    magnitude<>+0(SB), Z8, Z8
+	VADDPD    Z8, Z2, Z2
+	VCVTPS2PD (R9)(BX*4), Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VANDPD    magnitude<>+0(SB), Z8, Z8
+	VADDPD    Z8, Z4, Z4
+	VCVTPS2PD (R10)(BX*4), Z8
+	VSUBPD    Z9, Z8, Z8
+	VMULPD    Z10, Z8, Z8
+	VANDPD    magnitude<>+0(SB), Z8, Z8
+	VADDPD    Z8, Z6, Z6
+	ADDQ      $0x08, BX
+	CMPQ      BX, SI
+	JLT       loop432
+
+done433:
+	MOVQ        width+16(FP), SI
+	ANDQ        $0x07, SI
+	CMPQ        SI, $0x00
+	JLE         skip434
+	VMOVUPS     (CX)(BX*8), Z9
+	VMOVUPS     (DX)(BX*8), Z10
+	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z0, Z0
+	VCVTPS2PD.Z (R8)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z2, Z2
+	VCVTPS2PD.Z (R9)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VCVTPS2PD.Z (R10)(BX*4), K1, Z8
+	VSUBPD      Z9, Z8, Z8
+	VMULPD      Z10, Z8, Z8
+	VANDPD      magnitude<>+0(SB), Z8, Z8
+	VADDPD      Z8, Z6, Z6
+
+skip434:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y8
+	VADDPD        Y8, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPD        Y8, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y8
+	VADDPD        Y8, Y6, Y6
+	VPERM2F128    $0x31, Y4, Y0, Y8
+	VINSERTF128   $0x01, X4, Y0, Y0
+	VADDPD        Y8, Y0, Y0
+	VPERM2F128    $0x31, Y6, Y2, Y8
+	VINSERTF128   $0x01, X6, Y2, Y2
+	VADDPD        Y8, Y2, Y2
+	VHADDPD       Y2, Y0, Y0
+	MOVQ          out+64(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop430
+
+done431:
+	VZEROUPPER
+	RET
+
+skip429:
+	// Four columns at most: a term to a lane, and nothing to loop over.
+	XORQ    AX, AX
+	MOVQ    origin+40(FP), CX
+	MOVQ    factor+48(FP), DX
+	VMOVUPS (CX)(AX*8), Y9
+	VMOVUPS (DX)(AX*8), Y10
+	XORQ    CX, CX
+	CMPQ    CX, count+32(FP)
+	JGE     done436
+
+loop435:
+	MOVQ        rows+0(FP), DX
+	MOVQ        width+16(FP), BX
+	MOVQ        ids+24(FP), SI
+	MOVQ        count+32(FP), DI
+	DECQ        DI
+	LEAQ        (CX), R8
+	CMPQ        R8, DI
+	CMOVQGT     DI, R8
+	MOVLQSX     (SI)(R8*4), R8
+	IMULQ       BX, R8
+	LEAQ        (DX)(R8*4), R8
+	LEAQ        1(CX), R9
+	CMPQ        R9, DI
+	CMOVQGT     DI, R9
+	MOVLQSX     (SI)(R9*4), R9
+	IMULQ       BX, R9
+	LEAQ        (DX)(R9*4), R9
+	LEAQ        2(CX), R10
+	CMPQ        R10, DI
+	CMOVQGT     DI, R10
+	MOVLQSX     (SI)(R10*4), R10
+	IMULQ       BX, R10
+	LEAQ        (DX)(R10*4), R10
+	LEAQ        3(CX), R11
+	CMPQ        R11, DI
+	CMOVQGT     DI, R11
+	MOVLQSX     (SI)(R11*4), R11
+	IMULQ       BX, R11
+	LEAQ        (DX)(R11*4), R11
+	VCVTPS2PD.Z (R8)(AX*4), K1, Y0
+	VSUBPD      Y9, Y0, Y0
+	VMULPD      Y10, Y0, Y0
+	VANDPD      magnitude<>+0(SB), Y0, Y0
+	VCVTPS2PD.Z (R9)(AX*4), K1, Y2
+	VSUBPD      Y9, Y2, Y2
+	VMULPD      Y10, Y2, Y2
+	VANDPD      magnitude<>+0(SB), Y2, Y2
+	VCVTPS2PD.Z (R10)(AX*4), K1, Y4
+	VSUBPD      Y9, Y4, Y4
+	VMULPD      Y10, Y4, Y4
+	VANDPD      magnitude<>+0(SB), Y4, Y4
+	VCVTPS2PD.Z (R11)(AX*4), K1, Y6
+	VSUBPD      Y9, Y6, Y6
+	VMULPD      Y10, Y6, Y6
+	VANDPD      magnitude<>+0(SB), Y6, Y6
+	VPERM2F128  $0x31, Y4, Y0, Y8
+	VINSERTF128 $0x01, X4, Y0, Y0
+	VADDPD      Y8, Y0, Y0
+	VPERM2F128  $0x31, Y6, Y2, Y8
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
+	VHADDPD     Y2, Y0, Y0
+	MOVQ        out+64(FP), DX
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x04, CX
+	CMPQ        CX, count+32(FP)
+	JLT         loop435
+
+done436:
+	VZEROUPPER
+	RET
+
+// func measureProductFloat32AVX512(rows *byte, end uintptr, width int, ids *int32, count int, origin *float64, factor *float64, weight *float64, out *float64)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
+TEXT ·measureProductFloat32AVX512(SB), NOSPLIT, $0-72
+	MOVQ  width+16(FP), AX
+	ANDQ  $0x07, AX
+	MOVQ  $-1, CX
+	BZHIQ AX, CX, CX
+	KMOVQ CX, K1
+	MOVQ  end+8(FP), AX
+	MOVQ  rows+0(FP), CX
+	SUBQ  CX, AX
+	SHRQ  $0x14, AX
+	CMPQ  AX, $0x00
+	JLE   skip437
+	MOVQ  rows+0(FP), AX
+	MOVQ  width+16(FP), CX
+	MOVQ  ids+24(FP), DX
+	MOVQ  count+32(FP), BX
+	CMPQ  BX, $0x00
+	JLE   skip438
+
+loop439:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*4)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop439
+
+skip438:
+skip437:
+	MOVQ width+16(FP), AX
+	CMPQ AX, $0x7f
+	JLE  skip440
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x10
+	JLE  skip441
+	XORQ AX, AX
+	CMPQ AX, count+32(FP)
+	JGE  done443
+
+loop442:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*4), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*4), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*4), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*4), R10
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -12393,9 +12662,9 @@ loop430:
 	MOVQ    width+16(FP), R15
 	ANDQ    $-8, R15
 	CMPQ    SI, R15
-	JGE     done433
+	JGE     done445
 
-loop432:
+loop444:
 	PREFETCHT0 (R11)(SI*4)
 	PREFETCHT0 (R12)(SI*4)
 	PREFETCHT0 (R13)(SI*4)
@@ -12425,13 +12694,13 @@ loop432:
 	VADDPD     Z8, Z6, Z6
 	ADDQ       $0x08, SI
 	CMPQ       SI, R15
-	JLT        loop432
+	JLT        loop444
 
-done433:
+done445:
 	MOVQ        width+16(FP), R15
 	ANDQ        $0x07, R15
 	CMPQ        R15, $0x00
-	JLE         skip434
+	JLE         skip446
 	PREFETCHT0  (R11)(SI*4)
 	PREFETCHT0  (R12)(SI*4)
 	PREFETCHT0  (R13)(SI*4)
@@ -12460,7 +12729,7 @@ done433:
 	VMULPD      Z11, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip434:
+skip446:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -12480,22 +12749,22 @@ skip434:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop430
+	JLT           loop442
 
-done431:
+done443:
 	VZEROUPPER
 	RET
 
-skip429:
-skip428:
+skip441:
+skip440:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip435
+	JLE  skip447
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done437
+	JGE  done449
 
-loop436:
+loop448:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -12536,9 +12805,9 @@ loop436:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done439
+	JGE     done451
 
-loop438:
+loop450:
 	VMOVUPS   (CX)(SI*8), Z9
 	VMOVUPS   (DX)(SI*8), Z10
 	VMOVUPS   (BX)(SI*8), Z11
@@ -12564,13 +12833,13 @@ loop438:
 	VADDPD    Z8, Z6, Z6
 	ADDQ      $0x08, SI
 	CMPQ      SI, R11
-	JLT       loop438
+	JLT       loop450
 
-done439:
+done451:
 	MOVQ        width+16(FP), R11
 	ANDQ        $0x07, R11
 	CMPQ        R11, $0x00
-	JLE         skip440
+	JLE         skip452
 	VMOVUPS     (CX)(SI*8), Z9
 	VMOVUPS     (DX)(SI*8), Z10
 	VMOVUPS     (BX)(SI*8), Z11
@@ -12595,7 +12864,7 @@ done439:
 	VMULPD      Z11, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip440:
+skip452:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -12615,13 +12884,13 @@ skip440:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop436
+	JLT           loop448
 
-done437:
+done449:
 	VZEROUPPER
 	RET
 
-skip435:
+skip447:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -12632,9 +12901,9 @@ skip435:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done442
+	JGE     done454
 
-loop441:
+loop453:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -12691,9 +12960,9 @@ loop441:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop441
+	JLT         loop453
 
-done442:
+done454:
 	VZEROUPPER
 	RET
 
@@ -12711,38 +12980,38 @@ TEXT ·measureUnscaledFloat32AVX512(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip443
+	JLE     skip455
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip444
+	JLE     skip456
 
-loop445:
+loop457:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*4)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop445
+	JNZ        loop457
 
-skip444:
-skip443:
+skip456:
+skip455:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip446
+	JLE  skip458
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip447
+	JLE  skip459
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done449
+	JGE  done461
 
-loop448:
+loop460:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -12811,9 +13080,9 @@ loop448:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done451
+	JGE     done463
 
-loop450:
+loop462:
 	PREFETCHT0  (R11)(BX*4)
 	PREFETCHT0  (R12)(BX*4)
 	PREFETCHT0  (R13)(BX*4)
@@ -12837,13 +13106,13 @@ loop450:
 	VADDPD      Z8, Z6, Z6
 	ADDQ        $0x08, BX
 	CMPQ        BX, SI
-	JLT         loop450
+	JLT         loop462
 
-done451:
+done463:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip452
+	JLE         skip464
 	PREFETCHT0  (R11)(BX*4)
 	PREFETCHT0  (R12)(BX*4)
 	PREFETCHT0  (R13)(BX*4)
@@ -12871,7 +13140,7 @@ done451:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip452:
+skip464:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -12891,22 +13160,22 @@ skip452:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop448
+	JLT           loop460
 
-done449:
+done461:
 	VZEROUPPER
 	RET
 
-skip447:
-skip446:
+skip459:
+skip458:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip453
+	JLE  skip465
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done455
+	JGE  done467
 
-loop454:
+loop466:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -12946,9 +13215,9 @@ loop454:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done457
+	JGE     done469
 
-loop456:
+loop468:
 	VMOVUPS     (CX)(BX*8), Z9
 	VCVTPS2PD   (DI)(BX*4), Z8
 	VFMSUB213PD Z9, Z12, Z8
@@ -12968,13 +13237,13 @@ loop456:
 	VADDPD      Z8, Z6, Z6
 	ADDQ        $0x08, BX
 	CMPQ        BX, SI
-	JLT         loop456
+	JLT         loop468
 
-done457:
+done469:
 	MOVQ        width+16(FP), SI
 	ANDQ        $0x07, SI
 	CMPQ        SI, $0x00
-	JLE         skip458
+	JLE         skip470
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPS     (DX)(BX*8), Z10
 	VCVTPS2PD.Z (DI)(BX*4), K1, Z8
@@ -12998,7 +13267,7 @@ done457:
 	VMULPD      Z8, Z8, Z8
 	VADDPD      Z8, Z6, Z6
 
-skip458:
+skip470:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -13018,13 +13287,13 @@ skip458:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop454
+	JLT           loop466
 
-done455:
+done467:
 	VZEROUPPER
 	RET
 
-skip453:
+skip465:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -13033,9 +13302,9 @@ skip453:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done460
+	JGE     done472
 
-loop459:
+loop471:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -13092,10 +13361,62 @@ loop459:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop459
+	JLT         loop471
 
-done460:
+done472:
 	VZEROUPPER
+	RET
+
+// func widenFloat32AVX512(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+// Requires: AVX, AVX512BW, AVX512F, BMI2, SSE2
+TEXT ·widenFloat32AVX512(SB), NOSPLIT, $0-56
+	MOVQ   width+16(FP), AX
+	ANDQ   $0x07, AX
+	MOVQ   $-1, CX
+	BZHIQ  AX, CX, CX
+	KMOVQ  CX, K1
+	MOVQ   row+0(FP), AX
+	MOVQ   origin+24(FP), CX
+	MOVQ   factor+32(FP), DX
+	MOVQ   out+40(FP), BX
+	VXORPS X0, X0, X0
+	XORQ   SI, SI
+	MOVQ   width+16(FP), DI
+	ANDQ   $-8, DI
+	CMPQ   SI, DI
+	JGE    done474
+
+loop473:
+	VCVTPS2PD (AX)(SI*4), Z8
+	VSUBPD    (CX)(SI*8), Z8, Z8
+	VMULPD    (DX)(SI*8), Z8, Z8
+	VMOVUPS   Z8, (BX)(SI*8)
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z0, Z0
+	ADDQ      $0x08, SI
+	CMPQ      SI, DI
+	JLT       loop473
+
+done474:
+	MOVQ        width+16(FP), DI
+	ANDQ        $0x07, DI
+	CMPQ        DI, $0x00
+	JLE         skip475
+	VCVTPS2PD.Z (AX)(SI*4), K1, Z8
+	VSUBPD      (CX)(SI*8), Z8, Z8
+	VMULPD      (DX)(SI*8), Z8, Z8
+	VMOVUPS     Z8, (BX)(SI*8)
+	VMULPD      Z8, Z8, Z8
+	VADDPD      Z8, Z0, Z0
+
+skip475:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X8
+	VADDPD        X8, X0, X0
+	VHADDPD       X0, X0, X0
+	VZEROUPPER
+	MOVSD         X0, ret+48(FP)
 	RET
 
 // func quantizeSquareFloat32AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -13116,9 +13437,9 @@ TEXT ·quantizeSquareFloat32AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done462
+	JGE     done477
 
-loop461:
+loop476:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -13131,9 +13452,9 @@ loop461:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done464
+	JGE          done479
 
-loop463:
+loop478:
 	VCVTPS2PD   (AX)(R9*4), Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -13153,13 +13474,13 @@ loop463:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop463
+	JLT         loop478
 
-done464:
+done479:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip465
+	JLE         skip480
 	VCVTPS2PD.Z (AX)(R9*4), K1, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -13178,13 +13499,13 @@ done464:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip466
+	JLE         skip481
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip466:
+skip481:
 	LEAQ (R8)(DI*2), R8
 
-skip465:
+skip480:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -13201,9 +13522,9 @@ skip465:
 	LEAQ          (AX)(R8*4), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop461
+	JLT           loop476
 
-done462:
+done477:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -13226,9 +13547,9 @@ TEXT ·quantizeAbsoluteFloat32AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done468
+	JGE     done483
 
-loop467:
+loop482:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -13241,9 +13562,9 @@ loop467:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done470
+	JGE          done485
 
-loop469:
+loop484:
 	VCVTPS2PD   (AX)(R9*4), Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -13264,13 +13585,13 @@ loop469:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop469
+	JLT         loop484
 
-done470:
+done485:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip471
+	JLE         skip486
 	VCVTPS2PD.Z (AX)(R9*4), K1, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -13290,13 +13611,13 @@ done470:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip472
+	JLE         skip487
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip472:
+skip487:
 	LEAQ (R8)(DI*2), R8
 
-skip471:
+skip486:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -13313,9 +13634,9 @@ skip471:
 	LEAQ          (AX)(R8*4), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop467
+	JLT           loop482
 
-done468:
+done483:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -13333,38 +13654,38 @@ TEXT ·measureSquareFloat64AVX512(SB), NOSPLIT, $0-72
 	SUBQ  CX, AX
 	SHRQ  $0x14, AX
 	CMPQ  AX, $0x00
-	JLE   skip473
+	JLE   skip488
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip474
+	JLE   skip489
 
-loop475:
+loop490:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop475
+	JNZ        loop490
 
-skip474:
-skip473:
+skip489:
+skip488:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip476
+	JLE  skip491
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip477
+	JLE  skip492
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done479
+	JGE  done494
 
-loop478:
+loop493:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -13433,9 +13754,9 @@ loop478:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done481
+	JGE     done496
 
-loop480:
+loop495:
 	PREFETCHT0 (R11)(BX*8)
 	PREFETCHT0 (R12)(BX*8)
 	PREFETCHT0 (R13)(BX*8)
@@ -13464,13 +13785,13 @@ loop480:
 	VADDPD     Z8, Z6, Z6
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop480
+	JLT        loop495
 
-done481:
+done496:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip482
+	JLE        skip497
 	PREFETCHT0 (R11)(BX*8)
 	PREFETCHT0 (R12)(BX*8)
 	PREFETCHT0 (R13)(BX*8)
@@ -13498,7 +13819,7 @@ done481:
 	VMULPD     Z8, Z8, Z8
 	VADDPD     Z8, Z6, Z6
 
-skip482:
+skip497:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -13518,22 +13839,22 @@ skip482:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop478
+	JLT           loop493
 
-done479:
+done494:
 	VZEROUPPER
 	RET
 
-skip477:
-skip476:
+skip492:
+skip491:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip483
+	JLE  skip498
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done485
+	JGE  done500
 
-loop484:
+loop499:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -13573,9 +13894,9 @@ loop484:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done487
+	JGE     done502
 
-loop486:
+loop501:
 	VMOVUPS (CX)(BX*8), Z9
 	VMOVUPS (DX)(BX*8), Z10
 	VMOVUPD (DI)(BX*8), Z8
@@ -13600,13 +13921,13 @@ loop486:
 	VADDPD  Z8, Z6, Z6
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop486
+	JLT     loop501
 
-done487:
+done502:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip488
+	JLE       skip503
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VMOVUPD.Z (DI)(BX*8), K1, Z8
@@ -13630,7 +13951,7 @@ done487:
 	VMULPD    Z8, Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip488:
+skip503:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -13650,13 +13971,13 @@ skip488:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop484
+	JLT           loop499
 
-done485:
+done500:
 	VZEROUPPER
 	RET
 
-skip483:
+skip498:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -13665,9 +13986,9 @@ skip483:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done490
+	JGE     done505
 
-loop489:
+loop504:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -13724,9 +14045,9 @@ loop489:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop489
+	JLT         loop504
 
-done490:
+done505:
 	VZEROUPPER
 	RET
 
@@ -13743,38 +14064,38 @@ TEXT ·measureAbsoluteFloat64AVX512(SB), NOSPLIT, $0-72
 	SUBQ  CX, AX
 	SHRQ  $0x14, AX
 	CMPQ  AX, $0x00
-	JLE   skip491
+	JLE   skip506
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip492
+	JLE   skip507
 
-loop493:
+loop508:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop493
+	JNZ        loop508
 
-skip492:
-skip491:
+skip507:
+skip506:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip494
+	JLE  skip509
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip495
+	JLE  skip510
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done497
+	JGE  done512
 
-loop496:
+loop511:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -13843,9 +14164,9 @@ loop496:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done499
+	JGE     done514
 
-loop498:
+loop513:
 	PREFETCHT0 (R11)(BX*8)
 	PREFETCHT0 (R12)(BX*8)
 	PREFETCHT0 (R13)(BX*8)
@@ -13874,13 +14195,13 @@ loop498:
 	VADDPD     Z8, Z6, Z6
 	ADDQ       $0x08, BX
 	CMPQ       BX, SI
-	JLT        loop498
+	JLT        loop513
 
-done499:
+done514:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip500
+	JLE        skip515
 	PREFETCHT0 (R11)(BX*8)
 	PREFETCHT0 (R12)(BX*8)
 	PREFETCHT0 (R13)(BX*8)
@@ -13908,7 +14229,7 @@ done499:
 	VANDPD     magnitude<>+0(SB), Z8, Z8
 	VADDPD     Z8, Z6, Z6
 
-skip500:
+skip515:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -13928,22 +14249,22 @@ skip500:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop496
+	JLT           loop511
 
-done497:
+done512:
 	VZEROUPPER
 	RET
 
-skip495:
-skip494:
+skip510:
+skip509:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip501
+	JLE  skip516
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done503
+	JGE  done518
 
-loop502:
+loop517:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -13983,9 +14304,9 @@ loop502:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done505
+	JGE     done520
 
-loop504:
+loop519:
 	VMOVUPS (CX)(BX*8), Z9
 	VMOVUPS (DX)(BX*8), Z10
 	VMOVUPD (DI)(BX*8), Z8
@@ -14010,13 +14331,13 @@ loop504:
 	VADDPD  Z8, Z6, Z6
 	ADDQ    $0x08, BX
 	CMPQ    BX, SI
-	JLT     loop504
+	JLT     loop519
 
-done505:
+done520:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip506
+	JLE       skip521
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VMOVUPD.Z (DI)(BX*8), K1, Z8
@@ -14040,7 +14361,7 @@ done505:
 	VANDPD    magnitude<>+0(SB), Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip506:
+skip521:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -14060,13 +14381,13 @@ skip506:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop502
+	JLT           loop517
 
-done503:
+done518:
 	VZEROUPPER
 	RET
 
-skip501:
+skip516:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -14075,9 +14396,9 @@ skip501:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done508
+	JGE     done523
 
-loop507:
+loop522:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -14134,9 +14455,9 @@ loop507:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop507
+	JLT         loop522
 
-done508:
+done523:
 	VZEROUPPER
 	RET
 
@@ -14153,38 +14474,38 @@ TEXT ·measureProductFloat64AVX512(SB), NOSPLIT, $0-72
 	SUBQ  CX, AX
 	SHRQ  $0x14, AX
 	CMPQ  AX, $0x00
-	JLE   skip509
+	JLE   skip524
 	MOVQ  rows+0(FP), AX
 	MOVQ  width+16(FP), CX
 	MOVQ  ids+24(FP), DX
 	MOVQ  count+32(FP), BX
 	CMPQ  BX, $0x00
-	JLE   skip510
+	JLE   skip525
 
-loop511:
+loop526:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop511
+	JNZ        loop526
 
-skip510:
-skip509:
+skip525:
+skip524:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip512
+	JLE  skip527
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip513
+	JLE  skip528
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done515
+	JGE  done530
 
-loop514:
+loop529:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -14254,9 +14575,9 @@ loop514:
 	MOVQ    width+16(FP), R15
 	ANDQ    $-8, R15
 	CMPQ    SI, R15
-	JGE     done517
+	JGE     done532
 
-loop516:
+loop531:
 	PREFETCHT0 (R11)(SI*8)
 	PREFETCHT0 (R12)(SI*8)
 	PREFETCHT0 (R13)(SI*8)
@@ -14286,13 +14607,13 @@ loop516:
 	VADDPD     Z8, Z6, Z6
 	ADDQ       $0x08, SI
 	CMPQ       SI, R15
-	JLT        loop516
+	JLT        loop531
 
-done517:
+done532:
 	MOVQ       width+16(FP), R15
 	ANDQ       $0x07, R15
 	CMPQ       R15, $0x00
-	JLE        skip518
+	JLE        skip533
 	PREFETCHT0 (R11)(SI*8)
 	PREFETCHT0 (R12)(SI*8)
 	PREFETCHT0 (R13)(SI*8)
@@ -14321,7 +14642,7 @@ done517:
 	VMULPD     Z11, Z8, Z8
 	VADDPD     Z8, Z6, Z6
 
-skip518:
+skip533:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -14341,22 +14662,22 @@ skip518:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop514
+	JLT           loop529
 
-done515:
+done530:
 	VZEROUPPER
 	RET
 
-skip513:
-skip512:
+skip528:
+skip527:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip519
+	JLE  skip534
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done521
+	JGE  done536
 
-loop520:
+loop535:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -14397,9 +14718,9 @@ loop520:
 	MOVQ    width+16(FP), R11
 	ANDQ    $-8, R11
 	CMPQ    SI, R11
-	JGE     done523
+	JGE     done538
 
-loop522:
+loop537:
 	VMOVUPS (CX)(SI*8), Z9
 	VMOVUPS (DX)(SI*8), Z10
 	VMOVUPS (BX)(SI*8), Z11
@@ -14425,13 +14746,13 @@ loop522:
 	VADDPD  Z8, Z6, Z6
 	ADDQ    $0x08, SI
 	CMPQ    SI, R11
-	JLT     loop522
+	JLT     loop537
 
-done523:
+done538:
 	MOVQ      width+16(FP), R11
 	ANDQ      $0x07, R11
 	CMPQ      R11, $0x00
-	JLE       skip524
+	JLE       skip539
 	VMOVUPS   (CX)(SI*8), Z9
 	VMOVUPS   (DX)(SI*8), Z10
 	VMOVUPS   (BX)(SI*8), Z11
@@ -14456,7 +14777,7 @@ done523:
 	VMULPD    Z11, Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip524:
+skip539:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -14476,13 +14797,13 @@ skip524:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop520
+	JLT           loop535
 
-done521:
+done536:
 	VZEROUPPER
 	RET
 
-skip519:
+skip534:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -14493,9 +14814,9 @@ skip519:
 	VMOVUPS (BX)(AX*8), Y11
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done526
+	JGE     done541
 
-loop525:
+loop540:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -14552,9 +14873,9 @@ loop525:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop525
+	JLT         loop540
 
-done526:
+done541:
 	VZEROUPPER
 	RET
 
@@ -14572,38 +14893,38 @@ TEXT ·measureUnscaledFloat64AVX512(SB), NOSPLIT, $0-72
 	SUBQ    CX, AX
 	SHRQ    $0x14, AX
 	CMPQ    AX, $0x00
-	JLE     skip527
+	JLE     skip542
 	MOVQ    rows+0(FP), AX
 	MOVQ    width+16(FP), CX
 	MOVQ    ids+24(FP), DX
 	MOVQ    count+32(FP), BX
 	CMPQ    BX, $0x00
-	JLE     skip528
+	JLE     skip543
 
-loop529:
+loop544:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop529
+	JNZ        loop544
 
-skip528:
-skip527:
+skip543:
+skip542:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x7f
-	JLE  skip530
+	JLE  skip545
 	MOVQ end+8(FP), AX
 	MOVQ rows+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x10
-	JLE  skip531
+	JLE  skip546
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done533
+	JGE  done548
 
-loop532:
+loop547:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -14672,9 +14993,9 @@ loop532:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done535
+	JGE     done550
 
-loop534:
+loop549:
 	PREFETCHT0  (R11)(BX*8)
 	PREFETCHT0  (R12)(BX*8)
 	PREFETCHT0  (R13)(BX*8)
@@ -14698,13 +15019,13 @@ loop534:
 	VADDPD      Z8, Z6, Z6
 	ADDQ        $0x08, BX
 	CMPQ        BX, SI
-	JLT         loop534
+	JLT         loop549
 
-done535:
+done550:
 	MOVQ       width+16(FP), SI
 	ANDQ       $0x07, SI
 	CMPQ       SI, $0x00
-	JLE        skip536
+	JLE        skip551
 	PREFETCHT0 (R11)(BX*8)
 	PREFETCHT0 (R12)(BX*8)
 	PREFETCHT0 (R13)(BX*8)
@@ -14732,7 +15053,7 @@ done535:
 	VMULPD     Z8, Z8, Z8
 	VADDPD     Z8, Z6, Z6
 
-skip536:
+skip551:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -14752,22 +15073,22 @@ skip536:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop532
+	JLT           loop547
 
-done533:
+done548:
 	VZEROUPPER
 	RET
 
-skip531:
-skip530:
+skip546:
+skip545:
 	MOVQ width+16(FP), AX
 	CMPQ AX, $0x04
-	JLE  skip537
+	JLE  skip552
 	XORQ AX, AX
 	CMPQ AX, count+32(FP)
-	JGE  done539
+	JGE  done554
 
-loop538:
+loop553:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -14807,9 +15128,9 @@ loop538:
 	MOVQ    width+16(FP), SI
 	ANDQ    $-8, SI
 	CMPQ    BX, SI
-	JGE     done541
+	JGE     done556
 
-loop540:
+loop555:
 	VMOVUPS     (CX)(BX*8), Z9
 	VMOVUPD     (DI)(BX*8), Z8
 	VFMSUB213PD Z9, Z12, Z8
@@ -14829,13 +15150,13 @@ loop540:
 	VADDPD      Z8, Z6, Z6
 	ADDQ        $0x08, BX
 	CMPQ        BX, SI
-	JLT         loop540
+	JLT         loop555
 
-done541:
+done556:
 	MOVQ      width+16(FP), SI
 	ANDQ      $0x07, SI
 	CMPQ      SI, $0x00
-	JLE       skip542
+	JLE       skip557
 	VMOVUPS   (CX)(BX*8), Z9
 	VMOVUPS   (DX)(BX*8), Z10
 	VMOVUPD.Z (DI)(BX*8), K1, Z8
@@ -14859,7 +15180,7 @@ done541:
 	VMULPD    Z8, Z8, Z8
 	VADDPD    Z8, Z6, Z6
 
-skip542:
+skip557:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -14879,13 +15200,13 @@ skip542:
 	VMOVUPD       Y0, (CX)(AX*8)
 	ADDQ          $0x04, AX
 	CMPQ          AX, count+32(FP)
-	JLT           loop538
+	JLT           loop553
 
-done539:
+done554:
 	VZEROUPPER
 	RET
 
-skip537:
+skip552:
 	// Four columns at most: a term to a lane, and nothing to loop over.
 	XORQ    AX, AX
 	MOVQ    origin+40(FP), CX
@@ -14894,9 +15215,9 @@ skip537:
 	VMOVUPS (DX)(AX*8), Y10
 	XORQ    CX, CX
 	CMPQ    CX, count+32(FP)
-	JGE     done544
+	JGE     done559
 
-loop543:
+loop558:
 	MOVQ        rows+0(FP), DX
 	MOVQ        width+16(FP), BX
 	MOVQ        ids+24(FP), SI
@@ -14953,10 +15274,62 @@ loop543:
 	VMOVUPD     Y0, (DX)(CX*8)
 	ADDQ        $0x04, CX
 	CMPQ        CX, count+32(FP)
-	JLT         loop543
+	JLT         loop558
 
-done544:
+done559:
 	VZEROUPPER
+	RET
+
+// func widenFloat64AVX512(row *byte, end uintptr, width int, origin *float64, factor *float64, out *float64) float64
+// Requires: AVX, AVX512BW, AVX512F, BMI2, SSE2
+TEXT ·widenFloat64AVX512(SB), NOSPLIT, $0-56
+	MOVQ   width+16(FP), AX
+	ANDQ   $0x07, AX
+	MOVQ   $-1, CX
+	BZHIQ  AX, CX, CX
+	KMOVQ  CX, K1
+	MOVQ   row+0(FP), AX
+	MOVQ   origin+24(FP), CX
+	MOVQ   factor+32(FP), DX
+	MOVQ   out+40(FP), BX
+	VXORPS X0, X0, X0
+	XORQ   SI, SI
+	MOVQ   width+16(FP), DI
+	ANDQ   $-8, DI
+	CMPQ   SI, DI
+	JGE    done561
+
+loop560:
+	VMOVUPD (AX)(SI*8), Z8
+	VSUBPD  (CX)(SI*8), Z8, Z8
+	VMULPD  (DX)(SI*8), Z8, Z8
+	VMOVUPS Z8, (BX)(SI*8)
+	VMULPD  Z8, Z8, Z8
+	VADDPD  Z8, Z0, Z0
+	ADDQ    $0x08, SI
+	CMPQ    SI, DI
+	JLT     loop560
+
+done561:
+	MOVQ      width+16(FP), DI
+	ANDQ      $0x07, DI
+	CMPQ      DI, $0x00
+	JLE       skip562
+	VMOVUPD.Z (AX)(SI*8), K1, Z8
+	VSUBPD    (CX)(SI*8), Z8, Z8
+	VMULPD    (DX)(SI*8), Z8, Z8
+	VMOVUPS   Z8, (BX)(SI*8)
+	VMULPD    Z8, Z8, Z8
+	VADDPD    Z8, Z0, Z0
+
+skip562:
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPD        Y8, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X8
+	VADDPD        X8, X0, X0
+	VHADDPD       X0, X0, X0
+	VZEROUPPER
+	MOVSD         X0, ret+48(FP)
 	RET
 
 // func quantizeSquareFloat64AVX512(rows *byte, end uintptr, width int, count int, origin *float64, factor *float64, shift *float64, scales *float64, halves *uint32, codes *uint32, stride int) float64
@@ -14977,9 +15350,9 @@ TEXT ·quantizeSquareFloat64AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done546
+	JGE     done564
 
-loop545:
+loop563:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -14992,9 +15365,9 @@ loop545:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done548
+	JGE          done566
 
-loop547:
+loop565:
 	VMOVUPD     (AX)(R9*8), Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -15014,13 +15387,13 @@ loop547:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop547
+	JLT         loop565
 
-done548:
+done566:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip549
+	JLE         skip567
 	VMOVUPD.Z   (AX)(R9*8), K1, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -15039,13 +15412,13 @@ done548:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip550
+	JLE         skip568
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip550:
+skip568:
 	LEAQ (R8)(DI*2), R8
 
-skip549:
+skip567:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -15062,9 +15435,9 @@ skip549:
 	LEAQ          (AX)(R8*8), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop545
+	JLT           loop563
 
-done546:
+done564:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -15087,9 +15460,9 @@ TEXT ·quantizeAbsoluteFloat64AVX512(SB), NOSPLIT, $0-96
 	MOVQ    shift+48(FP), SI
 	MOVQ    stride+80(FP), DI
 	CMPQ    CX, count+24(FP)
-	JGE     done552
+	JGE     done570
 
-loop551:
+loop569:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -15102,9 +15475,9 @@ loop551:
 	MOVQ         width+16(FP), R10
 	ANDQ         $-8, R10
 	CMPQ         R9, R10
-	JGE          done554
+	JGE          done572
 
-loop553:
+loop571:
 	VMOVUPD     (AX)(R9*8), Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -15125,13 +15498,13 @@ loop553:
 	LEAQ        (R8)(DI*2), R8
 	ADDQ        $0x08, R9
 	CMPQ        R9, R10
-	JLT         loop553
+	JLT         loop571
 
-done554:
+done572:
 	MOVQ        width+16(FP), R10
 	ANDQ        $0x07, R10
 	CMPQ        R10, $0x00
-	JLE         skip555
+	JLE         skip573
 	VMOVUPD.Z   (AX)(R9*8), K1, Z8
 	VSUBPD      (DX)(R9*8), Z8, Z8
 	VMULPD      (BX)(R9*8), Z8, Z8
@@ -15151,13 +15524,13 @@ done554:
 	MOVQ        width+16(FP), R9
 	ANDQ        $0x07, R9
 	CMPQ        R9, $0x04
-	JLE         skip556
+	JLE         skip574
 	VPEXTRD     $0x01, X4, (R8)(DI*1)
 
-skip556:
+skip574:
 	LEAQ (R8)(DI*2), R8
 
-skip555:
+skip573:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VADDPD        Y8, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z2, Y8
@@ -15174,9 +15547,9 @@ skip555:
 	LEAQ          (AX)(R8*8), AX
 	INCQ          CX
 	CMPQ          CX, count+24(FP)
-	JLT           loop551
+	JLT           loop569
 
-done552:
+done570:
 	VZEROUPPER
 	MOVSD X6, ret+88(FP)
 	RET
@@ -15184,524 +15557,6 @@ done552:
 // func scoreSquare1AVX512(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI
 TEXT ·scoreSquare1AVX512(SB), NOSPLIT, $128-72
-	MOVQ    stride+40(FP), AX
-	LEAQ    63(SP), AX
-	ANDQ    $-64, AX
-	VMOVUPS greatest<>+0(SB), Z0
-	VMOVUPS Z0, (AX)
-	MOVQ    panels+0(FP), DX
-	MOVQ    scores+56(FP), BX
-	MOVQ    count+8(FP), SI
-	CMPQ    SI, $0x00
-	JLE     skip557
-
-loop558:
-	XORQ DI, DI
-	CMPQ DI, $0x00000100
-	JGE  done560
-
-loop559:
-	LEAQ    (DX)(DI*1), CX
-	MOVQ    queries+32(FP), R8
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    categories+16(FP), R9
-	CMPQ    R9, $0x00
-	JLE     skip561
-	MOVQ    CX, R10
-	MOVQ    R8, R11
-	VMOVUPS byteOnes<>+0(SB), Z6
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
-	CMPQ    R9, $0x00
-	JLE     skip562
-
-loop563:
-	ADDQ         $0x00000100, CX
-	ADDQ         $0x04, R8
-	VPBROADCASTD (R8), Z4
-	VXORPS       (CX), Z4, Z5
-	VPMINUB      Z6, Z5, Z5
-	VPDPBUSD     Z6, Z5, Z0
-	VXORPS       64(CX), Z4, Z5
-	VPMINUB      Z6, Z5, Z5
-	VPDPBUSD     Z6, Z5, Z1
-	VXORPS       128(CX), Z4, Z5
-	VPMINUB      Z6, Z5, Z5
-	VPDPBUSD     Z6, Z5, Z2
-	VXORPS       192(CX), Z4, Z5
-	VPMINUB      Z6, Z5, Z5
-	VPDPBUSD     Z6, Z5, Z3
-	DECQ         R9
-	JNZ          loop563
-
-skip562:
-	VPBROADCASTD (R11), Z4
-	VPMULLD      Z4, Z0, Z0
-	VPADDD       (R10), Z0, Z0
-	VPMULLD      Z4, Z1, Z1
-	VPADDD       64(R10), Z1, Z1
-	VPMULLD      Z4, Z2, Z2
-	VPADDD       128(R10), Z2, Z2
-	VPMULLD      Z4, Z3, Z3
-	VPADDD       192(R10), Z3, Z3
-
-skip561:
-	ADDQ $0x00000100, CX
-	ADDQ $0x04, R8
-	MOVQ numbers+24(FP), R9
-	CMPQ R9, $0x00
-	JLE  skip564
-
-loop565:
-	VMOVUPS      (CX), Z5
-	VMOVUPS      64(CX), Z6
-	VMOVUPS      128(CX), Z7
-	VMOVUPS      192(CX), Z8
-	VPBROADCASTD (R8), Z4
-	VPDPBUSD     Z4, Z5, Z0
-	VPDPBUSD     Z4, Z6, Z1
-	VPDPBUSD     Z4, Z7, Z2
-	VPDPBUSD     Z4, Z8, Z3
-	ADDQ         $0x00000100, CX
-	ADDQ         $0x04, R8
-	DECQ         R9
-	JNZ          loop565
-
-skip564:
-	VMOVUPS (AX), Z4
-	VMOVUPS Z0, (BX)
-	VPMINSD Z0, Z4, Z4
-	VMOVUPS Z1, 64(BX)
-	VPMINSD Z1, Z4, Z4
-	VMOVUPS Z2, 128(BX)
-	VPMINSD Z2, Z4, Z4
-	VMOVUPS Z3, 192(BX)
-	VPMINSD Z3, Z4, Z4
-	VMOVUPS Z4, (AX)
-	ADDQ    $0x00000100, BX
-	ADDQ    $0x00000100, DI
-	CMPQ    DI, $0x00000100
-	JLT     loop559
-
-done560:
-	LEAQ (CX), DX
-	DECQ SI
-	JNZ  loop558
-
-skip557:
-	// Set a bit for each query with a score at or below its limit.
-	XORQ         CX, CX
-	MOVQ         limits+48(FP), DX
-	VPBROADCASTD (DX), Z1
-	VMOVUPS      (AX), Z0
-	VPCMPGTD     Z1, Z0, K1
-	KMOVW        K1, AX
-	CMPL         AX, $0x0000ffff
-	ADCQ         CX, CX
-	MOVQ         CX, ret+64(FP)
-	VZEROUPPER
-	RET
-
-// func scoreSquare6AVX512(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·scoreSquare6AVX512(SB), NOSPLIT, $448-72
-	MOVQ    stride+40(FP), AX
-	LEAQ    63(SP), CX
-	ANDQ    $-64, CX
-	VMOVUPS greatest<>+0(SB), Z0
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z0, 64(CX)
-	VMOVUPS Z0, 128(CX)
-	VMOVUPS Z0, 192(CX)
-	VMOVUPS Z0, 256(CX)
-	VMOVUPS Z0, 320(CX)
-	MOVQ    panels+0(FP), DX
-	MOVQ    scores+56(FP), BX
-	MOVQ    count+8(FP), SI
-	CMPQ    SI, $0x00
-	JLE     skip566
-
-loop567:
-	XORQ DI, DI
-	CMPQ DI, $0x00000100
-	JGE  done569
-
-loop568:
-	LEAQ    (DX)(DI*1), R8
-	MOVQ    queries+32(FP), R9
-	LEAQ    (R9)(AX*2), R10
-	ADDQ    AX, R10
-	VMOVUPS (R8), Z0
-	VMOVUPS Z0, Z4
-	VMOVUPS Z0, Z8
-	VMOVUPS Z0, Z12
-	VMOVUPS Z0, Z16
-	VMOVUPS Z0, Z20
-	VMOVUPS 64(R8), Z1
-	VMOVUPS Z1, Z5
-	VMOVUPS Z1, Z9
-	VMOVUPS Z1, Z13
-	VMOVUPS Z1, Z17
-	VMOVUPS Z1, Z21
-	VMOVUPS 128(R8), Z2
-	VMOVUPS Z2, Z6
-	VMOVUPS Z2, Z10
-	VMOVUPS Z2, Z14
-	VMOVUPS Z2, Z18
-	VMOVUPS Z2, Z22
-	VMOVUPS 192(R8), Z3
-	VMOVUPS Z3, Z7
-	VMOVUPS Z3, Z11
-	VMOVUPS Z3, Z15
-	VMOVUPS Z3, Z19
-	VMOVUPS Z3, Z23
-	MOVQ    categories+16(FP), R11
-	CMPQ    R11, $0x00
-	JLE     skip570
-	MOVQ    R8, R12
-	MOVQ    R9, R13
-	MOVQ    R10, R14
-	VMOVUPS byteOnes<>+0(SB), Z26
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
-	VXORPS  Z4, Z4, Z4
-	VXORPS  Z5, Z5, Z5
-	VXORPS  Z6, Z6, Z6
-	VXORPS  Z7, Z7, Z7
-	VXORPS  Z8, Z8, Z8
-	VXORPS  Z9, Z9, Z9
-	VXORPS  Z10, Z10, Z10
-	VXORPS  Z11, Z11, Z11
-	VXORPS  Z12, Z12, Z12
-	VXORPS  Z13, Z13, Z13
-	VXORPS  Z14, Z14, Z14
-	VXORPS  Z15, Z15, Z15
-	VXORPS  Z16, Z16, Z16
-	VXORPS  Z17, Z17, Z17
-	VXORPS  Z18, Z18, Z18
-	VXORPS  Z19, Z19, Z19
-	VXORPS  Z20, Z20, Z20
-	VXORPS  Z21, Z21, Z21
-	VXORPS  Z22, Z22, Z22
-	VXORPS  Z23, Z23, Z23
-	CMPQ    R11, $0x00
-	JLE     skip571
-
-loop572:
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x04, R9
-	ADDQ         $0x04, R10
-	VPBROADCASTD (R9), Z24
-	VXORPS       (R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z0
-	VXORPS       64(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z1
-	VXORPS       128(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z2
-	VXORPS       192(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z3
-	VPBROADCASTD (R9)(AX*1), Z24
-	VXORPS       (R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z4
-	VXORPS       64(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z5
-	VXORPS       128(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z6
-	VXORPS       192(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z7
-	VPBROADCASTD (R9)(AX*2), Z24
-	VXORPS       (R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z8
-	VXORPS       64(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z9
-	VXORPS       128(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z10
-	VXORPS       192(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z11
-	VPBROADCASTD (R10), Z24
-	VXORPS       (R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z12
-	VXORPS       64(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z13
-	VXORPS       128(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z14
-	VXORPS       192(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z15
-	VPBROADCASTD (R10)(AX*1), Z24
-	VXORPS       (R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z16
-	VXORPS       64(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z17
-	VXORPS       128(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z18
-	VXORPS       192(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z19
-	VPBROADCASTD (R10)(AX*2), Z24
-	VXORPS       (R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z20
-	VXORPS       64(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z21
-	VXORPS       128(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z22
-	VXORPS       192(R8), Z24, Z25
-	VPMINUB      Z26, Z25, Z25
-	VPDPBUSD     Z26, Z25, Z23
-	DECQ         R11
-	JNZ          loop572
-
-skip571:
-	VPBROADCASTD (R13), Z24
-	VPMULLD      Z24, Z0, Z0
-	VPADDD       (R12), Z0, Z0
-	VPMULLD      Z24, Z1, Z1
-	VPADDD       64(R12), Z1, Z1
-	VPMULLD      Z24, Z2, Z2
-	VPADDD       128(R12), Z2, Z2
-	VPMULLD      Z24, Z3, Z3
-	VPADDD       192(R12), Z3, Z3
-	VPBROADCASTD (R13)(AX*1), Z24
-	VPMULLD      Z24, Z4, Z4
-	VPADDD       (R12), Z4, Z4
-	VPMULLD      Z24, Z5, Z5
-	VPADDD       64(R12), Z5, Z5
-	VPMULLD      Z24, Z6, Z6
-	VPADDD       128(R12), Z6, Z6
-	VPMULLD      Z24, Z7, Z7
-	VPADDD       192(R12), Z7, Z7
-	VPBROADCASTD (R13)(AX*2), Z24
-	VPMULLD      Z24, Z8, Z8
-	VPADDD       (R12), Z8, Z8
-	VPMULLD      Z24, Z9, Z9
-	VPADDD       64(R12), Z9, Z9
-	VPMULLD      Z24, Z10, Z10
-	VPADDD       128(R12), Z10, Z10
-	VPMULLD      Z24, Z11, Z11
-	VPADDD       192(R12), Z11, Z11
-	VPBROADCASTD (R14), Z24
-	VPMULLD      Z24, Z12, Z12
-	VPADDD       (R12), Z12, Z12
-	VPMULLD      Z24, Z13, Z13
-	VPADDD       64(R12), Z13, Z13
-	VPMULLD      Z24, Z14, Z14
-	VPADDD       128(R12), Z14, Z14
-	VPMULLD      Z24, Z15, Z15
-	VPADDD       192(R12), Z15, Z15
-	VPBROADCASTD (R14)(AX*1), Z24
-	VPMULLD      Z24, Z16, Z16
-	VPADDD       (R12), Z16, Z16
-	VPMULLD      Z24, Z17, Z17
-	VPADDD       64(R12), Z17, Z17
-	VPMULLD      Z24, Z18, Z18
-	VPADDD       128(R12), Z18, Z18
-	VPMULLD      Z24, Z19, Z19
-	VPADDD       192(R12), Z19, Z19
-	VPBROADCASTD (R14)(AX*2), Z24
-	VPMULLD      Z24, Z20, Z20
-	VPADDD       (R12), Z20, Z20
-	VPMULLD      Z24, Z21, Z21
-	VPADDD       64(R12), Z21, Z21
-	VPMULLD      Z24, Z22, Z22
-	VPADDD       128(R12), Z22, Z22
-	VPMULLD      Z24, Z23, Z23
-	VPADDD       192(R12), Z23, Z23
-
-skip570:
-	ADDQ $0x00000100, R8
-	ADDQ $0x04, R9
-	ADDQ $0x04, R10
-	MOVQ numbers+24(FP), R11
-	CMPQ R11, $0x00
-	JLE  skip573
-
-loop574:
-	VMOVUPS      (R8), Z25
-	VMOVUPS      64(R8), Z26
-	VMOVUPS      128(R8), Z27
-	VMOVUPS      192(R8), Z28
-	VPBROADCASTD (R9), Z24
-	VPDPBUSD     Z24, Z25, Z0
-	VPDPBUSD     Z24, Z26, Z1
-	VPDPBUSD     Z24, Z27, Z2
-	VPDPBUSD     Z24, Z28, Z3
-	VPBROADCASTD (R9)(AX*1), Z24
-	VPDPBUSD     Z24, Z25, Z4
-	VPDPBUSD     Z24, Z26, Z5
-	VPDPBUSD     Z24, Z27, Z6
-	VPDPBUSD     Z24, Z28, Z7
-	VPBROADCASTD (R9)(AX*2), Z24
-	VPDPBUSD     Z24, Z25, Z8
-	VPDPBUSD     Z24, Z26, Z9
-	VPDPBUSD     Z24, Z27, Z10
-	VPDPBUSD     Z24, Z28, Z11
-	VPBROADCASTD (R10), Z24
-	VPDPBUSD     Z24, Z25, Z12
-	VPDPBUSD     Z24, Z26, Z13
-	VPDPBUSD     Z24, Z27, Z14
-	VPDPBUSD     Z24, Z28, Z15
-	VPBROADCASTD (R10)(AX*1), Z24
-	VPDPBUSD     Z24, Z25, Z16
-	VPDPBUSD     Z24, Z26, Z17
-	VPDPBUSD     Z24, Z27, Z18
-	VPDPBUSD     Z24, Z28, Z19
-	VPBROADCASTD (R10)(AX*2), Z24
-	VPDPBUSD     Z24, Z25, Z20
-	VPDPBUSD     Z24, Z26, Z21
-	VPDPBUSD     Z24, Z27, Z22
-	VPDPBUSD     Z24, Z28, Z23
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x04, R9
-	ADDQ         $0x04, R10
-	DECQ         R11
-	JNZ          loop574
-
-skip573:
-	VMOVUPS (CX), Z24
-	VMOVUPS Z0, (BX)
-	VPMINSD Z0, Z24, Z24
-	VMOVUPS Z1, 64(BX)
-	VPMINSD Z1, Z24, Z24
-	VMOVUPS Z2, 128(BX)
-	VPMINSD Z2, Z24, Z24
-	VMOVUPS Z3, 192(BX)
-	VPMINSD Z3, Z24, Z24
-	VMOVUPS Z24, (CX)
-	VMOVUPS 64(CX), Z24
-	VMOVUPS Z4, 4160(BX)
-	VPMINSD Z4, Z24, Z24
-	VMOVUPS Z5, 4224(BX)
-	VPMINSD Z5, Z24, Z24
-	VMOVUPS Z6, 4288(BX)
-	VPMINSD Z6, Z24, Z24
-	VMOVUPS Z7, 4352(BX)
-	VPMINSD Z7, Z24, Z24
-	VMOVUPS Z24, 64(CX)
-	VMOVUPS 128(CX), Z24
-	VMOVUPS Z8, 8320(BX)
-	VPMINSD Z8, Z24, Z24
-	VMOVUPS Z9, 8384(BX)
-	VPMINSD Z9, Z24, Z24
-	VMOVUPS Z10, 8448(BX)
-	VPMINSD Z10, Z24, Z24
-	VMOVUPS Z11, 8512(BX)
-	VPMINSD Z11, Z24, Z24
-	VMOVUPS Z24, 128(CX)
-	VMOVUPS 192(CX), Z24
-	VMOVUPS Z12, 12480(BX)
-	VPMINSD Z12, Z24, Z24
-	VMOVUPS Z13, 12544(BX)
-	VPMINSD Z13, Z24, Z24
-	VMOVUPS Z14, 12608(BX)
-	VPMINSD Z14, Z24, Z24
-	VMOVUPS Z15, 12672(BX)
-	VPMINSD Z15, Z24, Z24
-	VMOVUPS Z24, 192(CX)
-	VMOVUPS 256(CX), Z24
-	VMOVUPS Z16, 16640(BX)
-	VPMINSD Z16, Z24, Z24
-	VMOVUPS Z17, 16704(BX)
-	VPMINSD Z17, Z24, Z24
-	VMOVUPS Z18, 16768(BX)
-	VPMINSD Z18, Z24, Z24
-	VMOVUPS Z19, 16832(BX)
-	VPMINSD Z19, Z24, Z24
-	VMOVUPS Z24, 256(CX)
-	VMOVUPS 320(CX), Z24
-	VMOVUPS Z20, 20800(BX)
-	VPMINSD Z20, Z24, Z24
-	VMOVUPS Z21, 20864(BX)
-	VPMINSD Z21, Z24, Z24
-	VMOVUPS Z22, 20928(BX)
-	VPMINSD Z22, Z24, Z24
-	VMOVUPS Z23, 20992(BX)
-	VPMINSD Z23, Z24, Z24
-	VMOVUPS Z24, 320(CX)
-	ADDQ    $0x00000100, BX
-	ADDQ    $0x00000100, DI
-	CMPQ    DI, $0x00000100
-	JLT     loop568
-
-done569:
-	LEAQ (R8), DX
-	DECQ SI
-	JNZ  loop567
-
-skip566:
-	// Set a bit for each query with a score at or below its limit.
-	XORQ         AX, AX
-	MOVQ         limits+48(FP), DX
-	VPBROADCASTD 20(DX), Z1
-	VMOVUPS      320(CX), Z0
-	VPCMPGTD     Z1, Z0, K1
-	KMOVW        K1, BX
-	CMPL         BX, $0x0000ffff
-	ADCQ         AX, AX
-	VPBROADCASTD 16(DX), Z1
-	VMOVUPS      256(CX), Z0
-	VPCMPGTD     Z1, Z0, K1
-	KMOVW        K1, BX
-	CMPL         BX, $0x0000ffff
-	ADCQ         AX, AX
-	VPBROADCASTD 12(DX), Z1
-	VMOVUPS      192(CX), Z0
-	VPCMPGTD     Z1, Z0, K1
-	KMOVW        K1, BX
-	CMPL         BX, $0x0000ffff
-	ADCQ         AX, AX
-	VPBROADCASTD 8(DX), Z1
-	VMOVUPS      128(CX), Z0
-	VPCMPGTD     Z1, Z0, K1
-	KMOVW        K1, BX
-	CMPL         BX, $0x0000ffff
-	ADCQ         AX, AX
-	VPBROADCASTD 4(DX), Z1
-	VMOVUPS      64(CX), Z0
-	VPCMPGTD     Z1, Z0, K1
-	KMOVW        K1, BX
-	CMPL         BX, $0x0000ffff
-	ADCQ         AX, AX
-	VPBROADCASTD (DX), Z1
-	VMOVUPS      (CX), Z0
-	VPCMPGTD     Z1, Z0, K1
-	KMOVW        K1, BX
-	CMPL         BX, $0x0000ffff
-	ADCQ         AX, AX
-	MOVQ         AX, ret+64(FP)
-	VZEROUPPER
-	RET
-
-// func scoreAbsolute1AVX512(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·scoreAbsolute1AVX512(SB), NOSPLIT, $128-72
 	MOVQ    stride+40(FP), AX
 	LEAQ    63(SP), AX
 	ANDQ    $-64, AX
@@ -15776,16 +15631,15 @@ skip579:
 	JLE  skip582
 
 loop583:
-	VMOVUPS      byteMinusOnes<>+0(SB), Z6
+	VMOVUPS      (CX), Z5
+	VMOVUPS      64(CX), Z6
+	VMOVUPS      128(CX), Z7
+	VMOVUPS      192(CX), Z8
 	VPBROADCASTD (R8), Z4
-	VPMINUB      (CX), Z4, Z5
-	VPDPBUSD     Z6, Z5, Z0
-	VPMINUB      64(CX), Z4, Z5
-	VPDPBUSD     Z6, Z5, Z1
-	VPMINUB      128(CX), Z4, Z5
-	VPDPBUSD     Z6, Z5, Z2
-	VPMINUB      192(CX), Z4, Z5
-	VPDPBUSD     Z6, Z5, Z3
+	VPDPBUSD     Z4, Z5, Z0
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z4, Z7, Z2
+	VPDPBUSD     Z4, Z8, Z3
 	ADDQ         $0x00000100, CX
 	ADDQ         $0x04, R8
 	DECQ         R9
@@ -15826,9 +15680,9 @@ skip575:
 	VZEROUPPER
 	RET
 
-// func scoreAbsolute6AVX512(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
+// func scoreSquare6AVX512(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·scoreAbsolute6AVX512(SB), NOSPLIT, $448-72
+TEXT ·scoreSquare6AVX512(SB), NOSPLIT, $448-72
 	MOVQ    stride+40(FP), AX
 	LEAQ    63(SP), CX
 	ANDQ    $-64, CX
@@ -16063,61 +15917,40 @@ skip588:
 	JLE  skip591
 
 loop592:
-	VMOVUPS      byteMinusOnes<>+0(SB), Z26
+	VMOVUPS      (R8), Z25
+	VMOVUPS      64(R8), Z26
+	VMOVUPS      128(R8), Z27
+	VMOVUPS      192(R8), Z28
 	VPBROADCASTD (R9), Z24
-	VPMINUB      (R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z0
-	VPMINUB      64(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z1
-	VPMINUB      128(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z2
-	VPMINUB      192(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z3
+	VPDPBUSD     Z24, Z25, Z0
+	VPDPBUSD     Z24, Z26, Z1
+	VPDPBUSD     Z24, Z27, Z2
+	VPDPBUSD     Z24, Z28, Z3
 	VPBROADCASTD (R9)(AX*1), Z24
-	VPMINUB      (R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z4
-	VPMINUB      64(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z5
-	VPMINUB      128(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z6
-	VPMINUB      192(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z7
+	VPDPBUSD     Z24, Z25, Z4
+	VPDPBUSD     Z24, Z26, Z5
+	VPDPBUSD     Z24, Z27, Z6
+	VPDPBUSD     Z24, Z28, Z7
 	VPBROADCASTD (R9)(AX*2), Z24
-	VPMINUB      (R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z8
-	VPMINUB      64(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z9
-	VPMINUB      128(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z10
-	VPMINUB      192(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z11
+	VPDPBUSD     Z24, Z25, Z8
+	VPDPBUSD     Z24, Z26, Z9
+	VPDPBUSD     Z24, Z27, Z10
+	VPDPBUSD     Z24, Z28, Z11
 	VPBROADCASTD (R10), Z24
-	VPMINUB      (R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z12
-	VPMINUB      64(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z13
-	VPMINUB      128(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z14
-	VPMINUB      192(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z15
+	VPDPBUSD     Z24, Z25, Z12
+	VPDPBUSD     Z24, Z26, Z13
+	VPDPBUSD     Z24, Z27, Z14
+	VPDPBUSD     Z24, Z28, Z15
 	VPBROADCASTD (R10)(AX*1), Z24
-	VPMINUB      (R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z16
-	VPMINUB      64(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z17
-	VPMINUB      128(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z18
-	VPMINUB      192(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z19
+	VPDPBUSD     Z24, Z25, Z16
+	VPDPBUSD     Z24, Z26, Z17
+	VPDPBUSD     Z24, Z27, Z18
+	VPDPBUSD     Z24, Z28, Z19
 	VPBROADCASTD (R10)(AX*2), Z24
-	VPMINUB      (R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z20
-	VPMINUB      64(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z21
-	VPMINUB      128(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z22
-	VPMINUB      192(R8), Z24, Z25
-	VPDPBUSD     Z26, Z25, Z23
+	VPDPBUSD     Z24, Z25, Z20
+	VPDPBUSD     Z24, Z26, Z21
+	VPDPBUSD     Z24, Z27, Z22
+	VPDPBUSD     Z24, Z28, Z23
 	ADDQ         $0x00000100, R8
 	ADDQ         $0x04, R9
 	ADDQ         $0x04, R10
@@ -16239,6 +16072,546 @@ skip584:
 	VZEROUPPER
 	RET
 
+// func scoreAbsolute1AVX512(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·scoreAbsolute1AVX512(SB), NOSPLIT, $128-72
+	MOVQ    stride+40(FP), AX
+	LEAQ    63(SP), AX
+	ANDQ    $-64, AX
+	VMOVUPS greatest<>+0(SB), Z0
+	VMOVUPS Z0, (AX)
+	MOVQ    panels+0(FP), DX
+	MOVQ    scores+56(FP), BX
+	MOVQ    count+8(FP), SI
+	CMPQ    SI, $0x00
+	JLE     skip593
+
+loop594:
+	XORQ DI, DI
+	CMPQ DI, $0x00000100
+	JGE  done596
+
+loop595:
+	LEAQ    (DX)(DI*1), CX
+	MOVQ    queries+32(FP), R8
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	MOVQ    categories+16(FP), R9
+	CMPQ    R9, $0x00
+	JLE     skip597
+	MOVQ    CX, R10
+	MOVQ    R8, R11
+	VMOVUPS byteOnes<>+0(SB), Z6
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	CMPQ    R9, $0x00
+	JLE     skip598
+
+loop599:
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x04, R8
+	VPBROADCASTD (R8), Z4
+	VXORPS       (CX), Z4, Z5
+	VPMINUB      Z6, Z5, Z5
+	VPDPBUSD     Z6, Z5, Z0
+	VXORPS       64(CX), Z4, Z5
+	VPMINUB      Z6, Z5, Z5
+	VPDPBUSD     Z6, Z5, Z1
+	VXORPS       128(CX), Z4, Z5
+	VPMINUB      Z6, Z5, Z5
+	VPDPBUSD     Z6, Z5, Z2
+	VXORPS       192(CX), Z4, Z5
+	VPMINUB      Z6, Z5, Z5
+	VPDPBUSD     Z6, Z5, Z3
+	DECQ         R9
+	JNZ          loop599
+
+skip598:
+	VPBROADCASTD (R11), Z4
+	VPMULLD      Z4, Z0, Z0
+	VPADDD       (R10), Z0, Z0
+	VPMULLD      Z4, Z1, Z1
+	VPADDD       64(R10), Z1, Z1
+	VPMULLD      Z4, Z2, Z2
+	VPADDD       128(R10), Z2, Z2
+	VPMULLD      Z4, Z3, Z3
+	VPADDD       192(R10), Z3, Z3
+
+skip597:
+	ADDQ $0x00000100, CX
+	ADDQ $0x04, R8
+	MOVQ numbers+24(FP), R9
+	CMPQ R9, $0x00
+	JLE  skip600
+
+loop601:
+	VMOVUPS      byteMinusOnes<>+0(SB), Z6
+	VPBROADCASTD (R8), Z4
+	VPMINUB      (CX), Z4, Z5
+	VPDPBUSD     Z6, Z5, Z0
+	VPMINUB      64(CX), Z4, Z5
+	VPDPBUSD     Z6, Z5, Z1
+	VPMINUB      128(CX), Z4, Z5
+	VPDPBUSD     Z6, Z5, Z2
+	VPMINUB      192(CX), Z4, Z5
+	VPDPBUSD     Z6, Z5, Z3
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x04, R8
+	DECQ         R9
+	JNZ          loop601
+
+skip600:
+	VMOVUPS (AX), Z4
+	VMOVUPS Z0, (BX)
+	VPMINSD Z0, Z4, Z4
+	VMOVUPS Z1, 64(BX)
+	VPMINSD Z1, Z4, Z4
+	VMOVUPS Z2, 128(BX)
+	VPMINSD Z2, Z4, Z4
+	VMOVUPS Z3, 192(BX)
+	VPMINSD Z3, Z4, Z4
+	VMOVUPS Z4, (AX)
+	ADDQ    $0x00000100, BX
+	ADDQ    $0x00000100, DI
+	CMPQ    DI, $0x00000100
+	JLT     loop595
+
+done596:
+	LEAQ (CX), DX
+	DECQ SI
+	JNZ  loop594
+
+skip593:
+	// Set a bit for each query with a score at or below its limit.
+	XORQ         CX, CX
+	MOVQ         limits+48(FP), DX
+	VPBROADCASTD (DX), Z1
+	VMOVUPS      (AX), Z0
+	VPCMPGTD     Z1, Z0, K1
+	KMOVW        K1, AX
+	CMPL         AX, $0x0000ffff
+	ADCQ         CX, CX
+	MOVQ         CX, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func scoreAbsolute6AVX512(panels *uint32, count int, categories int, numbers int, queries *uint32, stride int, limits *int32, scores *int32) uint
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·scoreAbsolute6AVX512(SB), NOSPLIT, $448-72
+	MOVQ    stride+40(FP), AX
+	LEAQ    63(SP), CX
+	ANDQ    $-64, CX
+	VMOVUPS greatest<>+0(SB), Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS Z0, 192(CX)
+	VMOVUPS Z0, 256(CX)
+	VMOVUPS Z0, 320(CX)
+	MOVQ    panels+0(FP), DX
+	MOVQ    scores+56(FP), BX
+	MOVQ    count+8(FP), SI
+	CMPQ    SI, $0x00
+	JLE     skip602
+
+loop603:
+	XORQ DI, DI
+	CMPQ DI, $0x00000100
+	JGE  done605
+
+loop604:
+	LEAQ    (DX)(DI*1), R8
+	MOVQ    queries+32(FP), R9
+	LEAQ    (R9)(AX*2), R10
+	ADDQ    AX, R10
+	VMOVUPS (R8), Z0
+	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z8
+	VMOVUPS Z0, Z12
+	VMOVUPS Z0, Z16
+	VMOVUPS Z0, Z20
+	VMOVUPS 64(R8), Z1
+	VMOVUPS Z1, Z5
+	VMOVUPS Z1, Z9
+	VMOVUPS Z1, Z13
+	VMOVUPS Z1, Z17
+	VMOVUPS Z1, Z21
+	VMOVUPS 128(R8), Z2
+	VMOVUPS Z2, Z6
+	VMOVUPS Z2, Z10
+	VMOVUPS Z2, Z14
+	VMOVUPS Z2, Z18
+	VMOVUPS Z2, Z22
+	VMOVUPS 192(R8), Z3
+	VMOVUPS Z3, Z7
+	VMOVUPS Z3, Z11
+	VMOVUPS Z3, Z15
+	VMOVUPS Z3, Z19
+	VMOVUPS Z3, Z23
+	MOVQ    categories+16(FP), R11
+	CMPQ    R11, $0x00
+	JLE     skip606
+	MOVQ    R8, R12
+	MOVQ    R9, R13
+	MOVQ    R10, R14
+	VMOVUPS byteOnes<>+0(SB), Z26
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	VXORPS  Z18, Z18, Z18
+	VXORPS  Z19, Z19, Z19
+	VXORPS  Z20, Z20, Z20
+	VXORPS  Z21, Z21, Z21
+	VXORPS  Z22, Z22, Z22
+	VXORPS  Z23, Z23, Z23
+	CMPQ    R11, $0x00
+	JLE     skip607
+
+loop608:
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	VPBROADCASTD (R9), Z24
+	VXORPS       (R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z0
+	VXORPS       64(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z1
+	VXORPS       128(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z2
+	VXORPS       192(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z3
+	VPBROADCASTD (R9)(AX*1), Z24
+	VXORPS       (R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z4
+	VXORPS       64(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z5
+	VXORPS       128(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z6
+	VXORPS       192(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z7
+	VPBROADCASTD (R9)(AX*2), Z24
+	VXORPS       (R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z8
+	VXORPS       64(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z9
+	VXORPS       128(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z10
+	VXORPS       192(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z11
+	VPBROADCASTD (R10), Z24
+	VXORPS       (R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z12
+	VXORPS       64(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z13
+	VXORPS       128(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z14
+	VXORPS       192(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z15
+	VPBROADCASTD (R10)(AX*1), Z24
+	VXORPS       (R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z16
+	VXORPS       64(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z17
+	VXORPS       128(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z18
+	VXORPS       192(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z19
+	VPBROADCASTD (R10)(AX*2), Z24
+	VXORPS       (R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z20
+	VXORPS       64(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z21
+	VXORPS       128(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z22
+	VXORPS       192(R8), Z24, Z25
+	VPMINUB      Z26, Z25, Z25
+	VPDPBUSD     Z26, Z25, Z23
+	DECQ         R11
+	JNZ          loop608
+
+skip607:
+	VPBROADCASTD (R13), Z24
+	VPMULLD      Z24, Z0, Z0
+	VPADDD       (R12), Z0, Z0
+	VPMULLD      Z24, Z1, Z1
+	VPADDD       64(R12), Z1, Z1
+	VPMULLD      Z24, Z2, Z2
+	VPADDD       128(R12), Z2, Z2
+	VPMULLD      Z24, Z3, Z3
+	VPADDD       192(R12), Z3, Z3
+	VPBROADCASTD (R13)(AX*1), Z24
+	VPMULLD      Z24, Z4, Z4
+	VPADDD       (R12), Z4, Z4
+	VPMULLD      Z24, Z5, Z5
+	VPADDD       64(R12), Z5, Z5
+	VPMULLD      Z24, Z6, Z6
+	VPADDD       128(R12), Z6, Z6
+	VPMULLD      Z24, Z7, Z7
+	VPADDD       192(R12), Z7, Z7
+	VPBROADCASTD (R13)(AX*2), Z24
+	VPMULLD      Z24, Z8, Z8
+	VPADDD       (R12), Z8, Z8
+	VPMULLD      Z24, Z9, Z9
+	VPADDD       64(R12), Z9, Z9
+	VPMULLD      Z24, Z10, Z10
+	VPADDD       128(R12), Z10, Z10
+	VPMULLD      Z24, Z11, Z11
+	VPADDD       192(R12), Z11, Z11
+	VPBROADCASTD (R14), Z24
+	VPMULLD      Z24, Z12, Z12
+	VPADDD       (R12), Z12, Z12
+	VPMULLD      Z24, Z13, Z13
+	VPADDD       64(R12), Z13, Z13
+	VPMULLD      Z24, Z14, Z14
+	VPADDD       128(R12), Z14, Z14
+	VPMULLD      Z24, Z15, Z15
+	VPADDD       192(R12), Z15, Z15
+	VPBROADCASTD (R14)(AX*1), Z24
+	VPMULLD      Z24, Z16, Z16
+	VPADDD       (R12), Z16, Z16
+	VPMULLD      Z24, Z17, Z17
+	VPADDD       64(R12), Z17, Z17
+	VPMULLD      Z24, Z18, Z18
+	VPADDD       128(R12), Z18, Z18
+	VPMULLD      Z24, Z19, Z19
+	VPADDD       192(R12), Z19, Z19
+	VPBROADCASTD (R14)(AX*2), Z24
+	VPMULLD      Z24, Z20, Z20
+	VPADDD       (R12), Z20, Z20
+	VPMULLD      Z24, Z21, Z21
+	VPADDD       64(R12), Z21, Z21
+	VPMULLD      Z24, Z22, Z22
+	VPADDD       128(R12), Z22, Z22
+	VPMULLD      Z24, Z23, Z23
+	VPADDD       192(R12), Z23, Z23
+
+skip606:
+	ADDQ $0x00000100, R8
+	ADDQ $0x04, R9
+	ADDQ $0x04, R10
+	MOVQ numbers+24(FP), R11
+	CMPQ R11, $0x00
+	JLE  skip609
+
+loop610:
+	VMOVUPS      byteMinusOnes<>+0(SB), Z26
+	VPBROADCASTD (R9), Z24
+	VPMINUB      (R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z0
+	VPMINUB      64(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z1
+	VPMINUB      128(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z2
+	VPMINUB      192(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z3
+	VPBROADCASTD (R9)(AX*1), Z24
+	VPMINUB      (R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z4
+	VPMINUB      64(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z5
+	VPMINUB      128(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z6
+	VPMINUB      192(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z7
+	VPBROADCASTD (R9)(AX*2), Z24
+	VPMINUB      (R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z8
+	VPMINUB      64(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z9
+	VPMINUB      128(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z10
+	VPMINUB      192(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z11
+	VPBROADCASTD (R10), Z24
+	VPMINUB      (R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z12
+	VPMINUB      64(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z13
+	VPMINUB      128(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z14
+	VPMINUB      192(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z15
+	VPBROADCASTD (R10)(AX*1), Z24
+	VPMINUB      (R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z16
+	VPMINUB      64(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z17
+	VPMINUB      128(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z18
+	VPMINUB      192(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z19
+	VPBROADCASTD (R10)(AX*2), Z24
+	VPMINUB      (R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z20
+	VPMINUB      64(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z21
+	VPMINUB      128(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z22
+	VPMINUB      192(R8), Z24, Z25
+	VPDPBUSD     Z26, Z25, Z23
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	DECQ         R11
+	JNZ          loop610
+
+skip609:
+	VMOVUPS (CX), Z24
+	VMOVUPS Z0, (BX)
+	VPMINSD Z0, Z24, Z24
+	VMOVUPS Z1, 64(BX)
+	VPMINSD Z1, Z24, Z24
+	VMOVUPS Z2, 128(BX)
+	VPMINSD Z2, Z24, Z24
+	VMOVUPS Z3, 192(BX)
+	VPMINSD Z3, Z24, Z24
+	VMOVUPS Z24, (CX)
+	VMOVUPS 64(CX), Z24
+	VMOVUPS Z4, 4160(BX)
+	VPMINSD Z4, Z24, Z24
+	VMOVUPS Z5, 4224(BX)
+	VPMINSD Z5, Z24, Z24
+	VMOVUPS Z6, 4288(BX)
+	VPMINSD Z6, Z24, Z24
+	VMOVUPS Z7, 4352(BX)
+	VPMINSD Z7, Z24, Z24
+	VMOVUPS Z24, 64(CX)
+	VMOVUPS 128(CX), Z24
+	VMOVUPS Z8, 8320(BX)
+	VPMINSD Z8, Z24, Z24
+	VMOVUPS Z9, 8384(BX)
+	VPMINSD Z9, Z24, Z24
+	VMOVUPS Z10, 8448(BX)
+	VPMINSD Z10, Z24, Z24
+	VMOVUPS Z11, 8512(BX)
+	VPMINSD Z11, Z24, Z24
+	VMOVUPS Z24, 128(CX)
+	VMOVUPS 192(CX), Z24
+	VMOVUPS Z12, 12480(BX)
+	VPMINSD Z12, Z24, Z24
+	VMOVUPS Z13, 12544(BX)
+	VPMINSD Z13, Z24, Z24
+	VMOVUPS Z14, 12608(BX)
+	VPMINSD Z14, Z24, Z24
+	VMOVUPS Z15, 12672(BX)
+	VPMINSD Z15, Z24, Z24
+	VMOVUPS Z24, 192(CX)
+	VMOVUPS 256(CX), Z24
+	VMOVUPS Z16, 16640(BX)
+	VPMINSD Z16, Z24, Z24
+	VMOVUPS Z17, 16704(BX)
+	VPMINSD Z17, Z24, Z24
+	VMOVUPS Z18, 16768(BX)
+	VPMINSD Z18, Z24, Z24
+	VMOVUPS Z19, 16832(BX)
+	VPMINSD Z19, Z24, Z24
+	VMOVUPS Z24, 256(CX)
+	VMOVUPS 320(CX), Z24
+	VMOVUPS Z20, 20800(BX)
+	VPMINSD Z20, Z24, Z24
+	VMOVUPS Z21, 20864(BX)
+	VPMINSD Z21, Z24, Z24
+	VMOVUPS Z22, 20928(BX)
+	VPMINSD Z22, Z24, Z24
+	VMOVUPS Z23, 20992(BX)
+	VPMINSD Z23, Z24, Z24
+	VMOVUPS Z24, 320(CX)
+	ADDQ    $0x00000100, BX
+	ADDQ    $0x00000100, DI
+	CMPQ    DI, $0x00000100
+	JLT     loop604
+
+done605:
+	LEAQ (R8), DX
+	DECQ SI
+	JNZ  loop603
+
+skip602:
+	// Set a bit for each query with a score at or below its limit.
+	XORQ         AX, AX
+	MOVQ         limits+48(FP), DX
+	VPBROADCASTD 20(DX), Z1
+	VMOVUPS      320(CX), Z0
+	VPCMPGTD     Z1, Z0, K1
+	KMOVW        K1, BX
+	CMPL         BX, $0x0000ffff
+	ADCQ         AX, AX
+	VPBROADCASTD 16(DX), Z1
+	VMOVUPS      256(CX), Z0
+	VPCMPGTD     Z1, Z0, K1
+	KMOVW        K1, BX
+	CMPL         BX, $0x0000ffff
+	ADCQ         AX, AX
+	VPBROADCASTD 12(DX), Z1
+	VMOVUPS      192(CX), Z0
+	VPCMPGTD     Z1, Z0, K1
+	KMOVW        K1, BX
+	CMPL         BX, $0x0000ffff
+	ADCQ         AX, AX
+	VPBROADCASTD 8(DX), Z1
+	VMOVUPS      128(CX), Z0
+	VPCMPGTD     Z1, Z0, K1
+	KMOVW        K1, BX
+	CMPL         BX, $0x0000ffff
+	ADCQ         AX, AX
+	VPBROADCASTD 4(DX), Z1
+	VMOVUPS      64(CX), Z0
+	VPCMPGTD     Z1, Z0, K1
+	KMOVW        K1, BX
+	CMPL         BX, $0x0000ffff
+	ADCQ         AX, AX
+	VPBROADCASTD (DX), Z1
+	VMOVUPS      (CX), Z0
+	VPCMPGTD     Z1, Z0, K1
+	KMOVW        K1, BX
+	CMPL         BX, $0x0000ffff
+	ADCQ         AX, AX
+	MOVQ         AX, ret+64(FP)
+	VZEROUPPER
+	RET
+
 // func belowAVX512(scores *int32, count int, bound int32, out *int32) int
 // Requires: AVX, AVX512F, POPCNT
 TEXT ·belowAVX512(SB), NOSPLIT, $0-40
@@ -16251,9 +16624,9 @@ TEXT ·belowAVX512(SB), NOSPLIT, $0-40
 	XORQ         BX, BX
 	MOVQ         count+8(FP), SI
 	CMPQ         DX, SI
-	JGE          done594
+	JGE          done612
 
-loop593:
+loop611:
 	VPCMPGTD      (AX)(DX*4), Z1, K1
 	KMOVW         K1, DI
 	VXORPS        X0, X0, X0
@@ -16264,9 +16637,9 @@ loop593:
 	VPADDD        Z3, Z2, Z2
 	ADDQ          $0x10, DX
 	CMPQ          DX, SI
-	JLT           loop593
+	JLT           loop611
 
-done594:
+done612:
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -16300,18 +16673,18 @@ TEXT ·countAVX512(SB), NOSPLIT, $0-32
 	XORQ         DX, DX
 	MOVQ         count+8(FP), BX
 	CMPQ         CX, BX
-	JGE          done596
+	JGE          done614
 
-loop595:
+loop613:
 	VPCMPGTD (AX)(CX*4), Z1, K1
 	KMOVW    K1, SI
 	POPCNTQ  SI, SI
 	ADDQ     SI, DX
 	ADDQ     $0x10, CX
 	CMPQ     CX, BX
-	JLT      loop595
+	JLT      loop613
 
-done596:
+done614:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -16326,35 +16699,35 @@ TEXT ·cutAVX512(SB), NOSPLIT, $192-36
 	ANDQ $-64, BX
 	XORQ SI, SI
 	CMPQ SI, DX
-	JGE  done598
+	JGE  done616
 
-loop597:
+loop615:
 	VMOVUPS (AX)(SI*4), Z0
 	LEAQ    (SI)(DX*1), DI
 	CMPQ    DI, CX
-	JGE     done600
+	JGE     done618
 
-loop599:
+loop617:
 	VPMINSD (AX)(DI*4), Z0, Z0
 	ADDQ    DX, DI
 	CMPQ    DI, CX
-	JLT     loop599
+	JLT     loop617
 
-done600:
+done618:
 	VMOVUPS Z0, (BX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, DX
-	JLT     loop597
+	JLT     loop615
 
-done598:
+done616:
 	// The k-th least is the greatest that has fewer than k below it.
 	VBROADCASTSS k+24(FP), Z4
 	VMOVUPS      smallest<>+0(SB), Z3
 	XORQ         AX, AX
 	CMPQ         AX, DX
-	JGE          done602
+	JGE          done620
 
-loop601:
+loop619:
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z8, Z8, Z8
 	VXORPS  Z9, Z9, Z9
@@ -16363,9 +16736,9 @@ loop601:
 	VMOVUPS byteMinusOnes<>+0(SB), Z12
 	XORQ    CX, CX
 	CMPQ    CX, DX
-	JGE     done604
+	JGE     done622
 
-loop603:
+loop621:
 	VPCMPGTD.BCST (BX)(CX*4), Z0, K1
 	VPSUBD        Z12, Z8, K1, Z8
 	VPCMPGTD.BCST 4(BX)(CX*4), Z0, K1
@@ -16384,9 +16757,9 @@ loop603:
 	VPSUBD        Z12, Z11, K1, Z11
 	ADDQ          $0x08, CX
 	CMPQ          CX, DX
-	JLT           loop603
+	JLT           loop621
 
-done604:
+done622:
 	VPADDD   Z8, Z9, Z9
 	VPADDD   Z10, Z11, Z11
 	VPADDD   Z9, Z11, Z2
@@ -16394,9 +16767,9 @@ done604:
 	VPMAXSD  Z0, Z3, K1, Z3
 	ADDQ     $0x10, AX
 	CMPQ     AX, DX
-	JLT      loop601
+	JLT      loop619
 
-done602:
+done620:
 	VEXTRACTI64X4 $0x01, Z3, Y1
 	VPMAXSD       Y1, Y3, Y3
 	VEXTRACTI128  $0x01, Y3, X1
@@ -16418,9 +16791,9 @@ TEXT ·ranksAVX512(SB), NOSPLIT, $0-24
 	MOVQ out+16(FP), DX
 	XORQ BX, BX
 	CMPQ BX, CX
-	JGE  done606
+	JGE  done624
 
-loop605:
+loop623:
 	VMOVUPS (AX)(BX*4), Z0
 	VXORPS  Z8, Z8, Z8
 	VXORPS  Z9, Z9, Z9
@@ -16429,9 +16802,9 @@ loop605:
 	VMOVUPS byteMinusOnes<>+0(SB), Z12
 	XORQ    SI, SI
 	CMPQ    SI, CX
-	JGE     done608
+	JGE     done626
 
-loop607:
+loop625:
 	VPCMPGTD.BCST (AX)(SI*4), Z0, K1
 	VPSUBD        Z12, Z8, K1, Z8
 	VPCMPGTD.BCST 4(AX)(SI*4), Z0, K1
@@ -16450,18 +16823,18 @@ loop607:
 	VPSUBD        Z12, Z11, K1, Z11
 	ADDQ          $0x08, SI
 	CMPQ          SI, CX
-	JLT           loop607
+	JLT           loop625
 
-done608:
+done626:
 	VPADDD  Z8, Z9, Z9
 	VPADDD  Z10, Z11, Z11
 	VPADDD  Z9, Z11, Z1
 	VMOVUPS Z1, (DX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, CX
-	JLT     loop605
+	JLT     loop623
 
-done606:
+done624:
 	VZEROUPPER
 	RET
 
@@ -16473,24 +16846,24 @@ TEXT ·measureBytesSquare(SB), NOSPLIT, $0-56
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x00
-	JLE  skip609
+	JLE  skip627
 	MOVQ rows+0(FP), AX
 	MOVQ width+16(FP), CX
 	MOVQ ids+24(FP), DX
 	MOVQ count+32(FP), BX
 	CMPQ BX, $0x00
-	JLE  skip610
+	JLE  skip628
 
-loop611:
+loop629:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop611
+	JNZ        loop629
 
-skip610:
-skip609:
+skip628:
+skip627:
 	// The last 32 columns overlap those before them. Mask the ones already counted.
 	MOVQ    width+16(FP), AX
 	NEGQ    AX
@@ -16501,9 +16874,9 @@ skip609:
 	VMOVDQU evenBytes<>+0(SB), Y8
 	XORQ    AX, AX
 	CMPQ    AX, count+32(FP)
-	JGE     done613
+	JGE     done631
 
-loop612:
+loop630:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -16542,9 +16915,9 @@ loop612:
 	MOVQ    width+16(FP), BX
 	SUBQ    $0x20, BX
 	CMPQ    DX, BX
-	JGE     done615
+	JGE     done633
 
-loop614:
+loop632:
 	VMOVDQU  (CX)(DX*1), Y4
 	VMOVDQU  (DI)(DX*1), Y5
 	VPSUBUSB Y5, Y4, Y6
@@ -16588,9 +16961,9 @@ loop614:
 	VPADDD   Y5, Y3, Y3
 	ADDQ     $0x20, DX
 	CMPQ     DX, BX
-	JLT      loop614
+	JLT      loop632
 
-done615:
+done633:
 	VMOVDQU      (CX)(BX*1), Y4
 	VMOVDQU      (DI)(BX*1), Y5
 	VPSUBUSB     Y5, Y4, Y6
@@ -16646,9 +17019,9 @@ done615:
 	VMOVUPD      Y0, (CX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, count+32(FP)
-	JLT          loop612
+	JLT          loop630
 
-done613:
+done631:
 	VZEROUPPER
 	RET
 
@@ -16660,24 +17033,24 @@ TEXT ·measureBytesAbsolute(SB), NOSPLIT, $0-56
 	SUBQ CX, AX
 	SHRQ $0x14, AX
 	CMPQ AX, $0x00
-	JLE  skip616
+	JLE  skip634
 	MOVQ rows+0(FP), AX
 	MOVQ width+16(FP), CX
 	MOVQ ids+24(FP), DX
 	MOVQ count+32(FP), BX
 	CMPQ BX, $0x00
-	JLE  skip617
+	JLE  skip635
 
-loop618:
+loop636:
 	MOVLQSX    (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x04, DX
 	DECQ       BX
-	JNZ        loop618
+	JNZ        loop636
 
-skip617:
-skip616:
+skip635:
+skip634:
 	// The last 32 columns overlap those before them. Mask the ones already counted.
 	MOVQ    width+16(FP), AX
 	NEGQ    AX
@@ -16688,9 +17061,9 @@ skip616:
 	VMOVDQU evenBytes<>+0(SB), Y8
 	XORQ    AX, AX
 	CMPQ    AX, count+32(FP)
-	JGE     done620
+	JGE     done638
 
-loop619:
+loop637:
 	MOVQ    rows+0(FP), CX
 	MOVQ    width+16(FP), DX
 	MOVQ    ids+24(FP), BX
@@ -16729,9 +17102,9 @@ loop619:
 	MOVQ    width+16(FP), BX
 	SUBQ    $0x20, BX
 	CMPQ    DX, BX
-	JGE     done622
+	JGE     done640
 
-loop621:
+loop639:
 	VMOVDQU  (CX)(DX*1), Y4
 	VMOVDQU  (DI)(DX*1), Y5
 	VPSUBUSB Y5, Y4, Y6
@@ -16771,9 +17144,9 @@ loop621:
 	VPADDD   Y5, Y3, Y3
 	ADDQ     $0x20, DX
 	CMPQ     DX, BX
-	JLT      loop621
+	JLT      loop639
 
-done622:
+done640:
 	VMOVDQU      (CX)(BX*1), Y4
 	VMOVDQU      (DI)(BX*1), Y5
 	VPSUBUSB     Y5, Y4, Y6
@@ -16825,8 +17198,418 @@ done622:
 	VMOVUPD      Y0, (CX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, count+32(FP)
-	JLT          loop619
+	JLT          loop637
 
-done620:
+done638:
+	VZEROUPPER
+	RET
+
+// func measureBytesSquareAVX512(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·measureBytesSquareAVX512(SB), NOSPLIT, $0-56
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x00
+	JLE  skip641
+	MOVQ rows+0(FP), AX
+	MOVQ width+16(FP), CX
+	MOVQ ids+24(FP), DX
+	MOVQ count+32(FP), BX
+	CMPQ BX, $0x00
+	JLE  skip642
+
+loop643:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop643
+
+skip642:
+skip641:
+	VMOVUPS byteOnes<>+0(SB), Z11
+	VPSLLW  $0x07, Z11, Z12
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x3f, AX
+	MOVQ    $-1, CX
+	BZHIQ   AX, CX, CX
+	KMOVQ   CX, K1
+	XORQ    AX, AX
+	CMPQ    AX, count+32(FP)
+	JGE     done645
+
+loop644:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    8(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    9(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    10(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    11(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    query+40(FP), CX
+	XORQ    DX, DX
+	MOVQ    width+16(FP), BX
+	ANDQ    $-64, BX
+	CMPQ    DX, BX
+	JGE     done647
+
+loop646:
+	VMOVUPS    (CX)(DX*1), Z8
+	PREFETCHT0 (R11)(DX*1)
+	VMOVUPS    (DI)(DX*1), Z9
+	VPMINUB    Z9, Z8, Z10
+	VPMAXUB    Z9, Z8, Z9
+	VPSUBB     Z10, Z9, Z9
+	VPDPBUSD   Z11, Z9, Z4
+	VPXORD     Z12, Z9, Z10
+	VPDPBUSD   Z10, Z9, Z0
+	PREFETCHT0 (R12)(DX*1)
+	VMOVUPS    (R8)(DX*1), Z9
+	VPMINUB    Z9, Z8, Z10
+	VPMAXUB    Z9, Z8, Z9
+	VPSUBB     Z10, Z9, Z9
+	VPDPBUSD   Z11, Z9, Z5
+	VPXORD     Z12, Z9, Z10
+	VPDPBUSD   Z10, Z9, Z1
+	PREFETCHT0 (R13)(DX*1)
+	VMOVUPS    (R9)(DX*1), Z9
+	VPMINUB    Z9, Z8, Z10
+	VPMAXUB    Z9, Z8, Z9
+	VPSUBB     Z10, Z9, Z9
+	VPDPBUSD   Z11, Z9, Z6
+	VPXORD     Z12, Z9, Z10
+	VPDPBUSD   Z10, Z9, Z2
+	PREFETCHT0 (R14)(DX*1)
+	VMOVUPS    (R10)(DX*1), Z9
+	VPMINUB    Z9, Z8, Z10
+	VPMAXUB    Z9, Z8, Z9
+	VPSUBB     Z10, Z9, Z9
+	VPDPBUSD   Z11, Z9, Z7
+	VPXORD     Z12, Z9, Z10
+	VPDPBUSD   Z10, Z9, Z3
+	ADDQ       $0x40, DX
+	CMPQ       DX, BX
+	JLT        loop646
+
+done647:
+	VMOVDQU8.Z    (CX)(DX*1), K1, Z8
+	PREFETCHT0    (R11)(DX*1)
+	VMOVDQU8.Z    (DI)(DX*1), K1, Z9
+	VPMINUB       Z9, Z8, Z10
+	VPMAXUB       Z9, Z8, Z9
+	VPSUBB        Z10, Z9, Z9
+	VPDPBUSD      Z11, Z9, Z4
+	VPXORD        Z12, Z9, Z10
+	VPDPBUSD      Z10, Z9, Z0
+	PREFETCHT0    (R12)(DX*1)
+	VMOVDQU8.Z    (R8)(DX*1), K1, Z9
+	VPMINUB       Z9, Z8, Z10
+	VPMAXUB       Z9, Z8, Z9
+	VPSUBB        Z10, Z9, Z9
+	VPDPBUSD      Z11, Z9, Z5
+	VPXORD        Z12, Z9, Z10
+	VPDPBUSD      Z10, Z9, Z1
+	PREFETCHT0    (R13)(DX*1)
+	VMOVDQU8.Z    (R9)(DX*1), K1, Z9
+	VPMINUB       Z9, Z8, Z10
+	VPMAXUB       Z9, Z8, Z9
+	VPSUBB        Z10, Z9, Z9
+	VPDPBUSD      Z11, Z9, Z6
+	VPXORD        Z12, Z9, Z10
+	VPDPBUSD      Z10, Z9, Z2
+	PREFETCHT0    (R14)(DX*1)
+	VMOVDQU8.Z    (R10)(DX*1), K1, Z9
+	VPMINUB       Z9, Z8, Z10
+	VPMAXUB       Z9, Z8, Z9
+	VPSUBB        Z10, Z9, Z9
+	VPDPBUSD      Z11, Z9, Z7
+	VPXORD        Z12, Z9, Z10
+	VPDPBUSD      Z10, Z9, Z3
+	VPSLLD        $0x07, Z4, Z4
+	VPADDD        Z4, Z0, Z0
+	VEXTRACTI64X4 $0x01, Z0, Y4
+	VPADDD        Y4, Y0, Y0
+	VPSLLD        $0x07, Z5, Z5
+	VPADDD        Z5, Z1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y5
+	VPADDD        Y5, Y1, Y1
+	VPSLLD        $0x07, Z6, Z6
+	VPADDD        Z6, Z2, Z2
+	VEXTRACTI64X4 $0x01, Z2, Y6
+	VPADDD        Y6, Y2, Y2
+	VPSLLD        $0x07, Z7, Z7
+	VPADDD        Z7, Z3, Z3
+	VEXTRACTI64X4 $0x01, Z3, Y7
+	VPADDD        Y7, Y3, Y3
+	VPHADDD       Y1, Y0, Y0
+	VPHADDD       Y3, Y2, Y2
+	VPHADDD       Y2, Y0, Y0
+	VEXTRACTI128  $0x01, Y0, X1
+	VPADDD        X1, X0, X0
+	VCVTDQ2PD     X0, Y0
+	MOVQ          out+48(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop644
+
+done645:
+	VZEROUPPER
+	RET
+
+// func measureBytesAbsoluteAVX512(rows *byte, end uintptr, width int, ids *int32, count int, query *byte, out *float64)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·measureBytesAbsoluteAVX512(SB), NOSPLIT, $0-56
+	MOVQ end+8(FP), AX
+	MOVQ rows+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x14, AX
+	CMPQ AX, $0x00
+	JLE  skip648
+	MOVQ rows+0(FP), AX
+	MOVQ width+16(FP), CX
+	MOVQ ids+24(FP), DX
+	MOVQ count+32(FP), BX
+	CMPQ BX, $0x00
+	JLE  skip649
+
+loop650:
+	MOVLQSX    (DX), SI
+	IMULQ      CX, SI
+	PREFETCHT0 (AX)(SI*1)
+	ADDQ       $0x04, DX
+	DECQ       BX
+	JNZ        loop650
+
+skip649:
+skip648:
+	VMOVUPS byteOnes<>+0(SB), Z11
+	VPSLLW  $0x07, Z11, Z12
+	MOVQ    width+16(FP), AX
+	ANDQ    $0x3f, AX
+	MOVQ    $-1, CX
+	BZHIQ   AX, CX, CX
+	KMOVQ   CX, K1
+	XORQ    AX, AX
+	CMPQ    AX, count+32(FP)
+	JGE     done652
+
+loop651:
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    (AX), DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVLQSX (BX)(DI*4), DI
+	IMULQ   DX, DI
+	LEAQ    (CX)(DI*1), DI
+	LEAQ    1(AX), R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVLQSX (BX)(R8*4), R8
+	IMULQ   DX, R8
+	LEAQ    (CX)(R8*1), R8
+	LEAQ    2(AX), R9
+	CMPQ    R9, SI
+	CMOVQGT SI, R9
+	MOVLQSX (BX)(R9*4), R9
+	IMULQ   DX, R9
+	LEAQ    (CX)(R9*1), R9
+	LEAQ    3(AX), R10
+	CMPQ    R10, SI
+	CMOVQGT SI, R10
+	MOVLQSX (BX)(R10*4), R10
+	IMULQ   DX, R10
+	LEAQ    (CX)(R10*1), R10
+	MOVQ    rows+0(FP), CX
+	MOVQ    width+16(FP), DX
+	MOVQ    ids+24(FP), BX
+	MOVQ    count+32(FP), SI
+	DECQ    SI
+	LEAQ    8(AX), R11
+	CMPQ    R11, SI
+	CMOVQGT SI, R11
+	MOVLQSX (BX)(R11*4), R11
+	IMULQ   DX, R11
+	LEAQ    (CX)(R11*1), R11
+	LEAQ    9(AX), R12
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	MOVLQSX (BX)(R12*4), R12
+	IMULQ   DX, R12
+	LEAQ    (CX)(R12*1), R12
+	LEAQ    10(AX), R13
+	CMPQ    R13, SI
+	CMOVQGT SI, R13
+	MOVLQSX (BX)(R13*4), R13
+	IMULQ   DX, R13
+	LEAQ    (CX)(R13*1), R13
+	LEAQ    11(AX), R14
+	CMPQ    R14, SI
+	CMOVQGT SI, R14
+	MOVLQSX (BX)(R14*4), R14
+	IMULQ   DX, R14
+	LEAQ    (CX)(R14*1), R14
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    query+40(FP), CX
+	XORQ    DX, DX
+	MOVQ    width+16(FP), BX
+	ANDQ    $-64, BX
+	CMPQ    DX, BX
+	JGE     done654
+
+loop653:
+	VMOVUPS    (CX)(DX*1), Z8
+	PREFETCHT0 (R11)(DX*1)
+	VMOVUPS    (DI)(DX*1), Z9
+	VPMINUB    Z9, Z8, Z10
+	VPMAXUB    Z9, Z8, Z9
+	VPSUBB     Z10, Z9, Z9
+	VPDPBUSD   Z11, Z9, Z4
+	PREFETCHT0 (R12)(DX*1)
+	VMOVUPS    (R8)(DX*1), Z9
+	VPMINUB    Z9, Z8, Z10
+	VPMAXUB    Z9, Z8, Z9
+	VPSUBB     Z10, Z9, Z9
+	VPDPBUSD   Z11, Z9, Z5
+	PREFETCHT0 (R13)(DX*1)
+	VMOVUPS    (R9)(DX*1), Z9
+	VPMINUB    Z9, Z8, Z10
+	VPMAXUB    Z9, Z8, Z9
+	VPSUBB     Z10, Z9, Z9
+	VPDPBUSD   Z11, Z9, Z6
+	PREFETCHT0 (R14)(DX*1)
+	VMOVUPS    (R10)(DX*1), Z9
+	VPMINUB    Z9, Z8, Z10
+	VPMAXUB    Z9, Z8, Z9
+	VPSUBB     Z10, Z9, Z9
+	VPDPBUSD   Z11, Z9, Z7
+	ADDQ       $0x40, DX
+	CMPQ       DX, BX
+	JLT        loop653
+
+done654:
+	VMOVDQU8.Z    (CX)(DX*1), K1, Z8
+	PREFETCHT0    (R11)(DX*1)
+	VMOVDQU8.Z    (DI)(DX*1), K1, Z9
+	VPMINUB       Z9, Z8, Z10
+	VPMAXUB       Z9, Z8, Z9
+	VPSUBB        Z10, Z9, Z9
+	VPDPBUSD      Z11, Z9, Z4
+	PREFETCHT0    (R12)(DX*1)
+	VMOVDQU8.Z    (R8)(DX*1), K1, Z9
+	VPMINUB       Z9, Z8, Z10
+	VPMAXUB       Z9, Z8, Z9
+	VPSUBB        Z10, Z9, Z9
+	VPDPBUSD      Z11, Z9, Z5
+	PREFETCHT0    (R13)(DX*1)
+	VMOVDQU8.Z    (R9)(DX*1), K1, Z9
+	VPMINUB       Z9, Z8, Z10
+	VPMAXUB       Z9, Z8, Z9
+	VPSUBB        Z10, Z9, Z9
+	VPDPBUSD      Z11, Z9, Z6
+	PREFETCHT0    (R14)(DX*1)
+	VMOVDQU8.Z    (R10)(DX*1), K1, Z9
+	VPMINUB       Z9, Z8, Z10
+	VPMAXUB       Z9, Z8, Z9
+	VPSUBB        Z10, Z9, Z9
+	VPDPBUSD      Z11, Z9, Z7
+	VPADDD        Z4, Z0, Z0
+	VEXTRACTI64X4 $0x01, Z0, Y4
+	VPADDD        Y4, Y0, Y0
+	VPADDD        Z5, Z1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y5
+	VPADDD        Y5, Y1, Y1
+	VPADDD        Z6, Z2, Z2
+	VEXTRACTI64X4 $0x01, Z2, Y6
+	VPADDD        Y6, Y2, Y2
+	VPADDD        Z7, Z3, Z3
+	VEXTRACTI64X4 $0x01, Z3, Y7
+	VPADDD        Y7, Y3, Y3
+	VPHADDD       Y1, Y0, Y0
+	VPHADDD       Y3, Y2, Y2
+	VPHADDD       Y2, Y0, Y0
+	VEXTRACTI128  $0x01, Y0, X1
+	VPADDD        X1, X0, X0
+	VCVTDQ2PD     X0, Y0
+	MOVQ          out+48(FP), CX
+	VMOVUPD       Y0, (CX)(AX*8)
+	ADDQ          $0x04, AX
+	CMPQ          AX, count+32(FP)
+	JLT           loop651
+
+done652:
 	VZEROUPPER
 	RET

@@ -55,15 +55,15 @@ func (s *Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float6
 	if s.widens(g) {
 		for i := len(codes) - 1; i >= 0; i-- {
 			word := codes[i] // codes is part of query, so this must be read before it is overwritten
-			query[first+2*i] = widen(word)
-			query[first+2*i+1] = widen(word >> 8)
+			query[first+2*i] = extendSigns(word)
+			query[first+2*i+1] = extendSigns(word >> 8)
 		}
 	}
 	return loss, offset + middle*sum
 }
 
-// widen extends the signs of the even bytes of word.
-func widen(word uint32) uint32 { return word&0x00ff00ff | word&0x00800080*0x1fe }
+// extendSigns extends the signs of the even bytes of word.
+func extendSigns(word uint32) uint32 { return word&0x00ff00ff | word&0x00800080*0x1fe }
 
 // Score scores whole panels, of no more than [BlockRows] rows in all, against one query or [TileQueries] of them.
 // Each query has a limit, and its bit in the result is set if it has a score at or below that.

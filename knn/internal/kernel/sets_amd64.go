@@ -24,6 +24,7 @@ func avx2() *Set {
 			{measureUnscaledUint8AVX2, measureUnscaledFloat32AVX2, measureUnscaledFloat64AVX2},
 		},
 		bytes: &[2]bytesFunc{measureBytesSquare, measureBytesAbsolute},
+		widen: &[3]widenFunc{widenUint8AVX2, widenFloat32AVX2, widenFloat64AVX2},
 		below: belowAVX2,
 		ranks: ranksAVX2,
 		quantize: &[2][3]quantizeFunc{
@@ -53,6 +54,8 @@ func avx512() *Set {
 			{measureProductUint8AVX512, measureProductFloat32AVX512, measureProductFloat64AVX512},
 			{measureUnscaledUint8AVX512, measureUnscaledFloat32AVX512, measureUnscaledFloat64AVX512},
 		},
+		bytes: &[2]bytesFunc{measureBytesSquareAVX512, measureBytesAbsoluteAVX512},
+		widen: &[3]widenFunc{widenUint8AVX512, widenFloat32AVX512, widenFloat64AVX512},
 		below: belowAVX512,
 		ranks: ranksAVX512,
 		quantize: &[2][3]quantizeFunc{

@@ -41,28 +41,43 @@ func NewBest(queries, k int) *Best {
 // Hits returns what a query has so far, nearest first. It must not be called while blocks are being offered.
 func (best *Best) Hits(query int) []Hit { return best.lists[query].hits }
 
-// Scan offers the listed rows of a block to some of the queries. The block's serials count from base. Unless nearest is nil,
-// it is told each query's distance from the nearest of those rows, which is infinite if there are none.
-func (best *Best) Scan(scanner *knn.Scanner, queries []int32, b *Block, listed []int32, base int, nearest func(turn int, distance float64)) {
-	scanner.Measure(queries, b.Rows, listed, func(turn int, distances []float64) {
-		l := &best.lists[queries[turn]]
-		least := math.Inf(1)
-		l.Lock()
-		limit := l.limit()
-		for i, distance := range distances {
-			if distance < least {
-				least = distance
-			}
-			if distance <= limit {
-				l.offer(b, int(listed[i]), distance, base)
-				limit = l.limit()
-			}
-		}
-		l.Unlock()
-		if nearest != nil {
-			nearest(turn, least)
-		}
-	})
+// Scan offers the listed rows of a block to some of the queries. The block's serials count from base.
+// Unless nearest is nil, it is told each query's distance from the nearest of those rows, which is infinite if there are none.
+func (best *Best) Scan(scanner *knn.Scanner, queries []int32, b *Sketched, listed []int32, base int, nearest func(turn int, distance float64)) {
+	scanner.Scan(queries, b.Rows, b.Sketch, listed, best.k, &collector{Best: best, queries: queries, block: b.Block, base: base, nearest: nearest})
+}
+
+// A Sketched is a block with a sketch of its rows, or with nil.
+type Sketched struct {
+	*Block
+	Sketch *knn.Sketch
+}
+
+// A collector takes in the scan of one block.
+type collector struct {
+	*Best
+	queries []int32
+	block   *Block
+	base    int
+	nearest func(turn int, distance float64)
+}
+
+func (c *collector) Limit(turn int) float64 {
+	l := &c.lists[c.queries[turn]]
+	l.Lock()
+	defer l.Unlock()
+	return l.limit()
+}
+
+func (c *collector) Take(turn int, found []knn.Neighbor) {
+	c.lists[c.queries[turn]].merge(c.block, found, c.base)
+	switch {
+	case c.nearest == nil:
+	case len(found) == 0:
+		c.nearest(turn, math.Inf(1))
+	default:
+		c.nearest(turn, found[0].Distance)
+	}
 }
 
 // An Indexed is a block that is ready for many queries.
@@ -85,17 +100,21 @@ func (best *Best) Search(queries []int32, rows *knn.Rows, b *Indexed, base int) 
 	}
 	each := min(best.k, b.Len())
 	for turn, q := range queries {
-		l := &best.lists[q]
-		l.Lock()
-		for _, n := range found[turn*each:][:each] {
-			if n.Distance > l.limit() {
-				break
-			}
-			l.offer(b.Block, n.Row, n.Distance, base)
-		}
-		l.Unlock()
+		best.lists[q].merge(b.Block, found[turn*each:][:each], base)
 	}
 	return nil
+}
+
+// merge offers some of a block's rows, which are in order.
+func (l *list) merge(b *Block, found []knn.Neighbor, base int) {
+	l.Lock()
+	defer l.Unlock()
+	for _, n := range found {
+		if n.Distance > l.limit() {
+			return
+		}
+		l.offer(b, n.Row, n.Distance, base)
+	}
 }
 
 // limit returns the distance beyond which no row can enter the list.
