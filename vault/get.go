@@ -53,8 +53,8 @@ type Row struct {
 
 // Get returns a row for each id, in order. If any id is unknown it returns none, and [ErrUnknownID].
 //
-// Finding rows takes one pass through all the cells, and finding vectors one through the blocks. Later calls on the same
-// version go straight to the rows, if [Config.CacheBytes] is at least 24 bytes for each row of the vault.
+// Finding rows takes one pass through all the cells, and finding vectors one through the blocks. Later calls go straight
+// to the rows until a compaction, if [Config.CacheBytes] is at least 24 bytes for each row of the vault.
 func (v *Vault) Get(ctx context.Context, ids []string, options GetOptions) (Selection, error) {
 	return read(ctx, v, func(s *snapshot) (Selection, error) {
 		found := Selection{Columns: options.Columns, Rows: make([]Row, len(ids))}

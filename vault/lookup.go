@@ -13,17 +13,32 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/block"
 )
 
-// lookups keep what makes it quick to find a snapshot's rows again. The format lists neither the row that has an id nor
-// the block that has a row, so each of those indexes comes from a pass through a segment.
+// lookups keep what makes it quick to find rows again. The format lists neither the row that has an id nor the block
+// that has a row, so each of those indexes comes from a pass through a segment. They cover deleted rows too, and so hold
+// for every version that has the segment. Each kind has a cache of its own, where no sweep of blocks can displace it.
 type lookups struct {
-	pages  boundedMap[*page, *packedPage]
-	ids    boundedMap[*segment, idIndex]
-	blocks boundedMap[*segment, []int32] // for each serial from the segment's base, a block that holds it
+	pages  cache // a *packedPage for each pageKey
+	ids    cache // an idIndex for each extent
+	blocks cache // a []int32 for each extent: for each serial from its base, a block that holds it
 
 	indexing sync.Mutex // held while an index is made, so that concurrent calls share one pass
 }
 
-// An idIndex has an element for each live row of a segment, in ascending order: a hash of its id in the upper half, and
+type pageKey struct {
+	base int
+	page page
+}
+
+// lookupsFor returns the current version's lookups if a new version shares its cache.
+func (v *Vault) lookupsFor(s *snapshot) *lookups {
+	if current := v.current.Load(); current != nil && current.cache == s.cache {
+		return current.lookups
+	}
+	room := v.config.CacheBytes
+	return &lookups{pages: cache{limit: room / 2}, ids: cache{limit: room / 3}, blocks: cache{limit: room / 6}}
+}
+
+// An idIndex has an element for each row of a segment, in ascending order: a hash of its id in the upper half, and
 // its serial in the lower.
 type idIndex []uint64
 
@@ -44,11 +59,6 @@ func (index idIndex) candidates(id string) (serials []int) {
 	return serials
 }
 
-// The indexes of ids take a third of Config.CacheBytes, those of blocks a sixth, and pages the other half.
-func (s *snapshot) roomForIDs() int    { return s.v.config.CacheBytes / 3 }
-func (s *snapshot) roomForBlocks() int { return s.v.config.CacheBytes / 6 }
-func (s *snapshot) roomForPages() int  { return s.v.config.CacheBytes / 2 }
-
 // entriesByID returns the entries of those live rows whose ids are wanted.
 func (s *snapshot) entriesByID(ctx context.Context, wanted map[string]bool) (map[string]entry, error) {
 	found := make(map[string]entry, len(wanted))
@@ -68,7 +78,7 @@ func (s *snapshot) entriesByID(ctx context.Context, wanted map[string]bool) (map
 				serials = append(serials, serial)
 			}
 		}
-	case 8*liveRows(s.segments) > s.roomForIDs():
+	case 8*s.storedRows() > s.lookups.ids.limit:
 		return found, s.visitEntries(ctx, s.segments, keep)
 	default:
 		for _, seg := range s.segments {
@@ -84,10 +94,18 @@ func (s *snapshot) entriesByID(ctx context.Context, wanted map[string]bool) (map
 	return found, s.visitSerials(ctx, serials, keep)
 }
 
+// storedRows counts the deleted ones too.
+func (s *snapshot) storedRows() (rows int) {
+	for _, seg := range s.segments {
+		rows += seg.Rows
+	}
+	return rows
+}
+
 func (s *snapshot) indexIDs(ctx context.Context, seg *segment) (idIndex, error) {
-	return indexOnce(&s.lookups.indexing, &s.lookups.ids, seg, s.roomForIDs(), func() (idIndex, int, error) {
-		index := make(idIndex, 0, seg.live)
-		err := s.visitEntries(ctx, []*segment{seg}, func(e entry) error {
+	return indexOnce(&s.lookups.indexing, &s.lookups.ids, seg, func() (idIndex, int, error) {
+		index := make(idIndex, 0, seg.Rows)
+		err := s.visitAllPages(ctx, seg, func(e entry) error {
 			index = append(index, hashID(e.id)|uint64(e.serial))
 			return nil
 		})
@@ -97,18 +115,18 @@ func (s *snapshot) indexIDs(ctx context.Context, seg *segment) (idIndex, error) 
 }
 
 // indexOnce returns a segment's index, and makes it if it is not kept.
-func indexOnce[T any](indexing *sync.Mutex, kept *boundedMap[*segment, T], seg *segment, room int, build func() (index T, bytes int, err error)) (T, error) {
-	if index, found := kept.get(seg); found {
+func indexOnce[T ~[]E, E any](indexing *sync.Mutex, kept *cache, seg *segment, build func() (index T, bytes int, err error)) (T, error) {
+	if index := cached[T](kept, seg.extent); index != nil {
 		return index, nil
 	}
 	indexing.Lock()
 	defer indexing.Unlock()
-	if index, found := kept.get(seg); found {
+	if index := cached[T](kept, seg.extent); index != nil {
 		return index, nil
 	}
 	index, bytes, err := build()
 	if err == nil {
-		kept.put(seg, index, bytes, room)
+		kept.put(seg.extent, index, bytes)
 	}
 	return index, err
 }
@@ -129,15 +147,15 @@ func (s *snapshot) visitSerials(ctx context.Context, serials []int, visit func(e
 			if wanted[p] == nil {
 				continue
 			}
-			packed, found := s.lookups.pages.get(p)
-			if !found {
+			packed := cached[*packedPage](&s.lookups.pages, pageKey{base: seg.Base, page: *p})
+			if packed == nil {
 				absent = append(absent, *p)
 			} else if err := packed.visit(wanted[p], visit); err != nil {
 				return err
 			}
 		}
 		err := s.packPages(ctx, seg, absent, func(p *page, packed *packedPage) error {
-			s.lookups.pages.put(p, packed, packed.bytes(), s.roomForPages())
+			s.lookups.pages.put(pageKey{base: seg.Base, page: *p}, packed, packed.bytes())
 			return packed.visit(wanted[p], visit)
 		})
 		if err != nil {
@@ -231,12 +249,12 @@ func (s *snapshot) vectorsOf(ctx context.Context, serials []int) (map[int][]floa
 
 // blocksWith returns blocks of a segment that hold some of its rows between them.
 func (s *snapshot) blocksWith(ctx context.Context, seg *segment, serials []int) ([]int32, error) {
-	if 4*s.Next > s.roomForBlocks() {
+	if 4*s.Next > s.lookups.blocks.limit {
 		return block.Span(0, seg.cover()), nil
 	}
-	index, err := indexOnce(&s.lookups.indexing, &s.lookups.blocks, seg, s.roomForBlocks(), func() ([]int32, int, error) {
+	index, err := indexOnce(&s.lookups.indexing, &s.lookups.blocks, seg, func() ([]int32, int, error) {
 		var mu sync.Mutex
-		index := make([]int32, s.endOf(seg)-seg.Base)
+		index := make([]int32, seg.end-seg.Base)
 		err := s.visitBlocks(ctx, seg, block.Span(0, seg.cover()), func(i int32, b *block.Block) error {
 			mu.Lock()
 			defer mu.Unlock()
@@ -255,13 +273,4 @@ func (s *snapshot) blocksWith(ctx context.Context, seg *segment, serials []int) 
 		which[index[serial-seg.Base]] = true
 	}
 	return slices.Collect(maps.Keys(which)), nil
-}
-
-// endOf returns a serial above all of a segment's.
-func (s *snapshot) endOf(seg *segment) int {
-	next := slices.Index(s.segments, seg) + 1
-	if next == len(s.segments) {
-		return s.Next
-	}
-	return s.segments[next].Base
 }

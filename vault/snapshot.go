@@ -21,7 +21,7 @@ type snapshot struct {
 	segments []*segment
 	deleted  serialSet
 	cache    *cache
-	lookups  lookups
+	lookups  *lookups
 }
 
 // A segment is an extent whose index and map have been fetched.
@@ -54,6 +54,7 @@ func (s *segment) cover() int {
 func (v *Vault) load(ctx context.Context, m *manifest) (*snapshot, error) {
 	s := &snapshot{manifest: m, v: v, segments: make([]*segment, len(m.Segments))}
 	s.cache = v.cacheFor(m)
+	s.lookups = v.lookupsFor(s)
 	if err := v.fetchJSON(ctx, m.Settings, &s.settings); err != nil {
 		return nil, err
 	}
