@@ -69,6 +69,8 @@ func openFormat(ctx context.Context, source Source, want format.Want, pin *Image
 		return source.result.Open(source.request(want))
 	case source.Records != nil:
 		return records.Open(source.Path, source.Records.Header, source.Records.Next, source.request(want))
+	case source.Memory != nil:
+		return openMemory(source)
 	case source.Input != nil:
 		return openBytes(ctx, source.Input, source, want)
 	case source.Path == "-":

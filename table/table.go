@@ -45,6 +45,7 @@ type Source struct {
 	Path      string    // a file, a folder of images, a postgres:// URL, or "-" for standard input
 	Input     io.Reader // if set, the file's bytes, and Path only names them
 	Records   *Records  // if set, the rows themselves, and Path only names them
+	Memory    *Memory   // likewise
 	NoHeader  bool      // the first row is data, and columns are named by position from 1
 	ID        string    // a column to return in Batch.IDs; it is never a feature
 	KeepCells bool      // whether to fill Batch.Header and Batch.Records

@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/cmd/internal/access"
 	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/vaultapi"
 	"github.com/hushknn/hushknn/internal/command"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -33,6 +35,7 @@ caused starts with its name: wrong key, damaged, missing, rollback or conflict.`
 		keygenCommand(), buildCommand(),
 		searchCommand(), classifyCommand(), getCommand(),
 		addCommand(), deleteCommand(), compactCommand(),
+		serveCommand(), access.TokenCommand("vault", vaultapi.DefaultAddress+"/v1/vault"),
 		exportCommand(), syncCommand(), verifyCommand(), infoCommand(),
 	)
 	return root

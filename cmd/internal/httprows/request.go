@@ -85,12 +85,12 @@ type Queries struct {
 	IDs      []Cell
 }
 
-// ReadQueries encodes the rows of a request in JSON or CSV. Its errors are all [httpserver.Failure]s.
+// ReadQueries encodes the rows of a request in JSON, CSV or [TypeArray]. Its errors are all [httpserver.Failure]s.
 func (l *Layout) ReadQueries(in *Request, limit int) (q *Queries, err error) {
 	if in.BodyType == httpserver.TypeJSON {
 		q, err = l.readJSON(in.Body, in.Source, limit)
 	} else {
-		q, err = readCSV(in.Body, in.Source, l.schema, limit)
+		q, err = readFile(in, l.schema, limit)
 	}
 	if err != nil {
 		return nil, httpserver.BadRows.Wrap(err)

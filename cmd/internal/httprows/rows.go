@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/hushknn/hushknn/cmd/internal/httpserver"
-	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -30,13 +29,17 @@ type Layout struct {
 	rules  Rules
 	schema *table.Schema
 	header []string
-	places map[string]int // by a column's name, as spelt and by its key
+	places map[string]int  // by a column's name, as spelt and by its key
+	stored map[string]bool // the keys of Rules.Stored
 	key    func(name string) string
 }
 
 // NewLayout returns the layout of a schema's rows.
 func NewLayout(schema *table.Schema, rules Rules) *Layout {
-	l := &Layout{rules: rules, schema: schema, places: make(map[string]int), key: schema.NameKey()}
+	l := &Layout{rules: rules, schema: schema, places: map[string]int{}, stored: map[string]bool{}, key: schema.NameKey()}
+	for _, name := range rules.Stored {
+		l.stored[l.key(name)] = true
+	}
 	for i, column := range schema.Columns {
 		l.header = append(l.header, column.Name)
 		l.places[column.Name] = i
@@ -46,6 +49,15 @@ func NewLayout(schema *table.Schema, rules Rules) *Layout {
 		l.header = append(l.header, "dimension "+strconv.Itoa(i+1))
 	}
 	return l
+}
+
+// featureOf returns the place of the feature that has a name.
+func (l *Layout) featureOf(name string) (place int, found bool) {
+	place, found = l.places[name]
+	if !found {
+		place, found = l.places[l.key(name)]
+	}
+	return place, found
 }
 
 // readJSON encodes the rows of a body: an array of them, an object that holds
@@ -107,16 +119,16 @@ func (r *rowReader) encode(body value) (batch *table.Batch, report table.Report,
 		err := r.readRow(row)
 		return r.record, err
 	}
-	source := table.Source{Path: BodyName, Records: &table.Records{Header: r.header, Next: nextRecord}, Dates: r.source.Dates, Missing: r.source.Missing}
+	source := table.Source{
+		Path: BodyName, Records: &table.Records{Header: r.header, Next: nextRecord},
+		Dates: r.source.Dates, Missing: r.source.Missing, Space: r.source.Space,
+	}
 	reader, err := table.Open(context.Background(), source, r.schema, table.Queries)
 	if err != nil {
 		return nil, report, err
 	}
 	defer reader.Close()
-	batch, err = reader.Read(r.limit + 1)
-	if errors.Is(err, io.EOF) {
-		return &table.Batch{Rows: knn.NewRows(r.schema.Width())}, report, nil
-	}
+	batch, err = readBatch(reader, r.schema, r.limit)
 	return batch, reader.Report(), err
 }
 
@@ -157,7 +169,7 @@ func (r *rowReader) unwrap(object value) (value, error) {
 			list = member
 			lists = lists + 1
 		default:
-			_, isFeature := r.places[r.key(name)]
+			_, isFeature := r.featureOf(name)
 			isRow = isRow || isFeature || name == vectorMember
 			if !isFeature && looksLikeSetting(name, member) {
 				stray = name
@@ -176,7 +188,7 @@ func (r *rowReader) unwrap(object value) (value, error) {
 	}
 	for name := range columns.elements() {
 		if len(r.columns) == table.MaxColumns {
-			return "", fmt.Errorf("the body names over %d columns", table.MaxColumns)
+			return "", errTooWide
 		}
 		r.columns = append(r.columns, name.cell().Text)
 	}
@@ -189,7 +201,11 @@ func looksLikeSetting(name string, member value) bool {
 	return table.Fold(name) == "k" || member.kind() != '[' && name != schemaMember
 }
 
-var errWhichRows = httpserver.BadRequest.Errorf(`the body has two arrays of rows; send {"rows": [...]}`)
+var (
+	errWhichRows = httpserver.BadRequest.Errorf(`the body has two arrays of rows; send {"rows": [...]}`)
+	errTooWide   = fmt.Errorf("the body names over %d columns", table.MaxColumns)
+	errNoRow     = errors.New(`it is neither an object nor an array; send {"rows": [{"COLUMN": VALUE, ...}]}`)
+)
 
 func (r *rowReader) readRow(row value) (err error) {
 	if len(r.ids) == r.limit {
@@ -200,9 +216,9 @@ func (r *rowReader) readRow(row value) (err error) {
 	r.given = append(r.given[:0], make([]bool, len(r.header))...)
 	switch {
 	case row.kind() == '{':
-		err = r.readObject(row)
+		err = eachMember(row, r.set)
 	case row.kind() != '[':
-		err = errors.New(`it is neither an object nor an array; send {"rows": [{"COLUMN": VALUE, ...}]}`)
+		err = errNoRow
 	case r.columns != nil && r.schema.Dimensions == 0:
 		err = r.readNamed(row)
 	default:
@@ -215,9 +231,9 @@ func (r *rowReader) readRow(row value) (err error) {
 	return nil
 }
 
-func (r *rowReader) readObject(row value) error {
-	for name, member := range row.members() {
-		if err := r.set(name, member); err != nil {
+func eachMember(object value, visit func(string, value) error) error {
+	for name, member := range object.members() {
+		if err := visit(name, member); err != nil {
 			return err
 		}
 	}
@@ -286,12 +302,17 @@ func (r *rowReader) setCell(place int, v value) error {
 func (r *rowReader) checkComplete() error {
 	absent := slices.Index(r.given, false)
 	switch {
-	case absent >= 0 && r.schema.Dimensions > 0:
-		return fmt.Errorf("it has no %q; send an array of %d numbers, or an object with one under that name", vectorMember, r.schema.Dimensions)
 	case absent >= 0:
-		return fmt.Errorf("it has no %q; every row needs every column, with null for a missing value", r.header[absent])
+		return r.absentError(absent)
 	case r.needID && r.ids[len(r.ids)-1] == Cell{}:
 		return fmt.Errorf("it has no %q, which the id parameter names", r.idName)
 	}
 	return nil
+}
+
+func (l *Layout) absentError(feature int) error {
+	if l.schema.Dimensions > 0 {
+		return fmt.Errorf("it has no %q; send an array of %d numbers, or an object with one under that name", vectorMember, l.schema.Dimensions)
+	}
+	return fmt.Errorf("it has no %q; every row needs every column, with null for a missing value", l.header[feature])
 }

@@ -27,10 +27,7 @@ func (l *Layout) strayError(name string) error {
 	return httpserver.BadRequest.Errorf("the body has %.40q beside its rows, which would have no effect; %s", name, l.rules.Settings)
 }
 
-func (l *Layout) isStored(name string) bool {
-	key := l.key(name)
-	return slices.ContainsFunc(l.rules.Stored, func(stored string) bool { return l.key(stored) == key })
-}
+func (l *Layout) isStored(name string) bool { return l.stored[l.key(name)] }
 
 // checkIgnored is given a member of a row that is no feature.
 func (l *Layout) checkIgnored(name string) error {

@@ -37,6 +37,9 @@ func Open(in *format.Input, path string, request format.Request, openTable func(
 	return withLabels(t, stem, request, openTable)
 }
 
+// OpenArray reads a .npy file, and looks for no labels.
+func OpenArray(in *format.Input) (format.Table, error) { return openNpy(in) }
+
 // A table is a file of vectors, without labels. Every block but its last has format.BlockRows rows.
 type table struct {
 	about   format.Description
