@@ -21,7 +21,7 @@ func (v *Vault) Classify(ctx context.Context, queries *knn.Rows, options Classif
 	options.Exact = options.Exact || !options.Approximate
 	return read(ctx, v, func(s *snapshot) ([]string, error) {
 		if s.schema.Label == "" {
-			return nil, errors.New("the vault has no labels to vote with; build it with a label column")
+			return nil, refused(errors.New("the vault has no labels to vote with; build it with a label column"))
 		}
 		found, err := search{snapshot: s, SearchOptions: options.SearchOptions, labelledOnly: true}.run(ctx, queries)
 		if err != nil {
@@ -31,7 +31,7 @@ func (v *Vault) Classify(ctx context.Context, queries *knn.Rows, options Classif
 		answers := make([]string, len(found))
 		for q, hits := range found {
 			if len(hits) < options.K {
-				return nil, fmt.Errorf("k is %d, and the vault has only %d labelled rows", options.K, len(hits))
+				return nil, refused(fmt.Errorf("k is %d, and the vault has only %d labelled rows", options.K, len(hits)))
 			}
 			ballot := knn.Ballot{Labels: make([]float64, len(hits))}
 			distances := make([]float64, len(hits))

@@ -49,7 +49,7 @@ func (v *Vault) Delete(ctx context.Context, ids []string) error {
 		}
 		if len(unknown) > 0 {
 			some := unknown[:min(len(unknown), 5)]
-			return fmt.Errorf("nothing was deleted, because the vault has no row for %d of the ids, such as %q", len(unknown), some)
+			return fmt.Errorf("%w: nothing was deleted, because the vault has no row for %d of the ids, such as %.80q", ErrUnknownID, len(unknown), some)
 		}
 		return tx.delete(ctx, base, found)
 	})

@@ -30,14 +30,14 @@ func (v *Vault) readInput(ctx context.Context, source table.Source, before setti
 	source.KeepCells = true
 	source.ID = cmp.Or(source.ID, before.IDColumn)
 	if source.ID != "" && !before.Named {
-		return nil, errors.New("this vault's rows are known by their numbers, so added rows cannot have an id column")
+		return nil, refused(errors.New("this vault's rows are known by their numbers, so added rows cannot have an id column"))
 	}
 	if before.Schema.Images != nil && !holdsImages(source) {
-		return nil, fmt.Errorf("the vault holds images, and %s is neither an image nor a folder of them", source)
+		return nil, refused(fmt.Errorf("the vault holds images, and %s is neither an image nor a folder of them", source))
 	}
 	r, err := table.Open(ctx, source, before.Schema, table.Kept)
 	if err != nil {
-		return nil, err
+		return nil, refused(err)
 	}
 	defer r.Close()
 	in := &input{contents: newContents(), source: source, settings: before, report: r.Report()}
@@ -60,7 +60,7 @@ func (v *Vault) readInput(ctx context.Context, source table.Source, before setti
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return nil, refused(err)
 		}
 		if err := in.add(batch, rearrange); err != nil {
 			return nil, err
@@ -85,7 +85,7 @@ func (in *input) add(batch *table.Batch, rearrange func(cells []string) []string
 	first := in.rows.Len()
 	n := batch.Rows.Len()
 	if err := in.settings.space().Check(batch.Rows); err != nil {
-		return fmt.Errorf("%s, counting from row %d: %w", in.source, first+1, err)
+		return refused(fmt.Errorf("%s, counting from row %d: %w", in.source, first+1, err))
 	}
 	if first+n > maxSerial {
 		return errFull
@@ -93,7 +93,7 @@ func (in *input) add(batch *table.Batch, rearrange func(cells []string) []string
 	b := &block.Block{Rows: batch.Rows, Labels: batch.Labels, IDs: batch.IDs, Serials: make([]uint32, n)}
 	if schema.Label != "" && b.Labels == nil {
 		if schema.Images == nil {
-			return fmt.Errorf("%s has no column %q, which is the vault's label; its cells may be empty", in.source, schema.Label)
+			return refused(fmt.Errorf("%s has no column %q, which is the vault's label; its cells may be empty", in.source, schema.Label))
 		}
 		b.Labels = slices.Repeat([]float64{math.NaN()}, n)
 	}
@@ -103,7 +103,7 @@ func (in *input) add(batch *table.Batch, rearrange func(cells []string) []string
 		if in.settings.Named {
 			e.id = b.IDs[i]
 			if strings.TrimSpace(e.id) == "" || len(e.id) > maxIDBytes {
-				return fmt.Errorf("%s: row %d has no id in column %q, or one of over %d bytes", in.source, e.serial+1, in.source.ID, maxIDBytes)
+				return refused(fmt.Errorf("%s: row %d has no id in column %q, or one of over %d bytes", in.source, e.serial+1, in.source.ID, maxIDBytes))
 			}
 		}
 		if batch.Records != nil {

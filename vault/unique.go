@@ -55,9 +55,9 @@ func (in *input) checkIDs(ctx context.Context, s *snapshot, replace bool) (repla
 		earlier, repeated := inInput[e.id]
 		switch {
 		case taken && !replace:
-			return fmt.Errorf("the vault already has the id %q; to replace that row, use Vault.Replace", e.id)
+			return refused(fmt.Errorf("the vault already has the id %q; to replace that row, use Vault.Replace", e.id))
 		case repeated:
-			return fmt.Errorf("%s: rows %d and %d both have the id %q; choose a column that names each row once", in.source, earlier+1, e.serial+1, e.id)
+			return refused(fmt.Errorf("%s: rows %d and %d both have the id %q; choose a column that names each row once", in.source, earlier+1, e.serial+1, e.id))
 		case taken:
 			replaced = append(replaced, serial)
 		}

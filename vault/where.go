@@ -15,7 +15,7 @@ func (s *snapshot) matching(ctx context.Context, where []table.Condition) (seria
 		var err error
 		tests[i], err = s.settings.testFor(condition)
 		if err != nil {
-			return nil, err
+			return nil, refused(err)
 		}
 	}
 	var matches serialSet

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/hushknn/hushknn/cmd/internal/httpserver"
+	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -32,5 +33,6 @@ func failureOf(err error) *httpserver.Failure {
 
 func isRefusal(err error) bool {
 	_, refused := errors.AsType[*vault.RefusedError](err)
-	return refused
+	_, ofCell := errors.AsType[*table.PlacedError](err)
+	return refused || ofCell
 }
