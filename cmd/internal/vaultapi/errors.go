@@ -31,6 +31,7 @@ func failureOf(err error) *httpserver.Failure {
 	return httpserver.FailureOf(err, vaultFailed)
 }
 
+// isRefusal reports whether the request is at fault. An add may also bring a bad cell for a column that had no kind.
 func isRefusal(err error) bool {
 	_, refused := errors.AsType[*vault.RefusedError](err)
 	_, ofCell := errors.AsType[*table.PlacedError](err)

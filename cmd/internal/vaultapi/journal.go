@@ -75,17 +75,18 @@ func (j journal) once(ctx context.Context, id *writeID, do change) (receipt, err
 
 	path := filepath.Join(j.folder(), id.key)
 	earlier, err := readRecord(path)
-	switch {
-	case err != nil:
+	if err != nil {
 		return receipt{}, err
-	case earlier == nil:
-	case !hmac.Equal(earlier.Request, id.request):
-		return receipt{}, keyReused.Errorf("this %s came before with another request; give each write a new one", keyHeader)
-	case earlier.Receipt != nil:
-		return *earlier.Receipt, nil
 	}
+	if earlier != nil && !hmac.Equal(earlier.Request, id.request) {
+		return receipt{}, keyReused.Errorf("this %s came before with another request; give each write a new one", keyHeader)
+	}
+	// Even a repeat needs the newest version: its client may read next, and another server may have made the change.
 	if err := j.vault.Refresh(ctx); err != nil {
 		return receipt{}, notNewest(err)
+	}
+	if earlier != nil && earlier.Receipt != nil {
+		return *earlier.Receipt, nil
 	}
 	begun := record{Request: id.request, Base: j.vault.Version()}
 	if earlier != nil && earlier.Base != begun.Base {
