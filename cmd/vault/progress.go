@@ -20,7 +20,9 @@ func startProgress() *queryProgress {
 	if !command.OnTerminal() {
 		return new(queryProgress)
 	}
-	return &queryProgress{bar: command.Progress("answering", -1), sharesTerm: term.IsTerminal(int(os.Stdout.Fd()))}
+	bar := command.Progress("answering", -1)
+	_ = bar.Add(0) // which starts the spinner, since the first batch may take long
+	return &queryProgress{bar: bar, sharesTerm: term.IsTerminal(int(os.Stdout.Fd()))}
 }
 
 func (p *queryProgress) add(queries int) {
