@@ -37,6 +37,8 @@ func S3Env(dir string) map[string]string {
 		"AWS_ACCESS_KEY_ID":           s3User,
 		"AWS_SECRET_ACCESS_KEY":       s3Secret,
 		"AWS_SESSION_TOKEN":           "",
+		"AWS_ENDPOINT_URL":            "",
+		"AWS_ENDPOINT_URL_S3":         "",
 		"AWS_PROFILE":                 "",
 		"AWS_REGION":                  "",
 		"AWS_DEFAULT_REGION":          "",
@@ -46,7 +48,20 @@ func S3Env(dir string) map[string]string {
 }
 
 // S3 runs versitygw with one bucket, which is called "bucket" and kept in the folder of that name under root.
-func S3(root string) (*Server, error) {
+func S3(root string) (*Server, error) { return startS3(root, "http") }
+
+// SecureS3 is [S3] over HTTPS, with the certificate and key in the given PEM files, and in a region.
+func SecureS3(root, certificate, key, region string) (*Server, error) {
+	server, err := startS3(root, "https", "--cert", certificate, "--key", key, "--region", region)
+	if err != nil {
+		return nil, err
+	}
+	server.Env["AWS_CA_BUNDLE"] = certificate
+	server.Env["AWS_REGION"] = region
+	return server, nil
+}
+
+func startS3(root, scheme string, flags ...string) (*Server, error) {
 	address, err := SpareAddress()
 	if err != nil {
 		return nil, err
@@ -54,12 +69,13 @@ func S3(root string) (*Server, error) {
 	if err := os.Mkdir(filepath.Join(root, "bucket"), 0o777); err != nil {
 		return nil, err
 	}
-	cmd := exec.Command("versitygw", "--quiet", "--port", address, "--access", s3User, "--secret", s3Secret, "posix", root)
+	flags = append(flags, "--quiet", "--port", address, "--access", s3User, "--secret", s3Secret, "posix", root)
+	cmd := exec.Command("versitygw", flags...)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	server := &Server{
-		URL: "http://" + address,
+		URL: scheme + "://" + address,
 		Env: S3Env(root),
 		Stop: func() error {
 			err := cmd.Process.Kill()

@@ -34,9 +34,10 @@ func openDirectory(path string) (Store, error) {
 	return &directory{root: root, folders: map[string]bool{}}, nil
 }
 
-func (d *directory) Location() string { return d.root }
-func (d *directory) Readers() int     { return runtime.GOMAXPROCS(0) }
-func (d *directory) Close() error     { return nil }
+func (d *directory) Location() string       { return d.root }
+func (d *directory) FormerLocation() string { return d.root }
+func (d *directory) Readers() int           { return runtime.GOMAXPROCS(0) }
+func (d *directory) Close() error           { return nil }
 
 func (d *directory) Get(ctx context.Context, name string, limit int, buf []byte) ([]byte, error) {
 	if err := ctx.Err(); err != nil {

@@ -3,32 +3,32 @@ package store
 import (
 	"bytes"
 	"context"
+	"crypto/md5"
+	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
-	"net/http"
 	"net/url"
 	"path"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/hushknn/hushknn/internal/backoff"
 )
 
 const (
-	attempts = 3 // each of which holds the SDK's own three
-
-	// An attempt is given up as stalled after this long, and a second more for every slowestRate bytes.
+	// An attempt is given up as stalled after this long, and a second more for every slowestRate bytes that the link
+	// has to carry meanwhile.
 	stallTimeout = 30 * time.Second
 	slowestRate  = 16 << 10
 
+	pageBytes   = 300 * pageSize // about
 	pageSize    = 1000
 	mostListed  = 1 << 24
 	longestName = 64
@@ -36,12 +36,17 @@ const (
 
 // A bucket is a [Store] in S3.
 type bucket struct {
-	client    *s3.Client
-	options   *s3Options
-	name      string
-	prefix    string // of every key: empty, or a folder and a slash
-	location  string
-	mostPages int
+	client         *s3.Client
+	options        *s3Options
+	name           string
+	prefix         string // of every key: empty, or a folder and a slash
+	location       string
+	formerLocation string
+	mostPages      int
+
+	link     link
+	pause    backoff.Backoff // of which each request takes a copy
+	patience time.Duration   // with a server that asks for fewer requests
 }
 
 func openS3(ctx context.Context, u *url.URL) (Store, error) {
@@ -54,45 +59,80 @@ func openS3(ctx context.Context, u *url.URL) (Store, error) {
 		return nil, errors.New("the store's URL names no bucket; write s3://bucket/folder")
 	}
 	folder := strings.Trim(path.Join(u.Path, query.Get("prefix")), "/")
-	b := &bucket{name: u.Host, location: "s3://" + path.Join(u.Host, folder), mostPages: mostListed / pageSize}
+	place := "s3://" + path.Join(u.Host, folder)
+	b := &bucket{
+		name:           u.Host,
+		formerLocation: place,
+		mostPages:      mostListed / pageSize,
+		link:           link{grace: stallTimeout, slowestRate: slowestRate},
+		pause:          backoff.Backoff{First: 300 * time.Millisecond, Max: 5 * time.Second},
+		patience:       time.Minute,
+	}
 	if folder != "" {
 		b.prefix = folder + "/"
 	}
 	if endpoint.Host != "" {
-		b.location += " at " + endpoint.Host
+		b.formerLocation += " at " + endpoint.Host
 	}
 	b.options, err = parseS3Options(query)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", b.location, err)
+		return nil, fmt.Errorf("%s: %w", b.formerLocation, err)
 	}
 	b.client, err = b.options.newClient(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", b.location, err)
+		return nil, fmt.Errorf("%s: %w", b.formerLocation, err)
+	}
+
+	// The client has the endpoint wherever it came from: the URL, the environment or a profile.
+	endpoint, err = url.Parse(aws.ToString(b.client.Options().BaseEndpoint))
+	if err != nil {
+		return nil, fmt.Errorf("%s: the endpoint in AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3 or the profile is not a URL", place)
+	}
+	b.location = place
+	if endpoint.Host != "" {
+		b.location += " at " + path.Join(endpoint.Host, endpoint.Path)
 	}
 	return b, nil
 }
 
 func (b *bucket) key(name string) *string { return new(b.prefix + name) }
 
-func (b *bucket) Location() string { return b.location }
-func (b *bucket) Readers() int     { return 32 }
-func (b *bucket) Close() error     { return nil }
+func (b *bucket) Location() string       { return b.location }
+func (b *bucket) FormerLocation() string { return b.formerLocation }
+func (b *bucket) Readers() int           { return 32 }
+func (b *bucket) Close() error           { return nil }
 
 func (b *bucket) Get(ctx context.Context, name string, limit int, buf []byte) ([]byte, error) {
-	err := b.try(ctx, limit, func(ctx context.Context) error {
-		object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(name)})
-		if err != nil {
+	longest := -1
+	for range attempts {
+		var sized bool
+		err := b.try(ctx, limit, func(ctx context.Context) (err error) {
+			buf, sized, err = b.getOnce(ctx, name, limit, buf)
 			return err
+		})
+		// A reply with no length may end by closing the connection, and then nothing shows that it broke off. So it is
+		// believed only if it comes twice, or is as long as a caller expects who asks for a byte to spare.
+		if err != nil || sized || len(buf) >= limit-1 || len(buf) == longest {
+			return buf, err
 		}
-		defer object.Body.Close()
-		size := int64(-1)
-		if object.ContentLength != nil {
-			size = *object.ContentLength
-		}
+		longest = max(longest, len(buf))
+	}
+	return nil, fmt.Errorf("%s: the replies for %s keep breaking off; try again", b.location, name)
+}
+
+// getOnce also reports whether the reply gave its length.
+func (b *bucket) getOnce(ctx context.Context, name string, limit int, buf []byte) (_ []byte, sized bool, err error) {
+	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(name)})
+	if err != nil {
+		return buf, false, err
+	}
+	defer object.Body.Close()
+	if size := aws.ToInt64(object.ContentLength); size > 0 {
 		buf, err = read(object.Body, size, limit, buf)
-		return err
-	})
-	return buf, err
+		return buf, true, err
+	}
+	data, err := io.ReadAll(io.LimitReader(object.Body, int64(limit)))
+	return append(buf[:0], data...), false, err
 }
 
 func (b *bucket) Put(ctx context.Context, name string, data []byte) error {
@@ -113,6 +153,7 @@ func (b *bucket) write(ctx context.Context, name string, data []byte, ifAbsent b
 			ServerSideEncryption: b.options.encryption,
 			SSEKMSKeyId:          optional(b.options.kmsKeyID),
 		}
+		b.addChecksum(request, data)
 		if ifAbsent {
 			request.IfNoneMatch = new("*")
 		}
@@ -121,12 +162,24 @@ func (b *bucket) write(ctx context.Context, name string, data []byte, ifAbsent b
 	})
 }
 
+// addChecksum has the server refuse an upload that was altered on the way. The checksum goes in a header. Left to
+// itself the SDK would send one in a trailer, in the aws-chunked encoding, which some servers refuse and others store.
+func (b *bucket) addChecksum(request *s3.PutObjectInput, data []byte) {
+	if b.options.requestChecksums == aws.RequestChecksumCalculationWhenSupported {
+		sum := binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(data))
+		request.ChecksumCRC32 = new(base64.StdEncoding.EncodeToString(sum))
+		return
+	}
+	sum := md5.Sum(data) // the one that every server knows; no secret rests on it
+	request.ContentMD5 = new(base64.StdEncoding.EncodeToString(sum[:]))
+}
+
 func (b *bucket) List(ctx context.Context, folder string) ([]string, error) {
 	var names []string
 	request := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: b.key(folder + "/"), MaxKeys: new(int32(pageSize))}
 	for range b.mostPages {
 		var page *s3.ListObjectsV2Output
-		err := b.try(ctx, 0, func(ctx context.Context) (err error) {
+		err := b.try(ctx, pageBytes, func(ctx context.Context) (err error) {
 			page, err = b.client.ListObjectsV2(ctx, request)
 			return err
 		})
@@ -138,15 +191,39 @@ func (b *bucket) List(ctx context.Context, folder string) ([]string, error) {
 				names = append(names, name)
 			}
 		}
-		request.ContinuationToken = page.NextContinuationToken
-		if aws.ToString(request.ContinuationToken) == "" {
+		if isLast(page) {
 			return names, nil
+		}
+		if !turnPage(request, page) {
+			return nil, fmt.Errorf("%s cuts its listing short and gives no way to go on; use a server that supports ListObjectsV2", b.location)
 		}
 		if len(names) > mostListed {
 			break
 		}
 	}
 	return nil, fmt.Errorf("%s: the listing does not end within %d files", b.location, mostListed)
+}
+
+// isLast goes by the token only if the server does not say.
+func isLast(page *s3.ListObjectsV2Output) bool {
+	if page.IsTruncated != nil {
+		return !*page.IsTruncated
+	}
+	return aws.ToString(page.NextContinuationToken) == ""
+}
+
+// turnPage makes a request ask for what follows a page: by its token, or else by its last key. It reports whether it could.
+func turnPage(request *s3.ListObjectsV2Input, page *s3.ListObjectsV2Output) bool {
+	request.ContinuationToken = optional(aws.ToString(page.NextContinuationToken))
+	if request.ContinuationToken != nil {
+		return true
+	}
+	if len(page.Contents) == 0 {
+		return false
+	}
+	before := aws.ToString(request.StartAfter)
+	request.StartAfter = page.Contents[len(page.Contents)-1].Key
+	return aws.ToString(request.StartAfter) > before
 }
 
 func (b *bucket) Delete(ctx context.Context, name string) error {
@@ -158,63 +235,4 @@ func (b *bucket) Delete(ctx context.Context, name string) error {
 		return nil
 	}
 	return err
-}
-
-// try makes a request that moves about size bytes, and repeats it after a failure that may pass.
-// The SDK repeats requests too, but not one that stalls or whose reply breaks off.
-func (b *bucket) try(ctx context.Context, size int, request func(context.Context) error) error {
-	pause := backoff.Backoff{First: 300 * time.Millisecond, Max: time.Second}
-	for attempt := 1; ; attempt++ {
-		limited, cancel := context.WithTimeout(ctx, stallTimeout+time.Duration(size/slowestRate)*time.Second)
-		err := request(limited)
-		cancel()
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case isAbsent(err):
-			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrNotExist, plain(err))
-		case errorCode(err) == "PreconditionFailed":
-			return fmt.Errorf("%s: %w: %w", b.location, fs.ErrExist, plain(err))
-		case attempt == attempts || !isTemporary(err):
-			return fmt.Errorf("%s: %w", b.location, plain(err))
-		}
-		if err := pause.Wait(ctx); err != nil {
-			return err
-		}
-	}
-}
-
-// plain returns the server's own words, if it replied, without the request's particulars.
-func plain(err error) error {
-	if reply, ok := errors.AsType[smithy.APIError](err); ok {
-		return reply
-	}
-	return err
-}
-
-// errorCode returns the server's name for a failure, or "" if it gave none.
-func errorCode(err error) string {
-	if reply, ok := errors.AsType[smithy.APIError](err); ok {
-		return reply.ErrorCode()
-	}
-	return ""
-}
-
-func isAbsent(err error) bool {
-	switch errorCode(err) {
-	case "NoSuchBucket", "NoSuchKey", "NotFound", "ObjectNotInActiveTierError":
-		return true
-	case "": // the reply's body, if there was one, could not be read
-		reply, replied := errors.AsType[*smithyhttp.ResponseError](err)
-		return replied && reply.HTTPStatusCode() == http.StatusNotFound
-	}
-	return false
-}
-
-func isTemporary(err error) bool {
-	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded) ||
-		errorCode(err) == "ConditionalRequestConflict" ||
-		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }

@@ -25,7 +25,7 @@ import (
 // defaultRegion is what servers assume when they have been given none.
 const defaultRegion = "us-east-1"
 
-// s3Options are the query parameters of an s3:// URL, which docs/vault.md lists.
+// s3Options are the query parameters of an s3:// URL, which docs/vault-stores.md lists.
 type s3Options struct {
 	region   string
 	endpoint string
@@ -61,6 +61,8 @@ func parseS3Options(query url.Values) (*s3Options, error) {
 	o := &s3Options{
 		// Servers other than Amazon's seldom have a host name for each bucket.
 		pathStyle: query.Get("endpoint") != "",
+		// An upload has a checksum either way: see addChecksum.
+		requestChecksums: aws.RequestChecksumCalculationWhenRequired,
 		// Everything fetched is authenticated, so the SDK's checksums would only cost time.
 		responseChecksums: aws.ResponseChecksumValidationWhenRequired,
 	}
@@ -109,7 +111,7 @@ func parseS3Options(query url.Values) (*s3Options, error) {
 			return nil, fmt.Errorf("unknown query parameter %q", name)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the query parameter %q cannot have that value; docs/vault.md lists what it takes", name)
+			return nil, fmt.Errorf("the query parameter %q cannot have that value; docs/vault-stores.md lists what it takes", name)
 		}
 	}
 	if fixedHost && o.endpoint != "" {

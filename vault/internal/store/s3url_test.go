@@ -41,12 +41,13 @@ func TestS3ParametersReachTheServer(t *testing.T) {
 	t.Setenv("AWS_REGION", "")
 
 	for _, c := range []struct{ query, want, unwanted string }{
-		{query: "", want: "/bucket/folder/a/1 If-None-Match:[*] /us-east-1/s3/ X-Amz-Checksum-Crc32", unwanted: "Encryption"},
+		{query: "", want: "/bucket/folder/a/1 If-None-Match:[*] /us-east-1/s3/ Content-Md5", unwanted: "Encryption"},
 		{query: "prefix=more/&awssdk=v2&rate_limiter_capacity=50", want: "/bucket/folder/more/a/1"},
 		{query: "region=eu-west-1&fips=true&dualstack=true", want: "/eu-west-1/s3/"},
 		{query: "profile=other&anonymous=true", unwanted: "Authorization"},
 		{query: "use_path_style=false&hostname_immutable=true", want: "/bucket/folder/a/1"},
 		{query: "ssetype=AWS:KMS&kmskeyid=mine", want: "Encryption:[aws:kms] Kms-Key-Id:[mine]"},
+		{query: "request_checksum_calculation=when_supported", want: "X-Amz-Checksum-Crc32", unwanted: "Content-Md5"},
 		{query: "request_checksum_calculation=when_required", unwanted: "X-Amz-Checksum"},
 		{
 			query: "role=arn:aws:iam::1:role/r&role_session_name=me&role_external_id=outer&role_duration=1h",

@@ -28,6 +28,9 @@ type Store interface {
 	Delete(ctx context.Context, name string) error
 	// Location names the store in a standard form that holds no credentials.
 	Location() string
+	// FormerLocation is what the first release called the store. That name left out a server which the environment or
+	// a profile gave, and the path of any endpoint, so several stores may share it.
+	FormerLocation() string
 	// Readers returns how many calls of Get are worth making at once.
 	Readers() int
 	Close() error
@@ -63,9 +66,6 @@ func Open(ctx context.Context, location string) (Store, error) {
 
 // read fills buf with the first limit of the size bytes in r.
 func read(r io.Reader, size int64, limit int, buf []byte) ([]byte, error) {
-	if size < 0 {
-		return nil, errors.New("the store gave no length")
-	}
 	n := int(min(size, int64(limit)))
 	buf = slices.Grow(buf[:0], n)[:n]
 	_, err := io.ReadFull(r, buf)
