@@ -20,6 +20,7 @@ import (
 type clientState struct {
 	dir       string
 	storeFile string
+	location  string // hashed
 }
 
 // A seenVersion is the content of a file in a clientState. Format is 0 if there is no such file.
@@ -28,12 +29,15 @@ type seenVersion struct {
 	Vault   string `json:"vault"`
 	Version int    `json:"version,omitempty"`
 	Hash    string `json:"hash,omitempty"`
+
+	Location string `json:"location,omitempty"` // of a store: see location.go
 }
 
 func newClientState(config Config, location string) clientState {
 	dir := cmp.Or(config.State, config.Key+".state")
-	name := sha256.Sum256([]byte(location))
-	return clientState{dir: dir, storeFile: filepath.Join(dir, fmt.Sprintf("store-%x.json", name[:16]))}
+	sum := sha256.Sum256([]byte(location))
+	name := fmt.Sprintf("%x", sum[:16])
+	return clientState{dir: dir, location: name, storeFile: filepath.Join(dir, "store-"+name+".json")}
 }
 
 func (c clientState) vaultFile(vault string) string {
@@ -76,12 +80,12 @@ func (c clientState) record(ctx context.Context, seen *manifest) (err error) {
 	defer lock.Close()
 	return cmp.Or(
 		c.recordIfLater(root, c.vaultFile(seen.vault), seenVersion{Format: 1, Vault: seen.vault, Version: seen.Version, Hash: seen.hash}),
-		c.recordIfLater(root, c.storeFile, seenVersion{Format: 1, Vault: seen.vault}))
+		c.recordIfLater(root, c.storeFile, seenVersion{Format: 1, Vault: seen.vault, Location: c.location}))
 }
 
 func (c clientState) recordIfLater(root *os.Root, file string, s seenVersion) error {
 	known, err := c.read(file)
-	if err != nil || known.Vault == s.Vault && known.Version >= s.Version {
+	if err != nil || known.Vault == s.Vault && known.Version >= s.Version && known.Location == s.Location {
 		return err
 	}
 	data, err := json.Marshal(s)

@@ -33,7 +33,7 @@ var (
 
 // Config says where a vault is and how to use it.
 type Config struct {
-	Store string // a directory, a file:// URL, or s3://bucket/folder with the query parameters in docs/vault.md
+	Store string // a directory, a file:// URL, or s3://bucket/folder with the query parameters in docs/vault-stores.md
 	Key   string // a file written by GenerateKey
 
 	// State is the directory that remembers the newest version seen. The default is Key with ".state" appended.
@@ -69,7 +69,7 @@ func Open(ctx context.Context, config Config) (*Vault, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := v.Refresh(ctx); err != nil {
+	if err := v.refreshFirst(ctx); err != nil {
 		return nil, errors.Join(err, v.Close())
 	}
 	return v, nil
