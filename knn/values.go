@@ -1,6 +1,7 @@
 package knn
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 )
@@ -50,7 +51,7 @@ func narrowed(v values) values {
 // sizeToHold returns the size of the narrowest type of at least size bytes that holds all of numbers.
 func sizeToHold[T Number](numbers []T, size int) int {
 	if size == 1 {
-		for len(numbers) > 0 && T(uint8(int32(numbers[0]))) == numbers[0] {
+		for len(numbers) > 0 && isByte(float64(numbers[0])) {
 			numbers = numbers[1:]
 		}
 		if len(numbers) == 0 {
@@ -66,6 +67,9 @@ func sizeToHold[T Number](numbers []T, size int) int {
 	}
 	return 4
 }
+
+// isByte compares bits, since −0 equals 0 and a byte would lose its sign.
+func isByte(x float64) bool { return math.Float64bits(float64(uint8(int32(x)))) == math.Float64bits(x) }
 
 func (a *array[T]) size() int     { return int(unsafe.Sizeof(T(0))) }
 func (a *array[T]) length() int   { return len(*a) }
