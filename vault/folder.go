@@ -27,36 +27,39 @@ func CreateFolder(dir string) (*Folder, error) {
 // Close releases the directory.
 func (f *Folder) Close() error { return f.root.Close() }
 
-// Save writes a file under a slash-separated name. It never replaces a file that has other contents.
+// Save writes a file under a slash-separated name, whole or not at all. It never replaces a file that has other contents.
 func (f *Folder) Save(name string, data []byte) error {
-	local, err := f.prepare(name)
-	if err != nil {
-		return err
-	}
-	file, err := f.root.OpenFile(local, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		if present, err := f.root.ReadFile(local); err != nil || bytes.Equal(present, data) {
+	return f.write(name, data, func(pending, local string) error {
+		err := disk.RenameNew(f.root, pending, local)
+		if !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		return fmt.Errorf("%s already holds another %q; move it, or choose an empty directory", f.root.Name(), name)
-	} else if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	err = errors.Join(err, file.Close())
-	if err != nil {
-		return errors.Join(err, f.root.Remove(local))
-	}
-	return nil
+		present, err := f.root.ReadFile(local)
+		if err != nil {
+			return err
+		}
+		if !bytes.Equal(present, data) {
+			return fmt.Errorf("%s already holds another %q; move it, or choose an empty directory", f.root.Name(), name)
+		}
+		return nil
+	})
 }
 
 // Replace is like Save, but overwrites.
-func (f *Folder) Replace(name string, data []byte) error {
+func (f *Folder) Replace(name string, data []byte) error { return f.write(name, data, f.root.Rename) }
+
+// write puts data in a file with a name of its own, and then calls rename.
+func (f *Folder) write(name string, data []byte, rename func(pending, local string) error) error {
 	local, err := f.prepare(name)
 	if err != nil {
 		return err
 	}
-	return f.root.WriteFile(local, data, 0o600)
+	pending := filepath.Join(filepath.Dir(local), disk.PendingName())
+	defer func() { _ = f.root.Remove(pending) }() // if it is still there
+	if err := f.root.WriteFile(pending, data, 0o600); err != nil {
+		return fmt.Errorf("cannot save %q: %w", name, err)
+	}
+	return rename(pending, local)
 }
 
 func (f *Folder) prepare(name string) (local string, err error) {

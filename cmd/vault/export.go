@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/hushknn/hushknn/internal/disk"
 	"github.com/hushknn/hushknn/vault"
@@ -27,7 +29,12 @@ For a vault of images, any other name is a directory for the original files.`,
 		Args: cobra.NoArgs,
 	}
 	var out string
-	onVault(cmd, func(v *vault.Vault, _ []string) error { return export(cmd.Context(), v, out) })
+	config := onVault(cmd, func(v *vault.Vault, _ []string) error { return export(cmd.Context(), v, out) })
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if (out == "" || out == "-") && term.IsTerminal(int(os.Stdout.Fd())) {
+			config.Progress = nil // a bar would be drawn among the rows
+		}
+	}
 	cmd.Flags().StringVarP(&out, "out", "o", "", "the `path` to write to")
 	return cmd
 }
@@ -40,40 +47,44 @@ func export(ctx context.Context, v *vault.Vault, out string) error {
 	case out == "" || out == "-":
 		return v.ExportCSV(ctx, os.Stdout)
 	case format == "csv":
-		return writeNew(out, func(f *os.File) error { return v.ExportCSV(ctx, f) })
+		return writeNew(out, func(w io.Writer) error { return v.ExportCSV(ctx, w) })
 	case format == "npy" || strings.HasSuffix(format, "vecs"):
-		return writeNew(out, func(f *os.File) error { return exportVectors(ctx, v, f, format) })
+		return exportVectors(ctx, v, out, format)
 	case images:
 		return v.ExportImages(ctx, out)
 	}
 	return fmt.Errorf("%s must end in .csv, or for vectors in .npy, .fvecs, .bvecs or .ivecs", out)
 }
 
-// exportVectors puts any labels in a file beside the vectors, where a later build looks for them.
-func exportVectors(ctx context.Context, v *vault.Vault, f *os.File, format string) error {
-	var cells bytes.Buffer
-	if err := v.ExportVectors(ctx, f, format, &cells); err != nil {
-		return err
-	}
-	if cells.Len() == 0 {
-		return nil
-	}
-	return writeNew(strings.TrimSuffix(f.Name(), filepath.Ext(f.Name()))+".labels.csv", func(f *os.File) error {
-		_, err := cells.WriteTo(f)
+// exportVectors puts any labels in a file beside the vectors, where a later build looks for them. That file comes first,
+// so that the vectors are never seen without it.
+func exportVectors(ctx context.Context, v *vault.Vault, path, format string) error {
+	labels := strings.TrimSuffix(path, filepath.Ext(path)) + ".labels.csv"
+	var labelled bool
+	err := writeNew(path, func(w io.Writer) error {
+		var cells bytes.Buffer
+		err := v.ExportVectors(ctx, w, format, &cells)
+		if err != nil || cells.Len() == 0 {
+			return err
+		}
+		err = writeNew(labels, func(w io.Writer) error {
+			_, err := cells.WriteTo(w)
+			return err
+		})
+		labelled = err == nil
 		return err
 	})
+	if err != nil && labelled {
+		return errors.Join(err, os.Remove(labels))
+	}
+	return err
 }
 
-// writeNew creates a file for its owner alone, and removes it if it cannot be finished.
-func writeNew(path string, write func(*os.File) error) error {
-	f, err := disk.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+// writeNew creates a file for its owner alone, whole or not at all.
+func writeNew(path string, write func(io.Writer) error) error {
+	err := disk.Create(path, write)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s already exists; remove it, or choose another name", path)
-	} else if err != nil {
-		return err
 	}
-	if err := errors.Join(write(f), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -28,17 +29,43 @@ func CreateSecret(path string, data []byte) error {
 	})
 }
 
-// Create writes a new file that only its owner can read, and that survives a power cut. If the name is taken, the
-// error matches [io/fs.ErrExist]. A failed write leaves no file.
+// Create writes a new file that only its owner can read, and that survives a power cut. The file has its name only once
+// it is whole, and a failed write leaves none. If the name is taken, the error matches [io/fs.ErrExist].
 func Create(path string, write func(io.Writer) error) error {
-	file, err := OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	if _, err := os.Lstat(path); err == nil {
+		return errTaken(path)
+	}
+	dir, name := filepath.Split(path)
+	pending := PendingName()
+	err := writeSynced(dir+pending, os.O_EXCL, write)
+	defer os.Remove(dir + pending) // if it is still there
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == dir+pending {
+		return &fs.PathError{Op: failed.Op, Path: path, Err: failed.Err}
+	} else if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir + ".")
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
+	defer root.Close()
+	if err := RenameNew(root, pending, name); err != nil {
+		return err
 	}
-	return SyncFolder(filepath.Dir(path))
+	return SyncFolder(root.Name())
+}
+
+// writeSynced creates a private file, with a further flag for [os.OpenFile], and fills it.
+func writeSynced(path string, flag int, write func(io.Writer) error) error {
+	file, err := OpenFile(path, os.O_WRONLY|os.O_CREATE|flag)
+	if err != nil {
+		return err
+	}
+	err = write(file)
+	if err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
 }
 
 // ReadSecret reads a key or a token. It refuses a file that other users can read, except on Windows, where a file's
@@ -63,16 +90,13 @@ func ReadSecret(path string) ([]byte, error) {
 // survive a power cut. The caller must keep other writers of that file away.
 func Replace(path string, write func(io.Writer) error) error {
 	pending := path + ".pending"
-	file, err := OpenFile(pending, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(write(file), file.Sync(), file.Close())
+	err := writeSynced(pending, os.O_TRUNC, write)
 	if err == nil {
 		err = os.Rename(pending, path)
 	}
 	if err != nil {
-		return errors.Join(err, os.Remove(pending))
+		_ = os.Remove(pending) // which may not have been made
+		return err
 	}
 	return SyncFolder(filepath.Dir(path))
 }
