@@ -52,7 +52,7 @@ func (harrisSURF) fit(ctx context.Context, sample []string) ([]byte, error) {
 	if rows.Len() < 4*words {
 		return nil, fmt.Errorf("the images have only %d corners, too few for a codebook of %d words; try the photo features", rows.Len(), words)
 	}
-	centres, err := kmeans.Fit(rows, knn.Space{}, words, 0)
+	centres, err := kmeans.Fit(ctx, rows, knn.Space{}, words, 0)
 	if err != nil {
 		return nil, err
 	}

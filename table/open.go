@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/hushknn/hushknn/internal/interrupt"
 	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format"
 	"github.com/hushknn/hushknn/table/internal/format/delimited"
@@ -73,17 +74,21 @@ func openFormat(ctx context.Context, source Source, want format.Want, pin *Image
 		return openBytes(ctx, source.Input, source, want)
 	case source.Path == "-":
 		// Standard input may be a file that is not at its start, so it is passed as a plain reader.
-		return openBytes(ctx, struct{ io.Reader }{Reader: os.Stdin}, source, want)
+		return openBytes(ctx, interrupt.NewReader(ctx, os.Stdin), source, want)
 	case postgres.IsURL(source.Path):
 		return postgres.Open(ctx, source.Path, source.Query, source.request(want))
 	case images.Recognize(source.Path):
 		return images.Open(ctx, source.Path, pin, source.request(want), source.Progress)
 	}
-	file, err := os.Open(source.Path)
+	file, err := interrupt.Open(ctx, source.Path)
 	if err != nil {
 		return nil, err
 	}
-	t, err := openBytes(ctx, file, source, want)
+	var content io.Reader = file
+	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
+		content = interrupt.NewReader(ctx, file)
+	}
+	t, err := openBytes(ctx, content, source, want)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

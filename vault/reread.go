@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/hushknn/hushknn/internal/interrupt"
 	"github.com/hushknn/hushknn/internal/spool"
 	"github.com/hushknn/hushknn/table"
 )
@@ -13,11 +14,8 @@ import (
 // A stream, or the result of a query, is first set aside in a spool.
 func rereadable(ctx context.Context, source table.Source) (reread func() table.Source, release func(), err error) {
 	stream := source.Input
-	if stream == nil && source.Path == "-" {
-		stream = os.Stdin
-	}
-	if info, err := os.Stat(source.Path); stream == nil && err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-		pipe, err := os.Open(source.Path)
+	if stream == nil && isStream(source.Path) {
+		pipe, err := interrupt.OpenInput(ctx, source.Path)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -39,4 +37,10 @@ func rereadable(ctx context.Context, source table.Source) (reread func() table.S
 		source.Input = replay()
 		return source
 	}, kept.Close, nil
+}
+
+// isStream reports whether a path is standard input, a pipe or a terminal.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0
 }

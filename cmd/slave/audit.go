@@ -2,16 +2,17 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hushknn/hushknn/internal/interrupt"
 	"github.com/hushknn/hushknn/protocol"
 )
 
@@ -56,7 +57,7 @@ func (o *auditOptions) run(cmd *cobra.Command, logs []string) error {
 		logs = []string{filepath.Join(stateDir(o.state, o.key), protocol.AuditFile)}
 	}
 	for _, path := range logs {
-		if err := o.read(cmd.InOrStdin(), path); err != nil {
+		if err := o.read(cmd.Context(), path); err != nil {
 			return err
 		}
 	}
@@ -82,11 +83,8 @@ func (o *auditOptions) setPeriod() (err error) {
 	return nil
 }
 
-func (o *auditOptions) read(stdin io.Reader, path string) error {
-	if path == "-" {
-		return o.summary.Read(stdin)
-	}
-	log, err := os.Open(path)
+func (o *auditOptions) read(ctx context.Context, path string) error {
+	log, err := interrupt.OpenInput(ctx, path)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/internal/interrupt"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -46,7 +47,7 @@ func deleteCommand() *cobra.Command {
 	var from string
 	onVault(cmd, func(v *vault.Vault, ids []string) error {
 		if from != "" {
-			listed, err := readLines(from)
+			listed, err := readLines(cmd.Context(), from)
 			if err != nil {
 				return err
 			}
@@ -78,15 +79,12 @@ func mend(ctx context.Context, v *vault.Vault) error {
 }
 
 // readLines returns the lines of a file that are not blank.
-func readLines(path string) (lines []string, err error) {
-	file := os.Stdin
-	if path != "-" {
-		file, err = os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
+func readLines(ctx context.Context, path string) (lines []string, err error) {
+	file, err := interrupt.OpenInput(ctx, path)
+	if err != nil {
+		return nil, err
 	}
+	defer file.Close()
 	scanner := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	for scanner.Scan() {
 		if line := scanner.Text(); strings.TrimSpace(line) != "" {

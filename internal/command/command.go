@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,11 @@ func Main(root *cobra.Command, names Names) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), names.Replace(err.Error()))
+	message := names.Replace(err.Error())
+	if ctx.Err() != nil {
+		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), message)
 	if !ran {
 		fmt.Fprintf(os.Stderr, "usage: %s\nsee '%s --help'\n", cmd.UseLine(), cmd.CommandPath())
 	}

@@ -1,8 +1,10 @@
 // Package kmeans clusters rows, plainly or into groups of equal size. Its results depend only on its arguments.
+// Each function stops soon after its context ends.
 package kmeans
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -15,18 +17,18 @@ import (
 )
 
 // Fit returns min(k, rows.Len()) centres found by Lloyd's algorithm.
-func Fit(rows *knn.Rows, space knn.Space, k int, seed uint64) (*knn.Rows, error) {
-	return FitFrom(rows, space, draw(rows, k, seed))
+func Fit(ctx context.Context, rows *knn.Rows, space knn.Space, k int, seed uint64) (*knn.Rows, error) {
+	return FitFrom(ctx, rows, space, draw(rows, k, seed))
 }
 
 // FitFrom is like [Fit], but starts from the given rows as centres.
-func FitFrom(rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, error) {
-	return lloyd{rounds: 20}.fit(rows, space, first)
+func FitFrom(ctx context.Context, rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, error) {
+	return lloyd{rounds: 20}.fit(ctx, rows, space, first)
 }
 
 // FitEven is like [Fit], but quicker and rougher, and it moves centres from small clusters into large ones.
-func FitEven(rows *knn.Rows, space knn.Space, k int, seed uint64) (*knn.Rows, error) {
-	return lloyd{rounds: 6, small: 0.4}.fit(rows, space, draw(rows, k, seed))
+func FitEven(ctx context.Context, rows *knn.Rows, space knn.Space, k int, seed uint64) (*knn.Rows, error) {
+	return lloyd{rounds: 6, small: 0.4}.fit(ctx, rows, space, draw(rows, k, seed))
 }
 
 func draw(rows *knn.Rows, k int, seed uint64) (drawn []int32) {
@@ -42,7 +44,7 @@ type lloyd struct {
 	small  float64 // a cluster no larger than this fraction of another is dropped, and the other split in two
 }
 
-func (l lloyd) fit(rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, error) {
+func (l lloyd) fit(ctx context.Context, rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, error) {
 	if len(first) == 0 {
 		return nil, errors.New("k-means needs at least one row and one centre")
 	}
@@ -50,7 +52,7 @@ func (l lloyd) fit(rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, e
 	centres := rows.Pick(first)
 	average := newAverager(rows, space)
 	for round := range l.rounds {
-		nearest, err := choose(rows, centres, space, 1)
+		nearest, err := choose(ctx, rows, centres, space, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -95,8 +97,10 @@ type choice struct {
 func (c choices) of(row int32) []choice { return c.all[int(row)*c.each:][:c.each] }
 
 // choose finds the nearest each centres of every row.
-func choose(rows, centres *knn.Rows, space knn.Space, each int) (choices, error) {
-	const rowsAtOnce = 1 << 15
+func choose(ctx context.Context, rows, centres *knn.Rows, space knn.Space, each int) (choices, error) {
+	// A step is short enough for a cancellation to be noticed soon, however wide the rows and many the centres.
+	numbers, categories := rows.Width()
+	rowsAtOnce := min(max(256, (1<<30)/max(1, centres.Len()*(numbers+categories))), 1<<15)
 	index, err := knn.NewIndex(centres, space)
 	if err != nil {
 		return choices{}, err
@@ -104,6 +108,9 @@ func choose(rows, centres *knn.Rows, space knn.Space, each int) (choices, error)
 	c := choices{each: min(each, centres.Len())}
 	c.all = make([]choice, 0, rows.Len()*c.each)
 	for lo := 0; lo < rows.Len(); lo += rowsAtOnce {
+		if err := ctx.Err(); err != nil {
+			return choices{}, err
+		}
 		found, err := index.Search(rows.Slice(lo, min(lo+rowsAtOnce, rows.Len())), c.each)
 		if err != nil {
 			return choices{}, err

@@ -13,7 +13,7 @@ func TestFitFindsMeansAndPrevailingCategories(t *testing.T) {
 	rows := knn.NewRows(1, 1)
 	rows.Append([]float64{1, 2, 6, 100, 101, 103.5}, []uint64{7, 8, 7, 9, 5, 5})
 	for seed := range uint64(10) {
-		centres, err := Fit(rows, knn.Space{}, 2, seed)
+		centres, err := Fit(t.Context(), rows, knn.Space{}, 2, seed)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -50,11 +50,11 @@ func TestPackHoldsEveryRowInFullGroups(t *testing.T) {
 		"no room":  {skewed(2000), 50},
 		"all same": {knn.RowsOf(1, make([]uint8, 2000)), 60},
 	} {
-		centres, err := FitEven(c.rows, knn.Space{}, 40, 1)
+		centres, err := FitEven(t.Context(), c.rows, knn.Space{}, 40, 1)
 		if err != nil {
 			t.Fatal(err)
 		}
-		groups, err := Pack(c.rows, centres, knn.Space{}, c.size)
+		groups, err := Pack(t.Context(), c.rows, centres, knn.Space{}, c.size)
 		if err != nil {
 			t.Fatal(err)
 		}

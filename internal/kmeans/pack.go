@@ -2,6 +2,7 @@ package kmeans
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -12,12 +13,12 @@ const choicesPerRow = 8
 
 // Pack puts every row into the group of a centre near it, with at most size rows to a group, and then fills the
 // places left over with second copies of rows that lie near. The groups must have room for all the rows.
-func Pack(rows, centres *knn.Rows, space knn.Space, size int) ([][]int32, error) {
-	near, err := choose(rows, centres, space, choicesPerRow)
+func Pack(ctx context.Context, rows, centres *knn.Rows, space knn.Space, size int) ([][]int32, error) {
+	near, err := choose(ctx, rows, centres, space, choicesPerRow)
 	if err != nil {
 		return nil, err
 	}
-	groups, err := place(rows, centres, space, near, size)
+	groups, err := place(ctx, rows, centres, space, near, size)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +37,7 @@ func sortRanked(rows []ranked) {
 }
 
 // place gives each row the nearest group with room, serving first the rows that would lose most by a second choice.
-func place(rows, centres *knn.Rows, space knn.Space, near choices, size int) ([][]int32, error) {
+func place(ctx context.Context, rows, centres *knn.Rows, space knn.Space, near choices, size int) ([][]int32, error) {
 	if centres.Len()*size < rows.Len() {
 		panic("kmeans: too little room for the rows")
 	}
@@ -74,7 +75,7 @@ func place(rows, centres *knn.Rows, space knn.Space, near choices, size int) ([]
 			}
 		}
 		turn := waiting[:min(len(waiting), near.each*size)]
-		again, err := choose(rows.Pick(turn), centres.Pick(open), space, near.each)
+		again, err := choose(ctx, rows.Pick(turn), centres.Pick(open), space, near.each)
 		if err != nil {
 			return nil, err
 		}

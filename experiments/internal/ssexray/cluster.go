@@ -2,6 +2,7 @@ package ssexray
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -46,7 +47,7 @@ type clustering struct {
 
 // fit is steps 1 and 2 of the paper's Algorithm 2.
 func (c *clustering) fit(all group) error {
-	centres, err := kmeans.FitFrom(all.Vectors.Rows(), knn.Space{}, selectSeeds(all.Vectors))
+	centres, err := kmeans.FitFrom(context.Background(), all.Vectors.Rows(), knn.Space{}, selectSeeds(all.Vectors))
 	if err != nil {
 		return err
 	}

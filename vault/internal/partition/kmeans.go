@@ -31,7 +31,7 @@ const (
 
 func (k KMeans) divide(ctx context.Context, j job, m *Map) error {
 	perBlock := max(int(math.Sqrt(float64(j.rows.Len()))/4), ceilDiv(leastBlockBytes, j.rows.RowBytes()))
-	pack := func(shard *block.Block) error { return j.pack(shard, perBlock, m) }
+	pack := func(shard *block.Block) error { return j.pack(ctx, shard, perBlock, m) }
 
 	rowBytes := j.rows.RowBytes() + workingBytes
 	limit := cmp.Or(k.shardBytes, shardBytes)
@@ -61,7 +61,7 @@ func (j job) shard(ctx context.Context, scratch *spool.Spool, n, mostRows int) (
 	if err != nil {
 		return nil, err
 	}
-	centres, err := kmeans.FitEven(j.training(sample, sample.Len()), j.space, n, seed)
+	centres, err := kmeans.FitEven(ctx, j.training(sample, sample.Len()), j.space, n, seed)
 	if err != nil {
 		return nil, err
 	}
@@ -79,13 +79,13 @@ func (j job) shard(ctx context.Context, scratch *spool.Spool, n, mostRows int) (
 }
 
 // pack divides rows that are in memory.
-func (j job) pack(shard *block.Block, perBlock int, m *Map) error {
+func (j job) pack(ctx context.Context, shard *block.Block, perBlock int, m *Map) error {
 	blocks := ceilDiv(shard.Len(), perBlock)
-	centres, err := kmeans.FitEven(j.training(shard, blocks*samplePerCentre), j.space, blocks, seed)
+	centres, err := kmeans.FitEven(ctx, j.training(shard, blocks*samplePerCentre), j.space, blocks, seed)
 	if err != nil {
 		return err
 	}
-	groups, err := kmeans.Pack(shard.Rows, centres, j.space, perBlock+perBlock*sparePercent/100)
+	groups, err := kmeans.Pack(ctx, shard.Rows, centres, j.space, perBlock+perBlock*sparePercent/100)
 	if err != nil {
 		return err
 	}
