@@ -63,6 +63,7 @@ type part struct {
 	people          []uint64
 	labels, ids     []string
 	records         [][]string
+	emptyRows       []int       // for each, how many of the part's rows precede it
 	spelt           []codedCell // every category in the part, at least once
 	filled, skipped int
 	totals          []possibleTotal
@@ -195,6 +196,12 @@ func (d *decoder) decode(b format.Block, withExamples bool) (*part, error) {
 	}
 	layouts := make([]string, len(d.numbers))
 	return p, b(d.asNumbers, func(r *format.Row) error {
+		if r.Empty {
+			if d.keepCells {
+				p.emptyRows = append(p.emptyRows, p.rows)
+			}
+			return nil
+		}
 		if err := d.checkShape(r); err != nil {
 			return err
 		}

@@ -56,6 +56,7 @@ type decoded struct {
 // Open starts reading a source against a schema. The caller must close the Reader.
 func Open(ctx context.Context, source Source, schema *Schema, role Role) (*Reader, error) {
 	want := schema.want()
+	want.AllColumns = source.KeepCells
 	if role == Data {
 		want.Person = cmp.Or(schema.Person, source.ID)
 	}
@@ -276,6 +277,9 @@ func (r *Reader) next() (*part, error) {
 		for _, example := range examples {
 			addExample(r.report.Examples, column, example)
 		}
+	}
+	for _, before := range p.emptyRows {
+		r.report.addEmptyRow(r.report.Rows + before)
 	}
 	r.report.Rows += p.rows
 	r.report.Filled += p.filled

@@ -154,6 +154,22 @@ type Report struct {
 	// Examples holds, for Data, a few values of each feature as they were read, by the schema's name for it. They are
 	// people's values, so no log may hold them.
 	Examples map[string][]string
+
+	// EmptyRows says, if Source.KeepCells, where delimited text had rows of nothing but delimiters. They are passed over.
+	EmptyRows []EmptyRows
+}
+
+// EmptyRows is a run of rows whose cells are all empty.
+type EmptyRows struct {
+	Before int // the number, from 0, of the row that is returned next
+	Count  int
+}
+
+func (r *Report) addEmptyRow(before int) {
+	if len(r.EmptyRows) == 0 || r.EmptyRows[len(r.EmptyRows)-1].Before != before {
+		r.EmptyRows = append(r.EmptyRows, EmptyRows{Before: before})
+	}
+	r.EmptyRows[len(r.EmptyRows)-1].Count++
 }
 
 // Summary says how many rows a source gave, and what was filled in or passed over.

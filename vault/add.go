@@ -143,6 +143,7 @@ func (tx *transaction) add(ctx context.Context, base *snapshot, in *input) (*ref
 // assignSerials gives an input's rows their serials and uploads any original images. It returns the rows' entries,
 // which last until release is called.
 func (tx *transaction) assignSerials(ctx context.Context, in *input) (l *entryList, release func(), err error) {
+	in.placeEmptyRows(tx.Next)
 	tx.Next += in.rows.Len()
 	if tx.Next > maxSerial {
 		return nil, nil, errFull

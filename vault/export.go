@@ -29,7 +29,8 @@ func (v *Vault) export(ctx context.Context) (export, error) {
 }
 
 // ExportCSV writes the rows in the order in which they came. A table's cells are as they were read, to the letter, with
-// the columns that are not searched on. Vectors follow any cells that came with them, in digits that lose nothing.
+// the columns that are not searched on and the rows that were empty. Vectors follow any cells that came with them, in
+// digits that lose nothing.
 func (v *Vault) ExportCSV(ctx context.Context, w io.Writer) error {
 	x, err := v.export(ctx)
 	if err != nil {
@@ -42,15 +43,43 @@ func (v *Vault) ExportCSV(ctx context.Context, w io.Writer) error {
 			return err
 		}
 	}
-	for record, err := range x.records(ctx, -1) {
+	width := len(x.header())
+	empty := x.settings.EmptyRows
+	vector := make([]float64, x.schema.Dimensions)
+	err = x.writeEach(ctx, func(e entry, b *block.Block, position int) (err error) {
+		empty, err = writeEmptyRows(out, empty, x.base+e.serial, width)
 		if err != nil {
 			return err
 		}
-		if err := out.write(record); err != nil {
-			return err
-		}
+		return out.write(x.record(e, b, position, vector))
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := writeEmptyRows(out, empty, x.Next, width); err != nil {
+		return err
 	}
 	return out.Flush()
+}
+
+// writeEach visits the rows in order, and shows its progress.
+func (x export) writeEach(ctx context.Context, write func(e entry, b *block.Block, position int) error) error {
+	const step = 256
+	advance, done := x.v.config.start("writing", x.rows.Len())
+	defer done()
+	written := 0
+	err := x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		written++
+		if written%step == 0 {
+			advance(step)
+		}
+		return write(e, b, position)
+	})
+	advance(written % step)
+	return err
 }
 
 // delimiter keeps a table with decimal commas readable as one.
@@ -91,6 +120,23 @@ func (x export) header() []string {
 	return header
 }
 
+// record returns a row's cells, one for each name in the header. vector is room for the row's vector, if it has one.
+func (x export) record(e entry, b *block.Block, position int, vector []float64) []string {
+	width := len(x.settings.Header)
+	record := e.cells // which is parsed afresh for each visit
+	if len(record) != width || len(vector) > 0 {
+		record = make([]string, width+len(vector))
+		copy(record[:width], e.cells)
+	}
+	if len(vector) > 0 {
+		b.Rows.Row(position, vector, nil)
+	}
+	for j, value := range vector {
+		record[width+j] = strings.Replace(strconv.FormatFloat(value, 'g', -1, 64), ".", x.settings.Decimal, 1)
+	}
+	return record
+}
+
 var errStopped = errors.New("no more records are wanted")
 
 // records yields each row's cells in order, in a slice that the caller may keep, and then any error. It puts the row's
@@ -98,22 +144,11 @@ var errStopped = errors.New("no more records are wanted")
 // there.
 func (x export) records(ctx context.Context, idPlace int) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
-		width := len(x.settings.Header)
 		vector := make([]float64, x.schema.Dimensions)
 		err := x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
-			record := e.cells // which is parsed afresh for this visit
-			if len(record) != width || len(vector) > 0 {
-				record = make([]string, width+len(vector))
-				copy(record[:width], e.cells)
-			}
+			record := x.record(e, b, position, vector)
 			if idPlace >= 0 {
 				record[idPlace] = e.id
-			}
-			if len(vector) > 0 {
-				b.Rows.Row(position, vector, nil)
-			}
-			for j, value := range vector {
-				record[width+j] = strings.Replace(strconv.FormatFloat(value, 'g', -1, 64), ".", x.settings.Decimal, 1)
 			}
 			if !yield(record, nil) {
 				return errStopped
@@ -127,7 +162,7 @@ func (x export) records(ctx context.Context, idPlace int) iter.Seq2[[]string, er
 }
 
 // ExportImages saves the original files in a directory, and labels.csv too if their sub-folders do not give their labels,
-// or if it named their people.
+// or if it had other columns.
 func (v *Vault) ExportImages(ctx context.Context, dir string) error {
 	if v.Schema().Images == nil {
 		return errNoImages
@@ -145,17 +180,17 @@ func (s *snapshot) exportImages(ctx context.Context, folder *Folder) error {
 	var (
 		entries []entry
 		labels  bytes.Buffer
-		needed  bool
 	)
+	record := make([]string, len(s.settings.Header))
+	label := s.settings.place(s.schema.Label)
+	needed := len(record) > 2 || len(record) == 2 && label < 0 // it has more than names and labels
 	out := s.settings.newCSV(&labels)
 	_ = out.write(s.settings.Header) // into memory
 	err := s.visitEntries(ctx, s.segments, func(e entry) error {
 		entries = append(entries, e)
-		if len(e.cells) < 2 { // its name and its label
-			return nil
-		}
-		needed = needed || s.schema.Person != "" || !strings.HasPrefix(e.id, e.cells[1]+"/")
-		return out.write(e.cells)
+		needed = needed || label >= 0 && !strings.HasPrefix(e.id, e.cell(label)+"/")
+		clear(record[copy(record, e.cells):])
+		return out.write(record)
 	})
 	if err != nil {
 		return err

@@ -23,6 +23,8 @@ type input struct {
 	source   table.Source
 	settings settings
 	report   table.Report
+
+	earlierEmptyRows []emptyRows // those that the vault already has
 }
 
 // readInput reads a source as rows for a vault with the given settings. The caller must close the result.
@@ -40,7 +42,7 @@ func (v *Vault) readInput(ctx context.Context, source table.Source, before setti
 		return nil, err
 	}
 	defer r.Close()
-	in := &input{contents: newContents(), source: source, settings: before, report: r.Report()}
+	in := &input{contents: newContents(), source: source, settings: before, report: r.Report(), earlierEmptyRows: before.EmptyRows}
 	defer func() {
 		if err != nil {
 			in.close()
@@ -77,6 +79,7 @@ func (v *Vault) readInput(ctx context.Context, source table.Source, before setti
 		in.settings.Schema = &wider
 	}
 	in.report = r.Report()
+	in.placeEmptyRows(0)
 	return in, in.entries.flush()
 }
 

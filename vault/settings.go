@@ -101,6 +101,8 @@ type settings struct {
 	// Empty lists the columns of a table that are left out only for want of values. It is nil, and not merely empty,
 	// if the first release wrote the settings.
 	Empty []string
+
+	EmptyRows []emptyRows // in order
 }
 
 // maxSerial bounds the rows that may ever be added to one vault.

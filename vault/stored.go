@@ -24,6 +24,8 @@ type storedSettings struct {
 	Decimal  string        `json:"decimal,omitempty"`
 	Element  string        `json:"element,omitempty"`
 	Empty    []string      `json:"empty"`
+
+	EmptyRows []emptyRows `json:"empty_rows,omitempty"`
 }
 
 type storedLSH struct {
@@ -77,6 +79,8 @@ func (s settings) MarshalJSON() ([]byte, error) {
 		Decimal:  s.Decimal,
 		Element:  s.Element,
 		Empty:    s.Empty,
+
+		EmptyRows: s.EmptyRows,
 	})
 }
 
@@ -96,6 +100,8 @@ func (s *settings) UnmarshalJSON(text []byte) error {
 		Decimal:  stored.Decimal,
 		Element:  stored.Element,
 		Empty:    stored.Empty,
+
+		EmptyRows: stored.EmptyRows,
 	}
 	return nil
 }

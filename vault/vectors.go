@@ -82,7 +82,7 @@ func (v *Vault) ExportVectors(ctx context.Context, w io.Writer, format string, c
 	}
 	prefix := len(row)
 	vector := make([]float64, dimensions)
-	err = x.inOrder(ctx, x.Next, func(_ entry, b *block.Block, position int) error {
+	err = x.writeEach(ctx, func(_ entry, b *block.Block, position int) error {
 		b.Rows.Row(position, vector, nil)
 		row = row[:prefix]
 		for _, value := range vector {

@@ -12,6 +12,9 @@ type Row struct {
 	Cells    []string
 	Numbers  []float64 // the values of the columns that Description.Binary marks, at the same indexes; NaN where missing
 	Vector   []float64 // if the source has vectors
+
+	// Empty marks a line of delimited text that has only delimiters. It is no row of the table, and previews leave it out.
+	Empty bool
 }
 
 // Cell returns cell j, which is empty if the row is too short or j is negative.
@@ -72,7 +75,17 @@ type Previewer interface {
 var ErrEnough = errors.New("enough rows")
 
 // Preview passes the block's rows to visit, as text, until that returns ErrEnough.
-func (b Block) Preview(visit func(*Row) error) error { return unlessEnough(b(nil, visit)) }
+func (b Block) Preview(visit func(*Row) error) error { return unlessEnough(b.visitText(visit)) }
+
+// visitText passes on, as text, the rows that are not Empty.
+func (b Block) visitText(visit func(*Row) error) error {
+	return b(nil, func(r *Row) error {
+		if r.Empty {
+			return nil
+		}
+		return visit(r)
+	})
+}
 
 func unlessEnough(err error) error {
 	if errors.Is(err, ErrEnough) {
@@ -179,7 +192,7 @@ func (l *Lookahead) examine(use func(Block) error) error {
 
 // Preview passes the coming rows to visit, until that returns ErrEnough or 64 MiB have been seen.
 func (l *Lookahead) Preview(visit func(*Row) error) error {
-	return l.examine(func(b Block) error { return b(nil, visit) })
+	return l.examine(func(b Block) error { return b.visitText(visit) })
 }
 
 // Peek returns copies of the coming rows, up to limit.

@@ -34,6 +34,9 @@ func (e edited) block(b Block) Block {
 		edit := e.newEdit()
 		var own Row
 		return b(nil, func(r *Row) error {
+			if r.Empty {
+				return visit(r)
+			}
 			own.Position = r.Position
 			own.Cells = append(own.Cells[:0], r.Cells...)
 			own.Numbers = append(own.Numbers[:0], r.Numbers...)

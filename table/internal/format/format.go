@@ -100,6 +100,7 @@ type Want struct {
 	FindPerson bool     // the person's column is yet to be found, so every column that might be it is wanted
 	Columns    []string // other names that the header should have
 	Ignored    []string // columns that are known not to be features
+	AllColumns bool     // those that nothing is known of are wanted too
 	NoVectors  bool     // only a plain table will do
 }
 

@@ -26,7 +26,7 @@ var (
 	errAfterQuote = errors.New(`text follows a closing quote; write a quote inside a quoted cell as ""`)
 )
 
-// block returns the rows of text, which starts on the given line, leaving out blank ones.
+// block returns the rows of text, which starts on the given line, leaving out blank lines.
 func (d dialect) block(origin format.Origin, text string, line int) format.Block {
 	return func(_ []bool, visit func(*format.Row) error) error {
 		if i := firstNonText(text); i >= 0 {
@@ -50,7 +50,9 @@ func (d dialect) block(origin format.Origin, text string, line int) format.Block
 				return origin.RowError(r.Position, errLongRow)
 			}
 			// A lone "" is how a one-column table writes a missing value.
-			if !cell.AllBlank(r.Cells) || strings.HasPrefix(record, `""`) && len(r.Cells) == 1 {
+			blank := cell.AllBlank(r.Cells)
+			r.Empty = blank && len(r.Cells) > 1
+			if !blank || r.Empty || strings.HasPrefix(record, `""`) {
 				if err := visit(&r); err != nil {
 					return err
 				}

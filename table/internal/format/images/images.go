@@ -1,5 +1,5 @@
 // Package images reads a folder of images as rows: a vector for each image,
-// beside its name, its label and any columns that may identify its person.
+// beside its name, its label and any other columns of labels.csv that are wanted.
 package images
 
 import (

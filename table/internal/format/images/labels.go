@@ -31,9 +31,9 @@ type Listing struct {
 	labels    []string // for each image, blank if it has none; nil if none has
 	labelName string   // as labels.csv calls its column
 
-	// The columns of labels.csv that are, or may be, the person's.
-	personNames []string
-	personCells [][]string // for each image; nil if labels.csv omits it
+	// The columns of labels.csv that are, or may be, the person's, and the rest if all are wanted.
+	otherNames []string
+	otherCells [][]string // for each image; nil if labels.csv omits it
 }
 
 // Label gives the images their labels, from labels.csv or else from their sub-folders.
@@ -46,7 +46,7 @@ func (f *Folder) Label(request format.Request) (*Listing, error) {
 	case len(f.Paths) == 0: // a site may hold no rows
 		l.labels = []string{}
 		if request.Person != "" && cell.Fold(request.Person) != fileHeading {
-			l.personNames = []string{request.Person}
+			l.otherNames = []string{request.Person}
 		}
 	case f.labelsPath != "":
 		if err := l.labelFromFile(request); err != nil {
@@ -65,7 +65,7 @@ func (f *Folder) Label(request format.Request) (*Listing, error) {
 		about.Defaults.Label = cmp.Or(request.Label, l.labelName, "label")
 		about.Header = append(about.Header, about.Defaults.Label)
 	}
-	about.Header = append(about.Header, l.personNames...)
+	about.Header = append(about.Header, l.otherNames...)
 	about.Advice.Person = "add it to " + labelsFile + " in the folder, beside a column that names each image"
 	if len(about.Header) == 1 {
 		about.Advice.Column = "to label images, put each in its class's sub-folder or list them in " + labelsFile
@@ -97,8 +97,8 @@ func (l *Listing) cells(image int) []string {
 	if l.labels != nil {
 		cells = append(cells, l.labels[image])
 	}
-	if len(l.personNames) > 0 {
-		cells = append(cells, format.Padded(l.personCells[image], len(l.personNames))...)
+	if len(l.otherNames) > 0 {
+		cells = append(cells, format.Padded(l.otherCells[image], len(l.otherNames))...)
 	}
 	return cells
 }
@@ -191,7 +191,7 @@ func (l *Listing) labelFromFile(request format.Request) error {
 			l.labelName = name
 		}
 	}
-	personColumns := l.choosePersonColumns(file.Header, fileColumn, labelColumn, request.Want)
+	otherColumns := l.chooseColumns(file.Header, fileColumn, labelColumn, request)
 
 	absent := 0
 	for _, r := range rows {
@@ -208,7 +208,7 @@ func (l *Listing) labelFromFile(request format.Request) error {
 			err = fmt.Errorf("is already labelled %s", cell.Quote(l.labels[i]))
 		default:
 			l.labels[i] = label
-			err = l.setPersonCells(i, r, personColumns, request.Person)
+			err = l.setOtherCells(i, r, otherColumns, request)
 		}
 		if err != nil {
 			return file.CellError(r.Position, file.Header[fileColumn], name, err)
@@ -224,37 +224,49 @@ func (l *Listing) labelFromFile(request format.Request) error {
 	return nil
 }
 
-// choosePersonColumns returns the columns of labels.csv that rows should carry, and records their names.
-func (l *Listing) choosePersonColumns(header []string, fileColumn, labelColumn int, want format.Want) (columns []int) {
-	taken := cell.FoldedSet([]string{fileHeading, cmp.Or(want.Label, l.labelName, "label")})
+// chooseColumns returns the columns of labels.csv that rows should carry, and records their names. One that is named
+// like the rows' own two gets an underscore after its name.
+func (l *Listing) chooseColumns(header []string, fileColumn, labelColumn int, request format.Request) (columns []int) {
+	own := []string{fileHeading, cmp.Or(request.Label, l.labelName, "label")}
+	taken := cell.FoldedSet(own)
+	inUse := cell.FoldedSet(slices.Concat(own, header))
 	for j, name := range header {
-		if cell.IsBlank(name) || j == labelColumn || taken[cell.Fold(name)] {
+		if j == labelColumn {
 			continue
 		}
+		key := cell.Fold(name)
+		named := !cell.IsBlank(name)
 		// The files' own column identifies people only if images are named after them.
-		possible := want.FindPerson && (j != fileColumn || person.NamesPerson(name))
-		if possible || cell.Fold(name) == cell.Fold(want.Person) {
-			columns = append(columns, j)
-			l.personNames = append(l.personNames, name)
+		possible := request.FindPerson && (j != fileColumn || person.NamesPerson(name))
+		forPerson := named && !taken[key] && (possible || key == cell.Fold(request.Person))
+		// An image's id is its path, which no other column may stand in for.
+		forCells := request.AllColumns && j != fileColumn && (!named || key != cell.Fold(request.ID))
+		if !forPerson && !forCells {
+			continue
 		}
+		for taken[key] && inUse[cell.Fold(name)] {
+			name += "_"
+		}
+		columns = append(columns, j)
+		l.otherNames = append(l.otherNames, name)
 	}
-	l.personCells = make([][]string, len(l.folder.names))
+	l.otherCells = make([][]string, len(l.folder.names))
 	return columns
 }
 
-// setPersonCells gives an image its cells from a row of labels.csv. Two rows may not give it to different people.
-func (l *Listing) setPersonCells(image int, r format.Row, columns []int, personColumn string) error {
-	earlier := l.personCells[image]
+// setOtherCells gives an image its cells from a row of labels.csv. Two rows may not give it to different people.
+func (l *Listing) setOtherCells(image int, r format.Row, columns []int, request format.Request) error {
+	earlier := l.otherCells[image]
 	cells := make([]string, len(columns))
 	for k, j := range columns {
 		cells[k] = r.Cell(j)
-		name := l.personNames[k]
-		isPerson := cell.Fold(name) == cell.Fold(personColumn) || personColumn == "" && person.NamesPerson(name)
+		name := l.otherNames[k]
+		isPerson := request.Person != "" && cell.Fold(name) == cell.Fold(request.Person) || request.FindPerson && person.NamesPerson(name)
 		if earlier != nil && isPerson && cell.Code(earlier[k], cell.Category) != cell.Code(cells[k], cell.Category) {
 			return fmt.Errorf("is listed twice, and its %s differs; keep one row", cell.Quote(name))
 		}
 	}
-	l.personCells[image] = cells
+	l.otherCells[image] = cells
 	return nil
 }
 
