@@ -82,3 +82,19 @@ func TestEachServerIsRememberedApart(t *testing.T) {
 		w.opens(w.second, nil)
 	}
 }
+
+func TestEachServerHasItsOwnLocalCopy(t *testing.T) {
+	w := newTwoVaults(t)
+	var copies []LocalCopy
+	for _, endpoint := range []string{w.first, w.second} {
+		t.Setenv("AWS_ENDPOINT_URL", endpoint)
+		synced, err := open(t, w.config).Sync(t.Context())
+		check(t, err)
+		copies = append(copies, synced)
+	}
+	t.Setenv("AWS_ENDPOINT_URL", w.first)
+	held, err := open(t, w.config).local.List()
+	if err != nil || len(held) != copies[0].Objects || copies[0].Dir == copies[1].Dir {
+		t.Errorf("of the copies %v, the first has %d objects left: %v", copies, len(held), err)
+	}
+}

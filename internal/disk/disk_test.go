@@ -93,3 +93,34 @@ func TestFoldersAndOpenedFilesArePrivate(t *testing.T) {
 		}
 	}
 }
+
+func TestANewFileHasItsNameOnlyOnceItIsWhole(t *testing.T) {
+	for name, c := range map[string]struct {
+		meanwhile func(path string) error
+		want      error
+		content   string
+		files     int
+	}{
+		"success": {meanwhile: func(string) error { return nil }, content: "ours", files: 1},
+		"failure": {meanwhile: func(string) error { return io.ErrShortWrite }, want: io.ErrShortWrite},
+		"rival": {
+			meanwhile: func(path string) error { return os.WriteFile(path, []byte("theirs"), 0o600) },
+			want:      fs.ErrExist, content: "theirs", files: 1,
+		},
+	} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, "export")
+		err := Create(path, func(w io.Writer) error {
+			_, err := io.WriteString(w, "ours")
+			if _, err := os.Stat(path); err == nil {
+				t.Errorf("%s: the unfinished file has the final name", name)
+			}
+			return errors.Join(err, c.meanwhile(path))
+		})
+		content, _ := os.ReadFile(path)
+		left, _ := os.ReadDir(dir)
+		if !errors.Is(err, c.want) || string(content) != c.content || len(left) != c.files {
+			t.Errorf("%s: got %v, read %q, and the folder holds %v", name, err, content, left)
+		}
+	}
+}

@@ -1,6 +1,8 @@
 package kmeans
 
 import (
+	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -70,5 +72,16 @@ func TestPackHoldsEveryRowInFullGroups(t *testing.T) {
 		if name == "skewed" && len(all) < 40*c.size*9/10 {
 			t.Errorf("only %d places were filled", len(all))
 		}
+	}
+}
+
+func TestClusteringStopsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	rows := skewed(200)
+	_, fitErr := Fit(ctx, rows, knn.Space{}, 4, 1)
+	_, packErr := Pack(ctx, rows, rows.Slice(0, 4), knn.Space{}, 50)
+	if !errors.Is(fitErr, context.Canceled) || !errors.Is(packErr, context.Canceled) {
+		t.Errorf("Fit gave %v, and Pack %v", fitErr, packErr)
 	}
 }
