@@ -1,8 +1,6 @@
 package vault
 
-import (
-	"slices"
-)
+import "slices"
 
 // A row of delimited text whose cells are all empty has no serial, and no search finds it. The settings only note
 // where it stood, so that an export can put it back.

@@ -85,9 +85,9 @@ func TestEveryColumnOfAFoldersLabelsIsKept(t *testing.T) {
 	}
 	first := labelledFolder(t, "age,path,label,note,file\n61,cat/a.png,cat,\"old, grey\",A1\n,dog/b.png,dog,=1+1,B2\n", "cat/a.png", "dog/b.png")
 	v := build(t, newConfig(t), first, Options{})
-	_, err := v.Add(t.Context(), labelledFolder(t, "file,site,label,Age\ncat/c.png,Oslo,cat,3\n", "cat/c.png", "d.png"))
+	_, err := v.Add(t.Context(), labelledFolder(t, "file,site,label,Age\nfox/c.png,Oslo,fox,3\n", "fox/c.png", "z.png"))
 	check(t, err)
-	const want = "file,label,age,note,file_,site\ncat/a.png,cat,61,\"old, grey\",A1,\ndog/b.png,dog,,=1+1,B2,\ncat/c.png,cat,3,,,Oslo\nd.png,,,,,\n"
+	const want = "file,label,age,note,file_,site\ncat/a.png,cat,61,\"old, grey\",A1,\ndog/b.png,dog,,=1+1,B2,\nfox/c.png,fox,3,,,Oslo\nz.png,,,,,\n"
 	dir, got := labelsOf(v)
 	if got != want {
 		t.Fatalf("got %q, want %q", got, want)

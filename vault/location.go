@@ -1,8 +1,6 @@
 package vault
 
-import (
-	"context"
-)
+import "context"
 
 // The state has a file for each store's location, which names the vault that was seen there. The first release left
 // most S3 servers out of the location, so one of its files may be about any of several servers, and does not say which.

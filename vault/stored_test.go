@@ -27,7 +27,7 @@ func TestStoredSettings(t *testing.T) {
 			LSH: &LSH{Functions: 12, Bits: 2, Divisions: 3, PaperLookup: true},
 		},
 		Schema: schema, Named: true, IDColumn: "id", Header: []string{"id", "age"}, NoHeader: true,
-		Decimal: ",", Element: "float32", Empty: []string{"late"},
+		Decimal: ",", Element: "float32", Empty: []string{"late"}, EmptyRows: []emptyRows{{Before: 7, Count: 2}},
 	}
 	for _, name := range fixture.Unset(full) {
 		if name != "Options.Hints" { // which only a build uses
@@ -43,7 +43,8 @@ func TestStoredSettings(t *testing.T) {
 			`"columns":[{"name":"age","kind":"number","mean":54.5,"deviation":1e-7,"magnitude":100,"values":["é"]},` +
 			`{"name":"town","kind":"category"}],"dimensions":2,"means":[0,-1],"deviations":[1e+21,2],"magnitude":0.1,` +
 			`"images":{"features":"xray","version":1,"model":"AAEC"}},` +
-			`"named":true,"id_column":"id","header":["id","age"],"no_header":true,"decimal":",","element":"float32","empty":["late"]}`},
+			`"named":true,"id_column":"id","header":["id","age"],"no_header":true,"decimal":",","element":"float32","empty":["late"],` +
+			`"empty_rows":[{"before":7,"count":2}]}`},
 		{
 			settings: settings{Schema: &table.Schema{Dimensions: 3, Images: &table.ImagePin{}}, Empty: []string{}},
 			want:     `{"metric":"euclidean","scaling":"","recall":0,"schema":{"dimensions":3,"images":{"features":"","version":0}},"empty":[]}`,
