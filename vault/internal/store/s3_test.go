@@ -18,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+
 	"github.com/hushknn/hushknn/internal/backoff"
 	"github.com/hushknn/hushknn/vault/internal/store/s3test"
 )
@@ -52,6 +54,19 @@ func refuse(w http.ResponseWriter, status int, code string) {
 }
 
 func TestS3OverHTTPS(t *testing.T) { conform(t, "s3://bucket/folder?endpoint="+s3test.StartTLS(t)) }
+
+func TestAnUntrustedServerIsRefusedAtOnce(t *testing.T) {
+	server := s3test.Serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") })
+	t.Setenv("AWS_CA_BUNDLE", "")
+	s := open(t, "s3://bucket?endpoint="+server.URL).(*bucket)
+	_, _, err := s.getOnce(t.Context(), "a/1", 9, nil)
+	if _, repeated := errors.AsType[*retry.MaxAttemptsError](err); repeated || newFailure(err).isTemporary() {
+		t.Errorf("taken for a failure that may pass: %v", err)
+	}
+	if _, err := s.List(t.Context(), "a"); !strings.Contains(fmt.Sprint(err), "set AWS_CA_BUNDLE") {
+		t.Errorf("got %v", err)
+	}
+}
 
 func TestUploadsArePlainAndChecked(t *testing.T) {
 	var alter atomic.Bool

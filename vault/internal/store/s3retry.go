@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -18,6 +21,14 @@ import (
 
 // attempts is how often a request may fail, other than by being throttled. Each holds the SDK's own three.
 const attempts = 3
+
+// retryables is the SDK's rules on which failures may pass, but for a bad certificate, which the SDK takes for one.
+var retryables = append(retry.IsErrorRetryables{retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
+	if _, bad := errors.AsType[*tls.CertificateVerificationError](err); bad {
+		return aws.FalseTernary
+	}
+	return aws.UnknownTernary
+})}, retry.DefaultRetryables...)
 
 // try makes a request that moves about size bytes, and repeats it after a failure that may pass.
 // The SDK repeats requests too, but not one that stalls, whose reply breaks off, or that is answered with 429.
@@ -83,6 +94,9 @@ func newFailure(err error) failure {
 
 // explain returns the error that a [Store] promises, or one that says what to do.
 func (f failure) explain() error {
+	if untrusted, ok := errors.AsType[x509.UnknownAuthorityError](f.err); ok {
+		return fmt.Errorf("%w; if you trust its issuer, set AWS_CA_BUNDLE to a file with the issuer's certificate", untrusted)
+	}
 	switch {
 	case f.isAbsent():
 		return fmt.Errorf("%w: %w", fs.ErrNotExist, f.plain)
@@ -139,5 +153,5 @@ func (f failure) retryAfter() time.Duration {
 func (f failure) isTemporary() bool {
 	return errors.Is(f.err, io.ErrUnexpectedEOF) || errors.Is(f.err, errStalled) || errors.Is(f.err, context.DeadlineExceeded) ||
 		f.code == "ConditionalRequestConflict" || f.status == http.StatusRequestTimeout ||
-		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(f.err).Bool()
+		retryables.IsErrorRetryable(f.err).Bool()
 }

@@ -208,6 +208,7 @@ func (o *s3Options) newClient(ctx context.Context) (*s3.Client, error) {
 // newRetryer lifts the SDK's quota on retries unless the URL sets one, since many requests at once would exhaust it.
 func (o *s3Options) newRetryer() aws.Retryer {
 	return retry.NewStandard(func(standard *retry.StandardOptions) {
+		standard.Retryables = retryables
 		standard.RateLimiter = ratelimit.None
 		if o.retryTokens > 0 {
 			standard.RateLimiter = ratelimit.NewTokenRateLimit(uint(o.retryTokens))
