@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/internal/interrupt"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -86,7 +87,7 @@ func deleteCommand() *cobra.Command {
 
 func deleteIDs(ctx context.Context, v *vault.Vault, ids []string, from string) (deleted int, err error) {
 	if from != "" {
-		listed, err := readLines(from)
+		listed, err := readLines(ctx, from)
 		if err != nil {
 			return 0, err
 		}
@@ -125,15 +126,12 @@ func mend(ctx context.Context, v *vault.Vault) error {
 }
 
 // readLines returns the lines of a file that are not blank.
-func readLines(path string) (lines []string, err error) {
-	file := os.Stdin
-	if path != "-" {
-		file, err = os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
+func readLines(ctx context.Context, path string) (lines []string, err error) {
+	file, err := interrupt.OpenInput(ctx, path)
+	if err != nil {
+		return nil, err
 	}
+	defer file.Close()
 	scanner := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	for scanner.Scan() {
 		if line := scanner.Text(); strings.TrimSpace(line) != "" {
