@@ -55,5 +55,5 @@ func (s *snapshot) fetchBlock(ctx context.Context, r ref, buffer []byte) (*block
 // visitRows passes each of a segment's live rows to visit once, in no order, in runs of some megabytes that are visit's
 // to keep. The calls do not overlap.
 func (s *snapshot) visitRows(ctx context.Context, seg *segment, runBytes int, visit func(*block.Block) error) error {
-	return selection{snapshot: s}.visitRows(ctx, seg, runBytes, visit)
+	return selection{snapshot: s}.visitRows(unpadded(ctx), seg, runBytes, visit)
 }

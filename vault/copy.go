@@ -5,49 +5,53 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
-	"github.com/hushknn/hushknn/internal/disk"
 	"github.com/hushknn/hushknn/vault/internal/localcopy"
 )
 
-const (
-	// smallVaultBytes is the size up to which a vault is fetched whole.
-	smallVaultBytes = 64 << 20
-	// leastFetchBytes makes the rounds of a lone query, and queries for different k, fetch the same amount in most vaults.
-	leastFetchBytes = 16 << 20
-)
+// defaultPadding makes the rounds of a lone query, and queries for different k, fetch the same amount in most vaults.
+var defaultPadding = localcopy.Padding{LeastBytes: 16 << 20, SmallBytes: 64 << 20}
 
 // A localCopy holds, beside the client's state, the objects that have been fetched from the store or put in it.
 type localCopy struct {
-	*localcopy.Copy
-	uploads    *localcopy.Uploads
-	smallBytes int64
+	localcopy.Copy
+	uploads   *localcopy.Uploads
+	padding   localcopy.Padding
+	repairing sync.Mutex // so that the goroutines of a read share one search for damage
+}
+
+// copyFolder returns where the store's copy is, or would be.
+func (v *Vault) copyFolder() localcopy.Copy {
+	name := sha256.Sum256([]byte(v.store.Location()))
+	return localcopy.Copy{Dir: filepath.Join(v.state.dir, fmt.Sprintf("copy-%x", name[:16]))}
 }
 
 // attachCopy gives the vault a local copy, if it is to have one. It creates nothing.
 func (v *Vault) attachCopy() {
-	location := v.store.Location()
-	name := sha256.Sum256([]byte(location))
-	dir := filepath.Join(v.state.dir, fmt.Sprintf("copy-%x", name[:16]))
+	folder := v.copyFolder()
+	remote := !filepath.IsAbs(v.store.Location())
 	// A directory that has been given a copy keeps it, so that one command without the option does not show its queries.
-	_, err := os.Stat(dir)
-	remote := !filepath.IsAbs(location)
-	wanted := remote || v.config.Copy || err == nil
+	wanted := remote || v.config.Copy || folder.Exists()
 	if !wanted || v.config.NoCopy {
 		return
 	}
-	c := &localcopy.Copy{
-		Dir:        dir,
-		Download:   v.downloadChecked,
-		Downloads:  v.store.Readers(),
-		Progress:   func(total int) (func(int), func()) { return v.config.start("copying", total) },
-		LeastBytes: leastFetchBytes,
-	}
-	v.local = &localCopy{Copy: c, uploads: localcopy.KeepUploads(v.store, c), smallBytes: smallVaultBytes}
+	v.local = &localCopy{Copy: folder, uploads: localcopy.KeepUploads(v.store, folder), padding: defaultPadding}
 	v.store = v.local.uploads
+}
+
+// fetcher returns what brings the objects of s into the copy.
+func (s *snapshot) fetcher() *localcopy.Fetcher {
+	return &localcopy.Fetcher{
+		Copy:      s.v.local.Copy,
+		Download:  s.v.downloadChecked,
+		Downloads: s.v.store.Readers(),
+		Check:     s.checkNotPruned,
+		Progress:  func(total int) (func(int), func()) { return s.v.config.start("copying", total) },
+		Padding:   s.v.local.padding,
+	}
 }
 
 func (r ref) object() localcopy.Object { return localcopy.Object{Hash: r.hash, Size: r.size} }
@@ -60,29 +64,14 @@ func objectsOf(refs []ref) []localcopy.Object {
 	return objects
 }
 
-func (c *localCopy) holdsAll(refs []ref) bool {
-	return !slices.ContainsFunc(refs, func(r ref) bool { return !c.Holds(r.object()) })
-}
-
-// open returns an object's content if the copy has it, repairing it if need be. A nil copy has nothing.
-//
-// It does not compare the bytes with their hash. They were compared when they came, and no other bytes open under the
-// object's key.
-func (c *localCopy) open(ctx context.Context, r ref, buffer []byte) (content []byte, held bool) {
-	if c == nil {
-		return nil, false
+// open returns an object's content from the copy. It does not compare the bytes with their hash. They were compared
+// when they came, and no other bytes open under the object's key.
+func (c *localCopy) open(r ref, buffer []byte) ([]byte, error) {
+	sealed, err := c.Read(r.object(), buffer)
+	if err != nil {
+		return nil, err
 	}
-	for repaired := false; ; repaired = true {
-		sealed, held := c.Read(r.object(), buffer)
-		if !held {
-			return nil, false
-		}
-		content, err := r.key.Open(sealed, nil)
-		if err == nil || repaired {
-			return content, err == nil
-		}
-		_ = c.RepairAlike(ctx, r.object()) // if that fails, the caller asks the store and reports its answer
-	}
+	return r.open(sealed)
 }
 
 // superseded reports whether this client, in any process, has seen a later version than s.
@@ -93,52 +82,28 @@ func (s *snapshot) superseded() bool {
 	return seen.Version > s.Version || here.Vault != "" && here.Vault != s.vault
 }
 
-// checkNotPruned returns [ErrMissing] if the copy has moved on to a version that lacks one of the segments of s. A
-// reader must then move on too, for the store would see what it wanted if it asked for the dropped objects again.
-func (s *snapshot) checkNotPruned(ctx context.Context) error {
-	if !s.superseded() {
-		return nil
+var errPruned = fmt.Errorf("%w: the version that was being read has been compacted away; try again", ErrMissing)
+
+// checkNotPruned fails if the copy has moved on to a version that lacks one of the segments of s. A reader must then
+// move on too. To fetch the dropped objects again would show what it wanted, and bring erased rows back.
+func (s *snapshot) checkNotPruned() error {
+	isDropped := func(seg *segment) bool { return !s.v.local.Holds(seg.Index.object()) }
+	if slices.ContainsFunc(s.segments, isDropped) && s.superseded() {
+		return errPruned
 	}
-	err := s.v.local.Locked(ctx, func() error { // which waits for a pruning to end
-		for _, seg := range s.segments {
-			if !s.v.local.Holds(seg.Index.object()) {
-				return fmt.Errorf("%w: version %d has been compacted away; try again", ErrMissing, s.Version)
-			}
-		}
-		return nil
-	})
-	if errors.Is(err, localcopy.ErrNotKept) { // what cannot be locked cannot have been pruned
-		return nil
-	}
-	return err
+	return nil
 }
 
-// pruneOnce prunes the copy for a version, unless a process has done so. After a failure, the next to open it tries again.
+// pruneOnce prunes the copy for a version, unless a process has done so. It does that even under Config.NoCopy, or
+// erased rows would stay in a copy that was made before.
 func (s *snapshot) pruneOnce(ctx context.Context) {
-	if s.v.local == nil {
-		return
-	}
-	note := filepath.Join(s.v.local.Dir, "pruned")
-	last, _ := os.ReadFile(note)
-	if string(last) == s.hash || s.prune(ctx) != nil {
-		return
-	}
-	if f, err := disk.OpenFile(note, os.O_WRONLY|os.O_CREATE|os.O_TRUNC); err == nil {
-		_, _ = f.WriteString(s.hash) // a note that is lost or garbled only costs another pruning
-		f.Close()
+	if folder := s.v.copyFolder(); folder.Exists() {
+		_ = folder.Once("pruned", s.hash, func() error { return s.prune(ctx) }) // the next to open the vault tries again
 	}
 }
 
 // prune drops from the copy the objects that s does not have, if s is the newest version that the client has seen.
 func (s *snapshot) prune(ctx context.Context) error {
-	local := s.v.local
-	// The copy is listed before the state is read. Whatever a later version has brought is then either not in the
-	// list, or gives that version away.
-	held, err := local.List()
-	if err != nil {
-		return err
-	}
-	held = slices.DeleteFunc(held, local.uploads.Pending)
 	objects, err := s.objects(ctx)
 	if err != nil {
 		return err
@@ -147,15 +112,24 @@ func (s *snapshot) prune(ctx context.Context) error {
 	for _, r := range objects {
 		needed[r.hash] = true
 	}
-	unneeded := slices.DeleteFunc(held, func(hash localcopy.Hash) bool { return needed[hash] })
-	if len(unneeded) == 0 {
-		return nil
+	folder := s.v.copyFolder()
+	listUnneeded := func() ([]localcopy.Hash, error) {
+		hashes, err := folder.List()
+		return slices.DeleteFunc(hashes, func(hash localcopy.Hash) bool {
+			return needed[hash] || s.v.local != nil && s.v.local.uploads.Pending(hash)
+		}), err
 	}
-	return local.Locked(ctx, func() error {
-		if s.superseded() {
-			return nil
+	if unneeded, err := listUnneeded(); err != nil || len(unneeded) == 0 {
+		return err
+	}
+	return folder.Locked(ctx, func() error {
+		// The copy is listed again, since a fetch may have ended meanwhile, and before the state is read. Whatever has
+		// been fetched for a later version is then either not in the list, or gives that version away.
+		unneeded, err := listUnneeded()
+		if err != nil || s.superseded() {
+			return err
 		}
-		return local.Drop(unneeded...)
+		return folder.Drop(unneeded...)
 	})
 }
 
@@ -187,14 +161,14 @@ func (v *Vault) Sync(ctx context.Context) (LocalCopy, error) {
 			return LocalCopy{}, err
 		}
 		objects := objectsOf(refs)
-		if err := v.local.Repair(ctx, objects); err != nil {
+		if err := s.fetcher().Repair(ctx, objects); err != nil {
 			return LocalCopy{}, withRoomAdvice(err)
 		}
 		result := LocalCopy{Dir: v.local.Dir, Objects: len(objects)}
 		for _, o := range objects {
 			result.Bytes += int64(o.Size)
 		}
-		return result, withRoomAdvice(v.local.FetchAll(ctx, objects))
+		return result, withRoomAdvice(s.fetcher().FetchAll(ctx, objects))
 	})
 }
 

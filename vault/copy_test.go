@@ -48,6 +48,7 @@ func TestTheCopy(t *testing.T) {
 		"sync fetches the rest":           syncFetchesTheRest,
 		"readers share it":                readersShareACopy,
 		"damage is repaired":              damageIsRepaired,
+		"a failed repair fails the read":  failedRepairFailsTheRead,
 		"it cannot be written":            copyCannotBeWritten,
 		"it takes nothing that is forged": copyTakesNothingForged,
 	} {
@@ -99,9 +100,8 @@ func damageIsRepaired(t *testing.T, config Config) {
 	syncCopy(t, first)
 	blocks := first.current.Load().segments[0].Blocks
 	for name, damage := range map[string]func([]byte) []byte{
-		"zeroed":     func(data []byte) []byte { return make([]byte, len(data)) },
-		"cut short":  func(data []byte) []byte { return data[:len(data)/2] },
-		"lengthened": func(data []byte) []byte { return append(data, 0) },
+		"zeroed":    func(data []byte) []byte { return make([]byte, len(data)) },
+		"cut short": func(data []byte) []byte { return data[:len(data)/2] },
 	} {
 		for file, data := range objectsIn(t, first.local.Dir) {
 			check(t, os.WriteFile(filepath.Join(first.local.Dir, file), damage(data), 0o600))
@@ -116,6 +116,21 @@ func damageIsRepaired(t *testing.T, config Config) {
 		}
 		syncCopy(t, v)
 		wantWholeCopy(t, v)
+	}
+}
+
+func failedRepairFailsTheRead(t *testing.T, config Config) {
+	log := new(requestLog)
+	v := openLogged(t, config, log)
+	syncCopy(t, v)
+	for _, r := range v.current.Load().segments[0].Blocks {
+		check(t, os.WriteFile(filepath.Join(v.local.Dir, path.Base(r.name())), make([]byte, r.size), 0o600))
+	}
+	log.take()
+	log.fail = func(string) error { return errors.New("unavailable") }
+	_, err := v.Search(t.Context(), gridPoint(t, v, 1, 1), SearchOptions{K: 1})
+	if asked := log.take(); err == nil || len(asked) != 1 {
+		t.Errorf("got %v after %d requests; any after the first would be for what is wanted", err, len(asked))
 	}
 }
 
@@ -223,6 +238,44 @@ func TestAReaderOfAPrunedVersionMovesOnUnseen(t *testing.T) {
 	}
 	if got := log.take(); len(got) > 0 {
 		t.Errorf("the reader asked for %d objects", len(got))
+	}
+}
+
+func TestErasedRowsLeaveTheCopyEvenIfItIsNotUsed(t *testing.T) {
+	config := newConfig(t)
+	config.Copy = true
+	dir := build(t, config, text(gridCSV(0, 200)), Options{}).local.Dir
+	config.Copy = false
+	config.NoCopy = true
+	v := open(t, config)
+	check(t, v.Delete(t.Context(), []string{"7"}))
+	_, err := v.Compact(t.Context())
+	check(t, err)
+	stored := objectsIn(t, filepath.Join(config.Store, objectFolder))
+	for name := range objectsIn(t, dir) {
+		if stored[name] == nil {
+			t.Errorf("the copy keeps %s, which was compacted away", name)
+		}
+	}
+}
+
+func TestCompactionEndsAFetchThatCannotBeFinished(t *testing.T) {
+	config := newConfig(t)
+	writer := build(t, config, text(gridCSV(0, 200)), Options{})
+	log := new(requestLog)
+	reader := openLogged(t, copyingReader(t, config), log)
+	log.fail = func(string) error { return errors.New("unavailable") }
+	if _, err := reader.Sync(t.Context()); err == nil || !reader.local.HasDue() {
+		t.Fatalf("got %v, and nothing is due", err)
+	}
+	log.fail = nil
+	check(t, writer.Delete(t.Context(), []string{"7"}))
+	_, err := writer.Compact(t.Context())
+	check(t, err)
+	nearestTo(t, reader, 0, 7)
+	wantWholeCopy(t, reader)
+	if reader.local.HasDue() {
+		t.Error("objects of the old version are still due")
 	}
 }
 

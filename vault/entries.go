@@ -185,23 +185,16 @@ func (s *snapshot) visitEntries(ctx context.Context, segments []*segment, visit 
 	return nil
 }
 
+// visitAllPages is like visitPages for all of a segment's pages. It is not for a segment that a query has chosen.
+func (s *snapshot) visitAllPages(ctx context.Context, seg *segment, visit func(entry) error) error {
+	return s.visitPages(unpadded(ctx), seg, seg.Pages, visit)
+}
+
 // visitPages is like visitEntries for some of a segment's pages, but includes deleted rows.
 func (s *snapshot) visitPages(ctx context.Context, seg *segment, pages []page, visit func(entry) error) error {
 	if err := s.prefetchPages(ctx, pages); err != nil {
 		return err
 	}
-	return s.readPages(ctx, seg, pages, visit)
-}
-
-// visitAllPages is like visitPages for all of a segment's pages. It is not for a segment that a query has chosen.
-func (s *snapshot) visitAllPages(ctx context.Context, seg *segment, visit func(entry) error) error {
-	if err := s.prefetch(ctx, pageRefs(seg.Pages), nil); err != nil {
-		return err
-	}
-	return s.readPages(ctx, seg, seg.Pages, visit)
-}
-
-func (s *snapshot) readPages(ctx context.Context, seg *segment, pages []page, visit func(entry) error) error {
 	readers := s.v.store.Readers()
 	for some := range slices.Chunk(pages, readers) {
 		contents := make([][]byte, len(some))

@@ -160,7 +160,7 @@ func (s *snapshot) exportImages(ctx context.Context, folder *Folder) error {
 	if err != nil {
 		return err
 	}
-	if err := s.visitFiles(ctx, entries, func(f File) error { return folder.Save(f.Name, f.Data) }); err != nil {
+	if err := s.visitFiles(unpadded(ctx), entries, func(f File) error { return folder.Save(f.Name, f.Data) }); err != nil {
 		return err
 	}
 	if !needed {

@@ -231,6 +231,11 @@ func (s *snapshot) vectorsOf(ctx context.Context, serials []int) (map[int][]floa
 
 // blocksWith returns blocks of a segment that hold some of its rows between them.
 func (s *snapshot) blocksWith(ctx context.Context, seg *segment, serials []int) ([]int32, error) {
+	if _, indexed := s.lookups.blocks.get(seg); !indexed {
+		if err := s.prefetchRows(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if 4*s.Next > s.roomForBlocks() {
 		return block.Span(0, seg.cover()), nil
 	}

@@ -101,7 +101,7 @@ func (s *snapshot) emptyAtBuild(ctx context.Context, pages int) ([]string, error
 	seg := s.segments[0]
 	return s.settings.emptyColumns(spare, first.Next, func(visit func(entry) error) error {
 		for page := range slices.Chunk(seg.Pages[:min(pages, len(seg.Pages))], 1) {
-			if err := s.visitPages(ctx, seg, page, visit); err != nil {
+			if err := s.visitPages(unpadded(ctx), seg, page, visit); err != nil {
 				return err
 			}
 		}

@@ -112,8 +112,7 @@ func (v *Vault) fetch(ctx context.Context, r ref, buffer []byte) ([]byte, error)
 	if v.local == nil {
 		return v.fetchStored(ctx, r, buffer)
 	}
-	content, held := v.local.open(ctx, r, buffer)
-	if held {
+	if content, err := v.local.open(r, buffer); err == nil {
 		return content, nil
 	}
 	sealed, err := v.downloadChecked(ctx, r.object())

@@ -3,6 +3,7 @@
 package localcopy
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -39,73 +40,72 @@ func ParseHash(name string) (Hash, bool) {
 	return Hash(hash), true
 }
 
-// A Copy is a folder with a file for each object that has been asked for. Any number of goroutines and processes may
-// share one.
+// A Copy is a folder with a file for each object that it holds. Any number of goroutines and processes may share one.
+// The files' contents are not synced, so all who read one must authenticate it.
 //
-// A file of the object's size is held, and one of any other size is unfinished. Files are written in place and are not
-// synced. That is safe because all who write a file write the same bytes from its start, and all who read one
-// authenticate it.
-type Copy struct {
-	Dir string
-	// Download returns an object from the store, once it has been compared with its hash.
-	Download func(context.Context, Object) ([]byte, error)
-	// Downloads is how many calls of Download may run at once.
-	Downloads int
-	// Progress is told of each fetch, and of how many objects it has.
-	Progress func(total int) (advance func(n int), done func())
-	// LeastBytes is the size below which padded fetches are all alike.
-	LeastBytes int
+// While a fetch is under way, and after one has failed, a folder within it has a file for each object that is still due.
+type Copy struct{ Dir string }
+
+func (c Copy) dueDir() string        { return filepath.Join(c.Dir, "due") }
+func (c Copy) path(hash Hash) string { return filepath.Join(c.Dir, hex.EncodeToString(hash[:])) }
+func (c Copy) duePath(hash Hash) string {
+	return filepath.Join(c.dueDir(), hex.EncodeToString(hash[:]))
 }
 
-func (c *Copy) path(hash Hash) string { return filepath.Join(c.Dir, hex.EncodeToString(hash[:])) }
-
-// size returns that of an object's file, or -1 if it has none.
-func (c *Copy) size(hash Hash) int {
-	info, err := os.Stat(c.path(hash))
-	if err != nil {
-		return -1
-	}
-	return int(info.Size())
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
+
+// Exists reports whether the copy has been made.
+func (c Copy) Exists() bool { return exists(c.Dir) }
 
 // Holds reports whether the copy has an object. It does not look for damage.
-func (c *Copy) Holds(o Object) bool { return c.size(o.Hash) == o.Size }
+func (c Copy) Holds(o Object) bool { return exists(c.path(o.Hash)) }
 
-// Read returns an object if it is held, reusing the memory of buffer. The caller must authenticate it.
-func (c *Copy) Read(o Object, buffer []byte) (sealed []byte, held bool) {
+// HasDue reports whether a fetch is under way or has been left unfinished.
+func (c Copy) HasDue() bool { return exists(c.dueDir()) }
+
+// Read returns an object's bytes, reusing the memory of buffer. If it is not held, the error matches [fs.ErrNotExist].
+func (c Copy) Read(o Object, buffer []byte) (sealed []byte, err error) {
 	f, err := os.Open(c.path(o.Hash))
 	if err != nil {
-		return nil, false
+		return nil, err
 	}
 	defer f.Close()
 	sealed = slices.Grow(buffer[:0], o.Size)[:o.Size]
 	_, err = io.ReadFull(f, sealed)
-	return sealed, err == nil
+	return sealed, err
 }
 
-// isDamaged reports whether an object is held but does not match its hash.
-func (c *Copy) isDamaged(o Object) bool {
-	if !c.Holds(o) {
-		return false
+// Keep stores an object that has come by other means than a [Fetcher]. Until it returns, the object may look damaged.
+func (c Copy) Keep(hash Hash, sealed []byte) error {
+	if err := disk.MakeFolder(c.Dir); err != nil {
+		return notKept(err)
 	}
-	sealed, _ := c.Read(o, nil)
-	return sha256.Sum256(sealed) != o.Hash
+	if err := write(c.path(hash), sealed); err != nil {
+		_ = c.Drop(hash) // the first error says more
+		return err
+	}
+	return remove(c.duePath(hash))
 }
 
-// Keep writes an object's file. With no bytes, it leaves the object unfinished.
-func (c *Copy) Keep(hash Hash, sealed []byte) error {
-	f, err := disk.OpenFile(c.path(hash), os.O_WRONLY|os.O_CREATE)
-	if errors.Is(err, fs.ErrNotExist) && disk.MakeFolder(c.Dir) == nil {
-		f, err = disk.OpenFile(c.path(hash), os.O_WRONLY|os.O_CREATE)
-	}
+// write does not empty the file first, since another process may have just written the same bytes and be reading them.
+func write(path string, data []byte) error {
+	f, err := disk.OpenFile(path, os.O_WRONLY|os.O_CREATE)
 	if err != nil {
 		return notKept(err)
 	}
-	_, err = f.Write(sealed)
-	if err == nil {
-		err = f.Truncate(int64(len(sealed)))
-	}
+	_, err = f.Write(data)
 	return notKept(errors.Join(err, f.Close()))
+}
+
+func remove(path string) error {
+	err := os.Remove(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return notKept(err)
 }
 
 func notKept(err error) error {
@@ -115,36 +115,51 @@ func notKept(err error) error {
 	return fmt.Errorf("%w: %w", ErrNotKept, err)
 }
 
-// Drop removes the files of some objects, where they have any.
-func (c *Copy) Drop(hashes ...Hash) error {
-	var failed error
+// Drop removes as many as it can of some objects, whether they are held or due.
+func (c Copy) Drop(hashes ...Hash) (err error) {
 	for _, hash := range hashes {
-		err := os.Remove(c.path(hash))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			failed = err
-		}
+		err = cmp.Or(remove(c.path(hash)), remove(c.duePath(hash)), err)
 	}
-	return notKept(failed)
+	return err
 }
 
-// List returns the objects that are held or unfinished.
-func (c *Copy) List() ([]Hash, error) {
-	files, err := os.ReadDir(c.Dir)
+// List returns the objects that are held or due.
+func (c Copy) List() ([]Hash, error) {
+	due, dueErr := list(c.dueDir())
+	held, err := list(c.Dir)
+	return append(held, due...), cmp.Or(dueErr, err)
+}
+
+func list(dir string) (hashes []Hash, err error) {
+	files, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	var hashes []Hash
 	for _, file := range files {
 		if hash, ok := ParseHash(file.Name()); ok {
 			hashes = append(hashes, hash)
 		}
 	}
-	return hashes, err
+	return hashes, notKept(err)
+}
+
+// Once calls do, unless the last such call under the name, by any process, was for the same version and succeeded.
+func (c Copy) Once(name, version string, do func() error) error {
+	note := filepath.Join(c.Dir, name)
+	last, _ := os.ReadFile(note)
+	if string(last) == version {
+		return nil
+	}
+	if err := do(); err != nil {
+		return err
+	}
+	_ = write(note, []byte(version)) // a note that is lost or garbled only costs another call
+	return nil
 }
 
 // Locked calls do while no other goroutine or process is in such a call. Fetches take the lock, so that two of them
 // never ask for the same object.
-func (c *Copy) Locked(ctx context.Context, do func() error) error {
+func (c Copy) Locked(ctx context.Context, do func() error) error {
 	if err := disk.MakeFolder(c.Dir); err != nil {
 		return notKept(err)
 	}
@@ -154,11 +169,10 @@ func (c *Copy) Locked(ctx context.Context, do func() error) error {
 	}
 	defer root.Close()
 	lock, err := store.Lock(ctx, root)
-	if err != nil && ctx.Err() != nil {
-		return ctx.Err()
-	} else if err != nil {
-		return notKept(err)
+	if err != nil {
+		return cmp.Or(ctx.Err(), notKept(err))
 	}
 	defer lock.Close()
+	defer os.Remove(c.dueDir()) // which fails if anything is still due
 	return do()
 }

@@ -1,10 +1,5 @@
 package localcopy
 
-import (
-	"context"
-	"slices"
-)
-
 // An Item is what is fetched whole or not at all: a block, a page, or all the parts of a file.
 type Item struct {
 	Parts  []Object
@@ -24,61 +19,58 @@ func (item Item) class() class {
 	return c
 }
 
-// FetchPadded fetches the wanted items, if any is not held, among others chosen at random. Pass every item of the kind.
+// Padding says how much a padded fetch takes.
 //
-// It takes the same number of new items from every class, or all that the class has left. That number depends on how
-// many items are wanted, but not on which, nor on how many of them are held. So a store that does not know what is
-// under each name sees that number, and a uniformly random choice of the names that it has not yet been asked for.
-func (c *Copy) FetchPadded(ctx context.Context, items []Item) error {
-	return c.Locked(ctx, func() error {
-		if err := c.finish(ctx, items); err != nil {
-			return err
-		}
-		chosen := c.choose(items)
-		shuffle(chosen)
-		// The choice is written down before the store sees any of it. Otherwise a store could fail one attempt after
-		// another, and see which names they had in common.
-		for _, o := range chosen {
-			if err := c.Keep(o.Hash, nil); err != nil {
-				return err
-			}
-		}
-		return c.fetchAtOnce(ctx, chosen)
-	})
+// If any wanted item is missing, the fetch takes the same number of missing items from every class, or all that the
+// class has left. That number is a power of two, and at least twice the number wanted, whichever those are and however
+// many of them are held. So a store that does not know what is under each name sees that number, and a uniformly random
+// choice of the names that it has not yet been asked for.
+type Padding struct {
+	// LeastBytes is the least that a fetch takes.
+	LeastBytes int
+	// SmallBytes is the most that is taken whole, whether or not any of it is wanted. To leave a few items for later
+	// would show when one of those few was wanted.
+	SmallBytes int
 }
 
-// finish fetches what earlier fetches chose and did not get.
-func (c *Copy) finish(ctx context.Context, items []Item) error {
-	var unfinished []Object
+// choose returns the objects of a padded fetch. It calls missing for those parts of each item that the copy lacks.
+func (p Padding) choose(items []Item, missing func([]Object) []Object) (chosen []Object) {
+	var (
+		needed, others []Item
+		wanted         int
+		left           = classSizes{}
+	)
 	for _, item := range items {
-		if slices.ContainsFunc(item.Parts, func(o Object) bool { return c.size(o.Hash) >= 0 }) {
-			unfinished = append(unfinished, c.missing(item.Parts)...)
+		if item.Wanted {
+			wanted++
 		}
-	}
-	shuffle(unfinished)
-	return c.fetchAtOnce(ctx, unfinished)
-}
-
-// choose returns the objects of a padded fetch.
-func (c *Copy) choose(items []Item) []Object {
-	var needed, padding []Item
-	for _, item := range items {
-		switch {
-		case len(c.missing(item.Parts)) == 0:
-		case item.Wanted:
+		item.Parts = missing(item.Parts)
+		if len(item.Parts) == 0 {
+			continue
+		}
+		left[item.class()]++
+		if item.Wanted {
 			needed = append(needed, item)
-		default:
-			padding = append(padding, item)
+		} else {
+			others = append(others, item)
 		}
 	}
-	if len(needed) == 0 {
-		return nil
+
+	allBytes := left.bytes(len(items))
+	quota := 0
+	if len(needed) > 0 {
+		quota = 2
+		for quota < 2*wanted || left.bytes(quota) < min(p.LeastBytes, allBytes) {
+			quota *= 2
+		}
 	}
-	shuffle(padding)
-	quota := c.quota(items)
-	taken := map[class]int{}
-	var chosen []Object
-	for _, item := range slices.Concat(needed, padding) {
+	if allBytes-left.bytes(quota) <= p.SmallBytes {
+		quota = len(items)
+	}
+
+	shuffle(others)
+	taken := classSizes{}
+	for _, item := range append(needed, others...) {
 		if taken[item.class()] < quota {
 			taken[item.class()]++
 			chosen = append(chosen, item.Parts...)
@@ -87,23 +79,13 @@ func (c *Copy) choose(items []Item) []Object {
 	return chosen
 }
 
-// quota returns how many items a fetch takes from each class. It is the least power of two that would be enough if the
-// wanted items were all of one class, and with which full classes give twice what is wanted, and LeastBytes.
-func (c *Copy) quota(items []Item) int {
-	classes := map[class]bool{}
-	var wanted, bytes int
-	for _, item := range items {
-		if item.Wanted {
-			wanted++
-		}
-		if key := item.class(); !classes[key] {
-			classes[key] = true
-			bytes += key.bytes
-		}
+// classSizes count the items of each class.
+type classSizes map[class]int
+
+// bytes returns the size of at most so many items of each class.
+func (sizes classSizes) bytes(quota int) (bytes int) {
+	for c, items := range sizes {
+		bytes += min(items, quota) * c.bytes
 	}
-	quota := 2
-	for quota < wanted || quota*len(classes) < 2*wanted || quota*bytes < c.LeastBytes {
-		quota *= 2
-	}
-	return quota
+	return bytes
 }

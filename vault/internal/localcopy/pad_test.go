@@ -6,20 +6,19 @@ import (
 	"encoding/binary"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"testing"
 )
 
-// A shelf is a store in memory that notes, in order, what it is asked for.
-type shelf struct {
+// A fakeStore is a store in memory that notes, in order, what it is asked for.
+type fakeStore struct {
 	objects map[Hash][]byte
 	asked   []Object
 	fail    func(Object) error
 }
 
 // item adds an item with parts of some sizes.
-func (s *shelf) item(upload int, sizes ...int) Item {
+func (s *fakeStore) item(upload int, sizes ...int) Item {
 	if s.objects == nil {
 		s.objects = map[Hash][]byte{}
 	}
@@ -34,15 +33,15 @@ func (s *shelf) item(upload int, sizes ...int) Item {
 	return item
 }
 
-func (s *shelf) items(n, upload int, sizes ...int) (items []Item) {
+func (s *fakeStore) items(n, upload int, sizes ...int) (items []Item) {
 	for range n {
 		items = append(items, s.item(upload, sizes...))
 	}
 	return items
 }
 
-// newCopy returns an empty copy, and forgets what the shelf has been asked for.
-func (s *shelf) newCopy(t *testing.T) *Copy {
+// newCopy returns the fetcher of an empty copy, and forgets what the store has been asked for.
+func (s *fakeStore) newCopy(t *testing.T) *Fetcher {
 	s.asked = nil
 	download := func(_ context.Context, o Object) ([]byte, error) {
 		s.asked = append(s.asked, o)
@@ -52,7 +51,7 @@ func (s *shelf) newCopy(t *testing.T) *Copy {
 		return s.objects[o.Hash], nil
 	}
 	quiet := func(int) (func(int), func()) { return func(int) {}, func() {} }
-	return &Copy{Dir: t.TempDir(), Download: download, Downloads: 1, Progress: quiet}
+	return &Fetcher{Copy: Copy{Dir: t.TempDir()}, Download: download, Downloads: 1, Check: func() error { return nil }, Progress: quiet}
 }
 
 func wanting(items []Item, places ...int) []Item {
@@ -70,34 +69,68 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// The choices come from crypto/rand. Each bound is five deviations or more from its mean.
-func TestPaddingAndOrderAreUniform(t *testing.T) {
-	const trials = 400
-	var s shelf
+// The choices come from crypto/rand. Each bound in these two tests is six deviations or more from its mean.
+func TestPaddingIsUniform(t *testing.T) {
+	var s fakeStore
 	items := wanting(s.items(8, 0, 8), 0, 1)
-	timesAsked := map[Object]int{}
-	var wantedAt [4]int
-	for range trials {
-		check(t, s.newCopy(t).FetchPadded(t.Context(), items))
-		for _, o := range s.asked {
-			timesAsked[o]++
+	timesChosen := map[Object]int{}
+	for range 9000 {
+		for _, o := range (Padding{}).choose(items, slices.Clone) {
+			timesChosen[o]++
 		}
-		wantedAt[slices.Index(s.asked, items[0].Parts[0])]++
 	}
 	for i, item := range items[2:] {
-		if n := timesAsked[item.Parts[0]]; n < 83 || n > 183 {
-			t.Errorf("padding %d was fetched %d times, and a third of %d is due", i, n, trials)
+		if n := timesChosen[item.Parts[0]]; n < 2730 || n > 3270 {
+			t.Errorf("padding %d was chosen %d times, and about 3000 are due", i, n)
 		}
 	}
-	if slices.Min(wantedAt[:]) < 53 || slices.Max(wantedAt[:]) > 147 {
-		t.Errorf("a wanted object came at each place %v times", wantedAt)
+}
+
+func TestWantedObjectsComeAtAnyPlace(t *testing.T) {
+	var s fakeStore
+	items := s.items(512, 0, 8)
+	wanted := map[Object]bool{}
+	for i := range 256 {
+		items[i].Wanted = true
+		wanted[items[i].Parts[0]] = true
+	}
+	check(t, s.newCopy(t).FetchPadded(t.Context(), items))
+	var wantedIn [4]int
+	for place, o := range s.asked {
+		if wanted[o] {
+			wantedIn[place/128]++
+		}
+	}
+	if slices.Min(wantedIn[:]) < 34 || slices.Max(wantedIn[:]) > 94 {
+		t.Errorf("the quarters of the fetch had %v wanted objects, and about 64 each are due", wantedIn)
+	}
+}
+
+func TestAmounts(t *testing.T) {
+	var s fakeStore
+	items := slices.Concat(s.items(100, 0, 8), s.items(1, 1, 1000))
+	for name, c := range map[string]struct {
+		padding Padding
+		wanted  []int
+		want    int
+	}{
+		"nothing wanted":              {want: 0},
+		"twice what is wanted":        {wanted: []int{0, 1, 2, 3}, want: 8 + 1},
+		"a short class counts little": {padding: Padding{LeastBytes: 1500}, wanted: []int{0}, want: 64 + 1},
+		"more than there is":          {padding: Padding{LeastBytes: 1 << 20}, wanted: []int{0}, want: 101},
+		"little would be left":        {padding: Padding{SmallBytes: 790}, wanted: []int{0}, want: 101},
+		"little is missing":           {padding: Padding{SmallBytes: 1800}, want: 101},
+	} {
+		if got := len(c.padding.choose(wanting(items, c.wanted...), slices.Clone)); got != c.want {
+			t.Errorf("%s: %d objects were chosen, not %d", name, got, c.want)
+		}
 	}
 }
 
 func TestSizesAndPartsDoNotShowWhatIsWanted(t *testing.T) {
-	var s shelf
+	var s fakeStore
 	items := slices.Concat(s.items(20, 0, 10), s.items(20, 0, 20), s.items(20, 0, 64, 30), s.items(20, 1, 40), s.items(1, 0, 50))
-	want := map[int]int{10: 4, 20: 4, 64: 4, 30: 4, 40: 4, 50: 1}
+	want := map[int]int{10: 8, 20: 8, 64: 8, 30: 8, 40: 8, 50: 1}
 	for _, places := range [][]int{{0, 1, 2}, {40, 41, 42}, {5, 25, 80}, {60, 61, 62, 63}} {
 		c := s.newCopy(t)
 		check(t, c.FetchPadded(t.Context(), wanting(items, places...)))
@@ -118,7 +151,7 @@ func TestSizesAndPartsDoNotShowWhatIsWanted(t *testing.T) {
 }
 
 func TestTheUploadThatIsWantedDoesNotShow(t *testing.T) {
-	var s shelf
+	var s fakeStore
 	items := slices.Concat(s.items(60, 0, 8), s.items(2, 1, 8))
 	c := s.newCopy(t)
 	check(t, c.FetchPadded(t.Context(), wanting(items, 0)))
@@ -128,7 +161,7 @@ func TestTheUploadThatIsWantedDoesNotShow(t *testing.T) {
 }
 
 func TestAmountDoesNotShowHowMuchWasHeld(t *testing.T) {
-	var s shelf
+	var s fakeStore
 	items := wanting(s.items(100, 0, 8), 0, 1, 2, 3, 4)
 	for held, want := range []int{16, 16, 16, 16, 16, 0} {
 		c := s.newCopy(t)
@@ -143,7 +176,7 @@ func TestAmountDoesNotShowHowMuchWasHeld(t *testing.T) {
 }
 
 func TestFailedAttemptsShowNoMoreThanOne(t *testing.T) {
-	var s shelf
+	var s fakeStore
 	items := s.items(200, 0, 8)
 	c := s.newCopy(t)
 	s.fail = func(Object) error { return errors.New("unavailable") }
@@ -169,7 +202,7 @@ func TestFailedAttemptsShowNoMoreThanOne(t *testing.T) {
 }
 
 func TestFailedPaddingFailsTheFetch(t *testing.T) {
-	var s shelf
+	var s fakeStore
 	items := wanting(s.items(10, 0, 8), 0)
 	gone := errors.New("gone")
 	s.fail = func(o Object) error {
@@ -184,17 +217,27 @@ func TestFailedPaddingFailsTheFetch(t *testing.T) {
 }
 
 func TestWhatDoesNotFitIsGivenBack(t *testing.T) {
-	var s shelf
-	objects := s.item(0, slices.Repeat([]int{8}, 10)...).Parts
+	var s fakeStore
+	items := s.items(10, 0, 8)
+	var objects []Object
+	for _, item := range items {
+		objects = append(objects, item.Parts...)
+	}
 	c := s.newCopy(t)
-	s.fail = func(o Object) error {
+	s.fail = func(Object) error { return context.Canceled }
+	_ = c.FetchPadded(t.Context(), wanting(items, 0)) // which leaves two objects due
+
+	s.asked = nil
+	s.fail = func(Object) error {
 		if len(s.asked) < 5 {
 			return nil
 		}
-		return os.Mkdir(c.path(o.Hash), 0o700) // so that the object cannot be written
+		return ErrNotKept
 	}
 	err := c.FetchAll(t.Context(), objects)
-	if kept := len(objects) - len(c.missing(objects)); !errors.Is(err, ErrNotKept) || kept > 0 {
-		t.Errorf("got %v, and %d objects were kept", err, kept)
+	kept, listErr := c.List()
+	check(t, listErr)
+	if !errors.Is(err, ErrNotKept) || len(kept) != 2 || !slices.Contains(kept, objects[0].Hash) {
+		t.Errorf("got %v, and %d objects are held or due, which should be the two of the padded fetch", err, len(kept))
 	}
 }

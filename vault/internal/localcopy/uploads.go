@@ -14,7 +14,7 @@ import (
 // Every call reaches the store, and every answer is the store's own.
 type Uploads struct {
 	store.Store
-	copy *Copy
+	copy Copy
 
 	mu      sync.Mutex
 	pending map[Hash]bool // kept since the last commit
@@ -22,7 +22,7 @@ type Uploads struct {
 }
 
 // KeepUploads wraps the store of which c is a copy.
-func KeepUploads(s store.Store, c *Copy) *Uploads {
+func KeepUploads(s store.Store, c Copy) *Uploads {
 	return &Uploads{Store: s, copy: c, pending: map[Hash]bool{}}
 }
 
