@@ -23,18 +23,22 @@ type localCopy struct {
 	repairing sync.Mutex // so that the goroutines of a read share one search for damage
 }
 
-// copyFolder returns where the store's copy is, or would be.
-func (v *Vault) copyFolder() localcopy.Copy {
+func (v *Vault) isRemote() bool { return !filepath.IsAbs(v.store.Location()) }
+
+// copyDir returns where a state keeps its copy of the store.
+func (v *Vault) copyDir(state clientState) string {
 	name := sha256.Sum256([]byte(v.store.Location()))
-	return localcopy.Copy{Dir: filepath.Join(v.state.dir, fmt.Sprintf("copy-%x", name[:16]))}
+	return filepath.Join(state.dir, fmt.Sprintf("copy-%x", name[:16]))
 }
+
+// copyFolder returns the client's copy, which may not exist or be in use.
+func (v *Vault) copyFolder() localcopy.Copy { return localcopy.Copy{Dir: v.copyDir(v.state)} }
 
 // attachCopy gives the vault a local copy, if it is to have one. It creates nothing.
 func (v *Vault) attachCopy() {
 	folder := v.copyFolder()
-	remote := !filepath.IsAbs(v.store.Location())
 	// A directory that has been given a copy keeps it, so that one command without the option does not show its queries.
-	wanted := remote || v.config.Copy || folder.Exists()
+	wanted := v.isRemote() || v.config.Copy || folder.Exists()
 	if !wanted || v.config.NoCopy {
 		return
 	}

@@ -172,7 +172,7 @@ func copyTakesNothingForged(t *testing.T, config Config) {
 func TestVerifyComparesHashes(t *testing.T) {
 	v := build(t, newConfig(t), text("x\n1\n2\n"), Options{})
 	r := v.current.Load().Settings
-	content, err := v.fetch(t.Context(), r, nil)
+	content, err := v.fetch(t.Context(), r)
 	check(t, err)
 	// These bytes open under the object's key, so only its hash can tell.
 	check(t, os.WriteFile(filepath.Join(v.config.Store, r.name()), r.key.SealTo(r.size, content, nil), 0o666))

@@ -108,11 +108,11 @@ func (v *Vault) fetchStored(ctx context.Context, r ref, buffer []byte) ([]byte, 
 
 // fetch returns an object's content, from the local copy if that has it. Otherwise it asks the store for just that
 // object, so it is not for one that a query has chosen: see prefetch.go. Success does not show that the store has it.
-func (v *Vault) fetch(ctx context.Context, r ref, buffer []byte) ([]byte, error) {
+func (v *Vault) fetch(ctx context.Context, r ref) ([]byte, error) {
 	if v.local == nil {
-		return v.fetchStored(ctx, r, buffer)
+		return v.fetchStored(ctx, r, nil)
 	}
-	if content, err := v.local.open(r, buffer); err == nil {
+	if content, err := v.local.open(r, nil); err == nil {
 		return content, nil
 	}
 	sealed, err := v.downloadChecked(ctx, r.object())
@@ -125,7 +125,7 @@ func (v *Vault) fetch(ctx context.Context, r ref, buffer []byte) ([]byte, error)
 
 // fetchInto passes an object's content to a parser.
 func (v *Vault) fetchInto(ctx context.Context, r ref, parse func([]byte) error) error {
-	content, err := v.fetch(ctx, r, nil)
+	content, err := v.fetch(ctx, r)
 	if err != nil {
 		return err
 	}

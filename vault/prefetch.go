@@ -48,11 +48,15 @@ func (s *snapshot) prefetchRows(ctx context.Context) error {
 
 // prefetchPages prepares for reading some pages.
 func (s *snapshot) prefetchPages(ctx context.Context, pages []page) error {
-	wanted := make([]localcopy.Object, len(pages))
+	return s.prefetch(ctx, objectsOf(pageRefs(pages)), s.pageItems)
+}
+
+func pageRefs(pages []page) []ref {
+	refs := make([]ref, len(pages))
 	for i, p := range pages {
-		wanted[i] = p.Ref.object()
+		refs[i] = p.Ref
 	}
-	return s.prefetch(ctx, wanted, s.pageItems)
+	return refs
 }
 
 // prefetchFiles prepares for reading the original files of some entries.

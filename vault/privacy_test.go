@@ -106,8 +106,8 @@ func gridCSV(first, end int) string {
 }
 
 // gridVault builds a vault of about 80 blocks of one size.
-func gridVault(t *testing.T, config Config) *Vault {
-	return build(t, config, text(gridCSV(0, 10_000)), Options{Scaling: "none", LSH: &LSH{Divisions: 1}})
+func gridVault(t *testing.T, config Config) {
+	build(t, config, text(gridCSV(0, 10_000)), Options{Scaling: "none", LSH: &LSH{Divisions: 1}})
 }
 
 func gridPoint(t *testing.T, v *Vault, x, y int) *knn.Rows {
@@ -433,7 +433,7 @@ func TestAFailedFetchIsFinishedWhetherOrNotTheRestIsWanted(t *testing.T) {
 				return nil
 			}
 			firstErr := get()
-			_, err := v.fetch(t.Context(), segments[0].Pages[0].Ref, nil) // as if the wanted page had come first
+			_, err := v.fetch(t.Context(), segments[0].Pages[0].Ref) // as if the wanted page had come first
 			check(t, err)
 			log.take()
 			secondErr := get()

@@ -188,7 +188,7 @@ func TestCompactionLeavesNothingOfTheOldVersions(t *testing.T) {
 	}
 	kept := false
 	for _, r := range objects {
-		content, err := v.fetch(ctx, r, nil)
+		content, err := v.fetch(ctx, r)
 		check(t, err)
 		if plain, err := decompressor().DecodeAll(content, nil); err == nil {
 			content = plain
