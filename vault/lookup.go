@@ -249,6 +249,11 @@ func (s *snapshot) vectorsOf(ctx context.Context, serials []int) (map[int][]floa
 
 // blocksWith returns blocks of a segment that hold some of its rows between them.
 func (s *snapshot) blocksWith(ctx context.Context, seg *segment, serials []int) ([]int32, error) {
+	if cached[[]int32](&s.lookups.blocks, seg.extent) == nil {
+		if err := s.prefetchRows(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if 4*s.Next > s.lookups.blocks.limit {
 		return block.Span(0, seg.cover()), nil
 	}
