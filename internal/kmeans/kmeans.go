@@ -3,7 +3,6 @@
 package kmeans
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -28,7 +27,7 @@ func FitFrom(ctx context.Context, rows *knn.Rows, space knn.Space, first []int32
 
 // FitEven is like [Fit], but quicker and rougher, and it moves centres from small clusters into large ones.
 func FitEven(ctx context.Context, rows *knn.Rows, space knn.Space, k int, seed uint64) (*knn.Rows, error) {
-	return lloyd{rounds: 6, small: 0.4}.fit(ctx, rows, space, draw(rows, k, seed))
+	return lloyd{rounds: 8, even: true}.fit(ctx, rows, space, draw(rows, k, seed))
 }
 
 func draw(rows *knn.Rows, k int, seed uint64) (drawn []int32) {
@@ -41,7 +40,7 @@ func draw(rows *knn.Rows, k int, seed uint64) (drawn []int32) {
 // lloyd holds the settings of Lloyd's algorithm.
 type lloyd struct {
 	rounds int
-	small  float64 // a cluster no larger than this fraction of another is dropped, and the other split in two
+	even   bool // whether to move centres from where rows are few to where they are many
 }
 
 func (l lloyd) fit(ctx context.Context, rows *knn.Rows, space knn.Space, first []int32) (*knn.Rows, error) {
@@ -52,35 +51,29 @@ func (l lloyd) fit(ctx context.Context, rows *knn.Rows, space knn.Space, first [
 	centres := rows.Pick(first)
 	average := newAverager(rows, space)
 	for round := range l.rounds {
-		nearest, err := choose(ctx, rows, centres, space, 1)
+		moves := l.even && round < l.rounds-2 // since a split takes two rounds to settle
+		each := 1
+		if moves {
+			each = nearCentres
+		}
+		near, err := choose(ctx, rows, centres, space, each)
 		if err != nil {
 			return nil, err
 		}
 		clusters := make([][]int32, len(first))
-		for row, c := range nearest.all {
-			clusters[c.centre] = append(clusters[c.centre], int32(row))
+		for row := range int32(rows.Len()) {
+			centre := near.of(row)[0].centre
+			clusters[centre] = append(clusters[centre], row)
 		}
-		if round < l.rounds-1 {
-			l.split(clusters, random)
+		switch {
+		case moves:
+			moveCentres(clusters, near, random)
+		case !l.even && round < l.rounds-1:
+			refillEmpty(clusters, random)
 		}
 		centres = average.centres(clusters, centres)
 	}
 	return centres, nil
-}
-
-// split replaces the smallest clusters with random halves of the largest. The halves' means differ a little, mostly
-// along the cluster's longer axes, and the next round cuts it between them.
-func (l lloyd) split(clusters [][]int32, random *rand.Rand) {
-	slices.SortStableFunc(clusters, func(a, b []int32) int { return cmp.Compare(len(a), len(b)) })
-	for i, j := 0, len(clusters)-1; i < j; i, j = i+1, j-1 {
-		large := clusters[j]
-		if len(large) < 2 || float64(len(clusters[i])) > l.small*float64(len(large)) {
-			return
-		}
-		random.Shuffle(len(large), func(a, b int) { large[a], large[b] = large[b], large[a] })
-		clusters[i] = large[:len(large)/2]
-		clusters[j] = large[len(large)/2:]
-	}
 }
 
 // choices holds the nearest few centres of every row, nearest first.

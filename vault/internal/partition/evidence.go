@@ -27,6 +27,8 @@ const (
 	LookAhead = 4
 
 	fewestSlacks = 3
+	// A block whose shortfall is so many spreads has a chance below one in a million.
+	farOff = 8
 	// A few slacks say little of their spread. So they are joined by priorWeight made-up ones, which lie this share of the
 	// kth distance from the mean.
 	priorSpread = 0.2
@@ -91,10 +93,11 @@ func (j Judge) Observe(e *Evidence, blocks []knn.Neighbor, nearest []float64) {
 	}
 }
 
-// Suffices reports whether a query may stop, given the unread blocks of its route and its k nearest rows so far.
-func (j Judge) Suffices(e *Evidence, ahead []knn.Neighbor, hits []block.Hit) bool {
+// More returns how many more blocks a query should read, given the unread ones of its route and its k nearest rows so far.
+// It is 0 if the query may stop.
+func (j Judge) More(e *Evidence, ahead []knn.Neighbor, hits []block.Hit) int {
 	if e.filled < fewestSlacks || len(ahead) == 0 {
-		return false
+		return e.Blindly()
 	}
 	reach := j.squared(hits[len(hits)-1].Distance)
 	beyond := func(row float64) bool { return row > reach }
@@ -108,7 +111,10 @@ func (j Judge) Suffices(e *Evidence, ahead []knn.Neighbor, hits []block.Hit) boo
 	areCopies := j.squared(hits[min(FewestHits, len(hits))-1].Distance)-j.squared(hits[0].Distance) <= copiesSpread*spread
 
 	if math.IsNaN(ahead[0].Distance) { // with no centres, all that a query can tell is that the last round brought nothing
-		return !isFresh && !areCopies
+		if isFresh || areCopies {
+			return e.read/2 + 1
+		}
+		return 0
 	}
 	growth := drift
 	if areCopies {
@@ -116,13 +122,21 @@ func (j Judge) Suffices(e *Evidence, ahead []knn.Neighbor, hits []block.Hit) boo
 	}
 	usualCentre := e.centres / float64(e.read)
 	allowed := j.Tolerance * max(0.5, float64(len(e.nearest))) * float64(e.read) / filled
-	for _, b := range ahead {
+	for i, b := range slices.Backward(ahead) {
 		centre := j.squared(b.Distance)
 		shortfall := centre - reach - slack - growth*(centre-usualCentre)
+		if shortfall > farOff*spread {
+			continue
+		}
 		allowed -= 1 / (1 + math.Exp(math.Pi/math.Sqrt(3)*shortfall/spread))
 		if !(allowed >= 0) { // which also holds if every distance is the same, and so says nothing
-			return false
+			// Each round may fetch a block anew, so a query takes a little more than it seems to need. It takes no more than
+			// twice what it has read, since nearer rows may turn up and shorten its reach.
+			return min(i+2+e.read/4, 2*e.read)
 		}
 	}
-	return true
+	return 0
 }
+
+// Blindly returns how many more blocks a query should read if it has too few rows to judge by.
+func (e *Evidence) Blindly() int { return e.read + 1 }
