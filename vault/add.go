@@ -2,6 +2,7 @@ package vault
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,6 +22,19 @@ const (
 // from all the rows, the same commit partitions the whole vault afresh, and the receipt has a note of it. A column that
 // had no values joins [Vault.Schema], so queries must be read again.
 func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
+	return v.add(ctx, source, false)
+}
+
+// Replace is like [Vault.Add], but a row whose id the vault already has takes the place of the old one, in the same
+// commit. It gets a new serial, and the old row stays in the store, encrypted, until the next [Vault.Compact].
+func (v *Vault) Replace(ctx context.Context, source table.Source) (Receipt, error) {
+	if !v.current.Load().settings.Named {
+		return Receipt{}, errors.New("this vault's rows are known by their numbers, so none can be replaced; delete the old rows and add the new")
+	}
+	return v.add(ctx, source, true)
+}
+
+func (v *Vault) add(ctx context.Context, source table.Source, replace bool) (Receipt, error) {
 	mended, err := v.Mend(ctx)
 	if err != nil {
 		return Receipt{}, err
@@ -37,11 +51,12 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 	defer release()
 
 	var (
-		in      *input
-		readFor ref
-		first   int
-		notes   []string
-		garbage []string
+		in       *input
+		readFor  ref
+		first    int
+		replaced []int
+		notes    []string
+		garbage  []string
 	)
 	defer func() {
 		if in != nil {
@@ -63,8 +78,18 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 		if in.rows.Len() == 0 {
 			return errUnchanged
 		}
-		if err := in.checkIDs(ctx, base); err != nil {
+		replaced, err = in.checkIDs(ctx, base, replace)
+		if err != nil {
 			return err
+		}
+		if len(replaced) > 0 {
+			if err := tx.delete(ctx, base, replaced); err != nil {
+				return err
+			}
+			base, err = v.load(ctx, new(tx.manifest))
+			if err != nil {
+				return err
+			}
 		}
 		r, err := tx.add(ctx, base, in)
 		if err != nil {
@@ -80,7 +105,7 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	return Receipt{Report: in.report, First: first, Notes: slices.Concat(mended, notes, v.sweep(ctx, garbage))}, nil
+	return Receipt{Report: in.report, Replaced: len(replaced), First: first, Notes: slices.Concat(mended, notes, v.sweep(ctx, garbage))}, nil
 }
 
 // needsMerge reports whether it is time to merge segments, and how many of the first to leave alone. The very first is

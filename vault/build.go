@@ -15,8 +15,9 @@ import (
 // A Receipt says what was taken from a source.
 type Receipt struct {
 	table.Report
-	First int      // the serial of the first row
-	Notes []string // which columns are kept but not searched on, and why, and which have begun to count
+	Replaced int      // how many of the rows took the place of one with the same id
+	First    int      // the serial of the first row
+	Notes    []string // which columns are kept but not searched on, and why, and which have begun to count
 }
 
 // Build makes a vault of a table, a vector file or a folder of images, in a store that holds none, and opens it.
@@ -59,7 +60,7 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 		return Receipt{}, err
 	}
 	defer in.close()
-	if err := in.checkIDs(ctx, nil); err != nil {
+	if _, err := in.checkIDs(ctx, nil, false); err != nil {
 		return Receipt{}, err
 	}
 	activated, err := in.reviewColumns(ctx)

@@ -7,22 +7,23 @@ import (
 	"slices"
 )
 
-// checkIDs refuses an input that repeats an id, or that has one which a snapshot has. The snapshot may be nil.
-func (in *input) checkIDs(ctx context.Context, s *snapshot) error {
+// checkIDs refuses an input that repeats an id. If it has ids that a snapshot has too, it is refused unless it is to
+// replace those rows, whose serials are then returned. The snapshot may be nil.
+func (in *input) checkIDs(ctx context.Context, s *snapshot, replace bool) (replaced []int, err error) {
 	if !in.settings.Named {
-		return nil
+		return nil, nil
 	}
 	// The ids may not fit in memory. So a first pass keeps only their hashes, and a second compares in full just those
 	// ids whose hash occurs twice.
 	seed := maphash.MakeSeed()
 	hashes := make([]uint64, 0, in.rows.Len())
 	suspects := map[uint64]bool{}
-	err := in.entries.each(func(e entry) error {
+	err = in.entries.each(func(e entry) error {
 		hashes = append(hashes, maphash.String(seed, e.id))
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	slices.Sort(hashes)
 	for i := 1; i < len(hashes); i++ {
@@ -31,33 +32,39 @@ func (in *input) checkIDs(ctx context.Context, s *snapshot) error {
 		}
 	}
 
-	const inVault = -1
-	holder := map[string]int{}
+	inVault := map[string]int{}
 	if s != nil {
 		err := s.visitEntries(ctx, s.segments, func(e entry) error {
 			hash := maphash.String(seed, e.id)
 			if _, found := slices.BinarySearch(hashes, hash); found {
 				suspects[hash] = true
-				holder[e.id] = inVault
+				inVault[e.id] = e.serial
 			}
 			return nil
 		})
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if len(suspects) == 0 {
-		return nil
+		return nil, nil
 	}
-	return in.entries.each(func(e entry) error {
-		switch earlier, taken := holder[e.id]; {
-		case taken && earlier == inVault:
-			return fmt.Errorf("the vault already has the id %q; to replace that row, delete it first", e.id)
-		case taken:
+	inInput := map[string]int{}
+	err = in.entries.each(func(e entry) error {
+		serial, taken := inVault[e.id]
+		earlier, repeated := inInput[e.id]
+		switch {
+		case taken && !replace:
+			return fmt.Errorf("the vault already has the id %q; to replace that row, use Vault.Replace", e.id)
+		case repeated:
 			return fmt.Errorf("%s: rows %d and %d both have the id %q; choose a column that names each row once", in.source, earlier+1, e.serial+1, e.id)
-		case suspects[maphash.String(seed, e.id)]:
-			holder[e.id] = e.serial
+		case taken:
+			replaced = append(replaced, serial)
+		}
+		if suspects[maphash.String(seed, e.id)] {
+			inInput[e.id] = e.serial
 		}
 		return nil
 	})
+	return replaced, err
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -23,51 +24,97 @@ func addCommand() *cobra.Command {
 		Short: "Add rows",
 		Args:  oneSource,
 	}
-	var sources *cli.SourceOptions
+	var (
+		sources *cli.SourceOptions
+		replace bool
+	)
 	onVault(cmd, func(v *vault.Vault, args []string) error {
-		receipt, err := v.Add(cmd.Context(), sources.Source(args[0]))
+		add := v.Add
+		if replace {
+			add = v.Replace
+		}
+		receipt, err := add(cmd.Context(), sources.Source(args[0]))
 		if err != nil {
 			return err
 		}
 		cli.PrintNotes(os.Stderr, receipt.Notes...)
 		noteRead(receipt.Report)
 		fmt.Printf("Added %s, numbered from %d. The vault has %d.\n", count(receipt.Rows, "row"), receipt.First, v.Info().Rows)
+		if replace {
+			fmt.Printf("Replaced %s.\n", count(receipt.Replaced, "row"))
+		}
 		return nil
 	})
+	cmd.Flags().BoolVar(&replace, "replace", false, "let a row take the place of the one that has its id")
 	sources = cli.SourceFlags(cmd.Flags())
 	return cmd
 }
 
 func deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "delete --key FILE --store URL [--from FILE] [ID...]",
-		Short: "Delete rows, by the ids that search prints",
+		Use:   "delete --key FILE --store URL {ID... | --from FILE | --where COL=VALUE}",
+		Short: "Delete rows, by the ids that search prints or by their cells",
 	}
-	var from string
-	onVault(cmd, func(v *vault.Vault, ids []string) error {
-		if from != "" {
-			listed, err := readLines(from)
-			if err != nil {
-				return err
-			}
-			ids = append(ids, listed...)
+	var (
+		from  string
+		where []string
+	)
+	onVault(cmd, func(v *vault.Vault, ids []string) (err error) {
+		var deleted int
+		switch {
+		case len(where) == 0:
+			deleted, err = deleteIDs(cmd.Context(), v, ids, from)
+		case len(ids) == 0 && from == "":
+			deleted, err = deleteWhere(cmd.Context(), v, where)
+		default:
+			err = errors.New("choose the rows to delete either by their ids or with --where")
 		}
-		if len(ids) == 0 {
-			return errors.New("name the ids to delete, or a file of them with --from")
-		}
-		slices.Sort(ids)
-		ids = slices.Compact(ids)
-		if err := mend(cmd.Context(), v); err != nil {
+		switch {
+		case err != nil:
 			return err
+		case deleted == 0:
+			fmt.Println("Deleted 0 rows: none passes the conditions.")
+		default:
+			fmt.Printf("Deleted %s. The store keeps the encrypted data until 'vault compact'.\n", count(deleted, "row"))
 		}
-		if err := v.Delete(cmd.Context(), ids); err != nil {
-			return err
-		}
-		fmt.Printf("Deleted %s. The store keeps the encrypted data until 'vault compact'.\n", count(len(ids), "row"))
 		return nil
 	})
 	cmd.Flags().StringVar(&from, "from", "", "a `file` with an id on each line, or - for standard input")
+	cmd.Flags().StringArrayVar(&where, "where", nil, "delete the rows that pass a `condition`, such as ward=icu,day or age=40..65; if repeated, all of them")
 	return cmd
+}
+
+func deleteIDs(ctx context.Context, v *vault.Vault, ids []string, from string) (deleted int, err error) {
+	if from != "" {
+		listed, err := readLines(from)
+		if err != nil {
+			return 0, err
+		}
+		ids = append(ids, listed...)
+	}
+	if len(ids) == 0 {
+		return 0, errors.New("name the ids to delete, or a file of them with --from, or a condition with --where")
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	if err := mend(ctx, v); err != nil {
+		return 0, err
+	}
+	return len(ids), v.Delete(ctx, ids)
+}
+
+func deleteWhere(ctx context.Context, v *vault.Vault, where []string) (deleted int, err error) {
+	conditions := make([]table.Condition, len(where))
+	for i, text := range where {
+		conditions[i], err = table.ParseCondition(text)
+		if err != nil {
+			return 0, err
+		}
+	}
+	if err := mend(ctx, v); err != nil {
+		return 0, err
+	}
+	return v.DeleteWhere(ctx, conditions)
 }
 
 // mend does what a deletion or a compaction would do first anyway, so as to tell the user what changed.

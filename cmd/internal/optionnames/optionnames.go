@@ -52,6 +52,7 @@ var spellings = map[string]spelling{
 	// A message may also point to a function, which a command stands for.
 	"vault.GenerateKey": {flag: "'vault keygen'"},
 	"vault.Build":       {flag: "'vault build'"},
+	"Vault.Replace":     {flag: "'vault add --replace'"},
 	"Vault.Compact":     {flag: "'vault compact'"},
 }
 
