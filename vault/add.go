@@ -9,14 +9,6 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// Each addition makes a segment, and segments slow searches down: a query reads some blocks from every segment, and
-// every block of a segment that is too small to be partitioned. So an addition first merges the later segments if there
-// are maxSegments of them, or if the unpartitioned ones hold maxLooseRows between them.
-const (
-	maxSegments  = 32
-	maxLooseRows = 20_000
-)
-
 // Add appends the rows of a source, which must fit the vault's schema but may bring new classes. They are scaled as
 // the first rows were, but for a column that was constant or had no values. If they vary in one, it takes its figures
 // from all the rows, the same commit partitions the whole vault afresh, and the receipt has a note of it. A column that
@@ -39,10 +31,9 @@ func (v *Vault) add(ctx context.Context, source table.Source, replace bool) (Rec
 	if err != nil {
 		return Receipt{}, err
 	}
-	if keep, needed := v.current.Load().needsMerge(); needed {
-		if _, err := v.compact(ctx, keep); err != nil {
-			return Receipt{}, err
-		}
+	merged, err := v.mergeIfNeeded(ctx)
+	if err != nil {
+		return Receipt{}, err
 	}
 	reread, release, err := rereadable(ctx, source)
 	if err != nil {
@@ -50,88 +41,65 @@ func (v *Vault) add(ctx context.Context, source table.Source, replace bool) (Rec
 	}
 	defer release()
 
-	var (
-		in       *input
-		readFor  ref
-		first    int
-		replaced []int
-		notes    []string
-		garbage  []string
-	)
-	defer func() {
-		if in != nil {
-			in.close()
-		}
-	}()
-	err = v.write(ctx, func(base *snapshot, tx *transaction) (err error) {
-		if in == nil || readFor != base.Settings { // another writer has brought classes or columns
-			if in != nil {
-				in.close()
-			}
-			in, err = v.readInput(ctx, reread(), base.settings)
-			if err != nil {
-				return err
-			}
-			readFor = base.Settings
-		}
-		first = base.Next
-		if in.rows.Len() == 0 {
-			return errUnchanged
-		}
-		replaced, err = in.checkIDs(ctx, base, replace)
-		if err != nil {
-			return err
-		}
-		if len(replaced) > 0 {
-			if err := tx.delete(ctx, base, replaced); err != nil {
-				return err
-			}
-			base, err = v.load(ctx, new(tx.manifest))
-			if err != nil {
-				return err
-			}
-		}
-		r, err := tx.add(ctx, base, in)
-		if err != nil {
-			return err
-		}
-		notes = r.notes
-		garbage = nil
-		if r.moved {
-			garbage, err = tx.garbage(ctx)
-		}
-		return err
-	})
+	a := &addition{source: reread, replace: replace}
+	defer a.closeInput()
+	retired, err := v.write(ctx, change{prepare: func(tx *transaction, start *snapshot) (applyFunc, error) {
+		return a.prepare(ctx, tx, start)
+	}})
 	if err != nil {
 		return Receipt{}, err
 	}
-	return Receipt{Report: in.report, Replaced: len(replaced), First: first, Notes: slices.Concat(mended, notes, v.sweep(ctx, garbage))}, nil
+	a.receipt.Notes = slices.Concat(mended, merged, a.receipt.Notes, v.sweep(ctx, retired))
+	return a.receipt, nil
 }
 
-// needsMerge reports whether it is time to merge segments, and how many of the first to leave alone. The very first is
-// always left, and so is any that is much larger than all those after it. That way a row is rewritten only a few times,
-// however large the vault grows.
-func (s *snapshot) needsMerge() (keep int, needed bool) {
-	loose := 0
-	for _, seg := range s.segments {
-		if seg.plan == nil && s.settings.Recall < 1 {
-			loose += seg.Rows
-		}
-	}
-	if len(s.segments) < maxSegments && loose < maxLooseRows {
-		return 0, false
-	}
-	keep = len(s.segments) - 2
-	for keep > 1 && s.segments[keep-1].Rows <= max(2*liveRows(s.segments[keep:]), maxLooseRows) {
-		keep--
-	}
-	return keep, true
+// An addition is a source on its way into a vault.
+type addition struct {
+	source  func() table.Source
+	replace bool
+	receipt Receipt
+
+	in      *input
+	ids     *idCheck
+	readFor ref // the settings that in was read for
 }
 
-// add gives an input a segment of its own. If the input activates a column, distances change for every row, and so it
-// is partitioned afresh together with all the others.
-func (tx *transaction) add(ctx context.Context, base *snapshot, in *input) (*refit, error) {
-	l, release, err := tx.assignSerials(ctx, in)
+func (a *addition) closeInput() {
+	if a.in != nil {
+		a.in.close()
+		a.in = nil
+	}
+}
+
+// read reads the source, unless it has done so for the same settings.
+func (a *addition) read(ctx context.Context, s *snapshot) (err error) {
+	if a.in != nil && a.readFor == s.Settings {
+		return nil
+	}
+	a.closeInput()
+	a.in, err = s.v.readInput(ctx, a.source(), s.settings)
+	if err != nil {
+		return err
+	}
+	a.readFor = s.Settings
+	a.ids, err = a.in.checkIDs()
+	return err
+}
+
+// prepare gives the input a segment of its own, which can follow any later version whose settings agree with it.
+func (a *addition) prepare(ctx context.Context, tx *transaction, start *snapshot) (applyFunc, error) {
+	if err := a.read(ctx, start); err != nil {
+		return nil, err
+	}
+	in := a.in
+	a.receipt = Receipt{Report: in.report, First: start.Next}
+	if in.rows.Len() == 0 {
+		return nil, errUnchanged
+	}
+	if _, err := a.place(ctx, tx, start); err != nil { // so that a refusal comes before the uploads
+		return nil, err
+	}
+	l, release, err := tx.storedEntries(ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -140,39 +108,109 @@ func (tx *transaction) add(ctx context.Context, base *snapshot, in *input) (*ref
 	if err != nil {
 		return nil, err
 	}
-	r := &refit{settings: in.settings}
-	var all *contents
 	if activates {
-		all, err = base.gather(ctx, base.segments)
-		if err != nil {
-			return nil, err
-		}
-		defer all.close()
-		if err := all.extend(ctx, base.Next, in.rows, l); err != nil {
-			return nil, err
-		}
-		r, err = all.refit(ctx, in.settings, tx.Next)
-		if err != nil {
-			return nil, fmt.Errorf("nothing was added from %s: %w", in.source, err)
-		}
+		return a.prepareRefit(ctx, tx, start, l)
 	}
-	if err := tx.putSettings(ctx, base, r.settings); err != nil {
+	made, err := tx.putSegment(ctx, &in.settings, 0, in.rows, l)
+	if err != nil {
 		return nil, err
 	}
-	if r.moved {
-		return r, tx.replaceSegments(ctx, &r.settings, all)
-	}
-	return r, tx.addSegment(ctx, &r.settings, base.Next, in.rows, l)
+	return func(base *snapshot) error {
+		replaced, err := a.place(ctx, tx, base)
+		if err != nil {
+			return err
+		}
+		s, agree := combineSettings(in.settings, base.settings)
+		if !agree {
+			return errStale
+		}
+		return tx.appendSegment(ctx, base, s, made[0], replaced)
+	}, nil
 }
 
-// assignSerials gives an input's rows their serials and uploads any original images. It returns the rows' entries,
-// which last until release is called.
-func (tx *transaction) assignSerials(ctx context.Context, in *input) (l *entryList, release func(), err error) {
-	in.placeEmptyRows(tx.Next)
-	tx.Next += in.rows.Len()
+// place gives the input's rows the serials that follow a version's, and returns those of the rows that they replace.
+func (a *addition) place(ctx context.Context, tx *transaction, base *snapshot) (replaced []int, err error) {
+	tx.Next = base.Next + a.in.rows.Len()
 	if tx.Next > maxSerial {
-		return nil, nil, errFull
+		return nil, errFull
 	}
+	a.in.earlierEmptyRows = base.settings.EmptyRows
+	a.in.placeEmptyRows(base.Next)
+	replaced, err = a.ids.taken(ctx, base, a.replace)
+	a.receipt.First = base.Next
+	a.receipt.Replaced = len(replaced)
+	return replaced, err
+}
+
+// appendSegment puts a segment after those of base, in place of some rows.
+func (tx *transaction) appendSegment(ctx context.Context, base *snapshot, s settings, added extent, replaced []int) error {
+	added.Base = base.Next
+	tx.Segments = append(slices.Clip(base.Segments), added)
+	if err := tx.delete(ctx, base, replaced); err != nil {
+		return err
+	}
+	return tx.putSettings(ctx, base, s)
+}
+
+// prepareRefit is for an input that may activate a column. Distances then change for every row, and so it is
+// partitioned afresh together with all the others. That work outlasts deletions, but no change to the segments.
+func (a *addition) prepareRefit(ctx context.Context, tx *transaction, start *snapshot, l *entryList) (applyFunc, error) {
+	replaced, err := a.ids.taken(ctx, start, a.replace)
+	if err != nil {
+		return nil, err
+	}
+	rest := start.without(replaced)
+	all, err := rest.gather(ctx, rest.segments)
+	if err != nil {
+		return nil, err
+	}
+	defer all.close()
+	if err := all.extend(ctx, start.Next, a.in.rows, l); err != nil {
+		return nil, err
+	}
+	r, err := all.refit(ctx, a.in.settings, tx.Next)
+	if err != nil {
+		return nil, fmt.Errorf("nothing was added from %s: %w", a.in.source, err)
+	}
+	a.receipt.Notes = r.notes
+
+	var (
+		whole rewrite
+		found *survey
+		made  []extent
+	)
+	if r.moved {
+		whole, err = tx.rewrite(ctx, rest, 0, &r.settings, all)
+		if err == nil {
+			found, err = tx.survey(ctx, start, tx.writer.IsAlone)
+		}
+	} else {
+		made, err = tx.putSegment(ctx, &r.settings, 0, a.in.rows, l)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return func(base *snapshot) error {
+		if base.Next != start.Next || base.Settings != start.Settings || !slices.Equal(base.Segments, start.Segments) {
+			return errStale
+		}
+		replaced, err := a.place(ctx, tx, base)
+		if err != nil {
+			return err
+		}
+		if !r.moved {
+			return tx.appendSegment(ctx, base, r.settings, made[0], replaced)
+		}
+		if err := errors.Join(tx.putSettings(ctx, base, r.settings), tx.applyRewrite(ctx, base, whole)); err != nil {
+			return err
+		}
+		return found.retire(ctx, base)
+	}, nil
+}
+
+// storedEntries uploads an input's original images, if it has any, and returns its entries as they are to be stored.
+// They last until release is called.
+func (tx *transaction) storedEntries(ctx context.Context, in *input) (l *entryList, release func(), err error) {
 	if in.settings.Schema.Images == nil {
 		return &in.entries, func() {}, nil
 	}

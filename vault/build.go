@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"time"
 
+	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/table"
 )
 
@@ -60,7 +62,7 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 		return Receipt{}, err
 	}
 	defer in.close()
-	if _, err := in.checkIDs(ctx, nil, false); err != nil {
+	if _, err := in.checkIDs(); err != nil {
 		return Receipt{}, err
 	}
 	activated, err := in.reviewColumns(ctx)
@@ -68,34 +70,50 @@ func (v *Vault) build(ctx context.Context, source table.Source, options Options)
 		return Receipt{}, err
 	}
 
+	if err := v.commitFirst(ctx, in); err != nil {
+		return Receipt{}, err
+	}
+	return Receipt{Report: in.report, Notes: append(notes, activated...)}, v.readBack(ctx)
+}
+
+// commitFirst makes version 1. It need not announce itself, as there is nothing yet for another writer to compact.
+func (v *Vault) commitFirst(ctx context.Context, in *input) error {
 	id := make([]byte, vaultIDSize)
 	rand.Read(id)
-	tx := &transaction{manifest: manifest{Version: 1, Checked: true, vault: hex.EncodeToString(id)}, v: v}
-	err = tx.commit(ctx, func() (err error) {
-		if err := v.checkExclusive(ctx); err != nil {
-			return err
-		}
-		tx.Settings, err = tx.putJSON(ctx, in.settings)
-		if err != nil {
-			return err
-		}
-		l, release, err := tx.assignSerials(ctx, in)
-		if err != nil {
-			return err
-		}
-		defer release()
-		if err := tx.addSegment(ctx, &in.settings, 0, in.rows, l); err != nil {
-			return err
-		}
-		if err := v.checkNoVault(ctx); err != nil {
-			return err
-		}
-		return v.state.forgetStore()
-	})
-	if errors.Is(err, ErrConflict) {
-		err = v.errExists()
+	tx := v.newTransaction()
+	tx.manifest = manifest{Version: 1, Next: in.rows.Len(), Checked: true, vault: hex.EncodeToString(id), since: 1}
+	defer tx.close(ctx)
+
+	steps := []func(context.Context) error{v.checkExclusive, func(ctx context.Context) error { return tx.putFirst(ctx, in) }}
+	err := parallel.Try(ctx, len(steps), len(steps), func(ctx context.Context, i int) error { return steps[i](ctx) })
+	if err != nil {
+		return err
 	}
-	return Receipt{Report: in.report, Notes: append(notes, activated...)}, err
+	if err := v.checkNoVault(ctx); err != nil {
+		return err
+	}
+	if err := v.state.forgetStore(); err != nil {
+		return err
+	}
+	err = tx.publish(ctx)
+	if errors.Is(err, errOvertaken) {
+		return v.errExists()
+	}
+	return err
+}
+
+func (tx *transaction) putFirst(ctx context.Context, in *input) (err error) {
+	tx.Settings, err = tx.putJSON(ctx, in.settings)
+	if err != nil {
+		return err
+	}
+	l, release, err := tx.storedEntries(ctx, in)
+	if err != nil {
+		return err
+	}
+	defer release()
+	tx.Segments, err = tx.putSegment(ctx, &in.settings, 0, in.rows, l)
+	return err
 }
 
 // reviewColumns lists a new vault's empty columns, and activates any column that inference took for constant or empty
@@ -123,11 +141,18 @@ func (v *Vault) errExists() error {
 	return fmt.Errorf("%w in %s; add to it, or build in another place", ErrExists, v.store.Location())
 }
 
-func (v *Vault) checkNoVault(ctx context.Context) error {
-	if key, err := filepath.Abs(v.config.Key); err == nil {
+func (v *Vault) checkOutsideStore(keyFile string) error {
+	if key, err := filepath.Abs(keyFile); err == nil {
 		if inside, err := filepath.Rel(v.store.Location(), key); err == nil && filepath.IsLocal(inside) {
-			return fmt.Errorf("the key %s is inside the store, where whoever keeps the store could read it; move one of them", v.config.Key)
+			return fmt.Errorf("the key %s is inside the store, where whoever keeps the store could read it; move one of them", keyFile)
 		}
+	}
+	return nil
+}
+
+func (v *Vault) checkNoVault(ctx context.Context) error {
+	if err := v.checkOutsideStore(v.config.Key); err != nil {
+		return err
 	}
 	version, err := v.lastVersion(ctx)
 	if version > 0 {
@@ -139,7 +164,13 @@ func (v *Vault) checkNoVault(ctx context.Context) error {
 // checkExclusive makes sure that the store refuses to create a file twice, by creating one twice. Commits rely on that
 // refusal: without it, two writers could both publish the same version, and one's change would be lost.
 func (v *Vault) checkExclusive(ctx context.Context) error {
-	for range 2 {
+	for attempt := range 2 {
+		if attempt > 0 && v.isRemote() {
+			select { // some servers allow one write a second to a name
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+			}
+		}
 		err := v.store.Commit(ctx, "README", []byte("This is an encrypted hushknn vault. Change or remove nothing in it.\n"))
 		if errors.Is(err, fs.ErrExist) {
 			return nil

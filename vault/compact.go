@@ -2,122 +2,153 @@ package vault
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"slices"
 )
 
-// Compact partitions the live rows afresh, as one segment, and removes from the store the deleted rows and whatever
-// else the vault no longer needs. It returns how many objects it removed.
+// Compact partitions the live rows afresh, as one segment, and removes from the store every row that was deleted before
+// it began. It returns how many objects it removed.
+//
+// Other writers go on meanwhile, and their changes are kept, but it waits for another compaction. It also removes
+// whatever else the vault no longer needs, unless that could be the uploads of a long write that is still in progress.
 func (v *Vault) Compact(ctx context.Context) (removed int, err error) {
 	if _, err := v.Mend(ctx); err != nil {
 		return 0, err
 	}
-	return v.compact(ctx, 0)
-}
-
-// compact merges all the segments but the first keep of them.
-func (v *Vault) compact(ctx context.Context, keep int) (removed int, err error) {
-	var garbage []string
-	err = v.write(ctx, func(base *snapshot, tx *transaction) error {
-		if err := tx.merge(ctx, base, min(keep, len(base.segments))); err != nil {
-			return err
-		}
-		// A commit is made even if nothing was merged, since only that makes the garbage safe to remove.
-		garbage, err = tx.garbage(ctx)
-		return err
+	retired, err := v.write(ctx, change{
+		enter: func(tx *transaction) error { return tx.wait(ctx, mergeQueue) },
+		prepare: func(tx *transaction, start *snapshot) (applyFunc, error) {
+			return tx.merge(ctx, start, 0, tx.writer.Outlast)
+		},
 	})
 	if err != nil {
 		return 0, err
 	}
-	if err := v.remove(ctx, garbage); err != nil {
+	if err := errors.Join(v.eraseFormerVersions(ctx), v.remove(ctx, retired)); err != nil {
 		return 0, errors.Join(errors.New("the vault is compacted, but old objects are still in the store; compact it again"), err)
 	}
-	return len(garbage), nil
+	return len(retired), nil
 }
 
-// garbage lists the objects that may be removed once a finished transaction is committed. Call it before the
-// commit.
-//
-// The list may include objects that another writer has uploaded and not yet committed. Removing them is safe all the
-// same. That writer started from the version that this transaction replaces, or an earlier one, so it will find its
-// version's number taken and start again with new objects.
-func (tx *transaction) garbage(ctx context.Context) ([]string, error) {
-	next, err := tx.v.load(ctx, &tx.manifest)
-	if err != nil {
-		return nil, err
-	}
-	needed, err := next.objects(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return tx.v.unneeded(ctx, needed)
-}
+// Each addition makes a segment, and segments slow searches down: a query reads some blocks from every segment, and
+// every block of a segment that is too small to be partitioned. So an addition first merges the later segments if there
+// are maxSegments of them, or if the unpartitioned ones hold maxLooseRows between them.
+const (
+	maxSegments  = 32
+	maxLooseRows = 20_000
+	// While another writer is merging, an addition goes ahead until the vault is so many times past those limits.
+	busyLeeway = 4
+)
 
-// sweep removes garbage after a write that has succeeded whether or not it can, and so reports a failure as a note.
-func (v *Vault) sweep(ctx context.Context, garbage []string) (notes []string) {
-	if err := v.remove(ctx, garbage); err != nil {
-		return []string{"old objects are still in the store, and Vault.Compact removes them: " + err.Error()}
+// mergeIfNeeded is the first step of an addition.
+func (v *Vault) mergeIfNeeded(ctx context.Context) (notes []string, err error) {
+	if !v.current.Load().needsMerge(1) {
+		return nil, nil
 	}
-	return nil
-}
-
-func (tx *transaction) merge(ctx context.Context, base *snapshot, keep int) error {
-	merged := base.segments[keep:]
-	if len(merged) == 0 || len(merged) == 1 && merged[0].live == merged[0].Rows {
-		return nil
-	}
-	c, err := base.gather(ctx, merged)
-	if err != nil {
-		return err
-	}
-	defer c.close()
-	tx.Segments = tx.Segments[:keep]
-	tx.Deleted = ref{}
-	if stillDeleted := base.deleted.below(c.base); len(stillDeleted) > 0 {
-		tx.Deleted, err = tx.put(ctx, stillDeleted)
-		if err != nil {
+	retired, err := v.write(ctx, change{
+		enter: func(tx *transaction) error {
+			if v.current.Load().needsMerge(busyLeeway) {
+				return tx.wait(ctx, mergeQueue)
+			}
+			if err := tx.writer.Join(ctx, mergeQueue); err != nil {
+				return err
+			}
+			first, err := tx.writer.IsFirst(ctx, mergeQueue)
+			if err == nil && !first {
+				return errUnchanged
+			}
 			return err
-		}
-	}
-	return tx.addSegment(ctx, &base.settings, c.base, c.rows, &c.entries)
+		},
+		prepare: func(tx *transaction, start *snapshot) (applyFunc, error) {
+			if !start.needsMerge(1) {
+				return nil, errUnchanged
+			}
+			return tx.merge(ctx, start, start.segmentsToKeep(), tx.writer.IsAlone)
+		},
+	})
+	return v.sweep(ctx, retired), err
 }
 
-// objects returns every object of a version.
-func (s *snapshot) objects(ctx context.Context) ([]ref, error) {
-	all := []ref{s.Settings, s.Deleted}
+// needsMerge reports whether the segments have reached a multiple of their limits.
+func (s *snapshot) needsMerge(times int) bool {
+	loose := 0
 	for _, seg := range s.segments {
-		all = append(append(all, seg.Index, seg.Map), seg.Blocks...)
-		for _, p := range seg.Pages {
-			all = append(all, p.Ref)
+		if seg.plan == nil && s.settings.Recall < 1 {
+			loose += seg.Rows
 		}
-		if seg.FileBytes == 0 {
-			continue
+	}
+	return len(s.segments) >= times*maxSegments || loose >= times*maxLooseRows
+}
+
+// segmentsToKeep returns how many of the first segments a merge leaves alone. The very first is always left, and so is
+// any that is much larger than all those after it. That way a row is rewritten only a few times, however large the
+// vault grows.
+func (s *snapshot) segmentsToKeep() int {
+	keep := max(0, len(s.segments)-2)
+	for keep > 1 && s.segments[keep-1].Rows <= max(2*liveRows(s.segments[keep:]), maxLooseRows) {
+		keep--
+	}
+	return keep
+}
+
+// merge prepares one segment for all but the first keep of them. Even if there is nothing to merge it makes a commit,
+// since only that makes strays safe to remove.
+func (tx *transaction) merge(ctx context.Context, start *snapshot, keep int, othersGone func(context.Context) (bool, error)) (applyFunc, error) {
+	r := rewrite{start: start}
+	if old := start.segments[keep:]; len(old) > 1 || len(old) == 1 && old[0].live < old[0].Rows {
+		c, err := start.gather(ctx, old)
+		if err != nil {
+			return nil, err
 		}
-		err := s.visitAllPages(ctx, seg, func(e entry) error {
-			all = append(all, e.file...)
-			return nil
-		})
+		defer c.close()
+		r, err = tx.rewrite(ctx, start, keep, &start.settings, c)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(all, func(r ref) bool { return r == ref{} }), nil
+	found, err := tx.survey(ctx, start, othersGone)
+	if err != nil {
+		return nil, err
+	}
+	return func(base *snapshot) error {
+		if err := tx.applyRewrite(ctx, base, r); err != nil {
+			return err
+		}
+		return found.retire(ctx, base)
+	}, nil
 }
 
-// unneeded returns the store's other objects. Files that are not named as objects are none of the vault's business.
-func (v *Vault) unneeded(ctx context.Context, needed []ref) ([]string, error) {
-	keep := make(map[string]bool, len(needed))
-	for _, r := range needed {
-		keep[r.name()] = true
+// A rewrite is an uploaded segment that is to take the place of some consecutive ones.
+type rewrite struct {
+	start    *snapshot // whose deleted rows it leaves out
+	replaced []extent
+	made     []extent // one, or none if no row was left
+}
+
+// rewrite uploads the contents that are to replace all but the first keep of a version's segments.
+func (tx *transaction) rewrite(ctx context.Context, start *snapshot, keep int, s *settings, c *contents) (rewrite, error) {
+	made, err := tx.putSegment(ctx, s, c.base, c.rows, &c.entries)
+	return rewrite{start: start, replaced: start.Segments[keep:], made: made}, err
+}
+
+// applyRewrite carries over the segments that have been added and the rows that have been deleted since a rewrite began.
+// Serials never change, so those deletions mean the same in the new segment.
+func (tx *transaction) applyRewrite(ctx context.Context, base *snapshot, r rewrite) error {
+	if len(r.replaced) == 0 {
+		tx.Segments = slices.Concat(base.Segments, r.made)
+		return nil
 	}
-	listed, err := v.store.List(ctx, objectFolder)
-	var others []string
-	for _, base := range listed {
-		hash, err := hex.DecodeString(base)
-		if name := objectFolder + "/" + base; err == nil && len(hash) == len(ref{}.hash) && !keep[name] {
-			others = append(others, name)
+	first := slices.Index(base.Segments, r.replaced[0])
+	end := first + len(r.replaced)
+	if first < 0 || end > len(base.Segments) || !slices.Equal(base.Segments[first:end], r.replaced) {
+		return errStale
+	}
+	tx.Segments = slices.Concat(base.Segments[:first], r.made, base.Segments[end:])
+	var stillStored serialSet
+	for serial := range base.deleted.all {
+		if serial < r.replaced[0].Base || !r.start.deleted.has(serial) {
+			stillStored.add(serial)
 		}
 	}
-	return others, err
+	return tx.putDeleted(ctx, stillStored)
 }

@@ -29,13 +29,10 @@ type localCopy struct {
 
 // attachCopy gives the vault a local copy, if it is to have one. It creates nothing.
 func (v *Vault) attachCopy() {
-	location := v.store.Location()
-	name := sha256.Sum256([]byte(location))
-	dir := filepath.Join(v.state.dir, fmt.Sprintf("copy-%x", name[:16]))
+	dir := v.copyDir(v.state)
 	// A directory that has been given a copy keeps it, so that one command without the option does not show its queries.
 	_, err := os.Stat(dir)
-	remote := !filepath.IsAbs(location)
-	wanted := remote || v.config.Copy || err == nil
+	wanted := v.isRemote() || v.config.Copy || err == nil
 	if !wanted || v.config.NoCopy {
 		return
 	}
@@ -48,6 +45,14 @@ func (v *Vault) attachCopy() {
 	}
 	v.local = &localCopy{Copy: c, uploads: localcopy.KeepUploads(v.store, c), smallBytes: smallVaultBytes}
 	v.store = v.local.uploads
+}
+
+func (v *Vault) isRemote() bool { return !filepath.IsAbs(v.store.Location()) }
+
+// copyDir returns where a state keeps its copy of the store.
+func (v *Vault) copyDir(state clientState) string {
+	name := sha256.Sum256([]byte(v.store.Location()))
+	return filepath.Join(state.dir, fmt.Sprintf("copy-%x", name[:16]))
 }
 
 func (r ref) object() localcopy.Object { return localcopy.Object{Hash: r.hash, Size: r.size} }

@@ -20,39 +20,54 @@ func (v *Vault) Delete(ctx context.Context, ids []string) error {
 	if _, err := v.Mend(ctx); err != nil {
 		return err
 	}
-	return v.write(ctx, func(base *snapshot, tx *transaction) error {
-		serials := make(map[string]int, len(ids)) // -1 until found
-		for _, id := range ids {
-			serials[id] = -1
-			serials[unescapeID(id)] = -1
-		}
-		err := base.visitEntries(ctx, base.segments, func(e entry) error {
-			if id := base.id(e.id, e.serial); serials[id] < 0 {
-				serials[id] = e.serial
-			}
-			return nil
+	wanted := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		wanted[id] = true
+		wanted[unescapeID(id)] = true
+	}
+	_, err := v.write(ctx, change{prepare: func(tx *transaction, start *snapshot) (applyFunc, error) {
+		named := newFinder(func(e entry) (string, bool) {
+			id := start.id(e.id, e.serial)
+			return id, wanted[id]
 		})
-		if err != nil {
-			return err
-		}
-		var unknown []string
-		var found []int
-		for _, id := range ids {
-			switch {
-			case serials[id] >= 0:
-				found = append(found, serials[id])
-			case serials[unescapeID(id)] >= 0:
-				found = append(found, serials[unescapeID(id)])
-			default:
-				unknown = append(unknown, id)
+		return func(base *snapshot) error {
+			rows, err := named.find(ctx, base)
+			if err != nil {
+				return err
 			}
+			serials, err := serialsByID(rows, ids)
+			if err != nil {
+				return err
+			}
+			return tx.delete(ctx, base, serials)
+		}, nil
+	}})
+	return err
+}
+
+// serialsByID picks a row for each id, as it is or as it was printed.
+func serialsByID(rows []foundRow, ids []string) (found []int, err error) {
+	serials := make(map[string]int, len(rows))
+	for _, row := range rows {
+		serials[row.name] = row.serial
+	}
+	var unknown []string
+	for _, id := range ids {
+		serial, known := serials[id]
+		if !known {
+			serial, known = serials[unescapeID(id)]
 		}
-		if len(unknown) > 0 {
-			some := unknown[:min(len(unknown), 5)]
-			return fmt.Errorf("nothing was deleted, because the vault has no row for %d of the ids, such as %q", len(unknown), some)
+		if known {
+			found = append(found, serial)
+		} else {
+			unknown = append(unknown, id)
 		}
-		return tx.delete(ctx, base, found)
-	})
+	}
+	if len(unknown) > 0 {
+		some := unknown[:min(len(unknown), 5)]
+		return nil, fmt.Errorf("nothing was deleted, because the vault has no row for %d of the ids, such as %q", len(unknown), some)
+	}
+	return found, nil
 }
 
 // DeleteWhere is like [Vault.Delete] for the rows that pass every condition, of which there must be at least one. It is
@@ -64,32 +79,61 @@ func (v *Vault) DeleteWhere(ctx context.Context, where []table.Condition) (delet
 	if _, err := v.Mend(ctx); err != nil {
 		return 0, err
 	}
-	err = v.write(ctx, func(base *snapshot, tx *transaction) error {
-		matches, err := base.matching(ctx, where)
+	_, err = v.write(ctx, change{prepare: func(tx *transaction, start *snapshot) (applyFunc, error) {
+		passes, err := start.settings.testForAll(where)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		serials := slices.Collect(matches.all)
-		deleted = len(serials)
-		if deleted == 0 {
-			return errUnchanged
-		}
-		return tx.delete(ctx, base, serials)
-	})
+		matching := newFinder(func(e entry) (string, bool) { return "", passes(e) })
+		return func(base *snapshot) error {
+			if !readAlike(start.settings, base.settings) { // a column may now be compared as another kind
+				return errStale
+			}
+			rows, err := matching.find(ctx, base)
+			if err != nil {
+				return err
+			}
+			deleted = len(rows)
+			if deleted == 0 {
+				return errUnchanged
+			}
+			return tx.delete(ctx, base, serialsOf(rows))
+		}, nil
+	}})
 	if err != nil {
 		return 0, err
 	}
 	return deleted, nil
 }
 
-// delete adds some serials to those that its base has deleted.
-func (tx *transaction) delete(ctx context.Context, base *snapshot, serials []int) (err error) {
-	deleted := slices.Clone(base.deleted)
-	for _, serial := range serials {
-		deleted.add(serial)
+// delete adds some serials to those that base has deleted.
+func (tx *transaction) delete(ctx context.Context, base *snapshot, serials []int) error {
+	if len(serials) == 0 {
+		return nil
 	}
-	tx.Deleted, err = tx.put(ctx, deleted.below(base.Next))
+	return tx.putDeleted(ctx, base.without(serials).deleted)
+}
+
+func (tx *transaction) putDeleted(ctx context.Context, deleted serialSet) (err error) {
+	tx.Deleted = ref{}
+	if stored := deleted.below(tx.Next); len(stored) > 0 {
+		tx.Deleted, err = tx.put(ctx, stored)
+	}
 	return err
+}
+
+// without returns a version as it would be if some of its live rows were deleted too. It is for gathering, and not for searches.
+func (s *snapshot) without(serials []int) *snapshot {
+	rest := &snapshot{manifest: s.manifest, v: s.v, settings: s.settings, deleted: slices.Clone(s.deleted), cache: s.cache}
+	for _, seg := range s.segments {
+		rest.segments = append(rest.segments, new(*seg))
+	}
+	for _, serial := range serials {
+		if rest.deleted.add(serial) {
+			rest.segmentOf(serial).live--
+		}
+	}
+	return rest
 }
 
 // unescapeID removes the apostrophe that [table.Writer] puts before an id that looks like a formula.

@@ -17,10 +17,7 @@ import (
 func (in *input) widenSettings(header []string) (rearrange func(cells []string) []string) {
 	s := &in.settings
 	report := in.report
-	s.Element = cmp.Or(s.Element, report.Element)
-	if s.Element != report.Element && s.Element != "" {
-		s.Element = "float64"
-	}
+	s.Element = widerElement(s.Element, report.Element)
 	mark := cmp.Or(report.Decimal, ".")
 	s.Decimal = cmp.Or(s.Decimal, mark)
 	// In a table of vectors, every column but the label, the id and the person is part of the vector. Those

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 )
 
@@ -40,27 +41,37 @@ func (v *Vault) newestManifest(ctx context.Context) (*manifest, error) {
 		m = later
 	}
 	if seen.Version > 0 {
-		ancestor, err := v.ancestor(ctx, m, seen.Version)
+		hashes, err := v.hashesFrom(ctx, m, seen.Version)
 		if err != nil {
 			return nil, err
 		}
-		if ancestor.hash != seen.Hash {
+		if hashes[0] != seen.Hash {
 			return nil, rollback(file, "the store's version %d is not the one that this client has seen", seen.Version)
 		}
 	}
 	if m.Version > seen.Version || expected.Vault == "" {
-		err = v.state.record(ctx, m)
+		if err := v.state.record(ctx, m); err != nil {
+			return nil, err
+		}
 	}
-	return m, err
+	if seen.Version == 0 {
+		v.config.note(fmt.Sprintf("this client has not seen the vault before, and trusts that version %d, with hash %s, is the newest; "+
+			"to make sure, compare that with Vault.Info on another client", m.Version, m.hash))
+	}
+	return m, nil
 }
 
 func rollback(file, format string, args ...any) error {
 	return fmt.Errorf("%w: %s; if you did this yourself, delete %s", ErrRollback, fmt.Sprintf(format, args...), file)
 }
 
-// ancestor follows a manifest's parents back to a version.
-func (v *Vault) ancestor(ctx context.Context, m *manifest, version int) (*manifest, error) {
-	for m.Version > version {
+// hashesFrom returns the hashes of the versions from first up to a manifest's own, by following its parents back.
+func (v *Vault) hashesFrom(ctx context.Context, m *manifest, first int) ([]string, error) {
+	if first > m.Version {
+		return nil, nil
+	}
+	hashes := []string{m.hash}
+	for m.Version > max(first, m.since) {
 		parent, err := v.manifest(ctx, m.Version-1)
 		if err != nil {
 			return nil, err
@@ -69,8 +80,34 @@ func (v *Vault) ancestor(ctx context.Context, m *manifest, version int) (*manife
 			return nil, fmt.Errorf("%w: %s is not the parent of the next version; %s", ErrDamaged, manifestName(parent.Version), restoreAdvice)
 		}
 		m = parent
+		hashes = append(hashes, m.hash)
 	}
-	return m, nil
+	slices.Reverse(hashes)
+	if first == m.Version {
+		return hashes, nil
+	}
+	past, err := v.history(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	return append(past.Hashes[first-1:], hashes...), nil
+}
+
+// A history is what a vault keeps of the versions under its earlier keys, whose manifests are erased.
+type history struct {
+	Hashes []string `json:"hashes"` // from version 1
+	Keys   []string `json:"keys"`   // see keyCheck
+}
+
+func (v *Vault) history(ctx context.Context, m *manifest) (past history, err error) {
+	if m.since == 1 {
+		return past, nil
+	}
+	err = v.fetchJSON(ctx, m.History, &past)
+	if err == nil && len(past.Hashes) != m.since-1 {
+		return past, malformed(m.History, errors.New("wrong number of versions"))
+	}
+	return past, err
 }
 
 func (v *Vault) lastManifest(ctx context.Context) (*manifest, error) {

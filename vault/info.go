@@ -10,6 +10,8 @@ type Info struct {
 	Options
 	Format  int `json:"format"`
 	Version int `json:"version"`
+	// Hash covers this version and all before it. Two clients that show the same one have been shown the same vault.
+	Hash string `json:"hash"`
 
 	Rows     int `json:"rows"`
 	Deleted  int `json:"deleted"` // rows that are still in the store until it is compacted
@@ -32,8 +34,8 @@ func (v *Vault) Info() Info {
 	const k = 10
 	s := v.current.Load()
 	info := Info{
-		Options: s.settings.Options, Format: format, Version: s.Version, Rows: liveRows(s.segments), Segments: len(s.segments),
-		Bytes: int64(s.Settings.size + s.Deleted.size), MeasuredRecall: 1,
+		Options: s.settings.Options, Format: s.format, Version: s.Version, Hash: s.hash, Rows: liveRows(s.segments), Segments: len(s.segments),
+		Bytes: int64(s.Settings.size + s.Deleted.size + s.Retired.size + s.History.size), MeasuredRecall: 1,
 	}
 	for _, seg := range s.segments {
 		info.Deleted += seg.Rows - seg.live

@@ -20,6 +20,8 @@ const (
 	keyComment = "# A hushknn vault key. Keep it secret and keep a copy: nothing else opens the vault.\n"
 )
 
+var errNoKey = errors.New("there is no key file")
+
 // GenerateKey writes a new key to a file that only its owner can read. It never overwrites one.
 func GenerateKey(path string) error {
 	secret := seal.GenerateKey()
@@ -34,7 +36,7 @@ func GenerateKey(path string) error {
 func readKey(path string) (secret seal.Key, err error) {
 	file, err := disk.ReadSecret(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return secret, fmt.Errorf("there is no key file %s; vault.GenerateKey makes one for a new vault", path)
+		return secret, fmt.Errorf("%w %s; vault.GenerateKey makes one for a new vault", errNoKey, path)
 	} else if err != nil {
 		return secret, err
 	}

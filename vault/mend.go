@@ -13,40 +13,54 @@ import (
 // whereas the first release does not know that member, and drops it from any vault that it writes to. So a version that
 // has it is known to ignore no column that varies, and any other must be examined.
 
-// Mend makes every column count that an earlier release left ignored, though added rows vary in it, and says which. It
-// reads all the rows only if the vault has a column that was constant or empty, and does nothing to a version that this
-// release wrote. Add, Delete and Compact all start with it.
+// Mend brings a vault that an earlier release wrote to the current format, which that release refuses. It makes every
+// column count that was left ignored, though added rows vary in it, and says which. It reads all the rows only if the
+// vault has a column that was constant or empty, and does nothing to a version that this release wrote. Every write
+// starts with it.
 func (v *Vault) Mend(ctx context.Context) (notes []string, err error) {
 	if err := v.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	if v.current.Load().Checked {
+	if v.current.Load().format == format {
 		return nil, nil
 	}
-	var garbage []string
-	err = v.write(ctx, func(base *snapshot, tx *transaction) error {
-		notes = nil
-		garbage = nil
-		if base.Checked {
-			return errUnchanged
+	mended := false
+	retired, err := v.write(ctx, change{prepare: func(tx *transaction, start *snapshot) (applyFunc, error) {
+		mended = start.format != format
+		if !mended {
+			return nil, errUnchanged
 		}
-		r, err := tx.mend(ctx, base)
+		r, err := tx.mend(ctx, start)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		notes = r.notes
-		if r.moved {
-			garbage, err = tx.garbage(ctx)
+		filled := tx.manifest
+		found, err := tx.survey(ctx, start, noOtherCanCommit)
+		if err != nil {
+			return nil, err
 		}
-		return err
-	})
-	if err != nil {
+		// The first release's compactions spare nobody's uploads. So no write that began in format 1 keeps its work,
+		// and this one is applied only to the manifest that it has just filled in.
+		return func(base *snapshot) error {
+			if base.hash != start.hash {
+				return errStale
+			}
+			tx.manifest = filled
+			return found.retire(ctx, base)
+		}, nil
+	}})
+	if err != nil || !mended {
 		return nil, err
 	}
-	return append(notes, v.sweep(ctx, garbage)...), nil
+	v.config.note(fmt.Sprintf("the vault is now in format %d, which the first release refuses; upgrade its other clients", format))
+	return append(notes, v.sweep(ctx, retired)...), nil
 }
 
 func (tx *transaction) mend(ctx context.Context, base *snapshot) (*refit, error) {
+	if base.Checked {
+		return new(refit), nil
+	}
 	tx.Checked = true
 	s := base.settings
 	var err error
@@ -81,7 +95,11 @@ func (tx *transaction) mend(ctx context.Context, base *snapshot) (*refit, error)
 	if !r.moved {
 		return r, nil
 	}
-	return r, tx.replaceSegments(ctx, &r.settings, all)
+	whole, err := tx.rewrite(ctx, base, 0, &r.settings, all)
+	if err != nil {
+		return nil, err
+	}
+	return r, tx.applyRewrite(ctx, base, whole)
 }
 
 // emptyAtBuild returns settings.Empty. Where the first release wrote the settings, it works the list out from the rows

@@ -21,7 +21,7 @@ type File struct {
 	Data   []byte
 }
 
-// putOriginals uploads the images of an input, and adds the entries that name them to l.
+// putOriginals uploads the images of an input, unless it has done so, and adds the entries that name them to l.
 func (tx *transaction) putOriginals(ctx context.Context, in *input, l *entryList) error {
 	var entries []entry
 	err := in.entries.each(func(e entry) error {
@@ -34,13 +34,20 @@ func (tx *transaction) putOriginals(ctx context.Context, in *input, l *entryList
 	advance, done := tx.v.config.start("storing images", len(entries))
 	defer done()
 	err = shuffled(ctx, writers, len(entries), func(ctx context.Context, i int) (err error) {
-		entries[i].file, err = tx.putFile(ctx, ImagePath(in.source.Path, entries[i].id))
+		entries[i].file = tx.files[entries[i].id]
+		if entries[i].file == nil {
+			entries[i].file, err = tx.putFile(ctx, ImagePath(in.source.Path, entries[i].id))
+		}
 		advance(1)
 		return err
 	})
 	if err != nil {
 		return err
 	}
+	for _, e := range entries {
+		tx.files[e.id] = e.file
+	}
+	tx.keepUploads()
 	for _, e := range entries {
 		if err := l.add(e); err != nil {
 			return err

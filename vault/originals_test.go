@@ -118,7 +118,7 @@ func TestStoredNamesStayInside(t *testing.T) {
 	}
 	for _, name := range names {
 		v := build(t, newConfig(t), folderOf(t, map[string][]byte{"a.png": picture(t, 1)}), Options{})
-		check(t, v.write(ctx, func(base *snapshot, tx *transaction) error {
+		_, err := v.write(ctx, change{prepare: func(tx *transaction, base *snapshot) (applyFunc, error) {
 			c, err := base.gather(ctx, base.segments)
 			check(t, err)
 			defer c.close()
@@ -127,9 +127,10 @@ func TestStoredNamesStayInside(t *testing.T) {
 				e.id = name
 				return errors.Join(renamed.add(e), renamed.flush())
 			}))
-			tx.Segments = nil
-			return tx.addSegment(ctx, &base.settings, 0, c.rows, &renamed)
-		}))
+			tx.Segments, err = tx.putSegment(ctx, &base.settings, 0, c.rows, &renamed)
+			return func(*snapshot) error { return nil }, err
+		}})
+		check(t, err)
 		if err := v.ExportImages(ctx, dir); err == nil {
 			t.Errorf("%q was saved", name)
 		}

@@ -10,28 +10,21 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/partition"
 )
 
-// addSegment uploads rows and their entries, with serials that count from base, and appends them to the transaction.
-func (tx *transaction) addSegment(ctx context.Context, s *settings, base int, rows *block.Sequence, l *entryList) error {
+// putSegment uploads rows and their entries, with serials that count from base. It returns their extent, or none if
+// there are no rows.
+func (tx *transaction) putSegment(ctx context.Context, s *settings, base int, rows *block.Sequence, l *entryList) ([]extent, error) {
 	if rows.Len() == 0 {
-		return nil
+		return nil, nil
 	}
 	x := index{Unlabelled: rows.Unlabelled()}
 	if err := tx.putRows(ctx, s, rows, &x); err != nil {
-		return err
+		return nil, err
 	}
 	if err := tx.putEntries(ctx, s, l, &x); err != nil {
-		return err
+		return nil, err
 	}
 	r, err := tx.putJSON(ctx, x)
-	tx.Segments = append(slices.Clip(tx.Segments), extent{Base: base, Rows: rows.Len(), Index: r})
-	return err
-}
-
-// replaceSegments makes one segment of all the transaction's live rows.
-func (tx *transaction) replaceSegments(ctx context.Context, s *settings, all *contents) error {
-	tx.Segments = nil
-	tx.Deleted = ref{}
-	return tx.addSegment(ctx, s, all.base, all.rows, &all.entries)
+	return []extent{{Base: base, Rows: rows.Len(), Index: r}}, err
 }
 
 // putRows partitions the rows. The blocks wait in a spool until all can be padded to the longest, and shuffled.
@@ -70,10 +63,9 @@ func (tx *transaction) putRows(ctx context.Context, s *settings, rows *block.Seq
 	}
 	advance, done = tx.v.config.start("storing", len(pieces))
 	defer done()
-	const bytesInFlight = 64 << 20
 	sizes := paddedSizes(pieces, plan)
 	x.Blocks = make([]ref, len(pieces))
-	return shuffled(ctx, max(2, min(writers, bytesInFlight/slices.Max(sizes))), len(pieces), func(ctx context.Context, i int) error {
+	return shuffled(ctx, uploadsAtOnce(slices.Max(sizes)), len(pieces), func(ctx context.Context, i int) error {
 		content, err := scratch.Get(pieces[i])
 		if err != nil {
 			return err
@@ -82,6 +74,12 @@ func (tx *transaction) putRows(ctx context.Context, s *settings, rows *block.Seq
 		advance(1)
 		return err
 	})
+}
+
+// uploadsAtOnce returns how many objects of up to some size to upload at once.
+func uploadsAtOnce(size int) int {
+	const bytesInFlight = 64 << 20
+	return max(2, min(writers, bytesInFlight/size))
 }
 
 // paddedSizes returns the stored size of each block.

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/hushknn/hushknn/internal/seal"
 	"github.com/hushknn/hushknn/knn"
@@ -50,6 +51,15 @@ type Config struct {
 	CacheBytes int
 	// Progress, if set, is told when a long stage starts, and its total or -1. Both results may be called on any goroutine.
 	Progress func(stage string, total int) (advance func(n int), done func())
+	// Note, if set, is given what the user should know and no result tells: that a client with no state is taking a
+	// version on trust, that a write is waiting, or that the format has changed. It may be called on any goroutine.
+	Note func(text string)
+}
+
+func (c *Config) note(text string) {
+	if c.Note != nil {
+		c.Note(text)
+	}
 }
 
 func (c *Config) start(stage string, total int) (advance func(n int), done func()) {
@@ -70,6 +80,8 @@ type Vault struct {
 	state   clientState
 	local   *localCopy // nil if there is none
 	current atomic.Pointer[snapshot]
+
+	patience time.Duration // with another writer that gives no sign of life
 }
 
 // Open opens the newest version of a vault.
@@ -97,6 +109,10 @@ func connect(ctx context.Context, config Config) (*Vault, error) {
 		return nil, err
 	}
 	v := &Vault{config: config, secret: func() seal.Key { return secret }, store: s, state: newClientState(config, s.Location())}
+	v.patience = directoryPatience
+	if v.isRemote() {
+		v.patience = bucketPatience
+	}
 	v.attachCopy()
 	return v, nil
 }

@@ -15,6 +15,8 @@ type Verification struct {
 	Objects  int   // that are whole
 	Bytes    int64 // in them
 	Unneeded int   // objects left by earlier versions or by unfinished writes, which a compaction removes
+	// RekeyUnfinished is set if an earlier key may still open earlier versions. [Rekey] or a compaction erases them.
+	RekeyUnfinished bool
 }
 
 // Verify fetches and authenticates every manifest, and every object of the newest version, and compares each object with
@@ -25,7 +27,7 @@ func (v *Vault) Verify(ctx context.Context) (Verification, error) {
 		return Verification{}, err
 	}
 	return read(ctx, v, func(s *snapshot) (Verification, error) {
-		if _, err := v.ancestor(ctx, s.manifest, 1); err != nil {
+		if _, err := v.hashesFrom(ctx, s.manifest, 1); err != nil {
 			return Verification{}, err
 		}
 		objects, err := s.objects(ctx)
@@ -33,6 +35,10 @@ func (v *Vault) Verify(ctx context.Context) (Verification, error) {
 			return Verification{}, err
 		}
 		result, err := v.verifyObjects(ctx, objects)
+		if err != nil {
+			return result, err
+		}
+		result.RekeyUnfinished, err = s.rekeyIsUnfinished(ctx)
 		if err != nil {
 			return result, err
 		}

@@ -10,22 +10,32 @@ import (
 
 // matching returns the serials of the live rows that pass every condition. It reads all the entries, whatever the conditions.
 func (s *snapshot) matching(ctx context.Context, where []table.Condition) (serialSet, error) {
-	tests := make([]func(entry) bool, len(where))
-	for i, condition := range where {
-		var err error
-		tests[i], err = s.settings.testFor(condition)
-		if err != nil {
-			return nil, err
-		}
+	passes, err := s.settings.testForAll(where)
+	if err != nil {
+		return nil, err
 	}
 	var matches serialSet
-	err := s.visitEntries(ctx, s.segments, func(e entry) error {
-		if !slices.ContainsFunc(tests, func(passes func(entry) bool) bool { return !passes(e) }) {
+	err = s.visitEntries(ctx, s.segments, func(e entry) error {
+		if passes(e) {
 			matches.add(e.serial)
 		}
 		return nil
 	})
 	return matches, err
+}
+
+func (s *settings) testForAll(where []table.Condition) (func(entry) bool, error) {
+	tests := make([]func(entry) bool, len(where))
+	for i, condition := range where {
+		var err error
+		tests[i], err = s.testFor(condition)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return func(e entry) bool {
+		return !slices.ContainsFunc(tests, func(passes func(entry) bool) bool { return !passes(e) })
+	}, nil
 }
 
 func (s *settings) testFor(condition table.Condition) (func(entry) bool, error) {

@@ -1,161 +1,179 @@
 package vault
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"reflect"
-	"sync"
 	"time"
 
-	"github.com/hushknn/hushknn/internal/backoff"
-	"github.com/hushknn/hushknn/internal/parallel"
-	"github.com/hushknn/hushknn/internal/seal"
+	"github.com/hushknn/hushknn/vault/internal/presence"
 )
 
 // A write goes through these stages:
 //
-//  1. It takes the newest version as its base.
-//  2. It uploads new objects, in parallel. Nothing names them yet, so a crash leaves only unused objects.
-//  3. It creates the next manifest, if that is absent. This is the commit.
+//  1. It announces itself in the store, so that no compaction takes its uploads for litter.
+//  2. It prepares its change on the newest version. This is the slow part, and uploads objects in parallel.
+//     Nothing names them yet, so a crash leaves only unused objects.
+//  3. It applies what it has prepared to the newest version, which is quick.
+//  4. It creates the next manifest, if that is absent. This is the commit.
 //
-// A write that finds the number taken discards its objects and starts again. It must not reuse them, for the writer that
-// got in first may have been a compaction, which removes every object that it saw and does not need.
+// A write that is overtaken goes back to stage 3, or to stage 2 if what it has prepared no longer fits. Once that has
+// happened twice it joins a queue, and writers that come later wait for it. So every write ends, however busy the vault.
 
 const (
-	writeAttempts = 12
+	commitQueue presence.Queue = "commit"
+	// mergeQueue is for writes that replace segments, which would otherwise spoil each other's work. They join it first.
+	mergeQueue presence.Queue = "merge"
 
-	// writers is how many objects are written at once. Even a local disk gains, as it syncs them together.
-	writers = 16
-	// commitTimeout bounds a commit, or the tidying after a failure, which cancellation does not cut short.
-	commitTimeout = 2 * time.Minute
+	attemptsWithoutQueue = 2
+	// These limits are met only beside a writer that ignores the queue, or if the store keeps losing a writer's files.
+	maxAttempts  = 50
+	maxEvictions = 5
+
+	// A writer is taken for dead once it has given no sign of life for so long.
+	directoryPatience = 5 * time.Second
+	bucketPatience    = 30 * time.Second
 )
 
-// A transaction prepares the next version, and keeps a list of the objects that it has uploaded for it.
-type transaction struct {
-	manifest
-	v *Vault
-
-	mu       sync.Mutex
-	uploaded []string
+// A change is one kind of write.
+type change struct {
+	// enter, if set, is called before all else.
+	enter func(tx *transaction) error
+	// prepare does the slow work on a version, and returns the rest. It may be called again, on a later version.
+	prepare func(tx *transaction, start *snapshot) (applyFunc, error)
 }
 
-// errUnchanged is what a change returns when there is nothing to commit.
-var errUnchanged = errors.New("unchanged")
+// An applyFunc makes a prepared change to its transaction's manifest, which is a copy of that of base. It is called for
+// the version that the change was prepared on, and then for any that overtake it.
+type applyFunc func(base *snapshot) error
 
-// write commits the change that a function makes to a copy of the newest manifest. It may call the function again.
-func (v *Vault) write(ctx context.Context, change func(base *snapshot, tx *transaction) error) error {
-	pause := backoff.Backoff{First: 10 * time.Millisecond, Max: 160 * time.Millisecond}
-	for attempt := 1; ; attempt++ {
-		if err := v.Refresh(ctx); err != nil {
-			return err
-		}
-		_, err := read(ctx, v, func(base *snapshot) (struct{}, error) {
-			tx := &transaction{manifest: *base.manifest, v: v}
-			tx.Version = base.Version + 1
-			tx.Parent = base.hash
-			return struct{}{}, tx.commit(ctx, func() error { return change(base, tx) })
-		})
-		if errors.Is(err, errUnchanged) {
-			return nil
-		}
-		if !errors.Is(err, ErrConflict) || attempt == writeAttempts {
-			return err
-		}
-		if err := pause.Wait(ctx); err != nil {
-			return err
-		}
-	}
-}
+var (
+	// errUnchanged is what a change returns when there is nothing to commit.
+	errUnchanged = errors.New("unchanged")
+	// errStale is what an applyFunc returns when the change must be prepared again.
+	errStale = errors.New("stale")
 
-// commit calls prepare, publishes the transaction and makes it current.
-func (tx *transaction) commit(ctx context.Context, prepare func() error) error {
-	err := prepare()
-	if err == nil {
-		err = ctx.Err()
+	errOvertaken = errors.New("overtaken")
+	errTooBusy   = fmt.Errorf("%w: other writers kept getting in first, and this change was not made; try again", ErrConflict)
+)
+
+// write commits a change and makes it current. It returns the objects that the commit has retired, for the caller to remove.
+func (v *Vault) write(ctx context.Context, c change) (retired []string, err error) {
+	tx, err := v.commitChange(ctx, c)
+	if errors.Is(err, errUnchanged) {
+		return nil, nil
 	}
-	final, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
-	defer cancel()
 	if err != nil {
-		tx.discard(final)
-		return err
+		return nil, err
 	}
-	if err := tx.publish(final); err != nil {
-		return err
-	}
-	if err := tx.v.Refresh(ctx); err != nil {
-		// The cause is not wrapped. If it matched ErrMissing or ErrConflict, the caller would make the change a second time.
+	return tx.retired, v.readBack(ctx)
+}
+
+// readBack moves on to a version that has just been committed.
+func (v *Vault) readBack(ctx context.Context) error {
+	if err := v.Refresh(ctx); err != nil {
+		// The cause is not wrapped. If it matched ErrMissing or ErrConflict, the caller might make the change a second time.
 		return errors.New("the change was committed, but the vault could not be read back: " + err.Error())
 	}
 	return nil
 }
 
-func (tx *transaction) publish(ctx context.Context) error {
-	file, err := tx.seal(tx.v.secret())
+// commitChange starts again from nothing if the writer is evicted, since its uploads may then be removed at any time.
+func (v *Vault) commitChange(ctx context.Context, c change) (*transaction, error) {
+	for range maxEvictions {
+		writer, err := presence.Announce(ctx, v.store, v.patience)
+		if err != nil {
+			return nil, err
+		}
+		tx := v.newTransaction()
+		tx.writer = writer
+		err = tx.run(ctx, c)
+		tx.close(ctx)
+		if !errors.Is(err, presence.ErrEvicted) {
+			return tx, err
+		}
+	}
+	return nil, errTooBusy
+}
+
+func (tx *transaction) run(ctx context.Context, c change) error {
+	if c.enter != nil {
+		if err := c.enter(tx); err != nil {
+			return err
+		}
+	}
+	for attempt := range maxAttempts {
+		if attempt >= attemptsWithoutQueue {
+			if err := tx.wait(ctx, commitQueue); err != nil {
+				return err
+			}
+		}
+		if err := tx.v.Refresh(ctx); err != nil {
+			return err
+		}
+		base := tx.v.current.Load()
+		err := tx.attempt(ctx, c, base)
+		if errors.Is(err, ErrMissing) {
+			err = tx.explainMissing(ctx, base, err)
+		}
+		if !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
+	return errTooBusy
+}
+
+func (tx *transaction) wait(ctx context.Context, queue presence.Queue) error {
+	return tx.writer.Wait(ctx, queue, func() { tx.v.config.note("waiting for another writer of the vault") })
+}
+
+// attempt tries to commit a change as the version after base.
+func (tx *transaction) attempt(ctx context.Context, c change, base *snapshot) error {
+	if err := tx.build(c, base); err != nil {
+		return err
+	}
+	// This look must come between the reading of base and the commit. See survey.
+	first, err := tx.writer.IsFirst(ctx, commitQueue)
 	if err != nil {
 		return err
 	}
-	name := manifestName(tx.Version)
-	err = tx.v.store.Commit(ctx, name, file)
-	if err != nil {
-		// The request may have arrived though its reply was lost, and a repeat then finds the name taken.
-		stored, readErr := tx.v.store.Get(ctx, name, maxManifestBytes, nil)
-		switch {
-		case readErr == nil && !bytes.Equal(stored, file):
-			tx.discard(ctx)
-			return fmt.Errorf("%w: another writer changed the vault first, and this change was not made; try again", ErrConflict)
-		case readErr != nil || !errors.Is(err, fs.ErrExist):
-			return fmt.Errorf("version %d may or may not have been committed; check before trying again: %w", tx.Version, err)
+	if !first {
+		return errOvertaken
+	}
+	return tx.publish(ctx)
+}
+
+// build makes the transaction's manifest that of the version after base, with what has been prepared if that still fits.
+func (tx *transaction) build(c change, base *snapshot) error {
+	tx.follow(base)
+	tx.dropAfter(tx.prepared)
+	if tx.apply != nil {
+		if err := tx.apply(base); !errors.Is(err, errStale) {
+			return err
 		}
+		tx.apply = nil
+		tx.follow(base)
 	}
-	// The version is recorded before the store is listed again. A store that then hid it would be caught in a rollback.
-	if err := tx.v.state.record(ctx, &tx.manifest); err != nil {
-		return fmt.Errorf("the change was committed, but: %w", err)
-	}
-	return nil
-}
-
-// discard removes what the transaction uploaded, as far as it can. A compaction removes the rest.
-func (tx *transaction) discard(ctx context.Context) { _ = tx.v.remove(ctx, tx.uploaded) }
-
-func (v *Vault) remove(ctx context.Context, names []string) error {
-	return parallel.Try(ctx, writers, len(names), func(ctx context.Context, i int) error { return v.store.Delete(ctx, names[i]) })
-}
-
-// put uploads an object, padded as its length suggests. It is safe for concurrent use.
-func (tx *transaction) put(ctx context.Context, content []byte) (ref, error) {
-	return tx.putPadded(ctx, content, seal.PaddedSize(len(content)))
-}
-
-func (tx *transaction) putPadded(ctx context.Context, content []byte, size int) (ref, error) {
-	if len(content) > seal.MaxMessage {
-		return ref{}, fmt.Errorf("an object of %d MiB is too large for a vault", len(content)>>20)
-	}
-	r := ref{key: seal.GenerateKey(), size: size}
-	sealed := r.key.SealTo(size, content, nil)
-	r.hash = sha256.Sum256(sealed)
-	tx.mu.Lock()
-	tx.uploaded = append(tx.uploaded, r.name())
-	tx.mu.Unlock()
-	return r, tx.v.store.Put(ctx, r.name(), sealed)
-}
-
-func (tx *transaction) putJSON(ctx context.Context, value any) (ref, error) {
-	content, err := json.Marshal(value)
+	tx.dropAfter(tx.kept)
+	apply, err := c.prepare(tx, base)
 	if err != nil {
-		return ref{}, err
+		return err
 	}
-	return tx.put(ctx, content)
+	tx.apply = apply
+	tx.prepared = len(tx.uploaded)
+	return apply(base)
 }
 
-// putSettings gives the transaction other settings than its base's, if they differ.
-func (tx *transaction) putSettings(ctx context.Context, base *snapshot, s settings) (err error) {
-	if !reflect.DeepEqual(s, base.settings) {
-		tx.Settings, err = tx.putJSON(ctx, s)
+// explainMissing tells a loss from an object that a compaction has removed.
+func (tx *transaction) explainMissing(ctx context.Context, base *snapshot, missing error) error {
+	if _, err := tx.writer.IsAlone(ctx); err != nil {
+		return err
 	}
-	return err
+	if err := tx.v.Refresh(ctx); err != nil {
+		return err
+	}
+	if tx.v.current.Load().hash == base.hash {
+		return missing
+	}
+	return errOvertaken
 }

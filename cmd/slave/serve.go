@@ -15,9 +15,11 @@ import (
 	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/gateway"
 	"github.com/hushknn/hushknn/cmd/internal/httpserver"
+	"github.com/hushknn/hushknn/cmd/internal/optionnames"
 	"github.com/hushknn/hushknn/cmd/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
+	"github.com/hushknn/hushknn/vault"
 )
 
 // vaultPoll is how often a slave looks for a new version of its vault. Each look lists one folder of the store.
@@ -80,6 +82,7 @@ func (o *serveOptions) run(ctx context.Context) error {
 		return err
 	}
 	s := &server{serveOptions: o, log: partycli.Logger(), key: key}
+	o.data.config.Note = func(text string) { s.log.Warn().Msg(optionnames.ForProgram("slave").Replace(text)) }
 	defer o.data.close()
 	if err := s.load(ctx, f); err != nil {
 		return err
@@ -158,7 +161,7 @@ func (s *server) load(ctx context.Context, f *protocol.Federation) error {
 	data, err := s.data.load(ctx, f, s.key)
 	if err != nil {
 		_, unopened := errors.AsType[*fs.PathError](err)
-		if unopened || errors.Is(err, errNoData) || ctx.Err() != nil {
+		if unopened || errors.Is(err, errNoData) || errors.Is(err, vault.ErrWrongKey) || ctx.Err() != nil {
 			return err // these quote no cell
 		}
 		return s.withoutCells(err)

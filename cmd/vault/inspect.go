@@ -30,6 +30,9 @@ func verifyCommand() *cobra.Command {
 		if found.Unneeded > 0 {
 			fmt.Printf("'vault compact' would remove %s that it does not need.\n", count(found.Unneeded, "object"))
 		}
+		if found.RekeyUnfinished {
+			fmt.Println("A change of key was cut short, and the old key may still open earlier versions. 'vault compact' erases them.")
+		}
 		return nil
 	})
 	return cmd
@@ -79,6 +82,7 @@ func printInfo(v *vault.Vault) error {
 		fmt.Fprintf(out, ", and %s of images", cli.Size(info.FileBytes))
 	}
 	fmt.Fprintf(out, "; version %d, %s\n", info.Version, count(info.Segments, "segment"))
+	fmt.Fprintf(out, "hash\t%s\n", info.Hash)
 
 	fetches := fmt.Sprintf("%d bytes in %s", info.QueryBytes, count(info.QueryBlocks, "block"))
 	if info.HeldOut == 0 {

@@ -32,7 +32,7 @@ caused starts with its name: wrong key, damaged, missing, rollback or conflict.`
 	root.AddCommand(
 		keygenCommand(), buildCommand(),
 		searchCommand(), classifyCommand(), getCommand(),
-		addCommand(), deleteCommand(), compactCommand(),
+		addCommand(), deleteCommand(), compactCommand(), rekeyCommand(),
 		exportCommand(), syncCommand(), verifyCommand(), infoCommand(),
 	)
 	return root
@@ -44,6 +44,7 @@ func placeFlags(cmd *cobra.Command) *vault.Config {
 		bar := command.Progress(stage, total)
 		return func(n int) { _ = bar.Add(n) }, func() { _ = bar.Finish() }
 	}}
+	config.Note = func(text string) { cli.PrintNotes(os.Stderr, text) }
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&config.Key, "key", "", "the key `file`")

@@ -55,6 +55,8 @@ var spellings = map[string]spelling{
 	// A message may also point to a function, which a command stands for.
 	"vault.GenerateKey": {flag: "'vault keygen'"},
 	"vault.Build":       {flag: "'vault build'"},
+	"vault.Rekey":       {flag: "'vault rekey'"},
+	"Vault.Info":        {flag: "'vault info'"},
 	"Vault.Replace":     {flag: "'vault add --replace'"},
 	"Vault.Compact":     {flag: "'vault compact'"},
 }

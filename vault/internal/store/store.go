@@ -22,6 +22,8 @@ type Store interface {
 	// Commit writes a file whole or not at all, and only once every finished Put would survive a power cut.
 	// The error for a name that is taken matches fs.ErrExist.
 	Commit(ctx context.Context, name string, data []byte) error
+	// Replace writes a file whole or not at all, in place of any that has its name. The name is never free meanwhile.
+	Replace(ctx context.Context, name string, data []byte) error
 	// List returns the base names of the files in a folder, of which an absent folder has none.
 	List(ctx context.Context, folder string) ([]string, error)
 	// Delete removes a file, if it is there.
