@@ -27,6 +27,7 @@ type dataOptions struct {
 
 func dataFlags(cmd *cobra.Command) *dataOptions {
 	var o dataOptions
+	o.config.Note = func(text string) { cli.PrintNotes(os.Stderr, text) }
 	flags := cmd.Flags()
 	flags.StringVar(&o.path, "data", "", "this site's rows: a `file`, a folder of images, a postgres:// URL or a vault's store")
 	flags.StringVar(&o.config.Key, "vault-key", "", "the key `file` of the vault that --data names")

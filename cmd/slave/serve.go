@@ -15,7 +15,6 @@ import (
 	"github.com/hushknn/hushknn/cmd/internal/cli"
 	"github.com/hushknn/hushknn/cmd/internal/gateway"
 	"github.com/hushknn/hushknn/cmd/internal/httpserver"
-	"github.com/hushknn/hushknn/cmd/internal/optionnames"
 	"github.com/hushknn/hushknn/cmd/internal/partycli"
 	"github.com/hushknn/hushknn/protocol"
 	"github.com/hushknn/hushknn/table"
@@ -82,7 +81,7 @@ func (o *serveOptions) run(ctx context.Context) error {
 		return err
 	}
 	s := &server{serveOptions: o, log: partycli.Logger(), key: key}
-	o.data.config.Note = func(text string) { s.log.Warn().Msg(optionnames.ForProgram("slave").Replace(text)) }
+	o.data.config.Note = func(text string) { s.log.Warn().Msg(text) }
 	defer o.data.close()
 	if err := s.load(ctx, f); err != nil {
 		return err
