@@ -65,7 +65,7 @@ func serialsByID(rows []foundRow, ids []string) (found []int, err error) {
 	}
 	if len(unknown) > 0 {
 		some := unknown[:min(len(unknown), 5)]
-		return nil, fmt.Errorf("nothing was deleted, because the vault has no row for %d of the ids, such as %q", len(unknown), some)
+		return nil, fmt.Errorf("%w: nothing was deleted, because the vault has no row for %d of the ids, such as %.80q", ErrUnknownID, len(unknown), some)
 	}
 	return found, nil
 }

@@ -55,7 +55,7 @@ func (c *idCheck) refuseRepeats() error {
 	serials := map[string]int{}
 	return c.in.entries.each(func(e entry) error {
 		if earlier, repeated := serials[e.id]; repeated {
-			return fmt.Errorf("%s: rows %d and %d both have the id %q; choose a column that names each row once", c.in.source, earlier+1, e.serial+1, e.id)
+			return refused(fmt.Errorf("%s: rows %d and %d both have the id %q; choose a column that names each row once", c.in.source, earlier+1, e.serial+1, e.id))
 		}
 		if twice[c.hash(e)] {
 			serials[e.id] = e.serial
@@ -79,7 +79,7 @@ func (c *idCheck) taken(ctx context.Context, s *snapshot, replace bool) ([]int, 
 	}
 	rows = slices.DeleteFunc(rows, func(row foundRow) bool { return !c.inInput[row.name] })
 	if len(rows) > 0 && !replace {
-		return nil, fmt.Errorf("the vault already has the id %q; to replace that row, use Vault.Replace", rows[0].name)
+		return nil, refused(fmt.Errorf("the vault already has the id %q; to replace that row, use Vault.Replace", rows[0].name))
 	}
 	return serialsOf(rows), nil
 }

@@ -30,7 +30,7 @@ func (s *settings) testForAll(where []table.Condition) (func(entry) bool, error)
 		var err error
 		tests[i], err = s.testFor(condition)
 		if err != nil {
-			return nil, err
+			return nil, refused(err)
 		}
 	}
 	return func(e entry) bool {

@@ -57,7 +57,7 @@ var spellings = map[string]spelling{
 	"vault.Build":       {flag: "'vault build'"},
 	"vault.Rekey":       {flag: "'vault rekey'"},
 	"Vault.Info":        {flag: "'vault info'"},
-	"Vault.Replace":     {flag: "'vault add --replace'"},
+	"Vault.Replace":     {flag: "'vault add --replace'", parameter: "the parameter replace=true"},
 	"Vault.Compact":     {flag: "'vault compact'"},
 }
 
