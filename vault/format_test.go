@@ -2,9 +2,11 @@ package vault
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -76,5 +78,56 @@ func TestFormat1Images(t *testing.T) {
 		if !bytes.Equal(files[name], want) {
 			t.Errorf("%s differs", name)
 		}
+	}
+}
+
+// The first release reads a vault only if these two bytes of its newest manifest say 1.
+func storedFormat(t *testing.T, v *Vault) int {
+	file := filesIn(t, v.config.Store)[manifestName(v.Info().Version)]
+	return int(binary.LittleEndian.Uint16(file[len("hushknn vault\n"):]))
+}
+
+func TestEveryWriteLeavesFormat1(t *testing.T) {
+	long := strings.Repeat("n", 100) // which a block leaves out
+	for name, write := range map[string]func(*Vault) *Vault{
+		"add": func(v *Vault) *Vault {
+			add(t, v, text("name,height,born,town,smoker,outcome\n"+long+",2,2006-07-08,Lima,no,ill\n"))
+			found, err := v.Search(t.Context(), queriesOf(t, v, "height,born,town,smoker\n2,2006-07-08,Lima,no\n"), SearchOptions{K: 1})
+			if err != nil || found[0][0].ID != long {
+				t.Errorf("got %v, %v", found, err)
+			}
+			return v
+		},
+		"compact": func(v *Vault) *Vault {
+			compact(t, v)
+			return v
+		},
+		"rekey": func(v *Vault) *Vault { return rekey(t, v) },
+	} {
+		v := openFixture(t, "table")
+		rows := exported(t, v)
+		if storedFormat(t, v) != 1 || v.Info().Format != 1 {
+			t.Errorf("%s: reading changed the format", name)
+		}
+		var notes string
+		v.config.Note = func(text string) { notes += text }
+		v = write(v)
+		_, err := v.Verify(t.Context())
+		if err != nil || storedFormat(t, v) != 2 || v.Info().Format != 2 || !strings.HasPrefix(exported(t, v), rows) {
+			t.Errorf("%s: got %+v, %v", name, v.Info(), err)
+		}
+		wantWords(t, notes, "now in format 2")
+	}
+}
+
+func TestRekeyedFormat1VaultsAreWhole(t *testing.T) {
+	for _, name := range []string{"kmeans", "lsh"} {
+		v := openFixture(t, name)
+		rows := exported(t, v)
+		wantRows(t, rekey(t, v), rows)
+	}
+	v := openFixture(t, "images")
+	if files := exportedImages(t, v); !reflect.DeepEqual(files, exportedImages(t, rekey(t, v))) {
+		t.Error("the images differ")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/vault/internal/store"
@@ -127,6 +128,10 @@ func (h hooked) Commit(ctx context.Context, name string, data []byte) error {
 	return h.hook(name, func() error { return h.Store.Commit(ctx, name, data) })
 }
 
+func (h hooked) Replace(ctx context.Context, name string, data []byte) error {
+	return h.hook(name, func() error { return h.Store.Replace(ctx, name, data) })
+}
+
 func (h hooked) Delete(ctx context.Context, name string) error {
 	return h.hook(name, func() error { return h.Store.Delete(ctx, name) })
 }
@@ -157,22 +162,33 @@ func configBefore(t *testing.T) Config {
 	return config
 }
 
+// dieAfter makes every change to the store fail, after so many.
+func dieAfter(v *Vault, steps int32) {
+	var taken atomic.Int32
+	v.store = hooked{v.store, func(_ string, do func() error) error {
+		if taken.Add(1) > steps {
+			return errors.New("dead")
+		}
+		return do()
+	}}
+}
+
+// impatient makes a vault take other writers for dead almost at once.
+func impatient(v *Vault) *Vault {
+	v.patience = 10 * time.Millisecond
+	return v
+}
+
 func TestDyingAtEveryStep(t *testing.T) {
 	ctx, original := t.Context(), configBefore(t)
 	for name, change := range changes {
 		for steps, finished := int32(0), false; !finished; steps++ {
 			config := clone(t, original)
 			v := open(t, config)
-			var taken atomic.Int32
-			v.store = hooked{v.store, func(_ string, do func() error) error {
-				if taken.Add(1) > steps {
-					return errors.New("dead")
-				}
-				return do()
-			}}
+			dieAfter(v, steps)
 			finished = change.do(ctx, v) == nil
 
-			v = open(t, config)
+			v = impatient(open(t, config))
 			want := rowsBefore
 			if finished || v.Info().Version > 3 {
 				want = change.after
@@ -187,13 +203,16 @@ func TestDyingAtEveryStep(t *testing.T) {
 	}
 }
 
-// TestOvertakenAtEveryStep lets a second writer add a row, compact and so sweep the store in the middle of each write.
-func TestOvertakenAtEveryStep(t *testing.T) {
+// TestEvictedAtEveryStep lets a second writer add a row and compact in the middle of each write. It takes the first for
+// dead, and so removes its uploads.
+func TestEvictedAtEveryStep(t *testing.T) {
 	ctx, original := t.Context(), configBefore(t)
 	for name, change := range changes {
 		for step, reached := int32(1), true; reached; step++ {
 			config := clone(t, original)
-			v, rival := open(t, config), open(t, stranger(t, config))
+			v := open(t, config)
+			v.patience = time.Hour // so it gives no sign of life
+			rival := impatient(open(t, stranger(t, config)))
 			var taken atomic.Int32
 			v.store = hooked{v.store, func(_ string, do func() error) error {
 				if taken.Add(1) == step {
@@ -266,7 +285,7 @@ func crowd(t *testing.T, config Config) {
 				if landed.Store(id, err == nil); w == 0 && err == nil {
 					_, err = writer.Compact(ctx)
 				}
-				if err != nil && !errors.Is(err, ErrConflict) {
+				if err != nil {
 					t.Error(err)
 				}
 			}
@@ -301,7 +320,7 @@ func crowd(t *testing.T, config Config) {
 			t.Errorf("%s is there %d times, and its writer was told %v", id, copies, told)
 		}
 	}
-	if v.Info().Rows < 2+4 {
+	if v.Info().Rows != 2+12 {
 		t.Errorf("too few writes landed: %q", rows)
 	}
 }

@@ -29,7 +29,7 @@ func TestKilledWrites(t *testing.T) {
 	run(t, "keygen", "--key", "k")
 	on := func(args ...string) []string { return append(args, "--key", "k", "--store", "s") }
 	stored := func() int {
-		files, _ := filepath.Glob("s/*/*")
+		files, _ := filepath.Glob("s/[mo]*/*") // manifests and objects
 		return len(files)
 	}
 
@@ -46,6 +46,7 @@ func TestKilledWrites(t *testing.T) {
 		for files, landed := 1, false; !landed; files += 4 {
 			if killed := killWhen(t, write.args, stored()+files, stored); killed {
 				kills++
+				forgetWriters(t, "s")
 			} else {
 				landed = true
 			}
@@ -62,6 +63,13 @@ func TestKilledWrites(t *testing.T) {
 	}
 	if out := run(t, on("verify")...); kills < 3 || strings.Contains(out, "would remove") {
 		t.Errorf("after %d kills and a compaction: %s", kills, out)
+	}
+}
+
+// forgetWriters evicts the killed writers of a directory, to save the seconds that the next would watch them for.
+func forgetWriters(t *testing.T, store string) {
+	if err := os.RemoveAll(filepath.Join(store, "writers")); err != nil {
+		t.Fatal(err)
 	}
 }
 
