@@ -70,17 +70,17 @@ func wantRows(t *testing.T, v *Vault, want string) {
 }
 
 func TestAnOvertakenAdditionKeepsItsSegment(t *testing.T) {
-	v := build(t, newConfig(t), text(gridCSV(0, 100)), Options{})
+	v := build(t, newConfig(t), text(gridCSV(0, 200)), Options{})
 	wasted := overtake(t, v, func(rival *Vault) {
 		for i := range 2 {
-			add(t, rival, text(gridCSV(100+i, 101+i)))
+			add(t, rival, text(gridCSV(200+i, 201+i)))
 			check(t, rival.Delete(t.Context(), []string{fmt.Sprint(i)}))
 			compact(t, rival)
 		}
 	})
-	receipt, err := v.Add(t.Context(), text(gridCSV(102, 6000)))
+	receipt, err := v.Add(t.Context(), text(gridCSV(202, 6000)))
 	check(t, err)
-	if n := wasted(); n > 0 || receipt.First != 102 || nearestTo(t, v, 50, 50) != "5050" {
+	if n := wasted(); n > 0 || receipt.First != 202 || nearestTo(t, v, 50, 50) != "5050" {
 		t.Errorf("%d uploads were wasted, and the receipt is %+v", n, receipt)
 	}
 	wantRows(t, v, gridCSV(2, 6000))
