@@ -17,8 +17,10 @@ import (
 
 // The vaults in testdata/format1 were written by the first release. They must never be made again.
 
-func openFixture(t *testing.T, name string) *Vault {
-	dir := filepath.Join("testdata", "format1")
+func openFixture(t *testing.T, name string) *Vault { return openFixtureOf(t, "format1", name) }
+
+func openFixtureOf(t *testing.T, format, name string) *Vault {
+	dir := filepath.Join("testdata", format)
 	// Git does not keep a file private.
 	key, err := os.ReadFile(filepath.Join(dir, "test-key.txt"))
 	check(t, err)
@@ -130,4 +132,16 @@ func TestRekeyedFormat1VaultsAreWhole(t *testing.T) {
 	if files := exportedImages(t, v); !reflect.DeepEqual(files, exportedImages(t, rekey(t, v))) {
 		t.Error("the images differ")
 	}
+}
+
+// The vault in testdata/format2 has had an addition, a compaction, a deletion and a change of key. It must never be made again.
+func TestFormat2(t *testing.T) {
+	long := strings.Repeat("long", 20)
+	v := openFixtureOf(t, "format2", "table")
+	wantRows(t, v, "id,x,class\n"+long+",3,q\n,,\nd,4,r\n")
+	found, err := v.Search(t.Context(), queriesOf(t, v, "x\n3\n"), SearchOptions{K: 1})
+	if err != nil || found[0][0] != (Match{ID: long, Serial: 2, Label: "q"}) {
+		t.Errorf("got %v, %v", found, err)
+	}
+	compact(t, v)
 }

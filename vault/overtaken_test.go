@@ -22,7 +22,7 @@ import (
 // counts the objects which v had uploaded by then, and which the newest version does not have.
 func overtake(t *testing.T, v *Vault, rival func(*Vault)) (wasted func() int) {
 	other := open(t, stranger(t, v.config))
-	v.patience = 50 * time.Millisecond // for frequent beats
+	v.patience = 200 * time.Millisecond // for frequent beats
 	var (
 		mu        sync.Mutex
 		early     []string
@@ -174,7 +174,7 @@ func TestEveryPairOfWrites(t *testing.T) {
 	v := build(t, original, withID(text("id,x,dose,class\nz,0,1,p\na,1,1,p\nb,2,1,q\nc,3,1,q\n"), "id"), Options{Hints: table.Hints{Label: "class"}})
 	check(t, v.Delete(ctx, []string{"z"}))
 
-	describe := func(v *Vault) string {
+	describe := func(t *testing.T, v *Vault) string {
 		_, err := v.Verify(ctx)
 		check(t, err)
 		found, err := v.Search(ctx, queriesOf(t, v, "x,dose\n0,1\n"), SearchOptions{K: 9})
@@ -186,21 +186,24 @@ func TestEveryPairOfWrites(t *testing.T) {
 			if name == "compact" && rivalName == name { // which would wait
 				continue
 			}
-			inTurn := open(t, clone(t, original))
-			rival(inTurn)
-			want := write(inTurn) + describe(inTurn)
+			t.Run(name+" after "+rivalName, func(t *testing.T) {
+				t.Parallel()
+				inTurn := open(t, clone(t, original))
+				rival(inTurn)
+				want := write(inTurn) + describe(t, inTurn)
 
-			v := open(t, clone(t, original))
-			overtake(t, v, func(other *Vault) { rival(other) })
-			got := write(v) + describe(v)
-			if name == "replace and scale" && strings.HasPrefix(rivalName, "delete") {
-				// The new figures were measured before the deletion, and so the distances differ.
-				got = exported(t, v)
-				want = exported(t, inTurn)
-			}
-			if got != want {
-				t.Errorf("%s, overtaken by %s:\n%s\nwant\n%s", name, rivalName, got, want)
-			}
+				v := open(t, clone(t, original))
+				overtake(t, v, func(other *Vault) { rival(other) })
+				got := write(v) + describe(t, v)
+				if name == "replace and scale" && strings.HasPrefix(rivalName, "delete") {
+					// The new figures were measured before the deletion, and so the distances differ.
+					got = exported(t, v)
+					want = exported(t, inTurn)
+				}
+				if got != want {
+					t.Errorf("got\n%s\nwant\n%s", got, want)
+				}
+			})
 		}
 	}
 }

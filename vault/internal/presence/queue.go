@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -54,11 +55,8 @@ func (w *Writer) Wait(ctx context.Context, queue Queue, slow func()) error {
 	if err := w.Join(ctx, queue); err != nil {
 		return err
 	}
-	var (
-		places int       // how many were ahead at the last look
-		moved  time.Time // when that last changed
-		told   bool
-	)
+	var line progress
+	told := false
 	for {
 		_, others, err := w.look(ctx)
 		if err != nil {
@@ -76,17 +74,37 @@ func (w *Writer) Wait(ctx context.Context, queue Queue, slow func()) error {
 				return err
 			}
 		}
-		if len(ahead) != places {
-			places = len(ahead)
-			moved = time.Now()
-		}
-		if !told && time.Since(moved) > w.patience/2 {
+		line.observe(len(ahead))
+		if !told && time.Since(line.moved) > w.patience/2 {
 			told = true
 			slow()
 		}
-		// Those far back look seldom, and so do all while the queue stands still.
-		if err := w.pause(ctx, time.Duration(places*places)*shortestPause+time.Since(moved)/8); err != nil {
+		if err := w.pause(ctx, line.nextLook()); err != nil {
 			return err
 		}
 	}
+}
+
+// progress is how a queue has moved while a writer has waited in it.
+type progress struct {
+	places int           // how many were ahead at the last look
+	moved  time.Time     // when that last changed
+	turn   time.Duration // the shortest time that a place has taken, or 0 if that is not known
+}
+
+func (p *progress) observe(places int) {
+	if places == p.places {
+		return
+	}
+	if places < p.places {
+		turn := time.Since(p.moved) / time.Duration(p.places-places)
+		p.turn = min(turn, cmp.Or(p.turn, turn))
+	}
+	p.places = places
+	p.moved = time.Now()
+}
+
+// nextLook returns a pause that should end well before the writer's turn comes, and that grows while the queue stands still.
+func (p *progress) nextLook() time.Duration {
+	return time.Duration(p.places)*max(shortestPause, p.turn/4) + time.Since(p.moved)/8
 }
