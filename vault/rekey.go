@@ -145,18 +145,14 @@ func (v *Vault) finishRekey(ctx context.Context, state clientState) error {
 	return v.passCopy(state)
 }
 
-// passCopy moves the local copy, if there is one, to another state. One that has not followed the change of key, or
-// that cannot be moved, starts again empty.
+// passCopy moves the local copy, if there is one, to another state. One that cannot be moved starts again empty.
 func (v *Vault) passCopy(state clientState) error {
-	from := v.copyDir(v.state)
+	from := v.copyFolder()
 	to := v.copyDir(state)
-	if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
+	if !from.Exists() || from.Dir == to || os.Rename(from.Dir, to) == nil {
 		return nil
 	}
-	if v.local != nil && (from == to || os.Rename(from, to) == nil) {
-		return nil
-	}
-	return errors.Join(os.RemoveAll(from), disk.MakeFolder(to))
+	return errors.Join(os.RemoveAll(from.Dir), disk.MakeFolder(to))
 }
 
 // eraseFormerVersions overwrites the manifests that earlier keys open. They cannot be removed, for a writer that has
