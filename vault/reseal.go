@@ -70,7 +70,7 @@ func (r *resealer) putHistory(ctx context.Context, base *snapshot) error {
 
 // putAgain uploads an object with the same content and size.
 func (r *resealer) putAgain(ctx context.Context, s *snapshot, old ref) (ref, error) {
-	content, err := s.fetch(ctx, old, nil)
+	content, err := s.fetch(unpadded(ctx), old, nil)
 	if err != nil {
 		return ref{}, err
 	}
