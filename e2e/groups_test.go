@@ -108,4 +108,8 @@ func TestASlaveFollowsItsVault(t *testing.T) {
 	slave.awaitLog(reloaded, 1)
 	slave.rows = slave.rows[1:]
 	check(t, f.ask(200))
+
+	vault("rekey", "--new-key", f.path("new.key"))
+	slave.awaitLog("start again with it as --vault-key", 1)
+	check(t, f.ask(200))
 }

@@ -34,7 +34,7 @@ caused starts with its name: wrong key, damaged, missing, rollback or conflict.`
 	root.AddCommand(
 		keygenCommand(), buildCommand(),
 		searchCommand(), classifyCommand(), getCommand(),
-		addCommand(), deleteCommand(), compactCommand(),
+		addCommand(), deleteCommand(), compactCommand(), rekeyCommand(),
 		serveCommand(), access.TokenCommand("vault", vaultapi.DefaultAddress+"/v1/vault"),
 		exportCommand(), syncCommand(), verifyCommand(), infoCommand(),
 	)
@@ -47,6 +47,7 @@ func placeFlags(cmd *cobra.Command) *vault.Config {
 		bar := command.Progress(stage, total)
 		return func(n int) { _ = bar.Add(n) }, func() { _ = bar.Finish() }
 	}}
+	config.Note = func(text string) { cli.PrintNotes(os.Stderr, text) }
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&config.Key, "key", "", "the key `file`")
