@@ -134,7 +134,10 @@ func (r *rig) do(method, target, body string, headers ...string) reply {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		panic(err) // which, unlike Fatal, works on any goroutine
+	}
 	defer response.Body.Close()
 	got := reply{TB: r.TB, request: fmt.Sprintf("%.100s %.100q", target, body), status: response.StatusCode, header: response.Header}
 	got.body = string(must(io.ReadAll(response.Body)))

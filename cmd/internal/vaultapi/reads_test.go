@@ -123,12 +123,12 @@ func TestBadReadsAreRefused(t *testing.T) {
 	}
 }
 
-// awaitStatus repeats a request until it gets a status.
-func (r *rig) awaitStatus(status int, target, body string) {
+// awaitGet asks for rows until it gets a status.
+func (r *rig) awaitGet(status int, body string) {
 	r.Helper()
-	for deadline := time.Now().Add(time.Minute); r.post(target, body).status != status; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); r.post("/v1/get", body).status != status; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			r.Fatalf("%s never got %d", target, status)
+			r.Fatalf("%s never got %d", body, status)
 		}
 	}
 }
@@ -136,22 +136,22 @@ func (r *rig) awaitStatus(status int, target, body string) {
 func TestOtherWritersAreFollowedOrElseNothingIsAnswered(t *testing.T) {
 	t.Parallel()
 	r := serve(t, documents(t).config, Options{Poll: time.Millisecond})
-	r.awaitStatus(http.StatusOK, "/v1/get", `{"ids": ["a"]}`)
+	r.awaitGet(http.StatusOK, `{"ids": ["a"]}`)
 	if err := open(t, r.config).Delete(t.Context(), []string{"a"}); err != nil {
 		t.Fatal(err)
 	}
-	r.awaitStatus(http.StatusNotFound, "/v1/get", `{"ids": ["a"]}`)
+	r.awaitGet(http.StatusNotFound, `{"ids": ["a"]}`)
 
 	newest := r.config.Store + "/manifests/0000000002"
 	hidden := r.config.Store + "/hidden"
 	if err := os.Rename(newest, hidden); err != nil {
 		t.Fatal(err)
 	}
-	r.awaitStatus(http.StatusServiceUnavailable, "/v1/get", `{"ids": ["b"]}`)
+	r.awaitGet(http.StatusServiceUnavailable, `{"ids": ["b"]}`)
 	r.post("/v1/search", `[1, 2, 3]`).wantFailure(httpserver.Unavailable, "rollback")
 	r.do(http.MethodGet, "/readyz", "").wantFailure(httpserver.Unavailable, "the log says why")
 	if err := os.Rename(hidden, newest); err != nil {
 		t.Fatal(err)
 	}
-	r.awaitStatus(http.StatusOK, "/v1/get", `{"ids": ["b"]}`)
+	r.awaitGet(http.StatusOK, `{"ids": ["b"]}`)
 }
