@@ -41,7 +41,7 @@ func (o *getOptions) run(ctx context.Context, v *vault.Vault, ids []string) erro
 		return errSavesNoImages
 	}
 	if o.from != "" {
-		listed, err := readLines(o.from)
+		listed, err := readLines(ctx, o.from)
 		if err != nil {
 			return err
 		}
