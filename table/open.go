@@ -10,6 +10,7 @@ import (
 	"github.com/hushknn/hushknn/table/internal/format"
 	"github.com/hushknn/hushknn/table/internal/format/delimited"
 	"github.com/hushknn/hushknn/table/internal/format/images"
+	"github.com/hushknn/hushknn/table/internal/format/matrix"
 	"github.com/hushknn/hushknn/table/internal/format/parquet"
 	"github.com/hushknn/hushknn/table/internal/format/postgres"
 	"github.com/hushknn/hushknn/table/internal/format/records"
@@ -69,6 +70,8 @@ func openFormat(ctx context.Context, source Source, want format.Want, pin *Image
 		return source.result.Open(source.request(want))
 	case source.Records != nil:
 		return records.Open(source.Path, source.Records.Header, source.Records.Next, source.request(want))
+	case source.Matrix != nil:
+		return matrix.Open(source.Path, matrix.Matrix(*source.Matrix))
 	case source.Input != nil:
 		return openBytes(ctx, source.Input, source, want)
 	case source.Path == "-":

@@ -45,6 +45,7 @@ type Source struct {
 	Path      string    // a file, a folder of images, a postgres:// URL, or "-" for standard input
 	Input     io.Reader // if set, the file's bytes, and Path only names them
 	Records   *Records  // if set, the rows themselves, and Path only names them
+	Matrix    *Matrix   // likewise, for rows that are held as numbers
 	NoHeader  bool      // the first row is data, and columns are named by position from 1
 	ID        string    // a column to return in Batch.IDs; it is never a feature
 	KeepCells bool      // whether to fill Batch.Header and Batch.Records
@@ -74,6 +75,17 @@ type Records struct {
 	// never called concurrently, nor once it has returned an error. The reader
 	// keeps the slice for a while, so Next must not reuse it.
 	Next func() ([]string, error)
+}
+
+// A Matrix holds rows as numbers, which are taken as they are. A row has one for each column, and then its vector if it
+// has one. NaN is a missing value. Source.NoHeader, Delimiter, Decimal and Sheet do not apply to it.
+type Matrix struct {
+	Header []string
+	// Texts has nil for each column of numbers. For any other column it has the texts of its cells, which are read as
+	// those of a file are, and the rows hold indexes into them.
+	Texts      [][]string
+	Dimensions int    // of a row's vector
+	Data       []byte // little-endian float64, row after row
 }
 
 // Hints guide inference.

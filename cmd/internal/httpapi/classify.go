@@ -3,6 +3,7 @@ package httpapi
 import (
 	"errors"
 	"net/http"
+	"strconv"
 
 	"github.com/hushknn/hushknn/cmd/internal/httprows"
 	"github.com/hushknn/hushknn/cmd/internal/httpserver"
@@ -12,6 +13,9 @@ import (
 // typeRows is the media type of rows as knn.Rows.AppendQueries writes them.
 const typeRows = "application/vnd.hushknn.rows"
 
+// lostHeader counts, in a failure, the queries that have no result although the sites may have charged for them.
+const lostHeader = "Hushknn-Lost"
+
 // A job is a request to classify whose body has arrived.
 type job struct {
 	request *request
@@ -19,6 +23,7 @@ type job struct {
 	service *service // under which the queries were read
 	queries *httprows.Queries
 	answers []protocol.Answer // to the first of the queries
+	lost    int               // see lostHeader
 }
 
 func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
@@ -37,6 +42,9 @@ func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
 
 	j := &job{request: request, turn: turn}
 	err = s.withService(r.Context(), func(v *service) error { return s.answer(r, v, j) })
+	if err != nil && j.lost > 0 {
+		w.Header().Set(lostHeader, strconv.Itoa(min(j.lost, j.queries.Rows.Len()-len(j.answers))))
+	}
 	if err != nil && len(j.answers) == 0 {
 		return err
 	}
@@ -69,6 +77,9 @@ func (s *Server) answer(r *http.Request, v *service, j *job) error {
 	} else if v.SchemaTag != j.service.SchemaTag {
 		return errSchemaChanged
 	}
+	if j.request.dryRun {
+		return nil
+	}
 	rest := j.queries.Rows.Slice(len(j.answers), j.queries.Rows.Len())
 	caller, refund, err := s.http.Charge(r, rest.Len())
 	if err != nil {
@@ -79,5 +90,6 @@ func (s *Server) answer(r *http.Request, v *service, j *job) error {
 		answers = partial.Answers
 	}
 	j.answers = append(j.answers, answers...)
+	j.lost += max(0, chargedFor(err)-len(answers))
 	return err
 }

@@ -13,12 +13,14 @@ import (
 type request struct {
 	httprows.Request
 	schemaTag string
+	dryRun    bool // read the rows, and ask nobody
 }
 
 // parseRequest reads all of a request but its body.
 func parseRequest(r *http.Request) (*request, error) {
 	in := new(request)
-	return in, in.Parse(r, []httpserver.Parameter{httpserver.Text("schema_tag", &in.schemaTag)}, typeRows)
+	parameters := []httpserver.Parameter{httpserver.Text("schema_tag", &in.schemaTag), httpserver.Switch("dry_run", &in.dryRun)}
+	return in, in.Parse(r, parameters, typeRows, httprows.TypeMatrix)
 }
 
 var rowRules = httprows.Rules{

@@ -16,13 +16,17 @@ func readCSV(body []byte, source table.Source, schema *table.Schema, limit int) 
 		return nil, err
 	}
 	defer reader.Close()
+	return readQueries(reader, source.ID, schema, limit)
+}
+
+func readQueries(reader *table.Reader, idColumn string, schema *table.Schema, limit int) (*Queries, error) {
 	batch, err := reader.Read(limit + 1)
 	if errors.Is(err, io.EOF) {
 		batch = &table.Batch{Rows: knn.NewRows(schema.Width())}
 	} else if err != nil {
 		return nil, err
 	}
-	q := &Queries{Rows: batch.Rows, Filled: reader.Report().Filled, IDColumn: source.ID}
+	q := &Queries{Rows: batch.Rows, Filled: reader.Report().Filled, IDColumn: idColumn}
 	for _, id := range batch.IDs {
 		q.IDs = append(q.IDs, Cell{Text: id, quoted: true})
 	}

@@ -73,6 +73,8 @@ func (l *Layout) MostRows(in *Request, limit int) int {
 		return min(rows, count('{')+count('['))
 	case httpserver.TypeCSV:
 		return min(rows, count('\n')+count('\r')+1)
+	case TypeMatrix:
+		return min(limit, len(in.Body)/len(l.header)/matrixCellBytes)
 	}
 	return rows
 }
@@ -85,11 +87,14 @@ type Queries struct {
 	IDs      []Cell
 }
 
-// ReadQueries encodes the rows of a request in JSON or CSV. Its errors are all [httpserver.Failure]s.
+// ReadQueries encodes the rows of a request in JSON, CSV or a matrix. Its errors are all [httpserver.Failure]s.
 func (l *Layout) ReadQueries(in *Request, limit int) (q *Queries, err error) {
-	if in.BodyType == httpserver.TypeJSON {
+	switch in.BodyType {
+	case httpserver.TypeJSON:
 		q, err = l.readJSON(in.Body, in.Source, limit)
-	} else {
+	case TypeMatrix:
+		q, err = readMatrix(in.Body, in.Source, l.schema, limit)
+	default:
 		q, err = readCSV(in.Body, in.Source, l.schema, limit)
 	}
 	if err != nil {
