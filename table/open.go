@@ -72,6 +72,8 @@ func openFormat(ctx context.Context, source Source, want format.Want, pin *Image
 		return records.Open(source.Path, source.Records.Header, source.Records.Next, source.request(want))
 	case source.Matrix != nil:
 		return matrix.Open(source.Path, matrix.Matrix(*source.Matrix))
+	case source.Memory != nil:
+		return openMemory(source)
 	case source.Input != nil:
 		return openBytes(ctx, source.Input, source, want)
 	case source.Path == "-":

@@ -23,18 +23,12 @@ const (
 	maxMatrixText = 16 << 20
 )
 
-// readMatrix reads no more than one row past the limit.
-func readMatrix(body []byte, source table.Source, schema *table.Schema, limit int) (q *Queries, err error) {
+func openMatrix(body []byte, source table.Source, schema *table.Schema, role table.Role) (_ *table.Reader, err error) {
 	source.Matrix, err = parseMatrix(body)
 	if err != nil {
 		return nil, err
 	}
-	reader, err := table.Open(context.Background(), source, schema, table.Queries)
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	return readQueries(reader, source.ID, schema, limit)
+	return table.Open(context.Background(), source, schema, role)
 }
 
 var errMatrixHeader = httpserver.BadRequest.Errorf(

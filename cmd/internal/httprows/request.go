@@ -87,15 +87,12 @@ type Queries struct {
 	IDs      []Cell
 }
 
-// ReadQueries encodes the rows of a request in JSON, CSV or a matrix. Its errors are all [httpserver.Failure]s.
+// ReadQueries encodes the rows of a request in JSON, CSV, [TypeArray] or [TypeMatrix]. Its errors are all [httpserver.Failure]s.
 func (l *Layout) ReadQueries(in *Request, limit int) (q *Queries, err error) {
-	switch in.BodyType {
-	case httpserver.TypeJSON:
+	if in.BodyType == httpserver.TypeJSON {
 		q, err = l.readJSON(in.Body, in.Source, limit)
-	case TypeMatrix:
-		q, err = readMatrix(in.Body, in.Source, l.schema, limit)
-	default:
-		q, err = readCSV(in.Body, in.Source, l.schema, limit)
+	} else {
+		q, err = readFile(in, l.schema, limit)
 	}
 	if err != nil {
 		return nil, httpserver.BadRows.Wrap(err)
