@@ -4,6 +4,7 @@ import atexit
 import json
 import os
 import pickle
+import re
 import secrets
 import shutil
 import subprocess
@@ -161,8 +162,8 @@ class Simulation(Generic[Model]):
         init = parties.run("master", [*arguments, *self._settings()], _csv(sample))
         (parties.folder / "federation.toml").write_bytes(init.stdout)
         for line in init.stderr.decode().splitlines():
-            if line.startswith("note: "):
-                warnings.warn(line.removeprefix("note: "), HushknnWarning, stacklevel=5)
+            if line.startswith('column "'):  # one is left out, say
+                warnings.warn(_as_arguments(line), HushknnWarning, stacklevel=5)
 
     def _settings(self) -> list[str]:
         flags: dict[str, Any] = {"budget": -1}
@@ -187,6 +188,12 @@ class Simulation(Generic[Model]):
         return arguments
 
 
+def _as_arguments(message: str) -> str:
+    """Names flags as simulate takes them."""
+    message = message.replace("--no-person", "person=False").replace("--regress", "regress=True")
+    return re.sub(rf"--({'|'.join(_SETTINGS + _COLUMN_LISTS)})\b", r"\1=", message)
+
+
 def _csv(table: pd.DataFrame) -> bytes:
     return str(table.to_csv(index=False, lineterminator="\r\n")).encode()
 
@@ -208,7 +215,7 @@ class _Parties:
     def run(self, program: str, arguments: Sequence[str], data: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
         done = subprocess.run([self._programs[program], *arguments], input=data, capture_output=True, cwd=self.folder)
         if done.returncode != 0:
-            raise SimulationError(done.stderr.decode(errors="replace").strip())
+            raise SimulationError(_as_arguments(done.stderr.decode(errors="replace").strip()))
         return done
 
     def start(self, name: str, program: str, arguments: Sequence[str], data: bytes = b"") -> None:
