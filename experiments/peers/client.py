@@ -8,7 +8,6 @@ The command's time runs from a CSV file to its printed predictions, and the pack
 The time that pandas takes to read the file is given apart. They take turns, and each figure is the median of five.
 """
 import io
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,7 @@ from typing import Any
 import hushknn
 import numpy as np
 import pandas as pd
+import psutil
 
 QUERIES = 100_000
 SITES = 3
@@ -34,7 +34,7 @@ def make(workload: str) -> pd.DataFrame:
     """Returns the sites' rows and then the queries, with the label last."""
     rows = ROWS + QUERIES
     if workload != "visits":
-        return pd.read_csv(next((DATA / workload).glob("train.csv*"))).sample(rows, replace=True, random_state=1)
+        return pd.read_csv(DATA / workload / "train.csv").sample(rows, replace=True, random_state=1)
     random = np.random.default_rng(1)
     classes = random.integers(0, 2, rows)
     table = pd.DataFrame(random.normal(classes[:, None], 2, (rows, 20))).add_prefix("x")
@@ -45,10 +45,16 @@ def make(workload: str) -> pd.DataFrame:
     return table.assign(risk=np.array(["low", "high"])[classes])
 
 
-def timed(work: Callable[[], Any], times: list[float]) -> Any:
-    start = time.perf_counter()
+def clocks() -> tuple[float, float]:
+    """Returns the time, and the processor time of this process, the commands that it ran and the federation."""
+    ours = psutil.Process()
+    return time.perf_counter(), sum(sum(process.cpu_times()[:4]) for process in [ours, *ours.children(recursive=True)])
+
+
+def timed(work: Callable[[], Any], times: list[Any]) -> Any:
+    start = clocks()
     outcome = work()
-    times.append(time.perf_counter() - start)
+    times.append(np.subtract(clocks(), start))
     return outcome
 
 
@@ -57,9 +63,9 @@ def compare(workload: str, protocol: str, output: str = "class") -> str:
     label = table.columns[-1]
     sites = [table[site:ROWS:SITES] for site in range(SITES)]
     queries = table[ROWS:].drop(columns=label)
-    theirs: list[float] = []
-    ours: list[float] = []
-    reading: list[float] = []
+    theirs: list[Any] = []
+    ours: list[Any] = []
+    reading: list[Any] = []
     federation = hushknn.simulate(sites, label=label, protocol=protocol, output=output)
     with federation as model, tempfile.TemporaryDirectory() as folder:
         file = f"{folder}/queries.csv"
@@ -71,10 +77,11 @@ def compare(workload: str, protocol: str, output: str = "class") -> str:
             timed(lambda: pd.read_csv(file), reading)
     want = pd.read_csv(io.BytesIO(printed), float_precision="round_trip")
     differ = (answers[want.columns].to_numpy() != want.to_numpy()).any(axis=1).sum()
-    command_time, package_time, reading_time = map(statistics.median, (theirs, ours, reading))
+    command_time, package_time, reading_time = np.median([theirs, ours, reading], axis=1)
+    ratio = package_time / command_time
     return (
-        f"the command {command_time:.3f} s; the package {package_time:.3f} s; {package_time / command_time:.2f}x; "
-        f"{differ} answers differ; read_csv {reading_time:.3f} s"
+        f"the command {command_time[0]:.2f} s; the package {package_time[0]:.2f} s; {ratio[0]:.2f}x, and "
+        f"{ratio[1]:.2f}x in processor time; {differ} answers differ; read_csv {reading_time[0]:.2f} s"
     )
 
 

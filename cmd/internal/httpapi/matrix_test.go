@@ -6,9 +6,11 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hushknn/hushknn/cmd/internal/httprows"
 	"github.com/hushknn/hushknn/cmd/internal/httpserver"
+	"github.com/hushknn/hushknn/protocol"
 )
 
 func matrixOf(header string, numbers ...float64) []byte {
@@ -53,6 +55,27 @@ func TestADryRunChecksTheRowsAndAsksNobody(t *testing.T) {
 	r.postMatrix("?dry_run=true", header, 1e12, 1).wantFailure(t, httpserver.BadRows, "deviations")
 	if queries := r.stats().Queries; queries != 0 {
 		t.Errorf("%d queries were asked", queries)
+	}
+}
+
+func TestAFailureSaysWhetherItWasChargedFor(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) {
+		r.federation.Protocol = protocol.TopK
+		r.federation.K = points + 1 // which is found out only once the sites have answered
+		r.wait = time.Second
+	})
+	const header = `{"columns": {"x": null, "smoker": null}}`
+	got := r.postMatrix("", header, 1, 1, 2, 1)
+	got.wantFailure(t, federationFailed, "choose a k")
+	if lost := got.header.Get(lostHeader); lost != "2" {
+		t.Errorf("%q were lost, want 2", lost)
+	}
+	r.dropSite(0)
+	got = r.postMatrix("", header, 1, 1, 2, 1)
+	got.wantFailure(t, missingSite, "north")
+	if lost := got.header.Get(lostHeader); lost != "" {
+		t.Errorf("%q were lost, but no site was asked", lost)
 	}
 }
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import http.client
-import json
 import random
 import threading
 import time
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 
 from ._connection import Address, PatientSocket, connect, demand_proof, is_loopback
 from ._errors import BY_CODE, HushknnError, OutcomeUnknownError, ServerError, UnavailableError
+from ._results import decode
 from ._token import FilePath, given_token, private_token
 
 T = TypeVar("T")
@@ -127,7 +127,7 @@ def _parse(response: http.client.HTTPResponse, reply: bytes, repeatable: bool) -
     if response.status == 200 and response.headers.get_content_type() == "text/plain" and reply.strip() == b"ok":
         return None
     try:
-        document = json.loads(reply)
+        document = decode(reply)
         if response.status == 200:
             return document
         code = str(document["error"]["code"])

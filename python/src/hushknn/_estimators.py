@@ -1,7 +1,6 @@
 """A federation as a fitted scikit-learn estimator."""
 
 import math
-import operator
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, TypeVar
@@ -18,6 +17,7 @@ from ._errors import BadRequestError, HushknnError, HushknnWarning, ServerError,
 from ._job import REQUEST_BYTES, Job
 from ._labels import distinct_labels, typed_classes
 from ._queries import MATRIX, Queries
+from ._results import Results
 from ._token import FilePath
 
 Self = TypeVar("Self", bound="_Federated")
@@ -114,7 +114,7 @@ class _Federated(BaseEstimator):  # type: ignore[misc]
         schema: dict[str, Any] = self._description["federation"]["schema"]
         return schema
 
-    def _ask(self, X: Any) -> tuple[pd.Index, list[Any]]:
+    def _ask(self, X: Any) -> tuple[pd.Index, Results]:
         """Returns the rows' index and results."""
         queries = Queries(X, self._schema)
         rows = len(queries.index)
@@ -131,8 +131,8 @@ class _Federated(BaseEstimator):  # type: ignore[misc]
             if isinstance(error, HushknnError):
                 self._explain(error, job, queries.index)
             raise
-        results = job.results()
-        clamped = sum(["clamped" in result for result in results])
+        results = Results(job.results())
+        clamped = np.count_nonzero(_clamped(results))
         if clamped:
             message = f"{clamped} of the rows had numbers beyond the federation's range, which counted as at its edge"
             warnings.warn(message, HushknnWarning, stacklevel=3)
@@ -157,21 +157,21 @@ class _Federated(BaseEstimator):  # type: ignore[misc]
         """Adds the answers so far to an error, and forgets a description that it shows to be out of date."""
         positions = job.positions()
         if positions:
-            error.answers = self._frame(index[positions], job.results())
+            error.answers = self._frame(index[positions], Results(job.results()))
             kept = f"{len(positions)} of the {len(index)} rows were answered, and are in this error's answers"
             error.args = (f"{error}. {kept}",)
         if error.code in ("schema_changed", "too_large"):
             self._described = None
 
-    def _frame(self, index: pd.Index, results: list[Any]) -> pd.DataFrame:
+    def _frame(self, index: pd.Index, results: Results) -> pd.DataFrame:
         columns = self._columns(results)
-        if any("clamped" in result for result in results):
-            columns["clamped"] = [result.get("clamped", 0) for result in results]
-        if results and "sites" in results[0]:
-            columns["sites"] = [result["sites"] for result in results]
+        if results.have("clamped"):
+            columns["clamped"] = _clamped(results)
+        if results.have("sites"):
+            columns["sites"] = results.take(lambda result: tuple(result["sites"]), object)
         return pd.DataFrame(columns, index=index)
 
-    def _columns(self, results: list[Any]) -> dict[str, Any]:
+    def _columns(self, results: Results) -> dict[str, Any]:
         raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -232,7 +232,8 @@ class FederatedClassifier(ClassifierMixin, _Federated):  # type: ignore[misc]
 
     def fit(self, X: Any = None, y: Any = None, **ignored: Any) -> "FederatedClassifier":
         """Sends nothing, and learns only the type and spelling of the labels: the rows are the sites'."""
-        self._fitted_labels = () if y is None else distinct_labels(y)
+        if y is not None:
+            self._fitted_labels = distinct_labels(y)
         return self
 
     @property
@@ -259,8 +260,8 @@ class FederatedClassifier(ClassifierMixin, _Federated):  # type: ignore[misc]
         if set(labels).isdisjoint(classes.tolist()):
             raise BadRequestError(f"no label in y is one of the federation's classes, {self._schema['classes'][:12]}")
         _, results = self._ask(X)
-        truth = pd.Series(np.asarray(y, dtype=object).ravel(), dtype=object)
-        known = pd.Index(classes, dtype=object).get_indexer(truth)
+        places = {label: i for i, label in enumerate(classes.tolist())}
+        known = [places.get(label, -1) for label in np.asarray(y, dtype=object).ravel()]
         predicted = self._predictions(results, np.arange(len(classes)))
         return float(accuracy_score(known, predicted, sample_weight=sample_weight))
 
@@ -273,16 +274,16 @@ class FederatedClassifier(ClassifierMixin, _Federated):  # type: ignore[misc]
         labels = self._fitted_labels if self.labels is None else distinct_labels(self.labels)
         return typed_classes(self._schema["classes"], labels)
 
-    def _predictions(self, results: list[Any], classes: NDArray[Any]) -> NDArray[Any]:
+    def _predictions(self, results: Results, classes: NDArray[Any]) -> NDArray[Any]:
         places = {name: i for i, name in enumerate(self._schema["classes"])}
-        return classes[np.array([places[result["prediction"]] for result in results], dtype=np.intp)]
+        return np.asarray(classes[results.take(lambda result: places[result["prediction"]], np.intp)])
 
-    def _probabilities(self, results: list[Any]) -> Floats:
+    def _probabilities(self, results: Results) -> Floats:
         names = [self._schema["classes"][i] for i in np.argsort(self._classes())]
-        shares = map(operator.itemgetter(*names), [result["probabilities"] for result in results])
-        return np.array(list(shares), dtype=np.float64).reshape(len(results), len(names))
+        row = np.dtype((np.float64, (len(names),)))
+        return results.take(lambda result: [result["probabilities"][name] for name in names], row)
 
-    def _columns(self, results: list[Any]) -> dict[str, Any]:
+    def _columns(self, results: Results) -> dict[str, Any]:
         columns = {"prediction": self._predictions(results, self._classes())}
         if self._has_probabilities:
             for label, shares in zip(self.classes_, self._probabilities(results).T):
@@ -304,12 +305,16 @@ class FederatedRegressor(RegressorMixin, _Federated):  # type: ignore[misc]
         _check_labels(X, y)
         return float(r2_score(np.asarray(y, dtype=np.float64), self.predict(X), sample_weight=sample_weight))
 
-    def _columns(self, results: list[Any]) -> dict[str, Any]:
+    def _columns(self, results: Results) -> dict[str, Any]:
         return {"prediction": _quantities(results)}
 
 
-def _quantities(results: list[Any]) -> Floats:
-    return np.array([result["prediction"] for result in results], dtype=np.float64)
+def _quantities(results: Results) -> Floats:
+    return results.take(lambda result: result["prediction"], np.float64)
+
+
+def _clamped(results: Results) -> NDArray[Any]:
+    return results.take(lambda result: result.get("clamped", 0), np.int64)
 
 
 def _check_labels(X: Any, y: Any) -> None:

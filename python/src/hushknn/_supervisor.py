@@ -5,6 +5,7 @@ nothing. Its input is pickled triples of a name, a command and its input, and it
 """
 
 import contextlib
+import os
 import pickle
 import shutil
 import signal
@@ -21,7 +22,8 @@ def attend(process: "subprocess.Popen[bytes]", name: str, data: bytes) -> None:
 
 
 def main(folder: str) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    # SIGTERM only ends the input. An exception could fall between starting a process and noting it.
+    signal.signal(signal.SIGTERM, lambda *_: os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno()))
     processes = []
     try:
         with contextlib.suppress(EOFError, pickle.UnpicklingError):
@@ -31,7 +33,6 @@ def main(folder: str) -> None:
                 processes.append(process)
                 threading.Thread(target=attend, args=(process, name, data)).start()
     finally:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         for process in processes:
             process.kill()  # they hold nothing that is worth saving
         for process in processes:
