@@ -28,7 +28,8 @@ def master(folder: Path, *flags: str) -> Any:
         init = ["--address=127.0.0.1:0", f"--site=north={site}", "--sample=rows.csv", "--label=risk", "--protocol=topk"]
         (folder / "federation.toml").write_text(run(folder, "master", "init", "--key=master.key", *init))
     files = ["--federation=federation.toml", "--key=master.key"]
-    return serving(folder, "master", "serve", *files, "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--wait=10ms", *flags)
+    listen = ["--listen=127.0.0.1:0", "--http=127.0.0.1:0"]
+    return serving(folder, "master", "serve", *files, *listen, "--wait=10ms", *flags)
 
 
 def test_the_private_token(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from inspect import getmembers
 from pathlib import Path
 from typing import Any
 
@@ -150,7 +151,7 @@ def test_copies_work_and_hold_no_token(model: FederatedClassifier, monkeypatch: 
 def test_nothing_is_sent_until_it_is_needed(relayed: FederatedClassifier, relay: Relay) -> None:
     copy = base.clone(relayed).fit(X, y)
     check_is_fitted(copy)
-    assert "budget_left" in dir(copy) and "url" in repr(copy)
+    assert "predict" in dict(getmembers(copy)) and "url" in repr(copy)
     assert relay.requests == []
 
 

@@ -7,14 +7,12 @@ import threading
 import time
 import urllib.parse
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from ._connection import Address, PatientSocket, connect, demand_proof, is_loopback
 from ._errors import BY_CODE, HushknnError, OutcomeUnknownError, ServerError, UnavailableError
 from ._results import decode
 from ._token import FilePath, given_token, private_token
-
-T = TypeVar("T")
 
 PROBE_SECONDS = 5.0  # how often to check on a server that is slow to reply
 _BROKEN = (OSError, http.client.HTTPException)
@@ -38,7 +36,7 @@ class Client:
         self.stopping = threading.Event()  # once set, nothing is tried again
         self.abandoned = threading.Event()  # once set, no reply is waited for
 
-    def retry(self, attempt: Callable[[], T]) -> T:
+    def retry(self, attempt: Callable[[], Any]) -> Any:
         """Repeats an attempt for as long as an outage may last."""
         outage: float | None = None  # when it began
         pause = 0.025

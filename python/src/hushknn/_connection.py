@@ -6,6 +6,7 @@ import hmac
 import http.client
 import io
 import ipaddress
+import os
 import secrets
 import socket
 import ssl
@@ -90,10 +91,15 @@ def _through_proxy(address: Address, context: ssl.SSLContext) -> http.client.HTT
     return connection
 
 
-@functools.lru_cache(maxsize=8)
+@functools.cache
+def _system_tls() -> ssl.SSLContext:
+    """Is kept, because the system's authorities are slow to load."""
+    return ssl.create_default_context()
+
+
 def _tls(ca: FilePath | None) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca)
+        return _system_tls() if ca is None else ssl.create_default_context(cafile=os.path.expanduser(ca))
     except OSError as error:
         raise BadRequestError(f"ca must be a PEM file of certificates: {error}") from None
 

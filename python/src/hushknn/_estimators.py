@@ -190,8 +190,8 @@ class _Federated(BaseEstimator):  # type: ignore[misc]
         return {"allow_nan": True, "X_types": ["2darray", "sparse", "categorical", "string"]}
 
     def __dir__(self) -> Iterable[str]:
-        """Lists the attributes without reading them, as scikit-learn would, since some ask the server."""
-        return object.__dir__(self)
+        """Leaves out the properties, which ask the server. scikit-learn reads all that is listed to show a model."""
+        return [name for name in object.__dir__(self) if not isinstance(getattr(type(self), name, None), property)]
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the rows of a call that failed."""

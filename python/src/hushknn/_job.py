@@ -3,7 +3,7 @@
 import re
 import secrets
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Any
@@ -82,9 +82,7 @@ class Job:
 
         self._each(client, check_part, in_flight, progress=False)
 
-    def run(
-        self, client: Client, ask: Callable[[bytes, str], Sequence[Any]], in_flight: int, progress: bool | None
-    ) -> None:
+    def run(self, client: Client, ask: Callable[[bytes, str], Any], in_flight: int, progress: bool | None) -> None:
         """Passes each body and its key to ask, which returns a result for each row."""
 
         def attempt(part: Part) -> None:

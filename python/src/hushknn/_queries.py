@@ -93,7 +93,7 @@ def _find_columns(frame: pd.DataFrame, names: list[str]) -> Sequence[int]:
             exact.setdefault(name, []).append(position)
         else:
             folded.setdefault(fold(name), []).append(position)
-    found = {name: exact.get(name) or folded.pop(fold(name), []) for name in names}
+    found = {name: exact[name] if name in exact else folded.pop(fold(name), []) for name in names}
     absent = [name for name in names if not found[name]]
     if absent:
         raise BadRowsError(f"the rows lack {_few(absent)}; their columns are {_few(given)}")

@@ -1,34 +1,24 @@
 """Runs a federation on this machine, from the installed commands."""
 
 import atexit
-import json
-import os
-import pickle
 import re
 import secrets
-import shutil
-import subprocess
-import sys
-import tempfile
-import time
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar, cast, overload
 
 import pandas as pd
 
-from . import _supervisor
 from ._cells import as_frame, csv_line, numbers_of, spell_frame
 from ._errors import BadRequestError, BadRowsError, HushknnWarning, SimulationError
 from ._estimators import FederatedClassifier, FederatedRegressor
 from ._labels import distinct_labels
+from ._parties import Parties
 
-T = TypeVar("T")
-Model = TypeVar("Model", FederatedClassifier, FederatedRegressor)
+Model = TypeVar("Model", bound=FederatedClassifier | FederatedRegressor)
 Frames = Iterable[pd.DataFrame] | Mapping[str, pd.DataFrame]
 
-START_SECONDS = 300
 RANKERS = 3
 _SETTINGS = ("k", "protocol", "group", "output", "budget", "scale", "metric", "weights", "range", "person")
 _COLUMN_LISTS = ("ignore", "number", "category")
@@ -90,7 +80,7 @@ class Simulation(Generic[Model]):
         self._label = label
         self._regress = regress
         self._flags = flags
-        self._parties: _Parties | None = None
+        self._parties: Parties | None = None
         self._model: FederatedClassifier | FederatedRegressor | None = None
 
     def __enter__(self) -> Model:
@@ -103,12 +93,14 @@ class Simulation(Generic[Model]):
         """Returns the estimator, once every site has connected. The federation runs until stop, or Python's exit."""
         if self._parties is not None:
             raise SimulationError("this simulation is running already")
-        self._parties = _Parties()
+        self._parties = Parties()
         atexit.register(self.stop)
         try:
             self._model = self._launch(self._parties)
-        except BaseException:
+        except BaseException as error:
             self.stop()
+            if isinstance(error, SimulationError):
+                error.args = (_as_arguments(str(error)),)
             raise
         return cast(Model, self._model)
 
@@ -121,9 +113,9 @@ class Simulation(Generic[Model]):
             self._parties.close()
         self._parties = None
 
-    def _launch(self, parties: "_Parties") -> FederatedClassifier | FederatedRegressor:
+    def _launch(self, parties: Parties) -> FederatedClassifier | FederatedRegressor:
         tables = [spell_frame(frame) for frame in self._sites.values()]
-        ranked = self._flags.get("protocol") in (None, "hidden", "blind")
+        ranked = self._flags.get("protocol") in (None, "hidden", "blind")  # which need three parties to rank
         rankers = [f"only ranks {i + 1}" for i in range(RANKERS - len(tables))] if ranked else []
         names = [*self._sites, *rankers]
         self._write_federation(parties, names, pd.concat(tables))
@@ -153,7 +145,7 @@ class Simulation(Generic[Model]):
         labels = [label for frame in self._sites.values() for label in distinct_labels(frame[self._label])]
         return FederatedClassifier(url, token_file=token_file).fit(y=labels)
 
-    def _write_federation(self, parties: "_Parties", names: Sequence[str], sample: pd.DataFrame) -> None:
+    def _write_federation(self, parties: Parties, names: Sequence[str], sample: pd.DataFrame) -> None:
         parties.run("master", ["keygen", "--key=master.key"])
         arguments = ["init", "--key=master.key", "--address=127.0.0.1:0", "--sample=-", *_AS_WRITTEN]
         for i, name in enumerate(names):
@@ -196,68 +188,3 @@ def _as_arguments(message: str) -> str:
 
 def _csv(table: pd.DataFrame) -> bytes:
     return str(table.to_csv(index=False, lineterminator="\r\n")).encode()
-
-
-class _Parties:
-    """A private folder, and the processes that run in it under a supervisor."""
-
-    def __init__(self) -> None:
-        self._programs = {name: _find(name) for name in ("master", "slave")}
-        self._owner = os.getpid()
-        self.folder = Path(tempfile.mkdtemp(prefix="hushknn-"))
-        with open(self.folder / "log", "ab") as log:
-            # In a session of its own, it does not get the Ctrl-C that is meant for one cell.
-            self._supervisor = subprocess.Popen(
-                [sys.executable, "-I", "-S", _supervisor.__file__, self.folder],
-                stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True,
-            )
-
-    def run(self, program: str, arguments: Sequence[str], data: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
-        done = subprocess.run([self._programs[program], *arguments], input=data, capture_output=True, cwd=self.folder)
-        if done.returncode != 0:
-            raise SimulationError(_as_arguments(done.stderr.decode(errors="replace").strip()))
-        return done
-
-    def start(self, name: str, program: str, arguments: Sequence[str], data: bytes = b"") -> None:
-        assert self._supervisor.stdin is not None
-        pickle.dump((name, [self._programs[program], *arguments], data), self._supervisor.stdin)
-        self._supervisor.stdin.flush()
-
-    def logged(self, member: str) -> Any:
-        """Returns the first value that a party has logged under a name, or None."""
-        entries = (json.loads(line) for line in self._log() if line.startswith("{"))
-        return next((entry[member] for entry in entries if member in entry), None)
-
-    def until(self, outcome: Callable[[], T]) -> T:
-        """Waits for an outcome that is true, and fails if a party does."""
-        deadline = time.monotonic() + START_SECONDS
-        while True:
-            complaints = [line for line in self._log() if not line.startswith("{")]
-            if any(line.startswith(_supervisor.EXITED) for line in complaints) or self._supervisor.poll() is not None:
-                raise SimulationError("\n".join(["the federation did not start:", *complaints]))
-            if time.monotonic() > deadline:
-                raise SimulationError("\n".join([f"the federation did not start in {START_SECONDS} s:", *self._log()]))
-            value = outcome()
-            if value:
-                return value
-            time.sleep(0.01)
-
-    def _log(self) -> list[str]:
-        """Returns the lines that are whole."""
-        return (self.folder / "log").read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
-
-    def close(self) -> None:
-        if os.getpid() != self._owner:  # a fork of it is exiting
-            return
-        # Closing the pipe is not enough, since a fork may hold it open.
-        if os.name == "posix":
-            self._supervisor.terminate()
-        self._supervisor.communicate()
-        shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def _find(program: str) -> str:
-    path = shutil.which(program)
-    if path is None:
-        raise SimulationError(f"hushknn's command {program!r} is not on PATH; 'go install ./cmd/...' installs it")
-    return os.path.abspath(path)

@@ -111,10 +111,11 @@ class Vault:
         def encode(start: int, stop: int) -> tuple[bytes, int]:
             return _json({"ids": wanted[start:stop]})
 
+        def ask(body: bytes, key: str) -> Any:
+            return client.send("/v1/get", {}, body, JSON, repeatable=False)["rows"]
+
         job = Job(None, encode, len(wanted), min(PART_ROWS, info["max_rows"]))
-        job.run(
-            client, lambda body, _: client.send("/v1/get", {}, body, JSON, repeatable=False)["rows"], 1, self.progress
-        )
+        job.run(client, ask, IN_FLIGHT, self.progress)
         rows = job.results()
         found = pd.DataFrame(index=pd.Index(_ids(info, [row["id"] for row in rows]), name="id"))
         if "dimensions" in info["schema"]:
