@@ -90,7 +90,7 @@ class _Federated(BaseEstimator):  # type: ignore[misc]
 
     def _client(self) -> Client:
         if self._ended:
-            raise SimulationError("this model's simulation has stopped; use it inside the with block, or call start()")
+            raise SimulationError("this model's simulation has stopped; use it inside the with block, or before stop()")
         # Until the server has answered once, silence more likely means a wrong address than an outage.
         seen = self._described is not None
         return Client(self.url, self.token_file, self.no_token, self.ca, self.wait if seen else 0)

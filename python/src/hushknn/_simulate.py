@@ -153,9 +153,10 @@ class Simulation(Generic[Model]):
             arguments.append(f"--{'site' if name in self._sites else 'ranks-only'}={name}={identity}")
         init = parties.run("master", [*arguments, *self._settings()], _csv(sample))
         (parties.folder / "federation.toml").write_bytes(init.stdout)
-        for line in init.stderr.decode().splitlines():
-            if line.startswith('column "'):  # one is left out, say
-                warnings.warn(_as_arguments(line), HushknnWarning, stacklevel=5)
+        # The notes, of columns and classes that are left out, stand between the schema and the count of the rows.
+        notes = re.search(r'^label ".*\n((?:.*\n)*?)standard input: ', init.stderr.decode(), re.MULTILINE)
+        for note in notes[1].splitlines() if notes else []:
+            warnings.warn(_as_arguments(note), HushknnWarning, stacklevel=5)
 
     def _settings(self) -> list[str]:
         flags: dict[str, Any] = {"budget": -1}
