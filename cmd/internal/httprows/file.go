@@ -13,7 +13,7 @@ import (
 // TypeArray is the media type of a NumPy .npy file.
 const TypeArray = "application/x-npy"
 
-// readFile encodes a body that is CSV or an array. It reads no more than one row past the limit.
+// readFile encodes a body that is CSV, an array or a matrix. It reads no more than one row past the limit.
 func readFile(in *Request, schema *table.Schema, limit int) (*Queries, error) {
 	source := in.Source
 	reader, err := in.openQueries(&source, schema)
@@ -47,6 +47,9 @@ func (in *Request) openQueries(source *table.Source, schema *table.Schema) (*tab
 
 // open takes a body for nothing but its declared type, so that none is unpacked, and none makes a file be opened.
 func (in *Request) open(source table.Source, schema *table.Schema, role table.Role) (*table.Reader, error) {
+	if in.BodyType == TypeMatrix {
+		return openMatrix(in.Body, source, schema, role)
+	}
 	if in.BodyType == TypeArray {
 		return table.NewArrayReader(in.Body, source, schema, role)
 	}

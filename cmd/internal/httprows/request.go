@@ -73,6 +73,8 @@ func (l *Layout) MostRows(in *Request, limit int) int {
 		return min(rows, count('{')+count('['))
 	case httpserver.TypeCSV:
 		return min(rows, count('\n')+count('\r')+1)
+	case TypeMatrix:
+		return min(limit, len(in.Body)/len(l.header)/matrixCellBytes)
 	}
 	return rows
 }
@@ -85,7 +87,7 @@ type Queries struct {
 	IDs      []Cell
 }
 
-// ReadQueries encodes the rows of a request in JSON, CSV or [TypeArray]. Its errors are all [httpserver.Failure]s.
+// ReadQueries encodes the rows of a request in JSON, CSV, [TypeArray] or [TypeMatrix]. Its errors are all [httpserver.Failure]s.
 func (l *Layout) ReadQueries(in *Request, limit int) (q *Queries, err error) {
 	if in.BodyType == httpserver.TypeJSON {
 		q, err = l.readJSON(in.Body, in.Source, limit)

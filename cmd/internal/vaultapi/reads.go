@@ -38,7 +38,7 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request, options *vault.Se
 	answer func(*view, *knn.Rows) (results, error),
 ) error {
 	var in httprows.Request
-	if err := in.Parse(r, append(searchParameters(options), more...), httprows.TypeArray); err != nil {
+	if err := in.Parse(r, append(searchParameters(options), more...), httprows.TypeArray, httprows.TypeMatrix); err != nil {
 		return err
 	}
 	v := s.view()
