@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/hushknn/hushknn/internal/p2p"
+	"github.com/hushknn/hushknn/internal/release"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
@@ -60,7 +61,7 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 	}
 	m := &Master{Asker: asker}
 
-	config := &mesh.Config{Key: key.private, Meter: m.meter, Tap: options.tap, Log: options.Log}
+	config := &mesh.Config{Key: key.private, Release: release.Version(), Meter: m.meter, Tap: options.tap, Log: options.Log}
 	if config.Agreement, err = c.agreement(); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hushknn/hushknn/internal/p2p"
+	"github.com/hushknn/hushknn/internal/release"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/protocol/internal/scheme"
@@ -46,6 +47,7 @@ func (n *session) meshConfig() (*mesh.Config, mesh.Route, error) {
 	config := &mesh.Config{
 		Agreement: agreement,
 		Key:       s.key.private,
+		Release:   release.Version(),
 		Cipher:    n.contract.cipher(),
 		Responder: n,
 		Meter:     &s.meter,

@@ -60,6 +60,7 @@ type Slave struct {
 	holding *holding
 	session *session      // nil between connections
 	changed chan struct{} // closed and replaced when either does
+	problem error         // why the last link ended, or the last try at one failed
 }
 
 // NewSlave prepares to serve rows that were read under the federation's schema. It changes nothing in the state
@@ -144,6 +145,9 @@ func (s *Slave) Serve(ctx context.Context) (err error) {
 	for ctx.Err() == nil {
 		session := s.newSession()
 		err := session.connect(ctx)
+		s.mu.Lock()
+		s.problem = err
+		s.mu.Unlock()
 		switch {
 		case err == nil:
 			lastProblem = ""
@@ -175,6 +179,7 @@ func (s *Slave) attend(ctx context.Context, session *session) {
 
 	s.mu.Lock()
 	s.session = nil
+	s.problem = err
 	s.noteChange()
 	s.mu.Unlock()
 	s.log.Info().AnErr("cause", err).Msg("disconnected from the master")

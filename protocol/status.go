@@ -1,7 +1,9 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -18,6 +20,8 @@ type SiteStatus struct {
 	Problem string
 	// Left is how many more queries it would answer for this asker today, or Unlimited. It is 0 while the site is absent.
 	Left int
+	// Releases has the versions that its slaves last gave, each once.
+	Releases []string
 }
 
 // A Status says whether a federation can answer one asker.
@@ -32,6 +36,61 @@ type Status struct {
 	Sites []SiteStatus
 	// Shares is nil under a protocol in which the rankers hold none.
 	Shares *Shares
+}
+
+// A Link is a slave's connection to the master.
+type Link struct {
+	Connected bool
+	Problem   string // why it is not, if that is known
+	Release   string // the master's version, while it is
+	// TellsOfSites says that the slave knows which sites are connected.
+	TellsOfSites bool
+}
+
+const noLink = "this site has no link to the master"
+
+// Link returns the state of the slave's connection at this moment.
+func (s *Slave) Link() Link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.session != nil:
+		spoke := s.session.spoke
+		return Link{Connected: true, Release: spoke.Presences()[exchange.Hub].Release, TellsOfSites: spoke.HearsOfSlaves()}
+	case s.problem != nil:
+		return Link{Problem: s.problem.Error()}
+	}
+	return Link{}
+}
+
+// Status returns what the slave has heard of the sites. It asks them nothing, so it has no budgets and is never ready.
+func (s *Slave) Status() Status {
+	s.mu.Lock()
+	c := s.holding.contract
+	session := s.session
+	s.mu.Unlock()
+
+	parties := make([]mesh.Presence, exchange.LastSlave+1)
+	unknown := noLink
+	if session != nil && session.contract.hash == c.hash {
+		parties = session.spoke.Presences()
+		unknown = ""
+		if !session.spoke.HearsOfSlaves() {
+			unknown = "only the master can tell"
+		}
+	}
+	status := Status{Asker: s.Site()}
+	var connected mesh.Roster
+	for site := range c.Sites {
+		heard := c.siteStatus(parties, site)
+		heard.Problem = cmp.Or(unknown, heard.Problem)
+		if heard.Connected {
+			connected |= mesh.Only(site)
+		}
+		status.Sites = append(status.Sites, heard)
+	}
+	status.Connected = c.members.Permits(connected)
+	return status
 }
 
 // Status returns the state of the sites at this moment. It waits a moment for one that has just come to tell its budget.
@@ -54,7 +113,7 @@ func (a *Asker) Status() Status {
 	for site := range c.Sites {
 		s := c.siteStatus(parties, site)
 		if link == nil {
-			s.Problem = "this site has no link to the master"
+			s.Problem = noLink
 		}
 		if s.Connected && status.MayAsk {
 			a.accounts.each(mesh.Only(site), func(account *account) {
@@ -93,6 +152,9 @@ func (c *contract) siteStatus(parties []mesh.Presence, site int) SiteStatus {
 		s.Connected = s.Connected && presence.Connected
 		if !presence.Connected && presence.Problem != nil {
 			s.Problem = presence.Problem.Error()
+		}
+		if presence.Release != "" && !slices.Contains(s.Releases, presence.Release) {
+			s.Releases = append(s.Releases, presence.Release)
 		}
 	}
 	return s

@@ -5,13 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"sync"
 
-	"github.com/hushknn/hushknn/internal/disk"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
@@ -22,18 +19,6 @@ import (
 	"github.com/hushknn/hushknn/protocol/internal/tune/page"
 	"github.com/hushknn/hushknn/table"
 )
-
-// GainFile is the name, in a slave's state directory, of the page that compares the federation with the site alone.
-const GainFile = "gain.html"
-
-// A Gain compares the federation with one slave alone, on that slave's held-out rows. No other party is sent it.
-type Gain struct {
-	Verdict string
-	Page    []byte // HTML
-}
-
-// Gain returns that of the slave's last run of tuning or evaluation, or nil.
-func (s *Slave) Gain() *Gain { return s.gain.Load() }
 
 // A siteRun is a slave's memory of one run.
 type siteRun struct {
@@ -143,26 +128,7 @@ func (s *Slave) takeStep(x exchange.Exchange, run *siteRun, call *tuningCall, as
 		return hidden.Jointly(x, terms, frame.Codes(), q.Most, q.Rows, q.Queries)
 	})
 	if err == nil && call.Step.Kind == tune.Finish && run.site.Gain != nil {
-		s.keepGain(page.Site{Name: s.Site(), Gain: run.site.Gain})
+		s.keepGain(page.Site{Name: s.Site(), Gain: run.site.Gain}, h.hashText())
 	}
 	return totals, err
-}
-
-// keepGain saves the site's page. A failure to is no reason for the others' run to fail.
-func (s *Slave) keepGain(own page.Site) {
-	gain := &Gain{Verdict: own.Verdict(), Page: own.HTML()}
-	s.gain.Store(gain)
-	if s.options.State == "" {
-		return
-	}
-	path := filepath.Join(s.options.State, GainFile)
-	err := disk.Replace(path, func(w io.Writer) error {
-		_, err := w.Write(gain.Page)
-		return err
-	})
-	if err != nil {
-		s.log.Error().Err(err).Msg("cannot save what this site gains")
-		return
-	}
-	s.log.Info().Str("page", path).Msg("saved what this site gains")
 }

@@ -29,7 +29,7 @@ func serveCommand() *cobra.Command {
 		Use:   "serve --federation FILE --key FILE",
 		Short: "Keep the sites connected, and answer queries over HTTP",
 		Long: `Serve listens for the sites, and answers POST /v1/classify in JSON or CSV.
-/openapi.json describes the API.
+/openapi.json describes the API, and / is a page for a browser.
 
 Clients need a token. The first start makes a private one for this user, which
 'master status' and 'master classify --server' find by themselves, and which
@@ -58,7 +58,7 @@ func (o *serveOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g, err := o.http.Open("master", o.starter(f, key), o.log)
+	g, err := o.http.Open("master", o.starter(f, key), nil, o.log)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ const vaultPoll = 3 * time.Second
 type serveOptions struct {
 	*siteOptions
 	http    *gateway.Options
+	page    string // if set, it is also the address in http
 	wait    time.Duration
 	metrics *metricsOptions
 	reloads *httpserver.Reloads
@@ -39,7 +41,9 @@ func serveCommand() *cobra.Command {
 		Long: `Serve dials the master, and keeps redialling whenever it is out of reach.
 
 With --http, a site that the file lists as an asker gives its own analysts the API
-of 'master serve', under the same rules of access.
+of 'master serve', under the same rules of access. Its page, at /, shows a browser
+the sites, this site's rows, its audit and its gain. With --page in place of
+--http, any site serves that page, and takes no queries.
 
 SIGHUP reopens the audit log, and reads the tokens and the certificate again.
 It also reloads the data and the federation file; if either is bad, the old ones
@@ -51,6 +55,8 @@ the requests and batches in flight and exits.`,
 	}
 	o.siteOptions = siteFlags(cmd)
 	o.http = gateway.Flags(cmd, "")
+	cmd.Flags().StringVar(&o.page, "page", "", "serve this site's page, but take no queries, at this `address`, such as 127.0.0.1:4080")
+	cmd.MarkFlagsMutuallyExclusive("http", "page")
 	cmd.Flags().DurationVar(&o.wait, "wait", protocol.DefaultWait, "how long a query over HTTP waits for a missing site")
 	o.metrics = metricsFlags(cmd, o.http.Access)
 	o.reloads = httpserver.ReloadFlags(cmd)
@@ -64,10 +70,11 @@ type server struct {
 	key        *protocol.Key
 	federation *protocol.Federation
 	slave      *protocol.Slave
-	gateway    *gateway.Gateway // nil without --http
+	gateway    *gateway.Gateway // nil without --http or --page
 }
 
 func (o *serveOptions) run(ctx context.Context) error {
+	o.http.Address = cmp.Or(o.http.Address, o.page)
 	if o.http.Address == "" && o.http.Access.NamedFile() != "" {
 		return errors.New("--tokens gives quotas to the queries that --http takes; give --http too")
 	}

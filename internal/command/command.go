@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
-)
 
-// version is set by the linker in release builds.
-var version string
+	"github.com/hushknn/hushknn/internal/release"
+)
 
 // Main runs a command and returns its exit status: 0, or 1 after printing the
 // error, with the given names for the library options in it. The first SIGINT
@@ -24,10 +22,7 @@ func Main(root *cobra.Command, names Names) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	root.Version = version
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		root.Version = info.Main.Version
-	}
+	root.Version = release.Version()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	var ran bool

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"crypto/cipher"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ type Gate struct {
 	listener *net.TCPListener
 	program  string
 	rules    atomic.Pointer[Rules]
+	tickets  cipher.AEAD
 }
 
 // Listen binds an address, unless the rules would leave it unsafe. Program is the command that serves there; a
@@ -32,7 +34,7 @@ func Listen(program, address string, rules Rules) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gate{listener: listener, program: program}
+	g := &Gate{listener: listener, program: program, tickets: newTicketCipher()}
 	g.rules.Store(&rules)
 	return g, nil
 }
@@ -107,7 +109,7 @@ func (g *Gate) Screen(w http.ResponseWriter, r *http.Request) error {
 // Authenticate checks a request's token. Its error deserves a 401, and says how to get the token.
 func (g *Gate) Authenticate(r *http.Request) (Caller, error) {
 	rules := g.rules.Load()
-	caller, admitted := rules.identify(r)
+	caller, admitted := rules.identify(g.tokenOf(r))
 	if admitted {
 		return caller, nil
 	}
@@ -119,6 +121,15 @@ func (g *Gate) Authenticate(r *http.Request) (Caller, error) {
 		source = fmt.Sprintf("'%s token' prints it for the user who runs the server", g.program)
 	}
 	return Caller{}, fmt.Errorf("the token is missing or wrong; %s; send it as 'Authorization: Bearer TOKEN', or give the command --token-file", source)
+}
+
+// FromOperator reports whether a request carries the server's own token, and so neither a named one nor, at an open
+// server, none.
+func (g *Gate) FromOperator(r *http.Request) bool {
+	rules := g.rules.Load()
+	token := g.tokenOf(r)
+	caller, _ := rules.identify(token)
+	return caller.Name == "" && rules.isOwn(token)
 }
 
 // Guard applies the rules in front of a handler, and refuses in plain text. The public paths need no token.

@@ -46,7 +46,7 @@ func TestNamedTokensAreGivenOnesAndSecret(t *testing.T) {
 		t.Fatalf("they do not serve off loopback: %v", err)
 	}
 	for header, want := range map[string]bool{"Bearer " + string(made): true, "Bearer ": false, "Bearer " + token: false} {
-		caller, admitted := rules.identify(&http.Request{Header: http.Header{"Authorization": {header}}})
+		caller, admitted := rules.identify(bearerToken(&http.Request{Header: http.Header{"Authorization": {header}}}))
 		if admitted != want || admitted && caller != alice {
 			t.Errorf("got %v, %v", caller, admitted)
 		}

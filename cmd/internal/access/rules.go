@@ -76,25 +76,38 @@ func (r *Rules) knowsHost(request *http.Request) bool {
 	return slices.ContainsFunc(r.Hosts, func(allowed string) bool { return hostname(allowed) == host })
 }
 
-// identify returns who sent a request, and whether they are admitted. A token that is both named and the server's own
+// bearerToken returns the token that a request carries, or none.
+func bearerToken(request *http.Request) Token {
+	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return Token(strings.TrimSpace(token))
+}
+
+// identify returns who holds a token, and whether they are admitted. A token that is both named and the server's own
 // counts as named, so that it cannot escape its quota.
-func (r *Rules) identify(request *http.Request) (Caller, bool) {
+func (r *Rules) identify(token Token) (Caller, bool) {
 	unnamed := Caller{Quota: Unlimited}
 	if r.Open {
 		return unnamed, true
 	}
-	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	if token == "" {
 		return Caller{}, false
 	}
-	theirs := Token(strings.TrimSpace(token)).hash()
 	if r.Named != nil {
-		if caller, found := r.Named.callers[theirs]; found {
+		if caller, found := r.Named.callers[token.hash()]; found {
 			return caller, true
 		}
 	}
+	return unnamed, r.isOwn(token)
+}
+
+// isOwn reports whether a token is the server's own.
+func (r *Rules) isOwn(token Token) bool {
 	ours := r.Token.hash()
-	return unnamed, r.Token != "" && subtle.ConstantTimeCompare(ours[:], theirs[:]) == 1
+	theirs := token.hash()
+	return r.Token != "" && subtle.ConstantTimeCompare(ours[:], theirs[:]) == 1
 }
 
 // IsLoopback reports whether a host, with or without a port, names this machine's loopback interface.

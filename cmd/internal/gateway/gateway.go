@@ -32,14 +32,14 @@ type Gateway struct {
 	log     zerolog.Logger
 }
 
-// Open listens, and starts the asker. Program is the command's name.
-func (o *Options) Open(program string, start httpapi.Starter, log zerolog.Logger) (*Gateway, error) {
+// Open listens, and starts the asker. Program is the command's name, and site is nil at the master.
+func (o *Options) Open(program string, start httpapi.Starter, site *httpapi.Site, log zerolog.Logger) (*Gateway, error) {
 	gate, quotas, err := o.Listen(program)
 	if err != nil {
 		return nil, err
 	}
 	g := &Gateway{options: o, gate: gate, quotas: quotas, log: log}
-	g.server, err = httpapi.NewServer(g.gate, g.quotas, start, log)
+	g.server, err = httpapi.NewServer(g.gate, g.quotas, start, site, log)
 	if err != nil {
 		return nil, errors.Join(err, g.gate.Close(), g.quotas.Close())
 	}

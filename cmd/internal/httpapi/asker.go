@@ -21,30 +21,23 @@ type Asker interface {
 // A Starter starts an asker, which the Server will close. It is called again if an attempt to replace that asker fails.
 type Starter func() (Asker, error)
 
-// NewRefuser returns an Asker that refuses every query with an error. It stands in at a site that a reload has taken
-// off the file's askers.
-func NewRefuser(f *protocol.Federation, site string, err error) Asker {
-	return &refuser{federation: f, site: site, err: err}
+// NewRefuser returns an Asker that refuses every query with an error, and knows of the sites what a slave does. It stands
+// in at a site that does not ask.
+func NewRefuser(f *protocol.Federation, slave *protocol.Slave, err error) Asker {
+	return &refuser{federation: f, slave: slave, err: err}
 }
 
 type refuser struct {
 	federation *protocol.Federation
-	site       string
+	slave      *protocol.Slave
 	err        error
 }
 
 func (r *refuser) Federation() *protocol.Federation  { return r.federation }
 func (r *refuser) CheckQueries(*knn.Rows) error      { return nil }
 func (r *refuser) Afford(context.Context, int) error { return r.err }
+func (r *refuser) Status() protocol.Status           { return r.slave.Status() }
 func (r *refuser) Stats() protocol.Stats             { return protocol.Stats{} }
 func (r *refuser) Close() error                      { return nil }
 
 func (r *refuser) Classify(context.Context, *knn.Rows) ([]protocol.Answer, error) { return nil, r.err }
-
-func (r *refuser) Status() protocol.Status {
-	status := protocol.Status{Asker: r.site}
-	for _, site := range r.federation.Sites {
-		status.Sites = append(status.Sites, protocol.SiteStatus{Name: site.Name, Problem: "only an asker can tell"})
-	}
-	return status
-}

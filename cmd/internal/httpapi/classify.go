@@ -3,6 +3,7 @@ package httpapi
 import (
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/hushknn/hushknn/cmd/internal/httprows"
 	"github.com/hushknn/hushknn/cmd/internal/httpserver"
@@ -21,7 +22,10 @@ type job struct {
 	answers []protocol.Answer // to the first of the queries
 }
 
-func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) classify(w http.ResponseWriter, r *http.Request) (err error) {
+	j := new(job)
+	defer func() { s.traffic.record(time.Now(), len(j.answers), err != nil) }()
+
 	request, err := parseRequest(r)
 	if err != nil {
 		return err
@@ -35,7 +39,8 @@ func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer turn.Release()
 
-	j := &job{request: request, turn: turn}
+	j.request = request
+	j.turn = turn
 	err = s.withService(r.Context(), func(v *service) error { return s.answer(r, v, j) })
 	if err != nil && len(j.answers) == 0 {
 		return err

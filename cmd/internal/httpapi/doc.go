@@ -1,5 +1,6 @@
 // Package httpapi puts a federation's asker behind HTTP: a [Server], and the
-// [Client] with which the commands use one. openapi.json describes the API.
+// [Client] with which the commands use one. openapi.json describes the API. The
+// Server also has the files of package page, which shows what overview.go and site.go report.
 //
 // A request to classify passes through these stages:
 //

@@ -11,6 +11,7 @@ import (
 // The kinds of failure that only a federation has.
 var (
 	notAsker         = httpserver.Kind{Status: http.StatusForbidden, Code: "not_asker"}
+	notOperator      = httpserver.Kind{Status: http.StatusForbidden, Code: "not_operator"}
 	schemaChanged    = httpserver.Kind{Status: http.StatusConflict, Code: "schema_changed"}
 	noTuning         = httpserver.Kind{Status: http.StatusForbidden, Code: "no_tuning"}
 	federationFailed = httpserver.Kind{Status: http.StatusInternalServerError, Code: "federation_failed"}

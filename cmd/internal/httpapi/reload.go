@@ -20,6 +20,7 @@ type service struct {
 	layout       *httprows.Layout
 	answerWriter *answerWriter
 	rowBytes     int
+	terms        func() terms
 	description
 }
 
@@ -30,6 +31,7 @@ func newService(asker Asker) *service {
 		layout:       httprows.NewLayout(f.Schema, rowRules),
 		answerWriter: newAnswerWriter(f),
 		rowBytes:     rowBytes(f),
+		terms:        sync.OnceValue(func() terms { return termsOf(f) }),
 		description:  describe(f),
 	}
 }

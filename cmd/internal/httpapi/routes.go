@@ -3,11 +3,14 @@ package httpapi
 import (
 	"cmp"
 	_ "embed"
+	"maps"
 	"net/http"
 	"strconv"
 	"time"
 
+	"github.com/hushknn/hushknn/cmd/internal/access"
 	"github.com/hushknn/hushknn/cmd/internal/httpserver"
+	"github.com/hushknn/hushknn/cmd/internal/page"
 	"github.com/hushknn/hushknn/cmd/internal/partymetrics"
 	"github.com/hushknn/hushknn/protocol"
 )
@@ -19,13 +22,16 @@ const (
 	pathAfford     = "/v1/afford"
 	pathTune       = "/v1/tune"
 	pathEvaluate   = "/v1/evaluate"
+	pathOverview   = "/v1/overview"
+	pathSite       = "/v1/site"
+	pathTicket     = "/v1/ticket"
 )
 
 //go:embed openapi.json
 var openAPI []byte
 
 func (s *Server) api() httpserver.API {
-	return httpserver.API{
+	api := httpserver.API{
 		Routes: map[string]httpserver.Route{
 			pathClassify:   {Method: http.MethodPost, Counted: true, Handle: s.classify},
 			pathStatus:     {Method: http.MethodGet, Handle: s.status},
@@ -33,6 +39,9 @@ func (s *Server) api() httpserver.API {
 			pathAfford:     {Method: http.MethodGet, Handle: s.afford},
 			pathTune:       {Method: http.MethodPost, Handle: s.tune},
 			pathEvaluate:   {Method: http.MethodPost, Handle: s.tune},
+			pathOverview:   {Method: http.MethodGet, Handle: s.overview},
+			pathSite:       {Method: http.MethodGet, Handle: s.describeSite},
+			pathTicket:     {Method: http.MethodPost, Handle: s.ticket},
 		},
 		Ready:       s.ready,
 		OpenAPI:     openAPI,
@@ -40,6 +49,8 @@ func (s *Server) api() httpserver.API {
 		FailureOf:   failureOf,
 		SplitAdvice: splitAdvice,
 	}
+	maps.Copy(api.Routes, page.Routes())
+	return api
 }
 
 func (s *Server) status(w http.ResponseWriter, r *http.Request) error {
@@ -47,12 +58,21 @@ func (s *Server) status(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	status := StatusOf(s.service.Load().asker)
+	httpserver.WriteJSON(w, http.StatusOK, s.statusFor(caller, StatusOf(s.service.Load().asker)))
+	return nil
+}
+
+// statusFor adds a caller's quota to a status.
+func (s *Server) statusFor(caller access.Caller, status Status) Status {
 	if caller.Name != "" {
 		status.Token = &TokenStatus{Name: caller.Name, Quota: caller.Quota, Left: s.quotas.Left(caller)}
 		status.Ready = status.Ready && status.Token.Left != 0
 	}
-	httpserver.WriteJSON(w, http.StatusOK, status)
+	return status
+}
+
+func (s *Server) ticket(w http.ResponseWriter, r *http.Request) error {
+	httpserver.WriteJSON(w, http.StatusOK, map[string]string{"ticket": string(s.gate.Ticket(r))})
 	return nil
 }
 
@@ -89,7 +109,7 @@ func (s *Server) ready() error {
 		return nil
 	case !status.Connected:
 		return missingSite.Errorf("too few sites are connected; %s names them", pathStatus)
-	case status.Left == 0:
+	case status.MayAsk && status.Left == 0:
 		spent := httpserver.Kind{Status: http.StatusServiceUnavailable, Code: httpserver.BudgetSpent.Code}
 		return spent.Errorf("the sites have no budget left for a query; %s says more", pathStatus)
 	}

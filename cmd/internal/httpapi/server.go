@@ -19,9 +19,11 @@ const DefaultAddress = "127.0.0.1:4080"
 
 // A Server answers HTTP requests with a federation's asker.
 type Server struct {
-	http   *httpserver.Server
-	gate   *access.Gate
-	quotas *quota.Counter
+	http    *httpserver.Server
+	gate    *access.Gate
+	quotas  *quota.Counter
+	site    *Site // nil at the master
+	traffic traffic
 
 	start     Starter             // of the asker being served
 	inUse     *semaphore.Weighted // a request takes one unit and a reload all, in order of arrival
@@ -33,13 +35,13 @@ type Server struct {
 }
 
 // NewServer starts an asker, to answer the requests that come through a gate. Quotas may be nil if the gate has no
-// named tokens. The caller closes them after the Server.
-func NewServer(gate *access.Gate, quotas *quota.Counter, start Starter, log zerolog.Logger) (*Server, error) {
+// named tokens. The caller closes them after the Server. Site is nil at the master.
+func NewServer(gate *access.Gate, quotas *quota.Counter, start Starter, site *Site, log zerolog.Logger) (*Server, error) {
 	asker, err := start()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{gate: gate, quotas: quotas, start: start, inUse: semaphore.NewWeighted(allUnits)}
+	s := &Server{gate: gate, quotas: quotas, site: site, start: start, inUse: semaphore.NewWeighted(allUnits)}
 	s.service.Store(newService(asker))
 	s.http = httpserver.New(gate, quotas, s.api(), log)
 	return s, nil

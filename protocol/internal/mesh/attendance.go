@@ -18,7 +18,8 @@ var ErrMissing = errors.New("not connected")
 type Presence struct {
 	Connected bool
 	Since     time.Time
-	Problem   error // why it is not, if that is known
+	Problem   error  // why it is not, if that is known
+	Release   string // the version that it last gave, if any
 
 	version uint64 // of the attendance in which it came or went
 	card    *wire.Card
@@ -55,6 +56,14 @@ func (n *node) setPresence(p exchange.Party, presence Presence) {
 		next.parties[p] = presence
 		next.version = max(next.version, presence.version)
 		next.news++
+	})
+}
+
+// explainAbsence records what is known of a party that has neither come nor gone.
+func (n *node) explainAbsence(p exchange.Party, release string, problem error) {
+	n.changeAttendance(func(next *attendance) {
+		next.parties[p].Release = release
+		next.parties[p].Problem = problem
 	})
 }
 

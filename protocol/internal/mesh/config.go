@@ -77,6 +77,8 @@ func (a *Agreement) needsCards() bool {
 type Config struct {
 	Agreement
 	Key crypto.PrivKey
+	// Release is the party's version. The others show it, and nothing depends on it.
+	Release string
 	// Cipher protects the links to the hub. If it is nil, they have only TLS.
 	Cipher Cipher
 	// Responder plays a slave's part in each batch or, at the hub, the part of [exchange.Hub].

@@ -49,9 +49,10 @@ func (n *node) join(stream io.Writer, offer []byte, card *wire.Card) (keys Keys,
 
 // An admission is the outcome of the hub's half of a handshake.
 type admission struct {
-	probe bool // if so, nothing else is set
-	keys  Keys
-	card  *wire.Card
+	release string // set even if the slave is refused
+	probe   bool   // if so, there are no keys and no card
+	keys    Keys
+	card    *wire.Card
 }
 
 // admit is the hub's half of the handshake.
@@ -70,7 +71,7 @@ func (n *node) admit(stream io.ReadWriter, slave exchange.Party) (admission, err
 	if refusal != nil || theirs.GetProbe() {
 		_ = n.write(stream, ours) // a slave that misses it will try again
 		linger(stream)
-		return admission{probe: theirs.GetProbe()}, refusal
+		return admission{release: releaseIn(theirs), probe: theirs.GetProbe()}, refusal
 	}
 
 	var finish func([]byte) (Keys, error)
@@ -87,7 +88,7 @@ func (n *node) admit(stream io.ReadWriter, slave exchange.Party) (admission, err
 		return admission{}, err
 	}
 
-	var admitted admission
+	admitted := admission{release: releaseIn(theirs)}
 	if n.withCards {
 		admitted.card = &wire.Card{PublicKey: join.GetCard().GetPublicKey(), Signature: join.GetCard().GetSignature()}
 		if err := n.checkCard(slave, admitted.card); err != nil {
@@ -106,7 +107,12 @@ func (n *node) admit(stream io.ReadWriter, slave exchange.Party) (admission, err
 func (n *node) hello() *wire.Hello {
 	terms := map[string]string{upgradeTerm: upgradeValue}
 	maps.Copy(terms, n.Terms)
-	return &wire.Hello{Terms: terms, Build: n.build()}
+	return &wire.Hello{Terms: terms, Build: n.build(), Release: n.Release}
+}
+
+// releaseIn returns the version that a peer's message gives, made safe to print.
+func releaseIn(message interface{ GetRelease() string }) string {
+	return fmt.Sprintf("%.64s", oneLine(message.GetRelease()))
 }
 
 // linkLabel binds a link's keys to the agreement, the hub's run and the slave.

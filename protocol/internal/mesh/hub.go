@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -75,7 +76,7 @@ func Listen(c *Config, addrs []multiaddr.Multiaddr, wait time.Duration) (*Hub, e
 	h.current[exchange.Hub] = own
 	n.session = rand.Text()
 	n.toHub = func(f frame) { _ = h.route(own, f) } // it fails only on frames that no node makes
-	n.setPresence(exchange.Hub, Presence{Connected: true})
+	n.setPresence(exchange.Hub, Presence{Connected: true, Release: c.Release})
 
 	host.Handle(linkProtocol, h.serve)
 	host.Handle(relayProtocol, grantReservation)
@@ -142,7 +143,7 @@ func (h *Hub) serve(stream network.Stream) {
 		err = stream.SetDeadline(time.Time{})
 	}
 	if err != nil {
-		h.refuse(slave, err)
+		h.refuse(slave, admitted.release, err)
 		return
 	}
 	m := &member{party: slave, link: newLink(stream, &h.lull)}
@@ -163,13 +164,14 @@ func (h *Hub) join(m *member, admitted admission) {
 	}
 	h.current[m.party] = m
 	for _, slave := range h.node.Members.Slaves(h.node.Members.Everyone()) {
-		if slave != m.party && h.current[slave] != nil {
+		if slave != m.party {
 			h.tellPresence(m, slave)
 		}
 	}
 	h.node.Meter.Linked()
 	m.joined = h.announce(m.party, Presence{
 		Connected: true,
+		Release:   admitted.release,
 		card:      admitted.card,
 		keys:      func() (Keys, error) { return admitted.keys, nil },
 	})
@@ -216,7 +218,7 @@ func (m *member) closeIfDone() {
 func (h *Hub) countOut(m *member, cause error) {
 	if h.current[m.party] == m {
 		h.current[m.party] = nil
-		h.announce(m.party, Presence{Problem: cause})
+		h.announce(m.party, Presence{Problem: cause, Release: h.node.attendance.Load().parties[m.party].Release})
 		h.node.Log.Warn().Err(cause).Msgf("%s disconnected", h.node.Members.Name(m.party))
 	}
 }
@@ -226,19 +228,32 @@ func (h *Hub) announce(slave exchange.Party, p Presence) uint64 {
 	p.Since = time.Now()
 	p.version = h.node.attendance.Load().version + 1
 	h.node.setPresence(slave, p)
+	h.tellEveryone(slave)
+	return p.version
+}
+
+func (h *Hub) tellEveryone(slave exchange.Party) {
 	for _, m := range h.current[exchange.FirstSlave:] {
 		if m != nil {
 			h.tellPresence(m, slave)
 		}
 	}
-	return p.version
 }
 
 func (h *Hub) tellPresence(to *member, slave exchange.Party) {
 	if h.node.withCards {
 		p := h.node.attendance.Load().parties[slave]
-		h.tell(to, encodeFrame(header{kind: kindPresence}, &wire.Presence{Slave: uint32(slave), Version: p.version, Card: p.card}))
+		news := &wire.Presence{Slave: uint32(slave), Version: p.version, Card: p.card, Release: p.Release}
+		if p.Problem != nil {
+			news.Problem = problemText(p.Problem.Error())
+		}
+		h.tell(to, encodeFrame(header{kind: kindPresence}, news))
 	}
+}
+
+// problemText makes the reason for an absence short, and safe to print.
+func problemText(text string) string {
+	return fmt.Sprintf("%.400s", oneLine(strings.ToValidUTF8(text, "")))
 }
 
 // tell sends a frame that steers.
@@ -251,13 +266,20 @@ func (h *Hub) tell(to *member, f frame) {
 	_ = to.link.send(f) // it fails only on data
 }
 
-// refuse notes why a slave was turned away, and logs it unless it is the same as last time.
-func (h *Hub) refuse(slave exchange.Party, cause error) {
+// refuse notes why a slave was turned away, and logs and tells it unless it is the same as last time.
+func (h *Hub) refuse(slave exchange.Party, release string, cause error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	p := h.node.attendance.Load().parties[slave]
-	if p.Problem == nil || p.Problem.Error() != cause.Error() {
-		h.node.Log.Warn().Err(cause).Msgf("refused %s", h.node.Members.Name(slave))
-		h.node.changeAttendance(func(next *attendance) { next.parties[slave].Problem = cause })
+	if p.Connected { // under the same key, in another process
+		release = p.Release
+	}
+	if p.Problem != nil && p.Problem.Error() == cause.Error() && p.Release == release {
+		return
+	}
+	h.node.Log.Warn().Err(cause).Msgf("refused %s", h.node.Members.Name(slave))
+	h.node.explainAbsence(slave, release, cause)
+	if !p.Connected {
+		h.tellEveryone(slave)
 	}
 }

@@ -110,7 +110,7 @@ func (r *rig) setAskers(askers ...exchange.Party) {
 }
 
 func (r *rig) config(p exchange.Party) *Config {
-	return &Config{Agreement: r.Agreement, Key: r.keys[p], Cipher: r.cipher, Responder: r, Meter: noMeter{}}
+	return &Config{Agreement: r.Agreement, Key: r.keys[p], Cipher: r.cipher, Responder: r, Meter: noMeter{}, Release: fmt.Sprintf("release %d", p)}
 }
 
 func (r *rig) route() Route { return Route{Addresses: must(p2p.ParseAddresses(r.hub.Addresses()))} }

@@ -112,7 +112,7 @@ func (s *Spoke) handshake(ctx context.Context, probe bool) error {
 	if err != nil {
 		return err
 	}
-	n.setPresence(exchange.Hub, Presence{Connected: true, keys: func() (Keys, error) { return keys, nil }})
+	n.setPresence(exchange.Hub, Presence{Connected: true, Release: releaseIn(hello), keys: func() (Keys, error) { return keys, nil }})
 	n.Meter.Linked()
 	s.link = newLink(stream, new(lull.Lull))
 	n.toHub = s.send
@@ -162,7 +162,14 @@ func (s *Spoke) receive(f frame) error {
 	if s.cardKey == nil || s.node.Members.SiteOf(slave) < 0 {
 		return exchange.ErrMalformed
 	}
-	p := Presence{Since: time.Now(), version: news.GetVersion(), card: news.GetCard()}
+	p := Presence{Since: time.Now(), Release: releaseIn(&news), version: news.GetVersion(), card: news.GetCard()}
+	if news.GetProblem() != "" {
+		p.Problem = errors.New(problemText(news.GetProblem()))
+	}
+	if p.card == nil && !s.Presences()[slave].Connected {
+		s.node.explainAbsence(slave, p.Release, p.Problem)
+		return nil
+	}
 	if p.card != nil {
 		if len(p.card.GetPublicKey()) != len(ecdh.PublicKey{}) {
 			return exchange.ErrMalformed
@@ -173,6 +180,12 @@ func (s *Spoke) receive(f frame) error {
 	s.node.setPresence(slave, p)
 	return nil
 }
+
+// Presences returns what the slave has heard of each party. The caller must not change it.
+func (s *Spoke) Presences() []Presence { return s.node.attendance.Load().parties }
+
+// HearsOfSlaves reports whether the hub tells of the slaves, as it does if they ever send to each other.
+func (s *Spoke) HearsOfSlaves() bool { return s.node.withCards }
 
 // NewAsker returns an asker at the slave, which waits so long for missing sites.
 func (s *Spoke) NewAsker(wait time.Duration) *Asker { return newAsker(s.node, wait) }

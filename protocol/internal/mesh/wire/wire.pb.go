@@ -30,6 +30,7 @@ type Hello struct {
 	Session       []byte                 `protobuf:"bytes,3,opt,name=session,proto3" json:"session,omitempty"`                                                                       // from the hub: random for each of its runs
 	Probe         bool                   `protobuf:"varint,4,opt,name=probe,proto3" json:"probe,omitempty"`                                                                          // from a slave: this is only a check, and ends after the hellos
 	Build         *Build                 `protobuf:"bytes,6,opt,name=build,proto3" json:"build,omitempty"`                                                                           // absent in revision 1
+	Release       string                 `protobuf:"bytes,7,opt,name=release,proto3" json:"release,omitempty"`                                                                       // the sender's version, for people to read
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -97,6 +98,13 @@ func (x *Hello) GetBuild() *Build {
 		return x.Build
 	}
 	return nil
+}
+
+func (x *Hello) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
 }
 
 // Build describes the sender's program.
@@ -274,12 +282,14 @@ func (x *Card) GetSignature() []byte {
 	return nil
 }
 
-// Presence, from the hub, says that a slave has come or gone.
+// Presence, from the hub, says that a slave has come, gone or been turned away.
 type Presence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Slave         uint32                 `protobuf:"varint,1,opt,name=slave,proto3" json:"slave,omitempty"`
 	Version       uint64                 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"` // counts such changes in the hub's run
 	Card          *Card                  `protobuf:"bytes,3,opt,name=card,proto3" json:"card,omitempty"`        // absent if the slave is
+	Release       string                 `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`  // from its last hello
+	Problem       string                 `protobuf:"bytes,5,opt,name=problem,proto3" json:"problem,omitempty"`  // why it is absent, if the hub knows
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -333,6 +343,20 @@ func (x *Presence) GetCard() *Card {
 		return x.Card
 	}
 	return nil
+}
+
+func (x *Presence) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
+}
+
+func (x *Presence) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
 }
 
 // Begin starts a batch. It goes from the asker to the hub, and from there to all who take part.
@@ -487,13 +511,14 @@ const file_wire_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"wire.proto\x12\n" +
-	"hushknn.v1\"\xea\x01\n" +
+	"hushknn.v1\"\x84\x02\n" +
 	"\x05Hello\x122\n" +
 	"\x05terms\x18\x01 \x03(\v2\x1c.hushknn.v1.Hello.TermsEntryR\x05terms\x12\x14\n" +
 	"\x05offer\x18\x02 \x01(\fR\x05offer\x12\x18\n" +
 	"\asession\x18\x03 \x01(\fR\asession\x12\x14\n" +
 	"\x05probe\x18\x04 \x01(\bR\x05probe\x12'\n" +
-	"\x05build\x18\x06 \x01(\v2\x11.hushknn.v1.BuildR\x05build\x1a8\n" +
+	"\x05build\x18\x06 \x01(\v2\x11.hushknn.v1.BuildR\x05build\x12\x18\n" +
+	"\arelease\x18\a \x01(\tR\arelease\x1a8\n" +
 	"\n" +
 	"TermsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -509,11 +534,13 @@ const file_wire_proto_rawDesc = "" +
 	"\x04Card\x12\x1d\n" +
 	"\n" +
 	"public_key\x18\x01 \x01(\fR\tpublicKey\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"`\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\x94\x01\n" +
 	"\bPresence\x12\x14\n" +
 	"\x05slave\x18\x01 \x01(\rR\x05slave\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12$\n" +
-	"\x04card\x18\x03 \x01(\v2\x10.hushknn.v1.CardR\x04card\"\x8b\x01\n" +
+	"\x04card\x18\x03 \x01(\v2\x10.hushknn.v1.CardR\x04card\x12\x18\n" +
+	"\arelease\x18\x04 \x01(\tR\arelease\x12\x18\n" +
+	"\aproblem\x18\x05 \x01(\tR\aproblem\"\x8b\x01\n" +
 	"\x05Begin\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x16\n" +

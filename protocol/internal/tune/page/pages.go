@@ -126,6 +126,14 @@ type Site struct {
 func (s Site) HTML() []byte {
 	d := newDocument(fmt.Sprintf("What %s gains from the federation", s.Name))
 	d.paragraph("%s", s.Verdict())
+	d.table(s.Table())
+	d.paragraph("%s", s.Method())
+	d.paragraph("This page was made at this site, and has not been sent to anyone.")
+	return d.Bytes()
+}
+
+// Table returns a header, and then each score of the federation and of the site alone.
+func (s Site) Table() [][]string {
 	rows := [][]string{{"Score", fmt.Sprintf("The federation, k = %d", s.K), fmt.Sprintf("This site alone, k = %d", s.AloneK)}}
 	if s.Alone == nil {
 		rows[0][2] = "This site alone"
@@ -139,11 +147,13 @@ func (s Site) HTML() []byte {
 			rows = append(rows, row)
 		}
 	}
-	d.table(rows)
-	d.paragraph("Both answered the same %d of this site's rows, which neither had searched or, in a run of tuning, learned from. Alone, the site tuned in the same way, "+
+	return rows
+}
+
+// Method says how the two were compared.
+func (s Site) Method() string {
+	return fmt.Sprintf("Both answered the same %d of this site's rows, which neither had searched or, in a run of tuning, learned from. Alone, the site tuned in the same way, "+
 		"on its own rows as they are. The interval is from a paired bootstrap over groups.", s.Rows)
-	d.paragraph("This page was made at this site, and has not been sent to anyone.")
-	return d.Bytes()
 }
 
 // Verdict says whether the federation does better than the site alone.
