@@ -23,7 +23,7 @@ func (s *server) openGateway() (err error) {
 	return nil
 }
 
-var errOnlyPage = fmt.Errorf("%w: this slave was started with --page, which takes no queries; an asker can give --http in its place", protocol.ErrForbidden)
+var errOnlyPage = errors.New("this slave was started with --page, which takes no queries; an asker can give --http in its place")
 
 // startAsker makes the site's asker. A site that is no asker fails at the start. If a reload makes it none, it must go on
 // answering the others, so then only its gateway refuses.

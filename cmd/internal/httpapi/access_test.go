@@ -51,6 +51,8 @@ func TestToken(t *testing.T) {
 				got.wantFailure(t, httpserver.Unauthorized, "token")
 			} else if path == pathTune || path == pathEvaluate {
 				got.wantFailure(t, noTuning, "tune = true") // which is said only to a caller who is admitted
+			} else if path == pathSite {
+				got.wantFailure(t, httpserver.NotFound, "no rows")
 			} else if got.status != http.StatusOK {
 				t.Errorf("%s with %q: got %d", path, header, got.status)
 			}

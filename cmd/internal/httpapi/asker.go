@@ -24,7 +24,7 @@ type Starter func() (Asker, error)
 // NewRefuser returns an Asker that refuses every query with an error, and knows of the sites what a slave does. It stands
 // in at a site that does not ask.
 func NewRefuser(f *protocol.Federation, slave *protocol.Slave, err error) Asker {
-	return &refuser{federation: f, slave: slave, err: err}
+	return &refuser{federation: f, slave: slave, err: notAsker.Wrap(err)}
 }
 
 type refuser struct {
@@ -34,7 +34,7 @@ type refuser struct {
 }
 
 func (r *refuser) Federation() *protocol.Federation  { return r.federation }
-func (r *refuser) CheckQueries(*knn.Rows) error      { return nil }
+func (r *refuser) CheckQueries(*knn.Rows) error      { return r.err }
 func (r *refuser) Afford(context.Context, int) error { return r.err }
 func (r *refuser) Status() protocol.Status           { return r.slave.Status() }
 func (r *refuser) Stats() protocol.Stats             { return protocol.Stats{} }

@@ -87,7 +87,7 @@ func newRig(t *testing.T, changes ...func(*rig)) *rig {
 // serve starts the master and the server, on the same ports as any before.
 func (r *rig) serve() {
 	gate := must(access.Listen("master", r.address, r.rules))
-	server := must(NewServer(gate, r.counter, r.starter(r.federation), zerolog.Nop()))
+	server := must(NewServer(gate, r.counter, r.starter(r.federation), nil, zerolog.Nop()))
 	r.Server, r.listen, r.address = server, server.service.Load().asker.(*protocol.Master).Addresses(), server.gate.Address().String()
 	r.drain = r.background(server.Serve)
 	r.Cleanup(func() { _ = server.Close() })

@@ -35,11 +35,12 @@ type masterJSON struct {
 type terms struct {
 	File       string   `json:"file"`
 	Disclosure []string `json:"disclosure"`
+	Group      int      `json:"group"` // in force, where the file may leave it out
 }
 
 func termsOf(f *protocol.Federation) terms {
 	hash, _ := f.Hash() // a federation that is being served is valid
-	return terms{File: hash, Disclosure: f.Disclosures()}
+	return terms{File: hash, Disclosure: f.Disclosures(), Group: f.GroupSize()}
 }
 
 func (s *Server) overview(w http.ResponseWriter, r *http.Request) error {

@@ -59,13 +59,13 @@ function stateOf({ status, master }) {
   return [usual, "Ready to answer", absent];
 }
 
-function figures({ status, master, traffic: minutes }, federation) {
+function figures({ status, master, group, traffic: minutes }, federation) {
   const figure = (name, value, note) => element("div.card", element("dt", name), element("dd.value", value), element("dd.note", note));
   const all = status.sites.length;
   const connected = status.sites.filter((site) => site.connected).length;
   const knowsBudget = status.may_ask && status.enough_sites;
   const budget = federation.budget < 0 ? "the file sets none" : `of ${queries(federation.budget)} a day`;
-  const served = federation.group === 1 ? "rows as they are" : `averages of ${federation.group} or more`;
+  const served = group === 1 ? "rows as they are" : `averages of ${group} or more`;
   const token = status.token;
   return [
     figure("Sites connected", master.tells_of_sites ? `${connected} of ${all}` : "–", `${status.quorum || all} needed`),

@@ -28,7 +28,7 @@ export async function refreshSite(overview, federation, signIn) {
   }
   update(
     "site-parts",
-    card("Rows served and withheld", rows(report.classes, federation)),
+    card("Rows served and withheld", rows(report.classes, overview.group)),
     card("Gain from joining", report.gain_problem ? problem(report.gain_problem) : gain(report.gain, overview, federation)),
     card("Audit by asker", report.audit_problem ? problem(report.audit_problem) : audit(report.audit)),
   );
@@ -44,11 +44,11 @@ function locked(signIn) {
   return element("div.card.empty", text, button("button.quiet", "Sign in as the operator", signIn));
 }
 
-function rows(classes, federation) {
+function rows(classes, group) {
   if (classes.length === 0) {
     return element("p.empty", "This slave has no rows.");
   }
-  const averaged = federation.group > 1;
+  const averaged = group > 1;
   const members = ["served", averaged && "averages", "waiting", "withheld"].filter(Boolean);
   const header = ["Class", "Served", averaged && "As averages", "Waiting", "Withheld"].filter(Boolean);
   const name = (c) => (c.unlisted ? element("em", "Not in the file") : (c.class ?? "All rows"));
@@ -56,7 +56,7 @@ function rows(classes, federation) {
   const total = classes.length > 1 && ["All", ...members.map((member) => number(sum(classes, member)))];
   const behind = sum(classes, "behind");
   const notes = [
-    averaged ? `Served rows count only through averages of ${federation.group} or more people.` : "Rows are served as they are.",
+    averaged ? `Served rows count only through averages of ${group} or more people.` : "Rows are served as they are.",
     sum(classes, "waiting") > 0 && "Waiting rows are served once enough others of their class have come.",
     sum(classes, "withheld") > 0 && "Withheld rows are of a class with too few people, name no person, or are a person's rows of a second class.",
     behind > 0 && `The averages have yet to take up changes to ${counted(behind, "row")}.`,
