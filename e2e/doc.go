@@ -10,11 +10,12 @@
 //	containers  the same on Docker containers
 //	systemd     the units in docs/deploy.md, under systemd-analyze
 //
-// One more suite stays on loopback, and skips where there is no git history:
+// Two more suites stay on loopback:
 //
-//	release     the first release, built from git, beside the current code
+//	release     the first release, built from git, beside the current code; it skips without the history
+//	browser     the gateways' page, in headless Chromium; HUSHKNN_SCREENSHOTS names a folder for pictures of it
 //
 // HUSHKNN_FAULTS sets the number of faults, and HUSHKNN_SEED their sequence.
 // The script .ci/e2e installs the tools and runs the first five suites, and .ci/run
-// runs it and the last.
+// runs it and the last two.
 package e2e

@@ -85,7 +85,7 @@ func TestPageOfTheMaster(t *testing.T) {
 	b.sees("#state", "Ready to answer")
 	b.sees("#figures", "3 of 3", "Budget left today 1,000")
 	version := strings.TrimPrefix(run(t, binary(t, "slave"), "--version"), "slave version ")
-	b.sees("#parties tbody tr:last-child", "west rows, ranker Connected", version)
+	b.sees("#parties tbody tr:last-child", "west has rows, ranks Connected", version)
 	b.sees("#disclosure", "No site sees a query", "no two of the rankers (north, south, west) collude", "averages of at least 3 people")
 	b.sees("#traffic", "No request")
 
@@ -173,7 +173,7 @@ func TestPageOfASite(t *testing.T) {
 	b.signIn(token)
 	b.sees("#site", "All 16 16 16", "Measured on")
 	f.slaves[1].stop()
-	b.sees("#parties", "south rows, ranker Missing", "It left")
+	b.sees("#parties", "south has rows, ranks Missing", "It left")
 	f.master.stop()
 	b.sees("#parties", "No link", "Unknown")
 	b.look("no-link")
@@ -218,6 +218,45 @@ func TestPageKeepsTextAsText(t *testing.T) {
 	if _, err := b.evaluate(`document.body.innerHTML = "<p>"`); !errors.As(err, new(*chromedp.ExceptionError)) {
 		t.Errorf("the policy let a string become markup: %v", err)
 	}
+}
+
+func TestPageOfARegressionOnVectors(t *testing.T) {
+	skipUnlessAskedFor(t, "browser")
+	t.Parallel()
+	f := newFederation(t, "north")
+	north := f.slaves[0]
+	var rows strings.Builder
+	rows.WriteString("vector,height\n")
+	for i := range 40 {
+		fmt.Fprintf(&rows, "\"[%d,%d]\",%d.5\n", i, 2*i, i)
+	}
+	writeFile(t, north.data, rows.String())
+	writeFile(t, f.file, run(t, binary(t, "master"), "init", "--key", f.master.key, "--address", f.address, "--site", "north="+north.id,
+		"--sample", north.data, "--label", "height", "--regress", "--protocol", "topk", "-k", "1", "--budget", "3"))
+	f.startAndConnect()
+
+	b := newTab(t)
+	b.open(f.master, token)
+	b.do(chromedp.Focus(chromedp.CSS("#fields textarea")))
+	b.press("[7, 14]", kb.Tab, kb.Enter)
+	b.sees("#answer", "Predicted height 7.5")
+	b.drop(writeFile(t, f.path("queries.csv"), "1,2\n30,60\n"))
+	b.click("#no-header")
+	b.click("#file-form button")
+	b.sees("#answer", "row prediction 1 1.5 2 30.5")
+	b.sees("#state", "No budget left")
+	b.click("#file-form button")
+	b.sees("#answer [role=alert]", "budget")
+
+	// No test can time a failure to fall between two batches, so the reply to one is made up.
+	b.value(`(real => window.fetch = (path, options) => !path.startsWith("v1/classify") ? real(path, options) :
+		Response.json({error: {code: "unavailable", message: "a link broke"}, results: [{prediction: 1.5}]}, {status: 503}))(fetch)`)
+	b.click("#file-form button")
+	b.sees("#answer", "A link broke.", "first 1 row had been answered")
+	if got := b.download(); got != "row,prediction\n1,1.5\n" {
+		t.Errorf("of the answers that were paid for, the page saved %q", got)
+	}
+	b.look("partial")
 }
 
 func TestPageOfASiteThatDoesNotAsk(t *testing.T) {

@@ -5,6 +5,7 @@ import { button, element, show, table, withAttributes } from "./dom.js";
 import { counted, number, sentence } from "./words.js";
 
 const rowsShown = 100;
+const fewClasses = 5; // up to so many are all listed, with or without votes
 
 export function showAnswers({ results, filled, clamped }, source, federation) {
   const notes = [
@@ -31,9 +32,9 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 function one(result, { schema }) {
   const votes = (name) => {
     const share = result.probabilities[name];
-    return [name, [withAttributes(element("meter"), { value: share, "aria-hidden": true }), percent(share)]];
+    return [name, [withAttributes(element("meter"), { value: share, "aria-hidden": true }), element("span.share", percent(share))]];
   };
-  const voted = result.probabilities && schema.classes.filter((name) => result.probabilities[name] > 0);
+  const voted = result.probabilities && schema.classes.filter((name) => schema.classes.length <= fewClasses || result.probabilities[name] > 0);
   return element(
     "div.prediction",
     element("p", element("span.note", `Predicted ${schema.label}`), element("bdi.value", String(result.prediction))),

@@ -14,7 +14,9 @@ let request; // the controller of the one in flight
 export function prepareAsking(overview, description, onAsked) {
   const changed = description.schema_tag !== current?.description.schema_tag;
   current = { overview, description, onAsked };
-  const reason = overview.site ? "This site's server takes no queries. That needs --http, and a file that lists the site as an asker." : "Under this file the master only relays. Ask at a site.";
+  const reason = overview.site
+    ? "This site's server takes no queries. That needs --http, and a file that lists the site as an asker."
+    : "Under this file the master only relays. Ask at a site.";
   notify("no-asking", !overview.status.may_ask && reason);
   byId("ask").hidden = !overview.status.may_ask;
   if (changed) {
@@ -44,8 +46,12 @@ function field(column, position) {
 }
 
 function vectorField({ dimensions, images }) {
-  const note = images && element("span.note", "To ask about images, use ", element("code", "master classify --server"), ", which turns them into these numbers.");
-  return element("label.whole", `${counted(dimensions, "number")}, with commas or spaces between`, withAttributes(element("textarea"), { rows: 3, required: "" }), note);
+  return element(
+    "label.whole",
+    `${counted(dimensions, "number")}, with commas or spaces between`,
+    withAttributes(element("textarea"), { rows: 3, required: "" }),
+    images && element("span.note", "To ask about images, use ", element("code", "master classify --server"), "."),
+  );
 }
 
 function askRow() {

@@ -46,12 +46,13 @@ export function notify(id, message) {
   byId(id).hidden = !message;
 }
 
-/** Returns a table whose first column names its rows. Its kind, if any, is a class. The keyboard can scroll it. */
+/** Returns a table whose first column names its rows. Its kind gives its classes. The keyboard can scroll it. */
 export function table(label, kind, header, rows, total) {
   const heading = (scope, content) => withAttributes(element("th", content), { scope });
-  const line = ([name, ...cells]) => element("tr", heading("row", name), cells.map((cell) => element("td", cell)));
+  const cell = (content, i) => withAttributes(element("td", content), { "data-column": header[i + 1] }); // for narrow screens
+  const line = ([name, ...cells]) => element("tr", heading("row", name), cells.map(cell));
   const whole = element(
-    kind ? `table.${kind}` : "table",
+    `table.${kind}`,
     element("thead", element("tr", header.map((name) => heading("col", name)))),
     element("tbody", rows.map(line)),
     total && element("tfoot", line(total)),

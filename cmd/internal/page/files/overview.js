@@ -80,7 +80,7 @@ function parties(overview, federation) {
   const { status, master } = overview;
   const party = (name, roles) => [element("bdi", name), element("span.note", roles.filter(Boolean).join(", "))];
   const masterRow = [
-    party("Master", ["relays", master.ranker && "ranker", !federation.master_only_relays && "asks"]),
+    party("Master", ["relays", master.ranker && "ranks", !federation.master_only_relays && "asks"]),
     master.connected ? presence("good", overview.site ? "Connected" : "This server") : presence("bad", "No link", master.problem),
     version(master.version),
     "",
@@ -90,7 +90,7 @@ function parties(overview, federation) {
     const asks = federation.askers?.some((name) => name.toLowerCase() === site.name.toLowerCase());
     const own = site.name === overview.site;
     return [
-      party(site.name, [own && "this site", listed?.ranks_only ? "no rows" : "rows", site.ranker && "ranker", asks && "asks"]),
+      party(site.name, [own && "this site", listed?.ranks_only ? "has no rows" : "has rows", site.ranker && "ranks", asks && "asks"]),
       sitePresence(site, master),
       version(overview.site_versions[i].join(", ") || (own && overview.version)),
       site.connected && status.may_ask ? limit(site.left) : "–",
@@ -133,10 +133,11 @@ function traffic(minutes) {
     return withAttributes(element(minute.failed > 0 ? "span.failed" : "span", bar), { title });
   });
   const failed = sum(minutes, "failed");
-  const summary = `${queries(sum(minutes, "queries"))} answered here, at most ${number(peak)} in a minute.`;
+  const answered = `${queries(sum(minutes, "queries"))} answered here, at most ${number(peak)} in a minute.`;
+  const failures = failed > 0 ? `${number(failed)} failed (marked in red)` : "none failed";
   return [
     withAttributes(element("div.chart", bars), { role: "img", "aria-label": "Queries answered in each minute of the last hour" }),
     element("div.axis.note", element("span", "An hour ago"), element("span", "Now")),
-    element("p.note", `${summary} ${counted(requests, "request")}, of which ${failed > 0 ? `${number(failed)} failed (marked in red)` : "none failed"}.`),
+    element("p.note", `${answered} ${counted(requests, "request")}, of which ${failures}.`),
   ];
 }

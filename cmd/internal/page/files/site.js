@@ -61,7 +61,7 @@ function rows(classes, group) {
     sum(classes, "withheld") > 0 && "Withheld rows are of a class with too few people, name no person, or are a person's rows of a second class.",
     behind > 0 && `The averages have yet to take up changes to ${counted(behind, "row")}.`,
   ];
-  return [table("Rows by class", "figures", header, lines, total), element("p.note", notes.filter(Boolean).join(" "))];
+  return [table("Rows by class", "figures.wide.rows", header, lines, total), element("p.note", notes.filter(Boolean).join(" "))];
 }
 
 function gain(found, overview, federation) {
@@ -69,7 +69,8 @@ function gain(found, overview, federation) {
     const how = [element("code", "master evaluate"), " or ", element("code", "master tune"), " measures it, on this site's own rows."];
     return element("p.empty", "Not measured yet. ", how, !federation.tune && [" The file must first say ", element("code", "tune = true"), "."]);
   }
-  const [header, ...scores] = found.table;
+  const [names, ...scores] = found.table;
+  const header = names.map((name) => name.replace(" = ", "\u00a0=\u00a0"));
   const when = `Measured on ${date(found.time)}${found.file === overview.file ? "" : ", in a run under an earlier federation file"}.`;
   return [element("p", found.verdict), table("Scores", "figures", header, scores), element("p.note", `${when} ${found.method}`)];
 }
@@ -87,7 +88,7 @@ function audit({ today, totals, loads, files, tunings, damaged }) {
   return [
     lines.length === 0
       ? element("p.empty", "The log has no query yet.")
-      : table("Audit by asker", "figures", header, lines, lines.length > 1 && line("All", totals)),
+      : table("Audit by asker", "figures.wide.audit", header, lines, lines.length > 1 && line("All", totals)),
     damaged > 0 && element("p.notice.warn", sentence(`${counted(damaged, "line")} of the log could not be read`)),
     element("p.note", `The log also records ${events}. Days are in UTC. `, element("code", "slave audit"), " gives each day and token, and reads rotated logs."),
   ];
