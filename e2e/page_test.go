@@ -228,7 +228,7 @@ func TestPageOfARegressionOnVectors(t *testing.T) {
 	var rows strings.Builder
 	rows.WriteString("vector,height\n")
 	for i := range 40 {
-		fmt.Fprintf(&rows, "\"[%d,%d]\",%d.5\n", i, 2*i, i)
+		fmt.Fprintf(&rows, "\"[%d.5, %d, 0]\",%d.5\n", i, 2*i, i)
 	}
 	writeFile(t, north.data, rows.String())
 	writeFile(t, f.file, run(t, binary(t, "master"), "init", "--key", f.master.key, "--address", f.address, "--site", "north="+north.id,
@@ -238,9 +238,9 @@ func TestPageOfARegressionOnVectors(t *testing.T) {
 	b := newTab(t)
 	b.open(f.master, token)
 	b.do(chromedp.Focus(chromedp.CSS("#fields textarea")))
-	b.press("[7, 14]", kb.Tab, kb.Enter)
+	b.press("[7, 14 0]", kb.Tab, kb.Enter)
 	b.sees("#answer", "Predicted height 7.5")
-	b.drop(writeFile(t, f.path("queries.csv"), "1,2\n30,60\n"))
+	b.drop(writeFile(t, f.path("queries.csv"), "1,2,0\n30,60,0\n"))
 	b.click("#no-header")
 	b.click("#file-form button")
 	b.sees("#answer", "row prediction 1 1.5 2 30.5")
