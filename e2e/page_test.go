@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -214,9 +213,6 @@ func TestPageKeepsTextAsText(t *testing.T) {
 	b.sees("#answer", "too large", "master classify --server")
 	if made := b.value(`document.querySelectorAll("main :is(img, b, script, u, s), main i:not(.chart i)").length`); made != "0" {
 		t.Errorf("text became %s elements", made)
-	}
-	if _, err := b.evaluate(`document.body.innerHTML = "<p>"`); !errors.As(err, new(*chromedp.ExceptionError)) {
-		t.Errorf("the policy let a string become markup: %v", err)
 	}
 }
 

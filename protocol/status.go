@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -20,8 +21,8 @@ type SiteStatus struct {
 	Problem string
 	// Left is how many more queries it would answer for this asker today, or Unlimited. It is 0 while the site is absent.
 	Left int
-	// Releases has the versions that its slaves last gave, each once.
-	Releases []string
+	// Release is the version that it last gave, if any. If its slaves differ, commas separate theirs.
+	Release string
 }
 
 // A Status says whether a federation can answer one asker.
@@ -147,16 +148,18 @@ func queriesLeft(free int64) int {
 
 func (c *contract) siteStatus(parties []mesh.Presence, site int) SiteStatus {
 	s := SiteStatus{Name: c.Sites[site].Name, Ranker: c.members.AllOf.Has(site), Connected: true, Since: c.lastChange(parties, site)}
+	var releases []string
 	for _, slave := range c.schemeTerms.Sites[site].Slaves {
 		presence := parties[slave]
 		s.Connected = s.Connected && presence.Connected
 		if !presence.Connected && presence.Problem != nil {
 			s.Problem = presence.Problem.Error()
 		}
-		if presence.Release != "" && !slices.Contains(s.Releases, presence.Release) {
-			s.Releases = append(s.Releases, presence.Release)
+		if presence.Release != "" && !slices.Contains(releases, presence.Release) {
+			releases = append(releases, presence.Release)
 		}
 	}
+	s.Release = strings.Join(releases, ", ")
 	return s
 }
 

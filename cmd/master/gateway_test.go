@@ -24,6 +24,7 @@ func TestASiteAsksWithNamedTokens(t *testing.T) {
 	s.write("alice", s.run("slave token --tokens tokens --add alice --quota 20"))
 	s.write("bob", s.run("slave token --tokens tokens --add bob --quota 100"))
 	s.fail(north, "init --asker north")
+	s.fail(north+" --page 127.0.0.1:0", "[http page]")
 	init := fmt.Sprintf("master init --key master.key --address %s --site north=%s --site south=%s --sample west.csv --label risk "+
 		"-k 3 --group 1 --master-ranks --protocol blind --budget 30", s.address, s.run("slave id --key north.key"), s.run("slave id --key south.key"))
 	good := s.run(init + " --asker north")

@@ -152,7 +152,7 @@ func TestBadRequests(t *testing.T) {
 	r.do(http.MethodPost, pathClassify, "", "Content-Type", httpserver.TypeCSV, "Content-Encoding", "gzip").wantFailure(t, httpserver.WrongType, "uncompressed")
 	r.do(http.MethodPost, pathClassify, "", "Content-Type", httpserver.TypeCSV, "Accept", "*/*;q=0").wantFailure(t, httpserver.NotAcceptable, "excludes both")
 	r.do(http.MethodGet, pathClassify, "").wantFailure(t, httpserver.WrongMethod, "takes POST")
-	r.do(http.MethodGet, "/", "").wantFailure(t, httpserver.NotFound, "/openapi.json")
+	r.do(http.MethodGet, "/nowhere", "").wantFailure(t, httpserver.NotFound, "/openapi.json")
 }
 
 func TestProbabilitiesAndQuorum(t *testing.T) {

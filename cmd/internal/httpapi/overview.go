@@ -15,7 +15,7 @@ type overview struct {
 	Site      string     `json:"site,omitempty"`
 	Version   string     `json:"version"`
 	Master    masterJSON `json:"master"`
-	Versions  [][]string `json:"site_versions"` // in the order of the status's sites
+	Versions  []string   `json:"site_versions"` // in the order of the status's sites
 	Traffic   []minute   `json:"traffic"`
 	SchemaTag string     `json:"schema_tag"`
 	MaxBytes  int        `json:"max_bytes"`
@@ -63,7 +63,7 @@ func (s *Server) overview(w http.ResponseWriter, r *http.Request) error {
 		reply.Site = s.site.slave.Site()
 	}
 	for _, site := range now.Sites {
-		reply.Versions = append(reply.Versions, append([]string{}, site.Releases...))
+		reply.Versions = append(reply.Versions, site.Release)
 	}
 	httpserver.WriteJSON(w, http.StatusOK, reply)
 	return nil

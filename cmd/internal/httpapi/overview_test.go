@@ -52,7 +52,7 @@ func TestOverview(t *testing.T) {
 	if !slices.Equal(got.Disclosure, r.federation.Disclosures()) || got.File != must(r.federation.Hash()) {
 		t.Errorf("the terms are %+v", got.terms)
 	}
-	if west := got.Status.Sites[2]; west.Problem != "it left" || !slices.Equal(got.Versions[2], []string{release.Version()}) {
+	if west := got.Status.Sites[2]; west.Problem != "it left" || got.Versions[2] != release.Version() {
 		t.Errorf("got %+v, with the versions %q", west, got.Versions)
 	}
 }
@@ -109,7 +109,8 @@ func TestThePageIsGuarded(t *testing.T) {
 	for path := range page.Routes() {
 		got := r.do(http.MethodGet, path, "")
 		policy := got.header.Get("Content-Security-Policy")
-		if got.header.Get("Content-Type") == "" || !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+		strict := strings.HasPrefix(policy, "default-src 'none'") && strings.Contains(policy, "require-trusted-types-for 'script'")
+		if got.header.Get("Content-Type") == "" || !strict || strings.Contains(policy, "unsafe") {
 			t.Errorf("%s has the headers %v", path, got.header)
 		}
 		r.do(http.MethodGet, path, "", "Host", "other.example").wantFailure(t, httpserver.Forbidden, "this server is not")

@@ -92,7 +92,7 @@ function parties(overview, federation) {
     return [
       party(site.name, [own && "this site", listed?.ranks_only ? "has no rows" : "has rows", site.ranker && "ranks", asks && "asks"]),
       sitePresence(site, master),
-      version(overview.site_versions[i].join(", ") || (own && overview.version)),
+      version(overview.site_versions[i] || (own && overview.version)),
       site.connected && status.may_ask ? limit(site.left) : "–",
     ];
   });
