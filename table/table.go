@@ -45,6 +45,7 @@ type Source struct {
 	Path      string    // a file, a folder of images, a postgres:// URL, or "-" for standard input
 	Input     io.Reader // if set, the file's bytes, and Path only names them
 	Records   *Records  // if set, the rows themselves, and Path only names them
+	Memory    *Memory   // likewise
 	NoHeader  bool      // the first row is data, and columns are named by position from 1
 	ID        string    // a column to return in Batch.IDs; it is never a feature
 	KeepCells bool      // whether to fill Batch.Header and Batch.Records
@@ -154,6 +155,22 @@ type Report struct {
 	// Examples holds, for Data, a few values of each feature as they were read, by the schema's name for it. They are
 	// people's values, so no log may hold them.
 	Examples map[string][]string
+
+	// EmptyRows says, if Source.KeepCells, where delimited text had rows of nothing but delimiters. They are passed over.
+	EmptyRows []EmptyRows
+}
+
+// EmptyRows is a run of rows whose cells are all empty.
+type EmptyRows struct {
+	Before int // the number, from 0, of the row that is returned next
+	Count  int
+}
+
+func (r *Report) addEmptyRow(before int) {
+	if len(r.EmptyRows) == 0 || r.EmptyRows[len(r.EmptyRows)-1].Before != before {
+		r.EmptyRows = append(r.EmptyRows, EmptyRows{Before: before})
+	}
+	r.EmptyRows[len(r.EmptyRows)-1].Count++
 }
 
 // Summary says how many rows a source gave, and what was filled in or passed over.
