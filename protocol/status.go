@@ -1,7 +1,10 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
@@ -18,6 +21,8 @@ type SiteStatus struct {
 	Problem string
 	// Left is how many more queries it would answer for this asker today, or Unlimited. It is 0 while the site is absent.
 	Left int
+	// Release is the version that it last gave, if any. If its slaves differ, commas separate theirs.
+	Release string
 }
 
 // A Status says whether a federation can answer one asker.
@@ -32,6 +37,61 @@ type Status struct {
 	Sites []SiteStatus
 	// Shares is nil under a protocol in which the rankers hold none.
 	Shares *Shares
+}
+
+// A Link is a slave's connection to the master.
+type Link struct {
+	Connected bool
+	Problem   string // why it is not, if that is known
+	Release   string // the master's version, while it is
+	// TellsOfSites says that the slave knows which sites are connected.
+	TellsOfSites bool
+}
+
+const noLink = "this site has no link to the master"
+
+// Link returns the state of the slave's connection at this moment.
+func (s *Slave) Link() Link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.session != nil:
+		spoke := s.session.spoke
+		return Link{Connected: true, Release: spoke.Presences()[exchange.Hub].Release, TellsOfSites: spoke.HearsOfSlaves()}
+	case s.problem != nil:
+		return Link{Problem: s.problem.Error()}
+	}
+	return Link{}
+}
+
+// Status returns what the slave has heard of the sites. It asks them nothing, so it has no budgets and is never ready.
+func (s *Slave) Status() Status {
+	s.mu.Lock()
+	c := s.holding.contract
+	session := s.session
+	s.mu.Unlock()
+
+	parties := make([]mesh.Presence, exchange.LastSlave+1)
+	unknown := noLink
+	if session != nil && session.contract.hash == c.hash {
+		parties = session.spoke.Presences()
+		unknown = ""
+		if !session.spoke.HearsOfSlaves() {
+			unknown = "only the master can tell"
+		}
+	}
+	status := Status{Asker: s.Site()}
+	var connected mesh.Roster
+	for site := range c.Sites {
+		heard := c.siteStatus(parties, site)
+		heard.Problem = cmp.Or(unknown, heard.Problem)
+		if heard.Connected {
+			connected |= mesh.Only(site)
+		}
+		status.Sites = append(status.Sites, heard)
+	}
+	status.Connected = c.members.Permits(connected)
+	return status
 }
 
 // Status returns the state of the sites at this moment. It waits a moment for one that has just come to tell its budget.
@@ -54,7 +114,7 @@ func (a *Asker) Status() Status {
 	for site := range c.Sites {
 		s := c.siteStatus(parties, site)
 		if link == nil {
-			s.Problem = "this site has no link to the master"
+			s.Problem = noLink
 		}
 		if s.Connected && status.MayAsk {
 			a.accounts.each(mesh.Only(site), func(account *account) {
@@ -88,13 +148,18 @@ func queriesLeft(free int64) int {
 
 func (c *contract) siteStatus(parties []mesh.Presence, site int) SiteStatus {
 	s := SiteStatus{Name: c.Sites[site].Name, Ranker: c.members.AllOf.Has(site), Connected: true, Since: c.lastChange(parties, site)}
+	var releases []string
 	for _, slave := range c.schemeTerms.Sites[site].Slaves {
 		presence := parties[slave]
 		s.Connected = s.Connected && presence.Connected
 		if !presence.Connected && presence.Problem != nil {
 			s.Problem = presence.Problem.Error()
 		}
+		if presence.Release != "" && !slices.Contains(releases, presence.Release) {
+			releases = append(releases, presence.Release)
+		}
 	}
+	s.Release = strings.Join(releases, ", ")
 	return s
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/hushknn/hushknn/cmd/internal/httprows"
 	"github.com/hushknn/hushknn/cmd/internal/httpserver"
@@ -26,7 +27,10 @@ type job struct {
 	lost    int               // see lostHeader
 }
 
-func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) classify(w http.ResponseWriter, r *http.Request) (err error) {
+	j := new(job)
+	defer func() { s.traffic.record(time.Now(), len(j.answers), err != nil) }()
+
 	request, err := parseRequest(r)
 	if err != nil {
 		return err
@@ -40,7 +44,8 @@ func (s *Server) classify(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer turn.Release()
 
-	j := &job{request: request, turn: turn}
+	j.request = request
+	j.turn = turn
 	err = s.withService(r.Context(), func(v *service) error { return s.answer(r, v, j) })
 	if err != nil && j.lost > 0 {
 		w.Header().Set(lostHeader, strconv.Itoa(min(j.lost, j.queries.Rows.Len()-len(j.answers))))
