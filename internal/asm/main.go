@@ -1,4 +1,5 @@
 // Asm generates the amd64 kernels of the two packages called kernel, whose plain Go twins say what each computes.
+// Those for arm64 come from the command in the folder neon.
 package main
 
 import (

@@ -1,5 +1,5 @@
-// Package kernel holds the inner loops of computing on shares, each in plain Go and in generated AVX2 and AVX-512 assembly.
-// Every version gives the same bytes, in a time that does not depend on the data.
+// Package kernel holds the inner loops of computing on shares, each in plain Go and in generated AVX2, AVX-512 and NEON
+// assembly. Every version gives the same bytes, in a time that does not depend on the data.
 //
 // Words are added and multiplied modulo 2^32. In a row of bits, lane i is bit i%8 of byte i/8.
 package kernel
@@ -15,6 +15,7 @@ import (
 )
 
 //go:generate go run -C ../../asm . -for mpc -out ../mpc/kernel/kernel_amd64.s -stubs ../mpc/kernel/kernel_amd64.go -pkg kernel
+//go:generate go run -C ../../asm ./neon -for mpc -out ../mpc/kernel/kernel_arm64
 
 const (
 	// Line is the unit, in bytes, in which rows of bits are processed.

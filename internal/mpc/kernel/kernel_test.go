@@ -6,20 +6,24 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/guard"
 	"github.com/hushknn/hushknn/internal/mpc/circuit"
 )
 
 var random = rand.NewChaCha8([32]byte{})
 
-func randomBytes(n int) []byte {
-	b := make([]byte, n+8)[:n] // so that it is aligned
+// randomBytes returns bytes that end where readable memory does.
+func randomBytes(t testing.TB, n int) []byte {
+	b := guard.Make[byte](t, n)
 	_, _ = random.Read(b)
 	return b
 }
 
-func randomWords(n int) []uint32 { return Words(randomBytes(4 * n)) }
+func randomWords(t testing.TB, n int) []uint32 { return Words(randomBytes(t, 4*n)) }
 
-func randomRegister(n int) Register { return Register{Own: randomBytes(n), Next: randomBytes(n)} }
+func randomRegister(t testing.TB, n int) Register {
+	return Register{Own: randomBytes(t, n), Next: randomBytes(t, n)}
+}
 
 // lengths lie around the widths of vectors and of the kernels' passes.
 var lengths = []int{0, 1, 7, 8, 15, 16, 17, 31, 32, 63, 64, 65, 127, 128, 200, 511, 512, 513, 1500}
@@ -33,9 +37,9 @@ func eachSet(t *testing.T, test func(t *testing.T, s *Set)) {
 func TestWords(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		for _, n := range lengths {
-			a := randomWords(n)
-			b := randomWords(n)
-			bits := randomBytes((n + 7) / 8)
+			a := randomWords(t, n)
+			b := randomWords(t, n)
+			bits := randomBytes(t, (n+7)/8)
 			got := make([]uint32, 4*(n+1))
 			s.Add(got[:n], a, b)
 			s.Sub(got[n+1:][:n], a, b)
@@ -58,9 +62,9 @@ func TestWords(t *testing.T) {
 func TestSlice(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		for _, n := range lengths {
-			words := randomWords(n)
+			words := randomWords(t, n)
 			stride := (n+63)/64*8 + 3
-			got := make([]byte, 32*stride)
+			got := guard.Make[byte](t, 32*stride-3)
 			s.Slice(got, stride, words)
 			want := make([]byte, len(got))
 			for i, word := range words {
@@ -77,11 +81,11 @@ func TestSlice(t *testing.T) {
 
 func TestDots(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
-		for _, width := range []int{1, 2, 37} {
-			for _, lanes := range []int{1, 8, 9, 16, 17, 48} {
+		for _, width := range []int{1, 2, 3, 4, 5, 8, 37} {
+			for _, lanes := range []int{1, 2, 3, 4, 5, 8, 9, 16, 17, 20, 21, 48} {
 				padded := (lanes + BlockLanes - 1) &^ (BlockLanes - 1)
-				queries := randomWords(padded * width)
-				cells := randomWords(TileRows * width)
+				queries := randomWords(t, padded*width)
+				cells := randomWords(t, TileRows*width)
 				got := make([]uint32, TileRows*(padded+1))
 				var outs, rows [TileRows]*uint32
 				for r := range rows {
@@ -119,14 +123,15 @@ func TestGates(t *testing.T) {
 		{Op: circuit.Xor, To: 1, X: 1, Y: 0},
 	}, 301)
 	eachSet(t, func(t *testing.T, s *Set) {
-		for _, size := range []int{Line, 5 * Line} {
+		for _, size := range []int{Line, 2 * Line, 5 * Line} {
+			spare := size % (2 * Line) // a line that must not change, or else the protected page
 			var got, want []Register
 			for range 4 {
-				r := randomRegister(offset + size + Line)
+				r := randomRegister(t, offset+size+spare)
 				got = append(got, r)
 				want = append(want, Register{Own: slices.Clone(r.Own), Next: slices.Clone(r.Next)})
 			}
-			sums := make([]byte, 2*size)
+			sums := guard.Make[byte](t, 2*size)
 			s.Gates(steps, got, sums, offset, size)
 			wantSums := make([]byte, 2*size)
 			for _, step := range steps {
@@ -151,8 +156,8 @@ func TestGates(t *testing.T) {
 func TestFold(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		for _, stride := range []int{Line, 3 * Line} {
-			x := randomRegister(5 * stride)
-			y := randomRegister(5 * stride)
+			x := randomRegister(t, 4*stride+Line)
+			y := randomRegister(t, 4*stride+Line)
 			got := [Line]byte{1}
 			s.Fold(&got, x, y, 4*stride+1, stride)
 			var want [Line]byte
@@ -169,11 +174,11 @@ func TestFold(t *testing.T) {
 func TestStreamIsTheStandardLibrarys(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		for range 20 {
-			key := (*[32]byte)(randomBytes(32))
+			key := (*[32]byte)(randomBytes(t, 32))
 			ours := s.Stream(key)
 			theirs := stream(key)
 			for _, n := range append(lengths, 1<<20+777, 3) { // which takes the counter past 16 bits
-				text := randomBytes(n)
+				text := randomBytes(t, n)
 				want := make([]byte, n)
 				theirs.XORKeyStream(want, text)
 				ours.XORKeyStream(text, text)
@@ -187,8 +192,8 @@ func TestStreamIsTheStandardLibrarys(t *testing.T) {
 
 func BenchmarkKernels(b *testing.B) {
 	const words, width = 4096, 128
-	x := randomWords(words)
-	out := randomWords(TileRows * words)
+	x := randomWords(b, words)
+	out := randomWords(b, TileRows*words)
 	var outs, rows [TileRows]*uint32
 	for r := range rows {
 		rows[r] = &x[r*width]

@@ -1,4 +1,4 @@
-// Package kernel holds the inner loops of the search, each in plain Go and in generated AVX2 and AVX-512 assembly.
+// Package kernel holds the inner loops of the search, each in plain Go and in generated AVX2, AVX-512 and NEON assembly.
 //
 // The assembly checks no bounds, so callers must keep to each function's contract.
 package kernel
@@ -9,6 +9,7 @@ import (
 )
 
 //go:generate go run -C ../../../internal/asm . -for knn -out ../../knn/internal/kernel/kernel_amd64.s -stubs ../../knn/internal/kernel/kernel_amd64.go -pkg kernel
+//go:generate go run -C ../../../internal/asm ./neon -for knn -out ../../knn/internal/kernel/kernel_arm64
 
 // A Set has a version of each kernel. Every set but [Go] starts as a copy of a slower one and replaces what it can do
 // faster, so a new kernel needs only its twin in plain Go.
@@ -40,6 +41,7 @@ type Set struct {
 	cut      func(scores []int32, groups, k int) int32
 
 	wideQueries bool // whether score wants a query's coordinates in 16 bits, for Square
+	signedRows  bool // whether score takes 128 from each byte of a row's coordinates, for Square
 }
 
 // Go is the set in plain Go, which defines the others.

@@ -59,6 +59,9 @@ func (s *Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float6
 			query[first+2*i+1] = widen(word >> 8)
 		}
 	}
+	if s.signedRows {
+		offset -= 128 * sum
+	}
 	return loss, offset + middle*sum
 }
 
