@@ -199,15 +199,29 @@ func BenchmarkKernels(b *testing.B) {
 		rows[r] = &x[r*width]
 		outs[r] = &out[r*words]
 	}
+	registers := make([]Register, 16)
+	for i := range registers {
+		registers[i] = randomRegister(b, words)
+	}
+	var steps []circuit.Step
+	for i := range int32(64) {
+		steps = append(steps, circuit.Step{Op: circuit.Op(i % 2), To: i % 7, X: i % 11, Y: i % 13})
+	}
 	for _, s := range Sets {
 		masks := s.Stream(new([32]byte))
 		for name, run := range map[string]func(){
-			"Slice":  func() { s.Slice(Bytes(out), words/8, x) },
-			"Stream": func() { masks.XORKeyStream(Bytes(x), Bytes(x)) },
-			"Dots":   func() { s.Dots(&outs, &rows, width, x, words/width) },
+			"Add":       func() { s.Add(out[:words], out, x) },
+			"Mul":       func() { s.Mul(out[:words], out, x) },
+			"Expand":    func() { s.Expand(out[:words], Bytes(x)) },
+			"Slice":     func() { s.Slice(Bytes(out), words/8, x) },
+			"Stream":    func() { masks.XORKeyStream(Bytes(x), Bytes(x)) },
+			"Dots":      func() { s.Dots(&outs, &rows, width, x, words/width) },
+			"DotsOne":   func() { s.Dots(&outs, &rows, width, x, 1) },
+			"Gates":     func() { s.Gates(steps, registers, Bytes(out), 0, 16*Line) },
+			"GatesLine": func() { s.Gates(steps, registers, Bytes(out), 0, Line) },
+			"Fold":      func() { s.Fold((*[Line]byte)(Bytes(out)), registers[0], registers[1], words, Line) },
 		} {
-			b.Run(name+"/"+s.Name, func(b *testing.B) {
-				b.SetBytes(4 * words)
+			b.Run(s.Name+"/"+name, func(b *testing.B) {
 				for b.Loop() {
 					run()
 				}
