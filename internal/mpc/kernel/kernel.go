@@ -7,8 +7,6 @@ package kernel
 import (
 	"crypto/aes"
 	"crypto/cipher"
-	"crypto/subtle"
-	"encoding/binary"
 	"unsafe"
 
 	"github.com/hushknn/hushknn/internal/mpc/circuit"
@@ -87,53 +85,10 @@ func Longs(b []byte) []uint64 {
 	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/8)
 }
 
-func add(dst, a, b []uint32) {
-	for i := range dst {
-		dst[i] = a[i] + b[i]
-	}
-}
-
-func sub(dst, a, b []uint32) {
-	for i := range dst {
-		dst[i] = a[i] - b[i]
-	}
-}
-
-func mul(dst, a, b []uint32) {
-	for i := range dst {
-		dst[i] = a[i] * b[i]
-	}
-}
-
-func expand(dst []uint32, bits []byte) {
-	for i := range dst {
-		dst[i] = uint32(bits[i/8] >> (i % 8) & 1)
-	}
-}
-
-func slice(rows []byte, stride int, words []uint32) {
-	for first := 0; first < len(words); first += 64 {
-		// Two squares of 32 bits lie side by side, so the first step of a whole transposition is done.
-		var block [64]uint64
-		for i, word := range words[first:min(first+64, len(words))] {
-			block[i%32] |= uint64(word) << (i / 32 * 32)
-		}
-		transposeSquares(&block, 32)
-		for bit, word := range block[:32] {
-			binary.LittleEndian.PutUint64(rows[bit*stride+first/8:], word)
-		}
-	}
-}
-
 // Transpose transposes a square of bits, by swapping ever smaller blocks across the diagonal. Only the first few words, as
 // many as are wanted, come out right.
 func Transpose(block *[64]uint64, wanted int) {
 	swapBlocks(block, wanted, 32, 0x00000000ffffffff)
-	transposeSquares(block, wanted)
-}
-
-// transposeSquares transposes each square of 32 bits where it lies.
-func transposeSquares(block *[64]uint64, wanted int) {
 	swapBlocks(block, wanted, 16, 0x0000ffff0000ffff)
 	swapBlocks(block, wanted, 8, 0x00ff00ff00ff00ff)
 	swapBlocks(block, wanted, 4, 0x0f0f0f0f0f0f0f0f)
@@ -146,69 +101,9 @@ func swapBlocks(block *[64]uint64, wanted, size int, mask uint64) {
 	for i := 0; i < end; i = (i + size + 1) &^ size {
 		upper := &block[i&63]
 		lower := &block[(i+size)&63]
-		swap := (*upper>>size ^ *lower) & mask
-		*upper ^= swap << size
-		*lower ^= swap
-	}
-}
-
-func dots(outs, rows *[TileRows]*uint32, width int, queries []uint32, lanes int) {
-	for r := 0; r < TileRows; r += 4 {
-		a := unsafe.Slice(rows[r], width)
-		b := unsafe.Slice(rows[r+1], width)
-		c := unsafe.Slice(rows[r+2], width)
-		d := unsafe.Slice(rows[r+3], width)
-		for lane := range lanes {
-			query := queries[lane/BlockLanes*BlockLanes*width+lane%BlockLanes:]
-			var sumA, sumB, sumC, sumD uint32
-			for j := range a {
-				cell := query[j*BlockLanes]
-				sumA += a[j] * cell
-				sumB += b[j] * cell
-				sumC += c[j] * cell
-				sumD += d[j] * cell
-			}
-			for i, sum := range [...]uint32{sumA, sumB, sumC, sumD} {
-				unsafe.Slice(outs[r+i], lanes)[lane] = sum
-			}
-		}
-	}
-}
-
-func gates(steps []circuit.Step, registers []Register, sums []byte, offset, size int) {
-	for _, step := range steps {
-		x := registers[step.X].from(offset)
-		y := registers[step.Y].from(offset)
-		if step.Op == circuit.AddProduct {
-			addProduct(sums[int(step.To)*size:][:size], x, y)
-			continue
-		}
-		to := registers[step.To].from(offset)
-		subtle.XORBytes(to.Own[:size], x.Own[:size], y.Own[:size])
-		subtle.XORBytes(to.Next[:size], x.Next[:size], y.Next[:size])
-	}
-}
-
-func (r Register) from(offset int) Register {
-	return Register{Own: r.Own[offset:], Next: r.Next[offset:]}
-}
-
-// addProduct adds this party's three of the nine products of components that make up x AND y.
-func addProduct(sum []byte, x, y Register) {
-	sums := Longs(sum)
-	xOwn := Longs(x.Own)[:len(sums)]
-	xNext := Longs(x.Next)[:len(sums)]
-	yOwn := Longs(y.Own)[:len(sums)]
-	yNext := Longs(y.Next)[:len(sums)]
-	for i := range sums {
-		sums[i] ^= xOwn[i]&(yOwn[i]^yNext[i]) ^ xNext[i]&yOwn[i]
-	}
-}
-
-func fold(sum *[Line]byte, x, y Register, size, stride int) {
-	clear(sum[:])
-	for at := 0; at < size; at += stride {
-		addProduct(sum[:], x.from(at), y.from(at))
+		differ := (*upper>>size ^ *lower) & mask // as in swap, a call to which would keep this from being inlined
+		*upper ^= differ << size
+		*lower ^= differ
 	}
 }
 

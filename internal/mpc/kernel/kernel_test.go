@@ -109,7 +109,7 @@ func TestDots(t *testing.T) {
 	})
 }
 
-func third(x, y Register, i int) byte {
+func thirdOfByte(x, y Register, i int) byte {
 	return x.Own[i]&y.Own[i] ^ x.Own[i]&y.Next[i] ^ x.Next[i]&y.Own[i]
 }
 
@@ -138,7 +138,7 @@ func TestGates(t *testing.T) {
 				for i := offset; i < offset+size; i++ {
 					x, y := want[step.X], want[step.Y]
 					if step.Op == circuit.AddProduct {
-						wantSums[int(step.To)*size+i-offset] ^= third(x, y, i)
+						wantSums[int(step.To)*size+i-offset] ^= thirdOfByte(x, y, i)
 						continue
 					}
 					want[step.To].Own[i] = x.Own[i] ^ y.Own[i]
@@ -162,7 +162,7 @@ func TestFold(t *testing.T) {
 			s.Fold(&got, x, y, 4*stride+1, stride)
 			var want [Line]byte
 			for i := range 5 * Line {
-				want[i%Line] ^= third(x, y, i/Line*stride+i%Line)
+				want[i%Line] ^= thirdOfByte(x, y, i/Line*stride+i%Line)
 			}
 			if got != want {
 				t.Errorf("stride %d differs", stride)
@@ -201,7 +201,7 @@ func BenchmarkKernels(b *testing.B) {
 	}
 	registers := make([]Register, 16)
 	for i := range registers {
-		registers[i] = randomRegister(b, words)
+		registers[i] = Register{Own: randomBytes(b, words+4*i*Line), Next: randomBytes(b, words+(4*i+2)*Line)} // staggered in the cache
 	}
 	var steps []circuit.Step
 	for i := range int32(64) {

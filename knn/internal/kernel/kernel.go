@@ -47,8 +47,8 @@ type Set struct {
 // Go is the set in plain Go, which defines the others.
 var Go = &Set{
 	Name:         "Go",
-	NumberCost:   0.7,
-	WordCost:     0.8,
+	NumberCost:   0.4,
+	WordCost:     0.22,
 	Measure:      measure,
 	MeasureBytes: measureBytes,
 	Below:        below,

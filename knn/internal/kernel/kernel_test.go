@@ -185,6 +185,9 @@ func checkScores(t *testing.T, r *rand.Rand, g *Grid, m *Matrix, rows, count int
 	categories := make([]uint64, rows*g.Categories)
 	for i := range categories {
 		categories[i] = r.Uint64N(3)
+		if i/g.Categories == 1 {
+			categories[i] = 3 // the second row differs from the others in all
+		}
 	}
 	scales := guard.Clone(t, slices.Repeat([]float64{0.9}, rows))
 	want := make([]uint32, g.Words()*PanelRows)

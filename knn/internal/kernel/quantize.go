@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Grid rounds rows to points whose coordinates are whole numbers from -127 to 128, and lays the points out for
 // [Set.Score]. A point is a list of words:
@@ -76,29 +79,56 @@ func quantize(g *Grid, m *Matrix, scales []float64, halves, codes []uint32, stri
 }
 
 func quantizeRows[T number](g *Grid, values []T, scales []float64, halves, codes []uint32, stride int) (worst float64) {
+	var room [64]byte
 	for i, scale := range scales {
 		var size int32
 		var loss float64
-		word := uint32(0x01010101 * middle)
-		for j, x := range values[i*g.Numbers:][:g.Numbers] {
-			at := float64((float64(x)-g.Origin[j])*g.Factor[j]*scale) + g.Shift[j]
-			at = min(max(at, -middle), 255-middle)
-			n := math.RoundToEven(at)
-			if g.Term == Square {
-				size = size + int32(n*n)
-				loss = loss + (at-n)*(at-n)
-			} else {
-				size = size + int32(n)
-				loss = loss + math.Abs(at-n)
+		row := values[i*g.Numbers:][:g.Numbers]
+		for first := 0; first < len(row); first += len(room) {
+			part := row[first:min(first+len(room), len(row))]
+			partSize, partLoss := round(g, part, first, scale, &room)
+			size += partSize
+			loss += partLoss
+			for j := len(part); j%4 != 0; j++ {
+				room[j] = middle
 			}
-			word += uint32(int32(n)) << (j % 4 * 8)
-			if j%4 == 3 || j == g.Numbers-1 {
-				codes[j/4*stride+i] = word
-				word = 0x01010101 * middle
+			for w := range words(len(part)) {
+				codes[(first/4+w)*stride+i] = binary.LittleEndian.Uint32(room[4*w:])
 			}
 		}
 		halves[i] = uint32(size >> 1)
 		worst = max(worst, loss)
 	}
 	return worst
+}
+
+// round writes the codes of a row's columns from first on, and returns what they add to its size and its loss.
+func round[T number](g *Grid, row []T, first int, scale float64, room *[64]byte) (size int32, loss float64) {
+	// A sum with this has no bits left for a fraction. So it rounds halves to even, and its low bits are the whole number.
+	const rounder = 0x1.8p52
+	origin := g.Origin[first:][:len(row)]
+	factor := g.Factor[first:][:len(row)]
+	shift := g.Shift[first:][:len(row)]
+	codes := room[:len(row)]
+	squared := g.Term == Square
+	for j, x := range row {
+		at := float64((float64(x)-origin[j])*factor[j]*scale) + shift[j]
+		if at < -middle { // faster than min and max, which must mind NaNs and signed zeros
+			at = -middle
+		} else if at > 255-middle {
+			at = 255 - middle
+		}
+		rounded := at + rounder
+		n := int32(math.Float64bits(rounded))
+		lost := at - (rounded - rounder)
+		codes[j] = byte(n + middle)
+		if squared {
+			size += n * n
+			loss += lost * lost
+		} else {
+			size += n
+			loss += math.Abs(lost)
+		}
+	}
+	return size, loss
 }

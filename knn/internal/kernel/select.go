@@ -10,14 +10,33 @@ import (
 const Lanes = 16
 
 func below(scores []int32, limit int32, room []int32) []int32 {
-	found := room[:0]
-	for i, score := range scores {
-		if score <= limit {
-			found = append(found, int32(i))
+	found := 0
+	for first := nextRun(scores, 0, limit); first < len(scores); first = nextRun(scores, first+runScores, limit) {
+		for i, score := range (*[runScores]int32)(scores[first:]) {
+			room[found] = int32(first + i)
+			found += meets(score, limit)
 		}
 	}
-	return found
+	return room[:found]
 }
+
+// runScores is how many scores are skipped at a time.
+const runScores = 8
+
+// nextRun returns where the first run from i on starts that has a score at or below limit, or else len(scores).
+func nextRun(scores []int32, i int, limit int32) int {
+	for ; i < len(scores); i += runScores {
+		s := (*[runScores]int32)(scores[i:])
+		if s[0] <= limit || s[1] <= limit || s[2] <= limit || s[3] <= limit ||
+			s[4] <= limit || s[5] <= limit || s[6] <= limit || s[7] <= limit {
+			break
+		}
+	}
+	return i
+}
+
+// meets returns 1 if score is at or below limit and 0 if not, without a branch to mispredict.
+func meets(score, limit int32) int { return int(uint64(int64(score)-int64(limit)-1) >> 63) }
 
 // Cut returns a limit that at least k of the scores meet, and seldom many more. There must be k scores.
 func (s *Set) Cut(scores []int32, k int) int32 {
