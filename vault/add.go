@@ -29,7 +29,7 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 // commit. It gets a new serial, and the old row stays in the store, encrypted, until the next [Vault.Compact].
 func (v *Vault) Replace(ctx context.Context, source table.Source) (Receipt, error) {
 	if !v.current.Load().settings.Named {
-		return Receipt{}, errors.New("this vault's rows are known by their numbers, so none can be replaced; delete the old rows and add the new")
+		return Receipt{}, refused(errors.New("this vault's rows are known by their numbers, so none can be replaced; delete the old rows and add the new"))
 	}
 	return v.add(ctx, source, true)
 }
@@ -168,6 +168,7 @@ func (tx *transaction) add(ctx context.Context, base *snapshot, in *input) (*ref
 // assignSerials gives an input's rows their serials and uploads any original images. It returns the rows' entries,
 // which last until release is called.
 func (tx *transaction) assignSerials(ctx context.Context, in *input) (l *entryList, release func(), err error) {
+	in.placeEmptyRows(tx.Next)
 	tx.Next += in.rows.Len()
 	if tx.Next > maxSerial {
 		return nil, nil, errFull
