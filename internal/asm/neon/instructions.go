@@ -48,7 +48,7 @@ var (
 	VUZP2S = known("VUZP2", "S4")
 )
 
-// Instructions that it lacks, or that mix lanes of several sizes. Each has its encoding with every register zero, and
+// Instructions that it lacks, or spells in its own way. Each has its encoding with every register zero, and
 // its text as GNU objdump prints it.
 var (
 	ADDV   = encoded(0x4eb1b800, "addv s%d, v%d.4s")

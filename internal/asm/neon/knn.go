@@ -6,6 +6,7 @@ func knnKernels() {
 		for _, t := range []term{square, absolute, product, unscaled} {
 			measure(e, t)
 		}
+		widen(e)
 		quantize(e, square)
 		quantize(e, absolute)
 	}
@@ -73,8 +74,8 @@ func newReader(e element) reader {
 }
 
 // eachPair emits a loop over the function's width, in runs of so many pairs. It calls body with a pair's place in its
-// run, and a function that reads that pair of each row. After each run, the rows and the arrays of float64 move on.
-// In a last pair of one column, the other reads as zero. Pairs beyond that one are skipped.
+// run, and a function that reads that pair of each row. After each run it calls endRun, and moves the rows and the
+// arrays of float64 on. In a last pair of one column, the other reads as zero. Later pairs are skipped.
 func (r reader) eachPair(pairs int, rows, arrays []register, body func(pair int, read func([]vector)), endRun func()) {
 	loadPairs := func(to []vector, pair, columns int) {
 		for i, row := range rows {

@@ -12,14 +12,55 @@ func measure(e element, t term) {
 			zero(sums...)
 			addTerms(r, t, rows, sums)
 			for lanes := range slices.Chunk(sums, 4) {
-				FADD(lanes[0], lanes[0], lanes[2])
-				FADD(lanes[1], lanes[1], lanes[3])
-				FADD(lanes[0], lanes[0], lanes[1])
+				foldToTwo(lanes)
 			}
 			FADDP(sums[0], sums[0], sums[4])
 			FADDP(sums[1], sums[8], sums[12])
 			return sums[:2]
 		})
+	})
+}
+
+// foldToTwo folds the eight lanes of a sum in halves, until the first vector has them all.
+func foldToTwo(lanes []vector) {
+	FADD(lanes[0], lanes[0], lanes[2])
+	FADD(lanes[1], lanes[1], lanes[3])
+	FADD(lanes[0], lanes[0], lanes[1])
+}
+
+// widen emits a kernel that writes one row as scaled float64, and returns the sum of the squares.
+func widen(e element) {
+	function("widen"+e.name+string(plain), "func(row *byte, end uintptr, width int, origin, factor, out *float64) float64", func() {
+		r := newReader(e)
+		origins := argument("origin")
+		factors := argument("factor")
+		out := argument("out")
+		sums := newVectors(4)
+		zero(sums...)
+
+		comment("Clear the last eight columns, of which the row may not reach all.")
+		last := argument("width")
+		SUB(last, last, 1)
+		AND(last, last, -8)
+		ADD(last, out, last.times(8))
+		storeAll(last, 0, sums)
+
+		x := newVector()
+		origin := newVector()
+		factor := newVector()
+		r.eachPair(len(sums), []register{argument("row")}, []register{origins, factors, out}, func(pair int, read func([]vector)) {
+			load(origin, origins.at(pair*vectorBytes), vectorBytes)
+			load(factor, factors.at(pair*vectorBytes), vectorBytes)
+			read([]vector{x})
+			FSUB(x, x, origin)
+			FMUL(x, x, factor)
+			store(out.at(pair*vectorBytes), x, vectorBytes)
+			FMUL(x, x, x)
+			FADD(sums[pair], sums[pair], x)
+		}, func() {})
+		foldToTwo(sums)
+		FADDP(x, sums[0], sums[0])
+		setResult(firstHalf(x))
 	})
 }
 

@@ -17,6 +17,9 @@ func measureProductUint8NEON(rows *byte, end uintptr, width int, ids *int32, cou
 func measureUnscaledUint8NEON(rows *byte, end uintptr, width int, ids *int32, count int, origin, factor, weight, out *float64)
 
 //go:noescape
+func widenUint8NEON(row *byte, end uintptr, width int, origin, factor, out *float64) float64
+
+//go:noescape
 func quantizeSquareUint8NEON(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
 
 //go:noescape
@@ -35,6 +38,9 @@ func measureProductFloat32NEON(rows *byte, end uintptr, width int, ids *int32, c
 func measureUnscaledFloat32NEON(rows *byte, end uintptr, width int, ids *int32, count int, origin, factor, weight, out *float64)
 
 //go:noescape
+func widenFloat32NEON(row *byte, end uintptr, width int, origin, factor, out *float64) float64
+
+//go:noescape
 func quantizeSquareFloat32NEON(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
 
 //go:noescape
@@ -51,6 +57,9 @@ func measureProductFloat64NEON(rows *byte, end uintptr, width int, ids *int32, c
 
 //go:noescape
 func measureUnscaledFloat64NEON(rows *byte, end uintptr, width int, ids *int32, count int, origin, factor, weight, out *float64)
+
+//go:noescape
+func widenFloat64NEON(row *byte, end uintptr, width int, origin, factor, out *float64) float64
 
 //go:noescape
 func quantizeSquareFloat64NEON(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64

@@ -1584,6 +1584,164 @@ skip11:
 skip4:
 	RET
 
+// func widenUint8NEON(row *byte, end uintptr, width int, origin, factor, out *float64) float64
+TEXT ·widenUint8NEON(SB), NOSPLIT, $0-56
+	VMOVQ $0xffffffffffffff00, $0xffffffffffffff01, V0
+	MOVD origin+24(FP), R0
+	MOVD factor+32(FP), R1
+	MOVD out+40(FP), R2
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	// Clear the last eight columns, of which the row may not reach all.
+	MOVD width+16(FP), R3
+	SUB $1, R3, R3
+	AND $-8, R3, R3
+	ADD R3<<3, R2, R3
+	FSTPQ (F1, F2), 0(R3)
+	FSTPQ (F3, F4), 32(R3)
+	MOVD row+0(FP), R4
+	MOVD width+16(FP), R5
+	LSR $3, R5, R6
+	CMP $0, R6
+	BLE skip1
+loop2:
+	FMOVQ 0(R0), F6
+	FMOVQ 0(R1), F7
+	WORD $0x7d400085 // ldr h5, [x4]
+	WORD $0x4e0000a5 // tbl v5.16b, {v5.16b}, v0.16b
+	WORD $0x6e61d8a5 // ucvtf v5.2d, v5.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	FMOVQ F5, 0(R2)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R1), F7
+	WORD $0x7d400485 // ldr h5, [x4, #2]
+	WORD $0x4e0000a5 // tbl v5.16b, {v5.16b}, v0.16b
+	WORD $0x6e61d8a5 // ucvtf v5.2d, v5.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	FMOVQ F5, 16(R2)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVQ 32(R0), F6
+	FMOVQ 32(R1), F7
+	WORD $0x7d400885 // ldr h5, [x4, #4]
+	WORD $0x4e0000a5 // tbl v5.16b, {v5.16b}, v0.16b
+	WORD $0x6e61d8a5 // ucvtf v5.2d, v5.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	FMOVQ F5, 32(R2)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	FMOVQ 48(R0), F6
+	FMOVQ 48(R1), F7
+	WORD $0x7d400c85 // ldr h5, [x4, #6]
+	WORD $0x4e0000a5 // tbl v5.16b, {v5.16b}, v0.16b
+	WORD $0x6e61d8a5 // ucvtf v5.2d, v5.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	FMOVQ F5, 48(R2)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	ADD $8, R4, R4
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUBS $1, R6, R6
+	BNE loop2
+skip1:
+	AND $7, R5, R5
+	CMP $0, R5
+	BLE skip3
+	CMP $0, R5
+	BLE skip4
+	FMOVQ 0(R0), F6
+	FMOVQ 0(R1), F7
+	CMP $1, R5
+	BLE skip6
+	WORD $0x7d400085 // ldr h5, [x4]
+	B done5
+skip6:
+	WORD $0x3d400085 // ldr b5, [x4]
+done5:
+	WORD $0x4e0000a5 // tbl v5.16b, {v5.16b}, v0.16b
+	WORD $0x6e61d8a5 // ucvtf v5.2d, v5.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	FMOVQ F5, 0(R2)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+skip4:
+	CMP $2, R5
+	BLE skip7
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R1), F7
+	CMP $3, R5
+	BLE skip9
+	WORD $0x7d400485 // ldr h5, [x4, #2]
+	B done8
+skip9:
+	WORD $0x3d400885 // ldr b5, [x4, #2]
+done8:
+	WORD $0x4e0000a5 // tbl v5.16b, {v5.16b}, v0.16b
+	WORD $0x6e61d8a5 // ucvtf v5.2d, v5.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	FMOVQ F5, 16(R2)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+skip7:
+	CMP $4, R5
+	BLE skip10
+	FMOVQ 32(R0), F6
+	FMOVQ 32(R1), F7
+	CMP $5, R5
+	BLE skip12
+	WORD $0x7d400885 // ldr h5, [x4, #4]
+	B done11
+skip12:
+	WORD $0x3d401085 // ldr b5, [x4, #4]
+done11:
+	WORD $0x4e0000a5 // tbl v5.16b, {v5.16b}, v0.16b
+	WORD $0x6e61d8a5 // ucvtf v5.2d, v5.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	FMOVQ F5, 32(R2)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+skip10:
+	CMP $6, R5
+	BLE skip13
+	FMOVQ 48(R0), F6
+	FMOVQ 48(R1), F7
+	CMP $7, R5
+	BLE skip15
+	WORD $0x7d400c85 // ldr h5, [x4, #6]
+	B done14
+skip15:
+	WORD $0x3d401885 // ldr b5, [x4, #6]
+done14:
+	WORD $0x4e0000a5 // tbl v5.16b, {v5.16b}, v0.16b
+	WORD $0x6e61d8a5 // ucvtf v5.2d, v5.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	FMOVQ F5, 48(R2)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+skip13:
+skip3:
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	WORD $0x6e61d425 // faddp v5.2d, v1.2d, v1.2d
+	VMOV V5.D[0], R7
+	MOVD R7, ret+48(FP)
+	RET
+
 // func quantizeSquareUint8NEON(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
 TEXT ·quantizeSquareUint8NEON(SB), NOSPLIT, $0-96
 	VMOVQ $0xffffffffffffff00, $0xffffffffffffff01, V0
@@ -3350,6 +3508,155 @@ skip11:
 skip4:
 	RET
 
+// func widenFloat32NEON(row *byte, end uintptr, width int, origin, factor, out *float64) float64
+TEXT ·widenFloat32NEON(SB), NOSPLIT, $0-56
+	MOVD origin+24(FP), R0
+	MOVD factor+32(FP), R1
+	MOVD out+40(FP), R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	// Clear the last eight columns, of which the row may not reach all.
+	MOVD width+16(FP), R3
+	SUB $1, R3, R3
+	AND $-8, R3, R3
+	ADD R3<<3, R2, R3
+	FSTPQ (F0, F1), 0(R3)
+	FSTPQ (F2, F3), 32(R3)
+	MOVD row+0(FP), R4
+	MOVD width+16(FP), R5
+	LSR $3, R5, R6
+	CMP $0, R6
+	BLE skip1
+loop2:
+	FMOVQ 0(R0), F5
+	FMOVQ 0(R1), F6
+	FMOVD 0(R4), F4
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 0(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R1), F6
+	FMOVD 8(R4), F4
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 16(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R0), F5
+	FMOVQ 32(R1), F6
+	FMOVD 16(R4), F4
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 32(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	FMOVQ 48(R0), F5
+	FMOVQ 48(R1), F6
+	FMOVD 24(R4), F4
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 48(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	ADD $32, R4, R4
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUBS $1, R6, R6
+	BNE loop2
+skip1:
+	AND $7, R5, R5
+	CMP $0, R5
+	BLE skip3
+	CMP $0, R5
+	BLE skip4
+	FMOVQ 0(R0), F5
+	FMOVQ 0(R1), F6
+	CMP $1, R5
+	BLE skip6
+	FMOVD 0(R4), F4
+	B done5
+skip6:
+	FMOVS 0(R4), F4
+done5:
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 0(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+skip4:
+	CMP $2, R5
+	BLE skip7
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R1), F6
+	CMP $3, R5
+	BLE skip9
+	FMOVD 8(R4), F4
+	B done8
+skip9:
+	FMOVS 8(R4), F4
+done8:
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 16(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+skip7:
+	CMP $4, R5
+	BLE skip10
+	FMOVQ 32(R0), F5
+	FMOVQ 32(R1), F6
+	CMP $5, R5
+	BLE skip12
+	FMOVD 16(R4), F4
+	B done11
+skip12:
+	FMOVS 16(R4), F4
+done11:
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 32(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+skip10:
+	CMP $6, R5
+	BLE skip13
+	FMOVQ 48(R0), F5
+	FMOVQ 48(R1), F6
+	CMP $7, R5
+	BLE skip15
+	FMOVD 24(R4), F4
+	B done14
+skip15:
+	FMOVS 24(R4), F4
+done14:
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 48(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+skip13:
+skip3:
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e60d404 // faddp v4.2d, v0.2d, v0.2d
+	VMOV V4.D[0], R7
+	MOVD R7, ret+48(FP)
+	RET
+
 // func quantizeSquareFloat32NEON(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64
 TEXT ·quantizeSquareFloat32NEON(SB), NOSPLIT, $0-96
 	VMOVQ $0xc05fc00000000000, $0xc05fc00000000000, V0
@@ -4976,6 +5283,147 @@ skip11:
 	CMP R3, R5
 	BLT loop5
 skip4:
+	RET
+
+// func widenFloat64NEON(row *byte, end uintptr, width int, origin, factor, out *float64) float64
+TEXT ·widenFloat64NEON(SB), NOSPLIT, $0-56
+	MOVD origin+24(FP), R0
+	MOVD factor+32(FP), R1
+	MOVD out+40(FP), R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	// Clear the last eight columns, of which the row may not reach all.
+	MOVD width+16(FP), R3
+	SUB $1, R3, R3
+	AND $-8, R3, R3
+	ADD R3<<3, R2, R3
+	FSTPQ (F0, F1), 0(R3)
+	FSTPQ (F2, F3), 32(R3)
+	MOVD row+0(FP), R4
+	MOVD width+16(FP), R5
+	LSR $3, R5, R6
+	CMP $0, R6
+	BLE skip1
+loop2:
+	FMOVQ 0(R0), F5
+	FMOVQ 0(R1), F6
+	FMOVQ 0(R4), F4
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 0(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R1), F6
+	FMOVQ 16(R4), F4
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 16(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R0), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 32(R4), F4
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 32(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	FMOVQ 48(R0), F5
+	FMOVQ 48(R1), F6
+	FMOVQ 48(R4), F4
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 48(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	ADD $64, R4, R4
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUBS $1, R6, R6
+	BNE loop2
+skip1:
+	AND $7, R5, R5
+	CMP $0, R5
+	BLE skip3
+	CMP $0, R5
+	BLE skip4
+	FMOVQ 0(R0), F5
+	FMOVQ 0(R1), F6
+	CMP $1, R5
+	BLE skip6
+	FMOVQ 0(R4), F4
+	B done5
+skip6:
+	FMOVD 0(R4), F4
+done5:
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 0(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+skip4:
+	CMP $2, R5
+	BLE skip7
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R1), F6
+	CMP $3, R5
+	BLE skip9
+	FMOVQ 16(R4), F4
+	B done8
+skip9:
+	FMOVD 16(R4), F4
+done8:
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 16(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+skip7:
+	CMP $4, R5
+	BLE skip10
+	FMOVQ 32(R0), F5
+	FMOVQ 32(R1), F6
+	CMP $5, R5
+	BLE skip12
+	FMOVQ 32(R4), F4
+	B done11
+skip12:
+	FMOVD 32(R4), F4
+done11:
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 32(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+skip10:
+	CMP $6, R5
+	BLE skip13
+	FMOVQ 48(R0), F5
+	FMOVQ 48(R1), F6
+	CMP $7, R5
+	BLE skip15
+	FMOVQ 48(R4), F4
+	B done14
+skip15:
+	FMOVD 48(R4), F4
+done14:
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	FMOVQ F4, 48(R2)
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+skip13:
+skip3:
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e60d404 // faddp v4.2d, v0.2d, v0.2d
+	VMOV V4.D[0], R7
+	MOVD R7, ret+48(FP)
 	RET
 
 // func quantizeSquareFloat64NEON(rows *byte, end uintptr, width, count int, origin, factor, shift, scales *float64, halves, codes *uint32, stride int) float64

@@ -118,14 +118,14 @@ func checkMeasure(t *testing.T, r *rand.Rand, m *Matrix, rows int) {
 
 func TestWidenMatchesMeasure(t *testing.T) {
 	eachMatrix(t, func(r *rand.Rand, m *Matrix, rows int) {
-		origin := randomColumns(r, m.Width, 256)
-		factor := randomColumns(r, m.Width, 2)
+		origin := randomColumns(t, r, m.Width, 256)
+		factor := randomColumns(t, r, m.Width, 2)
 		var sums Sums
 		Go.Measure(Square, m, rows-1, []int32{0}, origin, factor, nil, &sums)
 		want := make([]float64, len(origin))
 		Go.Widen(m, rows-1, origin, factor, want)
 		for _, set := range Sets {
-			got := slices.Repeat([]float64{math.NaN()}, len(want))
+			got := guard.Clone(t, slices.Repeat([]float64{math.NaN()}, len(want)))
 			if sum := set.Widen(m, rows-1, origin, factor, got); sum != sums[0] || !slices.Equal(got, want) {
 				t.Fatalf("%v, size %d, width %d: got %v and %v, want %v and %v", set, m.Size, m.Width, got, sum, want, sums[0])
 			}

@@ -21,6 +21,7 @@ func neon() *Set {
 			{measureProductUint8NEON, measureProductFloat32NEON, measureProductFloat64NEON},
 			{measureUnscaledUint8NEON, measureUnscaledFloat32NEON, measureUnscaledFloat64NEON},
 		},
+		widen: &[3]widenFunc{widenUint8NEON, widenFloat32NEON, widenFloat64NEON},
 		quantize: &[2][3]quantizeFunc{
 			{quantizeSquareUint8NEON, quantizeSquareFloat32NEON, quantizeSquareFloat64NEON},
 			{quantizeAbsoluteUint8NEON, quantizeAbsoluteFloat32NEON, quantizeAbsoluteFloat64NEON},
