@@ -6,20 +6,24 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/guard"
 	"github.com/hushknn/hushknn/internal/mpc/circuit"
 )
 
 var random = rand.NewChaCha8([32]byte{})
 
-func randomBytes(n int) []byte {
-	b := make([]byte, n+8)[:n] // so that it is aligned
+// randomBytes returns bytes that end where readable memory does.
+func randomBytes(t testing.TB, n int) []byte {
+	b := guard.Make[byte](t, n)
 	_, _ = random.Read(b)
 	return b
 }
 
-func randomWords(n int) []uint32 { return Words(randomBytes(4 * n)) }
+func randomWords(t testing.TB, n int) []uint32 { return Words(randomBytes(t, 4*n)) }
 
-func randomRegister(n int) Register { return Register{Own: randomBytes(n), Next: randomBytes(n)} }
+func randomRegister(t testing.TB, n int) Register {
+	return Register{Own: randomBytes(t, n), Next: randomBytes(t, n)}
+}
 
 // lengths lie around the widths of vectors and of the kernels' passes.
 var lengths = []int{0, 1, 7, 8, 15, 16, 17, 31, 32, 63, 64, 65, 127, 128, 200, 511, 512, 513, 1500}
@@ -33,9 +37,9 @@ func eachSet(t *testing.T, test func(t *testing.T, s *Set)) {
 func TestWords(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		for _, n := range lengths {
-			a := randomWords(n)
-			b := randomWords(n)
-			bits := randomBytes((n + 7) / 8)
+			a := randomWords(t, n)
+			b := randomWords(t, n)
+			bits := randomBytes(t, (n+7)/8)
 			got := make([]uint32, 4*(n+1))
 			s.Add(got[:n], a, b)
 			s.Sub(got[n+1:][:n], a, b)
@@ -58,9 +62,9 @@ func TestWords(t *testing.T) {
 func TestSlice(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		for _, n := range lengths {
-			words := randomWords(n)
+			words := randomWords(t, n)
 			stride := (n+63)/64*8 + 3
-			got := make([]byte, 32*stride)
+			got := guard.Make[byte](t, 32*stride-3)
 			s.Slice(got, stride, words)
 			want := make([]byte, len(got))
 			for i, word := range words {
@@ -77,11 +81,11 @@ func TestSlice(t *testing.T) {
 
 func TestDots(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
-		for _, width := range []int{1, 2, 37} {
-			for _, lanes := range []int{1, 8, 9, 16, 17, 48} {
+		for _, width := range []int{1, 2, 3, 4, 5, 8, 37} {
+			for _, lanes := range []int{1, 2, 3, 4, 5, 8, 9, 16, 17, 20, 21, 48} {
 				padded := (lanes + BlockLanes - 1) &^ (BlockLanes - 1)
-				queries := randomWords(padded * width)
-				cells := randomWords(TileRows * width)
+				queries := randomWords(t, padded*width)
+				cells := randomWords(t, TileRows*width)
 				got := make([]uint32, TileRows*(padded+1))
 				var outs, rows [TileRows]*uint32
 				for r := range rows {
@@ -105,7 +109,7 @@ func TestDots(t *testing.T) {
 	})
 }
 
-func third(x, y Register, i int) byte {
+func thirdOfByte(x, y Register, i int) byte {
 	return x.Own[i]&y.Own[i] ^ x.Own[i]&y.Next[i] ^ x.Next[i]&y.Own[i]
 }
 
@@ -119,21 +123,22 @@ func TestGates(t *testing.T) {
 		{Op: circuit.Xor, To: 1, X: 1, Y: 0},
 	}, 301)
 	eachSet(t, func(t *testing.T, s *Set) {
-		for _, size := range []int{Line, 5 * Line} {
+		for _, size := range []int{Line, 2 * Line, 5 * Line} {
+			spare := size % (2 * Line) // a line that must not change, or else the protected page
 			var got, want []Register
 			for range 4 {
-				r := randomRegister(offset + size + Line)
+				r := randomRegister(t, offset+size+spare)
 				got = append(got, r)
 				want = append(want, Register{Own: slices.Clone(r.Own), Next: slices.Clone(r.Next)})
 			}
-			sums := make([]byte, 2*size)
+			sums := guard.Make[byte](t, 2*size)
 			s.Gates(steps, got, sums, offset, size)
 			wantSums := make([]byte, 2*size)
 			for _, step := range steps {
 				for i := offset; i < offset+size; i++ {
 					x, y := want[step.X], want[step.Y]
 					if step.Op == circuit.AddProduct {
-						wantSums[int(step.To)*size+i-offset] ^= third(x, y, i)
+						wantSums[int(step.To)*size+i-offset] ^= thirdOfByte(x, y, i)
 						continue
 					}
 					want[step.To].Own[i] = x.Own[i] ^ y.Own[i]
@@ -151,13 +156,13 @@ func TestGates(t *testing.T) {
 func TestFold(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		for _, stride := range []int{Line, 3 * Line} {
-			x := randomRegister(5 * stride)
-			y := randomRegister(5 * stride)
+			x := randomRegister(t, 4*stride+Line)
+			y := randomRegister(t, 4*stride+Line)
 			got := [Line]byte{1}
 			s.Fold(&got, x, y, 4*stride+1, stride)
 			var want [Line]byte
 			for i := range 5 * Line {
-				want[i%Line] ^= third(x, y, i/Line*stride+i%Line)
+				want[i%Line] ^= thirdOfByte(x, y, i/Line*stride+i%Line)
 			}
 			if got != want {
 				t.Errorf("stride %d differs", stride)
@@ -169,11 +174,11 @@ func TestFold(t *testing.T) {
 func TestStreamIsTheStandardLibrarys(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		for range 20 {
-			key := (*[32]byte)(randomBytes(32))
+			key := (*[32]byte)(randomBytes(t, 32))
 			ours := s.Stream(key)
 			theirs := stream(key)
 			for _, n := range append(lengths, 1<<20+777, 3) { // which takes the counter past 16 bits
-				text := randomBytes(n)
+				text := randomBytes(t, n)
 				want := make([]byte, n)
 				theirs.XORKeyStream(want, text)
 				ours.XORKeyStream(text, text)
@@ -187,22 +192,36 @@ func TestStreamIsTheStandardLibrarys(t *testing.T) {
 
 func BenchmarkKernels(b *testing.B) {
 	const words, width = 4096, 128
-	x := randomWords(words)
-	out := randomWords(TileRows * words)
+	x := randomWords(b, words)
+	out := randomWords(b, TileRows*words)
 	var outs, rows [TileRows]*uint32
 	for r := range rows {
 		rows[r] = &x[r*width]
 		outs[r] = &out[r*words]
 	}
+	registers := make([]Register, 16)
+	for i := range registers {
+		registers[i] = Register{Own: randomBytes(b, words+4*i*Line), Next: randomBytes(b, words+(4*i+2)*Line)} // staggered in the cache
+	}
+	var steps []circuit.Step
+	for i := range int32(64) {
+		steps = append(steps, circuit.Step{Op: circuit.Op(i % 2), To: i % 7, X: i % 11, Y: i % 13})
+	}
 	for _, s := range Sets {
 		masks := s.Stream(new([32]byte))
 		for name, run := range map[string]func(){
-			"Slice":  func() { s.Slice(Bytes(out), words/8, x) },
-			"Stream": func() { masks.XORKeyStream(Bytes(x), Bytes(x)) },
-			"Dots":   func() { s.Dots(&outs, &rows, width, x, words/width) },
+			"Add":       func() { s.Add(out[:words], out, x) },
+			"Mul":       func() { s.Mul(out[:words], out, x) },
+			"Expand":    func() { s.Expand(out[:words], Bytes(x)) },
+			"Slice":     func() { s.Slice(Bytes(out), words/8, x) },
+			"Stream":    func() { masks.XORKeyStream(Bytes(x), Bytes(x)) },
+			"Dots":      func() { s.Dots(&outs, &rows, width, x, words/width) },
+			"DotsOne":   func() { s.Dots(&outs, &rows, width, x, 1) },
+			"Gates":     func() { s.Gates(steps, registers, Bytes(out), 0, 16*Line) },
+			"GatesLine": func() { s.Gates(steps, registers, Bytes(out), 0, Line) },
+			"Fold":      func() { s.Fold((*[Line]byte)(Bytes(out)), registers[0], registers[1], words, Line) },
 		} {
-			b.Run(name+"/"+s.Name, func(b *testing.B) {
-				b.SetBytes(4 * words)
+			b.Run(s.Name+"/"+name, func(b *testing.B) {
 				for b.Loop() {
 					run()
 				}

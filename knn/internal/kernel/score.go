@@ -59,6 +59,9 @@ func (s *Set) PackQuery(g *Grid, m *Matrix, categories []uint64, scales []float6
 			query[first+2*i+1] = extendSigns(word >> 8)
 		}
 	}
+	if s.signedRows {
+		offset -= 128 * sum
+	}
 	return loss, offset + middle*sum
 }
 
@@ -69,75 +72,4 @@ func extendSigns(word uint32) uint32 { return word&0x00ff00ff | word&0x00800080*
 // Each query has a limit, and its bit in the result is set if it has a score at or below that.
 func (s *Set) Score(g *Grid, panels, queries []uint32, limits []int32, scores *Scores) (hits uint) {
 	return s.score(g, panels, queries, s.QueryWords(g), limits, scores)
-}
-
-// score is [Set.Score] for queries that lie stride words apart.
-func score(g *Grid, panels, queries []uint32, stride int, limits []int32, scores *Scores) (hits uint) {
-	count := len(panels) / (g.Words() * PanelRows)
-	for q, limit := range limits {
-		for p := range count {
-			out := (*[PanelRows]int32)(scores[q][p*PanelRows:])
-			scorePanel(g, panels[p*stride*PanelRows:], queries[q*stride:][:stride], out)
-			for _, score := range out {
-				if score <= limit {
-					hits |= 1 << q
-				}
-			}
-		}
-	}
-	return hits
-}
-
-func scorePanel(g *Grid, panel, query []uint32, out *[PanelRows]int32) {
-	for w, word := range query {
-		rows := (*[PanelRows]uint32)(panel[w*PanelRows:])
-		switch {
-		case w == 0:
-			for i, half := range rows {
-				out[i] = int32(half)
-			}
-		case w <= words(g.Categories):
-			addPenalties(rows, word, int32(query[0]), out)
-		case g.Term == Square:
-			addProducts(rows, word, out)
-		default:
-			subtractMinima(rows, word, out)
-		}
-	}
-}
-
-// The helpers below work on the four bytes of a word at once, spread over the 16-bit lanes of a uint64.
-const laneOnes = 0x0001000100010001
-
-// spread puts bytes 0, 2, 1 and 3 of word in lanes 0 to 3.
-func spread(word uint32) uint64 { return (uint64(word) | uint64(word)<<24) & (0xff * laneOnes) }
-
-func sumLanes(lanes uint64) int32 { return int32(lanes * laneOnes >> 48) }
-
-func addPenalties(rows *[PanelRows]uint32, word uint32, penalty int32, out *[PanelRows]int32) {
-	for i, row := range rows {
-		out[i] += penalty * sumLanes((spread(row^word)+0xff*laneOnes)>>8&laneOnes)
-	}
-}
-
-// subtractMinima uses |a-b| = a + b - 2*min(a, b).
-func subtractMinima(rows *[PanelRows]uint32, word uint32, out *[PanelRows]int32) {
-	query := spread(word)
-	for i, row := range rows {
-		lanes := spread(row)
-		notLess := (lanes + 0x100*laneOnes - query) >> 8 & laneOnes * 0xff
-		out[i] -= sumLanes(lanes ^ (lanes^query)&notLess)
-	}
-}
-
-// addProducts multiplies two columns at a time: the upper half of (a + b<<32) * (d + c<<32) is a*c + b*d.
-func addProducts(rows *[PanelRows]uint32, word uint32, out *[PanelRows]int32) {
-	signed := func(i int) int64 { return int64(int8(word >> (8 * i))) }
-	first := signed(1) + signed(0)<<32
-	second := signed(3) + signed(2)<<32
-	for i, row := range rows {
-		const pair = 0xff<<32 | 0xff
-		both := int64(row) | int64(row)<<24
-		out[i] += int32((both&pair*first + both>>16&pair*second + 1<<31) >> 32)
-	}
 }
