@@ -57,6 +57,8 @@ type field struct {
 // A part is a decoded block. Its strings point into the block's text.
 type part struct {
 	rows            int
+	inFile          bool      // whether their numbers have been left in a format.VectorFile
+	firstVector     int       // the number there of the first
 	positions       []int     // where each row is in the source
 	numbers         []float64 // NaN where missing
 	categories      []uint64
@@ -286,13 +288,20 @@ func (d *decoder) number(r *format.Row, f field, layout *string) (float64, error
 	return d.notation.Number(r.Cells[f.index])
 }
 
-// add appends a row to a part. layouts remembers the form of each column of dates.
-func (d *decoder) add(p *part, r *format.Row, layouts []string) error {
+func (d *decoder) checkVector(r *format.Row) error {
 	for j, x := range r.Vector {
 		if !(math.Abs(x) <= MaxMagnitude) {
 			return d.about.RowError(r.Position, fmt.Errorf("dimension %d is %s; a vector's numbers must lie within ±%g",
 				j+1, FormatNumber(x), MaxMagnitude))
 		}
+	}
+	return nil
+}
+
+// add appends a row to a part. layouts remembers the form of each column of dates.
+func (d *decoder) add(p *part, r *format.Row, layouts []string) error {
+	if err := d.checkVector(r); err != nil {
+		return err
 	}
 	numbers := append(roomFor(p.numbers, len(r.Vector)+len(d.numbers)), r.Vector...)
 	categories := roomFor(p.categories, len(d.categories))
@@ -330,6 +339,7 @@ func (d *decoder) add(p *part, r *format.Row, layouts []string) error {
 	}
 	empty := gaps+unknown == len(r.Vector)+len(d.numbers)+len(d.categories)
 	switch {
+	case d.about.Vector.File != nil && r.Vector == nil: // it is checked when it is read
 	case d.role == Data && empty:
 		p.skipped++
 		return nil

@@ -3,6 +3,8 @@ package table
 import (
 	"math"
 	"slices"
+
+	"github.com/hushknn/hushknn/table/internal/kernel"
 )
 
 // An Extent says how large some rows' numbers are, and how finely they vary, as fixed-point arithmetic must know.
@@ -27,18 +29,18 @@ func (s *Schema) Origin() []float64 {
 func (s *Schema) ExtentOf(batches ...*Batch) Extent {
 	width, _ := s.Width()
 	numbers := make([]float64, width)
-	tallies := make([]tally, width)
+	tallies := make([]kernel.Tally, width)
 	whole := true
 	for _, batch := range batches {
 		for i := range batch.Rows.Len() {
 			batch.Rows.Row(i, numbers, nil)
-			tallyRows(tallies, numbers)
+			kernel.TallyRows(tallies, numbers)
 			whole = whole && !slices.ContainsFunc(numbers, hasFraction)
 		}
 	}
 	moments := make([]Moments, width)
 	for j, t := range tallies {
-		moments[j] = t.moments()
+		moments[j] = momentsOf(t)
 	}
 	return s.extentOf(figuresOf(moments), whole)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/kernel"
 )
 
 // Moments summarise a column of numbers.
@@ -37,38 +38,9 @@ func (m Moments) Merge(other Moments) Moments {
 	return Moments{Count: count, Mean: m.Mean + gap*share, M2: m.M2 + other.M2 + gap*gap*share*float64(m.Count)}
 }
 
-// A tally gathers Moments in one pass. It sums differences from the first
-// value, so a large offset costs no precision and a constant column sums to 0.
-type tally struct {
-	count                int
-	origin, sum, squares float64
-}
-
-// tallyRows adds row-major numbers to one tally a column, passing over NaN.
-func tallyRows(tallies []tally, numbers []float64) {
-	for ; len(numbers) > 0; numbers = numbers[len(tallies):] {
-		for j, x := range numbers[:len(tallies)] {
-			if math.IsNaN(x) {
-				continue
-			}
-			t := &tallies[j]
-			if t.count == 0 {
-				t.origin = x
-			}
-			x -= t.origin
-			t.count++
-			t.sum += x
-			t.squares += x * x
-		}
-	}
-}
-
-func (t tally) moments() Moments {
-	if t.count == 0 {
-		return Moments{}
-	}
-	shift := t.sum / float64(t.count)
-	return Moments{Count: t.count, Mean: t.origin + shift, M2: max(0, t.squares-shift*t.sum)}
+func momentsOf(t kernel.Tally) Moments {
+	count, mean, m2 := t.Moments()
+	return Moments{Count: count, Mean: mean, M2: m2}
 }
 
 // A Figure is the mean and deviation of a column. For dates, both are in days.

@@ -10,6 +10,7 @@ package table
 //  6. Pool those into the schema, and bring the rows into line with it.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -239,24 +240,35 @@ func (r *firstReader) readLabels() error {
 
 // read reads every row. Unless keepRows is set, only the classes and the moments remain.
 func (r *firstReader) read(keepRows bool) error {
-	for {
-		p, err := r.next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := r.addText(r.batch, p, 0, p.rows); err != nil {
-			return err
-		}
-		if keepRows {
-			r.addFeatures(r.batch, p, 0, p.rows, math.MaxInt)
-			r.addSpellings(p)
-		} else {
-			r.batch = r.newBatch()
-		}
-		p.recycle()
+	var err error
+	for err == nil {
+		err = r.readPart(keepRows)
 	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return cmp.Or(r.addOwed(r.batch), err)
+}
+
+func (r *firstReader) readPart(keepRows bool) error {
+	p, err := r.next(r.batch)
+	if err != nil {
+		return err
+	}
+	defer p.recycle()
+	if keepRows || p.inFile {
+		r.addFeatures(r.batch, p, 0, p.rows, math.MaxInt)
+	}
+	if err := r.addText(r.batch, p, 0, p.rows); err != nil {
+		return err
+	}
+	if keepRows {
+		r.addSpellings(p)
+		return nil
+	}
+	err = r.addOwed(r.batch)
+	r.batch = r.newBatch()
+	return err
 }
 
 // Only common values are ever listed, so little is lost by bounding the memory that spellings take.

@@ -6,6 +6,8 @@ package table
 //  2. The decoder turns each block into a part. This stage runs on every core.
 //  3. The Reader takes the parts in order, numbers their labels and keeps count.
 //  4. Missing numbers are filled in, and the parts join a Batch.
+//
+// The vectors of a plain file take a shorter way: see vector_file.go.
 
 import (
 	"cmp"
@@ -22,6 +24,7 @@ import (
 	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format"
 	"github.com/hushknn/hushknn/table/internal/format/delimited"
+	"github.com/hushknn/hushknn/table/internal/kernel"
 )
 
 // A Reader reads a source a batch at a time, in bounded memory. It is not safe for concurrent use.
@@ -41,10 +44,11 @@ type Reader struct {
 	current *part          // what Read has yet to return
 	used    int            // the rows of current that it has
 	room    int            // the rows that the batch being filled has room for
+	owed    owedVectors
 	err     error
 
 	report   Report
-	tallies  []tally
+	tallies  []kernel.Tally
 	labelSum float64 // in regression
 }
 
@@ -153,7 +157,7 @@ func newReader(ctx context.Context, t format.Table, schema *Schema, d *decoder) 
 		schema:   schema,
 		decoder:  d,
 		window:   2 * parallel.Cores(),
-		tallies:  make([]tally, numbers),
+		tallies:  make([]kernel.Tally, numbers),
 	}
 	if d.role == Data {
 		r.report.Examples = map[string][]string{}
@@ -176,14 +180,14 @@ func (r *Reader) Read(limit int) (*Batch, error) {
 		panic("table: Read needs a positive limit")
 	}
 	batch := r.newBatch()
-	for r.err == nil && batch.Rows.Len() < limit {
+	for r.err == nil && batch.Rows.Len()+r.owed.count < limit {
 		if r.current == nil {
-			r.current, r.err = r.next()
+			r.current, r.err = r.next(batch)
 			r.used = 0
 			continue
 		}
 		p := r.current
-		end := r.used + min(p.rows-r.used, limit-batch.Rows.Len())
+		end := r.used + min(p.rows-r.used, limit-batch.Rows.Len()-r.owed.count)
 		r.err = r.addText(batch, p, r.used, end)
 		r.addFeatures(batch, p, r.used, end, limit)
 		r.used = end
@@ -192,6 +196,7 @@ func (r *Reader) Read(limit int) (*Batch, error) {
 			p.recycle()
 		}
 	}
+	r.err = cmp.Or(r.addOwed(batch), r.err)
 	if r.err != nil && (!errors.Is(r.err, io.EOF) || batch.Rows.Len() == 0) {
 		return nil, withPlace(r.err)
 	}
@@ -229,7 +234,7 @@ func (r *Reader) Report() Report {
 	report.Strays = r.decoder.about.Strays
 	report.Decimal = string(r.decoder.notation.Decimal())
 	for _, t := range r.tallies {
-		report.Moments = append(report.Moments, t.moments())
+		report.Moments = append(report.Moments, momentsOf(t))
 	}
 	return report
 }
@@ -244,10 +249,14 @@ func (r *Reader) Close() error {
 	return r.source.Close()
 }
 
-// next returns the next part, having set the following blocks decoding.
-func (r *Reader) next() (*part, error) {
+// next returns the next part for a batch, having set the following blocks decoding.
+func (r *Reader) next(batch *Batch) (*part, error) {
 	if err := r.ctx.Err(); err != nil {
 		return nil, err
+	}
+	file := r.decoder.about.Vector.File
+	if file != nil && len(r.Header()) == 0 {
+		return r.nextBare()
 	}
 	for !r.drained && len(r.ahead) < r.window {
 		result := make(chan decoded, 1)
@@ -260,8 +269,13 @@ func (r *Reader) next() (*part, error) {
 		}
 		withExamples := r.decoder.role == Data && r.report.Rows == 0 && len(r.ahead) <= 2
 		go func() {
-			p, err := r.decoder.decode(b, withExamples)
-			result <- decoded{part: p, err: err}
+			var d decoded
+			if file != nil {
+				d.part, d.err = r.decoder.decodeCells(r.ctx, b)
+			} else {
+				d.part, d.err = r.decoder.decode(b, withExamples)
+			}
+			result <- d
 		}()
 	}
 	first := <-r.ahead[0]
@@ -270,6 +284,11 @@ func (r *Reader) next() (*part, error) {
 		return nil, first.err
 	}
 	p := first.part
+	if !p.inFile { // then the vectors that come before it must be tallied first
+		if err := r.addOwed(batch); err != nil {
+			return nil, err
+		}
+	}
 	if err := r.checkTotals(p); err != nil {
 		return nil, err
 	}
@@ -284,7 +303,7 @@ func (r *Reader) next() (*part, error) {
 	r.report.Rows += p.rows
 	r.report.Filled += p.filled
 	r.report.Skipped += p.skipped
-	tallyRows(r.tallies, p.numbers)
+	kernel.TallyRows(r.tallies, p.numbers)
 	return p, nil
 }
 
@@ -332,6 +351,11 @@ func (r *Reader) addText(batch *Batch, p *part, lo, hi int) error {
 // addFeatures appends some rows of a part, with means for their missing
 // numbers, to a batch that will have at most limit rows.
 func (r *Reader) addFeatures(batch *Batch, p *part, lo, hi, limit int) {
+	if p.inFile {
+		r.owed.first = p.firstVector + lo - r.owed.count
+		r.owed.count += hi - lo
+		return
+	}
 	width, categories := batch.Rows.Width()
 	numbers := p.numbers[lo*width : hi*width]
 	for i := 0; p.filled > 0 && i < len(numbers); i++ {

@@ -58,7 +58,8 @@ func (r *Reader) checkTotals(p *part) error {
 	width := len(r.tallies)
 	sums := make([]float64, width)
 	for j, t := range r.tallies {
-		sums[j] = float64(t.moments().Count) * t.moments().Mean
+		count, mean, _ := t.Moments()
+		sums[j] = float64(count) * mean
 	}
 	var summed int
 	for _, total := range p.totals {

@@ -1,4 +1,4 @@
-// Asm generates the amd64 kernels of the two packages called kernel, whose plain Go twins say what each computes.
+// Asm generates the amd64 kernels of the packages called kernel, whose plain Go twins say what each computes.
 package main
 
 import (
@@ -9,7 +9,7 @@ import (
 )
 
 func main() {
-	which := flag.String("for", "", "whose kernels to generate: knn or mpc")
+	which := flag.String("for", "", "whose kernels to generate: knn, mpc or table")
 	flag.Parse()
 	ConstraintExpr("amd64,!purego")
 	switch *which {
@@ -17,8 +17,10 @@ func main() {
 		knnKernels()
 	case "mpc":
 		mpcKernels()
+	case "table":
+		tableKernels()
 	default:
-		log.Fatal("give -for knn or -for mpc")
+		log.Fatal("give -for knn, mpc or table")
 	}
 	Generate()
 }

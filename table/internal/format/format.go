@@ -7,10 +7,13 @@
 package format
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/kernel"
 )
 
 // MaxColumns is the most columns in a table, or dimensions of a vector.
@@ -66,6 +69,19 @@ type Description struct {
 type Vector struct {
 	Dimensions int
 	Element    string // how the numbers are stored, such as "float32", if they are stored
+
+	// File, if set, has the vectors, and the rows of blocks come without them. Every block but the last then has
+	// BlockRows(Dimensions) rows.
+	File VectorFile
+}
+
+// A VectorFile gives any run of a source's vectors at once. It is safe for concurrent use.
+type VectorFile interface {
+	Len() int
+
+	// Read returns one or more vectors, of which the first is in the row at position first+1. It adds them to tallies,
+	// unless that is nil. They may hold NaN and infinity.
+	Read(ctx context.Context, first, count int, tallies []kernel.Tally) (*knn.Rows, error)
 }
 
 // Defaults are what a format knows about the meaning of columns that it makes up itself.

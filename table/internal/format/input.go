@@ -50,6 +50,9 @@ func (in *Input) StartsWith(signature string) bool {
 	return string(start) == signature
 }
 
+// File gives random access to a plain file, and is nil for a pipe or compressed data.
+func (in *Input) File() io.ReaderAt { return in.file }
+
 // Whole gives random access to the input, none of which may have been read yet.
 // It loads a pipe or compressed data into memory.
 func (in *Input) Whole() (*io.SectionReader, error) {

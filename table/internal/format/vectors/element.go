@@ -1,11 +1,13 @@
 package vectors
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"math"
 	"strconv"
 
+	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format/stored"
 )
@@ -17,15 +19,16 @@ type element struct {
 	name string
 	size int
 	read func(into []float64, data []byte)
+	load func(context.Context, run) (*knn.Rows, error) // nil if a file cannot be read in bulk
 }
 
 // elements are keyed by NumPy's codes.
 var elements = map[string]element{
-	"f2": elementOf("float16", 2, func(b []byte) float64 { return stored.Float16(le.Uint16(b)) }),
-	"f4": {name: "float32", size: 4, read: readFloat32s},
-	"f8": {name: "float64", size: 8, read: readFloat64s},
-	"b1": {name: "bool", size: 1, read: readBytes},
-	"u1": {name: "uint8", size: 1, read: readBytes},
+	"f2": {name: "float16", size: 2, read: readFloat16s, load: loadFloat16s},
+	"f4": {name: "float32", size: 4, read: readFloat32s, load: loadFloat32s},
+	"f8": {name: "float64", size: 8, read: readFloat64s, load: loadFloat64s},
+	"b1": {name: "bool", size: 1, read: readBytes, load: loadBytes},
+	"u1": {name: "uint8", size: 1, read: readBytes, load: loadBytes},
 	"u2": elementOf("uint16", 2, func(b []byte) float64 { return float64(le.Uint16(b)) }),
 	"u4": elementOf("uint32", 4, func(b []byte) float64 { return float64(le.Uint32(b)) }),
 	"u8": elementOf("uint64", 8, func(b []byte) float64 { return float64(le.Uint64(b)) }),
@@ -68,6 +71,12 @@ func isRounded(x float64) bool { return math.Abs(x) >= 1<<53 }
 var errRounded = errors.New("a whole number of 2⁵³ or more would be rounded; if that will do, save the array with astype('float64')")
 
 // The commonest elements have loops of their own, which save a call for each number.
+
+func readFloat16s(into []float64, data []byte) {
+	for j := range into {
+		into[j] = stored.Float16(le.Uint16(data[2*j:]))
+	}
+}
 
 func readFloat32s(into []float64, data []byte) {
 	for j := range into {

@@ -20,6 +20,7 @@ type header struct {
 	bigEndian   bool
 	columnMajor bool
 	shape       []int
+	size        int // of the header itself
 }
 
 var (
@@ -55,7 +56,9 @@ func readHeader(in *format.Input) (header, error) {
 	if _, err := io.ReadFull(in, text); err != nil {
 		return header{}, err
 	}
-	return parseHeader(string(text))
+	h, err := parseHeader(string(text))
+	h.size = len(start) + len(lengthBytes) + len(text)
+	return h, err
 }
 
 // A header is a Python dictionary. These match its entries once it has no spaces, and only single quotes.

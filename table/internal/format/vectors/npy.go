@@ -59,6 +59,9 @@ func openNpy(in *format.Input) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !a.columnMajor && !a.bigEndian && t.useFile(in, rows, int64(a.size), 0) {
+		return t, nil
+	}
 	if a.columnMajor {
 		if err := a.transpose(e.size); err != nil {
 			return nil, err

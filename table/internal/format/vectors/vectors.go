@@ -97,6 +97,9 @@ func openVecs(in *format.Input, e element) (*table, error) {
 	stride := prefix + dimensions*e.size
 	position := 1
 	t.rows = int(in.Size / int64(stride))
+	if t.useFile(in, t.rows, 0, prefix) {
+		return t, nil
+	}
 	t.next = func(allocate format.Allocator) (format.Block, error) {
 		data := allocate(format.BlockRows(dimensions) * stride)
 		n, err := io.ReadFull(in, data)
@@ -108,7 +111,7 @@ func openVecs(in *format.Input, e element) (*table, error) {
 		first := position
 		for rest := data[:n]; len(rest) > 0; rest = rest[stride:] {
 			if len(rest) >= prefix && int(le.Uint32(rest)) != dimensions {
-				return nil, t.about.RowError(position, fmt.Errorf("this vector has length %d, but the first has %d", le.Uint32(rest), dimensions))
+				return nil, t.lengthError(position, le.Uint32(rest))
 			}
 			if len(rest) < stride {
 				return nil, t.about.RowError(position, format.ErrCutShort)
@@ -118,4 +121,8 @@ func openVecs(in *format.Input, e element) (*table, error) {
 		return t.block(data[:n], prefix, first), nil
 	}
 	return t, nil
+}
+
+func (t *table) lengthError(position int, length uint32) error {
+	return t.about.RowError(position, fmt.Errorf("this vector has length %d, but the first has %d", length, t.about.Vector.Dimensions))
 }

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package offheap
+
+// PreferLargePages does something only on Linux.
+func PreferLargePages([]byte) {}
