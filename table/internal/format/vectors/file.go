@@ -202,8 +202,9 @@ func toFloat32s(to []float32, from []float64) bool {
 	to = to[:len(from)]
 	var changed uint64
 	for i, x := range from {
-		to[i] = float32(x)
-		changed |= math.Float64bits(float64(float32(x))) ^ math.Float64bits(x)
+		narrow := float32(x)
+		to[i] = narrow
+		changed |= math.Float64bits(float64(narrow)) ^ math.Float64bits(from[i])
 	}
 	return changed == 0
 }

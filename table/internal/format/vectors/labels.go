@@ -103,9 +103,16 @@ func openLabelList(path, column string) (*labelFile, error) {
 			return nil, errors.Join(err, file.Close())
 		}
 	}
+	var room []string // for the cells of many rows, which saves an allocation each
 	read := func() ([]string, error) {
-		label, err := next()
-		return []string{label}, err
+		if len(room) == 0 {
+			room = make([]string, 512)
+		}
+		cells := room[:1:1]
+		room = room[1:]
+		var err error
+		cells[0], err = next()
+		return cells, err
 	}
 	about := format.Description{Origin: format.Origin{Name: path}, Header: []string{column}}
 	return &labelFile{about: about, read: read, close: file.Close}, nil
@@ -145,8 +152,8 @@ func (l *labelled) Next(allocate format.Allocator) (format.Block, error) {
 		return nil, err
 	}
 	// A block does not say how many rows it has, but only the last can have fewer than this.
-	var records [][]string
-	for range format.BlockRows(l.about.Vector.Dimensions) {
+	records := make([][]string, 0, format.BlockRows(l.about.Vector.Dimensions))
+	for range cap(records) {
 		cells, err := l.labels.read()
 		if errors.Is(err, io.EOF) {
 			break

@@ -131,6 +131,8 @@ func npyLabels(in *format.Input) (func() (string, error), error) {
 	}
 	left := a.shape[0]
 	data := make([]byte, size)
+	const mostKnown = 1 << 14    // bytes of values
+	known := map[string]string{} // classes repeat, and a number is slow to print
 	return func() (string, error) {
 		if left == 0 {
 			return "", a.end()
@@ -139,6 +141,9 @@ func npyLabels(in *format.Input) (func() (string, error), error) {
 		if err := a.read(data, unit); err != nil {
 			return "", err
 		}
+		if label, ok := known[string(data)]; ok {
+			return label, nil
+		}
 		if e := elements[a.code]; e.mayRound() {
 			x := make([]float64, 1)
 			e.read(x, data)
@@ -146,7 +151,11 @@ func npyLabels(in *format.Input) (func() (string, error), error) {
 				return "", fmt.Errorf("%s: %w", in.Name, errRounded)
 			}
 		}
-		return strings.TrimRight(text(data), "\x00"), nil
+		label := strings.TrimRight(text(data), "\x00")
+		if len(known)*size < mostKnown {
+			known[string(data)] = label
+		}
+		return label, nil
 	}, nil
 }
 
