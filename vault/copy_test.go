@@ -273,10 +273,11 @@ func TestCompactionEndsAFetchThatCannotBeFinished(t *testing.T) {
 	_, err := writer.Compact(t.Context())
 	check(t, err)
 	nearestTo(t, reader, 0, 7)
-	wantWholeCopy(t, reader)
 	if reader.local.HasDue() {
 		t.Error("objects of the old version are still due")
 	}
+	syncCopy(t, reader) // for the list of retired objects, which no query needs
+	wantWholeCopy(t, reader)
 }
 
 func TestUploadsOutlastAPruning(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hushknn/hushknn/internal/traffic"
 	"github.com/hushknn/hushknn/knn"
 )
 
@@ -57,19 +56,33 @@ func TestFormat1Partitions(t *testing.T) {
 	for _, name := range []string{"kmeans", "lsh"} {
 		v := openFixture(t, name)
 		for _, point := range [][]uint8{{0, 0}, {12, 34}, {25, 50}, {49, 99}} {
-			ctx, fetched := traffic.Count(t.Context())
-			got, err := v.Search(ctx, knn.RowsOf(2, point), SearchOptions{K: 1})
+			got, err := v.Search(t.Context(), knn.RowsOf(2, point), SearchOptions{K: 1})
 			if err != nil || got[0][0].Serial != 100*int(point[0])+int(point[1]) || got[0][0].Distance != 0 {
 				t.Errorf("%s: %v found %v, %v", name, point, got, err)
 			}
-			if fetched.Requests() == 0 || fetched.Requests() > v.Info().Blocks/2 {
-				t.Errorf("%s: %v fetched %d of %d blocks", name, point, fetched.Requests(), v.Info().Blocks)
+			// A search reads so small a vault whole, so the stored map is asked by itself.
+			if !slices.Contains(serialsRoutedTo(t, v, knn.RowsOf(2, point)), uint32(100*int(point[0])+int(point[1]))) {
+				t.Errorf("%s: %v is not in the first blocks of its route", name, point)
 			}
 		}
 		if rows := exported(t, v); strings.Count(rows, "\n") != 5001 || !strings.HasSuffix(rows, "\n49,98\n49,99\n") {
 			t.Errorf("%s: exported %d bytes", name, len(rows))
 		}
 	}
+}
+
+// serialsRoutedTo returns those in the first two blocks of a query's route through the first segment.
+func serialsRoutedTo(t *testing.T, v *Vault, query *knn.Rows) (serials []uint32) {
+	s := v.current.Load()
+	seg := s.segments[0]
+	routes, err := seg.router.Route(query, 2)
+	check(t, err)
+	for _, next := range routes[0] {
+		b, err := s.fetchBlock(t.Context(), seg.Blocks[next.Row], nil)
+		check(t, err)
+		serials = append(serials, b.Serials...)
+	}
+	return serials
 }
 
 func TestFormat1Images(t *testing.T) {

@@ -21,8 +21,9 @@ type Info struct {
 	Bytes     int64 `json:"bytes"`      // of all the objects but the original files
 	FileBytes int64 `json:"file_bytes"` // of those
 
-	// A query for 10 neighbours reads so many blocks and bytes, at most. On HeldOut rows, which played no part in placing
-	// the blocks, that found the given share of the true neighbours. HeldOut is 0 if every query reads every row.
+	// A query for 10 neighbours reads so many blocks and bytes at first, and then more until it expects [Options.Recall].
+	// MeasuredRecall is that of the first blocks when they were made, on HeldOut rows that played no part in placing them.
+	// HeldOut is 0 if every query reads every row.
 	QueryBlocks    int     `json:"query_blocks"`
 	QueryBytes     int64   `json:"query_bytes"`
 	HeldOut        int     `json:"held_out"`

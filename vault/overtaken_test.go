@@ -2,6 +2,7 @@ package vault
 
 import (
 	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -84,6 +85,16 @@ func TestAnOvertakenAdditionKeepsItsSegment(t *testing.T) {
 		t.Errorf("%d uploads were wasted, and the receipt is %+v", n, receipt)
 	}
 	wantRows(t, v, gridCSV(2, 6000))
+}
+
+// The rival's class takes the place of the addition's, which must then read its source again.
+func TestAnOvertakenAdditionKeepsTheCallersRecords(t *testing.T) {
+	v := build(t, newConfig(t), text("x,kind\n1,pear\n2,plum\n"), Options{Hints: table.Hints{Label: "kind"}})
+	overtake(t, v, func(rival *Vault) { add(t, rival, text("x,kind\n3,fig\n")) })
+	records := csv.NewReader(strings.NewReader("4,lime\n5,\n"))
+	_, err := v.Add(t.Context(), table.Source{Path: "records", Records: &table.Records{Header: []string{"x", "kind"}, Next: records.Read}})
+	check(t, err)
+	wantRows(t, v, "x,kind\n1,pear\n2,plum\n3,fig\n4,lime\n5,\n")
 }
 
 // storedText returns all that the store holds of any version, as far as the key opens it.

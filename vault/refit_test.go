@@ -96,7 +96,7 @@ func TestAnIdleColumnCountsOnceItVaries(t *testing.T) {
 		v := build(t, config, text(doses(1, 100, c.fixed)), c.options)
 		noise := v.Schema().Columns[0]
 		wantWords(t, add(t, v, text(doses(2, 6000, "vary"))), `column "dose"`, "counts in distances")
-		if info := v.Info(); info.Version != 2 || info.HeldOut == 0 || !reflect.DeepEqual(v.Schema().Columns[0], noise) {
+		if info := v.Info(); info.Version != 2 || v.current.Load().segments[0].plan == nil || !reflect.DeepEqual(v.Schema().Columns[0], noise) {
 			t.Errorf("%+v: got %+v and %+v", c, info, v.Schema())
 		}
 		wantWhole(t, v)

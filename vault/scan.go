@@ -15,7 +15,7 @@ import (
 // A search takes the segments in turn, and in each of them goes through these stages:
 //
 //  1. Each query reads the blocks that the build found enough for its own rows (walk.go).
-//  2. Any query whose own evidence asks for more reads half as many again, round after round.
+//  2. Any query whose own evidence asks for more reads on, round after round.
 //  3. Once that would cost about as much as reading every row, the queries that are left do so (whole.go).
 //
 // A query's answer does not depend on the others in its batch, or on the cache.
@@ -112,6 +112,9 @@ func (s selection) firstBlocks(seg *segment, k int) (blocks int, all bool) {
 	}
 	// Rows that do not count still take their places in the blocks, so the k nearest of the rest lie further out.
 	blocks = seg.plan.Step(int(math.Round(float64(k) * float64(seg.Rows) / float64(max(1, s.count(seg)))))).Blocks
+	if blocks > 0 {
+		blocks = max(blocks, partition.FewestBlocks)
+	}
 	if seg.isAsCheapWhole(blocks) {
 		return seg.cover(), true
 	}

@@ -2,8 +2,6 @@ package vault
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,79 +37,14 @@ func recall(got, want [][]Match) float64 {
 	return float64(found) / float64(len(want)*len(want[0]))
 }
 
-func TestRecallOnNewQueries(t *testing.T) {
-	for name, c := range map[string]struct {
-		clusters  int
-		options   Options
-		mostShare float64 // of the vault that a query may fetch
-	}{
-		"clusters":    {30, Options{}, 0.2},
-		"gaussian":    {1, Options{}, 0.4},
-		"high recall": {1, Options{Recall: 0.99}, 0.6},
-		"cosine":      {30, Options{Metric: knn.Cosine}, 0.2},
-		"manhattan":   {30, Options{Metric: knn.Manhattan}, 0.2},
-		"SANN_P":      {30, Options{LSH: &LSH{}}, 1},
-		"mSANN_P":     {30, Options{LSH: &LSH{Divisions: 4}}, 0.25},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			values, queries := vectors(1, 8000, c.clusters), knn.RowsOf(dimensions, vectors(2, 500, c.clusters))
-			v := build(t, newConfig(t), vectorFile(t, values), c.options)
-			info := v.Info()
-			if share := float64(info.QueryBytes) / float64(info.Bytes); share > c.mostShare {
-				t.Errorf("a query fetches %.2f of the vault", share)
-			}
-			ctx, fetched := traffic.Count(t.Context())
-			_, err := v.Search(ctx, queries.Slice(0, 1), SearchOptions{K: 10})
-			if err != nil || fetched.Bytes() != info.QueryBytes {
-				t.Errorf("a query fetched %d bytes, and %d were reported, %v", fetched.Bytes(), info.QueryBytes, err)
-			}
-			for _, k := range []int{1, 10, 50, 300} {
-				want := truth(t, knn.RowsOf(dimensions, values), queries, c.options.Metric, k)
-				got, err := v.Search(t.Context(), queries, SearchOptions{K: k})
-				check(t, err)
-				const samplingError = 0.02 // LSH draws fresh hashes in every run
-				if r := recall(got, want); r < info.Recall && c.options.LSH == nil || r < info.Recall-samplingError {
-					t.Errorf("k = %d: recall %.3f, asked for %v", k, r, info.Recall)
-				} else if k == 10 && (r < info.MeasuredRecall-2*samplingError || r > info.MeasuredRecall+2*samplingError) {
-					t.Errorf("recall %.3f, reported as %.3f", r, info.MeasuredRecall)
-				}
-				for _, n := range []int{3, 40} { // which are scanned, and indexed
-					got, err := v.Search(t.Context(), queries.Slice(0, n), SearchOptions{K: k, Exact: true})
-					if err != nil || !reflect.DeepEqual(got, want[:n]) {
-						t.Errorf("k = %d: an exact search of %d queries is wrong, %v", k, n, err)
-					}
-				}
-			}
-		})
-	}
-}
-
-// A held-out row that has near-copies finds them in its own block, which says little of a new query.
-func TestRecallAmongNearCopies(t *testing.T) {
-	const copies = 8
-	originals, noise := vectors(1, 700, 1), rand.New(rand.NewPCG(1, 2))
-	var values []float32
-	for row := range slices.Chunk(originals, dimensions) {
-		for _, value := range slices.Repeat(row, copies) {
-			values = append(values, value+float32(noise.NormFloat64())/100)
-		}
-	}
-	v, queries := build(t, newConfig(t), vectorFile(t, values), Options{}), knn.RowsOf(dimensions, vectors(2, 5000, 1))
-	got, err := v.Search(t.Context(), queries, SearchOptions{K: 10})
-	if r := recall(got, truth(t, knn.RowsOf(dimensions, values), queries, knn.Euclidean, 10)); err != nil || r < DefaultRecall {
-		t.Errorf("recall %.3f, %v", r, err)
-	}
-}
-
-func TestEveryQueryFetchesAlike(t *testing.T) {
+func TestAnAnswerDependsOnNeitherTheBatchNorTheCache(t *testing.T) {
 	config := newConfig(t)
-	v := build(t, config, vectorFile(t, vectors(1, 8000, 30)), Options{})
-	info, queries := v.Info(), knn.RowsOf(dimensions, vectors(2, 20, 50))
+	v := build(t, config, vectorFile(t, vectors(1, manyRows, 30)), Options{})
+	queries := knn.RowsOf(dimensions, vectors(2, 60, 50))
 	batch, err := v.Search(t.Context(), queries, SearchOptions{K: 10})
 	check(t, err)
 
-	config.CacheBytes = int(2 * info.QueryBytes)
+	config.CacheBytes = int(v.Info().Bytes / 8)
 	cached := open(t, config)
 	for q := range queries.Len() {
 		for i, client := range []*Vault{v, cached, cached} {
@@ -120,8 +53,8 @@ func TestEveryQueryFetchesAlike(t *testing.T) {
 			if err != nil || !slices.Equal(got[0], batch[q]) {
 				t.Errorf("query %d alone differs from the batch, %v", q, err)
 			}
-			if i == 0 && (fetched.Bytes() != info.QueryBytes || fetched.Requests() != info.QueryBlocks) {
-				t.Errorf("query %d took %d bytes in %d requests, against %+v", q, fetched.Bytes(), fetched.Requests(), info)
+			if i == 0 && fetched.Bytes() < v.Info().QueryBytes {
+				t.Errorf("query %d took %d bytes, and %d were reported", q, fetched.Bytes(), v.Info().QueryBytes)
 			}
 			if i == 2 && q == 0 && fetched.Requests() != 0 {
 				t.Error("a repeated query was not served from the cache")
@@ -230,9 +163,9 @@ func TestClassifyWithFewLabels(t *testing.T) {
 	}
 	v := build(t, newConfig(t), text(rows(1, 20_000)), Options{Hints: table.Hints{Label: "y", Regress: true}})
 	queries := queriesOf(t, v, rows(2, 200))
-	got, err := v.Classify(t.Context(), queries, ClassifyOptions{SearchOptions: SearchOptions{K: 5}})
+	got, err := v.Classify(t.Context(), queries, ClassifyOptions{SearchOptions: SearchOptions{K: 5}, Approximate: true})
 	check(t, err)
-	want, err := v.Classify(t.Context(), queries, ClassifyOptions{SearchOptions: SearchOptions{K: 5, Exact: true}})
+	want, err := v.Classify(t.Context(), queries, ClassifyOptions{SearchOptions: SearchOptions{K: 5}})
 	check(t, err)
 	wrong := 0
 	for q := range want {

@@ -17,7 +17,8 @@ func buildCommand() *cobra.Command {
 		Use:   "build --key FILE --store URL ROWS",
 		Short: "Make a vault of a table, a vector file or a folder of images",
 		Long: `Build divides the rows into encrypted blocks, and measures on held-out rows how many
-of them a query must fetch to reach the recall asked for.`,
+of them a query should fetch at first. Each query then reads on until it expects the
+recall asked for.`,
 		Example: `  vault build --key my.key --store ./store --label diagnosis --id patient rows.csv
   vault build --key my.key --store s3://bucket/faces --recall 0.99 --metric cosine faces.npy
   vault build --key my.key --store ./store --features xray scans/`,

@@ -94,8 +94,13 @@ func printInfo(v *vault.Vault) error {
 	} else {
 		fmt.Fprintln(out, "partition\tkmeans")
 	}
-	fmt.Fprintf(out, "a query fetches\t%s: %.2f%% of the vault\n", fetches, 100*float64(info.QueryBytes)/float64(info.Bytes))
-	fmt.Fprintf(out, "recall\t%.3f for k = 10, measured on %d held-out rows\n", info.MeasuredRecall, info.HeldOut)
+	share := 100 * float64(info.QueryBytes) / float64(info.Bytes)
+	fmt.Fprintf(out, "a query fetches\t%s: %.2f%% of the vault, and more if its evidence asks\n", fetches, share)
+	if info.Recall == 0 {
+		fmt.Fprintf(out, "recall\t%.3f for k = 10, measured on %d held-out rows\n", info.MeasuredRecall, info.HeldOut)
+	} else {
+		fmt.Fprintf(out, "recall\t%.3f for k = 10 or any other: each query reads until it expects that\n", info.Recall)
+	}
 	return out.Flush()
 }
 

@@ -51,9 +51,11 @@ func draw(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), file.Bytes(), 0o666))
 }
 
-// grid FILE writes the points of a 100 by 100 grid.
+// grid FILE COUNT writes so many points of a grid that is 100 wide.
 func grid(ts *testscript.TestScript, _ bool, args []string) {
-	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(gridRows(0, 10_000)), 0o666))
+	count, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(gridRows(0, count)), 0o666))
 }
 
 func gridRows(first, end int) string {

@@ -56,6 +56,7 @@ func moveCentres(clusters [][]int32, near choices, random *rand.Rand) {
 }
 
 // crowdingOf returns the mean size of the clusters nearest to a cluster's rows, in which its own counts for about half.
+// A cluster of a few outliers is roomy whatever its neighbours are, since no other row wants its places.
 func crowdingOf(cluster []int32, clusters [][]int32, near choices) float64 {
 	const ownWeight = 0.3
 	var sizes int
@@ -64,7 +65,9 @@ func crowdingOf(cluster []int32, clusters [][]int32, near choices) float64 {
 			sizes += len(clusters[option.centre])
 		}
 	}
-	return ownWeight*float64(len(cluster)) + (1-ownWeight)*float64(sizes)/float64(max(1, len(cluster)*near.each))
+	own := float64(len(cluster))
+	around := float64(sizes) / float64(max(1, len(cluster)*near.each))
+	return min(2*own, ownWeight*own+(1-ownWeight)*around)
 }
 
 // refillEmpty splits the largest clusters to replace any that are empty.

@@ -51,7 +51,7 @@ func (l lloyd) fit(ctx context.Context, rows *knn.Rows, space knn.Space, first [
 	centres := rows.Pick(first)
 	average := newAverager(rows, space)
 	for round := range l.rounds {
-		moves := l.even && round < l.rounds-2 // since a split takes two rounds to settle
+		moves := l.even && round < l.rounds-1
 		each := 1
 		if moves {
 			each = nearCentres

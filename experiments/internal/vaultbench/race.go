@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hushknn/hushknn/experiments/internal/report"
+	"github.com/hushknn/hushknn/internal/traffic"
 	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
@@ -26,7 +27,7 @@ const (
 type result struct {
 	Name   string
 	Recall float64
-	Read   float64 // the share of what is stored that a query reads
+	Read   float64 // the share of what is stored that a lone query fetches
 	Space  float64 // bytes
 	Build  float64 // seconds
 	Batch  float64 // queries a second, all in one call
@@ -103,7 +104,6 @@ func (b *bench) race(ctx context.Context, r *report.Report, peer []string) error
 func (b *bench) run(ctx context.Context, v *vault.Vault, x *result) error {
 	options := vault.SearchOptions{K: raceK}
 	info := v.Info()
-	x.Read = float64(info.QueryBytes) / float64(info.Bytes)
 	x.Space = float64(info.Bytes)
 	for range passes {
 		start := time.Now()
@@ -115,13 +115,15 @@ func (b *bench) run(ctx context.Context, v *vault.Vault, x *result) error {
 		x.Recall = accuracyOf(found, b.truth).Recall
 
 		n := min(singleQueries, b.queries.Len())
+		counted, fetched := traffic.Count(ctx)
 		start = time.Now()
 		for q := range n {
-			if _, err := v.Search(ctx, b.queries.Slice(q, q+1), options); err != nil {
+			if _, err := v.Search(counted, b.queries.Slice(q, q+1), options); err != nil {
 				return err
 			}
 		}
 		x.Single = max(x.Single, float64(n)/time.Since(start).Seconds())
+		x.Read = float64(fetched.Bytes()) / float64(n) / x.Space
 	}
 	return nil
 }

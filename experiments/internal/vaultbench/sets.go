@@ -14,6 +14,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
 )
@@ -43,6 +46,8 @@ func (o Options) load(ctx context.Context, name string) (s set, err error) {
 	case "gaussian256":
 		s.rows = gaussian(o.Rows, 256, 1)
 		s.queries = gaussian(o.Queries, 256, 2)
+	case "embedding":
+		s.rows, s.queries = holdOut(embeddings(o.Rows+o.Queries), o.Queries)
 	case "sift":
 		s.rows, rowsErr = readRows(ctx, filepath.Join(o.Public, "sift", "base.bvecs"))
 		s.queries, err = readRows(ctx, filepath.Join(o.Public, "sift", "queries.fvecs"))
@@ -55,7 +60,7 @@ func (o Options) load(ctx context.Context, name string) (s set, err error) {
 		s.rows, rowsErr = readImages(filepath.Join(o.Fashion, "train-images-idx3-ubyte.gz"))
 		s.queries, err = readImages(filepath.Join(o.Fashion, "t10k-images-idx3-ubyte.gz"))
 	default:
-		err = fmt.Errorf("there is no set %q; choose gaussian64, gaussian256, sift, cities or fashion", name)
+		err = fmt.Errorf("there is no set %q; choose gaussian64, gaussian256, embedding, sift, cities or fashion", name)
 	}
 	err = errors.Join(rowsErr, err)
 	if err != nil {
@@ -71,6 +76,34 @@ func gaussian(rows, columns int, seed uint64) *knn.Rows {
 		values[i] = float32(random.NormFloat64())
 	}
 	return knn.RowsOf(columns, values)
+}
+
+// embeddings returns rows like a language model's: 768 correlated numbers around 200 topics, whose spread falls off by
+// a power of the axis.
+func embeddings(rows int) *knn.Rows {
+	const columns, topics = 768, 200
+	random := rand.New(rand.NewPCG(3, 0))
+	normal := func(rows int) *mat.Dense {
+		m := mat.NewDense(rows, columns, nil)
+		m.Apply(func(int, int, float64) float64 { return random.NormFloat64() }, m)
+		return m
+	}
+	centres := normal(topics)
+	alongAxes := normal(rows)
+	for i := range rows {
+		centre := centres.RawRowView(random.IntN(topics))
+		floats.Scale(0.6, alongAxes.RawRowView(i))
+		floats.AddScaled(alongAxes.RawRowView(i), 0.8, centre)
+	}
+	var qr mat.QR
+	var axes, all mat.Dense
+	qr.Factorize(normal(columns))
+	qr.QTo(&axes)
+	for j := range columns {
+		floats.Scale(math.Pow(float64(j+1), -0.6), axes.RawRowView(j))
+	}
+	all.Mul(alongAxes, &axes)
+	return singles(knn.RowsOf(columns, all.RawMatrix().Data))
 }
 
 func readRows(ctx context.Context, path string, ignore ...string) (*knn.Rows, error) {

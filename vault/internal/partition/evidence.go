@@ -25,8 +25,9 @@ const (
 	FewestHits = 10
 	// LookAhead is how many times as long as the part that was read a route must be, where there are so many blocks.
 	LookAhead = 4
+	// FewestBlocks is how many a query must read before it can judge.
+	FewestBlocks = 3
 
-	fewestSlacks = 3
 	// A block whose shortfall is so many spreads has a chance below one in a million.
 	farOff = 8
 	// A few slacks say little of their spread. So they are joined by priorWeight made-up ones, which lie this share of the
@@ -96,7 +97,7 @@ func (j Judge) Observe(e *Evidence, blocks []knn.Neighbor, nearest []float64) {
 // More returns how many more blocks a query should read, given the unread ones of its route and its k nearest rows so far.
 // It is 0 if the query may stop.
 func (j Judge) More(e *Evidence, ahead []knn.Neighbor, hits []block.Hit) int {
-	if e.filled < fewestSlacks || len(ahead) == 0 {
+	if e.filled < FewestBlocks || len(ahead) == 0 {
 		return e.Blindly()
 	}
 	reach := j.squared(hits[len(hits)-1].Distance)
