@@ -50,7 +50,33 @@ func everyPlan(x *Index) map[string]plan {
 	if x.metric != Cosine {
 		plans["tree"] = x.treePlan()
 	}
+	if x.metric != Manhattan && x.categories == 0 {
+		if p, ok := randomlyProjected(x, unkept.grid); ok {
+			plans["projection"] = p
+		}
+	}
 	return plans
+}
+
+// randomlyProjected returns a plan that scans a projection onto axes which have nothing to do with the rows.
+func randomlyProjected(x *Index, from grid) (_ plan, ok bool) {
+	r := rand.New(rand.NewPCG(uint64(x.Len()), uint64(x.numbers)))
+	axes := newMatrix(1+r.IntN(min(from.Numbers, 40)), len(from.Factor))
+	for _, axis := range axes {
+		for j := range from.Numbers {
+			axis[j] = r.NormFloat64()
+		}
+	}
+	if r.IntN(2) == 0 {
+		orthonormalize(axes)
+	}
+	w := borrowWorker(&x.geometry, x.rows.Sample(100))
+	defer w.release()
+	through, on, ok := newProjection(w, from, axes)
+	if !ok {
+		return plan{}, false
+	}
+	return x.planOf(newSketch(&x.geometry, x.rows, on, through)), true
 }
 
 func requireEveryPath(t *testing.T, r *rand.Rand, space Space, rows, queries *Rows, k int) {
@@ -198,6 +224,68 @@ func TestScannerAgreesWithTheDefinition(t *testing.T) {
 			if got := ruler.Distances(nil, []int32{int32(n.Row)}, queries, 1); got[0] != n.Distance {
 				t.Fatalf("row %d is at %v, want %v", n.Row, got, n.Distance)
 			}
+		}
+	}
+}
+
+// gathered is a [Collector] whose queries have fixed limits.
+type gathered struct {
+	limits []float64
+	found  [][]Neighbor
+}
+
+func (g *gathered) Limit(turn int) float64          { return g.limits[turn] }
+func (g *gathered) Take(turn int, found []Neighbor) { g.found[turn] = slices.Clone(found) }
+
+func TestScansOfSketchesAgreeWithTheDefinition(t *testing.T) {
+	r := rand.New(rand.NewPCG(10, 10))
+	names := slices.Sorted(maps.Keys(shapes))
+	for range 20 * *rounds {
+		numbers := 1 + r.IntN(150)
+		categories := pick(r, 0, 0, 2)
+		space := randomSpace(r, numbers)
+		name := pick(r, names...)
+		rows := shapes[name].draw(r, 0, 1+r.IntN(400), numbers, categories)
+		queries := shapes[pick(r, name, name, pick(r, names...))].draw(r, 0, 1+r.IntN(14), numbers, categories)
+		scanner, err := NewScanner(queries, space)
+		if err != nil {
+			t.Fatal(err)
+		}
+		sketcher, err := NewSketcher(pick(r, rows, queries).Sample(30), space)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var sketch *Sketch
+		if sketcher.Suits(rows) {
+			sketch = new(Sketch)
+			sketcher.Fill(sketch, rows)
+		}
+
+		listed := []int32{0}
+		share := pick(r, 1, r.Float64())
+		for row := int32(1); int(row) < rows.Len(); row++ {
+			if r.Float64() < share {
+				listed = append(listed, row)
+			}
+		}
+		k := min(pick(r, 1, 10, 100), len(listed))
+		want := slices.Collect(slices.Chunk(byDefinition(space, rows.Pick(listed), queries, k), k))
+		got := &gathered{found: make([][]Neighbor, len(want))}
+		var turns []int32
+		for q, nearest := range want {
+			turns = append(turns, int32(q))
+			got.limits = append(got.limits, pick(r, math.Inf(1), 0, pick(r, nearest...).Distance))
+			for i, n := range nearest {
+				nearest[i].Row = int(listed[n.Row])
+			}
+		}
+		scanner.Scan(turns, rows, sketch, listed, k, got)
+		for q, nearest := range want {
+			owed := 1
+			for owed < k && nearest[owed].Distance <= got.limits[q] {
+				owed++
+			}
+			requireSameBits(t, name, got.found[q][:min(owed, len(got.found[q]))], nearest[:owed])
 		}
 	}
 }

@@ -2,6 +2,7 @@ package knn
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"unsafe"
 )
@@ -67,4 +68,45 @@ func randomValues[T Number](count int) []T {
 		values[i] = T(float32(r.Uint64()>>40) / (1 << 16))
 	}
 	return values
+}
+
+// correlated returns rows that vary mostly along a few directions.
+func correlated(r *rand.Rand, count, numbers int) *Rows {
+	values := make([]float32, count*numbers)
+	for row := range slices.Chunk(values, numbers) {
+		var factors [8]float64
+		for i := range factors {
+			factors[i] = r.NormFloat64()
+		}
+		for j := range row {
+			row[j] = float32(factors[j%8] - factors[j/8%8]/2 + r.NormFloat64()/20)
+		}
+	}
+	return RowsOf(numbers, values)
+}
+
+func TestProjectionIsKeptOnlyWhereItPays(t *testing.T) {
+	const count, numbers = 10_000, 256
+	r := rand.New(rand.NewPCG(11, 11))
+	for _, c := range []struct {
+		all  *Rows
+		pays bool
+	}{{correlated(r, count+20, numbers), true}, {shapes["gauss"].draw(r, 0, count+20, numbers, 0), false}} {
+		rows := c.all.Slice(0, count)
+		queries := c.all.Slice(count, count+20)
+		for _, metric := range []Metric{Euclidean, Cosine} {
+			x := mustIndex(t, rows, Space{Metric: metric})
+			if x.planFor(50).engine.(*sketch).projection != nil {
+				t.Errorf("%v: 50 queries brought a projection", metric)
+			}
+			if projects := x.planFor(100_000).engine.(*sketch).projection != nil; projects != c.pays {
+				t.Errorf("%v: projects is %v", metric, projects)
+			}
+			got, err := x.Search(queries, 10)
+			if err != nil {
+				t.Fatal(err)
+			}
+			requireSameBits(t, "search", got, byDefinition(Space{Metric: metric}, rows, queries, 10))
+		}
+	}
 }

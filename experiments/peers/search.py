@@ -2,11 +2,12 @@
 """Compares `experiments search` with the exact searches of FAISS, scikit-learn and SciPy, and prints a Markdown table.
 
 A workload is KIND:ROWS:COLUMNS:QUERIES:K, then optionally :manhattan or :cosine, and :single for one query a call.
-KIND is gauss, uniform, skewed, bytes, or fashion (from Debian's dataset-fashion-mnist).
+KIND is gauss, uniform, skewed, bytes, embedding, or fashion (from Debian's dataset-fashion-mnist).
 Manhattan and cosine are compared with scikit-learn alone. Every time is the best of three passes, and a peer
 gets more of them if they are short.
 """
 import argparse
+import functools
 import gzip
 import json
 import os
@@ -42,7 +43,11 @@ def draw(kind: str, count: int, columns: int) -> Matrix:
     if kind == "uniform":
         return random.random((count, columns), np.float32)
     values: Matrix = random.standard_normal((count, columns), np.float32)
-    if kind == "skewed":  # heavy tails, in columns of very different sizes
+    if kind == "embedding":  # 200 topics, whose spread falls off by a power of the axis
+        topics = random.standard_normal((200, columns))[random.integers(200, size=count)]
+        axes, _ = np.linalg.qr(random.standard_normal((columns, columns)))
+        values = (0.8 * topics + 0.6 * values) * np.arange(1, columns + 1) ** -0.6 @ axes
+    elif kind == "skewed":  # heavy tails, in columns of very different sizes
         values = np.exp(values + random.standard_normal(columns, np.float32))
     elif kind != "gauss":
         raise SystemExit(f"unknown kind {kind}")
@@ -65,6 +70,20 @@ def verify(rows: Matrix, queries: Matrix, found: Matrix, metric: str) -> None:
     np.testing.assert_allclose(np.take_along_axis(distances, found, 1), nearest, rtol=1e-12, atol=1e-14)
 
 
+def panoramas(rows: Matrix, k: int) -> dict[str, Search]:
+    """Returns FAISS's exact indexes that rotate the rows and stop a distance early, if this FAISS has them."""
+    count, columns = rows.shape
+    if not hasattr(faiss, "IndexFlatPanorama") or columns < 64 or count < 4 * columns:
+        return {}
+    searches: dict[str, Search] = {}
+    for levels in "16_512", "32":
+        index = faiss.index_factory(columns, f"PCA{columns},FlatL2Panorama{levels}")
+        index.train(rows)
+        index.add(rows)
+        searches[f"FAISS Panorama{levels}"] = functools.partial(index.search, k=k)
+    return searches
+
+
 def peers(rows: Matrix, k: int, metric: str, single: bool) -> dict[str, Search]:
     model = NearestNeighbors(n_neighbors=k, metric=metric, n_jobs=-1).fit(rows)
     searches: dict[str, Search] = {"scikit-learn": model.kneighbors}
@@ -72,6 +91,7 @@ def peers(rows: Matrix, k: int, metric: str, single: bool) -> dict[str, Search]:
         flat = faiss.IndexFlatL2(rows.shape[1])
         flat.add(rows)
         searches["FAISS"] = lambda queries: flat.search(queries, k)
+        searches |= panoramas(rows, k)
     if metric == "euclidean" and rows.shape[1] <= 10:
         tree = cKDTree(rows)
         searches["SciPy"] = lambda queries: tree.query(queries, k, workers=1 if single else -1)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"runtime"
@@ -23,11 +24,11 @@ const (
 	passes        = 3
 )
 
-// A result is one contender's. The peer prints one as JSON.
+// A result is one contender's. The peer prints a list of them as JSON.
 type result struct {
 	Name   string
 	Recall float64
-	Read   float64 // the share of what is stored that a lone query fetches
+	Read   float64 // the share of what is stored that a lone query fetches; 0 for a peer
 	Space  float64 // bytes
 	Build  float64 // seconds
 	Batch  float64 // queries a second, all in one call
@@ -35,11 +36,11 @@ type result struct {
 }
 
 // Race adds the speed of the default vault beside a peer's. The peer is given the files of the rows, the queries and
-// their true distances, a recall that it need not exceed, and the number of cores.
+// their true distances, the recall to match, and the number of cores.
 func Race(ctx context.Context, r *report.Report, o Options, sets, peer []string) error {
 	r.Textf("The %d nearest, on %d cores, at the best of %d passes; each index is built once. The vault is built from a file "+
-		"into a directory, and synced. The peer builds and searches in memory, and is set to the highest recall that is not "+
-		"above the vault's. Ratios above 1 favour the vault.", raceK, runtime.GOMAXPROCS(0), passes)
+		"into a directory, and synced. The peer builds and searches in memory, and is set to the vault's recall. "+
+		"Each ratio is to the peer's best index for that column, and above 1 favours the vault.", raceK, runtime.GOMAXPROCS(0), passes)
 	for _, name := range sets {
 		s, err := o.load(ctx, name)
 		if err != nil {
@@ -72,7 +73,7 @@ func (b *bench) race(ctx context.Context, r *report.Report, peer []string) error
 	}
 	defer warm.Close()
 
-	results := []result{{Name: "vault, no cache", Build: build}, {Name: "vault, warm cache", Build: build}, {}}
+	results := []result{{Name: "vault, no cache", Build: build}, {Name: "vault, warm cache", Build: build}}
 	for i, v := range []*vault.Vault{cold, warm} {
 		if err := b.run(ctx, v, &results[i]); err != nil {
 			return err
@@ -85,14 +86,20 @@ func (b *bench) race(ctx context.Context, r *report.Report, peer []string) error
 	if err != nil {
 		return fmt.Errorf("the peer: %w", err)
 	}
-	theirs := &results[2]
-	if err := json.Unmarshal(out, theirs); err != nil {
+	var indexes []result
+	if err := json.Unmarshal(out, &indexes); err != nil {
 		return fmt.Errorf("the peer's output: %w", err)
+	}
+	theirs := result{Build: math.Inf(1)}
+	for _, x := range indexes {
+		theirs.Build = min(theirs.Build, x.Build)
+		theirs.Batch = max(theirs.Batch, x.Batch)
+		theirs.Single = max(theirs.Single, x.Single)
 	}
 
 	r.Heading(fmt.Sprintf("%s: %d rows, %d queries", b.name, b.rows.Len(), b.queries.Len()))
 	t := r.Table("Index", "Recall", "Read", "Space", "Build, s", "Ratio", "Queries/s in a batch", "Ratio", "Queries/s singly", "Ratio")
-	for _, x := range results {
+	for _, x := range slices.Concat(results, indexes) {
 		f := fmt.Sprintf
 		t.Row(x.Name, f("%.3f", x.Recall), f("%.2f%%", 100*x.Read), f("%.2f", x.Space/float64(b.ownBytes)),
 			f("%.2f", x.Build), f("%.1f", theirs.Build/x.Build),
