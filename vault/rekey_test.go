@@ -3,6 +3,7 @@ package vault
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -128,6 +129,21 @@ func TestAWriterThatARekeyOvertakesCommitsNothing(t *testing.T) {
 	}
 	wantNothingOpens(t, v, nil, v.config.Store)
 	wantRows(t, open(t, underNewKey(v.config)), rowsBefore+"8\n")
+}
+
+func TestAWriterWhoseCommitARekeyHasErasedIsToldToCheck(t *testing.T) {
+	v := open(t, configBefore(t))
+	rival := open(t, stranger(t, v.config))
+	v.store = hooked{v.store, func(name string, do func() error) error {
+		if err := do(); err != nil || !strings.HasPrefix(name, manifestFolder) {
+			return err
+		}
+		rekey(t, rival)
+		return fs.ErrExist // as the repeat of a request whose reply was lost would be told
+	}}
+	_, err := v.Add(t.Context(), text("x\n9\n"))
+	wantWords(t, fmt.Sprint(err), "may or may not have been committed", "new key")
+	wantRows(t, open(t, underNewKey(v.config)), rowsBefore+"9\n")
 }
 
 func TestRekeyDyingAtEveryStep(t *testing.T) {

@@ -67,7 +67,7 @@ func (tx *transaction) dropAfter(n int) {
 	tx.prepared = min(tx.prepared, n)
 }
 
-// publish commits the manifest, or returns errOvertaken if its number is taken.
+// publish commits the manifest, or returns errOvertaken if the store says that its number is taken.
 func (tx *transaction) publish(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -87,8 +87,7 @@ func (tx *transaction) publish(ctx context.Context) error {
 		case readErr == nil && !bytes.Equal(stored, file):
 			return errOvertaken
 		case readErr != nil || !errors.Is(err, fs.ErrExist):
-			tx.landed = true
-			return fmt.Errorf("version %d may or may not have been committed; check before trying again: %w", tx.Version, err)
+			return tx.inDoubt(err)
 		}
 	}
 	tx.landed = true
@@ -97,6 +96,38 @@ func (tx *transaction) publish(ctx context.Context) error {
 		return fmt.Errorf("the change was committed, but: %w", err)
 	}
 	return nil
+}
+
+// confirmOvertaken returns errOvertaken only once the client's state binds the store to another's version in this one's
+// place, and nil if the manifest was committed after all. On the store's word alone a change might be made twice, and
+// uploads that a version needs be removed. A change of key leaves the matter in doubt.
+func (tx *transaction) confirmOvertaken(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	defer cancel()
+	newest, err := tx.v.newestManifest(ctx)
+	if err != nil {
+		return tx.inDoubt(err)
+	}
+	hashes, err := tx.v.hashesFrom(ctx, newest, tx.Version)
+	switch {
+	case err != nil:
+		return tx.inDoubt(err)
+	case len(hashes) == 0:
+		return tx.inDoubt(errors.New("the store says that its number is taken, but does not list it"))
+	case hashes[0] != tx.hash:
+		return errOvertaken
+	}
+	tx.landed = true
+	return nil
+}
+
+// inDoubt ends a transaction whose manifest may be in the store, and so keeps its uploads.
+func (tx *transaction) inDoubt(cause error) error {
+	tx.landed = true
+	if errors.Is(cause, ErrMissing) { // which would have the change made again
+		cause = errors.New(cause.Error())
+	}
+	return fmt.Errorf("version %d may or may not have been committed; check before trying again: %w", tx.Version, cause)
 }
 
 // close removes the uploads that no version needs, as far as it can. A compaction removes the rest.

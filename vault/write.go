@@ -140,7 +140,10 @@ func (tx *transaction) attempt(ctx context.Context, c change, base *snapshot) er
 	if !first {
 		return errOvertaken
 	}
-	return tx.publish(ctx)
+	if err := tx.publish(ctx); !errors.Is(err, errOvertaken) {
+		return err
+	}
+	return tx.confirmOvertaken(ctx)
 }
 
 // build makes the transaction's manifest that of the version after base, with what has been prepared if that still fits.

@@ -249,6 +249,44 @@ func TestLostReplyToACommit(t *testing.T) {
 	}
 }
 
+// A denying store takes a commit, says that its name was taken, and shows other bytes for it once.
+type denying struct {
+	store.Store
+	shown  []byte
+	denied atomic.Bool
+	lied   atomic.Bool
+}
+
+func (d *denying) Commit(ctx context.Context, name string, data []byte) error {
+	if err := d.Store.Commit(ctx, name, data); err != nil || d.denied.Swap(true) {
+		return err
+	}
+	return fs.ErrExist
+}
+
+func (d *denying) Get(ctx context.Context, name string, limit int, buf []byte) ([]byte, error) {
+	if strings.HasPrefix(name, manifestFolder) && d.denied.Load() && !d.lied.Swap(true) {
+		return d.shown, nil
+	}
+	return d.Store.Get(ctx, name, limit, buf)
+}
+
+func TestAStoreThatDeniesACommitCannotHaveItMadeTwice(t *testing.T) {
+	original := configBefore(t)
+	fork := clone(t, original)
+	add(t, open(t, fork), text("x\n9\n"))
+	for lie, shown := range map[string][]byte{"noise": []byte("noise"), "a rival's": filesIn(t, fork.Store)[manifestName(4)]} {
+		for name, change := range changes {
+			t.Run(name+" shown "+lie, func(t *testing.T) {
+				v := open(t, clone(t, original))
+				v.store = &denying{Store: v.store, shown: shown}
+				check(t, change.do(t.Context(), v))
+				wantRows(t, v, change.after)
+			})
+		}
+	}
+}
+
 func TestStoreThatOverwritesIsRefused(t *testing.T) {
 	v, err := connect(t.Context(), newConfig(t))
 	check(t, err)
