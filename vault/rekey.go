@@ -46,6 +46,9 @@ func (v *Vault) rekey(ctx context.Context, newKey string) (*Vault, error) {
 	if committed != nil && (errors.Is(err, ErrWrongKey) || errors.Is(err, errNoKey)) {
 		return nil, committed
 	}
+	if committed != nil && err != nil { // nothing shows which key the vault is under
+		return nil, errors.Join(committed, err)
+	}
 	config := v.config
 	config.Key = newKey
 	if err == nil {

@@ -232,3 +232,15 @@ func TestRekeyRefusesBadKeysAndChangesNothing(t *testing.T) {
 	defer third.Close()
 	wantRows(t, third, rowsBefore)
 }
+
+func TestRekeyWithTwoBadKeysDoesNotSayThatTheKeyHasChanged(t *testing.T) {
+	config := configBefore(t)
+	config.Key = newConfig(t).Key
+	notes := filepath.Join(t.TempDir(), "notes.txt")
+	check(t, os.WriteFile(notes, []byte("no key"), 0o600))
+	_, err := Rekey(t.Context(), config, notes)
+	if !errors.Is(err, ErrWrongKey) || strings.Contains(err.Error(), "is now under") {
+		t.Errorf("got %v", err)
+	}
+	wantWords(t, fmt.Sprint(err), "not a vault key")
+}
