@@ -145,6 +145,9 @@ func (v *Vault) finishRekey(ctx context.Context, state clientState) error {
 	if err := state.record(ctx, v.current.Load().manifest); err != nil {
 		return err
 	}
+	if err := v.passRecords(state); err != nil {
+		return err
+	}
 	return v.passCopy(state)
 }
 

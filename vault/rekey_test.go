@@ -244,3 +244,21 @@ func TestRekeyWithTwoBadKeysDoesNotSayThatTheKeyHasChanged(t *testing.T) {
 	}
 	wantWords(t, fmt.Sprint(err), "not a vault key")
 }
+
+func TestRekeyHandsOnTheCallersRecords(t *testing.T) {
+	for name, state := range map[string]string{"beside the key": "", "named": t.TempDir()} {
+		t.Run(name, func(t *testing.T) {
+			config := configBefore(t)
+			config.State = state
+			v := open(t, config)
+			check(t, os.Mkdir(v.StatePath("writes"), 0o700))
+			check(t, os.WriteFile(filepath.Join(v.StatePath("writes"), "first"), []byte("made"), 0o600))
+			for range 2 {
+				got := filesIn(t, rekey(t, v).StatePath("writes"))
+				if len(got) != 1 || string(got["first"]) != "made" {
+					t.Errorf("got %q", got)
+				}
+			}
+		})
+	}
+}
