@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -144,6 +145,64 @@ func TestAWriterWhoseCommitARekeyHasErasedIsToldToCheck(t *testing.T) {
 	_, err := v.Add(t.Context(), text("x\n9\n"))
 	wantWords(t, fmt.Sprint(err), "may or may not have been committed", "new key")
 	wantRows(t, open(t, underNewKey(v.config)), rowsBefore+"9\n")
+}
+
+// The writers go on until the old key fails them. Each has its own state, and so its own local copy.
+func TestRekeyInACrowd(t *testing.T) {
+	ctx := t.Context()
+	config := newConfig(t)
+	config.Copy = true
+	v := build(t, config, withID(text("id,x\nfirst,0\nsecond,1\n"), "id"), Options{})
+	old := objectsNow(t, v)
+	var (
+		writing, started sync.WaitGroup
+		told             sync.Map // for each id, whether its row is there
+		clients          []Config
+	)
+	for w := range 3 {
+		writer := open(t, stranger(t, config))
+		clients = append(clients, writer.config)
+		started.Add(1)
+		start := sync.OnceFunc(started.Done)
+		writing.Go(func() {
+			defer start()
+			var err error
+			for i := 0; err == nil; i++ {
+				id := fmt.Sprintf("w%d-%d", w, i)
+				_, err = writer.Add(ctx, text("id,x\n"+id+",5\n"))
+				if err == nil && w == 0 {
+					err = writer.Delete(ctx, []string{id})
+				}
+				if err == nil {
+					told.Store(id, w != 0)
+				}
+				if err == nil && w == 1 {
+					_, err = writer.Compact(ctx)
+				}
+				start()
+			}
+			if !strings.Contains(err.Error(), "new key") {
+				t.Error(err)
+			}
+		})
+	}
+	started.Wait()
+	after := rekey(t, v)
+	writing.Wait()
+
+	_, err := after.Verify(ctx)
+	check(t, err)
+	rows := exported(t, after)
+	for id, there := range told.Range {
+		if copies := strings.Count(rows, id.(string)+","); there != (copies == 1) || copies > 1 {
+			t.Errorf("%s is there %d times, and its writer was told %v", id, copies, there)
+		}
+	}
+	wantNothingOpens(t, v, old, filepath.Dir(config.Key))
+	for _, client := range clients {
+		open(t, underNewKey(client))
+		wantNothingOpens(t, v, old, client.State)
+	}
 }
 
 func TestRekeyDyingAtEveryStep(t *testing.T) {
