@@ -46,6 +46,9 @@ func (v *Vault) rekey(ctx context.Context, newKey string) (*Vault, error) {
 	if committed != nil && (errors.Is(err, ErrWrongKey) || errors.Is(err, errNoKey)) {
 		return nil, committed
 	}
+	if committed != nil && err != nil { // nothing shows which key the vault is under
+		return nil, errors.Join(committed, err)
+	}
 	config := v.config
 	config.Key = newKey
 	if err == nil {
@@ -140,6 +143,9 @@ func (v *Vault) finishRekey(ctx context.Context, state clientState) error {
 		return err
 	}
 	if err := state.record(ctx, v.current.Load().manifest); err != nil {
+		return err
+	}
+	if err := v.passRecords(state); err != nil {
 		return err
 	}
 	return v.passCopy(state)
