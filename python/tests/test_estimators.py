@@ -129,6 +129,11 @@ def test_permutation_importance_costs_what_the_manual_says(model: FederatedClass
     assert before - model.budget_left == len(X) * (1 + 2 * X.shape[1])
 
 
+def test_a_score_counts_every_spelling_of_a_class(model: FederatedClassifier) -> None:
+    mixed = [label.upper() if i % 2 else label for i, label in enumerate(y)]
+    assert model.score(X, mixed) == model.score(X, y)
+
+
 def test_labels_that_cannot_be_scored_cost_nothing(model: FederatedClassifier) -> None:
     before = model.budget_left
     for labels in (y[1:], y == "high", y.mask(y.index == 0)):
@@ -164,6 +169,7 @@ def test_the_wrong_estimator_is_refused(model: FederatedClassifier) -> None:
     (["0", "1"], [], [0, 1]),
     (["1.0", "2.0"], [], [1, 2]),
     (["-1", "9007199254740993"], [], [-1, 9007199254740993]),
+    (["-1", "9223372036854775809"], [], [-1, 9223372036854775809]),
     (["0.5", "1"], [], [0.5, 1.0]),
     (["FALSE", "TRUE"], [], [False, True]),
     (["no", "yes"], [], ["no", "yes"]),

@@ -70,7 +70,7 @@ def test_filters(table: Vault) -> None:
         assert set(table.search(QUERIES[:1], k=100, where=where)["id"]) == set(ROWS["patient"][wanted]), where
     nothing = table.search(QUERIES, where={"ward": "general,Zürich"}, columns=["age"])
     assert nothing.empty and list(nothing.columns) == ["query", "rank", "id", "distance", "label", "age"]
-    for where in ({"ward": []}, {"colour": "red"}, "age"):
+    for where in ({"ward": []}, {"colour": "red"}, "age", {"age": slice("0.", "5")}):
         with pytest.raises(hushknn.BadRequestError):
             table.search(QUERIES, where=where)
 
@@ -122,6 +122,50 @@ def test_a_write_is_made_once_whatever_becomes_of_its_reply(
         relay.faults = [lose_reply]
         assert relayed.delete([50]) == 1
     assert vectors.info()["rows"] == 53
+
+
+def test_a_stored_column_beside_a_vectors_own_is_kept_in_any_case(vectors: Vault) -> None:
+    vectors.add(pd.DataFrame({"text": ["x"], "embedding": list(POINTS[:1])}))
+    ids = vectors.add(pd.DataFrame(POINTS[:1]).assign(Text="y"))
+    assert vectors.get(ids)["text"].tolist() == ["y"]
+
+
+@pytest.fixture
+def by_row(vectors: Vault, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[tuple[Vault, Relay]]:
+    """The vault of vectors through a relay, a row to a write."""
+    monkeypatch.setattr("hushknn._job.REQUEST_BYTES", 200)
+    with Relay(vectors.url) as relay:
+        yield Vault(relay.url, token_file=run(tmp_path, "vault", "token", "--path"), wait=0), relay
+
+
+def test_a_repeat_after_an_unknown_outcome_adds_only_the_rest(by_row: tuple[Vault, Relay]) -> None:
+    vault, relay = by_row
+    relay.faults = [Request.forward, Request.forward, lambda _: failure(409, "outcome_unknown")]
+    with pytest.raises(hushknn.OutcomeUnknownError):
+        vault.add(POINTS[:4] + 1)
+    spent = relay.requests[-1].headers["Idempotency-Key"]
+    relay.requests.clear()
+    assert vault.add(POINTS[:4] + 1).tolist() == [50, 51, 52, 53]
+    assert spent not in [request.headers.get("Idempotency-Key") for request in relay.requests]
+
+
+def test_a_repeat_does_not_pass_over_rows_that_were_deleted_meanwhile(by_row: tuple[Vault, Relay]) -> None:
+    vault, relay = by_row
+    relay.faults = [Request.forward, lose_reply]
+    with pytest.raises(hushknn.UnavailableError):
+        vault.add(POINTS[:4] + 1)
+    vault.delete([50, 51])
+    with pytest.raises(hushknn.OutcomeUnknownError, match="deleted"):
+        vault.add(POINTS[:4] + 1)
+    assert len(vault.get(vault.add(POINTS[:4] + 1))) == 4
+    assert vault.info()["rows"] == 54
+
+
+def test_a_refused_add_can_be_repeated_once_its_id_is_free(table: Vault) -> None:
+    with pytest.raises(hushknn.BadRowsError):
+        table.add(ROWS[:2])
+    table.delete(["P0", "P1"])
+    assert table.add(ROWS[:2]).tolist() == ["P0", "P1"]
 
 
 def test_a_server_that_is_read_only(tmp_path: Path) -> None:

@@ -16,7 +16,9 @@ Floats = NDArray[np.float64]
 def as_frame(rows: Any) -> pd.DataFrame:
     """Takes a table of pandas, Polars or Arrow, an array, a sparse matrix, or a list of lists or of dicts."""
     if hasattr(rows, "to_pandas"):
-        rows = rows.to_pandas()
+        by_arrow = type(rows).__module__.startswith(("pyarrow", "polars"))
+        # Arrow would make floats of integers that have a gap among them, and so round the large ones.
+        rows = rows.to_pandas(integer_object_nulls=True) if by_arrow else rows.to_pandas()
     elif hasattr(rows, "toarray"):
         rows = rows.toarray()
     if isinstance(rows, pd.DataFrame):
@@ -69,7 +71,22 @@ def spell(values: Any, name: str) -> tuple[NDArray[np.intp], list[str]]:
         raise BadRowsError(f"column {name!r} holds a list or the like, where one value is expected") from None
     if isinstance(distinct, pd.arrays.DatetimeArray):
         return indexes, _spell_moments(distinct)
+    if values.dtype == object or getattr(values.dtype, "storage", None) == "python":
+        return _spell_objects(np.asarray(values, dtype=object), indexes, np.asarray(distinct, dtype=object))
     return indexes, [spell_one(value) for value in distinct]
+
+
+def _spell_objects(
+    values: NDArray[Any], indexes: NDArray[np.intp], distinct: NDArray[Any]
+) -> tuple[NDArray[np.intp], list[str]]:
+    """Parts the objects that pandas took for one, as it does 1 and True, or strings that differ only after a NUL."""
+    present = indexes >= 0
+    values = values[present]
+    if all(isinstance(value, str) for value in distinct) and (distinct[indexes[present]] == values).all():
+        return indexes, distinct.tolist()
+    places: dict[str, int] = {}
+    indexes[present] = [places.setdefault(spell_one(value), len(places)) for value in values]
+    return indexes, list(places)
 
 
 def spell_frame(frame: pd.DataFrame) -> pd.DataFrame:
@@ -99,7 +116,10 @@ def spell_one(value: Any) -> str:
     if isinstance(value, datetime.datetime):
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            raise BadRowsError("a value is bytes that are not UTF-8; decode them, or use their hex") from None
     return str(value)
 
 

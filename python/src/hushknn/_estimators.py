@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from ._cells import Floats, as_frame
+from ._cells import Floats, as_frame, spell_one
 from ._client import Client
 from ._errors import BadRequestError, HushknnError, HushknnWarning, ServerError, SimulationError
 from ._job import REQUEST_BYTES, Job
 from ._labels import distinct_labels, typed_classes
-from ._queries import MATRIX, Queries
+from ._queries import MATRIX, Queries, fold
 from ._results import Results
 from ._token import FilePath
 
@@ -257,10 +257,12 @@ class FederatedClassifier(ClassifierMixin, _Federated):  # type: ignore[misc]
         _check_labels(X, y)
         labels = distinct_labels(y)
         classes = typed_classes(self._schema["classes"], labels)
-        if set(labels).isdisjoint(classes.tolist()):
+        by_value = {label: i for i, label in enumerate(classes.tolist())}
+        by_name = {fold(name): i for i, name in enumerate(self._schema["classes"])}  # y may spell a class in two ways
+        places = {label: by_value.get(label, by_name.get(fold(spell_one(label)), -1)) for label in labels}
+        if all(place < 0 for place in places.values()):
             raise BadRequestError(f"no label in y is one of the federation's classes, {self._schema['classes'][:12]}")
         _, results = self._ask(X)
-        places = {label: i for i, label in enumerate(classes.tolist())}
         known = [places.get(label, -1) for label in np.asarray(y, dtype=object).ravel()]
         predicted = self._predictions(results, np.arange(len(classes)))
         return float(accuracy_score(known, predicted, sample_weight=sample_weight))

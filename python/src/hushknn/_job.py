@@ -18,6 +18,10 @@ REQUEST_BYTES = 4 << 20  # a quarter of the server's limit, since a character ma
 Encoder = Callable[[int, int], tuple[bytes, int]]
 
 
+def _new_key() -> str:
+    return secrets.token_hex(16)
+
+
 @dataclass
 class Part:
     """The rows of one request."""
@@ -25,7 +29,7 @@ class Part:
     start: int
     stop: int
     body: bytes
-    key: str = field(default_factory=lambda: secrets.token_hex(16))  # makes a write safe to repeat
+    key: str = field(default_factory=_new_key)  # makes a write safe to repeat
     results: list[Any] = field(default_factory=list)  # of its first rows
 
     @property
@@ -61,6 +65,12 @@ class Job:
             return False
         self.parts = earlier.parts
         return True
+
+    def renew_keys(self) -> None:
+        """Lets the unfinished parts count as new writes."""
+        for part in self.parts:
+            if part.left:
+                part.key = _new_key()
 
     @property
     def left(self) -> int:

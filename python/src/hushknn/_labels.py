@@ -12,6 +12,7 @@ from ._cells import spell_one
 from ._queries import fold
 
 _WHOLE = re.compile(r"[-+]?\d{1,18}(\.0*)?")
+_LONG = re.compile(r"[-+]?\d+(\.0*)?")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _PADDED = re.compile(r"0\d")
 _TRUTH = {"false": False, "no": False, "0": False, "true": True, "yes": True, "1": True}
@@ -56,8 +57,8 @@ def _as_numbers(classes: Sequence[str]) -> NDArray[Any] | None:
     """Returns None unless every class is a number, and a different one."""
     if all(_WHOLE.fullmatch(name) for name in classes):
         numbers = np.array([int(name.partition(".")[0]) for name in classes], dtype=np.int64)
-    elif all(name.isdecimal() for name in classes):
-        numbers = np.array([int(name) for name in classes], dtype=object)  # too large for any type of NumPy's
+    elif all(_LONG.fullmatch(name) for name in classes):
+        numbers = np.array([int(name.partition(".")[0]) for name in classes], dtype=object)  # too large for int64
     elif all(_NUMBER.fullmatch(name) for name in classes):
         numbers = np.array([float(name) for name in classes])
     else:

@@ -36,7 +36,9 @@ class Queries:
             self._vectors = find_vectors(frame, self.width, [schema.get("label"), schema.get("person"), *others])
             return
         names = [column["name"] for column in schema["columns"]]
-        for column, position in zip(schema["columns"], _find_columns(frame, names)):
+        in_order = _is_nameless(rows, frame, names)
+        positions = _take_in_order(frame, names) if in_order else _find_columns(frame, names)
+        for column, position in zip(schema["columns"], positions):
             series = frame.iloc[:, position]
             numbers = _as_numbers(series) if column["kind"] == "number" else None
             values = values_of(series) if numbers is None else numbers
@@ -76,13 +78,26 @@ def _as_numbers(column: pd.Series) -> NDArray[Any] | None:
 _NUMERIC_OBJECTS = ("floating", "integer", "integer-na", "mixed-integer-float", "boolean")
 
 
+def _is_nameless(rows: Any, frame: pd.DataFrame, names: list[str]) -> bool:
+    """Reports whether the columns have mere positions for names. A schema's own names may be numbers too."""
+    if any(isinstance(name, str) for name in frame.columns):
+        return False
+    given = {str(name) for name in frame.columns}
+    if list(frame.columns) != list(range(frame.shape[1])):
+        return given.isdisjoint(names)
+    keyed = isinstance(rows, pd.DataFrame) or isinstance(rows, (list, tuple)) and isinstance(rows[0], dict)
+    return not keyed or given != set(names)
+
+
+def _take_in_order(frame: pd.DataFrame, names: list[str]) -> Sequence[int]:
+    if frame.shape[1] != len(names):
+        raise BadRowsError(f"the rows have {frame.shape[1]} columns and no names; give these, in order: {_few(names)}")
+    return range(len(names))
+
+
 def _find_columns(frame: pd.DataFrame, names: list[str]) -> Sequence[int]:
-    """Returns the position of each name. Columns that have only numbers for names are taken in order."""
+    """Returns the position of each name."""
     given = [str(name) for name in frame.columns]
-    if not any(isinstance(name, str) for name in frame.columns) and sorted(given) != sorted(names):
-        if len(given) != len(names):
-            raise BadRowsError(f"the rows have {len(given)} columns and no names; give these, in order: {_few(names)}")
-        return range(len(names))
 
     # A name that is spelt exactly comes first, and is not also a candidate for another, as CO would be for Co.
     wanted = set(names)
@@ -109,15 +124,20 @@ def find_vectors(frame: pd.DataFrame, dimensions: int, others: Sequence[str | No
     if position is not None:
         vectors: NDArray[Any] = vectors_of(frame.iloc[:, position])
     else:
-        left_out = {fold(name) for name in others if name}
-        kept = [not isinstance(name, str) or fold(name) not in left_out for name in frame.columns]
-        vectors = (frame if all(kept) else frame.loc[:, kept]).to_numpy()
+        left_out = named_among(frame, others)
+        vectors = (frame.loc[:, ~left_out] if left_out.any() else frame).to_numpy()
     if vectors.shape[1:] != (dimensions,):
         raise BadRowsError(f"the rows have shape {vectors.shape}, but vectors of {dimensions} numbers are expected")
     try:
         return vectors if vectors.dtype.kind in "fiub" else vectors.astype(np.float64)
     except (TypeError, ValueError):
         raise BadRowsError("a vector holds only numbers, and none may be missing") from None
+
+
+def named_among(frame: pd.DataFrame, names: Sequence[str | None]) -> NDArray[np.bool_]:
+    """Returns, for each column, whether it has one of the names."""
+    folded = {fold(name) for name in names if name}
+    return np.array([isinstance(name, str) and fold(name) in folded for name in frame.columns], dtype=bool)
 
 
 def _few(names: Sequence[str]) -> str:

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from ._cells import as_frame, csv_line, spell_frame, spell_one, vector_column
 from ._client import Client
-from ._errors import BadRequestError, BadRowsError, HushknnError, HushknnWarning
+from ._errors import BadRequestError, BadRowsError, HushknnError, HushknnWarning, OutcomeUnknownError
 from ._job import REQUEST_BYTES, Job
 from ._labels import typed_classes
-from ._queries import MATRIX, Queries, find_vectors, fold
+from ._queries import MATRIX, Queries, find_vectors, fold, named_among
 from ._token import FilePath
 
 Where = str | Sequence[str] | Mapping[str, Any] | None
@@ -56,6 +56,7 @@ class Vault:
         self.progress = progress
         self._seen = False  # the server has answered once
         self._unfinished: Job | None = None  # the last add that failed
+        self._deleted = False  # delete has been called since that add
 
     def __repr__(self) -> str:
         return f"Vault({self.url!r})"
@@ -126,7 +127,8 @@ class Vault:
         """Stores rows with all their columns, and returns their ids. Replace lets each take the place of its id's row.
 
         For a vault of vectors, rows are an array, or a DataFrame with a column of arrays. Up to some 4 MiB are added
-        whole or not at all. If more fail part of the way, repeating the call adds only the rest.
+        whole or not at all. If more fail part of the way, repeating the call adds only the rest,
+        unless add or delete was called in between.
         """
         info = self.info()
         frame = as_frame(rows)
@@ -141,7 +143,13 @@ class Vault:
             return range(receipt["first"], receipt["first"] + receipt["added"])
 
         job = Job((self.url, replace), records.encode, len(frame), info["max_rows"])
-        job.take_over(self._unfinished)
+        if job.take_over(self._unfinished) and self._deleted:
+            self._unfinished = None
+            raise OutcomeUnknownError(
+                "rows that this call added before it failed may have been deleted since, so nothing was added now; "
+                "see which are there, since the next call adds all that it is given"
+            )
+        self._deleted = False
         self._unfinished = job  # even with no result yet, its keys tell the server what it has seen
         try:
             job.run(client, write, 1, self.progress)
@@ -151,6 +159,8 @@ class Vault:
                 error.answers = pd.DataFrame({"id": records.ids(job.results())}, index=frame.index[positions])
                 error.args = (f"{error}. The first {len(positions)} of the {len(frame)} rows were added",)
             if error.code == "outcome_unknown":  # which the same keys would get for ever
+                job.renew_keys()
+            if isinstance(error, BadRowsError) and not positions:  # nothing was written
                 self._unfinished = None
             raise
         self._unfinished = None
@@ -166,6 +176,7 @@ class Vault:
         body, _ = _json({"where": conditions} if ids is None else {"ids": [spell_one(one) for one in _listed(ids)]})
         headers = {**JSON, "Idempotency-Key": secrets.token_hex(16)}
         client = self._client()
+        self._deleted = True
         return int(client.retry(lambda: client.send("/v1/delete", {}, body, headers, repeatable=True))["deleted"])
 
     def _client(self) -> Client:
@@ -200,7 +211,7 @@ class _Records:
             self._vectors = find_vectors(frame, schema["dimensions"], stored)
             position = vector_column(frame)
             if position is None:
-                frame = frame.loc[:, [str(name) in stored and isinstance(name, str) for name in frame.columns]]
+                frame = frame.loc[:, named_among(frame, stored)]
             else:
                 frame = frame.drop(columns=frame.columns[position])
         elif len(frame) and not any(isinstance(name, str) for name in frame.columns):
@@ -263,7 +274,7 @@ def _condition(column: str, wanted: Any) -> str:
         raise BadRequestError(f"no condition can name the column {column!r}")
     if isinstance(wanted, slice):
         ends = ["" if end is None else spell_one(end) for end in (wanted.start, wanted.stop)]
-        if wanted.step is not None or any('"' in end for end in ends):
+        if wanted.step is not None or any(re.search(r'"|\.\.|\.$', end) for end in ends):
             raise BadRequestError(f"the range of {column!r} takes two numbers or dates, and no step")
         return f"{column}={ends[0]}..{ends[1]}"
     values = ["" if pd.isna(value) else value for value in _listed(wanted)]
