@@ -52,7 +52,11 @@ func (f *Federation) whoAsks() string {
 	if !f.MasterOnlyRelays {
 		names = append([]string{"the master"}, names...)
 	}
-	return fmt.Sprintf("those who may ask (%s) each have a budget of their own, and the master sees no query or answer but its own", strings.Join(names, ", "))
+	budget := "each have a budget of their own"
+	if f.Budget == Unlimited {
+		budget = "have no budget unless a site sets one"
+	}
+	return fmt.Sprintf("those who may ask (%s) %s, and the master sees no query or answer but its own", strings.Join(names, ", "), budget)
 }
 
 // fileShows lists what the federation file tells of the sample that it was made from.

@@ -41,7 +41,7 @@ func (t Terms) Trust() string {
 	case len(t.Rankers) == 0:
 		return ""
 	case t.Rank(exchange.Hub) >= 0:
-		return ", so long as the master, being the third ranker, follows the protocol and is run by neither site"
+		return ", so long as the master, being the third ranker, follows the protocol, is run by neither site and colludes with neither"
 	}
 	var names []string
 	for _, ranker := range t.Rankers {
