@@ -15,6 +15,9 @@ import (
 // auditPiece is the most of a log that is read at once. It is more than the longest line that a summary takes.
 const auditPiece = 2 << 20
 
+// auditTail is the most of a log that is kept to know it again. It spans a record, with its time.
+const auditTail = 4 << 10
+
 // An auditJSON is what 'slave audit' prints.
 type auditJSON struct {
 	Today   string      `json:"today"`
@@ -41,6 +44,7 @@ type auditFollower struct {
 	mu      sync.Mutex
 	file    os.FileInfo // of which the summary is, or nil
 	read    int64       // how many of its bytes
+	last    []byte      // the last of those, up to auditTail
 	summary protocol.AuditSummary
 }
 
@@ -75,9 +79,10 @@ func (a *auditFollower) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if a.file == nil || !os.SameFile(a.file, info) || info.Size() < a.read {
+	if a.file == nil || !os.SameFile(a.file, info) || !a.isStillIn(log) {
 		a.file = info
 		a.read = 0
+		a.last = nil
 		a.summary = protocol.AuditSummary{}
 	}
 
@@ -98,6 +103,15 @@ func (a *auditFollower) catchUp(ctx context.Context) error {
 			return err
 		}
 		a.read += int64(len(lines))
+		a.last = bytes.Clone(lines[max(0, len(lines)-auditTail):])
 	}
 	return ctx.Err()
+}
+
+// isStillIn reports whether a log still has what was last read of it. Its size cannot tell, since days may pass between
+// two readings, in which the log is emptied in place, or a new one takes its inode, and grows past that point.
+func (a *auditFollower) isStillIn(log *os.File) bool {
+	found := make([]byte, len(a.last))
+	_, err := log.ReadAt(found, a.read-int64(len(found)))
+	return err == nil && bytes.Equal(found, a.last)
 }

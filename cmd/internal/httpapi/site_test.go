@@ -149,6 +149,13 @@ func TestTheAuditFollowsItsLog(t *testing.T) {
 	}
 	want(1, 0)
 
+	// While nobody looks, the log is emptied in place, and outgrows what was read of it.
+	if err := os.Truncate(follower.path, 0); err != nil {
+		t.Fatal(err)
+	}
+	appendTo(t, follower.path, strings.Repeat("cut short\n", 20)+line)
+	want(1, 20)
+
 	for words, text := range map[string]string{"newer release": line + `{"version":2}` + "\n", "too long": strings.Repeat("x", auditPiece)} {
 		rotate(text)
 		_, err := follower.sum(t.Context())
