@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -258,6 +259,9 @@ type vaultCase struct {
 	labelled bool
 }
 
+// whatAQueryReads matches the members of a vault's description that depend on how it is searched, not on what is stored.
+var whatAQueryReads = regexp.MustCompile(`"(query_blocks|query_bytes|held_out|measured_recall)": [\d.]+,`)
+
 func TestReleasedVaultsOpen(t *testing.T) {
 	needRelease(t)
 	for name, prepare := range map[string]func(*testing.T, string) vaultCase{"table": tableCase, "vectors": vectorCase, "images": imageCase} {
@@ -268,49 +272,56 @@ func TestReleasedVaultsOpen(t *testing.T) {
 			key := filepath.Join(dir, "vault.key")
 			old := released(t, "vault")
 			current := binary(t, "vault")
-			vault := func(program, subcommand string, args ...string) string {
+			store := filepath.Join(dir, "store")
+			vault := func(program, store string, args ...string) string {
 				t.Helper()
-				return run(t, program, append([]string{subcommand, "--key", key, "--store", filepath.Join(dir, "store")}, args...)...)
+				return run(t, program, append(args, "--key", key, "--store", store, "--state", store+".state")...)
 			}
-			exported := func(program string) map[string]string {
+			exported := func(program, store string) map[string]string {
 				out := t.TempDir()
-				vault(program, "export", "--out", filepath.Join(out, c.export))
+				vault(program, store, "export", "--out", filepath.Join(out, c.export))
 				return filesIn(t, out)
 			}
-			wantTheSameFromBoth := func() {
+			wantTheSameFromBoth := func(oldStore string) {
 				t.Helper()
-				commands := [][]string{{"verify"}, {"search", c.queries}, {"search", "--exact", c.queries}}
+				commands := [][]string{{"search", c.queries}}
 				if c.labelled {
 					commands = append(commands, []string{"classify", "-k", "3", c.queries})
 				}
+				// Vaults as small as these are now searched exactly.
 				for _, args := range commands {
-					want := vault(old, args[0], args[1:]...)
-					if got := vault(current, args[0], args[1:]...); got != want {
+					want := vault(old, oldStore, append(args, "--exact")...)
+					if got := vault(current, store, args...); got != want {
 						t.Errorf("%v: the release gave\n%s\nand the current code\n%s", args, want, got)
 					}
 				}
-				wantAllOf(t, vault(old, "info", "--json"), vault(current, "info", "--json"))
-				want := exported(old)
-				if len(want) == 0 || !maps.Equal(exported(current), want) {
+				want := exported(old, oldStore)
+				if len(want) == 0 || !maps.Equal(exported(current, store), want) {
 					t.Errorf("the current code does not export the release's %d files", len(want))
 				}
 			}
 
 			run(t, old, "keygen", "--key", key)
-			vault(old, "build", append(c.build, c.batches[0])...)
-			vault(old, "add", c.batches[1])
-			vault(old, "delete", c.deleted...)
-			mentions(t, vault(current, "info", "--json"), `"version": 3`, `"segments": 2`, fmt.Sprintf(`"deleted": %d`, len(c.deleted)))
-			wantTheSameFromBoth()
+			vault(old, store, slices.Concat([]string{"build"}, c.build, c.batches[:1])...)
+			vault(old, store, "add", c.batches[1])
+			vault(old, store, append([]string{"delete"}, c.deleted...)...)
+			info := vault(current, store, "info", "--json")
+			mentions(t, info, `"format": 1`, `"version": 3`, `"segments": 2`, fmt.Sprintf(`"deleted": %d`, len(c.deleted)))
+			wantAllOf(t, whatAQueryReads.ReplaceAllString(vault(old, store, "info", "--json"), ""), info)
+			mentions(t, vault(current, store, "verify"), vault(old, store, "verify"))
+			wantTheSameFromBoth(store)
 
-			// The current code can go on writing, and the format is still one that the release reads.
-			before := exported(current)
-			vault(current, "compact")
-			if !maps.Equal(exported(current), before) {
-				t.Error("compacting changed the rows")
+			// The current code goes on writing, with the results that the release gets in a copy of the store.
+			copied := filepath.Join(dir, "copy")
+			check(t, os.CopyFS(copied, os.DirFS(store)))
+			for _, args := range [][]string{{"compact"}, {"add", c.batches[2]}} {
+				vault(old, copied, args...)
+				vault(current, store, args...)
+				vault(current, store, "verify")
+				wantTheSameFromBoth(copied)
 			}
-			vault(current, "add", c.batches[2])
-			wantTheSameFromBoth()
+			refusal, _ := exec.CommandContext(t.Context(), old, "info", "--key", key, "--store", store).CombinedOutput()
+			mentions(t, string(refusal), "format 2", "upgrade")
 		})
 	}
 }

@@ -61,18 +61,18 @@ func TestRecallOnNewQueries(t *testing.T) {
 			values := vectors(1, manyRows, c.clusters)
 			queries := knn.RowsOf(dimensions, vectors(2, 300, c.clusters))
 			v := build(t, newConfig(t), vectorFile(t, values), c.options)
-			if share := shareFetched(t, v, queries); share > c.mostShare {
+			if share := float64(v.Info().QueryBytes) / float64(v.Info().Bytes); share > c.mostShare {
+				t.Errorf("a query fetches %.2f of the vault at first", share)
+			}
+			// LSH has no centres to judge by, so its queries go on to read a vault of this size whole.
+			if share := shareFetched(t, v, queries); share > c.mostShare && c.options.LSH == nil {
 				t.Errorf("a query fetches %.2f of the vault", share)
 			}
 			for _, k := range []int{1, 10, 50, 300} {
 				want := truth(t, knn.RowsOf(dimensions, values), queries, c.options.Metric, k)
 				got, err := v.Search(t.Context(), queries, SearchOptions{K: k})
 				check(t, err)
-				least := v.Info().Recall
-				if c.options.LSH != nil {
-					least -= 0.02 // since it draws fresh hashes in every run
-				}
-				if r := recall(got, want); r < least {
+				if r := recall(got, want); r < v.Info().Recall {
 					t.Errorf("k = %d: recall %.3f, asked for %v", k, r, v.Info().Recall)
 				}
 				for _, n := range []int{3, 40} { // which are scanned, and indexed

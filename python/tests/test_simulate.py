@@ -79,11 +79,13 @@ def test_the_commands_are_needed(monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 NEVER_STOPS = """
-import hushknn, support
+import hushknn, signal, support, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # which a background job starts without
 model = hushknn.simulate([support.patients(90)], label="risk", protocol="topk").start()
 try:
     print(flush=True)
-    input()
+    for _ in range(600):
+        time.sleep(0.1)
 except KeyboardInterrupt:
     print(model.status()["ready"], flush=True)
     input()
