@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"unsafe"
+
+	"github.com/hushknn/hushknn/internal/fixture"
 )
 
 // Counting the rows measured shows a collapse without timing anything.
@@ -86,6 +88,7 @@ func correlated(r *rand.Rand, count, numbers int) *Rows {
 }
 
 func TestProjectionIsKeptOnlyWhereItPays(t *testing.T) {
+	fixture.Long(t)
 	const count, numbers = 10_000, 256
 	r := rand.New(rand.NewPCG(11, 11))
 	for _, c := range []struct {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/protocol/internal/mesh"
 	"github.com/hushknn/hushknn/table"
 )
@@ -126,6 +127,7 @@ func TestAnswersMeetTheDefinition(t *testing.T) {
 }
 
 func TestTheLargestFederation(t *testing.T) {
+	fixture.Long(t)
 	for _, p := range []Protocol{Hidden, Blind} {
 		t.Run(string(p), func(t *testing.T) {
 			r := newRig(t, p, slices.Repeat([]int{1}, MaxSites)...)

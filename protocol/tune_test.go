@@ -153,6 +153,7 @@ func TestFoldsKeepAPersonsVisitsTogether(t *testing.T) {
 }
 
 func TestEachProtocolTunesAndEachSiteKeepsItsOwnPage(t *testing.T) {
+	fixture.Long(t)
 	for _, p := range protocolNames() {
 		t.Run(string(p), func(t *testing.T) {
 			r, slaves := tuningRig(t, p, 90, 1, 2, 1, 1)

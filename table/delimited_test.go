@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/table/internal/cell"
 )
 
@@ -190,6 +191,7 @@ func (e endless) Read(p []byte) (n int, err error) {
 }
 
 func TestLimits(t *testing.T) {
+	fixture.Long(t)
 	unending := func(start, rest string) Source {
 		return Source{Path: "pipe", Input: io.MultiReader(strings.NewReader(start), endless(strings.Repeat(rest, 1024)))}
 	}

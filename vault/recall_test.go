@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hushknn/hushknn/internal/fixture"
 	"github.com/hushknn/hushknn/internal/traffic"
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/table"
@@ -43,6 +44,7 @@ func wantRecall(t *testing.T, v *Vault, queries *knn.Rows, where ...table.Condit
 }
 
 func TestRecallOnNewQueries(t *testing.T) {
+	fixture.Long(t)
 	for name, c := range map[string]struct {
 		clusters  int
 		options   Options
@@ -88,6 +90,7 @@ func TestRecallOnNewQueries(t *testing.T) {
 
 // A held-out row that has copies finds them in its own block, which says little of a new query.
 func TestRecallAmongCopies(t *testing.T) {
+	fixture.Long(t)
 	for _, c := range []struct {
 		copies int
 		noise  float64
@@ -122,6 +125,7 @@ func TestRecallAwayFromTheRows(t *testing.T) {
 }
 
 func TestRecallUnderFilters(t *testing.T) {
+	fixture.Long(t)
 	rows := func(seed uint64, n int) string {
 		var csv strings.Builder
 		csv.WriteString("a,b,c,d,e,f,lot\n")

@@ -80,7 +80,7 @@ func sumWide(r *reader, t term, rows, next []reg.Register) {
 		}
 	})
 	for i := range rows {
-		r.halve(2*i, value)
+		r.halve(2 * i)
 	}
 }
 

@@ -73,8 +73,8 @@ func quantize(set isa, e element, t term) {
 			LEAQ(Mem{Base: codes, Index: stride, Scale: 2}, codes)
 		})
 
-		r.halve(size, value)
-		r.halve(loss, value)
+		r.halve(size)
+		r.halve(loss)
 		VHADDPD(ymm(size), ymm(loss), ymm(loss))
 		VEXTRACTF128(U8(1), ymm(loss), xmm(value))
 		VADDPD(xmm(value), xmm(loss), xmm(loss))

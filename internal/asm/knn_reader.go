@@ -139,7 +139,9 @@ func (r *reader) loadTail(from Mem, part, v int) {
 }
 
 // halve adds the upper four lanes of a sum to the lower four. The sum starts in vector v and ends in ymm(v).
-func (r *reader) halve(v, spare int) {
+// It may overwrite vector 8.
+func (r *reader) halve(v int) {
+	const spare = 8
 	if r.isa == avx512 {
 		VEXTRACTF64X4(U8(1), zmm(v), ymm(spare))
 		VADDPD(ymm(spare), ymm(v), ymm(v))

@@ -27,7 +27,7 @@ func widen(set isa, e element) {
 			VADDPD(x, set.vec(part), set.vec(part))
 		}
 	})
-	r.halve(0, value)
+	r.halve(0)
 	VEXTRACTF128(U8(1), ymm(0), xmm(value))
 	VADDPD(xmm(value), xmm(0), xmm(0))
 	VHADDPD(xmm(0), xmm(0), xmm(0))

@@ -30,9 +30,10 @@ func TestOpenAPIDescribesEveryRoute(t *testing.T) {
 	spec().CheckRoutes(t, routes)
 	for path, route := range routes {
 		want := http.StatusOK
-		if path == pathTune || path == pathEvaluate { // which this federation does not allow
+		switch path {
+		case pathTune, pathEvaluate: // which this federation does not allow
 			want = http.StatusForbidden
-		} else if path == pathSite { // which a master is not
+		case pathSite: // which a master is not
 			want = http.StatusNotFound
 		}
 		if got := r.do(route.Method, path, "[]", "Content-Type", httpserver.TypeJSON); got.status != want {

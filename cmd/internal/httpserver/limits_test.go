@@ -75,7 +75,11 @@ func (r *rig) post(token access.Token, length, status int) {
 	r.Helper()
 	request := must(http.NewRequest(http.MethodPost, r.gate.URL()+"/echo", strings.NewReader(strings.Repeat("x", length))))
 	request.Header.Set("Authorization", "Bearer "+string(token))
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		r.Error(err)
+		return
+	}
 	defer response.Body.Close()
 	body := must(io.ReadAll(response.Body))
 	if response.StatusCode != status || status == http.StatusOK && len(body) != length {

@@ -175,12 +175,12 @@ func loadAll(vectors []vector, from register, offset int) {
 }
 
 // storeAll is the reverse of loadAll.
-func storeAll(to register, offset int, vectors []vector) {
+func storeAll(to register, vectors []vector) {
 	for i := 0; i+1 < len(vectors); i += 2 {
-		emit("FSTPQ (F%d, F%d), %s", vectors[i], vectors[i+1], to.at(offset+i*vectorBytes))
+		emit("FSTPQ (F%d, F%d), %s", vectors[i], vectors[i+1], to.at(i*vectorBytes))
 	}
 	if last := len(vectors) - 1; last%2 == 0 {
-		store(to.at(offset+last*vectorBytes), vectors[last], vectorBytes)
+		store(to.at(last*vectorBytes), vectors[last], vectorBytes)
 	}
 }
 

@@ -43,7 +43,7 @@ func widen(e element) {
 		SUB(last, last, 1)
 		AND(last, last, -8)
 		ADD(last, out, last.times(8))
-		storeAll(last, 0, sums)
+		storeAll(last, sums)
 
 		x := newVector()
 		origin := newVector()

@@ -34,7 +34,7 @@ func score(set isa, kind term, queries int) {
 		t := newTile(set, kind, queries)
 		least := local(queries * vectorBytes) // each query's lowest scores so far
 		VDUPS(t.spare, holding(math.MaxInt32))
-		storeAll(least, 0, slices.Repeat([]vector{t.spare}, queries))
+		storeAll(least, slices.Repeat([]vector{t.spare}, queries))
 
 		panel := argument("panels")
 		scores := argument("scores")
@@ -204,7 +204,7 @@ func (t *tile) finish(scores, least register) {
 	to := holding(scores)
 	apart := holding(scoreBytes)
 	for q, sums := range t.sums {
-		storeAll(to, 0, sums)
+		storeAll(to, sums)
 		ADD(to, to, apart)
 		load(t.spare, least.at(q*vectorBytes), vectorBytes)
 		for _, sum := range sums {

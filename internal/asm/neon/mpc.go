@@ -184,7 +184,7 @@ func dotTile(block, width, done register, first, count, vectors int) {
 		for r := range count {
 			MOVD(next, outs.at(8*(first+r)))
 			ADD(next, next, done)
-			storeAll(next, 0, sums[r*vectors:][:vectors])
+			storeAll(next, sums[r*vectors:][:vectors])
 		}
 	})
 }
@@ -282,6 +282,6 @@ func fold() {
 			}
 			ADD(done, done, stride)
 		})
-		storeAll(argument("sum"), 0, sums)
+		storeAll(argument("sum"), sums)
 	})
 }

@@ -114,6 +114,7 @@ func TestSelectionTakesTheRightRows(t *testing.T) {
 }
 
 func TestOnShares(t *testing.T) {
+	fixture.Long(t)
 	r := rand.New(rand.NewPCG(2, 0))
 	for range 300 {
 		checkOnShares(t, randomBatch(r, pick(r, 1, 8, 63, 64, 65, 1+r.IntN(300))))
@@ -121,6 +122,7 @@ func TestOnShares(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	fixture.Long(t)
 	fixture.Long(t)
 	r := rand.New(rand.NewPCG(3, 0))
 	for _, s := range []ranking.Shape{

@@ -77,6 +77,7 @@ func checkAnswers(t *testing.T, p *searchtest.Problem) {
 
 // A sum of random 64-bit labels is right only if the very same rows were chosen, so it tests the order of ties.
 func TestAnswersAreThoseOfAStableSort(t *testing.T) {
+	fixture.Long(t)
 	for seed := range uint64(150) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		pick := func(choices ...int) int { return choices[r.IntN(len(choices))] }
