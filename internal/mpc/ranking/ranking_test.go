@@ -123,7 +123,6 @@ func TestOnShares(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	fixture.Long(t)
-	fixture.Long(t)
 	r := rand.New(rand.NewPCG(3, 0))
 	for _, s := range []ranking.Shape{
 		{Sites: 64, K: 50, Classes: 1000, Queries: 3},
