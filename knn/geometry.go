@@ -98,6 +98,10 @@ func (g *geometry) check(rows *Rows, noun string) error {
 }
 
 func (g *geometry) checkQueries(queries *Rows) error {
+	if queries.numbers != g.numbers || queries.categories != g.categories {
+		return fmt.Errorf("a query has %d numbers and %d categories, and the index has %d and %d",
+			queries.numbers, queries.categories, g.numbers, g.categories)
+	}
 	if queries.mixed() {
 		return errors.New("a query has one value in each category, so it cannot be an average")
 	}

@@ -67,10 +67,6 @@ func (x *Index) Search(queries *Rows, k int) ([]Neighbor, error) {
 	if k < 1 {
 		return nil, fmt.Errorf("k is %d, and must be at least 1", k)
 	}
-	if queries.numbers != x.numbers || queries.categories != x.categories {
-		return nil, fmt.Errorf("a query has %d numbers and %d categories, and the index has %d and %d",
-			queries.numbers, queries.categories, x.numbers, x.categories)
-	}
 	if err := x.checkQueries(queries); err != nil {
 		return nil, err
 	}

@@ -26,10 +26,15 @@ func NewScanner(queries *Rows, space Space) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := g.checkQueries(queries); err != nil {
+	return (&Scanner{geometry: g}).For(queries)
+}
+
+// For returns a scanner of other queries, of the same width and in the same space. It is quicker than [NewScanner].
+func (s *Scanner) For(queries *Rows) (*Scanner, error) {
+	if err := s.checkQueries(queries); err != nil {
 		return nil, err
 	}
-	return &Scanner{geometry: g, queries: queries}, nil
+	return &Scanner{geometry: s.geometry, queries: queries}, nil
 }
 
 // Nearest appends to out the nearest rows to one of the queries, as [Index.Search] would find them: at most k, and

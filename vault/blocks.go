@@ -24,6 +24,14 @@ func (s *snapshot) scanBlocks(ctx context.Context, seg *segment, which []int32, 
 	if err := s.prefetchBlocks(ctx, seg, which); err != nil {
 		return err
 	}
+	if few := s.fewCached(seg, which, queries); few != nil {
+		for n, b := range few {
+			if err := visit(which[n], b); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	}
 	slices.SortFunc(which, func(i, j int32) int { return compareNames(seg.Blocks[i], seg.Blocks[j]) })
 	return parallel.Try(ctx, s.v.store.Readers(), len(which), func(ctx context.Context, n int) (err error) {
 		i := which[n]
@@ -54,6 +62,21 @@ func (s *snapshot) scanBlocks(ctx context.Context, seg *segment, which []int32, 
 		}
 		return visit(i, b)
 	})
+}
+
+// fewCached returns some blocks if all are in the cache, and scanning them takes less time than waking another core would save.
+func (s *snapshot) fewCached(seg *segment, which []int32, queries func(i int32) int) []*block.Sketched {
+	room := 4 << 20
+	blocks := make([]*block.Sketched, 0, min(len(which), 64))
+	for _, i := range which {
+		b := cached[*block.Sketched](s.cache, seg.Blocks[i].hash)
+		room -= max(1, queries(i)) * seg.Blocks[i].size
+		if b == nil || room < 0 {
+			return nil
+		}
+		blocks = append(blocks, b)
+	}
+	return blocks
 }
 
 // A blockRoom is the memory for a block and its sketch.

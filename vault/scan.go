@@ -70,12 +70,17 @@ type batch struct {
 	k       int
 	exact   bool
 	queries *knn.Rows
-	scanner *knn.Scanner // made when it is first needed
+	scanner *knn.Scanner
 	best    *block.Best
 }
 
 func (b *batch) search(ctx context.Context) error {
-	if err := b.space.Check(b.queries); err != nil {
+	scanners, err := b.scanners()
+	if err != nil {
+		return err
+	}
+	b.scanner, err = scanners.For(b.queries)
+	if err != nil {
 		return err
 	}
 	b.best = block.NewBest(b.queries.Len(), b.k)
@@ -84,7 +89,6 @@ func (b *batch) search(ctx context.Context) error {
 			continue
 		}
 		left := block.Span(0, b.queries.Len())
-		var err error
 		if blocks, all := b.firstBlocks(seg, b.k); !all && !b.exact {
 			left, err = b.walk(ctx, seg, blocks)
 		}
@@ -96,13 +100,6 @@ func (b *batch) search(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (b *batch) prepareScanner() (err error) {
-	if b.scanner == nil {
-		b.scanner, err = knn.NewScanner(b.queries, b.space)
-	}
-	return err
 }
 
 // firstBlocks returns how many of a segment's blocks each query reads at first, or that it reads every row.

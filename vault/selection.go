@@ -88,8 +88,13 @@ func (s selection) visitRows(ctx context.Context, seg *segment, runBytes int, vi
 				fresh = append(fresh, at)
 			}
 		}
+		runRows := max(1, runBytes/(seg.Blocks[0].size/max(1, b.Len())+1))
+		isNew := run.Len() == 0
 		run.Extend(b.Pick(fresh))
-		if run.Len() == 0 || run.Len()*(seg.Blocks[0].size/max(1, b.Len())) < runBytes {
+		if isNew && run.Len() > 0 {
+			run.Rows.Grow(min(runRows, s.count(seg)))
+		}
+		if run.Len() < runRows {
 			return nil
 		}
 		full := run

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/knn"
@@ -18,6 +19,7 @@ type snapshot struct {
 	settings settings
 	schema   *table.Schema // with the classes in vote order
 	space    knn.Space
+	scanners func() (*knn.Scanner, error) // one of no queries, from which each search makes its own
 	segments []*segment
 	deleted  serialSet
 	cache    *cache
@@ -63,6 +65,7 @@ func (v *Vault) load(ctx context.Context, m *manifest) (*snapshot, error) {
 	}
 	s.schema = s.settings.Schema.WithClasses(nil)
 	s.space = s.settings.space()
+	s.scanners = sync.OnceValues(func() (*knn.Scanner, error) { return knn.NewScanner(knn.NewRows(s.schema.Width()), s.space) })
 	if m.Deleted != (ref{}) {
 		if err := v.fetchInto(ctx, m.Deleted, s.deleted.parse); err != nil {
 			return nil, err

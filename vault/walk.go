@@ -24,9 +24,6 @@ type walker struct {
 // walk has each query read so many blocks, and then more until it has enough. It returns those that should read every row.
 // With 0 for the first number, each reads just the blocks of the paper's look-up.
 func (b *batch) walk(ctx context.Context, seg *segment, first int) (left []int32, err error) {
-	if err := b.prepareScanner(); err != nil {
-		return nil, err
-	}
 	walkers := make([]walker, b.queries.Len())
 	for q := range walkers {
 		walkers[q] = walker{query: int32(q), wanted: first}

@@ -74,9 +74,6 @@ func (b *batch) wasScanned(rows wholeKey) bool {
 }
 
 func (b *batch) scanWhole(ctx context.Context, seg *segment, queries []int32) error {
-	if err := b.prepareScanner(); err != nil {
-		return err
-	}
 	count := func(int32) int { return len(queries) }
 	return b.scanBlocks(ctx, seg, block.Span(0, seg.cover()), count, func(_ int32, rows *block.Sketched) error {
 		b.best.Scan(b.scanner, queries, rows, b.positions(seg, rows.Block), seg.Base, nil)

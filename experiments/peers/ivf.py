@@ -2,7 +2,7 @@
 
 Usage: ivf.py ROWS.fvecs QUERIES.fvecs TRUTH.json RECALL CORES
 
-Each index is set to the least effort that reaches the recall, less half a point. One that cannot is left out.
+Each index is set to the least effort that reaches the recall, less a tenth of a point. One that cannot is left out.
 """
 
 import bisect
@@ -23,7 +23,7 @@ K = 10
 PASSES = 3
 SINGLE_QUERIES = 1000
 MOST_EFFORT = 4096
-TOLERANCE = 0.005
+TOLERANCE = 0.001
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -66,7 +66,7 @@ func (b *bench) race(ctx context.Context, r *report.Report, peer []string) error
 	}
 	defer cold.Close()
 	build := time.Since(start).Seconds()
-	config.CacheBytes = int(2 * cold.Info().Bytes)
+	config.CacheBytes = max(256<<20, int(2*cold.Info().Bytes))
 	warm, err := vault.Open(ctx, config)
 	if err != nil {
 		return err

@@ -56,23 +56,41 @@ func (k KMeans) divide(ctx context.Context, j job, m *Map) error {
 }
 
 // shard splits the rows among n centres, which it learns from a sample.
+//
+// A border between two centres would cut a few rows off many a cluster, and those would end up among strangers. So rows
+// go by small cells, each of which joins a shard whole.
 func (j job) shard(ctx context.Context, scratch *spool.Spool, n, mostRows int) ([]*block.Sequence, error) {
+	const samplePerCell = 16
 	sample, err := j.rows.Sample(ctx, min(mostRows, 1024*n), rand.New(rand.NewPCG(seed, 1)))
 	if err != nil {
 		return nil, err
 	}
-	centres, err := kmeans.FitEven(ctx, j.training(sample, sample.Len()), j.space, n, seed)
+	training := j.training(sample, sample.Len())
+	centres, err := kmeans.FitEven(ctx, training, j.space, n, seed)
 	if err != nil {
 		return nil, err
 	}
-	index, err := knn.NewIndex(centres, j.space)
+	cells, err := kmeans.FitEven(ctx, training, j.space, max(n, training.Len()/samplePerCell), seed)
+	if err != nil {
+		return nil, err
+	}
+	byCentre, err := knn.NewIndex(centres, j.space)
+	if err != nil {
+		return nil, err
+	}
+	shardOf, err := byCentre.Search(cells, 1)
+	if err != nil {
+		return nil, err
+	}
+	byCell, err := knn.NewIndex(cells, j.space)
 	if err != nil {
 		return nil, err
 	}
 	return j.rows.Scatter(ctx, scratch, n, func(b *block.Block, targets [][]int32) error {
-		nearest, err := index.Search(b.Rows, 1)
-		for position, centre := range nearest {
-			targets[centre.Row] = append(targets[centre.Row], int32(position))
+		nearest, err := byCell.Search(b.Rows, 1)
+		for position, cell := range nearest {
+			shard := shardOf[cell.Row].Row
+			targets[shard] = append(targets[shard], int32(position))
 		}
 		return err
 	})
