@@ -113,23 +113,37 @@ def simulate(queries: str, *sites: str) -> Reply:
     return {"name": "pandas, scikit-learn", "seconds": seconds, "classes": [int(line) for line in out.split()[1:]]}
 
 
+def package(url: str, token_file: str, queries_path: str) -> Reply:
+    import hushknn
+    import pandas as pd
+
+    model = hushknn.FederatedClassifier(url, token_file=token_file)
+    queries = pd.read_csv(queries_path)
+    seconds, classes = best(lambda: model.predict(queries))
+    return {"name": "hushknn", "seconds": seconds, "classes": classes.tolist()}
+
+
 def ivf_build(rows_path: str, *_: str) -> Reply:
-    from ivf import build
+    from ivf import build, families
     from vectors import read_fvecs
 
-    return {"name": "FAISS IVF", "seconds": best(lambda: build(read_fvecs(rows_path)))[0]}
+    rows = read_fvecs(rows_path)
+    name, _settings = next(families(*rows.shape))
+    return {"name": "FAISS IVF", "seconds": best(lambda: build(name, read_fvecs(rows_path)))[0]}
 
 
 def ivf_search(rows_path: str, queries_path: str, recall: str) -> Reply:
     import faiss
     import numpy as np
-    from ivf import build, tune
+    from ivf import Trial, build, families
     from vectors import read_fvecs
 
     rows, queries = read_fvecs(rows_path), read_fvecs(queries_path)
-    index = build(rows)
+    name, (pattern,) = next(families(*rows.shape))
+    index = build(name, rows)
     _, truth = faiss.knn(queries, rows, NEIGHBOURS)
-    tune(index, rows, queries, np.linalg.norm(rows[truth[:, -1]].astype(np.float64) - queries, axis=1), float(recall))
+    trial = Trial(index, rows, queries, np.linalg.norm(rows[truth[:, -1]].astype(np.float64) - queries, axis=1))
+    faiss.ParameterSpace().set_index_parameters(index, trial.tune(pattern, float(recall)))
     seconds, (_, found) = best(lambda: index.search(queries, NEIGHBOURS))
     return {"name": "FAISS IVF", "seconds": seconds, "classes": (found[:, 0] % CLASSES).tolist()}
 
@@ -146,7 +160,7 @@ def peak() -> int:
 
 JOBS: dict[str, Callable[..., Reply]] = {
     "read": read, "convert": convert, "images": images, "search": search, "predict": predict,
-    "simulate": simulate, "ivf-build": ivf_build, "ivf-search": ivf_search,
+    "simulate": simulate, "package": package, "ivf-build": ivf_build, "ivf-search": ivf_search,
 }
 
 

@@ -42,6 +42,13 @@ def families(count: int, columns: int) -> Iterator[tuple[str, list[str]]]:
     yield "HNSW16", ["efSearch={}"]
 
 
+def build(name: str, rows: Vectors) -> Any:
+    index = faiss.index_factory(rows.shape[1], name)
+    index.train(rows)
+    index.add(rows)
+    return index
+
+
 class Trial:
     def __init__(self, index: Any, rows: Vectors, queries: Vectors, farthest: Any) -> None:
         """farthest is each query's distance to its last true neighbour."""
@@ -99,8 +106,9 @@ def main() -> None:
 
     results = []
     for name, patterns in families(*rows.shape):
-        index = faiss.index_factory(rows.shape[1], name)
-        built = seconds(lambda: index.train(rows)) + seconds(lambda: index.add(rows))
+        start = time.perf_counter()
+        index = build(name, rows)
+        built = time.perf_counter() - start
         trial = Trial(index, rows, queries, farthest)
         settings = filter(None, (trial.tune(pattern, target) for pattern in patterns))
         timed = {setting: trial.time(setting) for setting in settings}

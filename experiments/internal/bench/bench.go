@@ -49,7 +49,7 @@ const (
 )
 
 func benchmarks() []benchmark {
-	return slices.Concat(readCases, imageCases, searchCases, federationCases, servedCases, vaultCases, vaultCommandCases)
+	return slices.Concat(readCases, imageCases, searchCases, federationCases, servedCases, defaultCases, vaultCases, vaultCommandCases)
 }
 
 // Options say where a run's parts are.

@@ -70,18 +70,28 @@ func regress(t *trial) {
 // federate times a connected federation whose parties are all in this process.
 func (t *trial) federate(s settings, hints table.Hints) {
 	found := t.infer(hints, t.siteFiles(siteRows)...)
+	federation := t.startLocal(s, found)
+	queries := t.load(t.rows("queries.csv", t.n), found.Schema).Rows
+	answers := timed(t, func() []protocol.Answer { return must(federation.Classify(t.ctx, queries)) })
+	wantAnswers(answers, t.n)
+	if s.Cipher != protocol.RSA { // which is there only to be compared with
+		t.besidePooled(s, t.n)
+	}
+}
+
+// startLocal starts a federation that lasts until the trial ends.
+func (t *trial) startLocal(s settings, found *table.Inference) *protocol.Local {
 	var members []protocol.LocalSite
 	for i, batch := range found.Tables {
 		members = append(members, protocol.LocalSite{Name: fmt.Sprint("site", i), Data: protocol.Data{Batch: batch}})
 	}
 	federation := must(protocol.StartLocal(t.ctx, s, found.Schema, members, protocol.LocalOptions{}))
-	defer federation.Close()
-	queries := t.load(t.rows("queries.csv", t.n), found.Schema).Rows
-	answers := timed(t, func() []protocol.Answer { return must(federation.Classify(t.ctx, queries)) })
-	wantClasses(each(answers, func(a protocol.Answer) int { return rounded(a.Label) }), t.n)
-	if s.Cipher != protocol.RSA { // which is there only to be compared with
-		t.besidePooled(s, t.n)
-	}
+	t.Cleanup(func() { check(federation.Close()) })
+	return federation
+}
+
+func wantAnswers(answers []protocol.Answer, n int) {
+	wantClasses(each(answers, func(a protocol.Answer) int { return rounded(a.Label) }), n)
 }
 
 // besidePooled times scikit-learn on the sites' pooled rows, with the queries already in memory.

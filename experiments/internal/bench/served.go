@@ -51,9 +51,7 @@ func (t *trial) deploy() *deployment {
 func (t *trial) deployWith(sites int, sample string, flags ...string) *deployment {
 	d := &deployment{trial: t, file: t.temp("federation.toml"), masterKey: t.temp("master.key"), log: os.Stderr}
 	must(protocol.CreateKey(d.masterKey))
-	d.token = rand.Text()
-	d.tokenFile = t.temp("token")
-	check(os.WriteFile(d.tokenFile, []byte(d.token), 0o600))
+	d.makeToken()
 	d.init = []string{"init", "--key", d.masterKey, "--address", must(servers.SpareAddress()), "--label=class", "--budget=-1", "--group=1"}
 	d.init = append(d.init, flags...)
 	for i := range sites {
@@ -62,6 +60,12 @@ func (t *trial) deployWith(sites int, sample string, flags ...string) *deploymen
 	}
 	check(os.WriteFile(d.file, t.command("master", append(d.init, "--sample", sample)...), 0o666))
 	return d
+}
+
+func (d *deployment) makeToken() {
+	d.token = rand.Text()
+	d.tokenFile = d.temp("token")
+	check(os.WriteFile(d.tokenFile, []byte(d.token), 0o600))
 }
 
 // as returns the arguments of a party's subcommand.
@@ -98,13 +102,19 @@ func (d *deployment) serve(files []string, firstSlaveFlags ...string) (url strin
 	url = "http://" + address
 	pid = d.start("master", d.as(d.masterKey, "serve", "--http", address, "--token-file", d.tokenFile))
 	d.startSlaves(files, firstSlaveFlags...)
+	d.awaitReady(url)
+	return url, pid
+}
+
+// awaitReady returns once a server can answer.
+func (t *trial) awaitReady(url string) {
 	for deadline := time.Now().Add(protocol.DefaultWait); ; time.Sleep(10 * time.Millisecond) {
 		reply, err := http.Get(url + "/readyz")
 		if err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK {
-			return url, pid
+			return
 		}
-		check(d.ctx.Err())
-		want("the master is late", time.Now().After(deadline), false)
+		check(t.ctx.Err())
+		want("the server is late", time.Now().After(deadline), false)
 	}
 }
 
