@@ -26,7 +26,7 @@ type Index struct {
 	rows *Rows
 
 	asked    atomic.Int64 // queries, until there is a plan
-	scanned  atomic.Int64 // queries of a sketch that a projection might improve on
+	served   atomic.Int64 // queries of a plan that a dearer one might improve on
 	choosing sync.Once
 	chosen   atomic.Pointer[plan]
 }

@@ -50,6 +50,11 @@ func everyPlan(x *Index) map[string]plan {
 	if x.metric != Cosine {
 		plans["tree"] = x.treePlan()
 	}
+	if x.fitsBoxTree(x.Len()) {
+		if p, ok := x.boxTreePlan(0); ok {
+			plans["box tree"] = p
+		}
+	}
 	if x.metric != Manhattan && x.categories == 0 {
 		if p, ok := randomlyProjected(x, unkept.grid); ok {
 			plans["projection"] = p
@@ -159,6 +164,17 @@ func TestPathsAtTheirLimits(t *testing.T) {
 				requireEveryPath(t, r, Space{Metric: metric}, rows, queries, c.k)
 			}
 		}
+	}
+}
+
+// A box tree takes queries in groups, and its blocks in lots.
+func TestManyQueriesOfFewColumns(t *testing.T) {
+	r := rand.New(rand.NewPCG(12, 12))
+	for _, name := range slices.Sorted(maps.Keys(shapes)) {
+		numbers := 1 + r.IntN(8)
+		rows := shapes[name].draw(r, 0, 1+r.IntN(2000), numbers, 0)
+		queries := shapes[name].draw(r, 0, 150, numbers, 0)
+		requireEveryPath(t, r, Space{Metric: pick(r, Euclidean, Manhattan)}, rows, queries, pick(r, 1, 5, 70))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/hushknn/hushknn/internal/parallel"
+	"github.com/hushknn/hushknn/knn/internal/boxes"
 	"github.com/hushknn/hushknn/knn/internal/kernel"
 )
 
@@ -68,6 +69,12 @@ func (x *Index) treePlan() plan {
 	p := plan{engine: newTree(&x.geometry, x.rows), grain: x.Len(), batch: 256}
 	p.cost = x.trialCost(p)
 	return p
+}
+
+// boxTreePlan returns false if too many rows are equal.
+func (x *Index) boxTreePlan(cost float64) (_ plan, ok bool) {
+	t := newBoxTree(&x.geometry, x.rows)
+	return plan{engine: t, cost: cost, grain: x.Len(), batch: 256}, t != nil
 }
 
 func (x *Index) sketchPlan() plan {
@@ -150,6 +157,12 @@ func (x *Index) planFor(queries int) plan {
 	if s, ok := p.engine.(*sketch); ok && s.projection == nil && x.projectionIsDue(queries) {
 		p = x.tryProjection(s)
 	}
+	if _, ok := p.engine.(*tree); ok && x.boxTreeIsDue(queries, p.cost) {
+		if better, ok := x.boxTreePlan(p.cost / 2); ok {
+			p = &better
+			x.chosen.Store(p)
+		}
+	}
 	if s, ok := p.engine.(*sketch); ok && s.panels == nil {
 		if slow := x.exhaustivePlan(); float64(queries)*(slow.cost-p.cost) < x.packCost()*float64(x.Len()) {
 			return slow // too few queries to pay for packing the rows
@@ -163,7 +176,20 @@ func (x *Index) prepare() *plan {
 	return x.chosen.Load()
 }
 
-// projectionIsDue counts queries of a plain sketch, and reports once that their scans cost more than trying a projection does.
+// isDue counts queries of the plan that was first chosen, and reports once that there have been more than so many.
+func (x *Index) isDue(queries int, after float64) bool {
+	served := x.served.Add(int64(queries))
+	return served > int64(after) && served-int64(queries) <= int64(after)
+}
+
+// boxTreeIsDue reports once that a tree's queries, of that cost each, would have paid for a box tree, which about halves it.
+func (x *Index) boxTreeIsDue(queries int, cost float64) bool {
+	const walkCost = 200 // which a trial does not count
+	_, fast := boxes.FilterFor(x.kernels)
+	return fast && x.fitsBoxTree(x.Len()) && x.isDue(queries, boxTreeCost*float64(x.Len())/((cost+walkCost)/2))
+}
+
+// projectionIsDue reports once that a plain sketch's scans have cost more than trying a projection does.
 func (x *Index) projectionIsDue(queries int) bool {
 	axes := x.axesToTry()
 	if axes == 0 {
@@ -171,9 +197,7 @@ func (x *Index) projectionIsDue(queries int) bool {
 	}
 	rows := float64(x.Len())
 	cost := axesCost(&x.geometry, axes) + rows*x.packCost() + float64(axes)*(rows+x.scanCost(x.numbers))
-	due := int64(cost / (x.scanCost(x.numbers) - x.scanCost(axes)))
-	scanned := x.scanned.Add(int64(queries))
-	return scanned > due && scanned-int64(queries) <= due
+	return x.isDue(queries, cost/(x.scanCost(x.numbers)-x.scanCost(axes)))
 }
 
 // axesToTry returns the number of axes for a projection, or 0 if the rows cannot gain from one.

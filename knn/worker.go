@@ -70,6 +70,7 @@ type worker struct {
 	sorter sorter
 	scanScratch
 	treeScratch
+	boxScratch
 }
 
 var workers = sync.Pool{New: func() any { return new(worker) }}

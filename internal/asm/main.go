@@ -10,18 +10,20 @@ import (
 )
 
 func main() {
-	which := flag.String("for", "", "whose kernels to generate: knn, mpc or table")
+	which := flag.String("for", "", "whose kernels to generate: knn, boxes, mpc or table")
 	flag.Parse()
 	ConstraintExpr("amd64,!purego")
 	switch *which {
 	case "knn":
 		knnKernels()
+	case "boxes":
+		boxesKernels()
 	case "mpc":
 		mpcKernels()
 	case "table":
 		tableKernels()
 	default:
-		log.Fatal("give -for knn, mpc or table")
+		log.Fatal("give -for knn, boxes, mpc or table")
 	}
 	Generate()
 }

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package boxes
+
+var assembly map[string]Filter
