@@ -38,7 +38,8 @@ def families(count: int, columns: int) -> Iterator[tuple[str, list[str]]]:
     lists = 2 ** round(math.log2(min(4 * math.sqrt(count), count / 39)))
     yield f"IVF{lists},Flat", ["nprobe={}"]
     if columns >= 16:
-        yield f"IVF{lists},PQ{columns // 2}x4fs,RFlat", [f"k_factor_rf={factor},nprobe={{}}" for factor in (2, 4, 8, 16)]
+        settings = [f"k_factor_rf={factor},nprobe={{}}" for factor in (2, 4, 8, 16)]
+        yield f"IVF{lists},PQ{columns // 2}x4fs,RFlat", settings
     yield "HNSW16", ["efSearch={}"]
 
 
