@@ -207,6 +207,7 @@ type scanScratch struct {
 	packed    []uint32 // the queries
 	panels    []uint32
 	positions []int32
+	turns     []uint64      // see sketch.finish
 	wide      kernel.Matrix // see grid.columns
 	widened   []float64
 	projectionScratch
@@ -235,11 +236,28 @@ func (s *sketch) search(w *worker, lo, hi int) {
 			next += tile
 		}
 	}
+	s.finish(w)
+}
+
+// finish measures the rows that the scan has left.
+func (s *sketch) finish(w *worker) {
+	w.turns = w.turns[:0]
 	for i := range w.queries {
 		q := &w.queries[i]
 		if len(q.rows) > q.best.k+8 {
 			s.prune(w, q)
 		}
+		if s.projection != nil && len(q.rows) > 0 {
+			w.turns = append(w.turns, uint64(q.rows[0])<<32|uint64(i))
+			continue
+		}
+		w.measure(q, 0, q.rows)
+		s.copies.offer(&q.best)
+	}
+	// A projection leaves many wide rows. Queries whose first is the same share others, which are then still in the cache.
+	slices.Sort(w.turns)
+	for _, turn := range w.turns {
+		q := &w.queries[uint32(turn)]
 		w.measure(q, 0, q.rows)
 		s.copies.offer(&q.best)
 	}

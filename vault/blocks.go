@@ -12,12 +12,14 @@ import (
 
 // visitBlocks calls visit, on several goroutines, with some of a segment's blocks, deleted rows included. A block is valid
 // only during the call. It reorders which, so that the order of the requests says nothing of the blocks' places.
+// It adds none to the cache, since its callers keep what they make of them.
 func (s *snapshot) visitBlocks(ctx context.Context, seg *segment, which []int32, visit func(i int32, b *block.Block) error) error {
 	unscanned := func(int32) int { return 0 }
 	return s.scanBlocks(ctx, seg, which, unscanned, func(i int32, b *block.Sketched) error { return visit(i, b.Block) })
 }
 
-// scanBlocks is like visitBlocks, and sketches each block that is cached, or that enough queries are about to scan.
+// scanBlocks is like visitBlocks, for blocks that some queries are about to scan. It caches them if it can, and sketches
+// each that is cached or has enough queries.
 func (s *snapshot) scanBlocks(ctx context.Context, seg *segment, which []int32, queries func(i int32) int,
 	visit func(i int32, b *block.Sketched) error,
 ) error {
@@ -39,7 +41,7 @@ func (s *snapshot) scanBlocks(ctx context.Context, seg *segment, which []int32, 
 		if b := cached[*block.Sketched](s.cache, r.hash); b != nil {
 			return visit(i, b)
 		}
-		keep := r.size <= s.cache.limit
+		keep := queries(i) > 0 && r.size <= s.cache.limit
 		room := new(blockRoom)
 		if !keep {
 			room = spareRooms.Get().(*blockRoom)

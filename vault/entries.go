@@ -91,7 +91,11 @@ func (l *entryList) each(visit func(entry) error) error {
 		if err != nil {
 			return err
 		}
-		if err := parsePage(content, l.firsts[i], visit); err != nil {
+		entries, err := parsePage(content, l.firsts[i])
+		if err != nil {
+			return err
+		}
+		if err := visitEach(entries, visit); err != nil {
 			return err
 		}
 	}
@@ -111,28 +115,43 @@ var (
 
 var errMalformedPage = fmt.Errorf("%w: a page of entries is malformed", ErrDamaged)
 
-func parsePage(content []byte, serial int, visit func(entry) error) error {
+// parsePage returns entries that share their memory.
+func parsePage(content []byte, serial int) (entries []entry, _ error) {
+	const cellsAtOnce = 4096
 	data, err := decompressor().DecodeAll(content, nil)
 	if err != nil {
-		return errors.Join(errMalformedPage, err)
+		return nil, errors.Join(errMalformedPage, err)
 	}
 	r := pageReader{data: data, whole: string(data)}
+	var room []string
 	for len(r.data) > 0 {
 		serial += r.number(maxSerial)
 		e := entry{serial: serial, id: r.text()}
-		e.cells = make([]string, r.number(len(r.data)))
+		count := r.number(len(r.data))
+		if count >= len(room) {
+			room = make([]string, max(count, min(cellsAtOnce, len(r.data))))
+		}
+		e.cells = room[:count:count]
+		room = room[count:]
 		for i := range e.cells {
 			e.cells[i] = r.text()
 		}
 		e.file = make([]ref, r.number(len(r.data)))
 		for i := range e.file {
 			if err := e.file[i].UnmarshalText([]byte(r.text())); err != nil {
-				return errMalformedPage
+				return nil, errMalformedPage
 			}
 		}
 		if r.broken {
-			return errMalformedPage
+			return nil, errMalformedPage
 		}
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+func visitEach(entries []entry, visit func(entry) error) error {
+	for _, e := range entries {
 		if err := visit(e); err != nil {
 			return err
 		}
@@ -205,8 +224,16 @@ func (s *snapshot) visitPages(ctx context.Context, seg *segment, pages []page, v
 		if err != nil {
 			return err
 		}
-		for i, content := range contents {
-			if err := parsePage(content, seg.Base+some[i].First, visit); err != nil {
+		for lo := 0; lo < len(some); lo += parallel.Cores() {
+			parsed := make([][]entry, min(parallel.Cores(), len(some)-lo))
+			err := parallel.All(len(parsed), func(i int) (err error) {
+				parsed[i], err = parsePage(contents[lo+i], seg.Base+some[lo+i].First)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			if err := visitEach(slices.Concat(parsed...), visit); err != nil {
 				return err
 			}
 		}

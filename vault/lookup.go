@@ -223,7 +223,8 @@ func (s *snapshot) vectorsOf(ctx context.Context, serials []int) (map[int][]floa
 		if err != nil {
 			return nil, err
 		}
-		err = s.visitBlocks(ctx, seg, which, func(_ int32, b *block.Block) error {
+		once := func(int32) int { return 1 }
+		err = s.scanBlocks(ctx, seg, which, once, func(_ int32, b *block.Sketched) error {
 			mu.Lock()
 			defer mu.Unlock()
 			for position, offset := range b.Serials {

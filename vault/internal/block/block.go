@@ -2,7 +2,6 @@
 package block
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -41,7 +40,14 @@ func pick[T any](values []T, positions []int32) []T {
 // PickInOrder is like Pick, but returns the rows in the order of their serials, and each serial once.
 // It reorders positions.
 func (b *Block) PickInOrder(positions []int32) *Block {
-	slices.SortFunc(positions, func(i, j int32) int { return cmp.Compare(b.Serials[i], b.Serials[j]) })
+	keys := make([]uint64, len(positions))
+	for i, at := range positions {
+		keys[i] = uint64(b.Serials[at])<<32 | uint64(at)
+	}
+	slices.Sort(keys)
+	for i, key := range keys {
+		positions[i] = int32(key)
+	}
 	return b.Pick(slices.CompactFunc(positions, func(i, j int32) bool { return b.Serials[i] == b.Serials[j] }))
 }
 

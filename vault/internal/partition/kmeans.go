@@ -21,7 +21,6 @@ type KMeans struct {
 
 const (
 	sparePercent    = 22       // of room in the blocks, which keeps a vault of vectors within 1.3 times their size
-	leastBlockBytes = 8 << 10  // below which a request costs more than its bytes
 	wholeBytes      = 96 << 20 // up to which the rows are not sharded
 	shardBytes      = 32 << 20
 	workingBytes    = 128 // that clustering needs for each row, beside the row
@@ -30,7 +29,7 @@ const (
 )
 
 func (k KMeans) divide(ctx context.Context, j job, m *Map) error {
-	perBlock := max(int(math.Sqrt(float64(j.rows.Len()))/4), ceilDiv(leastBlockBytes, j.rows.RowBytes()))
+	perBlock := max(int(math.Sqrt(float64(j.rows.Len()))/4), fewestInBlock(j.rows.RowBytes()))
 	pack := func(shard *block.Block) error { return j.pack(ctx, shard, perBlock, m) }
 
 	rowBytes := j.rows.RowBytes() + workingBytes
@@ -53,6 +52,12 @@ func (k KMeans) divide(ctx context.Context, j job, m *Map) error {
 		}
 	}
 	return nil
+}
+
+// fewestInBlock returns how many rows make a block worth its request. Opening a file costs about as much as decrypting 32 KiB,
+// but so many narrow rows would take longer still to scan.
+func fewestInBlock(rowBytes int) int {
+	return max(ceilDiv(8<<10, rowBytes), min(ceilDiv(32<<10, rowBytes), 256))
 }
 
 // shard splits the rows among n centres, which it learns from a sample.
