@@ -154,10 +154,10 @@ func (x *Index) planFor(queries int) plan {
 		}
 		p = x.prepare()
 	}
-	if s, ok := p.engine.(*sketch); ok && s.projection == nil && x.projectionIsDue(queries) {
+	if s, ok := p.engine.(*sketch); ok && s.projection == nil && x.projectionIsDue(queries, p) {
 		p = x.tryProjection(s)
 	}
-	if _, ok := p.engine.(*tree); ok && x.boxTreeIsDue(queries, p.cost) {
+	if x.boxTreeIsDue(queries, p) {
 		if better, ok := x.boxTreePlan(p.cost / 2); ok {
 			p = &better
 			x.chosen.Store(p)
@@ -182,15 +182,29 @@ func (x *Index) isDue(queries int, after float64) bool {
 	return served > int64(after) && served-int64(queries) <= int64(after)
 }
 
-// boxTreeIsDue reports once that a tree's queries, of that cost each, would have paid for a box tree, which about halves it.
-func (x *Index) boxTreeIsDue(queries int, cost float64) bool {
-	const walkCost = 200 // which a trial does not count
+// boxTreeIsDue reports once that a plan's queries would have paid for a box tree. That about halves the cost of a tree, and
+// of any engine on very few numbers.
+func (x *Index) boxTreeIsDue(queries int, p *plan) bool {
+	const (
+		fewNumbers = 4
+		walkCost   = 200 // which a trial does not count
+	)
+	if _, isTree := p.engine.(*tree); !isTree && x.numbers > fewNumbers {
+		return false
+	}
+	if _, done := p.engine.(*boxTree); done {
+		return false
+	}
 	_, fast := boxes.FilterFor(x.kernels)
-	return fast && x.fitsBoxTree(x.Len()) && x.isDue(queries, boxTreeCost*float64(x.Len())/((cost+walkCost)/2))
+	return fast && x.fitsBoxTree(x.Len()) && x.isDue(queries, boxTreeCost*float64(x.Len())/((p.cost+walkCost)/2))
 }
 
 // projectionIsDue reports once that a plain sketch's scans have cost more than trying a projection does.
-func (x *Index) projectionIsDue(queries int) bool {
+func (x *Index) projectionIsDue(queries int, p *plan) bool {
+	if p.streams {
+		// A small call waits on memory for as long as several queries take, and its caller is likely to go on asking.
+		queries = max(queries, 32)
+	}
 	axes := x.axesToTry()
 	if axes == 0 {
 		return false

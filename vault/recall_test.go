@@ -111,17 +111,27 @@ func TestRecallAmongCopies(t *testing.T) {
 }
 
 func TestRecallAwayFromTheRows(t *testing.T) {
-	values := vectors(1, manyRows, 30)
-	v := build(t, newConfig(t), vectorFile(t, values), Options{})
-	wantRecall(t, v, knn.RowsOf(dimensions, vectors(2, 500, 1000))) // around other centres
+	fixture.Long(t)
+	for _, c := range []struct {
+		seed           uint64
+		rows, clusters int
+	}{{1, manyRows, 30}, {2, manyRows, 30}, {3, 90_000, 60}} {
+		v := build(t, newConfig(t), vectorFile(t, vectors(c.seed, c.rows, c.clusters)), Options{})
+		wantRecall(t, v, knn.RowsOf(dimensions, vectors(9, 300, 1000))) // around other centres
 
-	inFirstCluster := knn.RowsOf(dimensions, vectors(3, 500, 1))
-	var ids []string
-	for _, m := range truth(t, knn.RowsOf(dimensions, values), inFirstCluster.Slice(0, 1), knn.Euclidean, manyRows/28)[0] {
-		ids = append(ids, m.ID)
+		// The first cluster is deleted, but for a few of its rows, and then as many rows again around the gap.
+		inFirstCluster := knn.RowsOf(dimensions, vectors(29+c.seed, 300, 1))
+		for range 2 {
+			found, err := v.Search(t.Context(), inFirstCluster.Slice(0, 1), SearchOptions{K: c.rows * 107 / 100 / c.clusters, Exact: true})
+			check(t, err)
+			var ids []string
+			for _, m := range found[0] {
+				ids = append(ids, m.ID)
+			}
+			check(t, v.Delete(t.Context(), ids))
+			wantRecall(t, v, inFirstCluster)
+		}
 	}
-	check(t, v.Delete(t.Context(), ids))
-	wantRecall(t, v, inFirstCluster)
 }
 
 func TestRecallUnderFilters(t *testing.T) {

@@ -3,6 +3,7 @@ package vault
 import (
 	"context"
 	"maps"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -183,10 +184,19 @@ func (b *batch) readRound(ctx context.Context, seg *segment, walkers []walker) e
 	}
 	blocks, byBlock := readersOf(walkers)
 	count := func(i int32) int { return byBlock[i].count }
+	usualShare := float64(b.count(seg)) / float64(seg.Rows)
 	return b.scanBlocks(ctx, seg, blocks, count, func(i int32, rows *block.Sketched) error {
 		r := byBlock[i]
-		note := func(turn int, distance float64) { *r.nearest[turn] = distance }
-		b.best.Scan(b.scanner, r.queries, rows, b.positions(seg, rows.Block), seg.Base, note)
+		listed := b.positions(seg, rows.Block)
+		// A block that has lost far more of its rows than others says nothing of them, and so counts as empty.
+		isTypical := float64(len(listed)) >= 0.75*usualShare*float64(rows.Len())
+		note := func(turn int, distance float64) {
+			if !isTypical {
+				distance = math.Inf(1)
+			}
+			*r.nearest[turn] = distance
+		}
+		b.best.Scan(b.scanner, r.queries, rows, listed, seg.Base, note)
 		return nil
 	})
 }

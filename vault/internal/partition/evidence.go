@@ -122,7 +122,7 @@ func (j Judge) More(e *Evidence, ahead []knn.Neighbor, hits []block.Hit) int {
 		growth = copiesDrift
 	}
 	usualCentre := e.centres / float64(e.read)
-	allowed := j.Tolerance * max(0.5, float64(len(e.nearest))) * float64(e.read) / filled
+	allowed := j.Tolerance * max(0.5, float64(len(e.nearest)))
 	for i, b := range slices.Backward(ahead) {
 		centre := j.squared(b.Distance)
 		shortfall := centre - reach - slack - growth*(centre-usualCentre)
