@@ -50,9 +50,16 @@ func TestKilledWrites(t *testing.T) {
 			} else {
 				landed = true
 			}
-			out, err := exec.Command("vault", on("export")...).CombinedOutput()
-			if err != nil && before == "" && !landed && strings.Contains(string(out), "no vault") {
+			// A build that is killed before it has updated the client's state leaves export with a note to give.
+			var notes strings.Builder
+			export := exec.Command("vault", on("export")...)
+			export.Stderr = &notes
+			out, err := export.Output()
+			if err != nil && before == "" && !landed && strings.Contains(notes.String(), "no vault") {
 				continue
+			}
+			if err != nil {
+				t.Fatalf("export after %s: %v: %s", write.args[0], err, &notes)
 			}
 			landed = landed || string(out) != before
 			if run(t, on("verify")...); landed && string(out) != write.after {
