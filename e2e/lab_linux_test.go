@@ -15,8 +15,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// suite skips the test unless HUSHKNN_E2E names it. Once asked for, it must run.
+// suite skips the test unless HUSHKNN_E2E names it. Once asked for, it must run, and does so beside the others.
 func suite(t *testing.T, name string, tools ...string) {
+	t.Helper()
+	suiteAlone(t, name, tools...)
+	t.Parallel()
+}
+
+// suiteAlone is suite for a test that keeps every core busy, and so would stretch the times that the others hold to a limit.
+func suiteAlone(t *testing.T, name string, tools ...string) {
 	t.Helper()
 	skipUnlessAskedFor(t, name)
 	if os.Geteuid() != 0 {
@@ -26,7 +33,6 @@ func suite(t *testing.T, name string, tools ...string) {
 		_, err := exec.LookPath(tool)
 		check(t, err)
 	}
-	t.Parallel()
 }
 
 var serial atomic.Int32

@@ -139,7 +139,7 @@ func TestLabASmallRequestOvertakesALargeOneOnASlowLink(t *testing.T) {
 }
 
 func TestLabSixtyFourSitesBehindOneAddress(t *testing.T) {
-	suite(t, "network")
+	suiteAlone(t, "network")
 	f := newFederation(t)
 	shared := newNamespace(t)
 	f.spread("")[f.master].lan.connect(shared)
