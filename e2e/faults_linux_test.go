@@ -14,7 +14,7 @@ import (
 )
 
 func TestLabFaultsOnProcesses(t *testing.T) {
-	suite(t, "faults")
+	suiteAlone(t, "faults")
 	newStorm(t).rage("hidden")
 }
 
