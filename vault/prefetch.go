@@ -12,7 +12,7 @@ import (
 
 // Whatever reads blocks, pages or original files first calls one of the prefetch functions, which brings all that it
 // will read into the local copy, among padding. It then reads with [snapshot.fetch], which never asks the store for what
-// a query has chosen. Without a copy there is no padding, and every read goes to the store. docs/vault-privacy.md says
+// a query has chosen. Without a copy there is no padding, and every read goes to the store. The package's comment says
 // what the store can still see.
 
 type unpaddedKey struct{}

@@ -8,7 +8,7 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// The types in this file are the stored form of a vault's settings, which docs/vault-format.md describes. They repeat
+// The types in this file are the stored form of a vault's settings, which package format describes. They repeat
 // the fields of the public types so that a change to those cannot change the format.
 
 type storedSettings struct {

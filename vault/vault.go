@@ -1,14 +1,3 @@
-// Package vault searches for nearest neighbours among rows that are kept, encrypted, in a store that is not trusted.
-//
-// [Build] divides the rows into blocks of one size and puts them in a directory or an S3 bucket. A client that has the
-// key picks a few blocks for each query from an encrypted map, fetches them and ranks their rows itself. The store sees
-// sizes and times, but no vector, label, id, centre or column name. It can withhold data, but it cannot change an answer
-// unnoticed, nor show a client an older version than that client has seen.
-//
-// What comes from a bucket is fetched once, among random objects, and kept in a local copy that is still encrypted.
-// docs/vault-privacy.md says what that hides from the store, and what it does not.
-//
-// Every later release opens the vaults that this one writes. docs/vault-format.md gives the format.
 package vault
 
 import (
@@ -37,7 +26,7 @@ var (
 
 // Config says where a vault is and how to use it.
 type Config struct {
-	Store string // a directory, a file:// URL, or s3://bucket/folder with the query parameters in docs/vault-stores.md
+	Store string // a directory, a file:// URL, or s3://bucket/folder with the query parameters in 'vault help stores'
 	Key   string // a file written by GenerateKey
 
 	// State is the directory that remembers the newest version seen, and holds the local copy of the store. The default

@@ -37,6 +37,7 @@ caused starts with its name: wrong key, damaged, missing, rollback or conflict.`
 		addCommand(), deleteCommand(), compactCommand(), rekeyCommand(),
 		serveCommand(), access.TokenCommand("vault", vaultapi.DefaultAddress+"/v1/vault"),
 		exportCommand(), syncCommand(), verifyCommand(), infoCommand(),
+		storesTopic(),
 	)
 	return root
 }
@@ -51,7 +52,7 @@ func placeFlags(cmd *cobra.Command) *vault.Config {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&config.Key, "key", "", "the key `file`")
-	flags.StringVar(&config.Store, "store", "", "the store: a directory, or a file:// or s3://bucket/folder `URL`")
+	flags.StringVar(&config.Store, "store", "", "the store: a directory, or a file:// or s3://bucket/folder `URL`; see 'vault help stores'")
 	flags.StringVar(&config.State, "state", "", "the `directory` that remembers the newest version seen, and holds the local copy (default: the key file's name + .state)")
 	flags.BoolVar(&config.NoCopy, "no-copy", false, "keep no local copy of the store, which then sees what each query reads")
 	flags.BoolVar(&config.Copy, "copy", false, "keep a local copy even of a store that is a directory, such as a network mount")

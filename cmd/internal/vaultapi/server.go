@@ -1,5 +1,5 @@
-// Package vaultapi serves a vault over HTTP, as docs/vault-http.md and openapi.json describe. Package httpserver gives it
-// its limits and rules of access.
+// Package vaultapi serves a vault over HTTP, as openapi.json describes. Package httpserver gives it its limits and rules
+// of access.
 package vaultapi
 
 import (

@@ -25,7 +25,7 @@ import (
 // defaultRegion is what servers assume when they have been given none.
 const defaultRegion = "us-east-1"
 
-// s3Options are the query parameters of an s3:// URL, which docs/vault-stores.md lists.
+// s3Options are the query parameters of an s3:// URL, which 'vault help stores' lists.
 type s3Options struct {
 	region   string
 	endpoint string
@@ -108,10 +108,10 @@ func parseS3Options(query url.Values) (*s3Options, error) {
 		case name == "response_checksum_validation":
 			o.responseChecksums, err = choose(value, responseChecksums)
 		default:
-			return nil, fmt.Errorf("unknown query parameter %q", name)
+			return nil, fmt.Errorf("unknown query parameter %q; 'vault help stores' lists them", name)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the query parameter %q cannot have that value; docs/vault-stores.md lists what it takes", name)
+			return nil, fmt.Errorf("the query parameter %q cannot have that value; 'vault help stores' lists what it takes", name)
 		}
 	}
 	if fixedHost && o.endpoint != "" {
