@@ -121,7 +121,7 @@ func (l *load) request(client int, queries []row) {
 		l.f.t.Errorf("a request hung: %v", err)
 	case err != nil:
 		wantNoValues(l.f.t, "the asker's error", err.Error())
-		l.failures = append(l.failures, failure{err, asker})
+		l.failures = append(l.failures, failure{error: err, asker: asker})
 	case slices.ContainsFunc(l.pools, func(pool []row) bool { return slices.Equal(answer.predictions, predict(pool, queries)) }):
 		l.answered++
 	default:

@@ -99,7 +99,8 @@ func TestQuorumNamesItsSites(t *testing.T) {
 // numberedQueries returns several batches of queries with IDs, and the output that they must give.
 func numberedQueries(f *federation) (input, output string) {
 	queries := randomRows(f.random, 10_000)
-	in, out := []byte("id,x,y\n"), []byte("id,prediction\n")
+	in := []byte("id,x,y\n")
+	out := []byte("id,prediction\n")
 	for i, prediction := range predict(f.pooled(), queries) {
 		in = fmt.Appendf(in, "q%d,%d,%d\n", i, queries[i].x, queries[i].y)
 		out = fmt.Appendf(out, "q%d,%s\n", i, prediction)

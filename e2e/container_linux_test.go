@@ -12,7 +12,8 @@ import (
 
 // newImage makes an image that holds the commands and nothing else.
 func newImage(t *testing.T) string {
-	dir, image := t.TempDir(), uniqueName()
+	dir := t.TempDir()
+	image := uniqueName()
 	check(t, build(dir, "CGO_ENABLED=0"))
 	run(t, "sh", "-c", `tar -C "$0" -c . | docker import - "$1"`, dir, image)
 	t.Cleanup(func() { run(t, "docker", "rmi", image) })
@@ -34,7 +35,8 @@ func (f *federation) contain(p *party, cable *cable, image string) {
 
 func (c *container) start(cmd *exec.Cmd) error {
 	id := uniqueName()
-	c.id, cmd.Args[0] = id, "/"+filepath.Base(cmd.Path)
+	c.id = id
+	cmd.Args[0] = "/" + filepath.Base(cmd.Path)
 	c.t.Cleanup(func() { _ = exec.Command("docker", "rm", "--force", id).Run() }) // it is usually gone
 	err := startUnder(cmd, "docker", "run", "--rm", "--name", id, "--env", "GOGC", "--env", "HUSHKNN_TOKEN",
 		"--network", "none", "--read-only", "--cap-drop", "all", "--volume", c.volume, c.image)
@@ -44,7 +46,8 @@ func (c *container) start(cmd *exec.Cmd) error {
 	var pid string
 	eventually(c.t, func() error {
 		output, err := exec.Command("docker", "inspect", "--format", "{{.State.Pid}}", id).Output()
-		if pid = strings.TrimSpace(string(output)); pid == "0" {
+		pid = strings.TrimSpace(string(output))
+		if pid == "0" {
 			return errors.New("the container is not running")
 		}
 		return err

@@ -75,7 +75,8 @@ func TestLowerBudgetSurvivesKillAndIsAudited(t *testing.T) {
 	t.Parallel()
 	avoidMidnight()
 	f := newFederation(t, "north", "south", "west")
-	strict, began := f.slaves[1], time.Now()
+	strict := f.slaves[1]
+	began := time.Now()
 	strict.command = append(strict.command, "--budget", "10")
 	f.launch()
 
@@ -94,7 +95,8 @@ func TestLowerBudgetSurvivesKillAndIsAudited(t *testing.T) {
 			slices.Contains(batches, e.Batch) || e.Asker != "master" || e.K != k || e.Data < 1 || e.File == "" {
 			t.Errorf("bad entry: %+v", e)
 		}
-		events, batches = append(events, fmt.Sprint(e.Event, " ", e.Queries)), append(batches, e.Batch)
+		events = append(events, fmt.Sprint(e.Event, " ", e.Queries))
+		batches = append(batches, e.Batch)
 	}
 	if want := []string{"admitted 7", "admitted 3"}; !slices.Equal(events, want) {
 		t.Errorf("the audit log says %q, want %q", events, want)

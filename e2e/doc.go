@@ -8,7 +8,7 @@
 //	proxy       WebSocket through nginx and tinyproxy
 //	faults      random faults under load, on processes
 //	containers  the same on Docker containers
-//	systemd     the units in docs/deploy.md, under systemd-analyze
+//	systemd     the units in deploy/, under systemd-analyze
 //
 // Two more suites stay on loopback:
 //

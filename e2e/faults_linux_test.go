@@ -15,39 +15,39 @@ import (
 
 func TestLabFaultsOnProcesses(t *testing.T) {
 	suiteAlone(t, "faults")
-	newStorm(t).rage("hidden")
+	newFaultRun(t).play("hidden")
 }
 
 func TestLabFaultsOnContainers(t *testing.T) {
 	suite(t, "containers", "docker")
 	image := newImage(t)
-	s := newStorm(t)
+	s := newFaultRun(t)
 	for _, p := range s.parties() {
 		s.contain(p, s.cables[p], image)
 	}
-	s.rage("blind")
+	s.play("blind")
 }
 
 // A fault breaks a party, and returns its repair.
 type fault struct {
 	name     string
 	restarts bool
-	inflict  func(s *storm, p *party) (repair func())
+	inflict  func(s *faultRun, p *party) (repair func())
 }
 
 var faults = []fault{
-	{"restart", true, func(s *storm, p *party) func() {
+	{name: "restart", restarts: true, inflict: func(s *faultRun, p *party) func() {
 		p.signal(syscall.SIGTERM)
 		return func() {
 			check(s.t, p.wait())
 			s.start(p)
 		}
 	}},
-	{"kill", true, func(s *storm, p *party) func() {
+	{name: "kill", restarts: true, inflict: func(s *faultRun, p *party) func() {
 		p.kill()
 		return func() { s.start(p) }
 	}},
-	{"power cut", true, func(s *storm, p *party) func() {
+	{name: "power cut", restarts: true, inflict: func(s *faultRun, p *party) func() {
 		s.cables[p].cut()
 		p.kill()
 		return func() {
@@ -55,28 +55,28 @@ var faults = []fault{
 			s.cables[p].heal()
 		}
 	}},
-	{"pause", false, func(_ *storm, p *party) func() {
+	{name: "pause", inflict: func(_ *faultRun, p *party) func() {
 		p.signal(syscall.SIGSTOP)
 		return func() { p.signal(syscall.SIGCONT) }
 	}},
-	{"partition", false, func(s *storm, p *party) func() {
+	{name: "partition", inflict: func(s *faultRun, p *party) func() {
 		s.cables[p].cut()
 		return s.cables[p].heal
 	}},
 }
 
-// A storm is a seeded series of faults in a federation where the master and two sites keep asking.
+// A faultRun is a seeded series of faults in a federation where the master and two sites keep asking.
 //
 // A restart would hide a leak, so one site that ranks and asks never has one, nor does the master in the second half.
-type storm struct {
+type faultRun struct {
 	*federation
 	cables      map[*party]*cable
 	load        *load
-	dice        *rand.Rand
+	chance      *rand.Rand
 	done, total int
 }
 
-func newStorm(t *testing.T) *storm {
+func newFaultRun(t *testing.T) *faultRun {
 	setting := func(name, fallback string) int {
 		n, err := strconv.Atoi(cmp.Or(os.Getenv(name), fallback))
 		check(t, err)
@@ -89,15 +89,15 @@ func newStorm(t *testing.T) *storm {
 	for _, p := range f.parties() {
 		p.env = []string{"GOGC=20"} // so that the collector's goal follows the live heap closely
 	}
-	return &storm{
+	return &faultRun{
 		federation: f,
 		cables:     f.spread(""),
-		dice:       rand.New(rand.NewPCG(uint64(setting("HUSHKNN_SEED", "1")), 0)),
+		chance:     rand.New(rand.NewPCG(uint64(setting("HUSHKNN_SEED", "1")), 0)),
 		total:      setting("HUSHKNN_FAULTS", "20"),
 	}
 }
 
-func (s *storm) rage(protocol string) {
+func (s *faultRun) play(protocol string) {
 	s.launch("--budget", "-1", "--protocol", cmp.Or(os.Getenv("HUSHKNN_PROTOCOL"), protocol))
 	s.load = s.startLoad(gentle)
 	s.load.flows()
@@ -133,49 +133,49 @@ func (s *storm) rage(protocol string) {
 	}
 }
 
-// A blow is a fault with its victim.
-type blow struct {
+// A plannedFault is a fault with its victim.
+type plannedFault struct {
 	fault
 	victim *party
 }
 
-func (b blow) String() string { return b.name + " of " + b.victim.name }
+func (b plannedFault) String() string { return b.name + " of " + b.victim.name }
 
 // plan returns the next fault or, one time in four, the next two. The kinds take
 // turns, so that a short run has them all.
-func (s *storm) plan() []blow {
-	var blows []blow
-	for range min(1+s.dice.IntN(4)/3, s.total-s.done) {
+func (s *faultRun) plan() []plannedFault {
+	var planned []plannedFault
+	for range min(1+s.chance.IntN(4)/3, s.total-s.done) {
 		fault := faults[s.done%len(faults)]
-		if len(blows) > 0 && fault.name == "restart" {
+		if len(planned) > 0 && fault.name == "restart" {
 			break // its drain could wait for the other fault's repair
 		}
 		victims := slices.DeleteFunc(append(s.parties(), s.master), func(p *party) bool { // the master has a double share
 			spared := p == s.slaves[0] || p == s.master && s.done >= s.total/2
-			return spared && fault.restarts || len(blows) > 0 && p == blows[0].victim
+			return spared && fault.restarts || len(planned) > 0 && p == planned[0].victim
 		})
-		blows = append(blows, blow{fault, victims[s.dice.IntN(len(victims))]})
+		planned = append(planned, plannedFault{fault: fault, victim: victims[s.chance.IntN(len(victims))]})
 		s.done++
 	}
-	return blows
+	return planned
 }
 
 // round inflicts faults for a while, repairs them, and returns the time to the next answer.
-func (s *storm) round(blows []blow, length time.Duration) time.Duration {
-	s.t.Logf("%d: %v for %.1f s", s.done, blows, length.Seconds())
+func (s *faultRun) round(planned []plannedFault, length time.Duration) time.Duration {
+	s.t.Logf("%d: %v for %.1f s", s.done, planned, length.Seconds())
 	before := len(s.load.failed())
 
 	// A burst makes sure that the faults meet batches in flight.
 	var burst sync.WaitGroup
 	defer burst.Wait()
 	for client := range clients {
-		queries := randomRows(s.dice, 200)
+		queries := randomRows(s.chance, 200)
 		burst.Go(func() { s.load.request(client, queries) })
 	}
 	time.Sleep(s.upTo(4 * time.Millisecond))
 
 	var repairs []func()
-	for _, b := range blows {
+	for _, b := range planned {
 		repairs = append(repairs, b.inflict(s, b.victim))
 	}
 	time.Sleep(length)
@@ -189,17 +189,19 @@ func (s *storm) round(blows []blow, length time.Duration) time.Duration {
 	}
 	burst.Wait()
 	for _, failed := range s.load.failed()[before:] {
-		if !slices.ContainsFunc(blows, func(b blow) bool { return b.victim == failed.asker && b.restarts }) {
+		if !slices.ContainsFunc(planned, func(b plannedFault) bool { return b.victim == failed.asker && b.restarts }) {
 			s.t.Errorf("a request of %s failed in a short outage: %v", failed.asker.name, failed)
 		}
 	}
 	return took
 }
 
-func (s *storm) upTo(d time.Duration) time.Duration { return time.Duration(s.dice.Int64N(int64(d))) }
+func (s *faultRun) upTo(d time.Duration) time.Duration {
+	return time.Duration(s.chance.Int64N(int64(d)))
+}
 
 // settles waits until no party holds much more than it did at the start.
-func (s *storm) settles(start map[*party]usage) {
+func (s *faultRun) settles(start map[*party]usage) {
 	eventually(s.t, func() error {
 		for p, now := range s.usages() {
 			if now.goroutines > start[p].goroutines+goroutineSlack || now.files > start[p].files+fileSlack {

@@ -78,7 +78,8 @@ func (f *federation) newParty(name, program, httpFlag string) *party {
 func (f *federation) addSlave(site string) *party {
 	name := site + "-" + strconv.FormatUint(f.random.Uint64N(1<<20), 36)
 	p := f.newParty(name, "slave", "--metrics")
-	p.site, p.data = site, f.path(name+".csv")
+	p.site = site
+	p.data = f.path(name + ".csv")
 	p.command = append(p.command, "--data", p.data)
 	f.replaceRows(p)
 	f.slaves = append(f.slaves, p)

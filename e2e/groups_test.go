@@ -76,7 +76,8 @@ func TestARestoredStateNeedsConsent(t *testing.T) {
 	f := averagingFederation(t)
 	f.launch("--group", "3")
 	slave := f.slaves[0]
-	state, backup := slave.key+".state", f.path("backup")
+	state := slave.key + ".state"
+	backup := f.path("backup")
 	check(t, os.CopyFS(backup, os.DirFS(state)))
 	slave.stop()
 	check(t, errors.Join(os.RemoveAll(state), os.Rename(backup, state)))
@@ -94,7 +95,8 @@ func TestASlaveFollowsItsVault(t *testing.T) {
 	t.Parallel()
 	f := averagingFederation(t)
 	slave := f.slaves[0]
-	key, store := f.path("vault.key"), f.path("store")
+	key := f.path("vault.key")
+	store := f.path("store")
 	vault := func(command string, args ...string) {
 		run(t, binary(t, "vault"), append([]string{command, "--key", key, "--store", store}, args...)...)
 	}

@@ -8,8 +8,8 @@ import (
 	"testing"
 )
 
-// failure runs one of the master's subcommands, which must fail, and returns what it said.
-func (f *federation) failure(subcommand string, args ...string) string {
+// complaint runs one of the master's subcommands, which must fail, and returns what it said.
+func (f *federation) complaint(subcommand string, args ...string) string {
 	f.t.Helper()
 	p := f.startOther(f.master, subcommand, args...)
 	if p.wait() == nil {
@@ -27,9 +27,9 @@ func TestOnlyCommandsThatHaveServerSuggestIt(t *testing.T) {
 	defer taken.Close()
 	queries := writeFile(t, f.path("queries.csv"), queryCSV(randomRows(f.random, 1)))
 
-	mentions(t, f.failure("classify", queries), "cannot listen", "ask it with --server")
-	mentions(t, f.failure("status"), "cannot listen", "ask it with --server")
-	for _, said := range []string{f.failure("calibrate"), f.failure("serve", "--http", "127.0.0.1:0")} {
+	mentions(t, f.complaint("classify", queries), "cannot listen", "ask it with --server")
+	mentions(t, f.complaint("status"), "cannot listen", "ask it with --server")
+	for _, said := range []string{f.complaint("calibrate"), f.complaint("serve", "--http", "127.0.0.1:0")} {
 		if !strings.Contains(said, "cannot listen") || strings.Contains(said, "--server") {
 			t.Errorf("got %s", said)
 		}
@@ -41,5 +41,5 @@ func TestAMasterBehindAProxyIsToldToGiveListen(t *testing.T) {
 	f := newFederation(t, "north", "south", "west")
 	f.address = "/dns4/knn.example.org/tcp/443/tls/ws" // nothing dials it
 	f.agree()
-	mentions(t, f.failure("status"), "TLS proxy", "--listen /ip4/127.0.0.1/tcp/4001/ws")
+	mentions(t, f.complaint("status"), "TLS proxy", "--listen /ip4/127.0.0.1/tcp/4001/ws")
 }

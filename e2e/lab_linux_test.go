@@ -71,7 +71,8 @@ func (n *namespace) start(cmd *exec.Cmd) error {
 
 // startUnder starts a command as the last arguments of another.
 func startUnder(cmd *exec.Cmd, wrapper ...string) (err error) {
-	if cmd.Path, err = exec.LookPath(wrapper[0]); err != nil {
+	cmd.Path, err = exec.LookPath(wrapper[0])
+	if err != nil {
 		return err
 	}
 	cmd.Args = append(wrapper, cmd.Args...)
@@ -88,7 +89,8 @@ func (n *namespace) dial(ctx context.Context, address string) (conn net.Conn, er
 	go func() {
 		defer close(done)
 		runtime.LockOSThread() // for good, so that the thread ends with the goroutine
-		if err = unix.Setns(int(inside.Fd()), syscall.CLONE_NEWNET); err == nil {
+		err = unix.Setns(int(inside.Fd()), syscall.CLONE_NEWNET)
+		if err == nil {
 			conn, err = n.here.dial(ctx, address)
 		}
 	}()

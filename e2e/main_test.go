@@ -29,7 +29,8 @@ var binDir string
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "8") // the tests mostly wait; the command line may still override it
 	var err error
-	if binDir, err = os.MkdirTemp("", "hushknn-e2e"); err != nil {
+	binDir, err = os.MkdirTemp("", "hushknn-e2e")
+	if err != nil {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(binDir)

@@ -16,10 +16,12 @@ const (
 
 // spread gives each party a namespace on one lan. suffix ends the master's address.
 func (f *federation) spread(suffix string) map[*party]*cable {
-	lan, cables := newLAN(f.t, 0), make(map[*party]*cable)
+	lan := newLAN(f.t, 0)
+	cables := make(map[*party]*cable)
 	for _, p := range f.parties() {
 		host := newNamespace(f.t)
-		p.on, cables[p] = host, lan.connect(host)
+		p.on = host
+		cables[p] = lan.connect(host)
 	}
 	f.address = "/ip4/" + cables[f.master].address + "/tcp/4001" + suffix
 	return cables

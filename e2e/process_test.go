@@ -66,7 +66,9 @@ type process struct {
 func startProcess(t *testing.T, on machine, name string, env []string, command ...string) *process {
 	t.Helper()
 	p := &process{t: t, on: on, cmd: exec.Command(command[0], command[1:]...), exited: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.output, &p.log, time.Second
+	p.cmd.Stdout = &p.output
+	p.cmd.Stderr = &p.log
+	p.cmd.WaitDelay = time.Second
 	p.cmd.Env = append(append(os.Environ(), "HTTPS_PROXY=", "https_proxy=", "NO_PROXY=", "no_proxy=", "HUSHKNN_TOKEN="+token), env...)
 	check(t, on.start(p.cmd))
 	go func() {

@@ -1,20 +1,10 @@
 package e2e
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 )
-
-// documented returns a file as docs/deploy.md gives it: a block whose first line is a comment with its path.
-func documented(t *testing.T, path string) string {
-	block := regexp.MustCompile("(?s)\n(# " + regexp.QuoteMeta(path) + "\n.*?)```").FindStringSubmatch(readFile(t, "../docs/deploy.md"))
-	if block == nil {
-		t.Fatalf("docs/deploy.md does not give %s", path)
-	}
-	return block[1]
-}
 
 // The slaves' lan has no name server and no way out but tinyproxy:
 //
@@ -23,9 +13,13 @@ func TestLabBehindNginxAndTinyproxy(t *testing.T) {
 	suite(t, "proxy", "nginx", "tinyproxy", "openssl", "unshare")
 	const name = "knn.example.org"
 	f := newFederation(t, "north", "south", "west")
-	outside, inside := newLAN(t, 0), newLAN(t, 1)
-	server, gateway, office := newNamespace(t), newNamespace(t), newNamespace(t)
-	uplink, proxy := outside.connect(server), inside.connect(gateway).address+":8888"
+	outside := newLAN(t, 0)
+	inside := newLAN(t, 1)
+	server := newNamespace(t)
+	gateway := newNamespace(t)
+	office := newNamespace(t)
+	uplink := outside.connect(server)
+	proxy := inside.connect(gateway).address + ":8888"
 	outside.connect(gateway)
 	inside.connect(office)
 
@@ -37,7 +31,7 @@ func TestLabBehindNginxAndTinyproxy(t *testing.T) {
 	certify("tls", name, "-CA", f.path("ca.pem"), "-CAkey", f.path("ca.key"),
 		"-addext", "subjectAltName=DNS:"+name, "-addext", "basicConstraints=CA:FALSE")
 
-	site := strings.ReplaceAll(documented(t, "/etc/nginx/conf.d/hushknn.conf"), "/etc/ssl/hushknn", f.dir)
+	site := strings.ReplaceAll(readFile(t, "../deploy/nginx.conf"), "/etc/ssl/hushknn", f.dir)
 	nginxConf := writeFile(t, f.path("nginx.conf"), "daemon off; master_process off; pid nginx.pid; events {} http { access_log off;\n"+site+"}")
 	startNginx := func() *process {
 		return startProcess(t, server, "nginx", nil, "nginx", "-e", "stderr", "-p", f.dir, "-c", nginxConf)
@@ -48,9 +42,11 @@ func TestLabBehindNginxAndTinyproxy(t *testing.T) {
 		writeFile(t, f.path("tinyproxy.conf"), "Port 8888\nTimeout 600\nConnectPort 443\nMaxClients 100\nLogLevel Warning\n"))
 
 	f.address = "/dns4/" + name + "/tcp/443/tls/ws"
-	f.master.on, f.master.command = server, append(f.master.command, "--listen", "/ip4/127.0.0.1/tcp/4001/ws")
+	f.master.on = server
+	f.master.command = append(f.master.command, "--listen", "/ip4/127.0.0.1/tcp/4001/ws")
 	for _, slave := range f.slaves {
-		slave.on, slave.env = office, []string{"HTTPS_PROXY=http://" + proxy}
+		slave.on = office
+		slave.env = []string{"HTTPS_PROXY=http://" + proxy}
 		slave.command = append(slave.command, "--ca", f.path("ca.pem"))
 	}
 	f.launch()

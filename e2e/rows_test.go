@@ -39,7 +39,7 @@ type row struct {
 func randomRows(random *rand.Rand, n int) []row {
 	rows := make([]row, n)
 	for i := range rows {
-		rows[i] = row{origin + random.Int64N(1000), origin + random.Int64N(1000), random.IntN(len(classes))}
+		rows[i] = row{x: origin + random.Int64N(1000), y: origin + random.Int64N(1000), class: random.IntN(len(classes))}
 	}
 	return rows
 }

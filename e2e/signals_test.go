@@ -35,7 +35,8 @@ func TestBadFilesLeaveTheOldOnesServing(t *testing.T) {
 	t.Parallel()
 	f := newFederation(t, "north", "south", "west")
 	f.launch("--budget", "-1")
-	load, slave := f.startLoad(brisk), f.slaves[0]
+	load := f.startLoad(brisk)
+	slave := f.slaves[0]
 
 	rows := dataCSV(randomRows(f.random, 10))
 	for _, bad := range []string{
@@ -120,11 +121,13 @@ func TestSIGTERMDrains(t *testing.T) {
 			f := newFederation(t, "north", "south", "west")
 			f.launch()
 			check(t, f.ask(1))
-			leaving, paused := f.parties()[who], f.slaves[2]
+			leaving := f.parties()[who]
+			paused := f.slaves[2]
 
 			// A paused ranker keeps the batch in flight. Nothing is restarted, so no retry can answer it.
 			paused.signal(syscall.SIGSTOP)
-			queries, answered := randomRows(f.random, 100), make(chan error, 1)
+			queries := randomRows(f.random, 100)
+			answered := make(chan error, 1)
 			go func() {
 				answer, err := f.master.classify(queries)
 				if err == nil && !slices.Equal(answer.predictions, predict(f.pooled(), queries)) {

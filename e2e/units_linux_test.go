@@ -10,17 +10,14 @@ import (
 	"testing"
 )
 
-const (
-	unitFolder = "/etc/systemd/system/"
-	sandbox    = "hushknn-.service.d/sandbox.conf"
-)
+const sandbox = "hushknn-.service.d/sandbox.conf"
 
-// services lists each way in which docs/deploy.md runs a program: its unit, and then the files that add to it.
+// services lists each way in which the files of deploy/ run a program: its unit, and then the files that add to it.
 var services = [][]string{
 	{"hushknn-master.service", sandbox},
 	{"hushknn-slave.service", sandbox},
-	{"hushknn-slave.service", sandbox, "hushknn-slave.service.d/postgres.conf"},
-	{"hushknn-slave.service", sandbox, "hushknn-slave.service.d/vault.conf"},
+	{"hushknn-slave.service", sandbox, "postgres.conf"},
+	{"hushknn-slave.service", sandbox, "vault.conf"},
 }
 
 // settingsOf returns the words of each of a service's settings, under names such as Unit.After.
@@ -28,12 +25,12 @@ func settingsOf(t *testing.T, files []string) map[string][]string {
 	settings := map[string][]string{}
 	for _, file := range files {
 		var section string
-		for line := range strings.Lines(strings.ReplaceAll(documented(t, unitFolder+file), "\\\n", " ")) {
+		for line := range strings.Lines(strings.ReplaceAll(readFile(t, "../deploy/"+file), "\\\n", " ")) {
 			if strings.HasPrefix(line, "[") {
 				section = strings.Trim(line, "[]\n")
 			}
 			name, value, isSetting := strings.Cut(line, "=")
-			if !isSetting {
+			if !isSetting || strings.HasPrefix(line, "#") {
 				continue
 			}
 			name = section + "." + name
@@ -82,8 +79,8 @@ func writtenBy(command []string) []string {
 func TestDocumentedSandboxLeavesWhatAPartyNeeds(t *testing.T) {
 	page := readFile(t, "../docs/deploy.md")
 	home := regexp.MustCompile(`useradd .*--home-dir (\S+)`).FindStringSubmatch(page)[1]
-	if !strings.Contains(page, " "+home+"/.pgpass\n") {
-		t.Errorf("the page does not put .pgpass in %s", home)
+	if !strings.Contains(readFile(t, "../deploy/postgres.conf"), " "+home+"/.pgpass\n") {
+		t.Errorf("postgres.conf does not put .pgpass in %s", home)
 	}
 	for _, files := range services {
 		settings := settingsOf(t, files)
@@ -109,8 +106,11 @@ func TestLabDocumentedUnits(t *testing.T) {
 		dir := t.TempDir()
 		for _, file := range files {
 			path := filepath.Join(dir, file)
+			if file != files[0] && file != sandbox {
+				path = filepath.Join(dir, files[0]+".d", file)
+			}
 			check(t, os.MkdirAll(filepath.Dir(path), 0o755))
-			check(t, os.WriteFile(path, []byte(installed.Replace(documented(t, unitFolder+file))), 0o644))
+			check(t, os.WriteFile(path, []byte(installed.Replace(readFile(t, "../deploy/"+file))), 0o644))
 		}
 		unit := filepath.Join(dir, files[0])
 		if complaints, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput(); err != nil || len(complaints) > 0 {

@@ -41,7 +41,12 @@ func (f *federation) usages() map[*party]usage {
 			check(f.t, err)
 			return x
 		}
-		usages[p] = usage{metric("go_goroutines"), metric("process_open_fds"), metric("go_memstats_next_gc_bytes"), metric("process_resident_memory_bytes")}
+		usages[p] = usage{
+			goroutines: metric("go_goroutines"),
+			files:      metric("process_open_fds"),
+			heapGoal:   metric("go_memstats_next_gc_bytes"),
+			resident:   metric("process_resident_memory_bytes"),
+		}
 	}
 	return usages
 }

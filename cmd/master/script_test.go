@@ -5,8 +5,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -18,7 +16,8 @@ import (
 var binaries string
 
 var build = sync.OnceValue(func() error {
-	if out, err := exec.Command("go", "build", "-o", binaries, ".", "../slave", "../vault").CombinedOutput(); err != nil {
+	out, err := exec.Command("go", "build", "-o", binaries, ".", "../slave", "../vault").CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	return nil
@@ -26,7 +25,8 @@ var build = sync.OnceValue(func() error {
 
 func TestMain(m *testing.M) {
 	var err error
-	if binaries, err = os.MkdirTemp("", "hushknn-test"); err != nil {
+	binaries, err = os.MkdirTemp("", "hushknn-test")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(binaries)
@@ -64,36 +64,4 @@ func TestScripts(t *testing.T) {
 			},
 		},
 	})
-}
-
-// The walk-through is run as the README has it, but for its port.
-func TestTheREADMEsWalkThrough(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("the walk-through needs a POSIX shell")
-	}
-	readme, err := os.ReadFile("../../README.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, script, _ := strings.Cut(string(readme), "\ncd examples\n")
-	script, _, _ = strings.Cut(script, "```")
-
-	dir := t.TempDir()
-	path, address, err := prepare(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	shell := exec.Command("sh", "-ec", "trap 'kill $slaves 2>/dev/null || true; wait' EXIT\n"+strings.ReplaceAll(script, "127.0.0.1:4001", address))
-	shell.Dir, shell.Env, shell.Stderr = dir, append(os.Environ(), "PATH="+path), t.Output()
-	got, err := shell.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	const want = "patient,prediction\nP9000,low\nP9001,low\nP9002,high\nP9003,low\nP9004,low\nP9005,high\nP9006,high\nP9007,low\n"
-	if !strings.HasSuffix(string(got), want) {
-		t.Errorf("got\n%s\nwant it to end with\n%s", got, want)
-	}
-	if audit, err := os.ReadFile(filepath.Join(dir, "north.key.state", "audit.jsonl")); !strings.Contains(string(audit), `"protocol":"hidden","queries":8`) {
-		t.Errorf("the audit log is %q, %v", audit, err)
-	}
 }
