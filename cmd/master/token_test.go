@@ -223,7 +223,7 @@ func TestASlavesMetricsHaveTheMastersRules(t *testing.T) {
 	s.wantStatus(http.StatusOK, url, "Authorization", "Bearer a-token-of-some-length")
 	s.write("token", "short")
 	south.signal(syscall.SIGHUP)
-	south.await("keep their old token")
+	south.await("did not reload all the tokens")
 	s.wantStatus(http.StatusOK, url, "Authorization", "Bearer a-token-of-some-length")
 	s.write("token", "another-token-of-some-length")
 	south.signal(syscall.SIGHUP)

@@ -49,7 +49,7 @@ func (o *metricsOptions) renew(log zerolog.Logger) {
 		return
 	}
 	if err := o.access.Renew(o.gate); err != nil {
-		log.Error().Err(err).Msg("the metrics keep their old token and certificate")
+		log.Error().Err(err).Msg("did not reload all the tokens and the certificate of --metrics")
 		return
 	}
 	log.Info().Msg("read the metrics' token and certificate again")

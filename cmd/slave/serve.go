@@ -140,7 +140,7 @@ func (s *server) reload(ctx context.Context) error {
 	// Neither a revocation nor the rotation of the log may hang on the other files being good.
 	if s.gateway != nil {
 		if err := s.gateway.Renew(); err != nil {
-			s.log.Error().Err(err).Msg("did not reload the token and certificate of --http")
+			s.log.Error().Err(err).Msg("did not reload all the tokens and the certificate of --http")
 		}
 	}
 	s.metrics.renew(s.log)

@@ -59,7 +59,7 @@ and prints it. To revoke one, delete its line. A server reads the file at a relo
 type namedOptions struct{ name, quota, file string }
 
 func (o *namedOptions) add(*cobra.Command) (token Token, file string, err error) {
-	caller, err := ParseCaller(o.name, o.quota)
+	caller, err := parseCaller(o.name, o.quota)
 	if err != nil {
 		return "", "", err
 	}

@@ -16,8 +16,12 @@ import (
 // Unlimited is the quota of a caller who has none.
 const Unlimited = -1
 
-// maxNameLength is the most that the sites' audit lines take.
-const maxNameLength = 64
+const (
+	// maxNameLength is the most that the sites' audit lines take.
+	maxNameLength = 64
+	// maxNamedBytes bounds a file of named tokens, at some 700 of them. [disk.ReadSecret] reads no further.
+	maxNamedBytes = 64 << 10
+)
 
 // A Caller is whoever sent a request, as far as its token tells.
 type Caller struct {
@@ -27,48 +31,72 @@ type Caller struct {
 	Quota int
 }
 
-// NamedTokens are those of a file, which has a line "NAME QUOTA TOKEN" for each. The file may list none.
+// NamedTokens are those of a file, which has a line "NAME QUOTA TOKEN" for each. A word that starts with # starts a
+// comment. The file may list none, as the zero value does.
 type NamedTokens struct {
 	callers map[tokenHash]Caller
 }
 
 // ReadNamedTokens reads a file that no other user can. Its errors quote nothing from the file, since any word of a
 // bad line may be a token.
+//
+// Even with an error it returns the tokens on the file's good lines, which are none if the file cannot be read. A
+// running server takes those up, so that no fault in the file keeps a deleted token in force.
 func ReadNamedTokens(path string) (*NamedTokens, error) {
-	text, err := disk.ReadSecret(path)
+	text, err := readNamedFile(path)
 	if err != nil {
-		return nil, err
+		return new(NamedTokens), err
 	}
-	return parseNamedTokens(path, string(text))
+	return parseNamedTokens(path, text)
 }
 
+func readNamedFile(path string) (string, error) {
+	text, err := disk.ReadSecret(path)
+	if err != nil {
+		return "", err
+	}
+	return string(text), checkNamedSize(path, string(text))
+}
+
+func checkNamedSize(path, text string) error {
+	if len(text) >= maxNamedBytes {
+		return fmt.Errorf("%s must stay under %d KiB; delete the lines of tokens that are not in use", path, maxNamedBytes>>10)
+	}
+	return nil
+}
+
+// parseNamedTokens returns the tokens on the good lines, and the fault of the first bad one.
 func parseNamedTokens(path, text string) (*NamedTokens, error) {
+	named := &NamedTokens{callers: make(map[tokenHash]Caller)}
 	if strings.Contains(text, "\x00") {
-		return nil, fmt.Errorf("%s is not plain text; save it as UTF-8", path)
+		return named, fmt.Errorf("%s is not plain text; save it as UTF-8", path)
 	}
 	text = strings.TrimPrefix(text, "\ufeff")
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	named := &NamedTokens{callers: make(map[tokenHash]Caller)}
 	lines := make(map[string]int) // by name
+	var firstFault error
 	for i, line := range strings.Split(text, "\n") {
 		words := wordsOf(line)
 		if len(words) == 0 {
 			continue
 		}
 		caller, token, err := parseNamedToken(words)
-		if err != nil {
-			return nil, fmt.Errorf("%s, line %d: %w", path, i+1, err)
+		other, tokenTaken := named.callers[token.hash()]
+		switch {
+		case err != nil:
+		case lines[caller.Name] > 0:
+			err = fmt.Errorf("line %d has the same name", lines[caller.Name])
+		case tokenTaken:
+			err = fmt.Errorf("line %d has the same token", lines[other.Name])
+		default:
+			lines[caller.Name] = i + 1
+			named.callers[token.hash()] = caller
 		}
-		if first, taken := lines[caller.Name]; taken {
-			return nil, fmt.Errorf("%s, line %d: line %d has the same name", path, i+1, first)
+		if err != nil && firstFault == nil {
+			firstFault = fmt.Errorf("%s, line %d: %w", path, i+1, err)
 		}
-		if other, taken := named.callers[token.hash()]; taken {
-			return nil, fmt.Errorf("%s, line %d: line %d has the same token", path, i+1, lines[other.Name])
-		}
-		lines[caller.Name] = i + 1
-		named.callers[token.hash()] = caller
 	}
-	return named, nil
+	return named, firstFault
 }
 
 // wordsOf returns the words of a line, up to one that starts a comment.
@@ -86,7 +114,7 @@ func parseNamedToken(words []string) (Caller, Token, error) {
 	if len(words) != 3 {
 		return Caller{}, "", errors.New("write NAME QUOTA TOKEN, with spaces between them and none inside")
 	}
-	caller, err := ParseCaller(words[0], words[1])
+	caller, err := parseCaller(words[0], words[1])
 	if err != nil {
 		return Caller{}, "", err
 	}
@@ -94,8 +122,8 @@ func parseNamedToken(words []string) (Caller, Token, error) {
 	return caller, token, token.check()
 }
 
-// ParseCaller reads a name and a quota as a file of named tokens has them.
-func ParseCaller(name, quota string) (Caller, error) {
+// parseCaller reads a name and a quota as a file of named tokens has them.
+func parseCaller(name, quota string) (Caller, error) {
 	if name == "" || len(name) > maxNameLength || name[0] == '#' || strings.ContainsFunc(name, notInToken) {
 		return Caller{}, fmt.Errorf("a name is 1 to %d ASCII characters with no spaces, and does not start with #", maxNameLength)
 	}
@@ -116,13 +144,12 @@ func AddNamedToken(path string, caller Caller) (Token, error) {
 		return "", err
 	}
 	defer lock.Close()
-	old, err := disk.ReadSecret(path)
+	text, err := readNamedFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		old = []byte("# NAME QUOTA TOKEN\n")
+		text = "# NAME QUOTA TOKEN\n"
 	} else if err != nil {
 		return "", err
 	}
-	text := string(old)
 	named, err := parseNamedTokens(path, text)
 	if err != nil {
 		return "", err
@@ -140,8 +167,12 @@ func AddNamedToken(path string, caller Caller) (Token, error) {
 		quota = "unlimited"
 	}
 	token := generateToken()
+	text += fmt.Sprintf("%s %s %s\n", caller.Name, quota, string(token))
+	if err := checkNamedSize(path, text); err != nil {
+		return "", err
+	}
 	return token, disk.Replace(path, func(w io.Writer) error {
-		_, err := fmt.Fprintf(w, "%s%s %s %s\n", text, caller.Name, quota, string(token))
+		_, err := io.WriteString(w, text)
 		return err
 	})
 }

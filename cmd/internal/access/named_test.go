@@ -1,6 +1,7 @@
 package access
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -45,8 +46,8 @@ func TestNamedTokensAreGivenOnesAndSecret(t *testing.T) {
 	if err != nil || rules.check(new(net.TCPAddr)) != nil {
 		t.Fatalf("they do not serve off loopback: %v", err)
 	}
-	for header, want := range map[string]bool{"Bearer " + string(made): true, "Bearer ": false, "Bearer " + token: false} {
-		caller, admitted := rules.identify(bearerToken(&http.Request{Header: http.Header{"Authorization": {header}}}))
+	for sent, want := range map[string]bool{string(made): true, "": false, token: false} {
+		caller, admitted := rules.identify(bearerToken(withToken(sent)))
 		if admitted != want || admitted && caller != alice {
 			t.Errorf("got %v, %v", caller, admitted)
 		}
@@ -54,6 +55,65 @@ func TestNamedTokensAreGivenOnesAndSecret(t *testing.T) {
 	if runtime.GOOS != "windows" && os.Chmod(path, 0o644) == nil {
 		_, err = ReadNamedTokens(path)
 		wantError(t, err, "chmod 600")
+	}
+}
+
+func writeSecret(t *testing.T, path, text string) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func withToken(token string) *http.Request {
+	return &http.Request{Header: http.Header{"Authorization": {"Bearer " + token}}}
+}
+
+func TestNoBadFileKeepsARevokedToken(t *testing.T) {
+	dir := t.TempDir()
+	options := &Options{tokenFile: filepath.Join(dir, "own"), namedFile: filepath.Join(dir, "named")}
+	writeSecret(t, options.tokenFile, token+"-old")
+	writeSecret(t, options.namedFile, "alice 5 "+token+"-alice\nbob 5 "+token+"-bob\n")
+	rules, err := options.Rules("127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	gate, _ := serve(t, rules)
+	wantAdmitted := func(want map[string]bool) {
+		t.Helper()
+		for holder, admitted := range want {
+			if _, err := gate.Authenticate(withToken(token + "-" + holder)); (err == nil) != admitted {
+				t.Errorf("the token of %s got %v", holder, err)
+			}
+		}
+	}
+
+	writeSecret(t, options.tokenFile, token+"-new")
+	writeSecret(t, options.namedFile, "alice has left\nbob 5 "+token+"-bob\n")
+	wantError(t, options.Renew(gate), "line 1")
+	wantAdmitted(map[string]bool{"alice": false, "bob": true, "old": false, "new": true})
+
+	writeSecret(t, options.tokenFile, "short")
+	if err := os.Remove(options.namedFile); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, options.Renew(gate), "--tokens")
+	wantAdmitted(map[string]bool{"bob": false, "new": true})
+}
+
+func TestALongFileOfTokensIsNotCutShort(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tokens")
+	for _, padding := range []int{maxNamedBytes - 60, maxNamedBytes} { // too long with one more token, and as it is
+		text := fmt.Sprintf("%s\nalice 5 %s\n", strings.Repeat("#", padding), token)
+		writeSecret(t, path, text)
+		_, err := AddNamedToken(path, Caller{Name: "bob"})
+		kept, _ := os.ReadFile(path)
+		if err == nil || string(kept) != text {
+			t.Errorf("adding to %d bytes gave %v, and left %d", len(text), err, len(kept))
+		}
+	}
+	if _, err := ReadNamedTokens(path); err == nil {
+		t.Error("a part of the file was taken for the whole")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strings"
 
@@ -51,58 +52,98 @@ func (o *Options) Rules(address string) (Rules, error) {
 	if err != nil {
 		return Rules{}, err
 	}
-	token, err := GivenToken(o.tokenFile)
+	rules := Rules{Open: o.open, Hosts: o.hosts}
+	rules.Named, err = o.namedTokens()
 	if err != nil {
 		return Rules{}, err
 	}
-	if o.open && token != "" {
+	rules.Certificate, err = o.certificate()
+	if err != nil {
+		return Rules{}, err
+	}
+	return o.withOwnToken(rules, resolved)
+}
+
+// Renew reads the files again for a gate. It takes up each whatever is wrong with the others, so that no fault stands in
+// the way of a revocation. A bad certificate or a bad token of the server's own leaves the old one in force. Of the
+// named tokens, only those on good lines of their file stay.
+func (o *Options) Renew(gate *Gate) error {
+	return errors.Join(o.renewNamedTokens(gate), o.renewCertificate(gate), o.renewOwnToken(gate))
+}
+
+func (o *Options) renewNamedTokens(gate *Gate) error {
+	named, err := o.namedTokens()
+	if err != nil {
+		err = fmt.Errorf("%w; until that is mended, only the named tokens that could be read are admitted", err)
+	}
+	rules := *gate.rules.Load()
+	rules.Named = named
+	return errors.Join(err, gate.Renew(rules))
+}
+
+func (o *Options) renewCertificate(gate *Gate) error {
+	certificate, err := o.certificate()
+	if err != nil {
+		return err
+	}
+	rules := *gate.rules.Load()
+	rules.Certificate = certificate
+	return gate.Renew(rules)
+}
+
+func (o *Options) renewOwnToken(gate *Gate) error {
+	rules, err := o.withOwnToken(*gate.rules.Load(), gate.Address())
+	if err != nil {
+		return err
+	}
+	return gate.Renew(rules)
+}
+
+// namedTokens is [ReadNamedTokens] for the file of --tokens, and returns nil without that flag.
+func (o *Options) namedTokens() (*NamedTokens, error) {
+	if o.namedFile == "" {
+		return nil, nil
+	}
+	named, err := ReadNamedTokens(o.namedFile)
+	if err != nil {
+		return named, fmt.Errorf("--tokens: %w", err)
+	}
+	return named, nil
+}
+
+// certificate returns nil without --tls-cert.
+func (o *Options) certificate() (*tls.Certificate, error) {
+	if o.certFile == "" {
+		return nil, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(o.certFile, o.keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	return &certificate, nil
+}
+
+// withOwnToken returns the rules with the token that the server was given, or else with the private one.
+func (o *Options) withOwnToken(rules Rules, address *net.TCPAddr) (Rules, error) {
+	given, err := GivenToken(o.tokenFile)
+	if err != nil {
+		return Rules{}, err
+	}
+	if o.open && given != "" {
 		return Rules{}, fmt.Errorf("--no-token is given, but %s is set; drop one of them", TokenVariable)
 	}
-	rules := Rules{Token: token, Open: o.open, Hosts: o.hosts}
-	if o.namedFile != "" {
-		rules.Named, err = ReadNamedTokens(o.namedFile)
-		if err != nil {
-			return Rules{}, fmt.Errorf("--tokens: %w", err)
-		}
-	}
-	if o.certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(o.certFile, o.keyFile)
-		if err != nil {
-			return Rules{}, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		rules.Certificate = &certificate
-	}
-	if err := rules.checkReach(resolved); err != nil {
+	rules.Token = given
+	rules.Private = false
+	if err := rules.checkReach(address); err != nil {
 		return Rules{}, err
 	}
 	// The private token is for this machine alone, so it is left out where named tokens let others in.
-	if token != "" || !resolved.IP.IsLoopback() || len(o.hosts) > 0 {
+	if given != "" || !address.IP.IsLoopback() || len(o.hosts) > 0 {
 		return rules, nil
 	}
 	rules.Token, err = o.privateToken()
 	rules.Private = rules.Token != ""
 	return rules, err
-}
-
-// Renew reads the files again for a gate. The named tokens are taken up even if another file is bad, so that nothing
-// but a fault in their own file stands in the way of revoking one.
-func (o *Options) Renew(gate *Gate) error {
-	if o.namedFile != "" {
-		named, err := ReadNamedTokens(o.namedFile)
-		if err != nil {
-			return fmt.Errorf("--tokens: %w; no token is revoked until that is mended", err)
-		}
-		rules := *gate.rules.Load()
-		rules.Named = named
-		if err := gate.Renew(rules); err != nil {
-			return err
-		}
-	}
-	rules, err := o.Rules(gate.Address().String())
-	if err != nil {
-		return err
-	}
-	return gate.Renew(rules)
 }
 
 func (o *Options) privateToken() (Token, error) {
