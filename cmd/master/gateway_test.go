@@ -32,12 +32,14 @@ func TestASiteAsksWithNamedTokens(t *testing.T) {
 	master := s.start(serve)
 	south := s.startSlave("south", "")
 	site := s.start(north)
+	metrics := site.await("serving metrics")
 	server := " --server " + site.await("over HTTP")
 	want := s.run("master classify queries.csv --server " + master.await(`"serving"`))
 	for range 2 {
 		s.wantIn(s.run("master classify queries.csv --token-file alice"+server), want)
 	}
 	s.wantIn(s.read("north.key.state/audit.jsonl"), `"alice"`)
+	s.wantStatus(http.StatusForbidden, metrics, "Authorization", "Bearer "+strings.TrimSpace(s.read("alice")))
 
 	s.check(site.cmd.Process.Kill())
 	_ = site.cmd.Wait()

@@ -132,16 +132,26 @@ func (g *Gate) FromOperator(r *http.Request) bool {
 	return caller.Name == "" && rules.isOwn(token)
 }
 
-// Guard applies the rules in front of a handler, and refuses in plain text. The public paths need no token.
+// Guard applies the rules in front of a server of metrics, and refuses in plain text. The public paths need no token,
+// and the others one that passes [Caller.CheckMayMonitor].
 func (g *Gate) Guard(next http.Handler, public ...string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := g.Screen(w, r); err != nil {
 			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
-		if _, err := g.Authenticate(r); err != nil && !slices.Contains(public, r.URL.Path) {
+		if slices.Contains(public, r.URL.Path) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		caller, err := g.Authenticate(r)
+		if err != nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, err.Error(), http.StatusUnauthorized)
+			return
+		}
+		if err := caller.CheckMayMonitor(); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)

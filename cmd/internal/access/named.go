@@ -31,6 +31,15 @@ type Caller struct {
 	Quota int
 }
 
+// CheckMayMonitor refuses a caller who may not read a federation's metrics, which count what others have asked. Of the
+// named tokens only those with a quota of 0 may, so that a monitor can be given one with which it cannot ask.
+func (c Caller) CheckMayMonitor() error {
+	if c.Name != "" && c.Quota != 0 {
+		return errors.New("the metrics count everyone's queries, so they need the server's own token, or a named one with a quota of 0")
+	}
+	return nil
+}
+
 // NamedTokens are those of a file, which has a line "NAME QUOTA TOKEN" for each. A word that starts with # starts a
 // comment. The file may list none, as the zero value does.
 type NamedTokens struct {

@@ -28,8 +28,12 @@ type job struct {
 }
 
 func (s *Server) classify(w http.ResponseWriter, r *http.Request) (err error) {
+	caller, err := s.http.Caller(r)
+	if err != nil {
+		return err
+	}
 	j := new(job)
-	defer func() { s.traffic.record(time.Now(), len(j.answers), err != nil) }()
+	defer func() { s.traffic.record(caller.Name, time.Now(), len(j.answers), err != nil) }()
 
 	request, err := parseRequest(r)
 	if err != nil {

@@ -54,7 +54,7 @@ func (s *Server) overview(w http.ResponseWriter, r *http.Request) error {
 		Status:    s.statusFor(caller, newStatus(v.Federation, now)),
 		Version:   release.Version(),
 		Master:    s.master(v.Federation),
-		Traffic:   s.traffic.recent(time.Now()),
+		Traffic:   s.traffic.of(caller.Name).recent(time.Now()),
 		SchemaTag: v.SchemaTag,
 		MaxBytes:  httpserver.MaxBodyBytes,
 		terms:     v.terms(),

@@ -43,7 +43,7 @@ func TestOverview(t *testing.T) {
 	r.wantEcho(0, 5)
 	r.postJSON(`[["one",null]]`).wantFailure(t, httpserver.BadRows, "row 1")
 	r.dropSite(2)
-	r.until("both requests are counted", func() bool { return total(r.traffic.recent(time.Now())).Requests == 2 })
+	r.until("both requests are counted", func() bool { return total(r.traffic.all.recent(time.Now())).Requests == 2 })
 
 	got := decoded[overview](t, r.do(http.MethodGet, pathOverview, ""))
 	if sum := total(got.Traffic); sum != (minute{Requests: 2, Failed: 1, Queries: 5}) {
@@ -54,6 +54,28 @@ func TestOverview(t *testing.T) {
 	}
 	if west := got.Status.Sites[2]; west.Problem != "it left" || got.Versions[2] != release.Version() {
 		t.Errorf("got %+v, with the versions %q", west, got.Versions)
+	}
+}
+
+func TestANamedTokenSeesNoTrafficButItsOwn(t *testing.T) {
+	t.Parallel()
+	r, headers := rigWithTokens(t, access.Caller{Name: "alice", Quota: 9}, access.Caller{Name: "bob", Quota: 9}, access.Caller{Name: "monitor"})
+	alice := headers[0]
+	bob := headers[1]
+	monitor := headers[2]
+	for header, rows := range map[string]string{alice: "[[1,null]]", bob: "[[1,null],[2,null]]"} {
+		r.do(http.MethodPost, pathClassify, rows, "Content-Type", httpserver.TypeJSON, "Authorization", header)
+	}
+	r.until("all are counted", func() bool {
+		return total(r.traffic.of("alice").recent(time.Now())).Queries > 0 && total(r.traffic.all.recent(time.Now())).Queries == 3
+	})
+	got := decoded[overview](t, r.do(http.MethodGet, pathOverview, "", "Authorization", alice))
+	if sum := total(got.Traffic); sum != (minute{Requests: 1, Queries: 1}) {
+		t.Errorf("alice sees %+v", sum)
+	}
+	r.do(http.MethodGet, "/metrics", "", "Authorization", alice).wantFailure(t, notOperator, "a quota of 0")
+	if got := r.do(http.MethodGet, "/metrics", "", "Authorization", monitor); !strings.Contains(got.body, "hushknn_queries_total 3") {
+		t.Errorf("the monitor got %d %.100s", got.status, got.body)
 	}
 }
 

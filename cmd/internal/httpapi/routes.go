@@ -31,6 +31,7 @@ const (
 var openAPI []byte
 
 func (s *Server) api() httpserver.API {
+	status := func() protocol.Status { return s.service.Load().asker.Status() }
 	api := httpserver.API{
 		Routes: map[string]httpserver.Route{
 			pathClassify:   {Method: http.MethodPost, Counted: true, Handle: s.classify},
@@ -45,12 +46,20 @@ func (s *Server) api() httpserver.API {
 		},
 		Ready:       s.ready,
 		OpenAPI:     openAPI,
-		Metrics:     append(partymetrics.Totals(s.stats), partymetrics.Sites(func() protocol.Status { return s.service.Load().asker.Status() })),
+		Metrics:     append(partymetrics.Totals(s.stats), partymetrics.Sites(status)),
+		MayMonitor:  mayMonitor,
 		FailureOf:   failureOf,
 		SplitAdvice: splitAdvice,
 	}
 	maps.Copy(api.Routes, page.Routes())
 	return api
+}
+
+func mayMonitor(caller access.Caller) error {
+	if err := caller.CheckMayMonitor(); err != nil {
+		return notOperator.Wrap(err)
+	}
+	return nil
 }
 
 func (s *Server) status(w http.ResponseWriter, r *http.Request) error {

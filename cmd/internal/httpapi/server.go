@@ -23,7 +23,7 @@ type Server struct {
 	gate    *access.Gate
 	quotas  *quota.Counter
 	site    *Site // nil at the master
-	traffic traffic
+	traffic trafficByToken
 
 	start     Starter             // of the asker being served
 	inUse     *semaphore.Weighted // a request takes one unit and a reload all, in order of arrival

@@ -13,7 +13,33 @@ type minute struct {
 	Queries  int       `json:"queries"` // that were answered
 }
 
-// traffic counts a server's requests in the last hour. Its zero value is ready, and it is safe for concurrent use.
+// trafficByToken counts a server's requests, in all and for each named token. A named token is shown only its own, since
+// when and how much others ask is their business. The zero value is ready, and it is safe for concurrent use.
+type trafficByToken struct {
+	all   traffic
+	named sync.Map // a *traffic for each name
+}
+
+// of returns the counts that a token is shown. The name of the server's own token is empty.
+func (t *trafficByToken) of(name string) *traffic {
+	if name == "" {
+		return &t.all
+	}
+	own, found := t.named.Load(name)
+	if !found {
+		own, _ = t.named.LoadOrStore(name, new(traffic))
+	}
+	return own.(*traffic)
+}
+
+func (t *trafficByToken) record(name string, now time.Time, answered int, failed bool) {
+	t.all.record(now, answered, failed)
+	if name != "" {
+		t.of(name).record(now, answered, failed)
+	}
+}
+
+// traffic counts requests in the last hour. Its zero value is ready, and it is safe for concurrent use.
 type traffic struct {
 	mu   sync.Mutex
 	hour [60]minute // by the minute on the clock, so each takes the place of one that is an hour older

@@ -45,8 +45,9 @@ type API struct {
 	OpenAPI []byte
 	Metrics []prometheus.Collector
 
-	FailureOf   func(error) *Failure // the kind of a handler's error
-	SplitAdvice string               // what to do about a body that is too long
+	MayMonitor  func(access.Caller) error // if set, why a caller may not read /metrics
+	FailureOf   func(error) *Failure      // the kind of a handler's error
+	SplitAdvice string                    // what to do about a body that is too long
 }
 
 // A Server answers the requests that come through a gate with an API.
@@ -57,23 +58,26 @@ type Server struct {
 	log            zerolog.Logger
 	load           load
 	requestMetrics requestMetrics
+	scrape         http.Handler
 	routes         map[string]Route
 }
 
 // New returns a server. Quotas may be nil if the gate has no named tokens. The caller closes them and the gate.
 func New(gate *access.Gate, quotas *quota.Counter, api API, log zerolog.Logger) *Server {
 	s := &Server{api: api, gate: gate, quotas: quotas, log: log, requestMetrics: newRequestMetrics()}
-	scrape := metrics.Handler(append(slices.Clip(api.Metrics), s.requestMetrics.requests, s.requestMetrics.seconds,
-		metrics.Gauge("hushknn_http_requests_waiting", "Requests that wait for memory.", func() float64 { return float64(s.load.waiting()) }),
-		metrics.Gauge("hushknn_http_requests_in_flight", "Requests being answered.", func() float64 { return float64(s.InFlight()) }))...)
+	waiting := func() float64 { return float64(s.load.waiting()) }
+	inFlight := func() float64 { return float64(s.InFlight()) }
+	s.scrape = metrics.Handler(append(slices.Clip(api.Metrics),
+		s.requestMetrics.requests,
+		s.requestMetrics.seconds,
+		metrics.Gauge("hushknn_http_requests_waiting", "Requests that wait for memory.", waiting),
+		metrics.Gauge("hushknn_http_requests_in_flight", "Requests being answered.", inFlight),
+	)...)
 	s.routes = map[string]Route{
 		PathHealth:      {Method: http.MethodGet, Public: true, Handle: WriteOK},
 		"/readyz":       {Method: http.MethodGet, Public: true, Handle: s.ready},
 		"/openapi.json": {Method: http.MethodGet, Public: true, Handle: s.serveOpenAPI},
-		"/metrics": {Method: http.MethodGet, Handle: func(w http.ResponseWriter, r *http.Request) error {
-			scrape.ServeHTTP(w, r)
-			return nil
-		}},
+		"/metrics":      {Method: http.MethodGet, Handle: s.serveMetrics},
 	}
 	maps.Copy(s.routes, api.Routes)
 	return s
@@ -172,6 +176,20 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
 	w.Header().Set("Content-Type", TypeJSON)
 	_, _ = w.Write(s.api.OpenAPI)
+	return nil
+}
+
+func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) error {
+	caller, err := s.Caller(r)
+	if err != nil {
+		return err
+	}
+	if s.api.MayMonitor != nil {
+		if err := s.api.MayMonitor(caller); err != nil {
+			return err
+		}
+	}
+	s.scrape.ServeHTTP(w, r)
 	return nil
 }
 

@@ -17,7 +17,7 @@ export function showOverview(overview, federation) {
     element("ul", overview.disclosure.map((clause) => element("li", sentence(clause)))),
     element("p.note", "This follows from the federation file in use, if every party keeps to the protocol."),
   );
-  update("traffic", traffic(overview.traffic));
+  update("traffic", traffic(overview.traffic, overview.status.token));
   update(
     "footer",
     element("span", "Federation file ", element("code", overview.file)),
@@ -71,7 +71,7 @@ function figures({ status, master, group, traffic: minutes }, federation) {
     figure("Sites connected", master.tells_of_sites ? `${connected} of ${all}` : "–", `${status.quorum || all} needed`),
     figure("Budget left today", knowsBudget ? limit(status.left) : "–", status.may_ask ? budget : "this server does not ask"),
     token && figure("Your quota left", limit(token.left), token.quota < 0 ? token.name : `of ${number(token.quota)}, as ${token.name}`),
-    figure("Answered here", number(sum(minutes, "queries")), "queries in the last hour"),
+    figure(token ? "Answered for you" : "Answered here", number(sum(minutes, "queries")), "queries in the last hour"),
     figure("Protocol", status.protocol, `k = ${status.k}, ${served}`),
   ];
 }
@@ -120,10 +120,11 @@ function sitePresence(site, master) {
   return presence("bad", "Missing", site.ranker ? `${reason}. Nothing is answered without a ranker` : reason, site.since);
 }
 
-function traffic(minutes) {
+/** A named token is told only of its own requests. */
+function traffic(minutes, token) {
   const requests = sum(minutes, "requests");
   if (requests === 0) {
-    return element("p.empty", "No request has come to this server in the last hour.");
+    return element("p.empty", `No request has come ${token ? "with your token" : "to this server"} in the last hour.`);
   }
   const peak = Math.max(...minutes.map((minute) => minute.queries));
   const bars = minutes.map((minute) => {
@@ -133,7 +134,7 @@ function traffic(minutes) {
     return withAttributes(element(minute.failed > 0 ? "span.failed" : "span", bar), { title });
   });
   const failed = sum(minutes, "failed");
-  const answered = `${queries(sum(minutes, "queries"))} answered here, at most ${number(peak)} in a minute.`;
+  const answered = `${queries(sum(minutes, "queries"))} answered ${token ? "for you" : "here"}, at most ${number(peak)} in a minute.`;
   const failures = failed > 0 ? `${number(failed)} failed (marked in red)` : "none failed";
   return [
     withAttributes(element("div.chart", bars), { role: "img", "aria-label": "Queries answered in each minute of the last hour" }),
