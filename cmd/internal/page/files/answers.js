@@ -24,7 +24,15 @@ export function showFailure(failure, source, federation) {
     element("p", `The first ${counted(failure.results.length, "row")} had been answered and paid for. Save them, and send only the rest again.`),
     ...many(failure.results, source, federation),
   ];
-  show("answer", withAttributes(notice, { role: "alert" }), kept);
+  show("answer", withAttributes(notice, { role: "alert" }), chargeNote(failure.lost), kept);
+}
+
+/** Warns that asking again may cost twice. */
+function chargeNote(lost) {
+  if (Number.isNaN(lost)) {
+    return element("p.notice.warn", "The sites may have counted these queries, and would count them again.");
+  }
+  return lost > 0 && element("p.notice.warn", `The sites may have counted ${counted(lost, "row")} that got no answer.`);
 }
 
 const percent = (share) => `${Math.round(100 * share)}%`;

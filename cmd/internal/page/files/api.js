@@ -2,12 +2,16 @@
 
 const ticketKey = "hushknn ticket";
 
-/** A Failure has one of the API's codes, or "unreachable". Its results are answers that were paid for before it. */
+/**
+ * A Failure has one of the API's codes, or "unreachable". Its results are answers that were paid for before it. Lost is at most
+ * how many other rows were paid for, or NaN if the server did not get to say.
+ */
 export class Failure extends Error {
-  constructor(code, message, results = []) {
+  constructor(code, message, results = [], lost = NaN) {
     super(message);
     this.code = code;
     this.results = results;
+    this.lost = lost;
   }
 }
 
@@ -53,7 +57,8 @@ async function call(path, options, credential = sessionStorage.getItem(ticketKey
     throw new Failure("unreachable", response ? `the server's reply (${response.status}) could not be read` : "the server cannot be reached");
   }
   if (!response.ok) {
-    throw new Failure(body?.error?.code, body?.error?.message ?? `the server answered ${response.status}`, body?.results);
+    const lost = body?.error?.code ? Number(response.headers.get("Hushknn-Lost")) : NaN; // a proxy's error has no code
+    throw new Failure(body?.error?.code, body?.error?.message ?? `the server answered ${response.status}`, body?.results, lost);
   }
   return { body, headers: response.headers };
 }
