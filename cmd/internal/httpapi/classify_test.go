@@ -195,6 +195,7 @@ func TestBudget(t *testing.T) {
 		t.Error("there is no Retry-After")
 	}
 	r.do(http.MethodGet, pathAfford+"?queries=2", "").wantFailure(t, httpserver.BudgetSpent, "1 left")
+	r.do(http.MethodGet, pathAfford+"?rows=2", "").wantFailure(t, httpserver.BadRequest, "no parameter")
 	r.wantMetrics("hushknn_budget_left 1", "hushknn_ready 1")
 	r.wantEcho(1, 1)
 	r.do(http.MethodGet, "/readyz", "").wantFailure(t, httpserver.Kind{Status: http.StatusServiceUnavailable, Code: "budget"}, "no budget left")

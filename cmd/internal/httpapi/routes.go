@@ -87,7 +87,11 @@ func (s *Server) ticket(w http.ResponseWriter, r *http.Request) error {
 
 // afford refuses a number of queries as classify would, if the quota or the budget does not cover them.
 func (s *Server) afford(w http.ResponseWriter, r *http.Request) error {
-	queries, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("queries"), "1"))
+	var given string
+	if err := httpserver.ParseParameters(r, []httpserver.Parameter{httpserver.Text("queries", &given)}); err != nil {
+		return err
+	}
+	queries, err := strconv.Atoi(cmp.Or(given, "1"))
 	if err != nil || queries < 1 {
 		return httpserver.BadRequest.Errorf("queries is a whole number, from 1 up")
 	}

@@ -18,7 +18,7 @@ import (
 
 const typeLines = "application/x-ndjson"
 
-// A runLine is one of the reply to a run of tuning. Each gives the share that is done, and the last a result or an error.
+// A runLine is a line of the reply to a run of tuning. Each gives the share that is done, and the last a result or an error.
 type runLine struct {
 	Done   float64    `json:"done"`
 	Result *runResult `json:"result,omitempty"`
@@ -43,14 +43,21 @@ func (s *Server) tune(w http.ResponseWriter, r *http.Request) error {
 	if !isMaster || caller.Name != "" {
 		return noTuning.Errorf("a run uses up the sites' consent, so only the master's server starts one, and not for a named token")
 	}
-	check, run := master.Federation().CheckTuning, master.Tune
-	if r.URL.Path == pathEvaluate {
-		check, run = master.Federation().CheckEvaluation, master.Evaluate
+	var options protocol.TuneOptions
+	if err := httpserver.ParseParameters(r, []httpserver.Parameter{httpserver.Text("score", &options.Score)}); err != nil {
+		return err
 	}
-	options := protocol.TuneOptions{Score: r.URL.Query().Get("score")}
-	if err := check(options); errors.Is(err, protocol.ErrForbidden) {
+	check := master.Federation().CheckTuning
+	run := master.Tune
+	if r.URL.Path == pathEvaluate {
+		check = master.Federation().CheckEvaluation
+		run = master.Evaluate
+	}
+	err = check(options)
+	if errors.Is(err, protocol.ErrForbidden) {
 		return noTuning.Wrap(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return httpserver.BadRequest.Wrap(err)
 	}
 
@@ -81,7 +88,8 @@ func lastLine(found *protocol.Tuning, err error) runLine {
 	if err != nil {
 		return runLine{ErrorBody: new(failureOf(err).Body())}
 	}
-	return runLine{Done: 1, Result: &runResult{File: string(file), Scores: found.Scores, Rows: found.Rows, Summary: found.Summary, Report: string(found.Report)}}
+	result := &runResult{File: string(file), Scores: found.Scores, Rows: found.Rows, Summary: found.Summary, Report: string(found.Report)}
+	return runLine{Done: 1, Result: result}
 }
 
 // Tune is [protocol.Master.Tune] at the server.
@@ -114,19 +122,40 @@ func (c *Client) run(ctx context.Context, path string, options protocol.TuneOpti
 		reply, _ := io.ReadAll(body) // what did arrive is all that there is to say
 		return nil, parseFailure(response.StatusCode, reply)
 	}
-	for lines := json.NewDecoder(body); ; {
+	return readRun(body, options.Progress)
+}
+
+// readRun reads the lines of a run up to its result. It passes the share that is done to progress, unless that is nil.
+func readRun(reply io.Reader, progress func(done float64)) (*protocol.Tuning, error) {
+	lines := json.NewDecoder(reply)
+	for {
 		line := runLine{ErrorBody: new(httpserver.ErrorBody)}
 		if err := lines.Decode(&line); err != nil {
 			return nil, fmt.Errorf("the server's reply broke off during the run: %w", err)
 		}
-		switch result := line.Result; {
+		switch {
 		case line.Error.Code != "":
-			return nil, errors.New(line.Error.Message)
-		case result != nil:
-			f, err := protocol.ParseFederation(strings.NewReader(result.File))
-			return &protocol.Tuning{Federation: f, Scores: result.Scores, Rows: result.Rows, Summary: result.Summary, Report: []byte(result.Report)}, err
-		case options.Progress != nil:
-			options.Progress(line.Done)
+			return nil, errors.New(printable(line.Error.Message))
+		case line.Result != nil:
+			return line.Result.tuning()
+		case progress != nil:
+			progress(min(max(line.Done, 0), 1))
 		}
 	}
+}
+
+// tuning returns the result, with the texts that a command prints made safe for a terminal.
+func (r *runResult) tuning() (*protocol.Tuning, error) {
+	f, err := protocol.ParseFederation(strings.NewReader(r.File))
+	if err != nil {
+		return nil, unexpectedReply(err)
+	}
+	found := &protocol.Tuning{Federation: f, Scores: make(map[string]float64), Rows: r.Rows, Report: []byte(r.Report)}
+	for name, score := range r.Scores {
+		found.Scores[printable(name)] = score
+	}
+	for _, line := range r.Summary {
+		found.Summary = append(found.Summary, printable(line))
+	}
+	return found, nil
 }

@@ -19,6 +19,7 @@ func TestTuningThroughTheServer(t *testing.T) {
 		t.Errorf("got %v with the scores %v, after %v of the run", found.Federation.Settings, found.Scores, done)
 	}
 	r.do(http.MethodPost, pathTune+"?score=rmse", "").wantFailure(t, httpserver.BadRequest, "no score")
+	r.do(http.MethodPost, pathTune+"?scoring=auc", "").wantFailure(t, httpserver.BadRequest, "no parameter")
 
 	for range protocol.TuningRuns - 1 {
 		if rows := must(client.client.Evaluate(t.Context(), protocol.TuneOptions{})).Rows; rows != points {
