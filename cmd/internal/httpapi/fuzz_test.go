@@ -1,10 +1,15 @@
 package httpapi
 
 import (
+	"bytes"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +24,9 @@ func idleServices(f *testing.F) (services []*service) {
 	key := protocol.GenerateKey()
 	for _, schema := range []*table.Schema{newFederation(key).Schema, {Label: "level", Regress: true, Dimensions: 2}} {
 		federation := newFederation(key, protocol.GenerateKey())
-		federation.Schema, federation.Budget, federation.LabelLimit = schema, 20, 1
+		federation.Schema = schema
+		federation.Budget = 20
+		federation.LabelLimit = 1
 		master := must(protocol.NewMaster(federation, key, protocol.MasterOptions{}))
 		f.Cleanup(func() { _ = master.Close() })
 		services = append(services, newService(master))
@@ -78,7 +85,8 @@ func FuzzRowsRequest(f *testing.F) {
 }
 
 func FuzzAnswersReply(f *testing.F) {
-	classes, regression := newFederation(protocol.GenerateKey()), &protocol.Federation{Schema: &table.Schema{Regress: true}}
+	classes := newFederation(protocol.GenerateKey())
+	regression := &protocol.Federation{Schema: &table.Schema{Regress: true}}
 	classes.Output = protocol.Probabilities
 	f.Add([]byte(`{"results":[{"prediction":"low","probabilities":{"high":0,"low":1},"sites":["north"]}]}`))
 	f.Add([]byte(`{"results":[{"prediction":-1.5e3}]}`))
@@ -112,6 +120,8 @@ func FuzzDescriptionReply(f *testing.F) {
 	})
 }
 
+const terminalControls = "\x1b\r\x00\u009b"
+
 func FuzzStatusAndErrorReplies(f *testing.F) {
 	f.Add(must(json.Marshal(StatusOf(idleServices(f)[0].asker))))
 	f.Add([]byte(`{"error":{"code":"busy","message":"\u001b[2J"},"sites":[{"name":"\u001b","problem":"\r"}]}`))
@@ -124,8 +134,71 @@ func FuzzStatusAndErrorReplies(f *testing.F) {
 		for _, site := range status.Sites {
 			shown += site.Name + site.Problem + status.Protocol
 		}
-		if shown == "" || strings.ContainsAny(shown, "\x1b\r\x00\u009b") {
+		if shown == "" || strings.ContainsAny(shown, terminalControls) {
 			t.Fatalf("a terminal would be sent %q", shown)
+		}
+	})
+}
+
+func FuzzAnswersBesideAFailure(f *testing.F) {
+	federation := newFederation(protocol.GenerateKey())
+	f.Add([]byte(`{"error":{"code":"unavailable","message":"a link broke"},"results":[{"prediction":"low"},{"prediction":"high"}]}`))
+	f.Fuzz(func(t *testing.T, reply []byte) {
+		const queries = 3
+		answers := answersIn(parseFailure(http.StatusServiceUnavailable, reply), federation, queries)
+		noClass := func(a protocol.Answer) bool { return a.Label != 0 && a.Label != 1 }
+		if len(answers) >= queries || slices.ContainsFunc(answers, noClass) {
+			t.Fatalf("a failed request for %d queries gave %v", queries, answers)
+		}
+	})
+}
+
+func FuzzRunReply(f *testing.F) {
+	found := &protocol.Tuning{
+		Federation: idleServices(f)[0].Federation,
+		Scores:     map[string]float64{"auc\x1b": 0.9},
+		Summary:    []string{"k = 3\x1b[2J"},
+	}
+	finished := append([]byte(`{"done":0.5}`+"\n"), must(json.Marshal(lastLine(found, nil)))...)
+	must(readRun(bytes.NewReader(finished), nil))
+	f.Add(finished)
+	f.Add([]byte(`{"done":-7}` + "\n" + `{"done":0,"error":{"code":"busy","message":"\u001b[2J"}}`))
+	f.Fuzz(func(t *testing.T, reply []byte) {
+		found, err := readRun(bytes.NewReader(reply), func(done float64) {
+			if done < 0 || done > 1 {
+				t.Fatalf("%v of the run is done", done)
+			}
+		})
+		var shown []string
+		if err != nil {
+			shown = []string{err.Error()}
+		} else {
+			shown = slices.AppendSeq(found.Summary, maps.Keys(found.Scores))
+			must(found.Federation.Format())
+		}
+		if strings.ContainsAny(strings.Join(shown, ""), terminalControls) {
+			t.Fatalf("a terminal would be sent %q", shown)
+		}
+	})
+}
+
+// FuzzAuditFollower checks that a log gives the same sums whether it is read at once or while it is being written.
+func FuzzAuditFollower(f *testing.F) {
+	const line = `{"version":1,"time":"2027-01-01T00:00:00Z","event":"admitted","asker":"north","file":"f","queries":2}` + "\n"
+	f.Add(line+line[:20], line[20:]+"cut short\n")
+	f.Add(`{"version":1,"time":"2027-01-02T00:00:00Z","event":"loaded","file":"f"}`+"\n", line)
+	path := filepath.Join(f.TempDir(), "audit")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		if err := os.WriteFile(path, []byte(first), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		follower := &auditFollower{path: path}
+		_, _ = follower.sum(t.Context()) // a bad line fails the next reading too
+		appendTo(t, path, second)
+		got, gotErr := follower.sum(t.Context())
+		want, wantErr := (&auditFollower{path: path}).sum(t.Context())
+		if (gotErr == nil) != (wantErr == nil) || got != nil && (!slices.Equal(got.Totals, want.Totals) || got.Damaged != want.Damaged) {
+			t.Fatalf("got %+v, %v; want %+v, %v", got, gotErr, want, wantErr)
 		}
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"sync"
 	"time"
@@ -195,7 +196,7 @@ func (c *Counter) Take(caller access.Caller, queries int) (refund func(queries i
 	if caller.Quota != access.Unlimited && queries > c.left(caller) {
 		return nil, &ExceededError{Caller: caller, Asked: queries, Left: c.left(caller)}
 	}
-	c.used[caller.Name] += queries
+	c.used[caller.Name] += min(queries, math.MaxInt-c.used[caller.Name]) // a count below zero would spoil the file
 	if err := c.record(caller.Name); err != nil {
 		c.used[caller.Name] = max(0, c.used[caller.Name]-queries)
 		return nil, fmt.Errorf("cannot count the token's queries: %w", err)

@@ -2,6 +2,7 @@ package quota
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -67,4 +68,32 @@ func TestSettingTheClockBackRenewsNothing(t *testing.T) {
 	if left := c.Left(access.Caller{Name: "alice", Quota: 5}); left != 1 {
 		t.Errorf("%d are left, want 1", left)
 	}
+}
+
+// FuzzCounts checks that whatever counts are read from a file survive one more query and a restart.
+func FuzzCounts(f *testing.F) {
+	f.Add(`{"day":"9999-01-01"}` + "\n" + `{"day":"9999-01-01","token":"alice","used":4}` + "\n" + `{"day":"99`)
+	f.Add(`{"day":"2000-01-01","token":"bob","used":1}` + "\n" + `{"day":"9999-01-01","token":"alice","used":9223372036854775807}` + "\n")
+	path := filepath.Join(f.TempDir(), "used")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		before, err := Open(path)
+		if err != nil {
+			return
+		}
+		_, err = before.Take(access.Caller{Name: "alice", Quota: access.Unlimited}, 1)
+		if err := errors.Join(err, before.Close()); err != nil {
+			t.Fatal(err)
+		}
+		after, err := Open(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer after.Close()
+		if after.day == before.day && !maps.Equal(after.used, before.used) {
+			t.Fatalf("%v came back as %v", before.used, after.used)
+		}
+	})
 }
