@@ -1,11 +1,7 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -28,17 +24,31 @@ func classifyCommand() *cobra.Command {
 		Use:   "classify (--federation FILE --key FILE | --server URL) QUERIES",
 		Short: "Put a file of queries to the federation",
 		Long: `Classify waits for the sites, and prints a prediction for each query as CSV, in
-order. If the queries have the label column, it also scores the predictions.
+order. The columns are that of --id, or for images their path; prediction; any
+probability_CLASS; and under a quorum, the sites that took part.
 
-A run that fails prints none. Those that the sites have charged for are kept in
-kept-predictions-N.csv, in the working directory if that is yours to write in.
+If the queries have the label column, it also scores the predictions, on stderr,
+as scikit-learn would. Up to 100 classes with probabilities also get an AUC and
+an average precision: of the second of two classes, or else the mean of each
+against the rest.
+
+It reads all the queries first, so a bad cell, or more queries than the budget or
+the token's quota covers, cost nothing. With --stream it does so only for a
+regular file, and other queries are answered until the budget ends.
+
+A run that fails prints no predictions. Those that were charged for are kept in
+kept-predictions-N.csv, which only you can read: in the working directory, or
+else beside the queries or in your home, but never where every user can write.
+With --stream they are kept if the output failed or the terminal was closed.
+What a long run holds back waits in TMPDIR, under a key that is never stored.
 
 With --server it asks a running 'master serve' or 'slave serve --http', and needs
-no key or federation file. A file that the budget or the token's quota does not
-cover is refused before anything is charged.
+no key or federation file. The user who runs the server needs no flag for its
+token. Others give --token-file. The run stops if the server loads other columns,
+classes or output meanwhile.
 
-It rides out an outage as long as --wait. The user who runs the server
-needs no flag for its token. Others give --token-file.`,
+It rides out an outage as long as --wait, without losing or repeating a row. The
+sites charge again for queries whose answers were lost on the way.`,
 		Example: `  master classify --federation federation.toml --key master.key queries.csv > predictions.csv
   master classify --server http://` + httpapi.DefaultAddress + " queries.csv > predictions.csv",
 		Args: cobra.ExactArgs(1),
@@ -61,9 +71,12 @@ func (o *classifyOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	total, err := precheck(cmd.Context(), f, source)
-	err = errors.Join(err, o.check(f))
-	if err != nil {
+	if err := o.check(f); err != nil {
+		return err
+	}
+	in := newInput(f, source, protocol.Unlimited)
+	defer in.close()
+	if err := in.precheck(cmd.Context(), f, o.stream); err != nil {
 		return err
 	}
 	master, err := o.start(cmd.Context(), f, key)
@@ -71,12 +84,12 @@ func (o *classifyOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer master.Close()
-	if total > 0 {
-		if err := master.Afford(cmd.Context(), total); err != nil {
+	if in.total > 0 {
+		if err := master.Afford(cmd.Context(), in.total); err != nil {
 			return err
 		}
 	}
-	return o.predict(cmd, master, source, total)
+	return o.predict(cmd, master, in)
 }
 
 func (o *classifyOptions) runRemotely(cmd *cobra.Command, source table.Source) error {
@@ -92,40 +105,23 @@ func (o *classifyOptions) runRemotely(cmd *cobra.Command, source table.Source) e
 	if err != nil {
 		return err
 	}
-	total, err := precheck(cmd.Context(), remote.Federation(), source)
+	status, err := client.Status(cmd.Context())
 	if err != nil {
 		return err
 	}
-	if total > remote.RequestRows() { // the server refuses a single request whole
-		if err := remote.Afford(cmd.Context(), total); err != nil {
+	quota := protocol.Unlimited
+	if status.Token != nil {
+		quota = status.Token.Quota
+	}
+	in := newInput(remote.Federation(), source, quota)
+	defer in.close()
+	if err := in.precheck(cmd.Context(), remote.Federation(), o.stream); err != nil {
+		return err
+	}
+	if in.total > remote.RequestRows() { // the server refuses a single request whole
+		if err := remote.Afford(cmd.Context(), in.total); err != nil {
 			return err
 		}
 	}
-	return o.predict(cmd, remote, source, total)
-}
-
-// precheck reads a whole file of queries before any is sent, so that a bad cell or
-// too many rows cost none of the sites' budget.
-// It returns their number, or -1 for a source that cannot be read twice or is slow to.
-func precheck(ctx context.Context, f *protocol.Federation, source table.Source) (int, error) {
-	if info, err := os.Stat(source.Path); err != nil || !info.Mode().IsRegular() {
-		return -1, nil
-	}
-	source.Space = f.Space()
-	queries, err := table.Open(ctx, source, f.Schema, table.Queries)
-	if err != nil {
-		return 0, err
-	}
-	defer queries.Close()
-	for err == nil {
-		_, err = queries.Read(1024)
-	}
-	if !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	total := queries.Report().Rows
-	if f.Budget != protocol.Unlimited && total > f.Budget {
-		return 0, fmt.Errorf("%s has %d queries, and the federation's budget is %d a day; split the file, or agree a larger budget", source, total, f.Budget)
-	}
-	return total, nil
+	return o.predict(cmd, remote, in)
 }

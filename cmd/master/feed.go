@@ -17,13 +17,13 @@ var errHangup = errors.New("the terminal was closed")
 // A feed gives a run its queries, until they end or the run must stop. To the run, a stop looks like the end of the
 // queries. So it finishes the batches in flight, which the sites have charged for, where an error would cancel them.
 type feed struct {
-	queries *table.Reader
+	queries queryReader
 	ctx     context.Context
 	stop    context.CancelCauseFunc // only its first call counts; it is safe on any goroutine
 	pending chan error              // the end of a read that a stop did not wait for
 }
 
-func newFeed(ctx context.Context, queries *table.Reader) *feed {
+func newFeed(ctx context.Context, queries queryReader) *feed {
 	ctx, stop := context.WithCancelCause(ctx)
 	return &feed{queries: queries, ctx: ctx, stop: stop}
 }

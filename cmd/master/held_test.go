@@ -9,6 +9,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -18,6 +22,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hushknn/hushknn/knn"
 )
 
 // servedStage starts a federation, and returns a command that classifies through it and the commands' TMPDIR.
@@ -95,15 +101,70 @@ func TestChargedAnswersAreKeptWhereTheUserLooks(t *testing.T) {
 	s.wantEmpty(temporary)
 }
 
+// closedPipe returns a pipe that has lost its reader.
+func (s *stage) closedPipe() *os.File {
+	reader, writer, err := os.Pipe()
+	s.check(err)
+	s.Cleanup(func() { _ = writer.Close() })
+	s.check(reader.Close())
+	return writer
+}
+
+func TestAnswersThatCostOnlyAQuotaAreKeptToo(t *testing.T) {
+	s := newStage(t)
+	s.write("federation.toml", strings.Replace(s.read("federation.toml"), "budget = 100000", "budget = -1", 1))
+	s.write("alice", s.run("master token --tokens tokens --add alice --quota 100"))
+	s.startSlave("north", "")
+	s.startSlave("south", "")
+	classify := "master classify queries.csv --token-file alice --server " + s.start(serve+" --tokens tokens").await(`"serving"`)
+	want := s.run(classify)
+	var stderr strings.Builder
+	cmd := s.command(classify)
+	cmd.Stdout = s.closedPipe()
+	cmd.Stderr = &stderr
+	_ = cmd.Run()
+	s.wantKept(stderr.String(), filepath.Join(s.dir, "kept-predictions-1.csv"), want)
+}
+
+func TestAPipeIsCheckedBeforeAnythingIsCharged(t *testing.T) {
+	s := newStage(t)
+	s.startSlave("north", "--budget 12000")
+	s.startSlave("south", "")
+	classify := "master classify --id patient --server " + s.start(serve).await(`"serving"`)
+	pipe := func(queries string) (output string, err error) {
+		cmd := s.command(classify + " -")
+		cmd.Stdin = strings.NewReader(queries)
+		out, err := cmd.CombinedOutput()
+		return string(out), err
+	}
+	for words, queries := range map[string]string{
+		"has 12000 left, and 16000 were asked": s.manyQueries(2000, ""),
+		"has over 100000 queries":              s.manyQueries(13000, ""),
+		`line 5602, column "age"`:              s.manyQueries(700, "") + "P1,old,1,1,no,general,low\n",
+	} {
+		output, _ := pipe(queries)
+		s.wantIn(output, words)
+	}
+	if charged := s.charged("north"); charged != 0 {
+		t.Errorf("runs that could not succeed were charged for %d queries", charged)
+	}
+
+	// The long IDs do not fit in memory. The output has the scores too, so it shows the labels.
+	s.write("many.csv", s.manyQueries(700, strings.Repeat("x", 2000)))
+	want, err := s.command(classify + " many.csv").CombinedOutput()
+	s.check(err)
+	got, err := pipe(s.read("many.csv"))
+	if err != nil || strings.ReplaceAll(got, "standard input", "many.csv") != string(want) {
+		t.Errorf("a pipe gives other predictions or scores than its file: %v", err)
+	}
+}
+
 func TestChargedAnswersOutliveTheirReader(t *testing.T) {
 	s, classify, temporary := servedStage(t)
 	const queries = 8 * 1100 // three requests, which are in flight together
 	s.write("many.csv", s.manyQueries(queries/8, ""))
 	want := s.run(classify + " many.csv")
-	reader, closedPipe, err := os.Pipe()
-	s.check(err)
-	defer closedPipe.Close()
-	s.check(reader.Close())
+	closedPipe := s.closedPipe()
 
 	type run struct {
 		flags  string
@@ -151,6 +212,31 @@ func openFilesIn(pid int, folder string) (contents []byte) {
 	return contents
 }
 
+// stallLastRequest returns the URL of a relay to a server. It holds any request that has fewer rows than a full one, and
+// refuses it once it receives from the channel.
+func (s *stage) stallLastRequest(server string, refuse <-chan struct{}) string {
+	const fullRequest = 4096
+	to, err := url.Parse(server)
+	s.check(err)
+	proxy := httputil.NewSingleHostReverseProxy(to)
+	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		var rows knn.Rows
+		if rows.UnmarshalBinary(body) == nil && rows.Len() < fullRequest {
+			select {
+			case <-refuse:
+			case <-r.Context().Done():
+			}
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		proxy.ServeHTTP(w, r)
+	}))
+	s.Cleanup(relay.Close)
+	return relay.URL
+}
+
 func TestALongRunLeavesNothingInTMPDIR(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads /proc")
@@ -160,21 +246,21 @@ func TestALongRunLeavesNothingInTMPDIR(t *testing.T) {
 	queries := s.manyQueries(3000, strings.Repeat("x", 1000))
 	s.write("many.csv", queries)
 	want := s.run(classify + " many.csv")
+	s.write("token", s.run("master token"))
+	refuse := make(chan struct{}, 1)
+	_, server, _ := strings.Cut(classify, "--server ")
+	stalled := "master classify --id patient --token-file token many.csv --server " + s.stallLastRequest(server, refuse)
 
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // under nohup, the command would otherwise inherit ignoring it
 	defer signal.Reset(syscall.SIGHUP)
 	for _, blow := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP} {
 		var stdout strings.Builder
 		var stderr strings.Builder
-		cmd := s.command(classify + " -")
+		cmd := s.command(stalled)
 		cmd.Stdout = &stdout
 		cmd.Stderr = &stderr
-		stdin, err := cmd.StdinPipe()
-		s.check(err)
 		s.check(cmd.Start())
 		t.Cleanup(func() { _ = cmd.Process.Kill() })
-		_, err = io.WriteString(stdin, queries) // it stays open, so the run cannot finish
-		s.check(err)
 
 		var spilled []byte
 		for deadline := time.Now().Add(time.Minute); len(spilled) < 1<<20 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
@@ -184,6 +270,9 @@ func TestALongRunLeavesNothingInTMPDIR(t *testing.T) {
 			t.Errorf("the %d bytes in TMPDIR are too few, or in the clear", len(spilled))
 		}
 		s.check(cmd.Process.Signal(blow))
+		if blow == syscall.SIGHUP {
+			refuse <- struct{}{} // since the run waits for the requests in flight
+		}
 		if cmd.Wait() == nil || stdout.Len() > 0 {
 			t.Errorf("after %v it succeeded, or printed %d bytes", blow, stdout.Len())
 		}

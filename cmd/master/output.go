@@ -7,7 +7,7 @@ import (
 
 // An output takes a run's predictions to standard output: as they come if stream is set, and otherwise at the end.
 //
-// If the sites charge for answers, it holds a copy even of those that it has streamed. A pipe or a terminal that
+// If answers use up a budget or a quota, it holds a copy even of those that it has streamed. A pipe or a terminal that
 // closes takes with it whatever nobody had read yet, and there is no telling how much that was.
 type output struct {
 	stdout  io.Writer

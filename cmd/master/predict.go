@@ -50,14 +50,10 @@ type predictor interface {
 	Stream(ctx context.Context, read func(limit int) (*table.Batch, error), write func(*table.Batch, []protocol.Answer) error) error
 }
 
-// predict prints the answers to a source of total queries, or -1 if that is unknown.
-func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source table.Source, total int) error {
+// predict prints the answers to an input, and then its notes and scores.
+func (o *outputOptions) predict(cmd *cobra.Command, master predictor, in *input) error {
 	f := master.Federation()
-	if err := o.check(f); err != nil {
-		return err
-	}
-	source.Space = f.Space()
-	queries, err := table.Open(cmd.Context(), source, f.Schema, table.Queries)
+	queries, err := in.open(cmd.Context(), f.Schema)
 	if err != nil {
 		return err
 	}
@@ -66,20 +62,20 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	release := feed.stopOnHangup()
 	defer release()
 
-	out := &output{stdout: cmd.OutOrStdout(), stream: o.stream, charged: f.Budget != protocol.Unlimited}
+	out := &output{stdout: cmd.OutOrStdout(), stream: o.stream, charged: in.charged()}
 	defer out.close()
 	if out.charged {
 		release := surviveClosedPipes()
 		defer release()
 	}
-	idColumn := source.ID
+	idColumn := in.source.ID
 	if idColumn == "" && f.Schema.Images != nil {
 		idColumn = "query"
 	}
 	csv := results.NewWriter(out, f, idColumn)
 	tally := results.NewTally(f.Schema)
 	var done, clamped int
-	bar := command.Progress("queries", total)
+	bar := command.Progress("queries", in.total)
 	err = master.Stream(cmd.Context(), feed.read, func(batch *table.Batch, answers []protocol.Answer) error {
 		for i, label := range batch.Labels {
 			tally.Add(label, answers[i])
@@ -104,17 +100,17 @@ func (o *outputOptions) predict(cmd *cobra.Command, master predictor, source tab
 	}
 	if err != nil {
 		if done > 0 && out.needsKeeping(err) {
-			return errors.Join(err, out.held.keep(done, source.Path))
+			return errors.Join(err, out.held.keep(done, in.source.Path))
 		}
 		return err
 	}
 
 	report := queries.Report()
 	if report.Filled > 0 || report.Strays > 0 {
-		cmd.PrintErrf("%s: %s\n", source, report.Summary())
+		cmd.PrintErrf("%s: %s\n", in.source, report.Summary())
 	}
 	if clamped > 0 {
-		cmd.PrintErrf("%s: %s\n", source, cli.Clamped(clamped))
+		cmd.PrintErrf("%s: %s\n", in.source, cli.Clamped(clamped))
 	}
 	o.undeclared = report.Undeclared
 	tally.AddUndeclared(report.Undeclared)

@@ -118,13 +118,17 @@ func (o *simulateOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer local.Close()
+	if err := o.check(local.Federation()); err != nil {
+		return err
+	}
 	if o.federation != "" {
 		o.printMisfits(cmd.ErrOrStderr(), local)
 	}
 	o.printClamped(cmd.ErrOrStderr(), local)
 	both := &comparison{Master: local.Master, settings: o.settings, sites: o.sites}
 	defer both.close()
-	if err := o.predict(cmd, both, o.sources.Source(args[0]), -1); err != nil {
+	in := newInput(local.Federation(), o.sources.Source(args[0]), protocol.Unlimited)
+	if err := o.predict(cmd, both, in); err != nil {
 		return err
 	}
 	both.print(cmd.ErrOrStderr(), o.undeclared)
