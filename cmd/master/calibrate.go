@@ -50,6 +50,8 @@ site takes part once, and again after each 'slave accept --calibrate'.`,
 
 // printOrKeep prints a file that has cost the sites a consent, and so must not be lost with the standard output.
 func printOrKeep(cmd *cobra.Command, f *protocol.Federation) error {
+	release := surviveClosedPipes()
+	defer release()
 	err := printFederation(cmd, f)
 	if err != nil {
 		text, _ := f.Format()

@@ -59,7 +59,16 @@ func TestCalibrationIsTheSameFromAVaultOfVectors(t *testing.T) {
 		s.run("slave accept --calibrate --federation federation.toml --key " + site + ".key")
 	}
 	startSlave("north", "north.fvecs")
-	want := s.run("master calibrate" + files)
+	// The file has cost the sites their consent, so it goes to stderr if nobody reads stdout.
+	var stderr strings.Builder
+	again := s.command("master calibrate" + files)
+	again.Stdout = s.closedPipe()
+	again.Stderr = &stderr
+	if again.Run() == nil {
+		t.Error("it wrote to a closed pipe")
+	}
+	_, want, _ := strings.Cut(stderr.String(), "here is the file:\n")
+	want, _, _ = strings.Cut(want, "master: write")
 	if got != want || !strings.Contains(got, "\nmeans = [") {
 		t.Errorf("from the vault:\n%s\nfrom its file:\n%s", got, want)
 	}
