@@ -183,12 +183,16 @@ func (h *Hub) drop(m *member, cause error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.countOut(m, cause)
-	failure := failureOf(exchange.ErrLost, m.party)
-	failure.Detail = strings.ToValidUTF8(cause.Error(), "")
 	for _, b := range h.batches {
-		if b.members[m.party] == m {
-			h.fail(b, exchange.Hub, failure)
+		if b.members[m.party] != m {
+			continue
 		}
+		failure := failureOf(exchange.ErrLost, m.party)
+		failure.Detail = problemForSlaves(cause)
+		if b.id.asker == exchange.Hub {
+			failure.Detail = problemText(cause.Error())
+		}
+		h.fail(b, exchange.Hub, failure)
 	}
 	h.startWhatFits()
 }
@@ -245,10 +249,21 @@ func (h *Hub) tellPresence(to *member, slave exchange.Party) {
 		p := h.node.attendance.Load().parties[slave]
 		news := &wire.Presence{Slave: uint32(slave), Version: p.version, Card: p.card, Release: p.Release}
 		if p.Problem != nil {
-			news.Problem = problemText(p.Problem.Error())
+			news.Problem = problemForSlaves(p.Problem)
 		}
 		h.tell(to, encodeFrame(header{kind: kindPresence}, news))
 	}
+}
+
+// problemForSlaves returns what the others are told of why a slave is absent. An error from the network stays at the hub,
+// since it may name the slave's address.
+func problemForSlaves(problem error) string {
+	for _, known := range []error{errLeft, errReplaced, errNotReading, ErrTermsDiffer, ErrBuildDiffers, exchange.ErrMalformed} {
+		if errors.Is(problem, known) {
+			return problemText(problem.Error())
+		}
+	}
+	return "its link to the master failed"
 }
 
 // problemText makes the reason for an absence short, and safe to print.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 )
@@ -49,4 +50,29 @@ func TestSlavesHearEachOthersReleasesAndProblems(t *testing.T) {
 	}
 	r.spokes[b].Leave()
 	hears(b, r.config(b).Release, "it left")
+}
+
+func TestOnlyTheHubLearnsALostSlavesAddress(t *testing.T) {
+	const address = "192.0.2.7"
+	r := newRig(t)
+	r.setAskers(a)
+	r.start()
+	r.setPart(from(exchange.Asker))
+	var failure error
+	err := r.spokes[a].NewAsker(time.Millisecond).Run(t.Context(), Task{Job: "answer", Count: 1, Part: func(x exchange.Exchange) error {
+		eventually(t, "the batch", func() bool { return r.spokes[b].node.find(x.(*view).id) != nil })
+		r.hub.mu.Lock()
+		r.hub.current[b].link.close(errors.New("read tcp " + address + ":50000: connection reset by peer"))
+		r.hub.mu.Unlock()
+		failure = from(b)(x)
+		return failure
+	}})
+	wantError(t, failure, exchange.ErrLost)
+	wantError(t, err, ErrMissing, `site "b"`)
+	if told := errors.Join(failure, err).Error(); strings.Contains(told, address) {
+		t.Errorf("another slave was told %q", told)
+	}
+	if problem := r.presence(b).Problem; !strings.Contains(problem.Error(), address) {
+		t.Errorf("the hub knows only %q", problem)
+	}
 }
