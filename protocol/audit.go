@@ -45,10 +45,11 @@ func (h *holding) entryFor(request mesh.Request) ledger.Entry {
 	return e
 }
 
-// logLoad records a holding that has been committed.
-func (s *Slave) logLoad(h *holding) error {
+// logLoad records a holding that is about to be served. If that fails the load stands, since no batch is answered that cannot
+// be logged.
+func (s *Slave) logLoad(h *holding) {
 	if s.ledger == nil {
-		return nil
+		return
 	}
 	var err error
 	if e := h.entry(); h.served.PreviousFile != e.File {
@@ -58,7 +59,10 @@ func (s *Slave) logLoad(h *holding) error {
 	}
 	e := h.entry()
 	e.Served = h.served.Rows.Len()
-	return errors.Join(err, s.ledger.Note(ledger.Loaded, e))
+	err = errors.Join(err, s.ledger.Note(ledger.Loaded, e))
+	if err != nil {
+		s.log.Error().Err(err).Msg("cannot write the audit log")
+	}
 }
 
 // ReopenAudit has a serving slave go on in whichever file now has its audit log's name. To rotate the log, rename it and then

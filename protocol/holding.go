@@ -32,22 +32,36 @@ type holding struct {
 	holder scheme.Holder
 	budget int
 	// data is kept until the plan is committed, in case it must be made again, and for good if the file allows tuning.
-	data Data
+	data      Data
+	inventory *inventory // nil in a Local
+	partial   bool       // whether some of what was loaded has been withdrawn since
 }
 
 // Reload serves new rows, or a new federation, from the next batch on. Batches in flight finish as they began.
-// After an error nothing has changed. The error is a [*ConsentError] if [Accept] could cure it.
+// The error is a [*ConsentError] if [Accept] could cure it.
+//
+// After an error the slave goes on as it was, except that erasures take effect: if the federation is the one being served, an
+// average is withdrawn when the refused rows lack one of its own. So if a new federation is refused, reload the rows under
+// the old one. Erased rows cannot be told where over a quarter of the rows have given way to others.
 func (s *Slave) Reload(f *Federation, data Data) error {
 	c, err := newContract(f)
 	if err != nil {
 		return err
 	}
-	return s.load(c, data)
-}
-
-func (s *Slave) load(c *contract, data Data) error {
 	s.loading.Lock()
 	defer s.loading.Unlock()
+	refusal := s.load(c, data)
+	if refusal == nil {
+		return nil
+	}
+	if err := s.withdrawErased(c, data); err != nil {
+		s.log.Error().Err(err).Msg("cannot withdraw the erased rows")
+	}
+	return refusal
+}
+
+// load makes rows ready to serve, and serves them. The caller holds s.loading, as for take.
+func (s *Slave) load(c *contract, data Data) error {
 	h, err := s.hold(c, data)
 	if err != nil {
 		return err
@@ -55,7 +69,7 @@ func (s *Slave) load(c *contract, data Data) error {
 	return s.take(h)
 }
 
-// take makes a holding the current one, having committed it if the slave is serving. The caller holds s.loading.
+// take makes a holding the current one, having committed it if the slave is serving.
 func (s *Slave) take(h *holding) error {
 	for s.serving {
 		err := s.state.Commit(h.served)
@@ -63,9 +77,7 @@ func (s *Slave) take(h *holding) error {
 			if !h.Tune {
 				h.data = Data{}
 			}
-			if err := s.logLoad(h); err != nil { // the load stands, and no batch is answered that cannot be logged
-				s.log.Error().Err(err).Msg("cannot write the audit log")
-			}
+			s.logLoad(h)
 			break
 		}
 		if errors.Is(err, site.ErrStale) {
@@ -75,6 +87,11 @@ func (s *Slave) take(h *holding) error {
 			return err
 		}
 	}
+	s.setHolding(h)
+	return nil
+}
+
+func (s *Slave) setHolding(h *holding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.holding = h
@@ -83,7 +100,6 @@ func (s *Slave) take(h *holding) error {
 	if s.session != nil {
 		s.session.adopt(h)
 	}
-	return nil
 }
 
 func (s *Slave) startServing() error {
@@ -142,13 +158,21 @@ func (s *Slave) hold(c *contract, data Data) (*holding, error) {
 		}
 		return nil, fmt.Errorf("the label of %s is beyond the federation's label_limit; correct the rows or the file", what)
 	}
-	points := &table.Batch{Rows: c.stretch(h.served.Rows), Labels: h.served.Labels}
+	if !s.trial {
+		h.inventory = newInventory(h.served, data.Batch)
+	}
+	return h, s.makeHolder(h)
+}
+
+// makeHolder gives the scheme what a holding serves.
+func (s *Slave) makeHolder(h *holding) (err error) {
+	points := &table.Batch{Rows: h.stretch(h.served.Rows), Labels: h.served.Labels}
 	rows := scheme.Rows{Batch: points, Pace: s.pacer.pace, Dealt: s.logDealt}
-	if last := s.current(); last != nil && last.hash == c.hash {
+	if last := s.current(); last != nil && last.hash == h.hash {
 		rows.Previous = last.holder
 	}
-	h.holder, err = c.scheme.Hold(self, rows)
-	return h, err
+	h.holder, err = h.scheme.Hold(h.self, rows)
+	return err
 }
 
 // slaveWith returns the party that a slave's key plays.
@@ -182,7 +206,7 @@ func (s *Slave) checkRows(c *contract, data Data) error {
 	return nil
 }
 
-// Counts says what became of the slave's rows, for each class.
+// Counts says what became of the slave's rows, for each class, at the last load that was not refused.
 func (s *Slave) Counts() []ClassCount { return slices.Clone(s.current().served.Counts) }
 
 // Misfits describes each column of what the slave serves that is far from what the federation file says of it. Outside

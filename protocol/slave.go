@@ -90,6 +90,8 @@ func newSlave(c *contract, key *Key, data Data, options SlaveOptions, trial bool
 	}
 	s.pacer = pacer{meter: &s.meter, slots: make(chan struct{}, 2)}
 	s.failures = s.log.Sample(&zerolog.BurstSampler{Burst: 60, Period: time.Minute})
+	s.loading.Lock()
+	defer s.loading.Unlock()
 	if err := s.load(c, data); err != nil {
 		return nil, err
 	}

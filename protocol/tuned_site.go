@@ -83,6 +83,9 @@ func (s *Slave) beginRun(h *holding, request mesh.Request, id string) error {
 // tuningRows gives averages to learn from even where rows are served as they are, since a sum for a rare class or value
 // could otherwise be one person's row.
 func (h *holding) tuningRows() (tune.Rows, error) {
+	if h.partial {
+		return tune.Rows{}, errPartlyLoaded
+	}
 	served := h.served.Batch
 	if h.GroupSize() == 1 {
 		own := &table.Batch{Rows: served.Rows, Labels: served.Labels, People: h.data.People, Unlisted: h.data.Unlisted}

@@ -1,0 +1,81 @@
+package protocol
+
+import (
+	"errors"
+	"slices"
+	"testing"
+)
+
+// threes returns three people of class i around each 10i.
+func threes(classes int) (pairs []float64) {
+	for class := range classes {
+		x := float64(10 * class)
+		pairs = append(pairs, x-1, float64(class), x, float64(class), x+1, float64(class))
+	}
+	return pairs
+}
+
+// withUnlistedClass returns some rows and three more, of a class that makes a slave refuse them all.
+func withUnlistedClass(pairs []float64) Data {
+	data := line(slices.Concat(pairs, []float64{5, 4, 6, 4, 7, 4})...)
+	data.Unlisted = []string{"new"}
+	return data
+}
+
+func startErasing(t *testing.T, p Protocol, group int, data Data) (*rig, *Slave) {
+	r := newRig(t, p, 1, 1)
+	r.Group = group
+	r.Scale = Unscaled
+	r.startMaster(0)
+	slave := r.newSlave(r.Federation, r.keys[0][0], data, SlaveOptions{State: t.TempDir()})
+	r.serve(slave)
+	r.serve(r.newSlave(r.Federation, r.keys[1][0], line(), SlaveOptions{State: t.TempDir()}))
+	r.wantLabel(31, 3)
+	return r, slave
+}
+
+func TestAnErasureTakesEffectThoughTheRowsAreRefused(t *testing.T) {
+	for _, p := range []Protocol{Hidden, Blind} {
+		rows := threes(4)
+		r, slave := startErasing(t, p, 3, line(rows...))
+		wantError(t, slave.Reload(r.Federation, withUnlistedClass(rows)), ErrUnlisted)
+		r.wantLabel(31, 3)
+
+		wantError(t, slave.Reload(r.Federation, withUnlistedClass(rows[:len(rows)-2])), ErrUnlisted)
+		r.wantLabel(31, 2)
+		_, err := slave.current().tuningRows()
+		wantError(t, err, errPartlyLoaded)
+
+		check(t, slave.Reload(r.Federation, line(rows...)))
+		r.wantLabel(31, 3)
+	}
+}
+
+func TestARowThatIsServedAsItIsIsErasedLikewise(t *testing.T) {
+	rows := threes(4)
+	r, slave := startErasing(t, TopK, 1, line(rows...))
+	wantError(t, slave.Reload(r.Federation, withUnlistedClass(rows[:len(rows)-6])), ErrUnlisted)
+	r.wantLabel(31, 2)
+}
+
+func TestAnErasureBesideOtherUnitsIsFoundOnlyByThePersonsName(t *testing.T) {
+	for named, want := range map[bool]float64{true: 2, false: 3} {
+		inUnits := func(factor float64, people int) Data {
+			pairs := threes(4)[:2*people]
+			for i := range people {
+				pairs[2*i] = factor * (pairs[2*i] + 0.5)
+			}
+			data := line(pairs...)
+			if named {
+				data.People = []uint64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}[:people]
+			}
+			return data
+		}
+		r, slave := startErasing(t, Blind, 3, inUnits(1, 12))
+		err := slave.Reload(r.Federation, inUnits(1000, 11))
+		if _, ok := errors.AsType[*ConsentError](err); !ok {
+			t.Fatalf("got %v", err)
+		}
+		r.wantLabel(31, want)
+	}
+}
