@@ -1,6 +1,7 @@
 // Package ecdh gives a pair of parties a sealed channel: X25519 agrees a
 // secret, HKDF-SHA256 derives a key for each direction, and AES-256-GCM seals
-// the messages in order.
+// the messages in order. A [Channel] is one conversation. A [Secret] gives any
+// number of one-way streams and seeds from a single agreement.
 //
 // The package does not authenticate public keys. Exchange them over a stream
 // that does, or a party in the middle can read everything.
@@ -29,7 +30,7 @@ func ParsePublicKey(b []byte) (PublicKey, error) {
 	return PublicKey(b), nil
 }
 
-// A PrivateKey is an X25519 key for a single agreement.
+// A PrivateKey is a short-lived X25519 key. [PrivateKey.Agree] uses it up, and [PrivateKey.Share] does not.
 type PrivateKey struct {
 	secret, public x25519.Key
 	spent          bool

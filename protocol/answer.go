@@ -7,6 +7,12 @@ import (
 )
 
 // An Answer is the federation's prediction for one query.
+//
+// [Blind] and [TopK] give what kNN gives on all that the sites serve, and [Hidden] gives the same in fixed point. Under [DMin],
+// each site sends its own majority class with that class's nearest distance, and the nearest of those wins.
+//
+// Equal distances go to the earlier site, then the earlier slave, then the earlier row or the older average. A tied vote goes to
+// the schema's first class. A site may hold fewer than k rows, or none.
 type Answer struct {
 	// Label is the class's index in the schema or, in regression, the mean.
 	Label float64
@@ -24,11 +30,11 @@ func NewAnswer(label float64, probabilities []float64, sites []string) Answer {
 	return Answer{Label: label, Probabilities: probabilities, evidence: &evidence{sites: sites}}
 }
 
-// evidence is what the master learned from one batch beside its answers.
+// evidence is what the asker learned from one batch beside its answers.
 type evidence struct {
 	metric knn.Metric
 	sites  []string
-	// pairs returns what the site at a position in sites sent for a query. It is nil if the master saw no distance.
+	// pairs returns what the site at a position in sites sent for a query. It is nil if the asker saw no distance.
 	pairs func(site, query int) (distances, labels []float64)
 }
 

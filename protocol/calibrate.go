@@ -27,7 +27,14 @@ func (f *Federation) checkPooling(setting string, allowed bool) error {
 
 // Calibrate returns a copy of the federation with the means and deviations of
 // all that the sites serve, rounded, and with calibration turned off. Every
-// site must take part, and each does so once for each consent.
+// site must take part, and at least three must have something to serve. Each
+// charges one query, and takes part once for each consent.
+//
+// The master learns each column's exact count, sum and sum of squares over all
+// that the sites serve, which vary a little less than their rows do. The totals
+// are masked with seeds that are shared with the ranking sites, so all of those
+// and the master together could unmask one site's. Two calibrations show what
+// has changed between them, which is why each needs a consent.
 func (m *Master) Calibrate(ctx context.Context) (*Federation, error) {
 	c := m.contract
 	if err := c.CheckCalibration(); err != nil {

@@ -43,6 +43,7 @@ type Site struct {
 	// RanksOnly says that the site has no rows, and is there to be a ranker.
 	RanksOnly bool
 	// Addresses, at a ranker, are where the other rankers may dial its first slave, so that the master need not relay.
+	// Two rankers have a direct link if either has addresses. While it is down, the master relays.
 	Addresses []string
 }
 

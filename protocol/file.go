@@ -37,6 +37,18 @@ func ReadFederation(path string) (*Federation, error) {
 
 // ParseFederation reads and validates the text of a federation file. Settings
 // that it leaves out take their defaults, and unknown ones are errors.
+//
+// The file is TOML, of up to 32 MiB. Comments, layout and defaults left unwritten do not count, and parties refuse each other
+// for any other difference. Beside the [Settings], it has these:
+//
+//	version       2, or 1 for a file from the first release, whose default protocol is blind
+//	rankers       three sites' names; by default the first three
+//	master_ranks  with two sites, must be true, to state that a third party runs the master, which is then the third ranker
+//	askers        the sites that may ask as themselves, under hidden and blind
+//	master_asks   whether the master may ask too; by default it may
+//	[master]      id, and addresses as HOST:PORT or multiaddrs
+//	[[site]]      name; ids, one for each slave; ranks_only; addresses, for a ranker's direct links
+//	[schema]      label; person; classes, or regress; columns, or dimensions: see table.Schema
 func ParseFederation(r io.Reader) (*Federation, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
 	if err != nil {

@@ -166,6 +166,9 @@ func (g *gauger) change(do func()) {
 
 // Links returns the asker's last measurement of the way from one ranker to another: how long a short message takes, and the
 // bytes a second. Each is 0 until it has been measured, which the rate never is where the hop is under a millisecond.
+//
+// The asker measures when the rankers connect, and again after ten minutes of use, by having them send each other up to 25 MiB
+// of zeros. Any query interrupts that, and it is tried again after a growing pause. Until there is a rate, 100 Mbit/s is assumed.
 func (a *Asker) Links() (hop time.Duration, rate float64) {
 	a.gauger.mu.Lock()
 	defer a.gauger.mu.Unlock()

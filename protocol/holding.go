@@ -211,6 +211,15 @@ func (s *Slave) Counts() []ClassCount { return slices.Clone(s.current().served.C
 
 // Misfits describes each column of what the slave serves that is far from what the federation file says of it. Outside
 // a [Local], its operator has accepted them all.
+//
+// A misfit is what other units or codes would explain. Sites that merely have other people pass, and so does a factor as small
+// as pounds for kilograms. These do not:
+//
+//   - numbers or dates whose root mean square is off by a factor of 8, rising to 40 the more skewed the column; or whose mean is
+//     50 deviations away; or that vary 50 times as much
+//   - vectors, or numbers in a file without means, whose root mean square is off by a factor of 16
+//   - under standard scaling, numbers that have no deviation in the file and differ from its mean, since they would not count
+//   - a category in which under 2% of the cells have a listed value, where the site has common values of its own
 func (s *Slave) Misfits() []string {
 	h := s.current()
 	var texts []string

@@ -43,7 +43,8 @@ type Key struct {
 // GenerateKey returns a fresh key that is stored nowhere.
 func GenerateKey() *Key { return keyFromSeed(randomSeed(), "") }
 
-// CreateKey stores a fresh key in a new file that only its owner can read.
+// CreateKey stores a fresh key in a new file that only its owner can read. The file is a PEM block of type
+// "HUSHKNN IDENTITY KEY V1" around a 32-byte Ed25519 seed.
 func CreateKey(path string) (*Key, error) {
 	seed := randomSeed()
 	err := disk.CreateSecret(path, pem.EncodeToMemory(&pem.Block{Type: keyBlock, Bytes: seed}))
@@ -55,7 +56,7 @@ func CreateKey(path string) (*Key, error) {
 	return keyFromSeed(seed, path), nil
 }
 
-// ReadKey reads a file that CreateKey made. It refuses one that other users can read.
+// ReadKey reads a file that CreateKey made. It refuses one that other users can read, except on Windows.
 func ReadKey(path string) (*Key, error) {
 	text, err := disk.ReadSecret(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -8,7 +8,7 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// An oracle measures distances as docs/hidden.md states them, and shares no code with the scheme.
+// An oracle measures distances in the fixed-point form of package hidden/fixed, and shares no code with the scheme.
 type oracle struct {
 	*Federation
 	numbers, categories []table.Column

@@ -10,14 +10,14 @@ import (
 	"github.com/hushknn/hushknn/protocol/internal/scheme/pairs"
 )
 
-// A Protocol says what a site sends, and so what the master learns. The zero value is the default: [Hidden] or, in
+// A Protocol says what a site sends, and so what an asker learns. The zero value is the default: [Hidden] or, in
 // [StartLocal], [Blind].
 type Protocol string
 
 // The protocols. Distances let a master rebuild records, so DMin and TopK suit only a master that the sites trust.
 const (
-	Hidden Protocol = "hidden" // secret shares of all that it serves; it sees no query, and the master learns the answer alone
-	Blind  Protocol = "blind"  // secret shares of the k nearest; the master learns the answer alone
+	Hidden Protocol = "hidden" // secret shares of all that it serves; it sees no query, and the asker learns the answer alone
+	Blind  Protocol = "blind"  // secret shares of the k nearest; the asker learns the answer alone
 	TopK   Protocol = "topk"   // the k nearest (distance, label) pairs
 	DMin   Protocol = "dmin"   // the local majority class and its nearest distance
 )
@@ -37,6 +37,16 @@ type protocolRow struct {
 }
 
 // protocols runs from what discloses least to what discloses most. A site needs its operator's consent to move down it.
+//
+// To add a scheme:
+//
+//  1. Write a package under internal/scheme that implements [scheme.Scheme]. It sees a batch as an exchange.Exchange, and never
+//     the network, the budget or the audit log. Its constructor refuses terms that it cannot serve. Describe any circuit once,
+//     with internal/mpc/circuit, and let an mpc.Evaluator run it.
+//  2. Add a row here, in order of what it discloses. Nothing else branches on a protocol's name.
+//  3. Run "go test ./protocol -update". The conformance suite now runs it in memory with every output, kind of data and shape
+//     of federation. It checks the answers against pooled search, and the messages against the scheme's routes.
+//  4. Add its column to docs/security.md, with tests for what it claims.
 var protocols = []protocolRow{
 	{name: Hidden, scheme: hidden.New, ranks: true, deals: true},
 	{name: Blind, scheme: blind.New, ranks: true},

@@ -37,7 +37,7 @@ type Weights string
 // The weights.
 const (
 	Uniform    Weights = "uniform"
-	ByDistance Weights = "distance"
+	ByDistance Weights = "distance" // by the inverse distance; where there are exact matches, they alone count
 )
 
 // Unlimited is the Budget that sets no limit.
@@ -46,7 +46,7 @@ const Unlimited = -1
 // DefaultGroup is how many people a site averages, unless the protocol gives rows away in any case.
 const DefaultGroup = 3
 
-// Limits on a federation.
+// Limits on a federation. Those that are named for Blind hold under Hidden too. The sites may have 128 slaves in all.
 const (
 	MaxGroup        = groups.MaxSize
 	MaxSites        = ranking.MaxSites
@@ -56,31 +56,38 @@ const (
 	MaxBlindClasses = ranking.MaxCounts
 )
 
-// Settings say how a federation answers. Start from [DefaultSettings].
+// Settings say how a federation answers. Start from [DefaultSettings]. A federation file spells their names in lower case, as
+// in label_limit.
 type Settings struct {
 	Protocol Protocol
 	Cipher   Cipher
-	K        int
-	Metric   knn.Metric
+	// K is how many neighbours vote: up to 50 under Hidden and Blind, and otherwise 1,000. More than all the sites serve
+	// together is an error.
+	K int
+	// Metric may be Manhattan, except under Hidden.
+	Metric knn.Metric
 	// Scale, if empty, is Standard for tables and Unscaled for vectors and images.
-	Scale   Scale
-	Output  Output
+	Scale Scale
+	// Output may be Probabilities, except under DMin. Regression, too, works under all but DMin.
+	Output Output
+	// Weights may be ByDistance under TopK only.
 	Weights Weights
 	// Threshold, if set, is the share of the votes from which the second of two classes is predicted. Otherwise most votes win.
 	Threshold float64
-	// Stretch, if set, weighs the columns after scaling.
+	// Stretch, if set, weighs the columns after scaling. A file gives it as [column_weights] and [[direction]].
 	Stretch *Stretch
-	// Group is the fewest people behind anything that a site serves; 1 serves rows as they are.
+	// Group is the fewest people behind anything that a site serves, up to 100; 1 serves rows as they are.
 	// If it is 0, it is DefaultGroup, except under TopK and DMin and in [StartLocal], where it is 1.
 	Group int
 	// LabelLimit bounds a label's size in Hidden and Blind regression, which sums labels
-	// in fixed point. See [LabelLimitFor].
+	// in fixed point, in steps of about 2⁻⁵⁶ of the limit. See [LabelLimitFor].
 	LabelLimit float64
 	// Range is the size past which Hidden clamps a number: in deviations from the mean or, if unscaled, in its own units from
 	// [table.Schema.Origin]. If it is 0, standard scaling has 6 to 24, according to the number of columns.
 	// For unscaled numbers, see [Federation.FitRange].
 	Range float64
-	// Quorum is the fewest sites that may answer a batch; 0 means all of them.
+	// Quorum is the fewest sites that may answer a batch; 0 means all of them. The rankers are always needed.
+	// An asker can then choose which sites to ask, down to that number, and compare the answers.
 	Quorum int
 	// Budget is the most queries that a site answers for each asker in a UTC day, or Unlimited.
 	Budget int
@@ -143,7 +150,8 @@ func (s Settings) validate(schema *table.Schema) error {
 	case s.Budget < 1 && s.Budget != Unlimited:
 		return fmt.Errorf("budget is %d; give the queries allowed in a day, or %d for no limit", s.Budget, Unlimited)
 	case len(schema.Classes) > MaxClasses:
-		return fmt.Errorf("the label has %d classes, over the limit of %d; a numeric label needs Hints.Regress", len(schema.Classes), MaxClasses)
+		return fmt.Errorf("the label has %d classes, over the limit of %d; a numeric label needs Hints.Regress",
+			len(schema.Classes), MaxClasses)
 	case schema.Regress && s.Output == Probabilities:
 		return errors.New("regression has no classes to give probabilities for; leave output as class")
 	case s.Cipher != ECDH && !s.Protocol.ShowsDistances():

@@ -40,8 +40,7 @@ type SlaveOptions struct {
 	noGauge bool // for tests that count bytes
 }
 
-// A Slave answers a master from rows that never leave it. It is safe for
-// concurrent use.
+// A Slave answers a federation's askers from its share of a site's rows. It is safe for concurrent use.
 type Slave struct {
 	meter    meter
 	key      *Key

@@ -11,7 +11,8 @@ import (
 )
 
 // A Way is how the rankers evaluate a batch. Every way gives the same answers, under the same trust. The asker picks the one
-// that its measurements of the links say is fastest.
+// that should be fastest: it counts each way's rounds and bytes from the circuits, and weighs them by what it has measured of
+// the links (see [Asker.Links]). So the choice depends on the batch's size and the links, and never on a query or a row.
 type Way uint8
 
 // The ways. Every protocol has the first, [Blind] has all, and [Hidden] has no FewRounds.

@@ -1,6 +1,16 @@
 // Package p2p builds the libp2p hosts: TCP and WebSocket under TLS 1.3 and
 // yamux, for listed peers only, with no discovery of any kind.
 //
+// A host name is dialled over IPv4 and IPv6, so a host listens on both: see
+// [ListenersFor]. Peers know each other by their keys and ignore the dates on
+// each other's certificates, so their clocks need not agree. Only the
+// certificate of a TLS proxy in front of a WebSocket needs the right time, and
+// such a proxy sees only ciphertext, since the peers run their own TLS inside.
+//
+// Each end of a connection sends a pulse of 1,500 bytes every second, so no
+// proxy finds it idle, and hangs up after 8 s of silence. A dial that goes
+// unanswered is started afresh every 2 s.
+//
 // Hosts are assembled from libp2p's parts because libp2p.New would link QUIC
 // and WebRTC, and would tell every peer our addresses through identify.
 package p2p

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// longest bounds one lull. After each, long jobs run for half as long again, so they always have a third of the time.
+	// longest bounds one lull. After each, long jobs run for half its length, so they always have a third of the time.
 	longest = 400 * time.Millisecond
 	// patience is how long one short job can ask for lulls. One that takes longer waits for a network, or for nothing.
 	patience = time.Second

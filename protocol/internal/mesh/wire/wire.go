@@ -1,4 +1,4 @@
-// Package wire holds the messages that set up links and steer batches. docs/protocol.md shows their order.
+// Package wire holds the messages that set up links and steer batches. Package mesh's comment gives their order.
 package wire
 
 //go:generate go build -o protoc-gen-go google.golang.org/protobuf/cmd/protoc-gen-go
