@@ -19,7 +19,8 @@ func keyFrom(secret string) *PrivateKey {
 }
 
 func pair(ourContext, theirContext string) (ours, theirs *Channel) {
-	a, b := GenerateKey(), GenerateKey()
+	a := GenerateKey()
+	b := GenerateKey()
 	return must(a.Agree(b.Public(), Initiator, []byte(ourContext))), must(b.Agree(a.Public(), Responder, []byte(theirContext)))
 }
 
@@ -123,7 +124,9 @@ func TestExport(t *testing.T) {
 }
 
 func TestOneKeySharesASecretWithEachPeer(t *testing.T) {
-	a, b, c := GenerateKey(), GenerateKey(), GenerateKey()
+	a := GenerateKey()
+	b := GenerateKey()
+	c := GenerateKey()
 	ab := must(a.Share(b.Public(), Initiator, []byte("terms")))
 	ba := must(b.Share(a.Public(), Responder, []byte("terms")))
 	if ab.Seed([]byte("1")) != ba.Seed([]byte("1")) {
@@ -154,7 +157,8 @@ func TestOneKeySharesASecretWithEachPeer(t *testing.T) {
 
 func TestBothEndsRekeyTogether(t *testing.T) {
 	ours, theirs := pair("", "")
-	ours.send.used, theirs.receive.used = rekeyAfter-100, rekeyAfter-100
+	ours.send.used = rekeyAfter - 100
+	theirs.receive.used = rekeyAfter - 100
 	before := ours.send.key
 	for i := range 10 {
 		message := bytes.Repeat([]byte{byte(i)}, 10)
@@ -168,7 +172,8 @@ func TestBothEndsRekeyTogether(t *testing.T) {
 }
 
 func Example() {
-	site, master := GenerateKey(), GenerateKey()
+	site := GenerateKey()
+	master := GenerateKey()
 	context := []byte("both identities and the federation file's hash")
 	atSite, _ := site.Agree(master.Public(), Initiator, context)
 	atMaster, _ := master.Agree(site.Public(), Responder, context)

@@ -27,7 +27,7 @@ type accounts struct {
 
 type account struct {
 	standing       // less what has been booked since
-	reserved int64 // of Left, by runs that have yet to book it
+	reserved int64 // of Left, by calls that have yet to book it
 
 	joined   time.Time     // when the site's links came up, as of the last inquiry
 	trip     time.Duration // the shortest that an inquiry has taken since then
@@ -73,11 +73,13 @@ func (s *accounts) renew(link *mesh.Asker) (needed []chan struct{}) {
 	return needed
 }
 
+// doubt has the site asked again before its standing is next used.
 func (a *account) doubt() {
 	a.asked = time.Time{}
 	a.usable = false
 }
 
+// inquire asks a site for its standing. When it was begun, the batches of finishedBefore queries had ended.
 func (s *accounts) inquire(link *mesh.Asker, site int, finishedBefore int64) {
 	ctx, cancel := context.WithTimeout(s.asker.ctx, patience)
 	defer cancel()

@@ -71,11 +71,12 @@ func tryRandomRows(t *testing.T, r *rig, random *rand.Rand, most, queries int) {
 		for _, key := range keys {
 			var pairs []float64
 			for range random.IntN(most + 1) {
-				next := row{float64(random.IntN(7)), float64(random.IntN(2001)-1000) / 8}
+				next := row{x: float64(random.IntN(7)), label: float64(random.IntN(2001)-1000) / 8}
 				if !r.Schema.Regress {
 					next.label = float64(random.IntN(len(r.Schema.Classes)))
 				}
-				sites[i], pairs = append(sites[i], next), append(pairs, next.x, next.label)
+				sites[i] = append(sites[i], next)
+				pairs = append(pairs, next.x, next.label)
 			}
 			r.serve(r.newSlave(r.Federation, key, line(pairs...), SlaveOptions{}))
 		}
@@ -91,7 +92,8 @@ func tryRandomRows(t *testing.T, r *rig, random *rand.Rand, most, queries int) {
 	}
 	check(t, err)
 	for q, x := range xs {
-		got, want := answers[q], plainAnswer(r.Federation, sites, x)
+		got := answers[q]
+		want := plainAnswer(r.Federation, sites, x)
 		if got.Label != want.Label || !slices.Equal(got.Probabilities, want.Probabilities) {
 			t.Fatalf("query %v: got %v %v, want %v %v\nsites: %v", x, got.Label, got.Probabilities, want.Label, want.Probabilities, sites)
 		}
@@ -111,14 +113,16 @@ func TestAnswersMeetTheDefinition(t *testing.T) {
 					slaves = append(slaves, 2)
 				}
 				r := newRig(t, p, slaves...)
-				r.K, r.Schema = 1+random.IntN(8), lineSchema(2+random.IntN(4))
+				r.K = 1 + random.IntN(8)
+				r.Schema = lineSchema(2 + random.IntN(4))
 				if len(slaves) > 3 && seed%2 == 0 {
 					r.Rankers = []string{"D", "a", "c"}
 				}
 				if p != DMin && seed%3 == 1 {
 					r.Output = Probabilities
 				} else if p != DMin && seed%3 == 2 {
-					r.Schema, r.LabelLimit = lineSchema(0), 125
+					r.Schema = lineSchema(0)
+					r.LabelLimit = 125
 				}
 				tryRandomRows(t, r, random, 8, 1+random.IntN(130))
 			})
@@ -131,7 +135,8 @@ func TestTheLargestFederation(t *testing.T) {
 	for _, p := range []Protocol{Hidden, Blind} {
 		t.Run(string(p), func(t *testing.T) {
 			r := newRig(t, p, slices.Repeat([]int{1}, MaxSites)...)
-			r.K, r.Schema = MaxBlindK, lineSchema(MaxBlindClasses)
+			r.K = MaxBlindK
+			r.Schema = lineSchema(MaxBlindClasses)
 			tryRandomRows(t, r, rand.New(rand.NewPCG(1, 0)), 70, 3)
 		})
 	}
@@ -156,7 +161,8 @@ func TestEveryCipherGivesTheSameAnswers(t *testing.T) {
 	for _, cipher := range []Cipher{NoCipher, RSA, RSA1024, RSAWrap} {
 		t.Run(string(cipher), func(t *testing.T) {
 			r := newRig(t, TopK, 2)
-			r.Cipher, r.K = cipher, 2
+			r.Cipher = cipher
+			r.K = 2
 			tryRandomRows(t, r, rand.New(rand.NewPCG(3, 0)), 20, 10)
 			if sealed := r.master.Stats().Sealing > 0; sealed == (cipher == NoCipher) {
 				t.Errorf("sealed = %v", sealed)

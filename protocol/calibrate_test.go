@@ -34,8 +34,8 @@ func TestCalibratePoolsTheAverages(t *testing.T) {
 		sites []int
 		want  table.Column
 	}{
-		{[]int{1, 1, 1}, table.Column{Name: "x", Kind: table.Number, Mean: 10, Deviation: 8.2}}, // the rows' own is 8.5
-		{[]int{1, 2, 1, 1}, table.Column{Name: "x", Kind: table.Number, Mean: 20, Deviation: 14}},
+		{sites: []int{1, 1, 1}, want: table.Column{Name: "x", Kind: table.Number, Mean: 10, Deviation: 8.2}}, // the rows' own is 8.5
+		{sites: []int{1, 2, 1, 1}, want: table.Column{Name: "x", Kind: table.Number, Mean: 20, Deviation: 14}},
 	} {
 		t.Run(fmt.Sprint(c.sites), func(t *testing.T) {
 			r, _ := calibratingRig(t, c.sites)

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/hushknn/hushknn/protocol/internal/baseline"
@@ -54,8 +53,11 @@ func (c *contract) masterCipher(m *meter) (mesh.Cipher, error) {
 // cost returns the scheme's, with smaller batches where each pair becomes an RSA ciphertext.
 func (c *contract) cost(rows int) scheme.Cost {
 	cost := c.scheme.Cost(rows)
-	const maxUnwritten = 256 << 20 // which is more than the hub admits at once
-	cost.InFlight = cmp.Or(cost.InFlight, min(max(maxUnwritten/c.ways()[0].Memory(cost.BatchSize), 3), mesh.MaxInFlight))
+	if cost.InFlight == 0 {
+		const maxUnwritten = 256 << 20 // which is more than the hub admits at once
+		fitting := maxUnwritten / c.ways()[0].Memory(cost.BatchSize)
+		cost.InFlight = min(max(fitting, 3), mesh.MaxInFlight)
+	}
 	if rsa, ok := c.cipher().(*baseline.RSA); ok {
 		cost.BatchSize = min(cost.BatchSize, c.searchTerms.BatchSize(c.K*rsa.Bits/8))
 	}

@@ -76,7 +76,8 @@ func (a *Asker) Classify(ctx context.Context, queries *knn.Rows) ([]Answer, erro
 			return nil
 		},
 	}.run(ctx)
-	switch err = r.withCharge(err); {
+	err = r.withCharge(err)
+	switch {
 	case err == nil:
 		return answers, nil
 	case len(answers) > 0:
@@ -91,8 +92,8 @@ const mostBeginnings = 2 * mesh.MaxAttempts
 
 var errBegunTooOften = fmt.Errorf("a batch was begun %d times in vain; see the master's log", mostBeginnings)
 
-// classifyBatch asks one batch of a run. If bulk, it is one of several.
-func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bulk bool) (answers []Answer, err error) {
+// classifyBatch asks one batch of a call. If bulk, it is one of several.
+func (a *Asker) classifyBatch(ctx context.Context, r *reservation, queries *knn.Rows, bulk bool) (answers []Answer, err error) {
 	c := a.contract
 	links, end := a.gauger.begin()
 	defer end()
@@ -100,7 +101,7 @@ func (a *Asker) classifyBatch(ctx context.Context, r *run, queries *knn.Rows, bu
 	goal := chooseWay(ctx, c.ways(), links, scheme.Size{Queries: queries.Len(), Sites: sites, Rows: r.rows})
 	task := mesh.Task{Job: c.jobOf(goal), Count: queries.Len(), Token: tokenOf(ctx), Bulk: bulk}
 	queries = c.stretch(queries)
-	var opened error
+	var opened error // a failure that only the opened answers show, of which the hub must not hear
 	task.Part = func(x exchange.Exchange) error {
 		found, err := scheme.Ask(c.scheme, x, queries)
 		if _, private := errors.AsType[*scheme.OpenedError](err); private {

@@ -77,7 +77,7 @@ func (t *trial) expected(query *knn.Rows) (label float64, probabilities []float6
 			sites = append(sites, nil)
 		}
 		served := t.served[i]
-		if t.holders[slave] == nil || served.Rows.Len() == 0 {
+		if served.Rows.Len() == 0 {
 			continue
 		}
 		rows := make([]row, served.Rows.Len())
@@ -252,9 +252,10 @@ func TestRoundsAndBytes(t *testing.T) {
 			for _, queries := range []int{1, 64} {
 				var batch memory.Batch
 				must(trial.run(t.Context(), &batch, way.Goal, points(make([]float64, queries)...)))
-				got = append(got, fmt.Sprintf("%s, %d: %d rounds on one channel; %d bytes from the asker, %d from the first site, %d from the last",
-					trial.jobOf(way.Goal), queries,
-					batch.Rounds(), batch.BytesFrom(exchange.Asker), batch.BytesFrom(exchange.FirstSlave), batch.BytesFrom(exchange.FirstSlave+5)))
+				got = append(got, fmt.Sprintf(
+					"%s, %d: %d rounds on one channel; %d bytes from the asker, %d from the first site, %d from the last",
+					trial.jobOf(way.Goal), queries, batch.Rounds(),
+					batch.BytesFrom(exchange.Asker), batch.BytesFrom(exchange.FirstSlave), batch.BytesFrom(exchange.FirstSlave+5)))
 			}
 		}
 	}

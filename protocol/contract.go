@@ -53,15 +53,18 @@ func newContract(f *Federation) (*contract, error) {
 	}
 
 	var err error
-	if c.searchTerms, err = c.stretchTerms(); err != nil {
+	c.searchTerms, err = c.stretchTerms()
+	if err != nil {
 		return nil, err
 	}
-	if c.scheme, err = f.Protocol.row().scheme(c.searchTerms); err != nil {
+	c.scheme, err = f.Protocol.row().scheme(c.searchTerms)
+	if err != nil {
 		return nil, err
 	}
 	c.ways = sync.OnceValue(c.scheme.Ways)
 	c.gauge = gauge.New(c.schemeTerms)
-	if c.terms, err = f.terms(); err != nil {
+	c.terms, err = f.terms()
+	if err != nil {
 		return nil, err
 	}
 	c.hash = c.terms.Hash()
@@ -141,13 +144,32 @@ func (c *contract) agreement() (mesh.Agreement, error) {
 		standingJob: {Routes: standingRoutes, Askers: c.askers(), MaxCount: 1, Needs: mesh.Nobody},
 	}
 	for _, way := range c.ways() {
-		jobs[c.jobOf(way.Goal)] = &mesh.Job{Routes: c.scheme.Routes, Askers: c.askers(), Memory: way.Memory, MaxCount: min(way.MaxQueries, c.cost(0).BatchSize), WithHub: c.MasterRanks()}
+		jobs[c.jobOf(way.Goal)] = &mesh.Job{
+			Routes:   c.scheme.Routes,
+			Askers:   c.askers(),
+			Memory:   way.Memory,
+			MaxCount: min(way.MaxQueries, c.cost(0).BatchSize),
+			WithHub:  c.MasterRanks(),
+		}
 	}
 	if len(c.schemeTerms.Rankers) > 0 {
-		jobs[gaugeJob] = &mesh.Job{Routes: c.gauge.Routes, Askers: c.askers(), MaxCount: gauge.MaxCount, Needs: mesh.Nobody, WithHub: c.MasterRanks()}
+		jobs[gaugeJob] = &mesh.Job{
+			Routes:   c.gauge.Routes,
+			Askers:   c.askers(),
+			MaxCount: gauge.MaxCount,
+			Needs:    mesh.Nobody,
+			WithHub:  c.MasterRanks(),
+		}
 	}
 	if c.Protocol.HidesQueries() {
-		jobs[dealJob] = &mesh.Job{Routes: c.scheme.Routes, Askers: hub, Lengthy: true, MaxCount: 1, Needs: mesh.Nobody, WithHub: c.MasterRanks()}
+		jobs[dealJob] = &mesh.Job{
+			Routes:   c.scheme.Routes,
+			Askers:   hub,
+			Lengthy:  true,
+			MaxCount: 1,
+			Needs:    mesh.Nobody,
+			WithHub:  c.MasterRanks(),
+		}
 	}
 	if c.Calibrate {
 		jobs[calibrateJob] = &mesh.Job{Routes: c.sum.Routes, Askers: hub, MaxCount: 1, Needs: mesh.Everyone}

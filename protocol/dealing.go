@@ -56,8 +56,8 @@ func (s *Slave) logDealt(ranker string, done, total int) {
 	}
 }
 
-// A stocker has the sites deal whenever the hub has news of one.
-type stocker struct {
+// A dealRunner has the sites deal whenever the hub has news of one.
+type dealRunner struct {
 	hub     *mesh.Hub
 	dealing scheme.Dealing
 	log     zerolog.Logger
@@ -69,24 +69,25 @@ type stocker struct {
 	ended         chan struct{} // closed when the next deal has ended, well or not
 }
 
-// startStocker returns one that runs until the hub is closed.
-func startStocker(hub *mesh.Hub, dealing scheme.Dealing, log zerolog.Logger) *stocker {
-	s := &stocker{hub: hub, dealing: dealing, log: log, stopped: make(chan struct{}), ended: make(chan struct{})}
-	go s.run()
-	return s
+// startDealRunner returns one that runs until the hub is closed.
+func startDealRunner(hub *mesh.Hub, dealing scheme.Dealing, log zerolog.Logger) *dealRunner {
+	d := &dealRunner{hub: hub, dealing: dealing, log: log, stopped: make(chan struct{}), ended: make(chan struct{})}
+	go d.run()
+	return d
 }
 
-func (s *stocker) run() {
-	defer close(s.stopped)
+func (d *dealRunner) run() {
+	defer close(d.stopped)
 	ctx := context.Background()
 	pause := backoff.Backoff{First: 50 * time.Millisecond, Max: time.Minute}
-	for dealt := uint64(0); ; {
-		news, err := s.hub.AwaitNews(ctx, dealt)
+	var dealt uint64 // how much news there had been when the last deal that succeeded began
+	for {
+		news, err := d.hub.AwaitNews(ctx, dealt)
 		if err != nil {
 			return
 		}
-		err = s.deal(ctx)
-		s.finish(news)
+		err = d.deal(ctx)
+		d.finish(news)
 		if err == nil {
 			dealt = news
 			pause.Reset()
@@ -94,69 +95,70 @@ func (s *stocker) run() {
 		}
 		// A batch of queries deals whatever is lacking, so this is tried again only to drop withdrawn shares soon.
 		if !errors.Is(err, exchange.ErrLost) && !errors.Is(err, exchange.ErrStale) && !errors.Is(err, ErrClosed) {
-			s.log.Warn().Err(err).Msg("the sites could not deal their shares")
+			d.log.Warn().Err(err).Msg("the sites could not deal their shares")
 		}
 		waiting, stop := context.WithTimeout(ctx, pause.Next())
-		_, _ = s.hub.AwaitNews(waiting, news)
+		_, _ = d.hub.AwaitNews(waiting, news)
 		stop()
 	}
 }
 
-func (s *stocker) deal(ctx context.Context) error {
+func (d *dealRunner) deal(ctx context.Context) error {
 	var rows int
 	logged := time.Now()
-	err := s.hub.Asker().Run(ctx, mesh.Task{Job: dealJob, Count: 1, Part: func(x exchange.Exchange) error {
+	err := d.hub.Asker().Run(ctx, mesh.Task{Job: dealJob, Count: 1, Part: func(x exchange.Exchange) error {
 		rows = 0
-		return s.dealing.Watch(x, func(offered, lacking int) {
+		return d.dealing.Watch(x, func(offered, lacking int) {
 			rows = offered
-			s.set(offered, lacking)
+			d.set(offered, lacking)
 			if time.Since(logged) >= 2*time.Second && lacking > 0 {
 				logged = time.Now()
-				s.log.Info().Int("percent", 100-100*lacking/max(offered, lacking)).Msg("the sites are dealing their shares")
+				d.log.Info().Int("percent", 100-100*lacking/max(offered, lacking)).Msg("the sites are dealing their shares")
 			}
 		})
 	}})
 	if err == nil {
-		s.set(rows, 0)
+		d.set(rows, 0)
 	}
 	return err
 }
 
-func (s *stocker) set(rows, lacking int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.rows = rows
-	s.lacking = lacking
+func (d *dealRunner) set(rows, lacking int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.rows = rows
+	d.lacking = lacking
 }
 
-func (s *stocker) finish(news uint64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.handled = news
-	close(s.ended)
-	s.ended = make(chan struct{})
+func (d *dealRunner) finish(news uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.handled = news
+	close(d.ended)
+	d.ended = make(chan struct{})
 }
 
 // shares leaves QueryBytes to the caller.
-func (s *stocker) shares() *Shares {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return &Shares{Rows: s.rows, Lacking: s.lacking, Dealing: s.handled < s.hub.News()}
+func (d *dealRunner) shares() *Shares {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return &Shares{Rows: d.rows, Lacking: d.lacking, Dealing: d.handled < d.hub.News()}
 }
 
 // await returns once a deal that began after all the news so far has ended.
-func (s *stocker) await(ctx context.Context) error {
-	for news := s.hub.News(); ; {
-		s.mu.Lock()
-		handled := s.handled
-		ended := s.ended
-		s.mu.Unlock()
+func (d *dealRunner) await(ctx context.Context) error {
+	news := d.hub.News()
+	for {
+		d.mu.Lock()
+		handled := d.handled
+		ended := d.ended
+		d.mu.Unlock()
 		if handled >= news {
 			return nil
 		}
 		select {
 		case <-ended:
-		case <-s.stopped:
+		case <-d.stopped:
 			return ErrClosed
 		case <-ctx.Done():
 			return context.Cause(ctx)

@@ -72,7 +72,8 @@ var cellsDigest = sync.OnceValue(func() []byte {
 		{Name: "c", Kind: table.Category},
 		{Name: "b", Kind: table.Boolean},
 	}}
-	const rows = "n,d,c,b,y\n0.1,2001-02-03,North Wing,yes,1\n,2001-02-03T04:05:06Z,ÉTÉ,0,2\n-3e9,1969-12-31,12.0,,3\n.,15JAN2024,#NULL!,.a,4\n"
+	const rows = "n,d,c,b,y\n0.1,2001-02-03,North Wing,yes,1\n,2001-02-03T04:05:06Z,ÉTÉ,0,2\n" +
+		"-3e9,1969-12-31,12.0,,3\n.,15JAN2024,#NULL!,.a,4\n"
 	batch, _, err := table.Load(context.Background(), table.Source{Path: "rows.csv", Input: strings.NewReader(rows)}, schema)
 	if err != nil {
 		panic(err) // the rows are valid

@@ -14,8 +14,10 @@ import (
 // validateAddresses checks those at which rankers are reached directly.
 func (f *Federation) validateAddresses() error {
 	for i, site := range f.Sites {
-		if len(site.Addresses) > 0 && (!f.Protocol.row().ranks || len(f.Sites) == 1 || !slices.Contains(f.rankingSites(), i)) {
-			return fmt.Errorf("site %q has addresses, but only rankers dial each other; remove them, or name it among the rankers", site.Name)
+		ranks := f.Protocol.row().ranks && len(f.Sites) > 1 && slices.Contains(f.rankingSites(), i)
+		if len(site.Addresses) > 0 && !ranks {
+			return fmt.Errorf("site %q has addresses, but only rankers dial each other; remove them, or name it among the rankers",
+				site.Name)
 		}
 		if _, err := p2p.ParseAddresses(site.Addresses); err != nil {
 			return fmt.Errorf("site %q: %w", site.Name, err)
@@ -36,7 +38,8 @@ func (c *contract) directLinks(self exchange.Party, chosen []string) (links mesh
 	}
 	own := c.Sites[c.members.SiteOf(self)].Addresses
 	if len(own) > 0 {
-		if links.Listen, err = listeners(own, chosen, "SlaveOptions.Listen"); err != nil {
+		links.Listen, err = listeners(own, chosen, "SlaveOptions.Listen")
+		if err != nil {
 			return mesh.Direct{}, err
 		}
 	}

@@ -29,20 +29,23 @@ func (f *Federation) Disclosures() []string {
 			people = fmt.Sprintf("rows with the same %q count as one person", f.Schema.Person)
 		}
 		clauses = append(clauses,
-			fmt.Sprintf("sites serve averages of at least %d people, and enough queries can rebuild those, with whatever their members share", group),
+			fmt.Sprintf("sites serve averages of at least %d people, and enough queries can rebuild those, "+
+				"with whatever their members share", group),
 			people)
 	}
 	if f.Quorum > 0 && f.Quorum < len(f.Sites) {
 		clauses = append(clauses, fmt.Sprintf("%s may ask as few as %d of the %d sites", asker, f.Quorum, len(f.Sites)))
 	}
 	if f.Calibrate {
-		clauses = append(clauses, "once for each consent, the master may learn each column's count, mean and deviation over all that the sites serve")
+		clauses = append(clauses, "once for each consent, the master may learn each column's count, mean and deviation "+
+			"over all that the sites serve")
 	}
 	if f.Tune {
-		clauses = append(clauses, fmt.Sprintf("in up to %d runs for each consent, the master may learn sums and products over all that the sites serve, "+
-			"and pooled scores of held-out rows", TuningRuns),
-			fmt.Sprintf("in those runs each site learns the labels nearest its own rows, and any two rankers (%s) together could read those rows",
-				strings.Join(f.rankerNames(), ", ")))
+		clauses = append(clauses,
+			fmt.Sprintf("in up to %d runs for each consent, the master may learn sums and products over all that the sites serve, "+
+				"and pooled scores of held-out rows", TuningRuns),
+			fmt.Sprintf("in those runs each site learns the labels nearest its own rows, "+
+				"and any two rankers (%s) together could read those rows", strings.Join(f.rankerNames(), ", ")))
 	}
 	return append(clauses, "every party sees "+f.fileShows())
 }
@@ -56,7 +59,8 @@ func (f *Federation) whoAsks() string {
 	if f.Budget == Unlimited {
 		budget = "have no budget unless a site sets one"
 	}
-	return fmt.Sprintf("those who may ask (%s) %s, and the master sees no query or answer but its own", strings.Join(names, ", "), budget)
+	return fmt.Sprintf("those who may ask (%s) %s, and the master sees no query or answer but its own",
+		strings.Join(names, ", "), budget)
 }
 
 // fileShows lists what the federation file tells of the sample that it was made from.

@@ -77,7 +77,8 @@ func (f *Federation) validateFields() error {
 		return err
 	}
 	if f.Scale == Standard && f.Schema.Dimensions > 0 && len(f.Schema.Means) == 0 {
-		return errors.New("standard scaling of vectors needs their means and deviations; make the file again with that scale, which records them")
+		return errors.New("standard scaling of vectors needs their means and deviations; " +
+			"make the file again with that scale, which records them")
 	}
 	if err := f.validateMembers(); err != nil {
 		return err
@@ -160,12 +161,14 @@ func (f *Federation) validateRankers() error {
 		}
 	}
 	sites := f.rankingSites()
-	if distinct := slices.Compact(slices.Sorted(slices.Values(sites))); len(sites) != min(3, len(f.Sites)) || len(distinct) != len(sites) {
+	distinct := slices.Compact(slices.Sorted(slices.Values(sites)))
+	if len(sites) != min(3, len(f.Sites)) || len(distinct) != len(sites) {
 		return errors.New("rankers must name three different sites")
 	}
 	for i, site := range f.Sites {
 		if site.RanksOnly && (!f.Protocol.row().ranks || !slices.Contains(sites, i)) {
-			return fmt.Errorf("site %q has no rows and does not rank; name it among the rankers of protocol hidden or blind, or remove it", site.Name)
+			return fmt.Errorf("site %q has no rows and does not rank; "+
+				"name it among the rankers of protocol hidden or blind, or remove it", site.Name)
 		}
 	}
 	if f.sitesWithRows() == 0 {

@@ -75,7 +75,8 @@ func ParseFederation(r io.Reader) (*Federation, error) {
 func locate(err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("line %d: unknown setting %q; check its spelling and its section", line, strings.Join(unknown.Errors[0].Key(), "."))
+		return fmt.Errorf("line %d: unknown setting %q; check its spelling and its section",
+			line, strings.Join(unknown.Errors[0].Key(), "."))
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
@@ -85,9 +86,12 @@ func locate(err error) error {
 }
 
 // wantedValues says how to write a setting, by the end of the name of its Go type. Any other is text.
-var wantedValues = [][2]string{
-	{"[]string", "a list in square brackets"}, {"[]float64", "a list of numbers in square brackets"},
-	{"int", "a whole number, without quotes"}, {"float64", "a number, without quotes"}, {"bool", "true or false, without quotes"},
+var wantedValues = []struct{ goType, advice string }{
+	{goType: "[]string", advice: "a list in square brackets"},
+	{goType: "[]float64", advice: "a list of numbers in square brackets"},
+	{goType: "int", advice: "a whole number, without quotes"},
+	{goType: "float64", advice: "a number, without quotes"},
+	{goType: "bool", advice: "true or false, without quotes"},
 }
 
 var wrongType = regexp.MustCompile(`cannot (?:decode|store|assign)(?:.*struct field \S*?(\w+) of type (.+))?`)
@@ -95,19 +99,22 @@ var wrongType = regexp.MustCompile(`cannot (?:decode|store|assign)(?:.*struct fi
 // inPlainWords rewords the library's complaint about a value's type, which speaks of Go's.
 func inPlainWords(bad *toml.DecodeError) string {
 	parts := wrongType.FindStringSubmatch(bad.Error())
-	switch {
-	case parts == nil:
+	if parts == nil {
 		return strings.TrimPrefix(bad.Error(), "toml: ")
-	case parts[1] == "" || strings.Contains(parts[2], "stored") || strings.Contains(parts[2], "struct") || strings.HasPrefix(parts[2], "map"):
+	}
+	field := parts[1]
+	goType := parts[2]
+	isTable := strings.Contains(goType, "stored") || strings.Contains(goType, "struct") || strings.HasPrefix(goType, "map")
+	if field == "" || isTable {
 		return "this has the wrong kind of value; compare it with a file from 'master init'"
 	}
-	name := strings.ToLower(parts[1])
+	name := strings.ToLower(field)
 	if key := bad.Key(); len(key) > 0 {
 		name = key[len(key)-1]
 	}
 	for _, wanted := range wantedValues {
-		if strings.HasSuffix(parts[2], wanted[0]) {
-			return name + " must be " + wanted[1]
+		if strings.HasSuffix(goType, wanted.goType) {
+			return name + " must be " + wanted.advice
 		}
 	}
 	return name + " must be text, in quotes"
@@ -175,12 +182,14 @@ func (f *Federation) writeSettings(w *fileWriter) {
 }
 
 func (f *Federation) writeMembers(w *fileWriter) {
-	w.set("rankers", f.rankerNames(), "Under hidden and blind, three parties rank on secret shares. All must be up, and no two may collude.")
+	w.set("rankers", f.rankerNames(),
+		"Under hidden and blind, three parties rank on secret shares. All must be up, and no two may collude.")
 	if f.MasterRanks() {
 		w.set("master_ranks", true, "The master is the third, so it must be run by a party that is neither site.")
 	}
 	w.set("master_asks", !f.MasterOnlyRelays, "Whether the master may ask. If not, it only relays.")
-	w.set("askers", append([]string{}, f.askerNames()...), "The sites that may ask. The master sees neither their queries nor their answers.")
+	w.set("askers", append([]string{}, f.askerNames()...),
+		"The sites that may ask. The master sees neither their queries nor their answers.")
 	w.line("")
 	w.line("[master]")
 	w.set("id", f.Master.ID)

@@ -21,18 +21,24 @@ func TestVersion1FilesOpen(t *testing.T) {
 	if key := must(ReadKey(privateCopy(t, "testdata/v1/master.pem"))); key.ID() != f.Master.ID {
 		t.Errorf("the key's ID is %s, want %s", key.ID(), f.Master.ID)
 	}
-	want := Settings{Protocol: Blind, Cipher: ECDH, K: 5, Metric: knn.Manhattan, Scale: Standard, Output: Probabilities, Weights: Uniform, Group: 3, Quorum: 3, Budget: 2500, Calibrate: true}
+	want := Settings{
+		Protocol: Blind, Cipher: ECDH, K: 5, Metric: knn.Manhattan, Scale: Standard, Output: Probabilities, Weights: Uniform,
+		Group: 3, Quorum: 3, Budget: 2500, Calibrate: true,
+	}
 	if f.Settings != want || len(f.Sites) != 4 || len(f.Sites[1].Slaves) != 2 || f.Rankers[0] != "west" {
 		t.Errorf("got %+v", f)
 	}
-	if s := f.Schema; s.Label != "outcome" || len(s.Classes) != 2 || len(s.Columns) != 4 || s.Columns[0].Mean != 50 || s.Columns[0].Deviation != 10 {
+	s := f.Schema
+	if s.Label != "outcome" || len(s.Classes) != 2 || len(s.Columns) != 4 || s.Columns[0].Mean != 50 || s.Columns[0].Deviation != 10 {
 		t.Errorf("got %+v", s)
 	}
 }
 
 func TestFormatRoundTrips(t *testing.T) {
 	r := newRig(t, Blind, 1, 2, 1)
-	r.Schema, r.LabelLimit, r.Scale = lineSchema(0), 1.0/3, Unscaled
+	r.Schema = lineSchema(0)
+	r.LabelLimit = 1.0 / 3
+	r.Scale = Unscaled
 	r.Sites[0].Name = `St "Anne's" <é> \ # 病院`
 	r.Rankers = []string{"b", "c", r.Sites[0].Name}
 	text := must(r.Format())
@@ -80,10 +86,11 @@ func TestOnlyMeaningCounts(t *testing.T) {
 	hash := func(text string) [32]byte {
 		return must(newContract(must(ParseFederation(strings.NewReader(text))))).hash
 	}
+	defaults := regexp.MustCompile(`(?m)^(cipher|metric|scale|output|weights|quorum|calibrate|rankers) =.*\n`)
 	for name, same := range map[string]string{
 		"no comments":      regexp.MustCompile(`(?m)^#.*\n`).ReplaceAllString(text, ""),
 		"Windows":          "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
-		"defaults omitted": regexp.MustCompile(`(?m)^(cipher|metric|scale|output|weights|quorum|calibrate|rankers) =.*\n`).ReplaceAllString(text, ""),
+		"defaults omitted": defaults.ReplaceAllString(text, ""),
 		"defaults spelt":   strings.NewReplacer("quorum = 0", "quorum = 3", `["a","b","c"]`, "['A', 'b', 'c']").Replace(text),
 		"version 1":        strings.Replace(text, "version = 2", "version = 1", 1),
 	} {

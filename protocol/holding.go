@@ -69,7 +69,8 @@ func (s *Slave) load(c *contract, data Data) error {
 	return s.take(h)
 }
 
-// take makes a holding the current one, having committed it if the slave is serving.
+// take makes a holding the current one, having committed it if the slave is serving. If the state has changed since the
+// holding was made, as by a consent, it makes the holding again.
 func (s *Slave) take(h *holding) error {
 	for s.serving {
 		err := s.state.Commit(h.served)
@@ -123,6 +124,7 @@ func (s *Slave) stopServing() error {
 	return s.state.Stop()
 }
 
+// hold works out what the slave would serve, and changes nothing.
 func (s *Slave) hold(c *contract, data Data) (*holding, error) {
 	self, err := c.slaveWith(s.key)
 	if err != nil {
@@ -133,13 +135,14 @@ func (s *Slave) hold(c *contract, data Data) (*holding, error) {
 		h.budget = own
 	}
 	switch {
-	case s.options.State != "" || s.trial:
+	case s.options.State != "" || s.trial: // the cases below are what cannot be done without a state
 	case c.Tune:
 		return nil, errors.New("tuning needs a state directory in which to count its runs")
 	case h.budget != Unlimited:
 		return nil, errors.New("a query budget needs a state directory in which to keep its count")
 	case c.GroupSize() > 1:
-		return nil, errors.New("averages need a state directory in which to keep their groups, since grouping anew at each start would give rows away")
+		return nil, errors.New("averages need a state directory in which to keep their groups, " +
+			"since grouping anew at each start would give rows away")
 	}
 	if err := s.checkRows(c, data); err != nil {
 		return nil, err
@@ -190,7 +193,8 @@ func (s *Slave) checkRows(c *contract, data Data) error {
 	wantNumbers, wantCategories := c.Schema.Width()
 	rows := data.Rows.Len()
 	named := data.People != nil || c.Schema.Person != "" && c.GroupSize() > 1
-	if numbers != wantNumbers || categories != wantCategories || len(data.Labels) != rows || named && rows > 0 && len(data.People) != rows {
+	lacksPeople := named && rows > 0 && len(data.People) != rows
+	if numbers != wantNumbers || categories != wantCategories || len(data.Labels) != rows || lacksPeople {
 		return errors.New("the rows, labels and people do not fit the federation's schema; read them with table.Load")
 	}
 	if c.RanksOnly(s.key.ID()) && rows > 0 {

@@ -71,15 +71,17 @@ func StartLocal(ctx context.Context, settings Settings, schema *table.Schema, si
 	}
 	address := master.Addresses()[0]
 	if options.Route != nil {
-		if address, err = options.Route(address); err != nil {
+		address, err = options.Route(address)
+		if err != nil {
 			return nil, errors.Join(err, master.Close())
 		}
 	}
 
 	serving, stop := context.WithCancel(context.Background())
 	l := &Local{Master: master, Slaves: make([]*Slave, len(sites)), stop: stop}
+	slaveOptions := SlaveOptions{Dial: []string{address}, Log: options.Log, Trace: options.Trace}
 	err = parallel.Try(ctx, parallel.Cores(), len(sites), func(_ context.Context, i int) error {
-		slave, err := newSlave(master.contract, keys[i], sites[i].Data, SlaveOptions{Dial: []string{address}, Log: options.Log, Trace: options.Trace}, true)
+		slave, err := newSlave(master.contract, keys[i], sites[i].Data, slaveOptions, true)
 		if err != nil {
 			return master.contract.members.Blame(exchange.FirstSlave+exchange.Party(i), err)
 		}

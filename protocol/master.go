@@ -37,9 +37,9 @@ type MasterOptions struct {
 // A Master listens for the sites, relays between them, and is an [Asker]. It is safe for concurrent use.
 type Master struct {
 	*Asker
-	hub     *mesh.Hub
-	stocker *stocker   // nil unless the rankers hold shares
-	tuning  sync.Mutex // held during a run
+	hub    *mesh.Hub
+	deals  *dealRunner // nil unless the rankers hold shares
+	tuning sync.Mutex  // held during a run
 }
 
 // NewMaster starts listening. The sites may connect before or after.
@@ -49,7 +49,8 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 		return nil, err
 	}
 	if key.ID() != f.Master.ID {
-		return nil, fmt.Errorf("this key's ID is %s, but the federation file's master is %s; use the key given to 'master init'", key.ID(), f.Master.ID)
+		return nil, fmt.Errorf("this key's ID is %s, but the federation file's master is %s; use the key given to 'master init'",
+			key.ID(), f.Master.ID)
 	}
 	addrs, err := listeners(f.Master.Addresses, options.Listen, "MasterOptions.Listen")
 	if err != nil {
@@ -62,10 +63,12 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 	m := &Master{Asker: asker}
 
 	config := &mesh.Config{Key: key.private, Release: release.Version(), Meter: m.meter, Tap: options.tap, Log: options.Log}
-	if config.Agreement, err = c.agreement(); err != nil {
+	config.Agreement, err = c.agreement()
+	if err != nil {
 		return nil, err
 	}
-	if config.Cipher, err = c.masterCipher(m.meter); err != nil {
+	config.Cipher, err = c.masterCipher(m.meter)
+	if err != nil {
 		return nil, err
 	}
 	if c.MasterRanks() {
@@ -75,14 +78,15 @@ func NewMaster(f *Federation, key *Key, options MasterOptions) (*Master, error) 
 		}
 		config.Responder = thirdRanker{contract: c, holder: holder, log: options.Log}
 	}
-	if m.hub, err = mesh.Listen(config, addrs, m.wait); err != nil {
+	m.hub, err = mesh.Listen(config, addrs, m.wait)
+	if err != nil {
 		return nil, err
 	}
 	m.link = func() (*mesh.Asker, <-chan struct{}) { return m.hub.Asker(), nil }
 	m.start()
 	if dealing, ok := c.scheme.(scheme.Dealing); ok {
-		m.stocker = startStocker(m.hub, dealing, options.Log)
-		m.gauger.awaitQuiet = m.stocker.await
+		m.deals = startDealRunner(m.hub, dealing, options.Log)
+		m.gauger.awaitQuiet = m.deals.await
 	}
 	if !options.noGauge {
 		m.startGauging()
@@ -102,7 +106,8 @@ func listeners(public, chosen []string, option string) ([]multiaddr.Multiaddr, e
 	}
 	addrs = p2p.ListenersFor(addrs)
 	if len(addrs) == 0 {
-		return nil, fmt.Errorf("this party's address belongs to a TLS proxy; say where the proxy forwards to, as in %s /ip4/127.0.0.1/tcp/4001/ws", option)
+		return nil, fmt.Errorf("this party's address belongs to a TLS proxy; say where the proxy forwards to, "+
+			"as in %s /ip4/127.0.0.1/tcp/4001/ws", option)
 	}
 	return addrs, nil
 }
@@ -113,8 +118,8 @@ func (m *Master) Addresses() []string { return m.hub.Addresses() }
 // Close drops the sites and fails any batch in flight.
 func (m *Master) Close() error {
 	err := errors.Join(m.Asker.Close(), m.hub.Close())
-	if m.stocker != nil {
-		<-m.stocker.stopped
+	if m.deals != nil {
+		<-m.deals.stopped
 	}
 	return err
 }

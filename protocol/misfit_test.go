@@ -79,13 +79,13 @@ func TestOtherUnitsAndCodesAreRefused(t *testing.T) {
 		convert  func(string) string
 		unscaled bool // whether a file without means can tell too
 	}{
-		{"hours-per-week", times(60, 0), true},
-		{"hours-per-week", times(1.0/60, 0), true},
-		{"capital-gain", times(100, 0), true},
-		{"age", times(12, 0), false},
-		{"age", times(-1, 1994), true},
-		{"sex", func(cell string) string { return cell[:1] }, true},
-		{"education", func(cell string) string { return strconv.Itoa(len(cell)) }, true},
+		{column: "hours-per-week", convert: times(60, 0), unscaled: true},
+		{column: "hours-per-week", convert: times(1.0/60, 0), unscaled: true},
+		{column: "capital-gain", convert: times(100, 0), unscaled: true},
+		{column: "age", convert: times(12, 0), unscaled: false},
+		{column: "age", convert: times(-1, 1994), unscaled: true},
+		{column: "sex", convert: func(cell string) string { return cell[:1] }, unscaled: true},
+		{column: "education", convert: func(cell string) string { return strconv.Itoa(len(cell)) }, unscaled: true},
 	} {
 		at := slices.IndexFunc(header, func(name string) bool { return strings.ReplaceAll(name, "_", "-") == c.column })
 		var site [][]string
@@ -110,14 +110,15 @@ func TestAColumnThatIsConstantInTheSampleIsRefusedWhereItVaries(t *testing.T) {
 		}
 		return records
 	}
-	header, sample := []string{"dose", "x", "class"}, rows(func(int) int { return 2024 })
+	header := []string{"dose", "x", "class"}
+	sample := rows(func(int) int { return 2024 })
 	for _, c := range []struct {
 		dose func(int) int
 		want []string
 	}{
-		{func(int) int { return 2024 }, nil},
-		{func(int) int { return 2023 }, header[:1]},
-		{func(i int) int { return 2024 + i%2 }, header[:1]},
+		{dose: func(int) int { return 2024 }, want: nil},
+		{dose: func(int) int { return 2023 }, want: header[:1]},
+		{dose: func(i int) int { return 2024 + i%2 }, want: header[:1]},
 	} {
 		if refused := refusedColumns(t, Standard, header, sample, rows(c.dose)); !slices.Equal(refused, c.want) {
 			t.Errorf("doses from %d: refused %v", c.dose(1), refused)

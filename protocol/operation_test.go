@@ -126,7 +126,8 @@ func TestBatchesAreRetriedAcrossACutLink(t *testing.T) {
 		var proxies []*proxy
 		for i := range sites {
 			proxies = append(proxies, startProxy(t, r.master.Addresses()[0]))
-			r.serve(must(NewSlave(r.Federation, r.keys[i][0], line(float64(10*i), float64(i)), SlaveOptions{Dial: []string{proxies[i].address}})))
+			options := SlaveOptions{Dial: []string{proxies[i].address}}
+			r.serve(must(NewSlave(r.Federation, r.keys[i][0], line(float64(10*i), float64(i)), options)))
 		}
 		r.underLoad(func() {
 			for _, proxy := range proxies {

@@ -30,7 +30,8 @@ func (p *pacer) pace(ctx context.Context, queries, rows int, search func(first, 
 	}
 	if queries <= mesh.SmallBatch {
 		if len(p.slots) > 0 {
-			defer func(done func()) { time.AfterFunc(afterSearch, done) }(p.lull.Request())
+			endLull := p.lull.Request()
+			defer func() { time.AfterFunc(afterSearch, endLull) }()
 		}
 		return timed(0, queries)
 	}

@@ -82,7 +82,8 @@ func TestDMinGivesRecordsAway(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	probes, q := knn.NewRows(columns, 0), make([]float64, columns)
+	probes := knn.NewRows(columns, 0)
+	q := make([]float64, columns)
 	for try := range tries {
 		data.Queries.Rows.Row(try, q, nil)
 		probes.Append(q, nil)
@@ -95,7 +96,8 @@ func TestDMinGivesRecordsAway(t *testing.T) {
 	answers := classify(t, protocol.DMin, data, probes)
 	squared := func(a protocol.Answer) float64 { return math.Pow(a.Explain().Pairs[0].Distance, 2) }
 
-	records, victim := make(map[[columns]float64]bool), data.Sites[0].Data.Rows
+	records := make(map[[columns]float64]bool)
+	victim := data.Sites[0].Data.Rows
 	for i := range victim.Len() {
 		victim.Row(i, q, nil)
 		records[[columns]float64(q)] = true

@@ -9,13 +9,15 @@ import (
 
 // FitRange sets Range from a sample's extent, if the federation needs one and has none: under [Hidden], for unscaled numbers.
 // It fails if such numbers would be rounded so coarsely that the answers would be wrong.
-func (f *Federation) FitRange(sample table.Extent) (err error) {
+func (f *Federation) FitRange(sample table.Extent) error {
 	if !f.lacksRange() {
 		return nil
 	}
-	if f.Range, err = fixed.RangeFor(f.Schema, sample, f.GroupSize() == 1); err != nil {
+	fitted, err := fixed.RangeFor(f.Schema, sample, f.GroupSize() == 1)
+	if err != nil {
 		return scheme.Unfit(err)
 	}
+	f.Range = fitted
 	return nil
 }
 

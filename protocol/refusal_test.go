@@ -26,7 +26,8 @@ func (r *rig) awaitProblem(site int, want error) {
 }
 
 func TestAnUnlistedPeerIsRefused(t *testing.T) {
-	r, other := newRig(t, TopK, 1), newRig(t, TopK, 1)
+	r := newRig(t, TopK, 1)
+	other := newRig(t, TopK, 1)
 	r.startMaster(brief)
 	other.Master = r.Master // a file that lists the stranger, which the master does not have
 	stranger := other.keys[0][0]
@@ -54,7 +55,9 @@ func TestBothEndsNameTheSettingThatDiffers(t *testing.T) {
 	r := newRig(t, TopK, 1, 1)
 	r.startMaster(0)
 	theirs := *r.Federation
-	theirs.K, theirs.Protocol, theirs.Schema = 5, Blind, lineSchema(30)
+	theirs.K = 5
+	theirs.Protocol = Blind
+	theirs.Schema = lineSchema(30)
 	slave := r.newSlave(&theirs, r.keys[1][0], line(), SlaveOptions{})
 	wantError(t, slave.Check(t.Context()), ErrFileDiffers, "k (5 here, 1 there)", `protocol ("blind" here, "topk" there)`, "schema.classes")
 	r.serve(slave)
@@ -104,7 +107,8 @@ func TestBadQueriesAreNotSent(t *testing.T) {
 	r.startMaster(0)
 	for _, queries := range []*knn.Rows{points(math.NaN()), points(math.Inf(1)), points(1e300), knn.RowsOf(2, []float64{1, 2})} {
 		_, err := r.master.Classify(t.Context(), queries)
-		if wantError(t, err, nil); strings.Contains(err.Error(), "connected") {
+		wantError(t, err, nil)
+		if strings.Contains(err.Error(), "connected") {
 			t.Errorf("the master went on to wait for the sites: %v", err)
 		}
 	}
@@ -234,7 +238,8 @@ func TestARankerLostInMidBatchIsNamed(t *testing.T) {
 	eventually(t, "every site", func() bool { return r.master.Status().Ready })
 
 	answers, err := r.master.Classify(WithWay(t.Context(), FewBytes), points(0))
-	if wantError(t, err, ErrMissing, `site "b"`); answers != nil {
+	wantError(t, err, ErrMissing, `site "b"`)
+	if answers != nil {
 		t.Errorf("got answers %v", answers)
 	}
 }
@@ -248,7 +253,7 @@ func TestAFailedCallSaysWhatItMayHaveCost(t *testing.T) {
 	for _, want := range []struct {
 		kind    error
 		charged int
-	}{{ErrTooFewRows, 2}, {ErrBudget, 0}} {
+	}{{kind: ErrTooFewRows, charged: 2}, {kind: ErrBudget}} {
 		_, err := r.master.Classify(t.Context(), points(0, 0))
 		wantError(t, err, want.kind)
 		if got := Charged(err); got != want.charged {

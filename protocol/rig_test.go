@@ -80,7 +80,8 @@ func points(xs ...float64) *knn.Rows { return knn.RowsOf(1, xs) }
 func line(pairs ...float64) Data {
 	var xs, labels []float64
 	for i := 0; i < len(pairs); i += 2 {
-		xs, labels = append(xs, pairs[i]), append(labels, pairs[i+1])
+		xs = append(xs, pairs[i])
+		labels = append(labels, pairs[i+1])
 	}
 	return Data{Batch: &table.Batch{Rows: points(xs...), Labels: labels}}
 }
@@ -97,7 +98,11 @@ type rig struct {
 // newRig lists sites a, b, c and so on, each with so many slaves, under k = 1, with no budget and no averages.
 func newRig(t testing.TB, p Protocol, slaves ...int) *rig {
 	r := &rig{t: t, masterKey: GenerateKey()}
-	r.Federation = &Federation{Settings: DefaultSettings(), Schema: lineSchema(4), Master: Endpoint{ID: r.masterKey.ID(), Addresses: []string{"127.0.0.1:0"}}}
+	r.Federation = &Federation{
+		Settings: DefaultSettings(),
+		Schema:   lineSchema(4),
+		Master:   Endpoint{ID: r.masterKey.ID(), Addresses: []string{"127.0.0.1:0"}},
+	}
 	r.Protocol = p
 	r.K = 1
 	r.Budget = Unlimited
@@ -107,12 +112,14 @@ func newRig(t testing.TB, p Protocol, slaves ...int) *rig {
 		r.Range = 500 // in which halves are exact
 	}
 	for i, n := range slaves {
-		site, keys := Site{Name: fmt.Sprintf("%c%s", 'a'+i%26, strings.Repeat("'", i/26))}, []*Key(nil)
+		site := Site{Name: fmt.Sprintf("%c%s", 'a'+i%26, strings.Repeat("'", i/26))}
+		var keys []*Key
 		for j := range n {
 			keys = append(keys, GenerateKey())
 			site.Slaves = append(site.Slaves, keys[j].ID())
 		}
-		r.Sites, r.keys = append(r.Sites, site), append(r.keys, keys)
+		r.Sites = append(r.Sites, site)
+		r.keys = append(r.keys, keys)
 	}
 	return r
 }

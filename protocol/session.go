@@ -80,7 +80,8 @@ func (n *session) Respond(request mesh.Request, x exchange.Exchange) error {
 	if err != nil {
 		return err
 	}
-	if err = part(x); err != nil && x.Context().Err() == nil {
+	err = part(x)
+	if err != nil && x.Context().Err() == nil {
 		n.noteFailure(request, err)
 	}
 	return err
@@ -140,9 +141,11 @@ func (n *session) serving() (*holding, error) {
 
 // prepare checks the asker's message, and returns the slave's part. It sends nothing.
 func (n *session) prepare(h *holding, request mesh.Request, message []byte) (func(exchange.Exchange) error, error) {
-	switch state := n.slave.state; request.Job {
+	switch request.Job {
 	case calibrateJob:
-		return func(x exchange.Exchange) error { return h.sum.Contribute(x, state.UseCalibration, h.served.Batch) }, state.MayCalibrate()
+		state := n.slave.state
+		contribute := func(x exchange.Exchange) error { return h.sum.Contribute(x, state.UseCalibration, h.served.Batch) }
+		return contribute, state.MayCalibrate()
 	case tuneJob:
 		return n.slave.prepareTuning(h, request, message)
 	}

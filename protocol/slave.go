@@ -19,7 +19,10 @@ import (
 )
 
 // Bounds on the pause between two tries at the master.
-const minRedial, maxRedial = 20 * time.Millisecond, time.Second
+const (
+	minRedial = 20 * time.Millisecond
+	maxRedial = time.Second
+)
 
 // SlaveOptions are a site's own choices, which the other parties need not share.
 type SlaveOptions struct {
@@ -133,7 +136,8 @@ func (s *Slave) Check(ctx context.Context) error {
 // When ctx ends, it finishes the batches in flight and returns. Call it once.
 func (s *Slave) Serve(ctx context.Context) (err error) {
 	if s.options.State != "" {
-		if s.ledger, err = ledger.Open(s.options.State); err != nil {
+		s.ledger, err = ledger.Open(s.options.State)
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, s.ledger.Close()) }()
@@ -155,7 +159,7 @@ func (s *Slave) Serve(ctx context.Context) (err error) {
 		case err == nil:
 			lastProblem = ""
 			start := time.Now()
-			s.attend(ctx, session)
+			s.serveSession(ctx, session)
 			if time.Since(start) > maxRedial {
 				pause.Reset()
 			}
@@ -168,8 +172,8 @@ func (s *Slave) Serve(ctx context.Context) (err error) {
 	return nil
 }
 
-// attend serves one session to its end.
-func (s *Slave) attend(ctx context.Context, session *session) {
+// serveSession serves one session to its end.
+func (s *Slave) serveSession(ctx context.Context, session *session) {
 	s.mu.Lock()
 	s.session = session
 	session.adopt(s.holding) // in case of a Reload while it dialled

@@ -19,11 +19,25 @@ const standingChannel = 1
 // endless stands for no limit, and leaves room for arithmetic.
 const endless = math.MaxInt64 / 4
 
-// A standing is one slave's reply.
+// A standing is one slave's reply. Its fields travel in order, big-endian.
 type standing struct {
 	Left   int64 // of the asker's budget for today
 	Rows   int64 // that the slave offers the rankers, padding included
 	Broken bool  // whether it would answer nothing, because it cannot keep its records
+}
+
+func (s standing) encode() []byte {
+	message, _ := binary.Append(nil, binary.BigEndian, s) // its type cannot fail
+	return message
+}
+
+func parseStanding(message []byte) (standing, error) {
+	var s standing
+	_, err := binary.Decode(message, binary.BigEndian, &s)
+	if err != nil || s.Left < 0 || s.Rows < 0 || s.Rows > math.MaxInt32 {
+		return standing{}, ErrMalformed
+	}
+	return s, nil
 }
 
 func standingRoutes(_, to exchange.Party) bool { return to == exchange.Asker }
@@ -42,8 +56,7 @@ func (n *session) tellStanding(request mesh.Request, x exchange.Exchange) error 
 			s.Left = min(int64(max(0, h.budget-used)), endless)
 		}
 	}
-	message, _ := binary.Append(nil, binary.BigEndian, s) // its type cannot fail
-	return x.Channel(standingChannel).Send(exchange.Asker, message)
+	return x.Channel(standingChannel).Send(exchange.Asker, s.encode())
 }
 
 // askStanding returns a site's standing, which is that of its worst slave.
@@ -60,9 +73,9 @@ func (c *contract) askStanding(ctx context.Context, link *mesh.Asker, site int) 
 				if err != nil {
 					return err
 				}
-				var s standing
-				if _, err := binary.Decode(message, binary.BigEndian, &s); err != nil || s.Left < 0 || s.Rows < 0 || s.Rows > math.MaxInt32 {
-					return exchange.Blame(slave, ErrMalformed)
+				s, err := parseStanding(message)
+				if err != nil {
+					return exchange.Blame(slave, err)
 				}
 				all = standing{Left: min(all.Left, s.Left), Rows: all.Rows + s.Rows, Broken: all.Broken || s.Broken}
 			}

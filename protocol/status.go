@@ -127,7 +127,8 @@ func (a *Asker) Status() Status {
 		}
 		status.Sites = append(status.Sites, s)
 	}
-	if status.Connected = c.members.Permits(connected); status.Connected {
+	status.Connected = c.members.Permits(connected)
+	if status.Connected {
 		_, left := c.bottleneck(connected, free)
 		status.Left = queriesLeft(left)
 		status.Ready = left > 0 || !status.MayAsk
@@ -166,8 +167,8 @@ func (c *contract) siteStatus(parties []mesh.Presence, site int) SiteStatus {
 // Status is [Asker.Status], with the progress of dealing, which only the master sees.
 func (m *Master) Status() Status {
 	status := m.Asker.Status()
-	if m.stocker != nil {
-		status.Shares = m.stocker.shares()
+	if m.deals != nil {
+		status.Shares = m.deals.shares()
 		status.Shares.QueryBytes = m.contract.cost(status.Shares.Rows).Bytes
 	}
 	return status
@@ -179,8 +180,8 @@ func (m *Master) Ready(ctx context.Context) error {
 	if err := m.hub.Asker().Ready(ctx); err != nil {
 		return err
 	}
-	if m.stocker != nil {
-		if err := m.stocker.await(ctx); err != nil {
+	if m.deals != nil {
+		if err := m.deals.await(ctx); err != nil {
 			return err
 		}
 	}

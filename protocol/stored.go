@@ -120,7 +120,8 @@ func (stored *storedFile) federation() (*Federation, error) {
 		f.Sites = append(f.Sites, site)
 	}
 	f.Group = f.GroupSize()
-	if f.Stretch, err = stored.stretch(f.Schema); err != nil {
+	f.Stretch, err = stored.stretch(f.Schema)
+	if err != nil {
 		return nil, err
 	}
 	if err := f.Validate(); err != nil {
@@ -137,9 +138,6 @@ func (stored *storedFile) federation() (*Federation, error) {
 }
 
 func (s *storedSchema) schema() *table.Schema {
-	if s == nil {
-		return nil
-	}
 	return &table.Schema{
 		Label:      s.Label,
 		Classes:    s.Classes,

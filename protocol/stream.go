@@ -75,9 +75,10 @@ type pipeline struct {
 	write func(*table.Batch, []Answer) error
 }
 
-type flight struct {
+// A pendingBatch has been started. Its answers and its error are set by the time that done is closed.
+type pendingBatch struct {
 	queries *table.Batch
-	landed  chan struct{}
+	done    chan struct{}
 	answers []Answer
 	err     error
 }
@@ -85,18 +86,19 @@ type flight struct {
 // run returns the first failure in the order of the queries.
 func (p pipeline) run(ctx context.Context) error {
 	batches, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(p.grace, func() { cancel(context.Cause(ctx)) }) })()
-	flights := make(chan *flight, max(0, p.inFlight-2)) // with one more at each end
+	cancelSoon := func() { time.AfterFunc(p.grace, func() { cancel(context.Cause(ctx)) }) }
+	defer context.AfterFunc(ctx, cancelSoon)()
+	pending := make(chan *pendingBatch, max(0, p.inFlight-2)) // with one more at each end
 	var readErr error
 	var work sync.WaitGroup
 	work.Go(func() {
-		defer close(flights)
-		readErr = p.launch(ctx, batches, flights, &work)
+		defer close(pending)
+		readErr = p.startAll(ctx, batches, pending, &work)
 	})
 
-	err := p.land(flights)
+	err := p.writeAll(pending)
 	cancel(err)
-	for range flights { // draining lets launch return
+	for range pending { // draining lets startAll return
 	}
 	work.Wait()
 	if err != nil {
@@ -105,8 +107,8 @@ func (p pipeline) run(ctx context.Context) error {
 	return readErr
 }
 
-// launch starts batches until there are no more, or one has failed.
-func (p pipeline) launch(ctx, batches context.Context, flights chan<- *flight, work *sync.WaitGroup) error {
+// startAll starts batches until there are no more, or one has failed.
+func (p pipeline) startAll(ctx, batches context.Context, pending chan<- *pendingBatch, work *sync.WaitGroup) error {
 	var failed atomic.Bool
 	for !failed.Load() && batches.Err() == nil {
 		queries, err := p.read()
@@ -122,28 +124,30 @@ func (p pipeline) launch(ctx, batches context.Context, flights chan<- *flight, w
 		if err != nil {
 			return err
 		}
-		f := &flight{queries: queries, landed: make(chan struct{})}
+		b := &pendingBatch{queries: queries, done: make(chan struct{})}
 		work.Go(func() {
-			defer close(f.landed)
-			if f.answers, f.err = finish(); f.err != nil {
+			defer close(b.done)
+			b.answers, b.err = finish()
+			if b.err != nil {
 				failed.Store(true)
 			}
 		})
-		flights <- f
+		pending <- b
 	}
 	return context.Cause(ctx)
 }
 
-func (p pipeline) land(flights <-chan *flight) error {
-	for f := range flights {
-		<-f.landed
-		if partial, ok := errors.AsType[*PartialError](f.err); ok {
-			return errors.Join(f.err, p.write(head(f.queries, len(partial.Answers)), partial.Answers))
+// writeAll writes the batches in order, until one has failed.
+func (p pipeline) writeAll(pending <-chan *pendingBatch) error {
+	for b := range pending {
+		<-b.done
+		if partial, ok := errors.AsType[*PartialError](b.err); ok {
+			return errors.Join(b.err, p.write(head(b.queries, len(partial.Answers)), partial.Answers))
 		}
-		if f.err != nil {
-			return f.err
+		if b.err != nil {
+			return b.err
 		}
-		if err := p.write(f.queries, f.answers); err != nil {
+		if err := p.write(b.queries, b.answers); err != nil {
 			return err
 		}
 	}

@@ -38,7 +38,8 @@ func (c *contract) stretchTerms() (*scheme.Terms, error) {
 	weights := c.Stretch.AllWeights()
 	finest := metric.FinestWeight * slices.Max(weights)
 	if c.Protocol.HidesQueries() && slices.ContainsFunc(weights, func(w float64) bool { return w > 0 && w < finest }) {
-		return nil, scheme.Unfit(fmt.Errorf("hidden would round away a column whose weight is below %g; raise that weight, or make it 0", finest))
+		err := fmt.Errorf("hidden would round away a column whose weight is below %g; raise that weight, or make it 0", finest)
+		return nil, scheme.Unfit(err)
 	}
 	numberRange := c.numberRange()
 	if c.cells.Numbers == 0 { // and so it bounds only the directions
@@ -66,7 +67,7 @@ func featureNames(schema *table.Schema) []string {
 
 // stretch returns the one that the file gives, if it does. A column that it leaves out has the weight 1.
 func (stored *storedFile) stretch(schema *table.Schema) (*Stretch, error) {
-	if schema == nil || len(stored.ColumnWeights) == 0 && len(stored.Direction) == 0 {
+	if len(stored.ColumnWeights) == 0 && len(stored.Direction) == 0 {
 		return nil, nil
 	}
 	names := featureNames(schema)
@@ -86,7 +87,8 @@ func (stored *storedFile) stretch(schema *table.Schema) (*Stretch, error) {
 	}
 	for _, d := range stored.Direction {
 		if d.Layout != "" && d.Layout != layoutOf(schema) {
-			return nil, errors.New("the columns or their values have changed since the directions were learned; remove those, or tune again")
+			return nil, errors.New("the columns or their values have changed since the directions were learned; " +
+				"remove those, or tune again")
 		}
 		s.Directions = append(s.Directions, Direction{Weight: d.Weight, Coefficients: d.Coefficients})
 	}

@@ -15,7 +15,8 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-// This file has what the two ends of tuning have in common. The master's end is in tune.go, and a site's in tuned_site.go.
+// This file has what the two ends of tuning have in common. The master's end is in tuning_master.go, and a site's in
+// tuning_site.go.
 
 // TuningRuns is how many runs of tuning or evaluation a site takes part in for each consent.
 const TuningRuns = site.TuningRuns

@@ -111,7 +111,8 @@ func TestTheMastersViewDependsOnlyOnTheClasses(t *testing.T) {
 	one := [4]Data{line(0, 1, 0, 1, 0, 1), line(), line(), line()}
 	another := [4]Data{line(9e9, 3, 7.3, 0, 8.1, 2), line(0.37, 2, 55, 0, 56, 0), line(1.9, 1, 70, 3, 71, 3), line(-2.2, 1, 80, 2, 81, 2)}
 
-	a, b := watch(t, Blind, one), watch(t, Blind, another)
+	a := watch(t, Blind, one)
+	b := watch(t, Blind, another)
 	if len(a.messages[0]) == 0 || len(a.messages[3]) != 0 {
 		t.Fatalf("recorded %d messages of a ranker and %d of another site", len(a.messages[0]), len(a.messages[3]))
 	}

@@ -54,8 +54,9 @@ func TestAnAskerMeasuresSlowLinksAndGarblesSmallBatches(t *testing.T) {
 			r.t = t
 			m := r.startMaster(0)
 			slow := startSlowProxy(t, m.Addresses()[0], delay)
+			options := SlaveOptions{Dial: []string{slow.address}}
 			for site := range r.Sites {
-				r.serve(must(NewSlave(r.Federation, r.keys[site][0], line(float64(10*site), float64(site)), SlaveOptions{Dial: []string{slow.address}})))
+				r.serve(must(NewSlave(r.Federation, r.keys[site][0], line(float64(10*site), float64(site)), options)))
 			}
 			r.wantLabel(11, 1)
 			if m.Stats().Garbled != 1 {
@@ -123,7 +124,8 @@ func TestNoLabelOrTableIsSentTwice(t *testing.T) {
 	mu.Lock()
 	defer mu.Unlock()
 	const fewestEach = 64 + 2*63 // for one key, and one comparison
-	if distinct := len(slices.Compact(slices.Sorted(slices.Values(seen)))); distinct != len(seen) || distinct < runs*(mesh.MaxAttempts-1)*fewestEach {
+	distinct := len(slices.Compact(slices.Sorted(slices.Values(seen))))
+	if distinct != len(seen) || distinct < runs*(mesh.MaxAttempts-1)*fewestEach {
 		t.Errorf("%d of %d labels are distinct", distinct, len(seen))
 	}
 }

@@ -26,7 +26,7 @@ type gate struct {
 var _ connmgr.ConnectionGater = (*gate)(nil)
 
 func newGate(peers []peer.ID, log zerolog.Logger) *gate {
-	return &gate{peers, log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Minute})}
+	return &gate{peers: peers, log: log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Minute})}
 }
 
 func (g *gate) InterceptSecured(_ network.Direction, id peer.ID, conn network.ConnMultiaddrs) bool {

@@ -21,7 +21,9 @@ func (t corkedTLS) SecureOutbound(ctx context.Context, raw net.Conn, id peer.ID)
 	return secure(ctx, t.SecureTransport.SecureOutbound, raw, id)
 }
 
-func secure(ctx context.Context, handshake func(context.Context, net.Conn, peer.ID) (sec.SecureConn, error), raw net.Conn, id peer.ID) (sec.SecureConn, error) {
+type handshaker func(context.Context, net.Conn, peer.ID) (sec.SecureConn, error)
+
+func secure(ctx context.Context, handshake handshaker, raw net.Conn, id peer.ID) (sec.SecureConn, error) {
 	below := cork.New(raw)
 	conn, err := handshake(ctx, below, id)
 	if err != nil {

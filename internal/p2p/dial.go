@@ -40,7 +40,8 @@ func (t hedgedTransport) Dial(ctx context.Context, addr multiaddr.Multiaddr, id 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	won, failed := make(chan transport.CapableConn), make(chan error, 1)
+	won := make(chan transport.CapableConn)
+	failed := make(chan error, 1)
 	try := func(attempt context.Context) error {
 		conn, err := t.Transport.Dial(attempt, addr, id)
 		if err != nil {

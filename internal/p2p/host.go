@@ -86,7 +86,7 @@ func (h *Host) assemble(c Config) error {
 	h.closers = append(h.closers, limits.Close)
 
 	gate := newGate(c.Peers, c.Log)
-	direct, err := newUpgrader(c.Key, pulsingMuxer{newMuxer()}, limits, gate)
+	upgrade, err := newUpgrader(c.Key, pulsingMuxer{Multiplexer: newMuxer()}, limits, gate)
 	if err != nil {
 		return err
 	}
@@ -104,15 +104,17 @@ func (h *Host) assemble(c Config) error {
 	h.Host = blankhost.NewBlankHost(connections, blankhost.WithEventBus(bus))
 
 	// With port reuse, a second master could bind the same port unnoticed.
-	overTCP, err := tcp.NewTCPTransport(direct, limits, nil, tcp.DisableReuseport(), tcp.WithConnectionTimeout(handshakeTimeout))
+	overTCP, err := tcp.NewTCPTransport(upgrade, limits, nil, tcp.DisableReuseport(), tcp.WithConnectionTimeout(handshakeTimeout))
 	if err != nil {
 		return err
 	}
-	overWebSocket, err := websocket.New(direct, limits, nil, websocket.WithTLSClientConfig(&tls.Config{RootCAs: c.RootCAs}))
+	overWebSocket, err := websocket.New(upgrade, limits, nil, websocket.WithTLSClientConfig(&tls.Config{RootCAs: c.RootCAs}))
 	if err != nil {
 		return err
 	}
-	return errors.Join(connections.AddTransport(hedgedTransport{overTCP}), connections.AddTransport(hedgedTransport{overWebSocket}))
+	return errors.Join(
+		connections.AddTransport(hedgedTransport{Transport: overTCP}),
+		connections.AddTransport(hedgedTransport{Transport: overWebSocket}))
 }
 
 func newUpgrader(key crypto.PrivKey, muxer network.Multiplexer, limits network.ResourceManager, gate *gate) (transport.Upgrader, error) {
@@ -121,7 +123,7 @@ func newUpgrader(key crypto.PrivKey, muxer network.Multiplexer, limits network.R
 	if err != nil {
 		return nil, err
 	}
-	return upgrader.New([]sec.SecureTransport{corkedTLS{security}}, muxers, nil, limits, gate)
+	return upgrader.New([]sec.SecureTransport{corkedTLS{SecureTransport: security}}, muxers, nil, limits, gate)
 }
 
 // Close drops every connection and frees the host.

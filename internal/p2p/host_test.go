@@ -31,7 +31,8 @@ func check(t *testing.T, err error) {
 
 // roster returns the configurations of n hosts that list each other.
 func roster(t *testing.T, n int) []Config {
-	configs, ids := make([]Config, n), make([]peer.ID, n)
+	configs := make([]Config, n)
+	ids := make([]peer.ID, n)
 	for i := range configs {
 		key, _, err := crypto.GenerateEd25519Key(nil)
 		check(t, err)
@@ -73,7 +74,9 @@ func TestOnlyListedPeersAreServed(t *testing.T) {
 	for _, suffix := range []string{"", "/ws"} {
 		configs := roster(t, 3)
 		configs[0].Peers = configs[0].Peers[:2]
-		server, member, stranger := start(t, configs[0]), start(t, configs[1]), start(t, configs[2])
+		server := start(t, configs[0])
+		member := start(t, configs[1])
+		stranger := start(t, configs[2])
 		addr := listen(t, server, suffix)
 
 		check(t, errors.Join(member.Dial(t.Context(), server.ID(), addr), echo(t, member, server)))
@@ -88,7 +91,8 @@ func TestOnlyListedPeersAreServed(t *testing.T) {
 
 func TestDialDoesNotBackOff(t *testing.T) {
 	configs := roster(t, 2)
-	server, client := start(t, configs[0]), start(t, configs[1])
+	server := start(t, configs[0])
+	client := start(t, configs[1])
 	addr := listen(t, server, "")
 	if start(t, configs[0]).Listen([]multiaddr.Multiaddr{addr}) == nil {
 		t.Error("two hosts share a port")

@@ -34,8 +34,10 @@ var errSilent = fmt.Errorf("heard nothing for %v", deadAfter)
 // data on a slow link and so end a connection that is merely busy.
 func newMuxer() network.Multiplexer {
 	muxer := *yamux.DefaultTransport
-	muxer.EnableKeepAlive, muxer.ConnectionWriteTimeout = false, stalledAfter
-	muxer.InitialStreamWindowSize, muxer.MaxStreamWindowSize = window, window
+	muxer.EnableKeepAlive = false
+	muxer.ConnectionWriteTimeout = stalledAfter
+	muxer.InitialStreamWindowSize = window
+	muxer.MaxStreamWindowSize = window
 	muxer.MaxMessageSize = 256 << 10 // so that a frame of the mesh takes one system call
 	return &muxer
 }
@@ -45,7 +47,7 @@ func newMuxer() network.Multiplexer {
 type pulsingMuxer struct{ network.Multiplexer }
 
 func (m pulsingMuxer) NewConn(raw net.Conn, isServer bool, scope network.PeerScope) (network.MuxedConn, error) {
-	conn, err := m.Multiplexer.NewConn(watchedConn{raw}, isServer, scope)
+	conn, err := m.Multiplexer.NewConn(watchedConn{Conn: raw}, isServer, scope)
 	if err != nil {
 		return nil, err
 	}

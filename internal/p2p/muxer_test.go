@@ -34,13 +34,15 @@ func (w wire) Write(p []byte) (int, error) {
 
 // streamOver returns the two ends of a stream, and the switch that cuts their link.
 func streamOver(t *testing.T, perByte time.Duration) (near, far network.MuxedStream, cut *atomic.Bool) {
-	muxer, cut := pulsingMuxer{newMuxer()}, new(atomic.Bool)
+	muxer := pulsingMuxer{Multiplexer: newMuxer()}
+	cut = new(atomic.Bool)
 	a, b := net.Pipe()
-	client, clientErr := muxer.NewConn(wire{a, perByte, cut}, false, nil)
-	server, serverErr := muxer.NewConn(wire{b, perByte, cut}, true, nil)
+	client, clientErr := muxer.NewConn(wire{Conn: a, perByte: perByte, cut: cut}, false, nil)
+	server, serverErr := muxer.NewConn(wire{Conn: b, perByte: perByte, cut: cut}, true, nil)
 	check(t, errors.Join(clientErr, serverErr))
 	t.Cleanup(func() {
-		_, _ = a.Close(), b.Close()
+		_ = a.Close()
+		_ = b.Close()
 		time.Sleep(time.Minute) // for the wires to wake
 	})
 	near, clientErr = client.OpenStream(t.Context())

@@ -64,7 +64,10 @@ func (t *undatedTLS) SecureOutbound(ctx context.Context, raw net.Conn, want peer
 	return t.handshake(ctx, tls.Client, raw, want)
 }
 
-func (t *undatedTLS) handshake(ctx context.Context, side func(net.Conn, *tls.Config) *tls.Conn, raw net.Conn, want peer.ID) (sec.SecureConn, error) {
+// A tlsSide is [tls.Client] or [tls.Server].
+type tlsSide func(net.Conn, *tls.Config) *tls.Conn
+
+func (t *undatedTLS) handshake(ctx context.Context, side tlsSide, raw net.Conn, want peer.ID) (sec.SecureConn, error) {
 	conn := &tlsConn{ourID: t.id}
 	config, _ := t.identity.ConfigForPeer(want)
 	config.NextProtos = append([]string{yamux.ID}, config.NextProtos...) // which saves a round trip

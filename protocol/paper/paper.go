@@ -47,9 +47,11 @@ func NewSplit(s dataset.Set, sites int) (*Split, error) {
 	}
 	split := &Split{Schema: found.Schema}
 	for i, source := range sources {
-		split.Sites = append(split.Sites, protocol.LocalSite{Name: source.Path, Data: protocol.Data{Batch: found.Tables[i], Report: found.Reports[i]}})
+		data := protocol.Data{Batch: found.Tables[i], Report: found.Reports[i]}
+		split.Sites = append(split.Sites, protocol.LocalSite{Name: source.Path, Data: data})
 	}
-	split.Queries, _, err = table.Load(context.Background(), table.Source{Path: "queries", Input: bytes.NewReader(s.QueriesCSV())}, found.Schema)
+	queries := table.Source{Path: "queries", Input: bytes.NewReader(s.QueriesCSV())}
+	split.Queries, _, err = table.Load(context.Background(), queries, found.Schema)
 	return split, err
 }
 

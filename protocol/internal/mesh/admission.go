@@ -56,7 +56,7 @@ func (l *line) next(room int) *relayed {
 	b := slices.MinFunc(l.waiting, func(a, b *relayed) int { return l.usedBy[a.id.asker] - l.usedBy[b.id.asker] })
 	own := l.usedBy[b.id.asker]
 	switch {
-	case b.memory == 0:
+	case b.memory == 0: // it needs no room
 	case l.used > 0 && l.used+b.memory > room:
 		return nil
 	case own > 0 && len(b.job.Askers) > 1 && own+b.memory > room/4*3: // so that an asker who stalls leaves the others room

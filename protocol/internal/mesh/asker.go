@@ -105,7 +105,7 @@ func (a *Asker) attempt(ctx context.Context, task Task, job *Job) error {
 	defer cancel()
 	deadline := time.Now().Add(a.wait)
 	for try := 1; ; try++ {
-		present, err := a.await(ctx, deadline, func(present *attendance) (bool, error) { return a.suffices(present, job.Needs), nil })
+		present, err := a.awaitSites(ctx, deadline, job.Needs)
 		if err != nil {
 			return err
 		}
@@ -138,7 +138,8 @@ func (a *Asker) runBatch(ctx context.Context, task Task, present *attendance, ro
 		return err
 	}
 	stop := context.AfterFunc(ctx, func() { b.abort(context.Cause(ctx)) })
-	if err = b.awaitStart(); err == nil {
+	err = b.awaitStart()
+	if err == nil {
 		err = task.Part(&view{batch: b, ctx: b.ctx, self: exchange.Asker})
 	}
 	stop()
@@ -195,7 +196,7 @@ func (a *Asker) Context() context.Context { return a.node.ctx }
 
 // Await waits, as long as a batch would, until one could run. It returns the sites that are then connected.
 func (a *Asker) Await(ctx context.Context) (Roster, error) {
-	present, err := a.await(ctx, time.Now().Add(a.wait), func(present *attendance) (bool, error) { return a.suffices(present, Quorum), nil })
+	present, err := a.awaitSites(ctx, time.Now().Add(a.wait), Quorum)
 	if err != nil {
 		return 0, err
 	}
@@ -217,7 +218,11 @@ func (a *Asker) Ready(ctx context.Context) error {
 	return err
 }
 
-// suffices reports whether a batch should run on the sites that are present.
+func (a *Asker) awaitSites(ctx context.Context, deadline time.Time, needs Needs) (*attendance, error) {
+	return a.await(ctx, deadline, func(present *attendance) (bool, error) { return a.suffices(present, needs), nil })
+}
+
+// suffices reports whether a batch should run on the sites that are present. It should not while one has only just gone.
 func (a *Asker) suffices(present *attendance, needs Needs) bool {
 	if needs == Nobody {
 		return present.parties[a.node.self].Connected

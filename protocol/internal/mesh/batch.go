@@ -21,7 +21,7 @@ type batch struct {
 	binding [sha256.Size]byte
 	ctx     context.Context
 	abort   context.CancelCauseFunc
-	started chan struct{} // closed by start, when the hub says that a large batch has
+	started chan struct{} // closed by start, when the hub says that a large batch has started
 	start   func()
 	users   int // guarded by node.mu
 
@@ -119,7 +119,8 @@ func (b *batch) use(r route, peer exchange.Party) (*pipe, error) {
 		return p, nil
 	}
 	var err error
-	if p.keys, err = b.keysWith(peer); err != nil {
+	p.keys, err = b.keysWith(peer)
+	if err != nil {
 		return nil, err
 	}
 	if p.keys.Secret != nil {

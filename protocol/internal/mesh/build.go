@@ -46,7 +46,8 @@ func (a *Agreement) build() *wire.Build {
 	return &wire.Build{Revision: Revision, Digest: a.Digest, Time: committed, Modified: modified}
 }
 
-// toUpgrade says which end of a link must change, when their builds differ. Both ends come to the same answer.
+// toUpgrade says which end of a link must change, when their builds differ: the one with the lower revision, or else changed
+// source, or else older source, or else the slave. Both ends come to the same answer.
 func toUpgrade(hub, slave *wire.Build, slaveName string) error {
 	order := cmp.Compare(hub.GetRevision(), slave.GetRevision())
 	if order == 0 && hub.GetModified() != slave.GetModified() {

@@ -72,7 +72,8 @@ func TestAFrameMayOvertakeItsBatchsBegin(t *testing.T) {
 // The first attempt's frame is never read, and by the time that the link ends, its sender has long finished.
 func TestABatchWhoseFrameIsLostOnADirectLinkIsTriedAgain(t *testing.T) {
 	r, l := newDirectRig(t)
-	check(t, l.send(newFrame(header{kind: kindData, batch: batchID{asker: c, number: 1}, from: a, to: b}, 0))) // of no batch, so b stops reading
+	// This frame is of no batch, so b stops reading.
+	check(t, l.send(newFrame(header{kind: kindData, batch: batchID{asker: c, number: 1}, from: a, to: b}, 0)))
 	var attempts atomic.Int32
 	check(t, r.run(r.hub.Asker(), from(b), viaA(func() {
 		if attempts.Add(1) == 1 {

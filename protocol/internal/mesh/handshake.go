@@ -122,7 +122,8 @@ func (n *node) linkLabel(slave exchange.Party) []byte {
 
 // write sends a message of the handshake, after its length in four big-endian bytes.
 func (n *node) write(w io.Writer, m proto.Message) error {
-	framed, err := proto.MarshalOptions{}.MarshalAppend(binary.BigEndian.AppendUint32(nil, uint32(proto.Size(m))), m)
+	length := binary.BigEndian.AppendUint32(nil, uint32(proto.Size(m)))
+	framed, err := proto.MarshalOptions{}.MarshalAppend(length, m)
 	if err != nil {
 		return err
 	}

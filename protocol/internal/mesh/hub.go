@@ -148,10 +148,11 @@ func (h *Hub) serve(stream network.Stream) {
 	}
 	m := &member{party: slave, link: newLink(stream, &h.lull)}
 	h.join(m, admitted)
-	h.drop(m, m.link.serve(func(f frame) error { return h.route(m, f) }))
+	cause := m.link.serve(func(f frame) error { return h.route(m, f) })
+	h.drop(m, cause)
 }
 
-// join counts a slave in. Its new link replaces any earlier one, which may have died without a word.
+// join marks a slave present. Its new link replaces any earlier one, which may have died without a word.
 func (h *Hub) join(m *member, admitted admission) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -182,7 +183,7 @@ func (h *Hub) join(m *member, admitted admission) {
 func (h *Hub) drop(m *member, cause error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.countOut(m, cause)
+	h.markAbsent(m, cause)
 	for _, b := range h.batches {
 		if b.members[m.party] != m {
 			continue
@@ -201,7 +202,7 @@ func (h *Hub) drop(m *member, cause error) {
 func (h *Hub) leave(m *member) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.countOut(m, errLeft)
+	h.markAbsent(m, errLeft)
 	m.leaving = true
 	m.closeIfDone()
 }
@@ -218,8 +219,8 @@ func (m *member) closeIfDone() {
 	}
 }
 
-// countOut marks a slave absent, unless it has a later link. The caller holds h.mu, as for all that follows.
-func (h *Hub) countOut(m *member, cause error) {
+// markAbsent does nothing if the slave has a later link. The caller holds h.mu, as for all that follows.
+func (h *Hub) markAbsent(m *member, cause error) {
 	if h.current[m.party] == m {
 		h.current[m.party] = nil
 		h.announce(m.party, Presence{Problem: cause, Release: h.node.attendance.Load().parties[m.party].Release})

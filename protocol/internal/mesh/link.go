@@ -26,13 +26,13 @@ type link struct {
 	stream stream
 	lull   *lull.Lull
 
-	mu       sync.Mutex
-	ready    sync.Cond // signalled when there is a frame to write, or the link has closed
-	steering queue
-	turns    []*turn
-	window   window
-	dozing   bool // whether a goroutine will signal the end of the lull
-	closed   error
+	mu            sync.Mutex
+	ready         sync.Cond // signalled when there is a frame to write, or the link has closed
+	steering      queue
+	turns         []*turn
+	window        window
+	awaitsLullEnd bool // whether a goroutine will signal the end of the lull
+	closed        error
 	// unconfirmed has, once the link has closed, each batch of which a data frame may not have arrived.
 	unconfirmed map[batchID]bool
 }
@@ -168,7 +168,8 @@ func (l *link) next(wait bool) (f frame, ok bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for l.closed == nil {
-		if f, ok = l.steering.pop(); ok {
+		f, ok = l.steering.pop()
+		if ok {
 			return f, true, nil
 		}
 		if at := l.choose(); at >= 0 {
@@ -192,8 +193,8 @@ func (l *link) choose() int {
 	if over == nil {
 		return 0
 	}
-	if !l.dozing {
-		l.dozing = true
+	if !l.awaitsLullEnd {
+		l.awaitsLullEnd = true
 		go l.wakeAfter(over)
 	}
 	return slices.IndexFunc(l.turns, func(t *turn) bool { return t.class != bulk })
@@ -203,7 +204,7 @@ func (l *link) wakeAfter(over <-chan struct{}) {
 	<-over
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.dozing = false
+	l.awaitsLullEnd = false
 	l.ready.Signal()
 }
 
@@ -238,7 +239,7 @@ func (l *link) closeLocked(cause error) {
 	l.closed = cause
 	l.steering.free()
 	l.unconfirmed = make(map[batchID]bool)
-	for _, m := range l.window.marks {
+	for _, m := range l.window.unacked {
 		l.unconfirmed[m.batch] = true
 	}
 	for _, t := range l.turns {

@@ -91,11 +91,12 @@ func newRig(t testing.TB) *rig {
 		r.keys[p] = key
 		ids = append(ids, must(peer.IDFromPrivateKey(key)))
 	}
+	hub := []exchange.Party{exchange.Hub}
 	r.Agreement = Agreement{
 		Members: NewMembers(ids[0], []Site{{Name: "a", Slaves: ids[1:2]}, {Name: "b", Slaves: ids[2:3]}, {Name: "c", Slaves: ids[3:]}}),
 		Jobs: map[string]*Job{
-			"any":    {Routes: func(_, _ exchange.Party) bool { return true }, Askers: []exchange.Party{exchange.Hub}, MaxCount: 10, WithHub: true},
-			"answer": {Routes: func(_, to exchange.Party) bool { return to == exchange.Asker }, Askers: []exchange.Party{exchange.Hub}, MaxCount: 10},
+			"any":    {Routes: func(_, _ exchange.Party) bool { return true }, Askers: hub, MaxCount: 10, WithHub: true},
+			"answer": {Routes: func(_, to exchange.Party) bool { return to == exchange.Asker }, Askers: hub, MaxCount: 10},
 		},
 		Terms:  Terms{"k": "3"},
 		Digest: []byte("digest"),
@@ -110,7 +111,8 @@ func (r *rig) setAskers(askers ...exchange.Party) {
 }
 
 func (r *rig) config(p exchange.Party) *Config {
-	return &Config{Agreement: r.Agreement, Key: r.keys[p], Cipher: r.cipher, Responder: r, Meter: noMeter{}, Release: fmt.Sprintf("release %d", p)}
+	release := fmt.Sprintf("release %d", p)
+	return &Config{Agreement: r.Agreement, Key: r.keys[p], Cipher: r.cipher, Responder: r, Meter: noMeter{}, Release: release}
 }
 
 func (r *rig) route() Route { return Route{Addresses: must(p2p.ParseAddresses(r.hub.Addresses()))} }

@@ -104,7 +104,8 @@ func (s *Spoke) handshake(ctx context.Context, probe bool) error {
 	}
 	n.session = string(hello.GetSession())
 	if n.withCards {
-		if s.cardKey, s.card, err = n.newCard(); err != nil {
+		s.cardKey, s.card, err = n.newCard()
+		if err != nil {
 			return err
 		}
 	}
@@ -132,7 +133,8 @@ func (s *Spoke) send(f frame) {
 
 // Serve takes part in batches until the link ends, and returns why it did. By then every part has returned.
 func (s *Spoke) Serve() error {
-	defer s.serveDirect()()
+	awaitDirect := s.serveDirect()
+	defer awaitDirect()
 	err := s.link.serve(s.receive)
 	s.node.stop(s.node.Members.Blame(exchange.Hub, fmt.Errorf("%w: %w", exchange.ErrLost, err)))
 	_ = s.host.Close()
@@ -142,7 +144,8 @@ func (s *Spoke) Serve() error {
 
 func (s *Spoke) receive(f frame) error {
 	// What the node sends to itself is not sealed, so it must not be taken from the hub.
-	if self := s.node.self; f.kind == kindData && (f.from == self || f.from == exchange.Asker && f.batch.asker == self) {
+	self := s.node.self
+	if f.kind == kindData && (f.from == self || f.from == exchange.Asker && f.batch.asker == self) {
 		f.free()
 		return exchange.ErrMalformed
 	}
@@ -158,11 +161,16 @@ func (s *Spoke) receive(f frame) error {
 	if err := decode(f.body(), &news); err != nil {
 		return err
 	}
+	return s.notePresence(&news)
+}
+
+// notePresence takes the hub's word that a slave has come or gone. A card's signature is checked when its keys are first used.
+func (s *Spoke) notePresence(news *wire.Presence) error {
 	slave := exchange.Party(news.GetSlave())
 	if s.cardKey == nil || s.node.Members.SiteOf(slave) < 0 {
 		return exchange.ErrMalformed
 	}
-	p := Presence{Since: time.Now(), Release: releaseIn(&news), version: news.GetVersion(), card: news.GetCard()}
+	p := Presence{Since: time.Now(), Release: releaseIn(news), version: news.GetVersion(), card: news.GetCard()}
 	if news.GetProblem() != "" {
 		p.Problem = errors.New(problemText(news.GetProblem()))
 	}

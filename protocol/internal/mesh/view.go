@@ -59,7 +59,8 @@ func (v *view) Send(to exchange.Party, message []byte) error {
 	if err != nil {
 		return err
 	}
-	if message, err = v.convert(p, r, message); err != nil {
+	message, err = v.convert(p, r, message)
+	if err != nil {
 		return err
 	}
 	if len(message) > exchange.MaxMessage {
@@ -108,7 +109,8 @@ func (v *view) Receive(from exchange.Party) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if message, err = v.convert(p, r, message); err != nil {
+	message, err = v.convert(p, r, message)
+	if err != nil {
 		return nil, exchange.Blame(from, err)
 	}
 	return message, nil
@@ -125,14 +127,16 @@ func (v *view) join(p *pipe, f frame) (message []byte, err error) {
 		if !f.more {
 			break
 		}
-		if f, err = v.await(v.ctx, p); err != nil {
+		f, err = v.await(v.ctx, p)
+		if err != nil {
 			return nil, err
 		}
 	}
 	p.lent = pool.Get(all.weight)
 	message = p.lent[:0]
 	for _, f := range all.frames {
-		if message, err = v.open(p, message, f); err != nil {
+		message, err = v.open(p, message, f)
+		if err != nil {
 			return nil, err
 		}
 	}

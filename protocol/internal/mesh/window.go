@@ -1,8 +1,6 @@
 package mesh
 
-import (
-	"time"
-)
+import "time"
 
 // A window bounds the bytes that are on their way along a link, to little more than keeps it busy. Anything beyond that would
 // only wait in the buffers of yamux, the kernel and any proxy, where a small batch could not overtake it.
@@ -12,13 +10,14 @@ import (
 type window struct {
 	size        int
 	sent, acked uint64
-	marks       []mark        // of the frames that are on their way
+	unacked     []sentFrame
 	fastest     time.Duration // of all round trips
 
 	received, told uint64
 }
 
-type mark struct {
+// A sentFrame is one that has yet to be acknowledged.
+type sentFrame struct {
 	batch   batchID
 	end     uint64 // the count of bytes sent, with this frame
 	at      time.Time
@@ -41,15 +40,15 @@ func (w *window) isOpen() bool { return w.sent-w.acked < uint64(w.size) }
 
 func (w *window) send(batch batchID, bytes int) {
 	w.sent += uint64(bytes)
-	w.marks = append(w.marks, mark{batch: batch, end: w.sent, at: time.Now(), crowded: w.sent-w.acked >= uint64(w.size/2)})
+	w.unacked = append(w.unacked, sentFrame{batch: batch, end: w.sent, at: time.Now(), crowded: w.sent-w.acked >= uint64(w.size/2)})
 }
 
 // acknowledge takes the peer's count of the bytes that it has read.
 func (w *window) acknowledge(count uint64) {
-	var last mark
-	for len(w.marks) > 0 && w.marks[0].end <= count {
-		last = w.marks[0]
-		w.marks = w.marks[1:]
+	var last sentFrame
+	for len(w.unacked) > 0 && w.unacked[0].end <= count {
+		last = w.unacked[0]
+		w.unacked = w.unacked[1:]
 	}
 	if last.end == 0 {
 		return

@@ -60,7 +60,8 @@ func (f *Federation) CheckTuning(options TuneOptions) error {
 // CheckEvaluation does the same for [Master.Evaluate].
 func (f *Federation) CheckEvaluation(options TuneOptions) error {
 	if f.Metric == knn.Manhattan || f.Weights == ByDistance || f.K > tune.MaxK || !f.Protocol.GivesProbabilities() {
-		return fmt.Errorf("evaluation searches as hidden does, so it cannot score dmin, Manhattan distances, distance weights or k over %d", tune.MaxK)
+		return fmt.Errorf("evaluation searches as hidden does, "+
+			"so it cannot score dmin, Manhattan distances, distance weights or k over %d", tune.MaxK)
 	}
 	return f.CheckTuning(options)
 }
@@ -143,7 +144,8 @@ func (m *Master) Evaluate(ctx context.Context, options TuneOptions) (*Tuning, er
 		}
 		t := newTuning(f, found)
 		if f.Stretch != nil {
-			t.Summary = append(t.Summary, "if the file was tuned on these rows, its scores here are a little high; those that tuning reported are fair")
+			t.Summary = append(t.Summary, "if the file was tuned on these rows, its scores here are a little high; "+
+				"those that tuning reported are fair")
 		}
 		return t, nil
 	})
@@ -166,7 +168,13 @@ func (f *Federation) rangeFor(numbers []table.Moments) (float64, error) {
 
 func newTuning(f *Federation, found *tune.Result) *Tuning {
 	report := page.Federation{Result: found, Features: featureNames(f.Schema), Classes: f.Schema.Classes, Group: f.GroupSize()}
-	t := &Tuning{Federation: f, Scores: make(map[string]float64), Rows: int(found.Final.Rows()), Summary: report.Summary(), Report: report.HTML()}
+	t := &Tuning{
+		Federation: f,
+		Scores:     make(map[string]float64),
+		Rows:       int(found.Final.Rows()),
+		Summary:    report.Summary(),
+		Report:     report.HTML(),
+	}
 	for measure, value := range found.Final.Scores(found.Threshold) {
 		t.Scores[string(measure)] = value
 	}

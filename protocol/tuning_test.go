@@ -101,7 +101,8 @@ func TestTuningFindsTheSignalAndCatchesARareClass(t *testing.T) {
 	if auc := found.Scores["auc"]; auc < 0.8 || found.Rows < 200 || found.Rows > 280 { // a fifth of the rows, with an AUC of 0.92 at best
 		t.Errorf("an AUC of %.3f was reported for %d rows", auc, found.Rows)
 	}
-	if page := string(found.Report); strings.Contains(page, "<b>") || !strings.Contains(page, "&lt;b&gt;") || !strings.Contains(page, "What averaging cost") {
+	page := string(found.Report)
+	if strings.Contains(page, "<b>") || !strings.Contains(page, "&lt;b&gt;") || !strings.Contains(page, "What averaging cost") {
 		t.Errorf("the report is:\n%s", page)
 	}
 }
@@ -321,9 +322,11 @@ func FuzzTuningCall(f *testing.F) {
 	r.Schema = noisySchema(2)
 	c := must(newContract(r.Federation))
 	rows := noisyRows(1, 20, 2)
-	model := tune.Model{Folds: 3, Map: Stretch{Weights: slices.Repeat([]float64{1}, 6), Directions: []Direction{{Weight: 1, Coefficients: make([]float64, 6)}}}}
+	stretch := Stretch{Weights: slices.Repeat([]float64{1}, 6), Directions: []Direction{{Weight: 1, Coefficients: make([]float64, 6)}}}
+	models := []tune.Model{{Folds: 3, Map: stretch}}
+	choice := tune.Choice{K: 3, Measure: "auc"}
 	for kind := range tune.Finish + 1 {
-		step := &tune.Step{Kind: kind, Models: []tune.Model{model}, Fold: 4, Share: 1, Most: 20, Ks: []int{3}, Choice: tune.Choice{K: 3, Measure: "auc"}}
+		step := &tune.Step{Kind: kind, Models: models, Fold: 4, Share: 1, Most: 20, Ks: []int{3}, Choice: choice}
 		f.Add(must(json.Marshal(tuningCall{Step: step})))
 	}
 	f.Fuzz(func(t *testing.T, message []byte) {

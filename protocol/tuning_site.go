@@ -40,10 +40,11 @@ func (s *Slave) prepareTuning(h *holding, request mesh.Request, message []byte) 
 		if err := h.CheckTuning(TuneOptions{}); err != nil {
 			return nil, err
 		}
-		return func(x exchange.Exchange) error {
+		join := func(x exchange.Exchange) error {
 			begin := func() error { return s.beginRun(h, request, call.Run) }
 			return h.sum.Contribute(x.Channel(tuningChannel), begin, columnsToPool(h.Schema, h.served.Batch)...)
-		}, s.state.MayTune()
+		}
+		return join, s.state.MayTune()
 	}
 	run := s.run.Load()
 	if run == nil || run.id != call.Run || run.holding != h {

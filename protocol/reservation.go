@@ -20,13 +20,14 @@ func (e *BudgetError) Error() string {
 	if e.Left == 0 {
 		return fmt.Sprintf("site %q: the day's query budget is spent; it renews at midnight UTC", e.Site)
 	}
-	return fmt.Sprintf("site %q: the day's query budget has %d left, and %d were asked; ask fewer, or wait until midnight UTC", e.Site, e.Left, e.Asked)
+	return fmt.Sprintf("site %q: the day's query budget has %d left, and %d were asked; ask fewer, or wait until midnight UTC",
+		e.Site, e.Left, e.Asked)
 }
 
 func (e *BudgetError) Unwrap() error { return ErrBudget }
 
-// A run is some queries for which budget has been reserved. Its fields are guarded by accounts.mu.
-type run struct {
+// A reservation is the budget that one call has set aside for its queries. Its fields are guarded by accounts.mu.
+type reservation struct {
 	accounts *accounts
 	reserved int64       // at each of the payers
 	payers   mesh.Roster // the sites that could pay for all of it
@@ -38,23 +39,24 @@ type run struct {
 // Afford reports whether a call with so many queries could be paid for now. It charges and reserves nothing, but waits for
 // missing sites as such a call would.
 func (a *Asker) Afford(ctx context.Context, queries int) error {
-	r := &run{accounts: a.accounts}
+	r := &reservation{accounts: a.accounts}
 	return r.awaitPayers(ctx, queries, func(_, _ mesh.Roster) {})
 }
 
-// reserve waits for enough sites, and sets budget aside at them. The caller must release the run.
-func (a *Asker) reserve(ctx context.Context, queries int) (*run, error) {
-	r := &run{accounts: a.accounts}
-	return r, r.awaitPayers(ctx, queries, func(connected, payers mesh.Roster) {
+// reserve waits for enough sites, and sets budget aside at them. The caller must release the reservation.
+func (a *Asker) reserve(ctx context.Context, queries int) (*reservation, error) {
+	r := &reservation{accounts: a.accounts}
+	err := r.awaitPayers(ctx, queries, func(connected, payers mesh.Roster) {
 		r.payers = payers
 		r.leftOut = connected &^ payers
 		r.reserve(int64(queries))
 		a.accounts.eachLocked(payers, func(a *account) { r.rows += int(a.Rows) })
 	})
+	return r, err
 }
 
 // awaitPayers waits for enough sites, and goes on as withPayers does.
-func (r *run) awaitPayers(ctx context.Context, queries int, use func(connected, payers mesh.Roster)) error {
+func (r *reservation) awaitPayers(ctx context.Context, queries int, use func(connected, payers mesh.Roster)) error {
 	a := r.accounts.asker
 	if !a.mayAsk() {
 		return fmt.Errorf("%w: the master only relays; ask through a site that the file lists among its askers", ErrForbidden)
@@ -70,7 +72,7 @@ func (r *run) awaitPayers(ctx context.Context, queries int, use func(connected, 
 
 // withPayers calls use, under the accounts' lock, with those of some sites that can pay for so many queries. If they are too
 // few, it asks the others again before it gives up.
-func (r *run) withPayers(ctx context.Context, link *mesh.Asker, sites mesh.Roster, queries int64, use func(mesh.Roster)) error {
+func (r *reservation) withPayers(ctx context.Context, link *mesh.Asker, sites mesh.Roster, queries int64, use func(mesh.Roster)) error {
 	s := r.accounts
 	for retried := false; ; retried = true {
 		if err := s.await(ctx, link); err != nil {
@@ -89,7 +91,9 @@ func (r *run) withPayers(ctx context.Context, link *mesh.Asker, sites mesh.Roste
 	}
 }
 
-func (r *run) findPayers(sites mesh.Roster, queries int64) (payers mesh.Roster, err error) {
+// findPayers returns those of some sites that can pay for so many queries, with an error if they are too few for a batch.
+// The caller holds the accounts' lock.
+func (r *reservation) findPayers(sites mesh.Roster, queries int64) (payers mesh.Roster, err error) {
 	free := make([]int64, len(r.accounts.sites))
 	for site, account := range r.accounts.sites {
 		if r.payers.Has(site) {
@@ -136,22 +140,23 @@ func (c *contract) bottleneck(sites mesh.Roster, free []int64) (site int, querie
 	return site, free[site]
 }
 
-// reserve adds to what the run has set aside. The caller holds the accounts' lock.
-func (r *run) reserve(queries int64) {
+// reserve adds to what is set aside. The caller holds the accounts' lock.
+func (r *reservation) reserve(queries int64) {
 	r.reserved += queries
 	r.accounts.eachLocked(r.payers, func(a *account) { a.reserved += queries })
 }
 
-func (r *run) release() {
+func (r *reservation) release() {
 	r.accounts.mu.Lock()
 	defer r.accounts.mu.Unlock()
 	r.reserve(-r.reserved)
 }
 
 // book is [mesh.Task.Book], for a batch of so many queries.
-func (r *run) book(ctx context.Context, link *mesh.Asker, connected mesh.Roster, queries int64) (chosen mesh.Roster, settle func(error), err error) {
-	var taken int64
-	err = r.withPayers(ctx, link, connected, queries, func(payers mesh.Roster) {
+func (r *reservation) book(ctx context.Context, link *mesh.Asker, connected mesh.Roster, queries int64) (mesh.Roster, func(error), error) {
+	var chosen mesh.Roster
+	var taken int64 // from what was reserved
+	err := r.withPayers(ctx, link, connected, queries, func(payers mesh.Roster) {
 		chosen = payers
 		taken = min(queries, r.reserved)
 		r.reserve(-taken)
@@ -160,7 +165,7 @@ func (r *run) book(ctx context.Context, link *mesh.Asker, connected mesh.Roster,
 			a.booked += queries
 		})
 	})
-	return chosen, func(outcome error) {
+	settle := func(outcome error) {
 		r.accounts.mu.Lock()
 		defer r.accounts.mu.Unlock()
 		unheard := errors.Is(outcome, exchange.ErrStale)
@@ -177,7 +182,8 @@ func (r *run) book(ctx context.Context, link *mesh.Asker, connected mesh.Roster,
 				a.doubt()
 			}
 		})
-	}, err
+	}
+	return chosen, settle, err
 }
 
 // Charged returns how many queries the sites may have charged for in a call of [Asker.Classify] that failed.
@@ -195,8 +201,8 @@ type chargedError struct {
 
 func (e *chargedError) Unwrap() error { return e.error }
 
-// withCharge notes, on a failure, what the run has cost.
-func (r *run) withCharge(err error) error {
+// withCharge notes, on a failure, what the call has cost.
+func (r *reservation) withCharge(err error) error {
 	r.accounts.mu.Lock()
 	defer r.accounts.mu.Unlock()
 	if err == nil || r.charged == 0 {
