@@ -2,6 +2,7 @@ package ecdh
 
 import (
 	"bytes"
+	stdecdh "crypto/ecdh"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -169,6 +170,45 @@ func TestBothEndsRekeyTogether(t *testing.T) {
 	if ours.send.key == before {
 		t.Error("the key did not change")
 	}
+}
+
+// FuzzShare holds the agreement to the standard library's, which refuses the same low-order keys.
+func FuzzShare(f *testing.F) {
+	ours := GenerateKey()
+	reference := must(stdecdh.X25519().NewPrivateKey(ours.secret[:]))
+	good := GenerateKey().Public()
+	f.Add(good[:])
+	f.Add(make([]byte, 32))
+	f.Fuzz(func(t *testing.T, sent []byte) {
+		theirs, err := ParsePublicKey(sent)
+		if err != nil {
+			return
+		}
+		got, _, err := ours.exchange(theirs, Initiator, nil)
+		want, wantErr := reference.ECDH(must(stdecdh.X25519().NewPublicKey(sent)))
+		if (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(got[:], want) {
+			t.Errorf("got %x, %v; want %x, %v", got, err, want, wantErr)
+		}
+	})
+}
+
+// FuzzOpen changes some bytes of a sealed message, which must open only if none has changed.
+func FuzzOpen(f *testing.F) {
+	secret := NewSecret(new([32]byte), nil)
+	f.Add([]byte("message"), []byte("header"), []byte{}, uint8(0))
+	f.Add([]byte("message"), []byte("header"), []byte{0, 1}, uint8(0))
+	f.Add([]byte{}, []byte{}, []byte{}, uint8(1))
+	f.Fuzz(func(t *testing.T, message, header, flips []byte, cut uint8) {
+		sealed := secret.Stream(nil).Seal(nil, message, header)
+		arrived := bytes.Clone(sealed[:max(0, len(sealed)-int(cut))])
+		for i := range min(len(flips), len(arrived)) {
+			arrived[i] ^= flips[i]
+		}
+		opened, err := secret.Stream(nil).Open(nil, arrived, header)
+		if (err == nil) != bytes.Equal(arrived, sealed) || err == nil && !bytes.Equal(opened, message) {
+			t.Errorf("opened %q, %v", opened, err)
+		}
+	})
 }
 
 func Example() {

@@ -50,8 +50,12 @@ func ReadGain(state string) (*Gain, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	return parseGain(text)
+}
+
+func parseGain(text []byte) (*Gain, error) {
 	var stored storedGain
-	err = json.Unmarshal(text, &stored)
+	err := json.Unmarshal(text, &stored)
 	if err != nil || stored.Version != gainVersion || len(stored.Table) == 0 {
 		return nil, fmt.Errorf("%s is damaged, or from a newer release; the next run of 'master evaluate' replaces it", gainRecord)
 	}

@@ -64,6 +64,10 @@ func ReadKey(path string) (*Key, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	return parseKey(text, path)
+}
+
+func parseKey(text []byte, path string) (*Key, error) {
 	block, _ := pem.Decode(text)
 	if block == nil || block.Type != keyBlock || len(block.Bytes) != ed25519.SeedSize {
 		return nil, fmt.Errorf("%s is not a master's or a slave's key; 'keygen' makes one", path)

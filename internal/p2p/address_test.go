@@ -46,3 +46,22 @@ func TestBadAddresses(t *testing.T) {
 		}
 	}
 }
+
+// FuzzAddress requires that an address which is taken, and its listeners, read back as themselves.
+func FuzzAddress(f *testing.F) {
+	for _, text := range []string{"knn.example.org:4001", "[2001:db8::1]:4001", ":4001", "/dns4/a.example/tcp/443/tls/sni/b.example/ws"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		addrs, err := ParseAddresses([]string{text})
+		if err != nil {
+			return
+		}
+		for _, addr := range append(addrs, ListenersFor(addrs)...) {
+			again, err := ParseAddresses([]string{addr.String()})
+			if err != nil || !again[0].Equal(addr) {
+				t.Errorf("%q gave %s, which reads back as %v, %v", text, addr, again, err)
+			}
+		}
+	})
+}

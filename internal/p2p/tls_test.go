@@ -2,6 +2,7 @@ package p2p
 
 import (
 	"errors"
+	"math/rand/v2"
 	"net"
 	"strings"
 	"testing"
@@ -126,4 +127,21 @@ func TestAMalformedChainIdentifiesNobody(t *testing.T) {
 			t.Errorf("a chain of %d was accepted", len(chain))
 		}
 	}
+}
+
+// FuzzCertificate requires that a certificate identifies nobody but the peer whose key signed it.
+func FuzzCertificate(f *testing.F) {
+	key, _, err := crypto.GenerateEd25519Key(rand.NewChaCha8([32]byte{})) // the same in each of the fuzzer's processes
+	check(f, err)
+	security, err := newUndatedTLS(key)
+	check(f, err)
+	config, _ := security.identity.ConfigForPeer("")
+	f.Add(config.Certificates[0].Certificate[0])
+	f.Fuzz(func(t *testing.T, certificate []byte) {
+		var conn tlsConn
+		err := conn.identify([][]byte{certificate}, "")
+		if err == nil && conn.RemotePeer() != security.id || err != nil && conn.RemotePeer() != "" {
+			t.Errorf("identified %q, %v", conn.RemotePeer(), err)
+		}
+	})
 }

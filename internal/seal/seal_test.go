@@ -2,6 +2,7 @@ package seal
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"testing"
@@ -61,4 +62,25 @@ func TestKeyDoesNotPrint(t *testing.T) {
 	if got := fmt.Sprintf("%v %x %d", key, key, &key); got != "(secret) (secret) (secret)" {
 		t.Error(got)
 	}
+}
+
+// FuzzOpen opens any bytes as they are, and then as the body of a good seal, whose length may be a lie.
+func FuzzOpen(f *testing.F) {
+	key := GenerateKey()
+	f.Add([]byte("\x07\x00\x00\x00message\x00\x00"))
+	f.Add([]byte("\xff\xff\xff\xffmessage"))
+	f.Add(GenerateKey().SealTo(64, []byte("message"), nil))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if _, err := key.Open(bytes.Clone(body), nil); !errors.Is(err, ErrOpen) {
+			t.Errorf("a forgery gave %v", err)
+		}
+		nonce := make([]byte, nonceSize)
+		message, err := key.Open(key.aead().Seal(bytes.Clone(nonce), nonce, body, nil), nil)
+		if err != nil {
+			return
+		}
+		if len(message) != int(binary.LittleEndian.Uint32(body)) || !bytes.HasPrefix(body[4:], message) {
+			t.Errorf("%x opened as %x", body, message)
+		}
+	})
 }

@@ -141,18 +141,22 @@ func (s *Spoke) receiveDirect(stream network.Stream) {
 	if errors.Join(n.write(stream, s.card), stream.SetDeadline(time.Time{})) != nil {
 		return
 	}
-	_ = newLink(stream, new(lull.Lull)).serve(func(f frame) error { // whose sender reports its end
-		err := exchange.ErrMalformed
-		if f.kind == kindData && f.from == peer && f.to == n.self && f.lane < lanes {
-			err = n.awaitCall(f.batch, f.lane)
-		}
-		if err != nil {
-			f.free()
-			return err
-		}
-		n.deliverOrFail(f)
-		return nil
-	})
+	l := newLink(stream, new(lull.Lull))
+	_ = l.serve(func(f frame) error { return n.takeDirect(peer, f) }) // the sender reports the link's end
+}
+
+// takeDirect takes a frame from a direct link, which may carry only that peer's own data.
+func (n *node) takeDirect(peer exchange.Party, f frame) error {
+	err := exchange.ErrMalformed
+	if f.kind == kindData && f.from == peer && f.to == n.self && f.lane < lanes {
+		err = n.awaitCall(f.batch, f.lane)
+	}
+	if err != nil {
+		f.free()
+		return err
+	}
+	n.deliverOrFail(f)
+	return nil
 }
 
 // awaitCall returns once the hub has called the node to a batch, or to a later one.

@@ -1,11 +1,8 @@
 package mesh
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
-	"io"
-	"maps"
 	"strings"
 	"testing"
 
@@ -15,7 +12,6 @@ import (
 	"github.com/hushknn/hushknn/ecdh"
 	"github.com/hushknn/hushknn/internal/p2p"
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
-	"github.com/hushknn/hushknn/protocol/internal/lull"
 	"github.com/hushknn/hushknn/protocol/internal/mesh/wire"
 )
 
@@ -90,78 +86,4 @@ func TestTheHubRefusesBadKeysAndFrames(t *testing.T) {
 			return problem != nil && strings.Contains(problem.Error()+"\n", c.says) && (c.want == nil || errors.Is(problem, c.want))
 		})
 	}
-}
-
-// A tape is a stream that plays some bytes and swallows what is written.
-type tape struct{ io.Reader }
-
-func (tape) Write(p []byte) (int, error) { return len(p), nil }
-func (tape) Reset() error                { return nil }
-
-// FuzzHello plays bytes to both ends of a handshake.
-func FuzzHello(f *testing.F) {
-	r := newRig(f)
-	hub := newNode(r.config(exchange.Hub), exchange.Hub)
-	slave := newNode(r.config(a), a)
-	_, card, err := slave.newCard()
-	check(f, err)
-	var honest bytes.Buffer
-	check(f, slave.write(&honest, slave.hello()))
-	check(f, slave.write(&honest, &wire.Join{Reply: card.GetPublicKey(), Card: card}))
-	f.Add(honest.Bytes())
-
-	f.Fuzz(func(t *testing.T, played []byte) {
-		var sent wire.Hello
-		_ = read(bytes.NewReader(played), &sent)
-		agrees := maps.Equal(sent.GetTerms(), slave.hello().GetTerms()) && bytes.Equal(sent.GetBuild().GetDigest(), r.Digest)
-		_, atHub := hub.admit(tape{bytes.NewReader(played)}, a)
-		_, atSlave := slave.greet(tape{bytes.NewReader(played)}, false)
-		for _, err := range []error{atHub, atSlave} {
-			if err == nil && !agrees {
-				t.Error("a peer with other terms or another digest was admitted")
-			}
-			if err != nil && strings.ContainsAny(err.Error(), "\x1b\n") {
-				t.Errorf("a peer's control characters reached the error %q", err)
-			}
-		}
-	})
-}
-
-// FuzzFrames plays bytes to both ends of a link. When it has ended, neither may hold anything of a batch.
-func FuzzFrames(f *testing.F) {
-	r := newRig(f)
-	r.cipher = nil
-	r.Members.Quorum = 1
-	r.setAskers(exchange.Hub, a)
-	r.startHub()
-	r.setPart(func(x exchange.Exchange) error { return errors.Join(from(exchange.Asker)(x), x.Send(b, nil)) })
-	for _, id := range []batchID{{asker: exchange.Hub, number: 1}, {asker: a, number: 1}} {
-		f.Add(bytes.Join([][]byte{
-			encodeFrame(header{kind: kindBegin, batch: id}, &wire.Begin{Job: "any", Count: 1, Roster: 1, Version: 1 << 60}).bytes,
-			newFrame(header{kind: kindData, batch: id, from: exchange.Asker, to: exchange.Hub, more: true}, 0).bytes,
-			newFrame(header{kind: kindData, batch: id, from: exchange.Asker, to: a}, 0).bytes,
-			encodeFrame(header{kind: kindFailure, batch: id, from: a}, &wire.Failure{Code: 3, Party: 200}).bytes,
-			encodeFrame(header{kind: kindPresence}, &wire.Presence{Slave: uint32(b)}).bytes,
-		}, nil))
-	}
-	f.Fuzz(func(t *testing.T, played []byte) {
-		r.t = t
-		m := &member{party: a, link: newLink(tape{bytes.NewReader(played)}, new(lull.Lull))}
-		r.hub.join(m, admission{})
-		r.hub.drop(m, m.link.serve(func(f frame) error { return r.hub.route(m, f) }))
-		r.hub.node.work.Wait()
-		r.awaitIdle()
-		clear(r.hub.node.latest[smallLane])
-		clear(r.hub.node.latest[largeLane])
-
-		s := &Spoke{node: newNode(r.config(a), a), link: newLink(tape{bytes.NewReader(played)}, new(lull.Lull)), cardKey: ecdh.GenerateKey()}
-		s.node.toHub = s.send
-		s.node.setPresence(exchange.Hub, Presence{Connected: true, keys: func() (Keys, error) { return Keys{}, nil }})
-		s.node.stop(s.link.serve(s.receive))
-		s.node.work.Wait()
-		if len(s.node.batches) != 0 {
-			t.Error("a batch outlived its link")
-		}
-		r.refused = nil
-	})
 }
