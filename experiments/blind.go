@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
-	"net"
 	"path"
 	"slices"
 	"time"
@@ -75,19 +74,25 @@ func (o *blindOptions) run(ctx context.Context, w io.Writer) error {
 		}
 		defer stop()
 		both[i].Local = local
-		if _, both[i].first, err = timeQueries(ctx, local, queries.Slice(0, 1)); err != nil {
+		_, both[i].first, err = timeQueries(ctx, local, queries.Slice(0, 1))
+		if err != nil {
 			return err
 		}
 	}
 	for range o.runs {
 		for i := range both {
 			c := &both[i]
-			_, one, oneErr := timeQueries(ctx, c.Local, queries.Slice(0, 1))
-			predictions, all, err := timeQueries(ctx, c.Local, queries)
-			if err = errors.Join(oneErr, err); err != nil {
+			_, one, err := timeQueries(ctx, c.Local, queries.Slice(0, 1))
+			if err != nil {
 				return err
 			}
-			c.one, c.all, c.predictions = append(c.one, one), append(c.all, all), predictions
+			predictions, all, err := timeQueries(ctx, c.Local, queries)
+			if err != nil {
+				return err
+			}
+			c.one = append(c.one, one)
+			c.all = append(c.all, all)
+			c.predictions = predictions
 		}
 		if !slices.Equal(both[0].predictions, both[1].predictions) {
 			return errors.New("blind and topk disagree")
@@ -99,31 +104,39 @@ func (o *blindOptions) run(ctx context.Context, w io.Writer) error {
 	}
 	for _, c := range both {
 		fmt.Fprintf(w, "%-5s  %d queries in %.3f s, %.0f a second; one query %.2f ms, or %.2f ms as the first\n",
-			c.Federation().Protocol, o.queries, median(c.all), float64(o.queries)/median(c.all), 1000*median(c.one), 1000*c.first.Seconds())
+			c.Federation().Protocol, o.queries, median(c.all), float64(o.queries)/median(c.all),
+			1000*median(c.one), 1000*c.first.Seconds())
 	}
 	_, err = fmt.Fprintf(w, "blind has %.2f of topk's throughput\n", median(both[0].all)/median(both[1].all))
 	return err
 }
 
-func (o *blindOptions) start(ctx context.Context, p protocol.Protocol, data *paper.Split) (local *protocol.Local, stop func(), err error) {
+// start returns a federation, and a function that stops it and its slow link.
+func (o *blindOptions) start(ctx context.Context, p protocol.Protocol, data *paper.Split) (*protocol.Local, func(), error) {
 	var options protocol.LocalOptions
-	var link net.Listener
+	closeLink := func() {}
 	if o.delay > 0 {
 		options.Route = func(master string) (string, error) {
-			if link, err = slowlink.Listen("127.0.0.1:"+path.Base(master), o.delay); err != nil {
+			link, err := slowlink.Listen("127.0.0.1:"+path.Base(master), o.delay)
+			if err != nil {
 				return "", err
 			}
+			closeLink = func() { _ = link.Close() }
 			return link.Addr().String(), nil
 		}
 	}
 	settings := paper.Settings(p)
 	settings.K = o.k
-	local, err = protocol.StartLocal(ctx, settings, data.Schema, data.Sites, options)
-	return local, func() {
-		if local.Close(); link != nil {
-			link.Close()
-		}
-	}, err
+	local, err := protocol.StartLocal(ctx, settings, data.Schema, data.Sites, options)
+	if err != nil {
+		closeLink()
+		return nil, nil, err
+	}
+	stop := func() {
+		_ = local.Close()
+		closeLink()
+	}
+	return local, stop, nil
 }
 
 func timeQueries(ctx context.Context, local *protocol.Local, queries *knn.Rows) ([]float64, time.Duration, error) {
@@ -136,7 +149,8 @@ func timeQueries(ctx context.Context, local *protocol.Local, queries *knn.Rows) 
 // stretch returns n pixels: those given, and then the same again with noise of a few grey levels.
 func stretch(pixels *table.Batch, n int, random *rand.Rand) *table.Batch {
 	width, _ := pixels.Rows.Width()
-	out, row := &table.Batch{Rows: knn.NewRows(width, 0)}, make([]float64, width)
+	out := &table.Batch{Rows: knn.NewRows(width, 0)}
+	row := make([]float64, width)
 	for i := range n {
 		pixels.Rows.Row(i%pixels.Rows.Len(), row, nil)
 		for j := 0; j < width && i >= pixels.Rows.Len(); j++ {

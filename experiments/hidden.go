@@ -128,7 +128,8 @@ func (o *hiddenOptions) run(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "%d rows of %d, k = %d: %d batches of %d queries, all answered right\n", len(p.Labels), p.Shape.Width, o.k, batches, p.Count())
+	fmt.Fprintf(w, "%d rows of %d, k = %d: %d batches of %d queries, all answered right\n",
+		len(p.Labels), p.Shape.Width, o.k, batches, p.Count())
 	fmt.Fprintf(w, "rate    %.1f million pairs/s, %.0f queries/s (%v)\n",
 		float64(batches)*pairs/elapsed.Seconds()/1e6, float64(batches*p.Count())/elapsed.Seconds(), elapsed.Round(time.Microsecond))
 	bits := func(ranker int) float64 { return 8 * float64(transcript.BytesFrom(ranker)) / pairs }

@@ -38,7 +38,8 @@ checked against a plain sort.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var known bool
-			if shape.Output, known = rankOutputs[output]; !known {
+			shape.Output, known = rankOutputs[output]
+			if !known {
 				return fmt.Errorf("--output is class, counts or sum, not %q", output)
 			}
 			return runRank(cmd.Context(), cmd.OutOrStdout(), shape)
@@ -85,7 +86,8 @@ func runRank(ctx context.Context, w io.Writer, shape ranking.Shape) error {
 func onRings(ctx context.Context, batches int, run func(*tlsring.Ring) error) (elapsed time.Duration, err error) {
 	rings := make([]*tlsring.Ring, min(batches, runtime.GOMAXPROCS(0)))
 	for i := range rings {
-		if rings[i], err = tlsring.New(); err != nil {
+		rings[i], err = tlsring.New()
+		if err != nil {
 			return 0, err
 		}
 		defer rings[i].Close()
@@ -157,7 +159,8 @@ func (j *rankJob) run(ring *tlsring.Ring) error {
 	)
 	for i, seeds := range sharingtest.GenerateSeeds() {
 		rankers.Go(func() (err error) {
-			if outputs[i], err = ranking.Rank(j.shape, i, sharingtest.Only(&ring[i], seeds), j.shares[i]); err != nil {
+			outputs[i], err = ranking.Rank(j.shape, i, sharingtest.Only(&ring[i], seeds), j.shares[i])
+			if err != nil {
 				ring.Close()
 			}
 			return err

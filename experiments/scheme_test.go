@@ -21,7 +21,8 @@ func runScheme(t *testing.T, line string) (out, log string, err error) {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	cmd := schemeCommand()
-	cmd.SilenceUsage, cmd.SilenceErrors = true, true
+	cmd.SilenceUsage = true
+	cmd.SilenceErrors = true
 	cmd.SetArgs(strings.Fields(line))
 	cmd.SetOut(&stdout)
 	cmd.SetErr(&stderr)
@@ -74,12 +75,13 @@ func TestSchemeScoresHeldOutRows(t *testing.T) {
 }
 
 func TestSchemeReturnsImagesIntact(t *testing.T) {
-	files, random := map[string]string{}, rand.New(rand.NewPCG(1, 0))
+	files := map[string]string{}
+	random := rand.New(rand.NewPCG(1, 0))
 	for i := range 20 {
 		picture := image.NewGray(image.Rect(0, 0, 96, 96))
 		for tile := range 16 * 16 {
 			draw.Draw(picture, image.Rect(0, 0, 6, 6).Add(image.Pt(tile%16*6, tile/16*6)),
-				image.NewUniform(color.Gray{uint8(random.Uint32())}), image.Point{}, draw.Src)
+				image.NewUniform(color.Gray{Y: uint8(random.Uint32())}), image.Point{}, draw.Src)
 		}
 		var file bytes.Buffer
 		if err := png.Encode(&file, picture); err != nil {

@@ -22,7 +22,8 @@ func schemesCommand() *cobra.Command {
 		Short: "Reproduce three published schemes that leak, and set them beside the vault",
 		Long: `Schemes writes one report, as schemes.html and schemes.md: the three published
 host-side schemes, SANN_P and the default vault on the same data, and then each
-paper's own tables and figures. docs/schemes.md lists the files that --data must hold.`,
+paper's own tables and figures. docs/results/schemes.md lists the files that
+--data must hold.`,
 		Example: `  experiments schemes --data data --out out --quick
   experiments schemes --data data --out out --parts side-by-side`,
 		Args: cobra.NoArgs,

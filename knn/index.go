@@ -123,7 +123,8 @@ func (x *Index) searchPart(p plan, queries *Rows, lo, hi int, found []Neighbor) 
 	w.begin(queries, k)
 	p.search(w, lo, hi)
 	for i := range w.queries {
-		for j := copy(found[i*k:], w.queries[i].best.list()); j < k; j++ {
+		filled := copy(found[i*k:], w.queries[i].best.list())
+		for j := filled; j < k; j++ {
 			found[i*k+j].Distance = math.Inf(1)
 		}
 	}

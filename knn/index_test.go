@@ -21,7 +21,7 @@ func byDefinition(space Space, rows, queries *Rows, k int) []Neighbor {
 	all := make([]Neighbor, rows.Len())
 	for q := range queries.Len() {
 		for i := range all {
-			all[i] = Neighbor{i, space.Distance(rows, i, queries, q)}
+			all[i] = Neighbor{Row: i, Distance: space.Distance(rows, i, queries, q)}
 		}
 		slices.SortFunc(all, func(a, b Neighbor) int { return cmp.Or(cmp.Compare(a.Distance, b.Distance), a.Row-b.Row) })
 		found = append(found, all[:min(k, len(all))]...)
@@ -44,8 +44,11 @@ func requireSameBits(t *testing.T, what string, got, want []Neighbor) {
 // everyPlan builds each engine that can serve x, whether or not it would be chosen.
 func everyPlan(x *Index) map[string]plan {
 	plans := map[string]plan{"exhaustive": x.exhaustivePlan(), "sketch": x.sketchPlan()}
-	unkept, p := *plans["sketch"].engine.(*sketch), plans["sketch"]
-	unkept.panels, p.engine, p.streams = nil, &unkept, true
+	unkept := *plans["sketch"].engine.(*sketch)
+	p := plans["sketch"]
+	unkept.panels = nil
+	p.engine = &unkept
+	p.streams = true
 	plans["unkept sketch"] = p
 	if x.metric != Cosine {
 		plans["tree"] = x.treePlan()
@@ -98,7 +101,8 @@ func requireEveryPath(t *testing.T, r *rand.Rand, space Space, rows, queries *Ro
 			t.Fatal(what, err)
 		}
 		requireSameBits(t, what, got, want)
-		plans, cores := everyPlan(x), 1+r.IntN(5)
+		plans := everyPlan(x)
+		cores := 1 + r.IntN(5)
 		for name, p := range plans {
 			path := fmt.Sprintf("%s: %v %s on %d cores", what, kernels, name, cores)
 			requireSameBits(t, path, x.run(p, queries, min(k, rows.count), cores), want)
@@ -128,7 +132,8 @@ func TestEveryPathMeetsTheDefinition(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(uint64(seed), 1))
 			for range *rounds {
-				numbers, categories := pick(r, 1+r.IntN(4), r.IntN(20), 1+r.IntN(80), 1+r.IntN(300)), pick(r, 0, 0, 0, r.IntN(10))
+				numbers := pick(r, 1+r.IntN(4), r.IntN(20), 1+r.IntN(80), 1+r.IntN(300))
+				categories := pick(r, 0, 0, 0, r.IntN(10))
 				if numbers == 0 {
 					categories++
 				}
@@ -200,8 +205,10 @@ func mustIndex(t *testing.T, rows *Rows, space Space) *Index {
 func TestConcurrentSearches(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 7))
 	for _, numbers := range []int{2, 40} {
-		rows, queries := shapes["gauss"].draw(r, 0, 3000, numbers, 0), shapes["gauss"].draw(r, 0, 20, numbers, 0)
-		x, want := mustIndex(t, rows, Space{}), byDefinition(Space{}, rows, queries, 4)
+		rows := shapes["gauss"].draw(r, 0, 3000, numbers, 0)
+		queries := shapes["gauss"].draw(r, 0, 20, numbers, 0)
+		x := mustIndex(t, rows, Space{})
+		want := byDefinition(Space{}, rows, queries, 4)
 		var group sync.WaitGroup
 		for range 8 {
 			group.Go(func() {
@@ -219,14 +226,19 @@ func TestConcurrentSearches(t *testing.T) {
 func TestScannerAgreesWithTheDefinition(t *testing.T) {
 	r := rand.New(rand.NewPCG(8, 8))
 	for range 200 {
-		numbers, categories, k := 1+r.IntN(70), r.IntN(2), pick(r, 1, 5, 400)
-		s, space := shapes[pick(r, "bytes", "bits", "gauss", "decimals")], randomSpace(r, numbers)
-		rows, queries := s.draw(r, 0, r.IntN(600), numbers, categories), s.draw(r, 0, 2, numbers, categories)
+		numbers := 1 + r.IntN(70)
+		categories := r.IntN(2)
+		k := pick(r, 1, 5, 400)
+		s := shapes[pick(r, "bytes", "bits", "gauss", "decimals")]
+		space := randomSpace(r, numbers)
+		rows := s.draw(r, 0, r.IntN(600), numbers, categories)
+		queries := s.draw(r, 0, 2, numbers, categories)
 		scanner, err := NewScanner(queries, space)
 		if err != nil {
 			t.Fatal(err)
 		}
-		want, limit := byDefinition(space, rows, queries.Slice(1, 2), k), pick(r, math.Inf(1), 0, -1)
+		want := byDefinition(space, rows, queries.Slice(1, 2), k)
+		limit := pick(r, math.Inf(1), 0, -1)
 		if len(want) > 0 && r.IntN(2) == 0 {
 			limit = pick(r, want...).Distance
 		}

@@ -193,7 +193,7 @@ func (s *sorter) sortByBucket(items []Neighbor) bool {
 			return false
 		}
 		starts[i] = total
-		total = total + count
+		total += count
 	}
 	s.unsorted = append(s.unsorted[:0], items...)
 	for _, item := range s.unsorted {

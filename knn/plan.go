@@ -176,14 +176,15 @@ func (x *Index) prepare() *plan {
 	return x.chosen.Load()
 }
 
-// isDue counts queries of the plan that was first chosen, and reports once that there have been more than so many.
+// isDue counts the queries that the first plan has served. It returns true only for the call that takes them past a number,
+// so that one caller builds the next engine while the others go on with the old.
 func (x *Index) isDue(queries int, after float64) bool {
 	served := x.served.Add(int64(queries))
 	return served > int64(after) && served-int64(queries) <= int64(after)
 }
 
-// boxTreeIsDue reports once that a plan's queries would have paid for a box tree. That about halves the cost of a tree, and
-// of any engine on very few numbers.
+// boxTreeIsDue returns true, once, when a plan's queries would have paid for a box tree. A box tree costs about half as much
+// as a kd-tree, or as any engine on very few numbers.
 func (x *Index) boxTreeIsDue(queries int, p *plan) bool {
 	const (
 		fewNumbers = 4
@@ -199,7 +200,7 @@ func (x *Index) boxTreeIsDue(queries int, p *plan) bool {
 	return fast && x.fitsBoxTree(x.Len()) && x.isDue(queries, boxTreeCost*float64(x.Len())/((p.cost+walkCost)/2))
 }
 
-// projectionIsDue reports once that a plain sketch's scans have cost more than trying a projection does.
+// projectionIsDue returns true, once, when a plain sketch's scans have cost more than trying a projection does.
 func (x *Index) projectionIsDue(queries int, p *plan) bool {
 	if p.streams {
 		// A small call waits on memory for as long as several queries take, and its caller is likely to go on asking.

@@ -12,7 +12,9 @@ import (
 // Counting the rows measured shows a collapse without timing anything.
 func TestAwkwardRowsAreMostlyRuledOut(t *testing.T) {
 	const count, queries, k = 20_000, 60, 10
-	for _, name := range []string{"gauss", "bits", "onehot", "skewed", "uneven", "outliers", "offset", "clusters", "copies", "sorted", "constant"} {
+	for _, name := range []string{
+		"gauss", "bits", "onehot", "skewed", "uneven", "outliers", "offset", "clusters", "copies", "sorted", "constant",
+	} {
 		for _, metric := range []Metric{Euclidean, Manhattan} {
 			r := rand.New(rand.NewPCG(4, 4))
 			x := mustIndex(t, shapes[name].draw(r, 0, count, 24, 0), Space{Metric: metric})
@@ -29,7 +31,8 @@ func TestAwkwardRowsAreMostlyRuledOut(t *testing.T) {
 func TestEngineIsBuiltOnlyWhenItPays(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
 	rows := shapes["gauss"].draw(r, 0, 4000, 32, 0)
-	x, query := mustIndex(t, rows, Space{}), rows.Slice(0, 1)
+	x := mustIndex(t, rows, Space{})
+	query := rows.Slice(0, 1)
 	want := byDefinition(Space{}, rows, query, 3)
 	for asked := 1; asked <= 100; asked++ {
 		got, err := x.Search(query, 3)
@@ -65,7 +68,8 @@ func TestLargeIndexAddsUnderHalfToMemory(t *testing.T) {
 }
 
 func randomValues[T Number](count int) []T {
-	r, values := rand.NewPCG(6, 6), make([]T, count)
+	r := rand.NewPCG(6, 6)
+	values := make([]T, count)
 	for i := range values {
 		values[i] = T(float32(r.Uint64()>>40) / (1 << 16))
 	}

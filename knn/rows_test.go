@@ -10,7 +10,8 @@ import (
 )
 
 func contents(r *Rows) (numbers []float64, categories []uint64) {
-	numbers, categories = make([]float64, r.count*r.numbers), make([]uint64, r.count*r.categories)
+	numbers = make([]float64, r.count*r.numbers)
+	categories = make([]uint64, r.count*r.categories)
 	for i := range r.Len() {
 		r.Row(i, numbers[i*r.numbers:], categories[i*r.categories:])
 	}
@@ -26,7 +27,8 @@ func requireContents(t *testing.T, r *Rows, numbers []float64, categories []uint
 
 func TestRowsWidenOnlyAsNeeded(t *testing.T) {
 	for value, size := range map[float64]int{0: 1, 255: 1, 256: 4, -1: 4, 0.5: 4, 1 << 32: 4, 0.1: 8, 1<<24 + 1: 8, 1e300: 8} {
-		appended, extended := NewRows(1, 0), RowsOf(1, []uint8{3})
+		appended := NewRows(1, 0)
+		extended := RowsOf(1, []uint8{3})
 		appended.Append([]float64{3}, nil)
 		appended.Append([]float64{value, 4}, nil)
 		extended.Extend(RowsOf(1, []float64{value}))

@@ -61,8 +61,9 @@ type Collector interface {
 	Take(turn int, found []Neighbor)
 }
 
-// Scan compares some of the queries with the listed rows, each listed once, on the caller's goroutine. The rows must be as [Scanner.Nearest]
-// needs them. Their sketch may be nil, and changes only the speed.
+// Scan compares some of the queries with the listed rows, each listed once, on the caller's goroutine. The rows must be as
+// [Scanner.Nearest] needs them. Their sketch may be nil, and changes only the speed; it must come from a [Sketcher] of the
+// scanner's own space.
 func (s *Scanner) Scan(queries []int32, rows *Rows, sketch *Sketch, listed []int32, k int, c Collector) {
 	w := s.borrowWorker(rows, k)
 	defer w.release()

@@ -58,7 +58,8 @@ func TestSharesAreComparedAsOneHotCoding(t *testing.T) {
 func TestEveryPathSearchesAverages(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 5))
 	for range 40 {
-		numbers, categories := r.IntN(6), 1+r.IntN(6)
+		numbers := r.IntN(6)
+		categories := 1 + r.IntN(6)
 		rows, _ := drawAverages(r, pick(r, 30, 700, 2500), numbers, categories, pick(r, 2, 6))
 		queries, _ := drawAverages(r, 7, numbers, categories, 1)
 		requireEveryPath(t, r, randomSpace(r, numbers), rows, queries, pick(r, 1, 3, 20))

@@ -93,8 +93,8 @@ func (s *sketch) pack(w *worker, first int, panels []uint32, norms []float64) (s
 	return slack
 }
 
-// squaredLengths returns those of some rows, and leaves the part that is due to their numbers in w.sums. Only Cosine needs
-// them, so for other metrics the values mean nothing.
+// squaredLengths returns the squared length of each of count rows, and leaves the part that is due to their numbers in w.sums.
+// Only Cosine needs lengths, so for other metrics the values mean nothing.
 func (w *worker) squaredLengths(first, count int) []float64 {
 	lengths := w.norms[:count]
 	if w.metric != Cosine {
@@ -207,7 +207,7 @@ type scanScratch struct {
 	packed    []uint32 // the queries
 	panels    []uint32
 	positions []int32
-	turns     []uint64      // see sketch.finish
+	order     []uint64      // see sketch.finish
 	wide      kernel.Matrix // see grid.columns
 	widened   []float64
 	projectionScratch
@@ -241,23 +241,24 @@ func (s *sketch) search(w *worker, lo, hi int) {
 
 // finish measures the rows that the scan has left.
 func (s *sketch) finish(w *worker) {
-	w.turns = w.turns[:0]
+	w.order = w.order[:0]
 	for i := range w.queries {
 		q := &w.queries[i]
 		if len(q.rows) > q.best.k+8 {
 			s.prune(w, q)
 		}
 		if s.projection != nil && len(q.rows) > 0 {
-			w.turns = append(w.turns, uint64(q.rows[0])<<32|uint64(i))
+			w.order = append(w.order, uint64(q.rows[0])<<32|uint64(i))
 			continue
 		}
 		w.measure(q, 0, q.rows)
 		s.copies.offer(&q.best)
 	}
-	// A projection leaves many wide rows. Queries whose first is the same share others, which are then still in the cache.
-	slices.Sort(w.turns)
-	for _, turn := range w.turns {
-		q := &w.queries[uint32(turn)]
+	// A projection leaves many wide rows to measure. Queries with the same first candidate tend to share others too, so taking
+	// them in the order of that candidate finds those rows still in the cache. An entry is that row, above the query's number.
+	slices.Sort(w.order)
+	for _, entry := range w.order {
+		q := &w.queries[uint32(entry)]
 		w.measure(q, 0, q.rows)
 		s.copies.offer(&q.best)
 	}

@@ -13,8 +13,8 @@ type Sketcher struct {
 	grid grid
 }
 
-// NewSketcher fits a grid to a sample of rows, whose values [NewIndex] must accept. Scans are exact whatever the sample, and
-// quickest if it spans the rows.
+// NewSketcher fits a grid to a sample of one or more rows, whose values [NewIndex] must accept. Scans are exact whatever the
+// sample, and quickest if it spans the rows.
 func NewSketcher(sample *Rows, space Space) (*Sketcher, error) {
 	g, err := newGeometry(space, sample, kernel.Best)
 	if err != nil {
@@ -35,14 +35,15 @@ const SketchQueries = 6
 // fewRows is how many rows are as quickly measured as ruled out.
 const fewRows = 8
 
-// Suits reports whether rows can be sketched, and would then be scanned faster. Bytes are measured about as fast as they are.
+// Suits reports whether rows can be sketched, and would then be scanned faster. Unscaled rows of bytes gain nothing, since
+// measuring them exactly is about as fast as scanning a sketch.
 func (s *Sketcher) Suits(rows *Rows) bool {
 	const leastCost = 300 // in nanoseconds, which is about what any scan of a sketch takes
 	return s.measureCost()*float64(rows.count) > leastCost && rows.count <= kernel.BlockRows &&
 		max(s.numbers, s.categories) <= kernel.MaxWidth && !s.inIntegers(rows) && !rows.mixed()
 }
 
-// Fill makes into the sketch of rows that suit one, and reuses its memory.
+// Fill overwrites a sketch, reusing its memory, with that of some rows. [Sketcher.Suits] must hold for them.
 func (s *Sketcher) Fill(into *Sketch, rows *Rows) {
 	w := borrowWorker(&s.geometry, rows)
 	defer w.release()
@@ -61,7 +62,7 @@ func (s *Sketcher) Fill(into *Sketch, rows *Rows) {
 // Bytes returns about how much memory a sketch holds.
 func (s *Sketch) Bytes() int { return 4*cap(s.panels) + 8*cap(s.norms) }
 
-// packFor puts the queries on a sketcher's grid, and reports whether that is the first which the scanner has met.
+// packFor reports whether the queries are on a sketcher's grid. They are packed only once, for the first sketcher that is given.
 func (s *Scanner) packFor(sketcher *Sketcher) bool {
 	s.packing.Do(func() {
 		w := borrowWorker(&s.geometry, s.queries)

@@ -59,7 +59,8 @@ func (s Space) Check(rows *Rows) error {
 }
 
 // ErrNoDirection refuses a query that is at right angles to every row, and whose answer could only come from a tie.
-var ErrNoDirection = errors.New("this query is all zeros once it is scaled, so it has no direction for the cosine metric; correct it, or remove it")
+var ErrNoDirection = errors.New("this query is all zeros once it is scaled, so it has no direction for the cosine metric; " +
+	"correct it, or remove it")
 
 // HasDirection reports whether some row could be nearer than another to a query of just these numbers. It is false only under
 // [Cosine], for a query of zeros.
@@ -111,7 +112,6 @@ func cosine(dot, xx, yy float64) float64 {
 }
 
 func (s Space) column(j int) (center, factor float64) {
-	center = 0
 	factor = 1
 	if s.Center != nil {
 		center = s.Center[j]

@@ -77,7 +77,7 @@ func (b *Ballot) Mean() float64 {
 	return sum / total
 }
 
-// VotesToReach returns the fewest of k equal votes whose share is at least a threshold.
+// VotesToReach returns the fewest of k equal votes whose share is at least a threshold, or k+1 if no share is.
 func VotesToReach(threshold float64, k int) int {
 	votes := 0
 	for votes <= k && float64(votes)/float64(k) < threshold {

@@ -1,7 +1,8 @@
 """Times `master simulate` beside pandas and scikit-learn, whole process, from CSV files to predictions.
 
 Usage: simulate.py MASTER_BINARY [landsat | ROWS:COLUMNS:QUERIES]...
-The federation has six sites and default settings; the peer reads the pooled file. Times are the best of three.
+The federation has six sites and simulate's defaults, which are blind and rows as they are. The peer reads the pooled
+file. Times are the best of three.
 """
 import subprocess
 import sys

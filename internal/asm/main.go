@@ -1,5 +1,7 @@
-// Asm generates the amd64 kernels of the packages called kernel, whose plain Go twins say what each computes.
-// Those for arm64 come from the command in the folder neon.
+// Asm generates the amd64 assembly of knn/internal/kernel, knn/internal/boxes, internal/mpc/kernel and table/internal/kernel.
+// Each kernel has a twin in plain Go there, which says what it computes. Those for arm64 come from the command in the folder neon.
+//
+// Run 'go generate ./...' from the top of the repository. This is a module of its own, so that users never depend on avo.
 package main
 
 import (

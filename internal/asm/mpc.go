@@ -52,7 +52,9 @@ func (s isa) xorProduct(sum, x, y Op) {
 
 // addProduct emits one party's part of an AND, on one vector of each component. It uses registers 2 to 4.
 func (s isa) addProduct(sum reg.Register, xOwn, xNext, yOwn, yNext Mem) {
-	own, both, next := s.vec(2), s.vec(3), s.vec(4)
+	own := s.vec(2)
+	both := s.vec(3)
+	next := s.vec(4)
 	s.move(yOwn, own)
 	s.xor(yNext, own, both)
 	s.xorProduct(sum, both, xOwn)
@@ -62,7 +64,10 @@ func (s isa) addProduct(sum reg.Register, xOwn, xNext, yOwn, yNext Mem) {
 
 func wordwise(set isa, name string, op func(...Op)) {
 	function(name+set.name, "func(dst, a, b *uint32, words int)")
-	dst, a, b, size := argument("dst"), argument("a"), argument("b"), argument("words")
+	dst := argument("dst")
+	a := argument("a")
+	b := argument("b")
+	size := argument("words")
 	SHLQ(U8(2), size)
 	i := zeroed()
 	while(i, size, func() {
@@ -77,12 +82,16 @@ func wordwise(set isa, name string, op func(...Op)) {
 // expand shifts each bit of a byte or two down to the bottom of a word of its own.
 func expand(set isa) {
 	function("expand"+set.name, "func(dst *uint32, bits *byte, words int)")
-	dst, bits, count := argument("dst"), argument("bits"), argument("words")
+	dst := argument("dst")
+	bits := argument("bits")
+	count := argument("words")
 	var places []uint64
 	for i := range uint64(8) {
 		places = append(places, 2*i|(2*i+1)<<32)
 	}
-	shifts, ones, v := set.vec(0), set.vec(1), set.vec(2)
+	shifts := set.vec(0)
+	ones := set.vec(1)
+	v := set.vec(2)
 	set.move(table("places", places...), shifts)
 	set.move(splat("ones32", 1<<32|1), ones)
 	lanes := set.bytes / 4
@@ -107,8 +116,12 @@ func expand(set isa) {
 // so on, and then reads off each vector's bits from the top down.
 func slice(set isa) {
 	function("slice"+set.name, "func(rows *byte, stride int, src *uint32, words int)")
-	rows, stride, src, count := argument("rows"), argument("stride"), argument("src"), argument("words")
-	byByte, inOrder := set.vec(8), set.vec(9)
+	rows := argument("rows")
+	stride := argument("stride")
+	src := argument("src")
+	count := argument("words")
+	byByte := set.vec(8)
+	inOrder := set.vec(9)
 	const low, high = 0x0d0905010c080400, 0x0f0b07030e0a0602
 	set.move(table("byByte", low, high, low, high, low, high, low, high), byByte)
 	// After the unpacking, 128-bit lane l has a word from each of the four vectors. This puts those words in order.
@@ -177,8 +190,11 @@ func dots(set isa) {
 	for r := range rows {
 		set.zero(set.vec(r))
 	}
-	query, product := set.vec(8), set.vec(9)
-	column, width, next := zeroed(), argument("width"), GP64()
+	query := set.vec(8)
+	product := set.vec(9)
+	column := zeroed()
+	width := argument("width")
+	next := GP64()
 	MOVQ(done, next)
 	ANDQ(U8(line-1), next)
 	ADDQ(block, next)
@@ -220,9 +236,14 @@ func dots(set isa) {
 func gates(set isa) {
 	const stepSize, registerSize, nextAt = 16, 48, 24
 	function("gates"+set.name, "func(steps *byte, count int, registers *byte, sums *byte, offset, size int)")
-	step, count, registers, offset, size := argument("steps"), argument("count"), argument("registers"), argument("offset"), argument("size")
+	step := argument("steps")
+	count := argument("count")
+	registers := argument("registers")
+	offset := argument("offset")
+	size := argument("size")
 	components := func(field int) (own, next reg.Register) {
-		own, next = GP64(), GP64()
+		own = GP64()
+		next = GP64()
 		MOVLQZX(address(step, field), next)
 		IMUL3Q(U8(registerSize), next, next)
 		MOVQ(indexed(registers, next, 0), own)
@@ -273,8 +294,12 @@ func gates(set isa) {
 
 func fold(set isa) {
 	function("fold"+set.name, "func(sum, xOwn, xNext, yOwn, yNext *byte, size, stride int)")
-	xOwn, xNext, yOwn, yNext := argument("xOwn"), argument("xNext"), argument("yOwn"), argument("yNext")
-	size, stride := argument("size"), argument("stride")
+	xOwn := argument("xOwn")
+	xNext := argument("xNext")
+	yOwn := argument("yOwn")
+	yNext := argument("yNext")
+	size := argument("size")
+	stride := argument("stride")
 	vectors := line / set.bytes
 	for v := range vectors {
 		set.zero(set.vec(v))

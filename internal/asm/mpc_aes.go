@@ -13,8 +13,12 @@ const aesRounds = 14
 // word that AESKEYGENASSIST makes from the one before.
 func expandKey() {
 	function("expandKey", "func(roundKeys *[15][16]byte, key *[32]byte)")
-	out, key := argument("roundKeys"), argument("key")
-	older, newer, assist, shifted := xmm(0), xmm(1), xmm(2), xmm(3)
+	out := argument("roundKeys")
+	key := argument("key")
+	older := xmm(0)
+	newer := xmm(1)
+	assist := xmm(2)
+	shifted := xmm(3)
 	VMOVDQU(address(key, 0), older)
 	VMOVDQU(address(key, 16), newer)
 	VMOVDQU(older, address(out, 0))
@@ -42,8 +46,14 @@ func expandKey() {
 func counterMode(set isa) {
 	const vectors = 8
 	function("counterMode"+set.name, "func(roundKeys *[15][16]byte, counter uint64, dst, src *byte, size int)")
-	keys, dst, src, size := argument("roundKeys"), argument("dst"), argument("src"), argument("size")
-	counters, step, reverse, key := set.vec(8), set.vec(9), set.vec(10), set.vec(11)
+	keys := argument("roundKeys")
+	dst := argument("dst")
+	src := argument("src")
+	size := argument("size")
+	counters := set.vec(8)
+	step := set.vec(9)
+	reverse := set.vec(10)
+	key := set.vec(11)
 	broadcast := func(from Mem, to Op) {
 		if set == avx512 {
 			VBROADCASTI32X4(from, to)

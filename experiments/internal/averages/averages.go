@@ -30,8 +30,7 @@ const mostQueries = 3000
 // Measure adds a table of each set's score at its best k, from rows and from averages.
 func Measure(ctx context.Context, r *report.Report, o Options) error {
 	t := r.Table("Set", "Score", "Rows", "at k", "Averages", "at k", "Change", "Change at k = 3")
-	var means [3]float64
-	var counted float64
+	var sum struct{ sets, rows, averages, changeAtThree float64 } // over the sets that have classes
 	for _, s := range sets {
 		found, rows, err := s.read(ctx, o.Public)
 		if err != nil {
@@ -56,18 +55,24 @@ func Measure(ctx context.Context, r *report.Report, o Options) error {
 		} else if len(schema.Classes) == 2 {
 			name = "AUC"
 		}
-		a := best(plain)
-		b := best(averaged)
-		atThree := averaged[1] - plain[1]
-		t.Row(s.name, name, fmt.Sprintf(format, a), ks[slices.Index(plain, a)], fmt.Sprintf(format, b), ks[slices.Index(averaged, b)],
-			fmt.Sprintf(format, b-a), fmt.Sprintf(format, atThree))
+		fromRows := best(plain)
+		fromAverages := best(averaged)
+		three := slices.Index(ks, 3)
+		atThree := averaged[three] - plain[three]
+		t.Row(s.name, name,
+			fmt.Sprintf(format, fromRows), ks[slices.Index(plain, fromRows)],
+			fmt.Sprintf(format, fromAverages), ks[slices.Index(averaged, fromAverages)],
+			fmt.Sprintf(format, fromAverages-fromRows), fmt.Sprintf(format, atThree))
 		if !schema.Regress {
-			means = [3]float64{means[0] + a, means[1] + b, means[2] + atThree}
-			counted++
+			sum.sets++
+			sum.rows += fromRows
+			sum.averages += fromAverages
+			sum.changeAtThree += atThree
 		}
 	}
-	mean := func(sum float64) string { return fmt.Sprintf("%.2f", sum/counted) }
-	t.Row("mean, without the regression", "", mean(means[0]), "", mean(means[1]), "", mean(means[1]-means[0]), mean(means[2]))
+	mean := func(total float64) string { return fmt.Sprintf("%.2f", total/sum.sets) }
+	t.Row("mean, without the regression", "", mean(sum.rows), "", mean(sum.averages), "",
+		mean(sum.averages-sum.rows), mean(sum.changeAtThree))
 	return nil
 }
 
@@ -111,7 +116,9 @@ func splitRows(rows *table.Batch, count, seed int) (sites []protocol.LocalSite, 
 	return sites, rows.Pick(parts[0])
 }
 
-func scoreOnce(ctx context.Context, s protocol.Settings, schema *table.Schema, sites []protocol.LocalSite, queries *table.Batch) (float64, error) {
+func scoreOnce(ctx context.Context, s protocol.Settings, schema *table.Schema, sites []protocol.LocalSite,
+	queries *table.Batch,
+) (float64, error) {
 	local, err := protocol.StartLocal(ctx, s, schema, sites, protocol.LocalOptions{})
 	if err != nil {
 		return 0, err

@@ -22,13 +22,27 @@ type settings = protocol.Settings
 
 var federationCases = []benchmark{
 	{name: "federation/blind/library", small: 200, unit: "queries", order: linear, run: classify(func(*settings) {})},
-	{name: "federation/hidden/library", small: 20, unit: "queries", order: linear, run: classify(func(s *settings) { s.Protocol = protocol.Hidden })},
-	{name: "federation/topk/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.Protocol = protocol.TopK })},
-	{name: "federation/dmin/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.Protocol = protocol.DMin })},
-	{name: "federation/probabilities/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.Output = protocol.Probabilities })},
-	{name: "federation/k=25/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) { s.K = 25 })},
-	{name: "federation/manhattan/library", small: 50, unit: "queries", order: linear, run: classify(func(s *settings) { s.Metric = knn.Manhattan })},
-	{name: "federation/cosine/library", small: 50, unit: "queries", order: linear, run: classify(func(s *settings) { s.Metric = knn.Cosine })},
+	{name: "federation/hidden/library", small: 20, unit: "queries", order: linear, run: classify(func(s *settings) {
+		s.Protocol = protocol.Hidden
+	})},
+	{name: "federation/topk/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) {
+		s.Protocol = protocol.TopK
+	})},
+	{name: "federation/dmin/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) {
+		s.Protocol = protocol.DMin
+	})},
+	{name: "federation/probabilities/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) {
+		s.Output = protocol.Probabilities
+	})},
+	{name: "federation/k=25/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) {
+		s.K = 25
+	})},
+	{name: "federation/manhattan/library", small: 50, unit: "queries", order: linear, run: classify(func(s *settings) {
+		s.Metric = knn.Manhattan
+	})},
+	{name: "federation/cosine/library", small: 50, unit: "queries", order: linear, run: classify(func(s *settings) {
+		s.Metric = knn.Cosine
+	})},
 	{name: "federation/weights/library", small: 200, unit: "queries", order: linear, run: classify(func(s *settings) {
 		s.Protocol = protocol.TopK
 		s.Weights = protocol.ByDistance

@@ -82,13 +82,13 @@ func (t *trial) latency(p protocol.Protocol, o LatencyOptions, w io.Writer) {
 	measure("1 client", 1, 0)
 	measure(fmt.Sprint(o.Clients, " clients"), o.Clients, 0)
 	if hasJob {
-		measure("1 slow client", 1, thinking)
-		d.besideJob("http://"+gateway, o.JobRows, func() { measure("the same, beside a job", 1, thinking) })
+		measure("1 slow client", 1, slowClientPause)
+		d.besideJob("http://"+gateway, o.JobRows, func() { measure("the same, beside a job", 1, slowClientPause) })
 	}
 }
 
-// thinking is a slow client's pause between requests. It lets a job that gave way return to full speed.
-const thinking = 100 * time.Millisecond
+// slowClientPause comes between a slow client's requests. It lets a job that gave way to one return to full speed.
+const slowClientPause = 100 * time.Millisecond
 
 // besideJob does some work while a gateway answers a long file of Landsat queries.
 func (d *deployment) besideJob(url string, rows int, work func()) {

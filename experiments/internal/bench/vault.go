@@ -14,12 +14,12 @@ var (
 	nearest = vault.SearchOptions{K: neighbours}
 	exactly = vault.SearchOptions{K: neighbours, Exact: true}
 
-	vectorVault = design{format: "fvecs"}
-	tableVault  = design{format: "csv", Options: vault.Options{Hints: byClass}}
-	s3Vault     = design{format: "fvecs", s3: true}
-	lshVault    = design{format: "fvecs", Options: vault.Options{LSH: &vault.LSH{}}}
-	cosineVault = design{format: "fvecs", Options: vault.Options{Metric: knn.Cosine}}
-	cityVault   = design{format: "fvecs", Options: vault.Options{Metric: knn.Manhattan}}
+	vectorVault    = design{format: "fvecs"}
+	tableVault     = design{format: "csv", Options: vault.Options{Hints: byClass}}
+	s3Vault        = design{format: "fvecs", s3: true}
+	lshVault       = design{format: "fvecs", Options: vault.Options{LSH: &vault.LSH{}}}
+	cosineVault    = design{format: "fvecs", Options: vault.Options{Metric: knn.Cosine}}
+	manhattanVault = design{format: "fvecs", Options: vault.Options{Metric: knn.Manhattan}}
 )
 
 var vaultCases = []benchmark{
@@ -27,11 +27,17 @@ var vaultCases = []benchmark{
 	{name: "vault/build-table/library", small: 1000, unit: "rows", order: clustering, run: tableVault.timeBuild},
 	{name: "vault/build-lsh/library", small: 1000, unit: "rows", order: linear, run: lshVault.timeBuild},
 	{name: "vault/build-s3/library", small: 1000, unit: "rows", order: clustering, run: s3Vault.timeBuild},
-	{name: "vault/search/library", small: 1000, unit: "rows", order: linear, run: besideIVF("ivf-search", vectorVault.timeSearch(nearest, someQueries))},
+	{
+		name:  "vault/search/library",
+		small: 1000,
+		unit:  "rows",
+		order: linear,
+		run:   besideIVF("ivf-search", vectorVault.timeSearch(nearest, someQueries)),
+	},
 	{name: "vault/search-one-a-call/library", small: 1000, unit: "rows", order: linear, run: vectorVault.timeSearch(nearest, 1)},
 	{name: "vault/search-exact/library", small: 1000, unit: "rows", order: linear, run: searchExactly},
 	{name: "vault/search-cosine/library", small: 1000, unit: "rows", order: linear, run: cosineVault.timeSearch(nearest, someQueries)},
-	{name: "vault/search-manhattan/library", small: 1000, unit: "rows", order: linear, run: cityVault.timeSearch(nearest, someQueries)},
+	{name: "vault/search-manhattan/library", small: 1000, unit: "rows", order: linear, run: manhattanVault.timeSearch(nearest, someQueries)},
 	{name: "vault/search-lsh/library", small: 1000, unit: "rows", order: linear, run: lshVault.timeSearch(nearest, someQueries)},
 	{name: "vault/search-s3/library", small: 1000, unit: "rows", order: linear, run: s3Vault.timeSearch(nearest, someQueries)},
 	{name: "vault/load-for-a-site/library", small: 1000, unit: "rows", order: linear, run: loadForSite},

@@ -143,8 +143,8 @@ func (a Axis) apply(axis *plot.Axis) {
 		axis.Min = min(axis.Min, 0)
 	}
 	if a.Log && axis.Min <= axis.Max {
-		axis.Min = axis.Min / 1.1
-		axis.Max = axis.Max * 1.1
+		axis.Min /= 1.1
+		axis.Max *= 1.1
 		axis.Scale = plot.LogScale{}
 		axis.Tick.Marker = plot.TickerFunc(logTicks)
 	}

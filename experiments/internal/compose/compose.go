@@ -69,7 +69,8 @@ func (p *project) run(ctx context.Context, settings []string, args ...string) ([
 
 // remove deletes all that the project made, even once its caller is interrupted.
 func (p *project) remove() error {
-	_, err := p.run(context.Background(), withSites(dataset.MaxSites), "down", "--volumes", "--remove-orphans", "--rmi", "local", "--timeout", "1")
+	_, err := p.run(context.Background(), withSites(dataset.MaxSites),
+		"down", "--volumes", "--remove-orphans", "--rmi", "local", "--timeout", "1")
 	return err
 }
 
@@ -108,7 +109,8 @@ func (b *Bench) Time(ctx context.Context, plan trial.Plan, set string, sites int
 	if err != nil {
 		return nil, err
 	}
-	printed, err := b.run(ctx, b.settings, "run", "--rm", "-T", "master", "timed-master", "--sites", strconv.Itoa(sites), set, string(entries))
+	printed, err := b.run(ctx, b.settings,
+		"run", "--rm", "-T", "master", "timed-master", "--sites", strconv.Itoa(sites), set, string(entries))
 	if err != nil {
 		return nil, err
 	}

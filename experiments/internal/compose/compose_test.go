@@ -92,7 +92,8 @@ func (p *project) up(t *testing.T, sites int, settings ...string) ([]byte, error
 }
 
 func (p *project) checkPredictions(t *testing.T, printed []byte, set dataset.Set, sites int, protocol string) {
-	want, accuracy := naivePredictions(t, set, sites, protocol == "dmin"), set.Figures(sites).Pooled
+	want := naivePredictions(t, set, sites, protocol == "dmin")
+	accuracy := set.Figures(sites).Pooled
 	if protocol == "dmin" {
 		accuracy = set.Figures(sites).DMin
 	}

@@ -88,7 +88,8 @@ func (f Frame) Apply(v Vectors, limit float64) (Vectors, error) {
 		for j, x := range v.At(i) {
 			out[j] = (x - f.centre[j]) * f.scale
 			if !(math.Abs(out[j]) < limit) {
-				return Vectors{}, fmt.Errorf("number %d of row %d lies too far outside the data's range for this scheme to encrypt; correct or remove the row", j+1, i+1)
+				return Vectors{}, fmt.Errorf("number %d of row %d lies too far outside the data's range "+
+					"for this scheme to encrypt; correct or remove the row", j+1, i+1)
 			}
 		}
 	}

@@ -37,10 +37,11 @@ func (f *federation) writeSites() error {
 		header, text, _ = bytes.Cut(text, []byte("\n"))
 		rows = append(rows, bytes.Split(bytes.TrimSpace(text), []byte("\n"))...)
 	}
-	for site := 0; f.Data == "" && site < dataset.MaxSites; site++ {
-		add(dataset.Landsat.SiteCSV(site))
-	}
-	if f.Data != "" {
+	if f.Data == "" {
+		for site := range dataset.MaxSites {
+			add(dataset.Landsat.SiteCSV(site))
+		}
+	} else {
 		text, err := os.ReadFile(f.Data)
 		if err != nil {
 			return err
@@ -100,13 +101,16 @@ func (f *federation) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if f.queries, _, err = table.Load(ctx, table.Source{Path: f.path("0.csv")}, file.Schema); err != nil {
+	f.queries, _, err = table.Load(ctx, table.Source{Path: f.path("0.csv")}, file.Schema)
+	if err != nil {
 		return err
 	}
-	if f.hub, err = f.Network.Connect(ctx, 0, os.Getpid(), wan.Line{Rate: f.Line.Rate}); err != nil {
+	f.hub, err = f.Network.Connect(ctx, 0, os.Getpid(), wan.Line{Rate: f.Line.Rate})
+	if err != nil {
 		return err
 	}
-	if f.Master, err = protocol.NewMaster(file, key, protocol.MasterOptions{}); err != nil {
+	f.Master, err = protocol.NewMaster(file, key, protocol.MasterOptions{})
+	if err != nil {
 		return err
 	}
 	for site := range f.Sites {

@@ -97,7 +97,8 @@ func (f *federation) timeLone(ctx context.Context, w io.Writer) error {
 	slices.Sort(times[1:6])
 	hop, rate := f.Links()
 	fmt.Fprintf(w, "the master measures a hop of %v and %.0f Mbit/s\n", hop.Round(100*time.Microsecond), 8*rate/1e6)
-	_, err := fmt.Fprintf(w, "one query: %.3f s as the first, %v after the last site came; a median of %.3f s for the next five; %.3f s after idling for %v\n",
+	_, err := fmt.Fprintf(w, "one query: %.3f s as the first, %v after the last site came; "+
+		"a median of %.3f s for the next five; %.3f s after idling for %v\n",
 		times[0], f.Settle, times[3], times[6], f.Idle)
 	return err
 }

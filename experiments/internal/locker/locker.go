@@ -30,7 +30,7 @@ type Record struct {
 // An Owner puts records in a locker and removes them.
 type Owner struct {
 	key    seal.Key
-	put    remote.Call[[]parcel, remote.Done]
+	put    remote.Call[[]sealedRecord, remote.Done]
 	remove remote.Call[[]int, remote.Done]
 }
 
@@ -43,9 +43,18 @@ type Client struct {
 // New sets up an empty locker at the network's host, under a fresh key.
 func New(network *remote.Network) (*Owner, *Client) {
 	key := seal.GenerateKey()
-	h := &host{parcels: map[int]parcel{}}
-	return &Owner{key: key, put: remote.Bind(network, remote.Owner, h.put), remove: remote.Bind(network, remote.Owner, h.remove)},
-		&Client{key: key, captions: remote.Bind(network, remote.Client, h.captions), files: remote.Bind(network, remote.Client, h.files)}
+	h := &host{records: map[int]sealedRecord{}}
+	owner := &Owner{
+		key:    key,
+		put:    remote.Bind(network, remote.Owner, h.put),
+		remove: remote.Bind(network, remote.Owner, h.remove),
+	}
+	client := &Client{
+		key:      key,
+		captions: remote.Bind(network, remote.Client, h.captions),
+		files:    remote.Bind(network, remote.Client, h.files),
+	}
+	return owner, client
 }
 
 const (
@@ -63,15 +72,15 @@ func (o *Owner) Put(ctx context.Context, firstID int, records []Record) error {
 	for _, r := range records {
 		longest = max(longest, len(r.Name))
 	}
-	var batch []parcel
+	var batch []sealedRecord
 	var size int
 	for i, r := range records {
-		p, err := o.wrap(firstID+i, r, longest)
+		p, err := o.sealRecord(firstID+i, r, longest)
 		if err != nil {
 			return err
 		}
 		batch = append(batch, p)
-		size = size + len(p.Caption) + len(p.File)
+		size += len(p.Caption) + len(p.File)
 		if size >= uploadBytes || i == len(records)-1 {
 			if _, err := o.put(ctx, batch); err != nil {
 				return err
@@ -83,14 +92,14 @@ func (o *Owner) Put(ctx context.Context, firstID int, records []Record) error {
 	return nil
 }
 
-func (o *Owner) wrap(id int, r Record, nameSize int) (parcel, error) {
+func (o *Owner) sealRecord(id int, r Record, nameSize int) (sealedRecord, error) {
 	caption := append(binary.LittleEndian.AppendUint32(nil, uint32(r.Class)), r.Name...)
-	p := parcel{ID: id, Caption: o.key.SealTo(seal.Overhead+classSize+nameSize, caption, binding("caption", id))}
+	p := sealedRecord{ID: id, Caption: o.key.SealTo(seal.Overhead+classSize+nameSize, caption, binding("caption", id))}
 	if r.Path == "" {
 		return p, nil
 	}
 	if info, err := os.Stat(r.Path); err == nil && info.Size() > maxFile {
-		return parcel{}, fmt.Errorf("%s is over the limit of %d MiB", r.Path, maxFile>>20)
+		return sealedRecord{}, fmt.Errorf("%s is over the limit of %d MiB", r.Path, maxFile>>20)
 	}
 	file, err := os.ReadFile(r.Path)
 	p.File = o.key.Seal(file, binding("file", id))

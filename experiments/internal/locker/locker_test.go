@@ -51,17 +51,17 @@ func TestRecordsComeBackUntilRemoved(t *testing.T) {
 }
 
 func TestTheHostNeitherReadsNorSwapsParcels(t *testing.T) {
-	key, h := seal.GenerateKey(), &host{parcels: map[int]parcel{}}
+	key, h := seal.GenerateKey(), &host{records: map[int]sealedRecord{}}
 	owner, client := Owner{key: key, put: h.put}, Client{key: key, files: h.files}
 	path := fileOf(t, []byte("a secret file"))
 	if err := owner.Put(t.Context(), 0, []Record{{Caption{"a secret name", 0}, path}, {Caption{"b", 1}, path}}); err != nil {
 		t.Fatal(err)
 	}
-	first, second := h.parcels[0], h.parcels[1]
+	first, second := h.records[0], h.records[1]
 	if bytes.Contains(append(first.Caption, first.File...), []byte("secret")) || len(first.Caption) != len(second.Caption) {
-		t.Error("a parcel shows its contents, or the length of its name")
+		t.Error("a sealed record shows its contents, or the length of its name")
 	}
-	h.parcels[0] = second
+	h.records[0] = second
 	if _, err := client.Files(t.Context(), []int{0}); !errors.Is(err, seal.ErrOpen) {
 		t.Errorf("opening a swapped file: %v", err)
 	}

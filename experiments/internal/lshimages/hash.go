@@ -37,7 +37,12 @@ func generateHashKey(vectors dense.Vectors, options Options) (*hashKey, error) {
 	}
 	random := dense.Secret()
 	functions := options.Tables * options.Functions
-	k := &hashKey{Options: options, directions: dense.Gaussian(random, functions, vectors.Width), offsets: make([]float64, functions), secret: seal.GenerateKey()}
+	k := &hashKey{
+		Options:    options,
+		directions: dense.Gaussian(random, functions, vectors.Width),
+		offsets:    make([]float64, functions),
+		secret:     seal.GenerateKey(),
+	}
 	floats.Scale(1/(slabWidth*radius), k.directions.Values)
 	for i := range k.offsets {
 		k.offsets[i] = random.Float64()

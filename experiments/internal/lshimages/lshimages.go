@@ -66,7 +66,9 @@ type Client struct {
 }
 
 // Outsource is the owner's part: it indexes and encrypts vectors and their records, and uploads them to a new host.
-func Outsource(ctx context.Context, network *remote.Network, vectors dense.Vectors, records []locker.Record, options Options) (*Client, error) {
+func Outsource(ctx context.Context, network *remote.Network, vectors dense.Vectors, records []locker.Record,
+	options Options,
+) (*Client, error) {
 	k, encrypted, err := encryptIndex(ctx, vectors, options)
 	if err != nil {
 		return nil, err

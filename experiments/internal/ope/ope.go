@@ -117,8 +117,14 @@ func (t *tape) split(n node) (lower, upper node) {
 	t.seek(n)
 	half := n.cipher.size / 2
 	below := inLowerHalf(t.random, n.plain.size, half)
-	lower = node{plain: span{first: n.plain.first, size: below}, cipher: span{first: n.cipher.first, size: half}}
-	upper = node{plain: span{first: n.plain.first + below, size: n.plain.size - below}, cipher: span{first: n.cipher.first + half, size: half}}
+	lower = node{
+		plain:  span{first: n.plain.first, size: below},
+		cipher: span{first: n.cipher.first, size: half},
+	}
+	upper = node{
+		plain:  span{first: n.plain.first + below, size: n.plain.size - below},
+		cipher: span{first: n.cipher.first + half, size: half},
+	}
 	return lower, upper
 }
 

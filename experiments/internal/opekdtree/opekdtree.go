@@ -102,7 +102,7 @@ func (k *keys) encryptTable(ctx context.Context, rows dense.Vectors, classes []i
 	if err != nil {
 		return upload{}, err
 	}
-	t, order := plant(points)
+	t, order := buildTree(points)
 	votes := make([]*big.Int, k.classes)
 	for class := range votes {
 		votes[class] = new(big.Int).SetBit(new(big.Int), class*k.delta, 1)

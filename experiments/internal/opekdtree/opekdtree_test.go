@@ -76,7 +76,7 @@ func TestTheTreeIsExactAmongEqualPoints(t *testing.T) {
 	for _, count := range []int{1, 2, 9, 1000} {
 		points, _ := densetest.Clusters(1, count, 3, 2, 3)
 		queries, _ := densetest.Clusters(2, 200, 3, 2, 6)
-		tree, order := plant(densetest.Round(points))
+		tree, order := buildTree(densetest.Round(points))
 		if slices.Sort(order); len(slices.Compact(order)) != count {
 			t.Fatalf("the tree lost some of %d points", count)
 		}

@@ -18,8 +18,8 @@ type tree struct {
 	Axes   []int // on which each point splits its run
 }
 
-// plant returns a tree of the points, and which of them is at each of its places.
-func plant(points dense.Vectors) (t tree, order []int) {
+// buildTree returns a tree of the points, and which of them is at each of its places.
+func buildTree(points dense.Vectors) (t tree, order []int) {
 	order = make([]int, points.Len())
 	axes := make([]int, points.Len())
 	for i := range order {
@@ -83,17 +83,16 @@ func (s *treeSearch) visit(lo, hi int) {
 	}
 	root := lo + (hi-lo)/2
 	gap := s.query[s.Axes[root]] - s.Points.At(root)[s.Axes[root]]
-	nearLo := lo
-	nearHi := root
-	farLo := root + 1
-	farHi := hi
+	type run struct{ lo, hi int }
+	near := run{lo: lo, hi: root}
+	far := run{lo: root + 1, hi: hi}
 	if gap > 0 {
-		nearLo, nearHi, farLo, farHi = farLo, farHi, nearLo, nearHi
+		near, far = far, near
 	}
-	s.visit(nearLo, nearHi)
+	s.visit(near.lo, near.hi)
 	if gap*gap < s.worst() {
 		s.offer(root)
-		s.visit(farLo, farHi)
+		s.visit(far.lo, far.hi)
 	}
 }
 

@@ -106,5 +106,11 @@ func Measure[T any](n *Network, work func() (T, error)) (T, Cost, error) {
 	total := time.Since(start)
 	calling := time.Duration(n.calling.Load())
 	serving := time.Duration(n.serving.Load())
-	return result, Cost{Caller: total - calling, Host: serving, Link: calling - serving, Sent: n.sent.Load(), Received: n.received.Load()}, err
+	return result, Cost{
+		Caller:   total - calling,
+		Host:     serving,
+		Link:     calling - serving,
+		Sent:     n.sent.Load(),
+		Received: n.received.Load(),
+	}, err
 }

@@ -65,7 +65,8 @@ func (s *study) lshImages(ctx context.Context) error {
 		for i, k := range lshKs {
 			figures.precision.Add(name, float64(k), 100*precision[i])
 		}
-		summary.Row(setting.Functions, setting.Tables, percent(t.candidates), percent(precision[0]), percent(precisions(photos, others(t.found))[0]),
+		summary.Row(setting.Functions, setting.Tables, percent(t.candidates),
+			percent(precision[0]), percent(precisions(photos, others(t.found))[0]),
 			percent(stat.Mean(precision, nil)), percent(recall(photos.Vectors, photos.Vectors, t.found, plain, lshKs[0])), t.rankings, t.images)
 	}
 	s.Textf("In Figure 4, the codebook's time includes describing the corners of its sample, which has at most 500 images.")

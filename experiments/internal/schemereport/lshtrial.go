@@ -86,7 +86,9 @@ func (t *lshTrial) timeOwnerAndClient(ctx context.Context, setting lshimages.Opt
 	const steps = 5
 	for step := 1; step <= steps; step++ {
 		vectors := t.photos.Sample(step * t.photos.Len() / steps).Vectors
-		_, cost, err := quickest(t.network, func() (*lshimages.Client, error) { return lshimages.Outsource(ctx, t.network, vectors, nil, setting) })
+		_, cost, err := quickest(t.network, func() (*lshimages.Client, error) {
+			return lshimages.Outsource(ctx, t.network, vectors, nil, setting)
+		})
 		if err != nil {
 			return err
 		}

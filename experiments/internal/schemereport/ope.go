@@ -21,12 +21,42 @@ var opeSets = []struct {
 	uciSet
 	plain, tree, seconds []float64
 }{
-	{uciSet: iris, plain: []float64{98, 96, 94, 92, 94}, tree: []float64{96, 98, 96, 96, 96}, seconds: []float64{0.000712, 0.001248, 0.001787, 0.002347, 0.003028}},
-	{uciSet: wine, plain: []float64{68, 68, 71, 71, 66}, tree: []float64{63, 58, 51, 56, 54}, seconds: []float64{0.002964, 0.004057, 0.005779, 0.007249, 0.009222}},
-	{uciSet: wall, plain: []float64{99, 99, 99, 99, 98}, tree: []float64{82, 82, 81, 80, 79}, seconds: []float64{0.2498, 0.3454, 0.4416, 0.5436, 0.6433}},
-	{uciSet: heart, plain: []float64{47, 46, 49, 49, 49}, tree: []float64{47, 46, 51, 49, 49}, seconds: []float64{0.005046, 0.008466, 0.01102, 0.01412, 0.01703}},
-	{uciSet: climate, plain: []float64{89, 93, 93, 92, 92}, tree: []float64{89, 93, 93, 92, 92}, seconds: []float64{0.01375, 0.02000, 0.02906, 0.03481, 0.04112}},
-	{uciSet: skin, plain: []float64{97, 98, 98, 98, 98}, tree: []float64{97, 98, 98, 98, 97}, seconds: []float64{2.751, 3.706, 4.709, 5.226, 5.926}},
+	{
+		uciSet:  iris,
+		plain:   []float64{98, 96, 94, 92, 94},
+		tree:    []float64{96, 98, 96, 96, 96},
+		seconds: []float64{0.000712, 0.001248, 0.001787, 0.002347, 0.003028},
+	},
+	{
+		uciSet:  wine,
+		plain:   []float64{68, 68, 71, 71, 66},
+		tree:    []float64{63, 58, 51, 56, 54},
+		seconds: []float64{0.002964, 0.004057, 0.005779, 0.007249, 0.009222},
+	},
+	{
+		uciSet:  wall,
+		plain:   []float64{99, 99, 99, 99, 98},
+		tree:    []float64{82, 82, 81, 80, 79},
+		seconds: []float64{0.2498, 0.3454, 0.4416, 0.5436, 0.6433},
+	},
+	{
+		uciSet:  heart,
+		plain:   []float64{47, 46, 49, 49, 49},
+		tree:    []float64{47, 46, 51, 49, 49},
+		seconds: []float64{0.005046, 0.008466, 0.01102, 0.01412, 0.01703},
+	},
+	{
+		uciSet:  climate,
+		plain:   []float64{89, 93, 93, 92, 92},
+		tree:    []float64{89, 93, 93, 92, 92},
+		seconds: []float64{0.01375, 0.02000, 0.02906, 0.03481, 0.04112},
+	},
+	{
+		uciSet:  skin,
+		plain:   []float64{97, 98, 98, 98, 98},
+		tree:    []float64{97, 98, 98, 98, 97},
+		seconds: []float64{2.751, 3.706, 4.709, 5.226, 5.926},
+	},
 }
 
 func (s *study) opeKDTree(ctx context.Context) error {

@@ -59,7 +59,9 @@ func tryOPE(ctx context.Context, set schemes.Set, split int, options opekdtree.O
 	})
 }
 
-func classifyOPE(ctx context.Context, network *remote.Network, client *opekdtree.Client, test schemes.Set, method opekdtree.Method, timed bool) (runs opeRuns, err error) {
+func classifyOPE(ctx context.Context, network *remote.Network, client *opekdtree.Client, test schemes.Set,
+	method opekdtree.Method, timed bool,
+) (runs opeRuns, err error) {
 	measure := remote.Measure[[]int]
 	if timed {
 		measure = quickest

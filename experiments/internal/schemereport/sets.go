@@ -21,13 +21,22 @@ type uciSet struct {
 }
 
 var (
-	iris    = uciSet{name: "Iris", path: "iris/iris.data", hints: table.Hints{Label: "5"}}
-	wine    = uciSet{name: "Wine", path: "wine/wine.data", hints: table.Hints{Label: "1"}}
-	wall    = uciSet{name: "Wall-following", path: "wall-following/sensor_readings_24.data", hints: table.Hints{Label: "25"}}
-	heart   = uciSet{name: "Heart", path: "heart/processed.cleveland.data", hints: table.Hints{Label: "14", Numbers: []string{"2", "6", "9"}}}
-	climate = uciSet{name: "Climate", path: "climate/pop_failures.dat", hints: table.Hints{Label: "outcome", Ignore: []string{"Study", "Run"}}, header: true}
-	skin    = uciSet{name: "Skin", path: "skin/Skin_NonSkin.txt", hints: table.Hints{Label: "4"}}
-	adult   = uciSet{name: "Adult", path: "adult/adult.data", hints: table.Hints{Label: "15", Ignore: []string{"3"}}, standardized: true}
+	iris  = uciSet{name: "Iris", path: "iris/iris.data", hints: table.Hints{Label: "5"}}
+	wine  = uciSet{name: "Wine", path: "wine/wine.data", hints: table.Hints{Label: "1"}}
+	wall  = uciSet{name: "Wall-following", path: "wall-following/sensor_readings_24.data", hints: table.Hints{Label: "25"}}
+	heart = uciSet{
+		name:  "Heart",
+		path:  "heart/processed.cleveland.data",
+		hints: table.Hints{Label: "14", Numbers: []string{"2", "6", "9"}},
+	}
+	climate = uciSet{
+		name:   "Climate",
+		path:   "climate/pop_failures.dat",
+		hints:  table.Hints{Label: "outcome", Ignore: []string{"Study", "Run"}},
+		header: true,
+	}
+	skin  = uciSet{name: "Skin", path: "skin/Skin_NonSkin.txt", hints: table.Hints{Label: "4"}}
+	adult = uciSet{name: "Adult", path: "adult/adult.data", hints: table.Hints{Label: "15", Ignore: []string{"3"}}, standardized: true}
 )
 
 // table reads a set's complete rows.

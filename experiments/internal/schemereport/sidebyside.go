@@ -109,7 +109,8 @@ func (s *study) compare(ctx context.Context, name string, train, test schemes.Se
 	}
 	s.Textf("%s: %d rows of %d numbers, and %d queries. Exact search in the clear has an accuracy of %s.",
 		name, train.Len(), train.Vectors.Width, test.Len(), percent(test.Accuracy(plain)))
-	t := s.Table("Scheme", "Accuracy", "Recall", "Set-up, s", "Uploaded, MB", "In a batch, µs a query", "Single query, µs", "Single query, kB")
+	t := s.Table("Scheme", "Accuracy", "Recall", "Set-up, s", "Uploaded, MB",
+		"In a batch, µs a query", "Single query, µs", "Single query, kB")
 	for _, r := range rivals {
 		s.Progress(fmt.Sprintf("%s on %s", r.name, name))
 		d, err := r.deploy(ctx, train)

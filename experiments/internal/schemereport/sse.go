@@ -22,14 +22,38 @@ var sseFeatures = []struct {
 	numbers, accuracy string
 	scores            []float64 // F1, average precision and AUC
 }{
-	{name: "HOG, 224 pixels", features: "xray,paper,side=224", numbers: "120000", accuracy: "98.0%", scores: nil},
-	{name: "Haar 1 + HOG, 112 pixels", features: "xray,paper,side=112", numbers: "90000", accuracy: "96.0%", scores: nil},
-	{name: "Haar 2 + HOG, 56 pixels", features: "xray,paper,side=56", numbers: "34596", accuracy: "95.0%", scores: nil},
-	{name: "Haar 3 + HOG, 28 pixels", features: "xray,paper,side=28", numbers: absent, accuracy: absent, scores: nil},
-	{name: "HOG, 128 pixels", features: "xray,paper", numbers: absent, accuracy: absent, scores: []float64{0.836, 0.924, 0.927}},
-	{name: "+ Gaussian projection", features: "xray,paper,projection=gaussian", numbers: "10", accuracy: "86.0%", scores: []float64{0.823, 0.861, 0.871}},
-	{name: "+ sparse projection", features: "xray,paper,projection=sparse", numbers: "10", accuracy: "86.0%", scores: []float64{0.823, 0.861, 0.871}},
-	{name: "+ hybrid", features: schemes.SSEXRay.Features, numbers: "10", accuracy: "93.7%", scores: []float64{0.847, 0.906, 0.877}},
+	{name: "HOG, 224 pixels", features: "xray,paper,side=224", numbers: "120000", accuracy: "98.0%"},
+	{name: "Haar 1 + HOG, 112 pixels", features: "xray,paper,side=112", numbers: "90000", accuracy: "96.0%"},
+	{name: "Haar 2 + HOG, 56 pixels", features: "xray,paper,side=56", numbers: "34596", accuracy: "95.0%"},
+	{name: "Haar 3 + HOG, 28 pixels", features: "xray,paper,side=28", numbers: absent, accuracy: absent},
+	{
+		name:     "HOG, 128 pixels",
+		features: "xray,paper",
+		numbers:  absent,
+		accuracy: absent,
+		scores:   []float64{0.836, 0.924, 0.927},
+	},
+	{
+		name:     "+ Gaussian projection",
+		features: "xray,paper,projection=gaussian",
+		numbers:  "10",
+		accuracy: "86.0%",
+		scores:   []float64{0.823, 0.861, 0.871},
+	},
+	{
+		name:     "+ sparse projection",
+		features: "xray,paper,projection=sparse",
+		numbers:  "10",
+		accuracy: "86.0%",
+		scores:   []float64{0.823, 0.861, 0.871},
+	},
+	{
+		name:     "+ hybrid",
+		features: schemes.SSEXRay.Features,
+		numbers:  "10",
+		accuracy: "93.7%",
+		scores:   []float64{0.847, 0.906, 0.877},
+	},
 }
 
 func (s *study) sseXRay(ctx context.Context) error {

@@ -36,7 +36,12 @@ func inVault(options vault.Options) func(context.Context, schemes.Set) (*deploym
 			answers, err := searchVault(ctx, v, queries)
 			return answers, fetched.Bytes(), err
 		}
-		return &deployment{setUp: setUp, stored: v.Info().Bytes, ask: ask, close: func() error { return errors.Join(v.Close(), os.RemoveAll(dir)) }}, nil
+		return &deployment{
+			setUp:  setUp,
+			stored: v.Info().Bytes,
+			ask:    ask,
+			close:  func() error { return errors.Join(v.Close(), os.RemoveAll(dir)) },
+		}, nil
 	}
 }
 

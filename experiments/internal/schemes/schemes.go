@@ -45,7 +45,7 @@ type Answer struct {
 
 // The schemes.
 var (
-	OPEKDTree = Scheme{Name: "ope-kdtree", HostLearns: opekdtree.HostLearns, Features: "", Outsource: outsourceOPE}
+	OPEKDTree = Scheme{Name: "ope-kdtree", HostLearns: opekdtree.HostLearns, Outsource: outsourceOPE}
 	LSHImages = Scheme{Name: "lsh-images", HostLearns: lshimages.HostLearns, Features: "harris-surf", Outsource: outsourceLSH}
 	SSEXRay   = Scheme{Name: "sse-xray", HostLearns: ssexray.HostLearns, Features: "xray,paper,hybrid", Outsource: outsourceSSE}
 

@@ -55,10 +55,17 @@ func Outsource(ctx context.Context, network *remote.Network, vectors dense.Vecto
 	h := new(host)
 	writer, reader := locker.New(network)
 	owner := &Owner{
-		key: k, locker: writer,
-		add: remote.Bind(network, remote.Owner, h.add), remove: remote.Bind(network, remote.Owner, h.remove),
+		key:    k,
+		locker: writer,
+		add:    remote.Bind(network, remote.Owner, h.add),
+		remove: remote.Bind(network, remote.Owner, h.remove),
 	}
-	client := &Client{Client: reader, key: k, search: remote.Bind(network, remote.Client, h.search), match: remote.Bind(network, remote.Client, h.match)}
+	client := &Client{
+		Client: reader,
+		key:    k,
+		search: remote.Bind(network, remote.Client, h.search),
+		match:  remote.Bind(network, remote.Client, h.match),
+	}
 	_, err := owner.Add(ctx, vectors, records)
 	return owner, client, err
 }

@@ -44,7 +44,9 @@ func (r *Results) timeRecords() [][]string {
 				c.Set, strconv.Itoa(c.Sites), string(s.Way), strconv.Itoa(s.Queries), strconv.Itoa(s.Runs),
 				fixed(s.Accuracy, 2), strconv.FormatInt(s.Bytes, 10),
 			}
-			for _, d := range []time.Duration{s.Total.Median, s.Total.Low, s.Total.High, s.Answering, s.KeySetup, s.Search, s.Sealing, s.Transport} {
+			for _, d := range []time.Duration{
+				s.Total.Median, s.Total.Low, s.Total.High, s.Answering, s.KeySetup, s.Search, s.Sealing, s.Transport,
+			} {
 				record = append(record, fixed(millis(d), 3))
 			}
 			records = append(records, record)

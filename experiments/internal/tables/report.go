@@ -42,7 +42,8 @@ func (r *Results) summarize(out *report.Report) {
 		out.Textf("This was a quick run. Each RSA way ran once, on the first %d queries, and is compared with ECDH on those, "+
 			"so making keys weighs far more in the speed-up than in a full run.", sample)
 	}
-	t := out.Table("Set", "Sites", "Rows", "dmin accuracy %", "Pooled accuracy %", "ECDH overhead", "Speed-up over RSA", "Speed-up, answering only")
+	t := out.Table("Set", "Sites", "Rows", "dmin accuracy %", "Pooled accuracy %",
+		"ECDH overhead", "Speed-up over RSA", "Speed-up, answering only")
 	for _, c := range r.allRows() {
 		speedup := c.againstECDH(trial.RSA)
 		t.Row(c.Set, c.Sites, c.rows,
@@ -69,7 +70,8 @@ func (r *Results) explain(out *report.Report) {
 		"The paper timed C# on a 2 GHz Core 2 Duo, one site after another, on a split of the data that it does not give. "+
 		"Compare its ratios with ours, and not its milliseconds.", strings.Join(repeats, ", "))
 	out.Textf("libp2p already encrypts every link with TLS 1.3. \"No cipher\", the paper's \"without encryption\", means that alone, " +
-		"and every other way adds its own layer inside it. \"Centralized\" means that all the rows are sealed, sent to one place and searched there.")
+		"and every other way adds its own layer inside it. \"Centralized\" means that all the rows are sealed, " +
+		"sent to one place and searched there.")
 	out.Textf("A cipher cannot change accuracy, although the paper's tables give RSA and its own cipher different figures. " +
 		"Here every run is checked query by query: all five ciphers give the same predictions, and blind gives those of centralized.")
 }
@@ -98,10 +100,12 @@ func (s section) addOverhead(out *report.Report, rows []row) {
 // addSpeedup adds a set's second table, and the figure drawn from it.
 func (s section) addSpeedup(out *report.Report, rows []row) {
 	out.Heading(fmt.Sprintf("Table %d: %s, ECDH and RSA", s.table+1, s.title))
-	out.Textf("%d queries. The master makes an RSA-3072 key for each site, which takes %s%% of RSA's time, and each pair is encrypted by itself.",
+	out.Textf("%d queries. The master makes an RSA-3072 key for each site, which takes %s%% of RSA's time, "+
+		"and each pair is encrypted by itself.",
 		rows[0].way(trial.RSA).Queries,
 		extent(rows, func(c row) float64 { return 100 * share(c.way(trial.RSA).KeySetup, c.way(trial.RSA).Total.Median) }))
-	t := out.Table("Sites", "Rows", "ECDH, ms", "RSA, ms", "Speed-up", "Speed-up, answering only", "ECDH accuracy %", "RSA accuracy %", "Relative accuracy")
+	t := out.Table("Sites", "Rows", "ECDH, ms", "RSA, ms", "Speed-up", "Speed-up, answering only",
+		"ECDH accuracy %", "RSA accuracy %", "Relative accuracy")
 	for _, c := range rows {
 		rsa := c.way(trial.RSA)
 		speedup := c.againstECDH(trial.RSA)
@@ -120,8 +124,9 @@ func (s section) addSpeedup(out *report.Report, rows []row) {
 // addExtras adds the ways that the paper lacks.
 func (s section) addExtras(out *report.Report, rows []row) {
 	out.Heading(s.title + ", beyond the paper")
-	out.Textf("RSA-1024 is the key size of the paper's time. Where RSA-3072 only wraps a session key, answering takes %s times as long as under ECDH, "+
-		"against %s times with each pair encrypted: that gap is symmetric against public-key encryption of each message, and owes nothing to elliptic curves. "+
+	out.Textf("RSA-1024 is the key size of the paper's time. Where RSA-3072 only wraps a session key, "+
+		"answering takes %s times as long as under ECDH, against %s times with each pair encrypted: "+
+		"that gap is symmetric against public-key encryption of each message, and owes nothing to elliptic curves. "+
 		"Blind shows the master no distance, and is %s%% accurate, as centralized is.",
 		extent(rows, func(c row) float64 { return c.againstECDH(trial.RSAWrap).answering }),
 		extent(rows, func(c row) float64 { return c.againstECDH(trial.RSA).answering }),
@@ -145,8 +150,9 @@ func (s section) addExtras(out *report.Report, rows []row) {
 
 func (r *Results) addParts(out *report.Report) {
 	out.Heading("Where the time goes")
-	out.Textf("Each instant of a run is shared among the parties that are setting up keys, searching (or indexing) or sealing (or opening) at that instant. " +
-		"Transport is the time in which none is: TLS handshakes and records, encoding, the final decision and, under blind, the rankers' circuit. " +
+	out.Textf("Each instant of a run is shared among the parties that are setting up keys, searching (or indexing) " +
+		"or sealing (or opening) at that instant. Transport is the time in which none is: " +
+		"TLS handshakes and records, encoding, the final decision and, under blind, the rankers' circuit. " +
 		"The parts of one run add up to it; their medians need not quite. Bytes are all the parties' messages, queries included, before TLS.")
 	for _, s := range paper {
 		rows := r.rowsOf(s)

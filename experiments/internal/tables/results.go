@@ -40,7 +40,8 @@ type Results struct {
 
 // New returns empty results for this machine.
 func New(plan trial.Plan, containers bool) *Results {
-	machine := fmt.Sprintf("%d cores of %s, %s/%s, %s", runtime.GOMAXPROCS(0), cpuid.CPU.BrandName, runtime.GOOS, runtime.GOARCH, runtime.Version())
+	machine := fmt.Sprintf("%d cores of %s, %s/%s, %s",
+		runtime.GOMAXPROCS(0), cpuid.CPU.BrandName, runtime.GOOS, runtime.GOARCH, runtime.Version())
 	return &Results{Conditions: Conditions{Version: storeVersion, Machine: machine, Containers: containers, Plan: plan}}
 }
 

@@ -40,15 +40,16 @@ func (l *Link) Send(to int, message []byte) error {
 	return p.below.WriteThrough(p.conn, binary.LittleEndian.AppendUint32(nil, uint32(len(message))), message)
 }
 
-// Receive returns a ranker's next message.
+// Receive returns a ranker's next message, which is valid until the next one from that ranker is asked for.
 func (l *Link) Receive(from, _ int) ([]byte, error) {
 	p := &l.peers[from]
 	pool.Put(p.last)
-	var open bool
-	if p.last, open = <-p.arrived; !open {
+	message, open := <-p.arrived
+	p.last = message
+	if !open {
 		return nil, net.ErrClosed
 	}
-	return p.last, nil
+	return message, nil
 }
 
 func (p *peer) read() {

@@ -161,7 +161,12 @@ func (c *conductor) run(ctx context.Context, way Way, queries *table.Batch) (_ r
 	}
 	all := record.total()
 	total := end.Sub(start)
-	return run{total: total, answering: end.Sub(ready), Parts: divide(start.UnixNano(), start.Add(total).UnixNano(), all.Spans), bytes: all.Bytes}, predictions, nil
+	return run{
+		total:     total,
+		answering: end.Sub(ready),
+		Parts:     divide(start.UnixNano(), start.Add(total).UnixNano(), all.Spans),
+		bytes:     all.Bytes,
+	}, predictions, nil
 }
 
 // callAll calls every site at once and returns their replies.

@@ -102,7 +102,7 @@ func (s *site) Join(invitation *Invitation, _ *bool) error {
 	return nil
 }
 
-// Leave ends it.
+// Leave ends the site's part in a run, and reports what it did.
 func (s *site) Leave(_ bool, account *Account) error {
 	err := s.leave()
 	*account = s.record.total()

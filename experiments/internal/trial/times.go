@@ -31,7 +31,7 @@ type Series struct {
 	Bytes     int64         // the median that all the parties send in a run
 }
 
-// A run holds the measurements of one.
+// A run holds the measurements of one run.
 type run struct {
 	total, answering time.Duration
 	Parts
@@ -87,7 +87,8 @@ type recorder struct {
 func (r *recorder) add(more Account) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.account = Account{Spans: append(r.account.Spans, more.Spans...), Bytes: r.account.Bytes + more.Bytes}
+	r.account.Spans = append(r.account.Spans, more.Spans...)
+	r.account.Bytes += more.Bytes
 }
 
 func (r *recorder) trace(stage protocol.Stage, start, end time.Time) {

@@ -18,12 +18,15 @@ import (
 func TestEveryCellHasTheKnownAccuracies(t *testing.T) {
 	for _, set := range dataset.All() {
 		for sites := 2; sites <= dataset.MaxSites; sites++ {
-			series, err := InProcess(Plan{{NoCipher, 1, 0}, {Blind, 1, 0}}, set, sites, func() {}).Run(t.Context())
+			plan := Plan{{Way: NoCipher, Runs: 1}, {Way: Blind, Runs: 1}}
+			series, err := InProcess(plan, set, sites, func() {}).Run(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}
 			known := set.Figures(sites)
-			if dmin, pooled := series[0].Accuracy, series[1].Accuracy; math.Abs(dmin-known.DMin) > 0.005 || math.Abs(pooled-known.Pooled) > 0.005 {
+			dmin := series[0].Accuracy
+			pooled := series[1].Accuracy
+			if math.Abs(dmin-known.DMin) > 0.005 || math.Abs(pooled-known.Pooled) > 0.005 {
 				t.Errorf("%s at %d sites: got %.2f and %.2f, want %.2f and %.2f", set.Name, sites, dmin, pooled, known.DMin, known.Pooled)
 			}
 		}
@@ -34,7 +37,7 @@ func TestEachWayIsAccountedFor(t *testing.T) {
 	const sites, queries, pairSize = 2, 20, 10
 	var plan Plan
 	for _, way := range []Way{NoCipher, ECDH, RSA, RSA1024, RSAWrap, Blind, Centralized} {
-		plan = append(plan, Entry{way, 1, queries})
+		plan = append(plan, Entry{Way: way, Runs: 1, Sample: queries})
 	}
 	var steps int
 	all, err := InProcess(plan, dataset.Landsat, sites, func() { steps++ }).Run(t.Context())
@@ -66,7 +69,7 @@ func TestEachWayIsAccountedFor(t *testing.T) {
 }
 
 func TestASitesFailureIsReported(t *testing.T) {
-	trial := InProcess(Plan{{ECDH, 1, 0}}, dataset.Ionosphere, 2, func() {})
+	trial := InProcess(Plan{{Way: ECDH, Runs: 1}}, dataset.Ionosphere, 2, func() {})
 	ours, theirs := net.Pipe()
 	go ServeSite(theirs, trial.Listen, func(string) ([]byte, error) { return nil, errors.New("no such rows") })
 	trial.Sites = append(trial.Sites, ours)
@@ -77,7 +80,7 @@ func TestASitesFailureIsReported(t *testing.T) {
 
 func TestAnInterruptionEndsTheTrial(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	if _, err := InProcess(Plan{{ECDH, 1000, 0}}, dataset.Ionosphere, 2, cancel).Run(ctx); !errors.Is(err, context.Canceled) {
+	if _, err := InProcess(Plan{{Way: ECDH, Runs: 1000}}, dataset.Ionosphere, 2, cancel).Run(ctx); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -85,9 +88,11 @@ func TestAnInterruptionEndsTheTrial(t *testing.T) {
 func TestOrderSpreadsEachEntry(t *testing.T) {
 	for _, plan := range []Plan{Full, Quick} {
 		order := plan.order()
-		all, early := make([]int, len(plan)), make([]int, len(plan))
+		all := make([]int, len(plan))
+		early := make([]int, len(plan))
 		for at, i := range order {
-			if all[i]++; at < len(order)/2 {
+			all[i]++
+			if at < len(order)/2 {
 				early[i]++
 			}
 		}
@@ -123,11 +128,15 @@ func TestDivideAgreesWithCountingTicks(t *testing.T) {
 		spans := make([]Span, random.IntN(most+1))
 		for i := range spans {
 			start := random.Int64N(30)
-			spans[i] = Span{stages[random.IntN(3)], start * tick, (start + random.Int64N(10)) * tick}
+			spans[i] = Span{Stage: stages[random.IntN(3)], Start: start * tick, End: (start + random.Int64N(10)) * tick}
 		}
 
 		var want Parts
-		part := map[protocol.Stage]*time.Duration{protocol.KeySetup: &want.KeySetup, protocol.Search: &want.Search, protocol.Sealing: &want.Sealing}
+		part := map[protocol.Stage]*time.Duration{
+			protocol.KeySetup: &want.KeySetup,
+			protocol.Search:   &want.Search,
+			protocol.Sealing:  &want.Sealing,
+		}
 		for at := int64(first * tick); at < last*tick; at += tick {
 			covering := slices.DeleteFunc(slices.Clone(spans), func(s Span) bool { return at < s.Start || at >= s.End })
 			for _, s := range covering {

@@ -43,7 +43,7 @@ func (o Options) withBench(s set, rows int, use func(*bench) error) (err error) 
 	if err := os.MkdirAll(b.dir, 0o777); err != nil {
 		return err
 	}
-	prepared, err := kept(b.truthFile(), func() (preparation, error) { return b.prepare(s.rows.Slice(0, rows)) })
+	prepared, err := cached(b.truthFile(), func() (preparation, error) { return b.prepare(s.rows.Slice(0, rows)) })
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,8 @@ func (b *bench) truthFile() string { return filepath.Join(b.dir, "truth.json") }
 func (b *bench) rowFile() string   { return filepath.Join(b.dir, "rows.fvecs") }
 func (b *bench) queryFile() string { return filepath.Join(b.dir, "queries.fvecs") }
 
-// kept returns the value in a file, first computing and saving it if there is none.
-func kept[T any](path string, compute func() (T, error)) (value T, err error) {
+// cached returns the value in a file, first computing and saving it if there is none.
+func cached[T any](path string, compute func() (T, error)) (value T, err error) {
 	if data, err := os.ReadFile(path); err == nil {
 		err = json.Unmarshal(data, &value)
 		return value, err
@@ -97,7 +97,10 @@ func kept[T any](path string, compute func() (T, error)) (value T, err error) {
 		return value, err
 	}
 	data, err := json.Marshal(value)
-	return value, errors.Join(err, os.WriteFile(path, data, 0o666))
+	if err != nil {
+		return value, err
+	}
+	return value, os.WriteFile(path, data, 0o666)
 }
 
 // config says where the vault of a name is, and makes its key if need be.

@@ -57,10 +57,12 @@ func Paper(ctx context.Context, r *report.Report, o Options, sets []string) erro
 			{method: "default", lsh: nil, ks: ks, x: byK},
 		}}
 		for _, m := range p.sweep {
-			against["m"] = append(against["m"], trial{method: "SANN_P", lsh: p.lsh(m, 1), ks: []int{10}, x: func(int) int { return m }})
+			t := trial{method: "SANN_P", lsh: p.lsh(m, 1), ks: []int{10}, x: func(int) int { return m }}
+			against["m"] = append(against["m"], t)
 		}
 		for _, l := range []int{1, 2, 4, 8, 12} {
-			against["ℓ"] = append(against["ℓ"], trial{method: "mSANN_P", lsh: p.lsh(p.multiM, l), ks: []int{10}, x: func(int) int { return l }})
+			t := trial{method: "mSANN_P", lsh: p.lsh(p.multiM, l), ks: []int{10}, x: func(int) int { return l }}
+			against["ℓ"] = append(against["ℓ"], t)
 		}
 		for _, axis := range []string{"k", "m", "ℓ"} {
 			rows := o.SweepRows
@@ -126,7 +128,7 @@ func (b *bench) measure(ctx context.Context, t trial, record func(k int, a accur
 	}
 	defer v.Close()
 	for _, k := range t.ks {
-		a, err := kept(filepath.Join(b.dir, fmt.Sprintf("%s-k%d.json", name, k)), func() (accuracy, error) {
+		a, err := cached(filepath.Join(b.dir, fmt.Sprintf("%s-k%d.json", name, k)), func() (accuracy, error) {
 			found, err := v.Search(ctx, b.queries, vault.SearchOptions{K: k})
 			return accuracyOf(found, b.truth), err
 		})

@@ -54,7 +54,7 @@ func (o Options) load(ctx context.Context, name string) (s set, err error) {
 	case "cities":
 		s.rows, err = readRows(ctx, filepath.Join(o.Public, "cities", "cities.csv"), "cc")
 		if err == nil {
-			s.rows, s.queries = holdOut(singles(s.rows), o.Queries)
+			s.rows, s.queries = holdOut(asFloat32(s.rows), o.Queries)
 		}
 	case "fashion":
 		s.rows, rowsErr = readImages(filepath.Join(o.Fashion, "train-images-idx3-ubyte.gz"))
@@ -103,7 +103,7 @@ func embeddings(rows int) *knn.Rows {
 		floats.Scale(math.Pow(float64(j+1), -0.6), axes.RawRowView(j))
 	}
 	all.Mul(alongAxes, &axes)
-	return singles(knn.RowsOf(columns, all.RawMatrix().Data))
+	return asFloat32(knn.RowsOf(columns, all.RawMatrix().Data))
 }
 
 func readRows(ctx context.Context, path string, ignore ...string) (*knn.Rows, error) {
@@ -114,11 +114,11 @@ func readRows(ctx context.Context, path string, ignore ...string) (*knn.Rows, er
 	return in.Tables[0].Rows, nil
 }
 
-// singles rounds rows to the 32-bit numbers that the sets' files, and FAISS, hold.
-func singles(rows *knn.Rows) *knn.Rows {
+// asFloat32 rounds rows to the 32-bit numbers that the sets' files, and FAISS, hold.
+func asFloat32(rows *knn.Rows) *knn.Rows {
 	columns, _ := rows.Width()
 	row := make([]float64, columns)
-	values := []float32(nil)
+	var values []float32
 	for i := range rows.Len() {
 		rows.Row(i, row, nil)
 		for _, value := range row {
@@ -166,7 +166,7 @@ func writeFvecs(path string, rows *knn.Rows) error {
 	columns, _ := rows.Width()
 	out := bufio.NewWriterSize(f, 1<<20)
 	row := make([]float64, columns)
-	record := []byte(nil)
+	var record []byte
 	for i := range rows.Len() {
 		rows.Row(i, row, nil)
 		record = binary.LittleEndian.AppendUint32(record[:0], uint32(columns))

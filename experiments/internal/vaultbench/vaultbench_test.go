@@ -11,20 +11,25 @@ import (
 
 func TestScore(t *testing.T) {
 	found := [][]vault.Match{{{Distance: 1}, {Distance: 3}}, {{Distance: 0}, {Distance: 4}}}
-	if got, want := accuracyOf(found, [][]float64{{1, 2, 3}, {0, 4, 4}}), (accuracy{(1 + 1.5 + 1) / 3., 0.75}); got != want {
+	if got, want := accuracyOf(found, [][]float64{{1, 2, 3}, {0, 4, 4}}), (accuracy{Ratio: (1 + 1.5 + 1) / 3., Recall: 0.75}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestSweep(t *testing.T) {
-	o, r, p := Options{Rows: 6000, SweepRows: 1, Queries: 50}, report.New(""), table3["gaussian64"]
+	o := Options{Rows: 6000, SweepRows: 1, Queries: 50}
+	r := report.New("")
+	p := table3["gaussian64"]
 	s, err := o.load(t.Context(), "gaussian64")
 	if err != nil {
 		t.Fatal(err)
 	}
 	byK := func(k int) int { return k }
 	err = o.withBench(s, o.Rows, func(b *bench) error {
-		return b.sweep(t.Context(), r, "k", []trial{{"SANN_P", p.lsh(11, 1), []int{10}, byK}, {"default", nil, []int{10}, byK}})
+		return b.sweep(t.Context(), r, "k", []trial{
+			{method: "SANN_P", lsh: p.lsh(11, 1), ks: []int{10}, x: byK},
+			{method: "default", ks: []int{10}, x: byK},
+		})
 	})
 	if _, htmlErr := r.HTML(); err != nil || htmlErr != nil {
 		t.Fatal(err, htmlErr)

@@ -1,4 +1,5 @@
-// Neon generates the arm64 kernels of the two packages called kernel, whose plain Go twins say what each computes.
+// Neon generates the arm64 kernels of knn/internal/kernel and internal/mpc/kernel, whose plain Go twins say what
+// each computes.
 //
 // Avo has no arm64, so emit.go and instructions.go take its place. Every instruction is written with its destination
 // first, as in Arm's manual.

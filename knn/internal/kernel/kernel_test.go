@@ -139,9 +139,11 @@ func TestMeasureBytesMatchesMeasure(t *testing.T) {
 			return
 		}
 		ids := guard.Clone(t, []int32{int32(rows - 1), 0, int32(rows / 2)})
-		origin, factor := make([]float64, Padded(m.Width)), make([]float64, Padded(m.Width))
+		origin := make([]float64, Padded(m.Width))
+		factor := make([]float64, Padded(m.Width))
 		for j, x := range m.Row(rows - 1) {
-			origin[j], factor[j] = float64(x), 1
+			origin[j] = float64(x)
+			factor[j] = 1
 		}
 		var got, want Sums
 		for _, set := range Sets {
@@ -290,7 +292,8 @@ func TestSelection(t *testing.T) {
 		for i := range scores {
 			scores[i] = r.Int32N(spread) - spread/2
 		}
-		sorted, k := slices.Sorted(slices.Values(scores)), 1+r.IntN(min(len(scores), 1+r.IntN(100)))
+		sorted := slices.Sorted(slices.Values(scores))
+		k := 1 + r.IntN(min(len(scores), 1+r.IntN(100)))
 		room := guard.Make[int32](t, len(scores))
 		for _, set := range Sets {
 			cut := set.Cut(scores, k)
