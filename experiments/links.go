@@ -24,8 +24,8 @@ func linksCommand() *cobra.Command {
 writes. The links carry IP packets, so TCP is the kernel's own. The master's link
 has the sites' rate, and no delay.
 
-It needs Linux and root. Run it under 'unshare --net' to keep its network device
-off the machine's own.`,
+It needs Linux and root. The master has a namespace of its own too, so nothing
+listens on the machine's network, and none of its settings change.`,
 		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()
@@ -41,7 +41,7 @@ off the machine's own.`,
 	flags.Float64Var(&o.Line.Loss, "loss", 0, "the share of packets that each direction of a site's link loses")
 	flags.IntVar(&o.Network.MTU, "mtu", 1500, "the largest packet")
 	flags.StringVar(&o.Network.Congestion, "congestion", "", "TCP's algorithm, such as bbr or cubic (default: the machine's)")
-	flags.BoolVar(&o.Network.KeepWindow, "keep-window", false, "turn net.ipv4.tcp_slow_start_after_idle off, in this namespace too")
+	flags.BoolVar(&o.Network.KeepWindow, "keep-window", false, "turn net.ipv4.tcp_slow_start_after_idle off at every party")
 	flags.DurationVar(&o.Settle, "settle", 10*time.Second, "the pause before the first query")
 	flags.DurationVar(&o.Idle, "idle", time.Minute, "the pause before the last lone query")
 	flags.IntSliceVar(&o.Sizes, "sizes", nil, "of batches on which to compare the ways")

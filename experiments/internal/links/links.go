@@ -31,8 +31,12 @@ type Options struct {
 	Large        int           // queries in a job that is to fill the master's link
 }
 
-// Run prints what it measures as it goes.
+// Run prints what it measures as it goes. It first leaves the machine's network, which starts the program again: see
+// [wan.IsolateSelf].
 func Run(ctx context.Context, o Options, w io.Writer) error {
+	if err := wan.IsolateSelf(); err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "links")
 	if err != nil {
 		return err

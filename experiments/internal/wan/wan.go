@@ -45,7 +45,8 @@ func (h *Host) Received() int64 { return h.down.bytes.Load() }
 // Sent returns the same for the other direction.
 func (h *Host) Sent() int64 { return h.up.bytes.Load() }
 
-// Connect gives a link to the namespace of a process.
+// Connect gives a link to the namespace of a process, and changes the routes and a TCP setting there. That namespace must be
+// the process's own: see [Isolate] and [IsolateSelf].
 func (n *Network) Connect(ctx context.Context, host, pid int, line Line) (*Host, error) {
 	name := fmt.Sprint("wan", host)
 	device, err := openTunnel(name)
