@@ -49,9 +49,7 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			o.PeerCommand = strings.Fields(o.peer)
-			o.Dir = cmp.Or(o.Dir, os.TempDir())
-			return bench.Measure(cmd.Context(), o.Options, args[0], size, cmd.OutOrStdout())
+			return o.runCase(cmd, args[0], size)
 		},
 	})
 	return cmd
@@ -71,15 +69,8 @@ func (o benchOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer os.RemoveAll(temp)
-	o.Dir = cmp.Or(o.Dir, temp)
-	if err := os.MkdirAll(o.Dir, 0o777); err != nil {
+	if err := o.prepare(cmd.Context(), temp, true); err != nil {
 		return err
-	}
-	if o.Bin == "" {
-		o.Bin = temp
-		if err := buildCommands(cmd.Context(), o.Bin); err != nil {
-			return err
-		}
 	}
 
 	oneCase := []string{self, "bench", "case", "--dir", o.Dir, "--bin", o.Bin, "--peer", o.peer, "--seed", fmt.Sprint(o.Seed)}
@@ -92,6 +83,33 @@ func (o benchOptions) run(cmd *cobra.Command) error {
 		err = errors.Join(err, r.Save(o.out, "bench"))
 	}
 	return err
+}
+
+func (o benchOptions) runCase(cmd *cobra.Command, name string, size int) error {
+	temp, err := os.MkdirTemp("", "bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp)
+	needsCommands := !strings.HasSuffix(name, "/library")
+	if err := o.prepare(cmd.Context(), temp, needsCommands); err != nil {
+		return err
+	}
+	o.PeerCommand = strings.Fields(o.peer)
+	return bench.Measure(cmd.Context(), o.Options, name, size, cmd.OutOrStdout())
+}
+
+// prepare uses a temporary folder for the inputs and the commands, where the flags give no other.
+func (o *benchOptions) prepare(ctx context.Context, temp string, needsCommands bool) error {
+	o.Dir = cmp.Or(o.Dir, temp)
+	if err := os.MkdirAll(o.Dir, 0o777); err != nil {
+		return err
+	}
+	if o.Bin != "" || !needsCommands {
+		return nil
+	}
+	o.Bin = temp
+	return buildCommands(ctx, o.Bin)
 }
 
 // buildCommands builds master, slave and vault in a folder.
