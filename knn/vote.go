@@ -9,16 +9,23 @@ type Ballot struct {
 	Weights []float64 // one for each label; nil counts them equally
 }
 
+// tinyLength is where the inverse of a length, times a label, comes near to overflowing. Only Manhattan has such lengths.
+const tinyLength = 1e-170
+
 // WeighByDistance lets each neighbour count by the inverse of its distance.
 // Where there are exact matches, they alone count.
 func (b *Ballot) WeighByDistance(metric Metric, distances []float64) {
 	exact := slices.Contains(distances, 0)
+	scale := 1.0
+	if metric == Manhattan && slices.ContainsFunc(distances, func(d float64) bool { return d < tinyLength }) {
+		scale = 0x1p600 // a power of two changes no share of the vote
+	}
 	b.Weights = b.Weights[:0]
 	for _, d := range distances {
 		var weight float64
 		switch {
 		case !exact:
-			weight = 1 / metric.Length(d)
+			weight = 1 / (scale * metric.Length(d))
 		case d == 0:
 			weight = 1
 		}

@@ -32,3 +32,13 @@ func TestBallot(t *testing.T) {
 		}
 	}
 }
+
+func TestTinyDistancesHaveFiniteWeights(t *testing.T) {
+	b := knn.Ballot{Labels: []float64{0, 1, 1}}
+	b.WeighByDistance(knn.Manhattan, []float64{0x1p-1060, 3 * 0x1p-1060, 1e150})
+	shares := make([]float64, 2)
+	b.Probabilities(shares)
+	if shares[0] != 0.75 || shares[1] != 0.25 || b.Mean() != 0.25 {
+		t.Errorf("got the shares %v and the mean %v", shares, b.Mean())
+	}
+}
