@@ -10,6 +10,7 @@ RUN ["go", "-C", "/src", "build", "-ldflags=-s -w", "-o", "/out/bin/", "./cmd/ma
 RUN ["go", "-C", "/src", "run", "./experiments/internal/deal", "/out"]
 
 # One party of docker-compose.yml. Its image holds that party's files and no other's.
+# It trusts whoever calls it first, so it is for public data on those closed networks only.
 FROM scratch AS party
 COPY --from=build --chown=65532:65532 /out/state /state
 USER 65532:65532

@@ -1,17 +1,23 @@
-# One master and 2 to 6 slaves, on one of the paper's data sets:
+# The paper's experiment: one master and 2 to 6 slaves, on one of its public data sets.
 #
 #   SITES=4 DATASET=adult docker compose up --build --exit-code-from master
 #
 #   SITES     2 to 6                                          default 3
 #   DATASET   landsat, ionosphere or adult                    default landsat
 #   PROTOCOL  hidden, blind, topk or dmin                     default blind
-#   CIPHER    ecdh; under topk and dmin also rsa or none      default ecdh
+#   CIPHER    ecdh; under topk and dmin also rsa, rsa-1024,   default ecdh
+#             rsa-wrap or none
 #   GROUP     the people in each average that a site serves   default 1, as in the paper
 #   BUDGET    the queries that a site answers in a day        default -1, no limit
 #   BUILDER   the Go image to build in                        default golang:1.26
 #
 # Each site has a network, an image and a volume of its own. The image holds its
-# rows, and the volume the key that it makes at first start.
+# rows, and the volume the key that it makes at first start. No port is published.
+#
+# Do not put private rows here. To give the paper's figures, these defaults turn
+# off what 'master init' turns on: sites see the queries, serve their rows as they
+# are, and answer without limit. Each site also accepts whatever federation file
+# its master sends. For a real federation, see docs/deploy.md.
 
 x-build: &build
   context: .

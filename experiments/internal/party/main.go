@@ -4,11 +4,14 @@
 //  1. every party makes a key, unless its volume holds one;
 //  2. the master asks each site for its ID;
 //  3. the master runs 'master init' and gives each site the federation file;
-//  4. the sites run 'slave serve', and the master 'master classify';
+//  4. the sites run 'slave accept' and 'slave serve', and the master 'master classify';
 //  5. the master exits, and the sites stop when they see it go.
 //
 // Steps 2, 3 and 5 use one plain connection to each site, over a network that
 // has no third member. It carries nothing secret.
+//
+// That connection is not authenticated, and a site accepts any terms that come
+// over it. So party is for the paper's public data, and never for private rows.
 package main
 
 import (
