@@ -1,7 +1,3 @@
-// Package knn finds exact nearest neighbours and votes among them.
-//
-// [Space.Distance] defines every distance, and a search returns those very bits on every CPU, whatever the batch size
-// or the number of cores. Faster arithmetic only rules rows out. The binary form of [Rows] is stable.
 package knn
 
 import (
