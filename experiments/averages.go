@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,9 @@ func averagesCommand() *cobra.Command {
 		Example: "  experiments averages --public public --group 3",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if min(o.Group, o.Sites, o.Splits) < 1 {
+				return errors.New("--group, --sites and --splits must be at least 1")
+			}
 			r := report.New("The cost of averages")
 			var err error
 			if hidden {

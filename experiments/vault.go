@@ -27,6 +27,7 @@ is not encrypted instead, at equal recall.
 
 The sets are gaussian64 and gaussian256, which it makes; sift and cities, which it reads from
 sift/base.bvecs, sift/queries.fvecs and cities/cities.csv under --public; and fashion.
+With --peer there is also embedding, which it makes.
 At a million rows, gaussian256 needs up to 25 GB of disk.`,
 		Example: `  experiments vault --public data --out out
   experiments vault --sets fashion --queries 10000 --peer "python3 experiments/peers/ivf.py"`,
@@ -37,7 +38,7 @@ At a million rows, gaussian256 needs up to 25 GB of disk.`,
 	flags.StringSliceVar(&o.sets, "sets", nil, "the `names` of the data sets (default: the Gaussians, and with --public sift and cities)")
 	flags.StringVar(&o.Public, "public", "", "the `folder` that holds sift and cities")
 	flags.StringVar(&o.Fashion, "fashion", "/usr/share/datasets/fashion-mnist", "the `folder` that holds Fashion-MNIST")
-	flags.IntVar(&o.Rows, "rows", 1_000_000, "the rows of each Gaussian set")
+	flags.IntVar(&o.Rows, "rows", 1_000_000, "the rows of each set that is made")
 	flags.IntVar(&o.SweepRows, "sweep-rows", 100_000, "the most rows with which to vary m and the divisions")
 	flags.IntVar(&o.Queries, "queries", 1000, "the most queries")
 	flags.StringVar(&o.Work, "work", "", "a `folder` that keeps vaults and accuracies, so that another run only times them")

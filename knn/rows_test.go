@@ -112,8 +112,16 @@ func FuzzUnmarshalBinary(f *testing.F) {
 	f.Add([]byte("\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		var rows Rows
-		if rows.UnmarshalBinary(b) != nil || rows.Len() == 0 {
+		err := rows.UnmarshalBinary(b)
+		view, viewErr := ViewRows(b)
+		if (err == nil) != (viewErr == nil) {
+			t.Fatalf("a copy gives %v, and a view %v", err, viewErr)
+		}
+		if err != nil || rows.Len() == 0 {
 			return
+		}
+		if !bytes.Equal(view.values.bytes(), rows.values.bytes()) || !slices.Equal(view.codes, rows.codes) {
+			t.Fatal("a view differs from a copy")
 		}
 		again, err := rows.AppendBinary(nil)
 		if err != nil || len(again) == len(b) && !bytes.Equal(again[2:], b[2:]) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 )
 
@@ -69,4 +70,16 @@ func TestMetricText(t *testing.T) {
 	if m.UnmarshalText([]byte("hamming")) == nil {
 		t.Error("an unknown metric was accepted")
 	}
+}
+
+func FuzzMetricText(f *testing.F) {
+	for _, name := range metricNames {
+		f.Add([]byte(name))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var m Metric
+		if m.UnmarshalText(text) == nil && m.String() != strings.ToLower(string(text)) {
+			t.Errorf("%q was read as %v", text, m)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"encoding/json"
 	"math"
 	"os"
 	"path/filepath"
@@ -140,6 +141,31 @@ func TestResume(t *testing.T) {
 			t.Errorf("%s: resumed", name)
 		}
 	}
+}
+
+// Whatever is resumed must be fit to report.
+func FuzzResume(f *testing.F) {
+	saved := New(trial.Quick, false)
+	saved.Cells = []Cell{invent(trial.Quick, dataset.Adult, 5)}
+	text, err := json.Marshal(saved)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(text)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, storeFile), text, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		resumed := New(trial.Quick, false)
+		if resumed.Resume(dir) != nil || len(resumed.Cells) == 0 {
+			return
+		}
+		if records := resumed.resultRecords(); len(records) != 1+len(resumed.Cells) {
+			t.Errorf("%d cells have %d records, with the header", len(resumed.Cells), len(records))
+		}
+		wantIn(t, resumed.Summary(), resumed.Cells[0].Set)
+	})
 }
 
 // The paper prints ratios as well as times, which checks that both were copied rightly.

@@ -183,5 +183,11 @@ func decodeRows(b []byte) (*table.Batch, error) {
 	for i, class := range classes {
 		rows.Labels[i] = float64(class)
 	}
-	return rows, rows.Rows.UnmarshalBinary(packed)
+	if err := rows.Rows.UnmarshalBinary(packed); err != nil {
+		return nil, err
+	}
+	if rows.Rows.Len() != len(rows.Labels) {
+		return nil, protocol.ErrMalformed
+	}
+	return rows, nil
 }

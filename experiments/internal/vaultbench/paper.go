@@ -48,7 +48,10 @@ func Paper(ctx context.Context, r *report.Report, o Options, sets []string) erro
 		if err != nil {
 			return err
 		}
-		p := table3[name]
+		p, known := table3[name]
+		if !known {
+			return fmt.Errorf("the paper gives no parameters for %s; race it with --peer", name)
+		}
 		ks := []int{1, 10, 30, 100}
 		byK := func(k int) int { return k }
 		against := map[string][]trial{"k": {

@@ -3,6 +3,7 @@ package vaultbench
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/binary"
@@ -138,9 +139,8 @@ func holdOut(all *knn.Rows, n int) (rows, queries *knn.Rows) {
 	return all.Pick(order[n:]), all.Pick(order[:n])
 }
 
-// readImages reads a file of 28 by 28 images in the IDX format.
+// readImages reads a gzipped file of 28 by 28 images in the IDX format.
 func readImages(path string) (*knn.Rows, error) {
-	const header, pixels = 16, 28 * 28
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -151,10 +151,34 @@ func readImages(path string) (*knn.Rows, error) {
 		return nil, err
 	}
 	data, err := io.ReadAll(r)
-	if err != nil || len(data)%pixels != header {
-		return nil, errors.Join(fmt.Errorf("%s does not hold whole images", path), err)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return knn.RowsOf(pixels, data[header:]), nil
+	rows, err := decodeImages(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return rows, nil
+}
+
+const imageSide = 28
+
+// imagesHeader returns the start of an IDX file of so many images: a code for bytes in three dimensions, and their sizes.
+func imagesHeader(images int) (header []byte) {
+	for _, word := range []int{0x803, images, imageSide, imageSide} {
+		header = binary.BigEndian.AppendUint32(header, uint32(word))
+	}
+	return header
+}
+
+func decodeImages(data []byte) (*knn.Rows, error) {
+	const pixels = imageSide * imageSide
+	images := len(data) / pixels // since the header is shorter than an image
+	body, found := bytes.CutPrefix(data, imagesHeader(images))
+	if !found || images == 0 || len(body) != images*pixels {
+		return nil, errors.New("not an IDX file of one or more whole images of 28 by 28 pixels")
+	}
+	return knn.RowsOf(pixels, body), nil
 }
 
 // writeFvecs writes rows as 32-bit numbers.

@@ -1,8 +1,10 @@
 package vaultbench
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/hushknn/hushknn/experiments/internal/report"
@@ -14,6 +16,38 @@ func TestScore(t *testing.T) {
 	if got, want := accuracyOf(found, [][]float64{{1, 2, 3}, {0, 4, 4}}), (accuracy{Ratio: (1 + 1.5 + 1) / 3., Recall: 0.75}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
+}
+
+func TestASetWithoutThePapersParametersIsRefused(t *testing.T) {
+	err := Paper(t.Context(), report.New(""), Options{Rows: 20, SweepRows: 20, Queries: 1}, []string{"embedding"})
+	if err == nil || !strings.Contains(err.Error(), "--peer") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzDecodeImages(f *testing.F) {
+	const pixels = imageSide * imageSide
+	for images := range 3 {
+		f.Add(append(imagesHeader(images), bytes.Repeat([]byte{7}, images*pixels)...))
+	}
+	f.Add(append(imagesHeader(2), make([]byte, pixels)...)) // cut short
+	f.Fuzz(func(t *testing.T, data []byte) {
+		rows, err := decodeImages(data)
+		if err != nil {
+			return
+		}
+		again := imagesHeader(rows.Len())
+		row := make([]float64, pixels)
+		for i := range rows.Len() {
+			rows.Row(i, row, nil)
+			for _, pixel := range row {
+				again = append(again, byte(pixel))
+			}
+		}
+		if rows.Len() == 0 || !bytes.Equal(again, data) {
+			t.Fatalf("%d bytes were read as %d images", len(data), rows.Len())
+		}
+	})
 }
 
 func TestSweep(t *testing.T) {
