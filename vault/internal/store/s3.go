@@ -50,7 +50,11 @@ type bucket struct {
 }
 
 func openS3(ctx context.Context, u *url.URL) (Store, error) {
-	query := u.Query()
+	// u.Query would drop a malformed parameter in silence. If that were the endpoint, the requests would go to Amazon.
+	query, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return nil, errors.New("the query of the store's URL is malformed; put & between parameters, and write ; as %3B and % as %25")
+	}
 	endpoint, err := url.Parse(query.Get("endpoint"))
 	if err != nil || endpoint.User != nil {
 		return nil, errBadURL

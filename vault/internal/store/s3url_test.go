@@ -87,13 +87,15 @@ func TestS3ParametersReachTheServer(t *testing.T) {
 func TestBadS3ParametersAreNamedAndNotQuoted(t *testing.T) {
 	s3test.Isolate(t)
 	for query, want := range map[string]string{
-		"secret_key=hunter2":                   `"secret_key"`,
-		"use_path_style=hunter2":               `"use_path_style"`,
-		"ssetype=hunter2":                      `"ssetype"`,
-		"response_checksum_validation=hunter2": `"response_checksum_validation"`,
-		"role=hunter2":                         "ARN",
-		"role_external_id=hunter2":             "need the query parameter role",
-		"role=arn:hunter2&anonymous=true":      "exclude each other",
+		"secret_key=hunter2":                         `"secret_key"`,
+		"use_path_style=hunter2":                     `"use_path_style"`,
+		"ssetype=hunter2":                            `"ssetype"`,
+		"response_checksum_validation=hunter2":       `"response_checksum_validation"`,
+		"region=hunter2;endpoint=http://127.0.0.1:1": "malformed",
+		"endpoint=http://127.0.0.1:1/hunter2%":       "malformed",
+		"role=hunter2":                               "ARN",
+		"role_external_id=hunter2":                   "need the query parameter role",
+		"role=arn:hunter2&anonymous=true":            "exclude each other",
 	} {
 		_, err := Open(t.Context(), "s3://bucket?"+query)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
