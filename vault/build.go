@@ -165,7 +165,7 @@ func (v *Vault) checkNoVault(ctx context.Context) error {
 // refusal: without it, two writers could both publish the same version, and one's change would be lost.
 func (v *Vault) checkExclusive(ctx context.Context) error {
 	for attempt := range 2 {
-		if attempt > 0 && v.isRemote() {
+		if attempt > 0 && v.isInBucket() {
 			select { // some servers allow one write a second to a name
 			case <-time.After(time.Second):
 			case <-ctx.Done():

@@ -23,8 +23,6 @@ type localCopy struct {
 	repairing sync.Mutex // so that the goroutines of a read share one search for damage
 }
 
-func (v *Vault) isRemote() bool { return !filepath.IsAbs(v.store.Location()) }
-
 // copyDir returns where a state keeps its copy of the store.
 func (v *Vault) copyDir(state clientState) string {
 	name := sha256.Sum256([]byte(v.store.Location()))
@@ -38,7 +36,7 @@ func (v *Vault) copyFolder() localcopy.Copy { return localcopy.Copy{Dir: v.copyD
 func (v *Vault) attachCopy() {
 	folder := v.copyFolder()
 	// A directory that has been given a copy keeps it, so that one command without the option does not show its queries.
-	wanted := v.isRemote() || v.config.Copy || folder.Exists()
+	wanted := v.store.Remote() || v.config.Copy || folder.Exists()
 	if !wanted || v.config.NoCopy {
 		return
 	}
@@ -151,7 +149,8 @@ func (v *Vault) Sync(ctx context.Context) (LocalCopy, error) {
 	case v.config.NoCopy:
 		return LocalCopy{}, errors.New("there is no local copy to complete; leave out Config.NoCopy")
 	case v.local == nil:
-		return LocalCopy{}, errors.New("a directory is read in place, and has no local copy; if it is on another machine, ask for one with Config.Copy")
+		return LocalCopy{}, errors.New("a local directory is read in place, and has no copy; " +
+			"if others can watch it being read, ask for one with Config.Copy")
 	}
 	if err := v.Refresh(ctx); err != nil {
 		return LocalCopy{}, err

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/hushknn/hushknn/vault/internal/localcopy"
+	"github.com/hushknn/hushknn/vault/internal/store"
 )
 
 // objectsIn returns the objects in a store's folder or in a copy.
@@ -293,4 +294,26 @@ func TestUploadsOutlastAPruning(t *testing.T) {
 	}
 	check(t, v.store.Delete(t.Context(), name))
 	wantWholeCopy(t, v)
+}
+
+// A mounted store is a directory that the system reports as a network mount.
+type mounted struct{ store.Store }
+
+func (mounted) Remote() bool { return true }
+
+func TestANetworkMountIsCopiedUnasked(t *testing.T) {
+	config := newConfig(t)
+	build(t, config, text(gridCSV(0, 200)), Options{})
+	v, err := connect(t.Context(), config)
+	check(t, err)
+	log := new(requestLog)
+	v.store = mounted{Store: loggedStore{Store: v.store, log: log}}
+	v.attachCopy()
+	check(t, v.Refresh(t.Context()))
+	for range 2 {
+		nearestTo(t, v, 1, 1)
+	}
+	if n := repeats(log.take()); n > 0 {
+		t.Errorf("the mount's server saw %d objects read again", n)
+	}
 }

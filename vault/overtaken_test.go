@@ -336,7 +336,7 @@ func TestBuildWritesNoNameOfABucketTwiceInASecond(t *testing.T) {
 		written = map[string]time.Time{}
 		repeats int
 	)
-	v.store = remote{hooked{v.store, func(name string, do func() error) error {
+	v.store = inBucket{Store: hooked{v.store, func(name string, do func() error) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if time.Since(written[name]) < time.Second {
@@ -354,6 +354,6 @@ func TestBuildWritesNoNameOfABucketTwiceInASecond(t *testing.T) {
 	}
 }
 
-type remote struct{ store.Store }
+type inBucket struct{ store.Store }
 
-func (remote) Location() string { return "s3://bucket" }
+func (inBucket) Location() string { return "s3://bucket" }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -30,11 +31,12 @@ type Config struct {
 	Key   string // a file written by GenerateKey
 
 	// State is the directory that remembers the newest version seen, and holds the local copy of the store. The default
-	// is Key with ".state" appended.
+	// is Key with ".state" appended. After a change of key, a new default state takes over from those in the same folder.
 	State string
 	// NoCopy does without the local copy. Reads then fetch only what they need, and the store sees what that is.
 	NoCopy bool
-	// Copy asks for a local copy of a store that is a directory, such as a network mount. Once made, it is used unasked.
+	// Copy asks for a local copy of any directory. Without it, only a bucket and what the system reports as a network
+	// mount have one. Once made, a copy is used unasked.
 	Copy bool
 	// CacheBytes is how much memory searches may keep decrypted blocks in.
 	CacheBytes int
@@ -99,12 +101,14 @@ func connect(ctx context.Context, config Config) (*Vault, error) {
 	}
 	v := &Vault{config: config, secret: func() seal.Key { return secret }, store: s, state: newClientState(config, s.Location())}
 	v.patience = directoryPatience
-	if v.isRemote() {
+	if v.isInBucket() {
 		v.patience = bucketPatience
 	}
 	v.attachCopy()
 	return v, nil
 }
+
+func (v *Vault) isInBucket() bool { return !filepath.IsAbs(v.store.Location()) }
 
 // Close releases the store.
 func (v *Vault) Close() error { return v.store.Close() }

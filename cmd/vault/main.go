@@ -55,7 +55,7 @@ func placeFlags(cmd *cobra.Command) *vault.Config {
 	flags.StringVar(&config.Store, "store", "", "the store: a directory, or a file:// or s3://bucket/folder `URL`; see 'vault help stores'")
 	flags.StringVar(&config.State, "state", "", "the `directory` that remembers the newest version seen, and holds the local copy (default: the key file's name + .state)")
 	flags.BoolVar(&config.NoCopy, "no-copy", false, "keep no local copy of the store, which then sees what each query reads")
-	flags.BoolVar(&config.Copy, "copy", false, "keep a local copy even of a store that is a directory, such as a network mount")
+	flags.BoolVar(&config.Copy, "copy", false, "keep a local copy even of a directory that is not on a network mount; once made, it is always used")
 	command.Require(cmd, "key", "store")
 	return config
 }

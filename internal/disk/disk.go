@@ -1,4 +1,5 @@
-// Package disk reads and writes the small private files that the commands keep: keys, tokens and state.
+// Package disk reads and writes the small private files that the commands keep: keys, tokens and state. It also tells
+// a network mount from a local disk.
 package disk
 
 import (

@@ -124,3 +124,9 @@ func TestANewFileHasItsNameOnlyOnceItIsWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestATemporaryFolderIsNotRemote(t *testing.T) {
+	if IsRemote(filepath.Join(t.TempDir(), "not", "yet")) {
+		t.Error("it was taken for a network mount")
+	}
+}

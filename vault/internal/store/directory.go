@@ -36,6 +36,7 @@ func openDirectory(path string) (Store, error) {
 
 func (d *directory) Location() string       { return d.root }
 func (d *directory) FormerLocation() string { return d.root }
+func (d *directory) Remote() bool           { return disk.IsRemote(d.root) }
 func (d *directory) Readers() int           { return runtime.GOMAXPROCS(0) }
 func (d *directory) Close() error           { return nil }
 

@@ -103,6 +103,7 @@ func (b *bucket) key(name string) *string { return new(b.prefix + name) }
 
 func (b *bucket) Location() string       { return b.location }
 func (b *bucket) FormerLocation() string { return b.formerLocation }
+func (b *bucket) Remote() bool           { return true }
 func (b *bucket) Readers() int           { return 32 }
 func (b *bucket) Close() error           { return nil }
 

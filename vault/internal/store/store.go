@@ -33,6 +33,8 @@ type Store interface {
 	// FormerLocation is what the first release called the store. That name left out a server which the environment or
 	// a profile gave, and the path of any endpoint, so several stores may share it.
 	FormerLocation() string
+	// Remote reports whether another machine sees what is read: a server, or that of a network mount.
+	Remote() bool
 	// Readers returns how many calls of Get are worth making at once.
 	Readers() int
 	Close() error
