@@ -10,6 +10,9 @@ import "context"
 
 // refreshFirst is [Vault.Refresh] for a Vault that nothing else uses yet.
 func (v *Vault) refreshFirst(ctx context.Context) error {
+	if err := v.inheritState(ctx); err != nil {
+		return err
+	}
 	own := v.state
 	known, err := own.read(own.storeFile)
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/hushknn/hushknn/internal/disk"
 	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/internal/seal"
 )
@@ -19,7 +18,7 @@ import (
 //  1. Every object is sealed afresh, since whoever had the old key may have noted the objects' own keys (reseal.go).
 //  2. One commit names the new objects, under the new key. Until then the old key opens everything, and afterwards the new.
 //  3. The earlier manifests are erased, and the earlier objects removed.
-//  4. The client's state and local copy pass to the new key.
+//  4. The client's state and local copy pass to the new key (handover.go).
 
 // Rekey puts a vault under the key in the file newKey, which it generates if there is no such file, and opens it with
 // that key. Afterwards config.Key opens nothing in the store. Rekey cannot reach copies of the store, such as a bucket's
@@ -145,20 +144,10 @@ func (v *Vault) finishRekey(ctx context.Context, state clientState) error {
 	if err := state.record(ctx, v.current.Load().manifest); err != nil {
 		return err
 	}
-	if err := v.passRecords(state); err != nil {
+	if err := v.state.passRecords(v.current.Load().vault, state); err != nil {
 		return err
 	}
 	return v.passCopy(state)
-}
-
-// passCopy moves the local copy, if there is one, to another state. One that cannot be moved starts again empty.
-func (v *Vault) passCopy(state clientState) error {
-	from := v.copyFolder()
-	to := v.copyDir(state)
-	if !from.Exists() || from.Dir == to || os.Rename(from.Dir, to) == nil {
-		return nil
-	}
-	return errors.Join(os.RemoveAll(from.Dir), disk.MakeFolder(to))
 }
 
 // eraseFormerVersions overwrites the manifests that earlier keys open. They cannot be removed, for a writer that has

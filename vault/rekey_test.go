@@ -321,3 +321,49 @@ func TestRekeyHandsOnTheCallersRecords(t *testing.T) {
 		})
 	}
 }
+
+// clientBeside returns another client, which keeps the key in a folder of its own, and the default state beside it.
+func clientBeside(t *testing.T, config Config, folder, keyName string) Config {
+	t.Helper()
+	key, err := os.ReadFile(config.Key)
+	check(t, err)
+	client := Config{Store: config.Store, Key: filepath.Join(folder, keyName)}
+	check(t, os.WriteFile(client.Key, key, 0o600))
+	return client
+}
+
+func TestAClientKeepsItsStateUnderANewKeyFile(t *testing.T) {
+	config := configBefore(t)
+	folder := t.TempDir()
+	client := clientBeside(t, config, folder, "old.key")
+	client.Copy = true
+	before := open(t, client)
+	syncCopy(t, before)
+	check(t, os.WriteFile(before.StatePath("writes"), []byte("made"), 0o600))
+
+	client = clientBeside(t, rekey(t, open(t, config)).config, folder, "new.key")
+	client.Note = func(text string) { t.Errorf("got the note %q", text) }
+	after := open(t, client)
+	if record, err := os.ReadFile(after.StatePath("writes")); string(record) != "made" {
+		t.Errorf("the record is %q, %v", record, err)
+	}
+	if left := objectsIn(t, before.local.Dir); len(left) > 0 {
+		t.Errorf("the old copy keeps %d objects", len(left))
+	}
+	if open(t, client).local == nil {
+		t.Error("the client no longer keeps a copy")
+	}
+}
+
+func TestAForkBeforeARekeyIsNoticedUnderANewKeyFile(t *testing.T) {
+	config := configBefore(t)
+	folder := t.TempDir()
+	fork := open(t, clientBeside(t, clone(t, config), folder, "old.key"))
+	check(t, fork.Delete(t.Context(), []string{"1"}))
+	client := clientBeside(t, rekey(t, open(t, config)).config, folder, "new.key")
+	for range 2 {
+		if _, err := Open(t.Context(), client); !errors.Is(err, ErrRollback) {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -33,8 +33,11 @@ type seenVersion struct {
 	Location string `json:"location,omitempty"` // of a store: see location.go
 }
 
+// stateSuffix makes the default state's path of the key's.
+const stateSuffix = ".state"
+
 func newClientState(config Config, location string) clientState {
-	dir := cmp.Or(config.State, config.Key+".state")
+	dir := cmp.Or(config.State, config.Key+stateSuffix)
 	sum := sha256.Sum256([]byte(location))
 	name := fmt.Sprintf("%x", sum[:16])
 	return clientState{dir: dir, location: name, storeFile: filepath.Join(dir, "store-"+name+".json")}
@@ -102,4 +105,10 @@ func (c clientState) forgetStore() error {
 		return nil
 	}
 	return err
+}
+
+// StatePath returns a path in [Config.State] at which a caller may keep records of its own about this vault. Nothing is
+// made there. A change of key copies them to the new key's state.
+func (v *Vault) StatePath(name string) string {
+	return filepath.Join(v.state.dir, name+"-"+v.current.Load().vault)
 }

@@ -17,7 +17,11 @@ func rekeyCommand() *cobra.Command {
 needs room for the vault twice meanwhile. Other writers may go on, and their changes
 are kept. If rekey is cut short, keep both key files and run the same command again.
 
-It cannot reach copies of the store, or what a holder of the old key has already read.`,
+Then give each other client, server and slave the new key, in the old one's place or beside
+it, and restart them. One that keeps the new key in another folder needs its old --state.
+
+Rekey cannot reach copies of the store, or what a holder of the old key has already read.
+The store sees that the key changed, and can match new objects to old ones by size and time.`,
 		Example: "  vault rekey --key my.key --store ./store --new-key new.key",
 		Args:    cobra.NoArgs,
 	}
