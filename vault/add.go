@@ -121,7 +121,8 @@ func (a *addition) prepare(ctx context.Context, tx *transaction, start *snapshot
 			return err
 		}
 		s, agree := combineSettings(in.settings, base.settings)
-		if !agree {
+		// If a compaction has dropped a class meanwhile, the input's longer list would bring its name back.
+		if !agree || !startsWith(base.settings.Schema.Classes, start.settings.Schema.Classes) {
 			return errStale
 		}
 		return tx.appendSegment(ctx, base, s, made[0], replaced)
@@ -191,7 +192,7 @@ func (a *addition) prepareRefit(ctx context.Context, tx *transaction, start *sna
 		return nil, err
 	}
 	return func(base *snapshot) error {
-		if base.Next != start.Next || base.Settings != start.Settings || !slices.Equal(base.Segments, start.Segments) {
+		if !base.hasSameRowsAs(start.manifest) {
 			return errStale
 		}
 		replaced, err := a.place(ctx, tx, base)

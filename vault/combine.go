@@ -29,9 +29,13 @@ func combineSettings(input, newest settings) (_ settings, agree bool) {
 // longer returns the longer of two lists, and whether it starts with the other.
 func longer(a, b []string) ([]string, bool) {
 	if len(a) > len(b) {
-		return a, slices.Equal(a[:len(b)], b)
+		return a, startsWith(a, b)
 	}
-	return b, slices.Equal(b[:len(a)], a)
+	return b, startsWith(b, a)
+}
+
+func startsWith(list, prefix []string) bool {
+	return len(list) >= len(prefix) && slices.Equal(list[:len(prefix)], prefix)
 }
 
 // readAlike reports whether two settings differ at most in what an ordinary addition changes. A row's numbers, and the

@@ -7,7 +7,8 @@ import (
 )
 
 // Compact partitions the live rows afresh, as one segment, and removes from the store every row that was deleted before
-// it began. It returns how many objects it removed.
+// it began, and the name of any class that only such rows had. It returns how many objects it removed. A deleted row's
+// share of the columns' means and deviations, and of an image model, stays: all distances depend on those.
 //
 // Other writers go on meanwhile, and their changes are kept, but it waits for another compaction. It also removes
 // whatever else the vault no longer needs, unless that could be the uploads of a long write that is still in progress.
@@ -94,23 +95,23 @@ func (s *snapshot) segmentsToKeep() int {
 // merge prepares one segment for all but the first keep of them. Even if there is nothing to merge it makes a commit,
 // since only that makes strays safe to remove.
 func (tx *transaction) merge(ctx context.Context, start *snapshot, keep int, othersGone func(context.Context) (bool, error)) (applyFunc, error) {
-	r := rewrite{start: start}
-	if old := start.segments[keep:]; len(old) > 1 || len(old) == 1 && old[0].live < old[0].Rows {
-		c, err := start.gather(ctx, old)
-		if err != nil {
-			return nil, err
-		}
-		defer c.close()
-		r, err = tx.rewrite(ctx, start, keep, &start.settings, c)
-		if err != nil {
-			return nil, err
-		}
+	r, err := tx.rewriteIfNeeded(ctx, start, keep)
+	if err != nil {
+		return nil, err
 	}
 	found, err := tx.survey(ctx, start, othersGone)
 	if err != nil {
 		return nil, err
 	}
 	return func(base *snapshot) error {
+		if r.fewerClasses != nil {
+			if !base.hasSameRowsAs(start.manifest) { // rows that came meanwhile have labels from the longer list
+				return errStale
+			}
+			if err := tx.putSettings(ctx, base, *r.fewerClasses); err != nil {
+				return err
+			}
+		}
 		if err := tx.applyRewrite(ctx, base, r); err != nil {
 			return err
 		}
@@ -118,11 +119,46 @@ func (tx *transaction) merge(ctx context.Context, start *snapshot, keep int, oth
 	}, nil
 }
 
+// rewriteIfNeeded uploads one segment for all but the first keep of them, unless that would change nothing. If it keeps
+// none, it also drops the classes that only deleted rows had.
+func (tx *transaction) rewriteIfNeeded(ctx context.Context, start *snapshot, keep int) (rewrite, error) {
+	old := start.segments[keep:]
+	classes := start.settings.Schema.Classes
+	isCompact := len(old) == 0 || len(old) == 1 && old[0].live == old[0].Rows
+	mayDropClasses := keep == 0 && len(classes) > 0 && liveRows(old) < start.Next
+	if isCompact && !mayDropClasses {
+		return rewrite{start: start}, nil
+	}
+	c, err := start.gather(ctx, old)
+	if err != nil {
+		return rewrite{}, err
+	}
+	defer c.close()
+	s := start.settings
+	if mayDropClasses {
+		s, err = c.dropUnusedClasses(ctx, s)
+		if err != nil {
+			return rewrite{}, err
+		}
+	}
+	dropped := !slices.Equal(s.Schema.Classes, classes)
+	if isCompact && !dropped {
+		return rewrite{start: start}, nil
+	}
+	r, err := tx.rewrite(ctx, start, keep, &s, c)
+	if dropped {
+		r.fewerClasses = &s
+	}
+	return r, err
+}
+
 // A rewrite is an uploaded segment that is to take the place of some consecutive ones.
 type rewrite struct {
 	start    *snapshot // whose deleted rows it leaves out
 	replaced []extent
 	made     []extent // one, or none if no row was left
+
+	fewerClasses *settings // those that made needs, if it has dropped classes
 }
 
 // rewrite uploads the contents that are to replace all but the first keep of a version's segments.

@@ -54,6 +54,11 @@ type manifest struct {
 // ownObjects returns those that belong to no segment. Any but the first may be a zero ref.
 func (m *manifest) ownObjects() []ref { return []ref{m.Settings, m.Deleted, m.Retired, m.History} }
 
+// hasSameRowsAs reports whether two versions store the same rows under the same settings, whichever they have deleted.
+func (m *manifest) hasSameRowsAs(other *manifest) bool {
+	return m.Next == other.Next && m.Settings == other.Settings && slices.Equal(m.Segments, other.Segments)
+}
+
 // An extent names a segment: rows that were added, or compacted, together.
 type extent struct {
 	Base  int `json:"base"` // what to add to a serial in the segment to get the vault's

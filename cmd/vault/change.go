@@ -145,7 +145,14 @@ func compactCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compact --key FILE --store URL",
 		Short: "Partition all the rows afresh, and remove deleted ones from the store",
-		Args:  cobra.NoArgs,
+		Long: `Compact merges the rows into one partition. Afterwards the store no longer has the deleted
+rows, the names of classes that only they had, or the litter of writes that were killed.
+Other writers may go on meanwhile.
+
+It cannot reach a bucket's old versions, snapshots or other copies of the store. Deleted rows
+leave another client's local copy when that client next opens the vault. Their share of the
+columns' means and deviations, and of an image model, stays until you export and build again.`,
+		Args: cobra.NoArgs,
 	}
 	onVault(cmd, func(v *vault.Vault, _ []string) error {
 		if err := mend(cmd.Context(), v); err != nil {
