@@ -49,7 +49,7 @@ func (s *snapshot) scanBlocks(ctx context.Context, seg *segment, which []int32, 
 		}
 		room.bytes = slices.Grow(room.bytes, r.size+1)
 		b := new(block.Sketched)
-		b.Block, err = s.fetchBlock(ctx, *r, room.bytes)
+		b.Block, err = s.fetchBlock(ctx, seg, *r, room.bytes)
 		if err != nil {
 			return err
 		}
@@ -109,12 +109,15 @@ func (s *snapshot) sketch(seg *segment, rows *knn.Rows, into *knn.Sketch) (*knn.
 	return into, nil
 }
 
-func (s *snapshot) fetchBlock(ctx context.Context, r ref, buffer []byte) (*block.Block, error) {
+func (s *snapshot) fetchBlock(ctx context.Context, seg *segment, r ref, buffer []byte) (*block.Block, error) {
 	content, err := s.fetch(ctx, r, buffer)
 	if err != nil {
 		return nil, err
 	}
 	b, err := block.Parse(content)
+	if err == nil {
+		err = s.validateBlock(seg, b)
+	}
 	return b, malformed(r, err)
 }
 

@@ -19,6 +19,7 @@ type ClassifyOptions struct {
 // Classify returns for each query the vote of its K nearest labelled rows or, for a regression, their mean.
 func (v *Vault) Classify(ctx context.Context, queries *knn.Rows, options ClassifyOptions) ([]string, error) {
 	options.Exact = options.Exact || !options.Approximate
+	options.Columns = nil // a vote returns no cells
 	return read(ctx, v, func(s *snapshot) ([]string, error) {
 		if s.schema.Label == "" {
 			return nil, refused(errors.New("the vault has no labels to vote with; build it with a label column"))
@@ -61,9 +62,14 @@ func (s *snapshot) voteOrder() []float64 {
 	for i, class := range s.schema.Classes {
 		places[class] = float64(i)
 	}
-	order := make([]float64, len(places))
+	order := make([]float64, len(s.settings.Schema.Classes))
 	for stored, class := range s.settings.Schema.Classes {
-		order[stored] = places[class]
+		place, found := places[class]
+		if !found { // it is another spelling of an earlier class
+			twin, _ := s.schema.Class(class)
+			place = float64(twin)
+		}
+		order[stored] = place
 	}
 	return order
 }

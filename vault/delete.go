@@ -124,7 +124,9 @@ func (tx *transaction) putDeleted(ctx context.Context, deleted serialSet) (err e
 
 // without returns a version as it would be if some of its live rows were deleted too. It is for gathering, and not for searches.
 func (s *snapshot) without(serials []int) *snapshot {
-	rest := &snapshot{manifest: s.manifest, v: s.v, settings: s.settings, deleted: slices.Clone(s.deleted), cache: s.cache}
+	rest := new(*s)
+	rest.deleted = slices.Clone(s.deleted)
+	rest.segments = nil
 	for _, seg := range s.segments {
 		rest.segments = append(rest.segments, new(*seg))
 	}

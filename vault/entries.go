@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -113,7 +112,7 @@ var (
 	})
 )
 
-var errMalformedPage = fmt.Errorf("%w: a page of entries is malformed", ErrDamaged)
+var errMalformedPage = errors.New("malformed page of entries")
 
 // parsePage returns entries that share their memory.
 func parsePage(content []byte, serial int) (entries []entry, _ error) {
@@ -227,7 +226,7 @@ func (s *snapshot) visitPages(ctx context.Context, seg *segment, pages []page, v
 		for lo := 0; lo < len(some); lo += parallel.Cores() {
 			parsed := make([][]entry, min(parallel.Cores(), len(some)-lo))
 			err := parallel.All(len(parsed), func(i int) (err error) {
-				parsed[i], err = parsePage(contents[lo+i], seg.Base+some[lo+i].First)
+				parsed[i], err = seg.parsePage(some[lo+i], contents[lo+i])
 				return err
 			})
 			if err != nil {
@@ -239,4 +238,13 @@ func (s *snapshot) visitPages(ctx context.Context, seg *segment, pages []page, v
 		}
 	}
 	return nil
+}
+
+// parsePage returns the entries of one of the segment's pages, with the vault's own serials.
+func (seg *segment) parsePage(p page, content []byte) ([]entry, error) {
+	entries, err := parsePage(content, seg.Base+p.First)
+	if err == nil && len(entries) > 0 && entries[len(entries)-1].serial >= seg.end {
+		err = errors.New("an entry is beyond its segment")
+	}
+	return entries, malformed(p.Ref, err)
 }

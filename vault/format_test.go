@@ -78,7 +78,7 @@ func serialsRoutedTo(t *testing.T, v *Vault, query *knn.Rows) (serials []uint32)
 	routes, err := seg.router.Route(query, 2)
 	check(t, err)
 	for _, next := range routes[0] {
-		b, err := s.fetchBlock(t.Context(), seg.Blocks[next.Row], nil)
+		b, err := s.fetchBlock(t.Context(), seg, seg.Blocks[next.Row], nil)
 		check(t, err)
 		serials = append(serials, b.Serials...)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -120,7 +120,7 @@ func vectorFile(t *testing.T, values []float32) table.Source {
 }
 
 // filesIn returns the contents of every file below a directory, by slash-separated name.
-func filesIn(t *testing.T, dir string) map[string][]byte {
+func filesIn(t testing.TB, dir string) map[string][]byte {
 	t.Helper()
 	files, tree := map[string][]byte{}, os.DirFS(dir)
 	check(t, fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {

@@ -59,7 +59,7 @@ func (s *settings) emptyColumns(names []string, end int, each func(visit func(en
 	if len(names) == 0 {
 		return empty, nil
 	}
-	pending := s.places(names)
+	pending := slices.DeleteFunc(s.places(names), func(place int) bool { return place < 0 })
 	visited := false
 	err := each(func(e entry) error {
 		if e.serial >= end || len(pending) == 0 {

@@ -40,13 +40,21 @@ func readKey(path string) (secret seal.Key, err error) {
 	} else if err != nil {
 		return secret, err
 	}
+	secret, err = parseKey(file)
+	if err != nil {
+		return secret, fmt.Errorf("%s is not a vault key: %w", path, err)
+	}
+	return secret, nil
+}
+
+func parseKey(file []byte) (secret seal.Key, err error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
 	if err != nil {
 		return secret, err
 	}
 	keys := regexp.MustCompile(keyPrefix+`([[:xdigit:]]{64})\b`).FindAllSubmatch(text, -1)
 	if len(keys) != 1 {
-		return secret, fmt.Errorf("%s is not a vault key: it needs one line of %q and 64 hexadecimal digits", path, keyPrefix)
+		return secret, fmt.Errorf("it needs one line of %q and 64 hexadecimal digits", keyPrefix)
 	}
 	_, err = hex.Decode(secret[:], keys[0][1])
 	return secret, err

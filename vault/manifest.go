@@ -149,5 +149,8 @@ func parseManifest(file []byte, version int, secret seal.Key) (*manifest, error)
 	if m.Version != version {
 		return nil, fmt.Errorf("%w: %s was swapped for version %d; %s", ErrDamaged, name, m.Version, restoreAdvice)
 	}
+	if err := m.validate(); err != nil {
+		return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, name, err)
+	}
 	return m, nil
 }

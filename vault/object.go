@@ -49,7 +49,11 @@ func (r *ref) UnmarshalText(text []byte) error {
 	}
 	packed = packed[copy(r.hash[:], packed):]
 	packed = packed[copy(r.key[:], packed):]
-	r.size = int(binary.LittleEndian.Uint32(packed))
+	size := binary.LittleEndian.Uint32(packed)
+	if size > seal.MaxMessage+seal.Overhead {
+		return errors.New("a reference to too large an object")
+	}
+	r.size = int(size)
 	return nil
 }
 

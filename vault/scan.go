@@ -29,12 +29,13 @@ type search struct {
 const pairsAtOnce = 4 << 20
 
 func (s search) run(ctx context.Context, queries *knn.Rows) ([][]block.Hit, error) {
-	if s.K < 1 || s.K > maxK {
-		return nil, fmt.Errorf("k is %d, and must be from 1 to %d", s.K, maxK)
+	if err := s.settings.checkSearch(s.SearchOptions); err != nil {
+		return nil, err
 	}
-	numbers, categories := s.schema.Width()
-	if n, c := queries.Width(); n != numbers || c != categories {
-		return nil, fmt.Errorf("the queries have %d numbers and %d categories, and the vault's rows %d and %d", n, c, numbers, categories)
+	numbers, categories := queries.Width()
+	if numbers != s.numbers || categories != s.categories {
+		return nil, fmt.Errorf("the queries have %d numbers and %d categories, and the vault's rows %d and %d",
+			numbers, categories, s.numbers, s.categories)
 	}
 	if err := s.space.CheckDirections(queries); err != nil {
 		return nil, err

@@ -56,9 +56,6 @@ func (c Cells) Strings() (cells []string) {
 // ties to the earlier row. Queries in one call share their fetches, so large batches are much the quickest.
 func (v *Vault) Search(ctx context.Context, queries *knn.Rows, options SearchOptions) ([][]Match, error) {
 	return read(ctx, v, func(s *snapshot) ([][]Match, error) {
-		if err := s.settings.checkSearch(options); err != nil {
-			return nil, err
-		}
 		hits, err := search{snapshot: s, SearchOptions: options}.run(ctx, queries)
 		if err != nil {
 			return nil, err

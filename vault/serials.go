@@ -58,12 +58,17 @@ func (s serialSet) below(limit int) (data []byte) {
 	return data
 }
 
-func (s *serialSet) parse(data []byte) error {
+// parseSerials reads the stored form of a set whose members are under a limit.
+func parseSerials(data []byte, limit int) (s serialSet, err error) {
 	if len(data)%4 != 0 {
-		return errors.New("malformed list of serials")
+		return nil, errors.New("malformed list of serials")
 	}
 	for member := range slices.Chunk(data, 4) {
-		s.add(int(binary.LittleEndian.Uint32(member)))
+		serial := binary.LittleEndian.Uint32(member)
+		if serial >= uint32(limit) {
+			return nil, errors.New("a serial is beyond the last row")
+		}
+		s.add(int(serial))
 	}
-	return nil
+	return s, nil
 }

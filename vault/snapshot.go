@@ -2,7 +2,7 @@ package vault
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -24,6 +24,8 @@ type snapshot struct {
 	deleted  serialSet
 	cache    *cache
 	lookups  *lookups
+
+	numbers, categories int // in each row
 }
 
 // A segment is an extent whose index and map have been fetched.
@@ -60,33 +62,42 @@ func (v *Vault) load(ctx context.Context, m *manifest) (*snapshot, error) {
 	if err := v.fetchJSON(ctx, m.Settings, &s.settings); err != nil {
 		return nil, err
 	}
-	if s.settings.Schema == nil {
-		return nil, malformed(m.Settings, errors.New("no schema"))
+	if err := s.settings.validate(); err != nil {
+		return nil, malformed(m.Settings, err)
 	}
 	s.schema = s.settings.Schema.WithClasses(nil)
+	s.numbers, s.categories = s.schema.Width()
 	s.space = s.settings.space()
-	s.scanners = sync.OnceValues(func() (*knn.Scanner, error) { return knn.NewScanner(knn.NewRows(s.schema.Width()), s.space) })
-	if m.Deleted != (ref{}) {
-		if err := v.fetchInto(ctx, m.Deleted, s.deleted.parse); err != nil {
-			return nil, err
-		}
-	}
+	s.scanners = sync.OnceValues(func() (*knn.Scanner, error) { return knn.NewScanner(knn.NewRows(s.numbers, s.categories), s.space) })
 	err := parallel.Try(ctx, v.store.Readers(), len(m.Segments), func(ctx context.Context, i int) (err error) {
-		s.segments[i], err = s.loadSegment(ctx, m.Segments[i])
+		s.segments[i], err = s.loadSegment(ctx, i)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	end := m.Next
-	for _, seg := range slices.Backward(s.segments) {
-		seg.end = end
-		end = seg.Base
-	}
-	for serial := range s.deleted.all {
-		s.segmentOf(serial).live--
+	if m.Deleted != (ref{}) {
+		if err := v.fetchInto(ctx, m.Deleted, s.parseDeleted); err != nil {
+			return nil, err
+		}
 	}
 	return s, nil
+}
+
+// parseDeleted takes the listed rows out of the segments, which must have been loaded.
+func (s *snapshot) parseDeleted(data []byte) (err error) {
+	s.deleted, err = parseSerials(data, s.Next)
+	if err != nil {
+		return err
+	}
+	for serial := range s.deleted.all {
+		seg := s.segmentOf(serial)
+		if seg == nil || seg.live == 0 {
+			return fmt.Errorf("no segment has the deleted row %d", serial)
+		}
+		seg.live--
+	}
+	return nil
 }
 
 // cacheFor returns the current version's cache, unless a version has none of the first segment, as after a compaction.
@@ -98,15 +109,27 @@ func (v *Vault) cacheFor(m *manifest) *cache {
 	return &cache{limit: v.config.CacheBytes}
 }
 
-func (s *snapshot) loadSegment(ctx context.Context, e extent) (*segment, error) {
-	seg := &segment{extent: e, live: e.Rows}
-	err := s.v.fetchJSON(ctx, e.Index, &seg.index)
-	if err != nil || seg.Map == (ref{}) {
-		return seg, err
+func (s *snapshot) loadSegment(ctx context.Context, i int) (*segment, error) {
+	seg := &segment{extent: s.Segments[i], live: s.Segments[i].Rows, end: s.Next}
+	if i+1 < len(s.Segments) {
+		seg.end = s.Segments[i+1].Base
+	}
+	if err := s.v.fetchJSON(ctx, seg.Index, &seg.index); err != nil {
+		return nil, err
+	}
+	if err := seg.validateIndex(); err != nil {
+		return nil, malformed(seg.Index, err)
+	}
+	if seg.Map == (ref{}) {
+		return seg, nil
 	}
 	seg.plan = new(partition.Map)
 	if err := s.v.fetchInto(ctx, seg.Map, seg.plan.UnmarshalBinary); err != nil {
 		return nil, err
+	}
+	err := seg.plan.Validate(len(seg.Blocks), s.numbers, s.categories)
+	if err != nil {
+		return nil, malformed(seg.Map, err)
 	}
 	seg.router, err = partition.NewRouter(seg.plan, s.space)
 	return seg, malformed(seg.Map, err)

@@ -54,11 +54,16 @@ func (c clientState) read(file string) (s seenVersion, err error) {
 	} else if err != nil {
 		return s, err
 	}
-	err = json.Unmarshal(data, &s)
-	if err != nil || s.Format != 1 {
+	s, ok := parseSeenVersion(data)
+	if !ok {
 		return s, fmt.Errorf("%s is damaged or from a later release; delete it to trust the store as it now is", file)
 	}
 	return s, nil
+}
+
+func parseSeenVersion(data []byte) (s seenVersion, ok bool) {
+	err := json.Unmarshal(data, &s)
+	return s, err == nil && s.Format == 1 && s.Vault != "" && s.Version >= 0 && (s.Version == 0) == (s.Hash == "")
 }
 
 // record notes a manifest, unless a later one is known.

@@ -205,3 +205,24 @@ func FuzzBodies(f *testing.F) {
 		}
 	})
 }
+
+// FuzzRecord requires that no damage to the record of a finished write has that write made again.
+func FuzzRecord(f *testing.F) {
+	r := points(f)
+	const body = `[[1, 2, 3]]`
+	r.post("/v1/add", body, keyHeader, "a").want(`{"added":1,"replaced":0,"first":2}`)
+	id := must(identify(keyedAdd("a"), "", []byte(body)))
+	path := filepath.Join(r.journal.folder(), id.key)
+	sound := must(os.ReadFile(path))
+	f.Add(sound)
+	f.Add(bytes.Replace(sound, []byte("receipt"), []byte("lost"), 1))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if err := os.WriteFile(path, file, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, _ = r.journal.once(t.Context(), id, func(context.Context) (receipt, error) {
+			t.Error("the write was made again")
+			return receipt{}, nil
+		})
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/hushknn/hushknn/knn"
 	"github.com/hushknn/hushknn/vault/internal/block"
@@ -151,6 +152,36 @@ func (m *Map) UnmarshalBinary(data []byte) error {
 	}
 	m.Centres = new(knn.Rows)
 	return m.Centres.UnmarshalBinary(centres)
+}
+
+// Validate checks a map that has been read against the number of its blocks and the width of their rows.
+func (m *Map) Validate(blocks, numbers, categories int) error {
+	runs := m.Runs()
+	total := 0
+	for _, run := range runs {
+		total += run
+	}
+	if m.Cover != runs[0] || total != blocks || slices.Min(runs) < 1 {
+		return errors.New("the map does not fit its blocks")
+	}
+	for _, step := range m.Steps {
+		if step.K < 1 || step.Blocks < 0 || step.Blocks > blocks || step.Blocks == 0 && m.Centres != nil {
+			return errors.New("a step of the map is out of range")
+		}
+	}
+	if m.Centres != nil {
+		n, c := m.Centres.Width()
+		if n != numbers || c != categories || m.Centres.Len() != blocks {
+			return errors.New("the centres do not fit the blocks")
+		}
+	}
+	for _, d := range m.Divisions {
+		misfit := slices.ContainsFunc(d.Hashes, func(h Hash) bool { return len(h.Direction) != numbers })
+		if misfit || d.Bits < 1 || len(d.Hashes) < 1 || len(d.Hashes) > MaxCodeBits/d.Bits {
+			return errors.New("the hashes do not fit the rows, or their code")
+		}
+	}
+	return nil
 }
 
 // A Router picks blocks for queries. It is safe for concurrent use.

@@ -2,7 +2,9 @@ package presence
 
 import (
 	"errors"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -100,5 +102,23 @@ func TestALiveWriterIsNeitherEvictedNorWaitedFor(t *testing.T) {
 		}
 		_, err := live.IsFirst(ctx, queue)
 		check(t, err)
+	})
+}
+
+// FuzzParseNames requires that, whatever the store lists, an eviction removes only one writer's files in the folder.
+func FuzzParseNames(f *testing.F) {
+	id := strings.Repeat("A", idLength)
+	f.Add(id + "\n" + id + ".beat-3\n" + id + ".commit-12\n.DS_Store\n" + id + "./../../README-1")
+	f.Fuzz(func(t *testing.T, listing string) {
+		for id, s := range parseNames(strings.Split(listing, "\n")) {
+			for _, file := range s.files {
+				if path.Dir(file) != Folder || !strings.HasPrefix(file, markerName(id)) {
+					t.Errorf("%q is taken for a file of %q", file, id)
+				}
+			}
+			if s.marked != slices.Contains(s.files, markerName(id)) {
+				t.Errorf("marked is %v for %q", s.marked, s.files)
+			}
+		}
 	})
 }

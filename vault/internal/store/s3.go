@@ -50,6 +50,27 @@ type bucket struct {
 }
 
 func openS3(ctx context.Context, u *url.URL) (Store, error) {
+	b, err := parseS3URL(u)
+	if err != nil {
+		return nil, err
+	}
+	b.client, err = b.options.newClient(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", b.formerLocation, err)
+	}
+	// The client has the endpoint wherever it came from: the URL, the environment or a profile.
+	endpoint, err := url.Parse(aws.ToString(b.client.Options().BaseEndpoint))
+	if err != nil {
+		return nil, fmt.Errorf("%s: the endpoint in AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3 or the profile is not a URL", b.location)
+	}
+	if endpoint.Host != "" {
+		b.location += " at " + path.Join(endpoint.Host, endpoint.Path)
+	}
+	return b, nil
+}
+
+// parseS3URL returns a bucket that has no client yet, and whose location lacks the endpoint.
+func parseS3URL(u *url.URL) (*bucket, error) {
 	// u.Query would drop a malformed parameter in silence. If that were the endpoint, the requests would go to Amazon.
 	query, err := url.ParseQuery(u.RawQuery)
 	if err != nil {
@@ -66,6 +87,7 @@ func openS3(ctx context.Context, u *url.URL) (Store, error) {
 	place := "s3://" + path.Join(u.Host, folder)
 	b := &bucket{
 		name:           u.Host,
+		location:       place,
 		formerLocation: place,
 		mostPages:      mostListed / pageSize,
 		link:           link{grace: stallTimeout, slowestRate: slowestRate},
@@ -81,20 +103,6 @@ func openS3(ctx context.Context, u *url.URL) (Store, error) {
 	b.options, err = parseS3Options(query)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b.formerLocation, err)
-	}
-	b.client, err = b.options.newClient(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", b.formerLocation, err)
-	}
-
-	// The client has the endpoint wherever it came from: the URL, the environment or a profile.
-	endpoint, err = url.Parse(aws.ToString(b.client.Options().BaseEndpoint))
-	if err != nil {
-		return nil, fmt.Errorf("%s: the endpoint in AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3 or the profile is not a URL", place)
-	}
-	b.location = place
-	if endpoint.Host != "" {
-		b.location += " at " + path.Join(endpoint.Host, endpoint.Path)
 	}
 	return b, nil
 }

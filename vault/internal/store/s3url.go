@@ -68,7 +68,7 @@ func parseS3Options(query url.Values) (*s3Options, error) {
 	}
 	var fixedHost bool
 	texts := map[string]*string{
-		"prefix":                  new(string), // openS3 has made it part of the folder
+		"prefix":                  new(string), // parseS3URL has made it part of the folder
 		"region":                  &o.region,
 		"endpoint":                &o.endpoint,
 		"profile":                 &o.profile,

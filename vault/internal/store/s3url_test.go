@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,7 +14,7 @@ import (
 )
 
 // recordingServer accepts every request, and also plays the service that grants roles.
-func recordingServer(t *testing.T) (url string, requests chan *http.Request) {
+func recordingServer(t *testing.T) (endpoint string, requests chan *http.Request) {
 	requests = make(chan *http.Request, 16)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if action := r.FormValue("Action"); action != "" {
@@ -102,4 +103,35 @@ func TestBadS3ParametersAreNamedAndNotQuoted(t *testing.T) {
 			t.Errorf("%s: got %v", query, err)
 		}
 	}
+}
+
+// FuzzS3URL makes no client. It requires that no parameter is dropped, and that no error quotes a parameter's value.
+func FuzzS3URL(f *testing.F) {
+	f.Add("s3://bucket/folder?region=eu-west-1&prefix=more/&ssetype=aws:kms&use_path_style=true")
+	f.Add("s3://bucket?endpoint=https://127.0.0.1:1/tenant&role=arn:aws:iam::1:role/r&role_duration=1h")
+	f.Add("s3://bucket//a/?request_checksum_calculation=when_supported&rate_limiter_capacity=50")
+	f.Fuzz(func(t *testing.T, location string) {
+		const secret = "hunter2"
+		u, err := url.Parse(location)
+		if err != nil || strings.Contains(location, secret) {
+			return
+		}
+		u.RawQuery += "&kmskeyid=" + secret
+		b, err := parseS3URL(u)
+		if err != nil {
+			if strings.Contains(err.Error(), secret) {
+				t.Errorf("got %v", err)
+			}
+			return
+		}
+		if strings.Contains(b.location+b.formerLocation, secret) || strings.HasPrefix(b.prefix, "/") || strings.Contains(b.prefix, "//") {
+			t.Errorf("got the location %q and the prefix %q", b.location, b.prefix)
+		}
+		for pair := range strings.SplitSeq(u.RawQuery, "&") {
+			name, _, _ := strings.Cut(pair, "=")
+			if name == "endpoint" && !u.Query().Has(name) {
+				t.Errorf("%s was dropped", pair)
+			}
+		}
+	})
 }
