@@ -21,7 +21,8 @@ func (v *Vault) Add(ctx context.Context, source table.Source) (Receipt, error) {
 // commit. It gets a new serial, and the old row stays in the store, encrypted, until the next [Vault.Compact].
 func (v *Vault) Replace(ctx context.Context, source table.Source) (Receipt, error) {
 	if !v.current.Load().settings.Named {
-		return Receipt{}, refused(errors.New("this vault's rows are known by their numbers, so none can be replaced; delete the old rows and add the new"))
+		return Receipt{}, refused(errors.New("this vault's rows are known by their numbers, so none can be replaced; " +
+			"delete the old rows and add the new"))
 	}
 	return v.add(ctx, source, true)
 }

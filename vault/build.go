@@ -178,5 +178,6 @@ func (v *Vault) checkExclusive(ctx context.Context) error {
 			return err
 		}
 	}
-	return fmt.Errorf("%s ignores conditional writes (If-None-Match), so two writers could undo each other; use a store that supports them", v.store.Location())
+	return fmt.Errorf("%s ignores conditional writes (If-None-Match), so two writers could undo each other; "+
+		"use a store that supports them", v.store.Location())
 }

@@ -81,7 +81,7 @@ func (s *snapshot) needsMerge(times int) bool {
 	return len(s.segments) >= times*maxSegments || loose >= times*maxLooseRows
 }
 
-// segmentsToKeep returns how many of the first segments a merge leaves alone. The very first is always left, and so is
+// segmentsToKeep returns how many of the first segments a merge leaves alone. Of three or more the very first is left, and so is
 // any that is much larger than all those after it. That way a row is rewritten only a few times, however large the
 // vault grows.
 func (s *snapshot) segmentsToKeep() int {
@@ -94,7 +94,9 @@ func (s *snapshot) segmentsToKeep() int {
 
 // merge prepares one segment for all but the first keep of them. Even if there is nothing to merge it makes a commit,
 // since only that makes strays safe to remove.
-func (tx *transaction) merge(ctx context.Context, start *snapshot, keep int, othersGone func(context.Context) (bool, error)) (applyFunc, error) {
+func (tx *transaction) merge(ctx context.Context, start *snapshot, keep int,
+	othersGone func(context.Context) (bool, error),
+) (applyFunc, error) {
 	r, err := tx.rewriteIfNeeded(ctx, start, keep)
 	if err != nil {
 		return nil, err

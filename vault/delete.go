@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/hushknn/hushknn/table"
 )
@@ -20,11 +18,7 @@ func (v *Vault) Delete(ctx context.Context, ids []string) error {
 	if _, err := v.Mend(ctx); err != nil {
 		return err
 	}
-	wanted := make(map[string]bool, len(ids))
-	for _, id := range ids {
-		wanted[id] = true
-		wanted[unescapeID(id)] = true
-	}
+	wanted := storedForms(ids)
 	_, err := v.write(ctx, change{prepare: func(tx *transaction, start *snapshot) (applyFunc, error) {
 		named := newFinder(func(e entry) (string, bool) {
 			id := start.id(e.id, e.serial)
@@ -35,39 +29,18 @@ func (v *Vault) Delete(ctx context.Context, ids []string) error {
 			if err != nil {
 				return err
 			}
-			serials, err := serialsByID(rows, ids)
-			if err != nil {
-				return err
+			byID := make(map[string]int, len(rows))
+			for _, row := range rows {
+				byID[row.name] = row.serial
+			}
+			serials, unknown := pickByID(byID, ids)
+			if len(unknown) > 0 {
+				return fmt.Errorf("%w: nothing was deleted, because the vault has no row for %s", ErrUnknownID, describeIDs(unknown))
 			}
 			return tx.delete(ctx, base, serials)
 		}, nil
 	}})
 	return err
-}
-
-// serialsByID picks a row for each id, as it is or as it was printed.
-func serialsByID(rows []foundRow, ids []string) (found []int, err error) {
-	serials := make(map[string]int, len(rows))
-	for _, row := range rows {
-		serials[row.name] = row.serial
-	}
-	var unknown []string
-	for _, id := range ids {
-		serial, known := serials[id]
-		if !known {
-			serial, known = serials[unescapeID(id)]
-		}
-		if known {
-			found = append(found, serial)
-		} else {
-			unknown = append(unknown, id)
-		}
-	}
-	if len(unknown) > 0 {
-		some := unknown[:min(len(unknown), 5)]
-		return nil, fmt.Errorf("%w: nothing was deleted, because the vault has no row for %d of the ids, such as %.80q", ErrUnknownID, len(unknown), some)
-	}
-	return found, nil
 }
 
 // DeleteWhere is like [Vault.Delete] for the rows that pass every condition, of which there must be at least one. It is
@@ -134,15 +107,6 @@ func (s *snapshot) without(serials []int) *snapshot {
 		if rest.deleted.add(serial) {
 			rest.segmentOf(serial).live--
 		}
-	}
-	return rest
-}
-
-// unescapeID removes the apostrophe that [table.Writer] puts before an id that looks like a formula.
-func unescapeID(id string) string {
-	rest, cut := strings.CutPrefix(id, "'")
-	if !cut || strings.IndexFunc(rest, unicode.IsLetter) == 0 || strings.IndexFunc(rest, unicode.IsDigit) == 0 {
-		return id
 	}
 	return rest
 }

@@ -28,9 +28,12 @@ func (v *Vault) export(ctx context.Context) (export, error) {
 	})
 }
 
-// ExportCSV writes the rows in the order in which they came. A table's cells are as they were read, to the letter, with
-// the columns that are not searched on and the rows that were empty. Vectors follow any cells that came with them, in
-// digits that lose nothing.
+// ExportCSV writes the rows in the order in which they came. A table's cells are as they were read, with the columns
+// that are not searched on and the rows that were empty. Only what depends on how a source was read is respelt: a date
+// such as 01/02/2024 as 2024-02-01, a source's own code for a missing value as nothing, and numbers that were added with
+// another decimal mark with the vault's. A cell that a spreadsheet would take for a formula is not escaped.
+//
+// Vectors follow any cells that came with them, in digits that lose nothing.
 func (v *Vault) ExportCSV(ctx context.Context, w io.Writer) error {
 	x, err := v.export(ctx)
 	if err != nil {

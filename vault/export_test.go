@@ -30,12 +30,13 @@ func TestExportReturnsWhatWentIn(t *testing.T) {
 		rows   string
 		hints  table.Hints
 	}{
-		"awkward":        {table.Source{ID: "name"}, awkward, table.Hints{Label: "outcome", Ignore: []string{"remark"}}},
-		"no header":      {table.Source{NoHeader: true}, "1,2,a\n3,4,b\n", table.Hints{Label: "3"}},
-		"decimal commas": {table.Source{}, "x;y\n1,5;2\n2,25;3\n", table.Hints{}},
-		"one column":     {table.Source{}, "x\n1\n\"\"\n3\n", table.Hints{}},
+		"awkward":        {source: table.Source{ID: "name"}, rows: awkward, hints: table.Hints{Label: "outcome", Ignore: []string{"remark"}}},
+		"no header":      {source: table.Source{NoHeader: true}, rows: "1,2,a\n3,4,b\n", hints: table.Hints{Label: "3"}},
+		"decimal commas": {rows: "x;y\n1,5;2\n2,25;3\n"},
+		"one column":     {rows: "x\n1\n\"\"\n3\n"},
 	} {
-		c.source.Path, c.source.Input = name, strings.NewReader(c.rows)
+		c.source.Path = name
+		c.source.Input = strings.NewReader(c.rows)
 		v := build(t, newConfig(t), c.source, Options{Hints: c.hints})
 		if got := strings.ReplaceAll(exported(t, v), `" zürich "`, " zürich "); got != c.rows {
 			t.Errorf("%s: got\n%s", name, got)
@@ -64,7 +65,8 @@ func TestARowThatCannotBeMeasuredIsNamed(t *testing.T) {
 }
 
 func TestExportVectors(t *testing.T) {
-	ctx, values := t.Context(), vectors(1, 6000, 5)
+	ctx := t.Context()
+	values := vectors(1, 6000, 5)
 	for _, options := range []Options{{}, {LSH: &LSH{Divisions: 2}}} {
 		v := build(t, newConfig(t), vectorFile(t, values[:5500*dimensions]), options)
 		_, err := v.Add(ctx, vectorFile(t, values[5500*dimensions:]))
@@ -104,7 +106,9 @@ func TestExportKeepsTheTypeOfNarrowVectors(t *testing.T) {
 
 func TestLabelsGoWithVectors(t *testing.T) {
 	const labels = "name,class\np,7\nq,\nr,5\n"
-	ctx, config, source := t.Context(), newConfig(t), vectorFile(t, vectors(1, 3, 1))
+	ctx := t.Context()
+	config := newConfig(t)
+	source := vectorFile(t, vectors(1, 3, 1))
 	check(t, os.WriteFile(strings.TrimSuffix(source.Path, "fvecs")+"labels.csv", []byte(labels), 0o666))
 	v := build(t, config, withID(source, "name"), Options{Hints: table.Hints{Label: "class"}})
 	var cells bytes.Buffer
@@ -125,7 +129,8 @@ func TestLabelsGoWithVectors(t *testing.T) {
 }
 
 func TestLoadMatchesTheSourceUnderAnotherSchema(t *testing.T) {
-	ctx, config := t.Context(), newConfig(t)
+	ctx := t.Context()
+	config := newConfig(t)
 	build(t, config, text(awkward), Options{Hints: table.Hints{Ignore: []string{"town", "remark"}}})
 	schema := &table.Schema{Label: "Outcome", Classes: []string{"dead", "ill", "well"}, Columns: []table.Column{
 		{Name: "town", Kind: table.Category}, {Name: "height", Kind: table.Number, Mean: 9, Deviation: 1},

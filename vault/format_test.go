@@ -34,7 +34,8 @@ func openFixtureOf(t *testing.T, format, name string) *Vault {
 func TestFormat1Table(t *testing.T) {
 	const rows = "name,height,born,town,smoker,outcome\n" +
 		"Ann,1.50,2001-02-03,Zürich,yes,well\nCy,,2003-04-05,Oslo,yes,\nDi,1.8,2004-05-06,Oslo,no,well\nEd,1.9,2005-06-07,Lima,no,dead\n"
-	ctx, v := t.Context(), openFixture(t, "table")
+	ctx := t.Context()
+	v := openFixture(t, "table")
 	queries := queriesOf(t, v, "height,born,town,smoker\n1.5,2001-02-03,ZÜRICH,true\n1.9,2005-06-07,Bonn,no\n")
 	for range 2 {
 		got, err := v.Search(ctx, queries, SearchOptions{K: 1})

@@ -115,16 +115,12 @@ func readEverything(t *testing.T, v *Vault, m *manifest) {
 	v.current.Store(s)
 	query := knn.NewRows(s.numbers, s.categories)
 	query.Append(slices.Repeat([]float64{1}, s.numbers), make([]uint64, s.categories))
-	options := SearchOptions{K: 2, Columns: s.settings.Header[:min(1, len(s.settings.Header))]}
 
 	v.Info()
-	found, _ := v.Search(ctx, query, options)
-	for _, match := range slices.Concat(found...) {
-		_, _ = v.Get(ctx, []string{match.ID}, GetOptions{})
-		_ = v.Originals(ctx, []int{match.Serial}, func(File) error { return nil })
+	isPartitioned := slices.ContainsFunc(s.segments, func(seg *segment) bool { return seg.plan != nil })
+	if !isPartitioned { // to read thousands of rows would slow the fuzzer, and show no more
+		readRows(ctx, v, query)
 	}
-	_, _ = v.Classify(ctx, query, ClassifyOptions{SearchOptions: SearchOptions{K: 1}})
-	_ = v.ExportCSV(ctx, &shortWriter{left: 20})
 	_, _ = v.Doubt(ctx)
 	_, _ = v.hashesFrom(ctx, m, 1)
 	_, _ = s.retiredObjects(ctx)
@@ -132,14 +128,26 @@ func readEverything(t *testing.T, v *Vault, m *manifest) {
 		if seg.plan == nil {
 			continue
 		}
-		// A search reads so small a vault whole, so the map is asked by itself.
 		routes, _ := seg.router.Route(query, seg.plan.Step(1000).Blocks)
 		for _, next := range slices.Concat(routes...) {
 			if next.Row >= len(seg.Blocks) {
 				t.Fatalf("the route has block %d of %d", next.Row, len(seg.Blocks))
 			}
 		}
+		_, _ = s.fetchBlock(ctx, seg, seg.Blocks[0], nil)
 	}
+}
+
+func readRows(ctx context.Context, v *Vault, query *knn.Rows) {
+	columns := v.Columns().Names
+	options := SearchOptions{K: 2, Columns: columns[:min(1, len(columns))]}
+	found, _ := v.Search(ctx, query, options)
+	for _, match := range slices.Concat(found...) {
+		_, _ = v.Get(ctx, []string{match.ID}, GetOptions{})
+		_ = v.Originals(ctx, []int{match.Serial}, func(File) error { return nil })
+	}
+	_, _ = v.Classify(ctx, query, ClassifyOptions{SearchOptions: SearchOptions{K: 1}})
+	_ = v.ExportCSV(ctx, &shortWriter{left: 20})
 }
 
 // fuzzObject seals any content in the place of one of a specimen's objects, and reads the vault. pick returns that

@@ -2,13 +2,8 @@ package vault
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 )
-
-// ErrUnknownID reports an id that no live row has.
-var ErrUnknownID = errors.New("no such row")
 
 // Columns describe the cells that a vault stores with each row. The numbers of a vector are not among them.
 type Columns struct {
@@ -125,33 +120,4 @@ func (s *settings) besideID() (names []string, cellsOf func(entry) []string) {
 		}
 		return cells
 	}
-}
-
-// lookUp returns the entry of each id. Like [Vault.Delete], it also takes an id as [table.Writer] has printed it.
-func (s *snapshot) lookUp(ctx context.Context, ids []string) ([]entry, error) {
-	wanted := make(map[string]bool, len(ids))
-	for _, id := range ids {
-		wanted[id] = true
-		wanted[unescapeID(id)] = true
-	}
-	byID, err := s.entriesByID(ctx, wanted)
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]entry, len(ids))
-	var unknown []string
-	for i, id := range ids {
-		e, found := byID[id]
-		if !found {
-			e, found = byID[unescapeID(id)]
-		}
-		if !found {
-			unknown = append(unknown, id)
-		}
-		entries[i] = e
-	}
-	if len(unknown) > 0 {
-		return nil, fmt.Errorf("%w: the vault lacks %d of the ids, such as %.80q", ErrUnknownID, len(unknown), unknown[:min(len(unknown), 5)])
-	}
-	return entries, nil
 }

@@ -90,7 +90,8 @@ const dimensions = 8
 
 // vectors returns rows around so many centres, which are the same in every call. With one, the rows are Gaussian.
 func vectors(seed uint64, rows, clusters int) []float32 {
-	random, values := rand.New(rand.NewPCG(seed, 0)), make([]float32, 0, rows*dimensions)
+	random := rand.New(rand.NewPCG(seed, 0))
+	values := make([]float32, 0, rows*dimensions)
 	for range rows {
 		centre := rand.New(rand.NewPCG(0, uint64(random.IntN(clusters))))
 		for range dimensions {
@@ -122,7 +123,8 @@ func vectorFile(t *testing.T, values []float32) table.Source {
 // filesIn returns the contents of every file below a directory, by slash-separated name.
 func filesIn(t testing.TB, dir string) map[string][]byte {
 	t.Helper()
-	files, tree := map[string][]byte{}, os.DirFS(dir)
+	files := map[string][]byte{}
+	tree := os.DirFS(dir)
 	check(t, fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files[name], err = fs.ReadFile(tree, name)

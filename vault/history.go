@@ -18,7 +18,8 @@ func (v *Vault) newestManifest(ctx context.Context) (*manifest, error) {
 	m, err := v.lastManifest(ctx)
 	switch {
 	case errors.Is(err, ErrNoVault) && expected.Vault != "":
-		return nil, fmt.Errorf("%w: the vault that was in %s has no manifest; restore it, or build a new one", ErrMissing, v.store.Location())
+		return nil, fmt.Errorf("%w: the vault that was in %s has no manifest; restore it, or build a new one",
+			ErrMissing, v.store.Location())
 	case err != nil:
 		return nil, err
 	case expected.Vault != "" && expected.Vault != m.vault:
@@ -55,8 +56,8 @@ func (v *Vault) newestManifest(ctx context.Context) (*manifest, error) {
 		}
 	}
 	if seen.Version == 0 {
-		v.config.note(fmt.Sprintf("this client has not seen the vault before, and trusts that version %d, with hash %s, is the newest; "+
-			"to make sure, compare that with Vault.Info on another client", m.Version, m.hash))
+		v.config.note(fmt.Sprintf("this client has not seen the vault before, and trusts that version %d, with hash %s, "+
+			"is the newest; to make sure, compare that with Vault.Info on another client", m.Version, m.hash))
 	}
 	return m, nil
 }
@@ -77,7 +78,8 @@ func (v *Vault) hashesFrom(ctx context.Context, m *manifest, first int) ([]strin
 			return nil, err
 		}
 		if parent.hash != m.Parent {
-			return nil, fmt.Errorf("%w: %s is not the parent of the next version; %s", ErrDamaged, manifestName(parent.Version), restoreAdvice)
+			return nil, fmt.Errorf("%w: %s is not the parent of the next version; %s",
+				ErrDamaged, manifestName(parent.Version), restoreAdvice)
 		}
 		m = parent
 		hashes = append(hashes, m.hash)

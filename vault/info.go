@@ -35,8 +35,14 @@ func (v *Vault) Info() Info {
 	const k = 10
 	s := v.current.Load()
 	info := Info{
-		Options: s.settings.Options, Format: s.format, Version: s.Version, Hash: s.hash, Rows: liveRows(s.segments), Segments: len(s.segments),
-		Bytes: int64(s.Settings.size + s.Deleted.size + s.Retired.size + s.History.size), MeasuredRecall: 1,
+		Options:        s.settings.Options,
+		Format:         s.format,
+		Version:        s.Version,
+		Hash:           s.hash,
+		Rows:           liveRows(s.segments),
+		Segments:       len(s.segments),
+		Bytes:          int64(s.Settings.size + s.Deleted.size + s.Retired.size + s.History.size),
+		MeasuredRecall: 1,
 	}
 	for _, seg := range s.segments {
 		info.Deleted += seg.Rows - seg.live

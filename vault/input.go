@@ -96,7 +96,8 @@ func (in *input) add(batch *table.Batch, rearrange func(cells []string) []string
 	b := &block.Block{Rows: batch.Rows, Labels: batch.Labels, IDs: batch.IDs, Serials: make([]uint32, n)}
 	if schema.Label != "" && b.Labels == nil {
 		if schema.Images == nil {
-			return refused(fmt.Errorf("%s has no column %q, which is the vault's label; its cells may be empty", in.source, schema.Label))
+			return refused(fmt.Errorf("%s has no column %q, which is the vault's label; its cells may be empty",
+				in.source, schema.Label))
 		}
 		b.Labels = slices.Repeat([]float64{math.NaN()}, n)
 	}
@@ -106,7 +107,8 @@ func (in *input) add(batch *table.Batch, rearrange func(cells []string) []string
 		if in.settings.Named {
 			e.id = b.IDs[i]
 			if strings.TrimSpace(e.id) == "" || len(e.id) > maxIDBytes {
-				return refused(fmt.Errorf("%s: row %d has no id in column %q, or one of over %d bytes", in.source, e.serial+1, in.source.ID, maxIDBytes))
+				return refused(fmt.Errorf("%s: row %d has no id in column %q, or one of over %d bytes",
+					in.source, e.serial+1, in.source.ID, maxIDBytes))
 			}
 		}
 		if batch.Records != nil {

@@ -79,7 +79,8 @@ func (x export) loadVectors(ctx context.Context, schema *table.Schema, anyClass 
 	vector := make([]float64, schema.Dimensions)
 	err = x.inOrder(ctx, x.Next, func(e entry, b *block.Block, position int) error {
 		if pin := schema.Images; pin != nil && !pin.Matches(x.schema.Images, e.id) {
-			return fmt.Errorf("the vault read %q under version %d of the image features, and the schema has version %d; export the images and use their folder",
+			return fmt.Errorf("the vault read %q under version %d of the image features, and the schema has version %d; "+
+				"export the images and use their folder",
 				e.id, x.schema.Images.Version, pin.Version)
 		}
 		if schema.Label != "" {
@@ -118,7 +119,8 @@ func (x export) suits(schema *table.Schema) error {
 	theirs := schema.Images
 	switch {
 	case theirs != nil && (ours == nil || ours.Features != theirs.Features || ours.Model != theirs.Model):
-		return fmt.Errorf("the vault's vectors were not made from images as the schema's %q features are; export the images and use their folder", theirs.Features)
+		return fmt.Errorf("the vault's vectors were not made from images as the schema's %q features are; "+
+			"export the images and use their folder", theirs.Features)
 	case x.schema.Dimensions != schema.Dimensions:
 		return fmt.Errorf("the vault's vectors have %d dimensions, and the schema's %d", x.schema.Dimensions, schema.Dimensions)
 	case schema.Label == "":
@@ -142,7 +144,8 @@ func (x export) personCell(schema *table.Schema) (func(entry) string, error) {
 	}
 	place := x.settings.place(schema.Person)
 	if place < 0 {
-		return nil, fmt.Errorf("the vault has no column %q, which says whose each row is; build it again from rows that have it, with Hints.Person", schema.Person)
+		return nil, fmt.Errorf("the vault has no column %q, which says whose each row is; "+
+			"build it again from rows that have it, with Hints.Person", schema.Person)
 	}
 	return func(e entry) string { return e.cell(place) }, nil
 }

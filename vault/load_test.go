@@ -20,10 +20,12 @@ func wantRowsOf(t *testing.T, v *Vault, source table.Source, schema *table.Schem
 	check(t, err)
 	got, report, err := v.Rows(t.Context(), schema, true)
 	check(t, err)
-	if !sameBatch(got, want) || !reflect.DeepEqual([]any{got.IDs, got.People, got.Gaps, got.Unlisted}, []any{want.IDs, want.People, want.Gaps, want.Unlisted}) {
+	if !sameBatch(got, want) ||
+		!reflect.DeepEqual([]any{got.IDs, got.People, got.Gaps, got.Unlisted}, []any{want.IDs, want.People, want.Gaps, want.Unlisted}) {
 		t.Errorf("got\n%+v\nwant\n%+v", got, want)
 	}
-	if report.Rows != wantReport.Rows || report.Skipped != wantReport.Skipped || report.Filled != wantReport.Filled || len(report.Moments) != len(wantReport.Moments) {
+	if report.Rows != wantReport.Rows || report.Skipped != wantReport.Skipped || report.Filled != wantReport.Filled ||
+		len(report.Moments) != len(wantReport.Moments) {
 		t.Fatalf("got %+v, want %+v", report, wantReport)
 	}
 	for j, m := range wantReport.Moments {
@@ -38,7 +40,8 @@ func TestRowsOfATable(t *testing.T) {
 	const visits = "visit,patient,x,class\nv1,Ann,1,a\nv2,Bo,,z\nv3,ann,3,a\nv4,,4,y\nv5,Cy,5,\n"
 	v := build(t, newConfig(t), withID(text(visits), "visit"), Options{})
 	schema := &table.Schema{Label: "class", Classes: []string{"a"}, Columns: []table.Column{{Name: "x", Kind: table.Number, Mean: 9}, {Name: "patient", Kind: table.Category}}}
-	if got := wantRowsOf(t, v, withID(text(visits), "visit"), schema); len(got.People) != 4 || len(got.Gaps) != 1 || len(got.Unlisted) != 2 {
+	if got := wantRowsOf(t, v, withID(text(visits), "visit"), schema); len(got.People) != 4 || len(got.Gaps) != 1 ||
+		len(got.Unlisted) != 2 {
 		t.Errorf("got %+v", got)
 	}
 	if _, _, err := v.Rows(t.Context(), schema, false); !strings.Contains(fmt.Sprint(err), "declared classes") {

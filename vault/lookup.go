@@ -115,7 +115,9 @@ func (s *snapshot) indexIDs(ctx context.Context, seg *segment) (idIndex, error) 
 }
 
 // indexOnce returns a segment's index, and makes it if it is not kept.
-func indexOnce[T ~[]E, E any](indexing *sync.Mutex, kept *cache, seg *segment, build func() (index T, bytes int, err error)) (T, error) {
+func indexOnce[T ~[]E, E any](indexing *sync.Mutex, kept *cache, seg *segment,
+	build func() (index T, bytes int, err error),
+) (T, error) {
 	if index := cached[T](kept, seg.extent); index != nil {
 		return index, nil
 	}

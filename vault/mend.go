@@ -17,6 +17,9 @@ import (
 // column count that was left ignored, though added rows vary in it, and says which. It reads all the rows only if the
 // vault has a column that was constant or empty, and does nothing to a version that this release wrote. Every write
 // starts with it.
+//
+// The first release kept no record of [table.Hints].Ignore, so a column that was both ignored and empty at its build
+// counts too. To prevent that, export the rows and build again.
 func (v *Vault) Mend(ctx context.Context) (notes []string, err error) {
 	if err := v.Refresh(ctx); err != nil {
 		return nil, err
@@ -79,7 +82,8 @@ func (tx *transaction) mend(ctx context.Context, base *snapshot) (*refit, error)
 	r, err := all.refit(ctx, s, tx.Next)
 	if errors.Is(err, errUnreadable) {
 		// The rows are in the vault already. To refuse would stop even their deletion.
-		note := fmt.Sprintf("%v\nso the columns %q stay ignored; to have them count, export the rows, correct them and build again", err, s.Empty)
+		note := fmt.Sprintf("%v\nso the columns %q stay ignored; to have them count, export the rows, correct them and build again",
+			err, s.Empty)
 		s.Empty = []string{}
 		r, err = all.refit(ctx, s, tx.Next)
 		if err == nil {
@@ -154,7 +158,8 @@ func (v *Vault) Doubt(ctx context.Context) (string, error) {
 			}
 		}
 		constants := len(s.settings.constants())
-		const advice = "constant or empty when the vault was built, and searches ignore them even if other rows vary in them; Vault.Compact mends that"
+		const advice = "constant or empty when the vault was built, and searches ignore them even if other rows vary in them; " +
+			"Vault.Compact mends that"
 		switch {
 		case len(names) > 0:
 			return fmt.Sprintf("the columns %q were %s", names, advice), nil

@@ -73,7 +73,8 @@ func (v *Vault) download(ctx context.Context, r ref, buffer []byte) ([]byte, err
 	name := r.name()
 	sealed, err := v.get(ctx, name, r.size+1, buffer)
 	if err == nil && len(sealed) < r.size {
-		return nil, fmt.Errorf("%w: %s was truncated or swapped, and has %d of its %d bytes; %s", ErrDamaged, name, len(sealed), r.size, restoreAdvice)
+		return nil, fmt.Errorf("%w: %s was truncated or swapped, and has %d of its %d bytes; %s",
+			ErrDamaged, name, len(sealed), r.size, restoreAdvice)
 	}
 	return sealed, err
 }

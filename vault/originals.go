@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sort"
 )
 
 // partBytes is the most of a file that goes into one object.
@@ -33,7 +32,7 @@ func (tx *transaction) putOriginals(ctx context.Context, in *input, l *entryList
 	}
 	advance, done := tx.v.config.start("storing images", len(entries))
 	defer done()
-	err = shuffled(ctx, writers, len(entries), func(ctx context.Context, i int) (err error) {
+	err = shuffled(ctx, parallelWrites, len(entries), func(ctx context.Context, i int) (err error) {
 		entries[i].file = tx.files[entries[i].id]
 		if entries[i].file == nil {
 			entries[i].file, err = tx.putFile(ctx, ImagePath(in.source.Path, entries[i].id))
@@ -106,9 +105,11 @@ func (s *snapshot) entriesOf(ctx context.Context, serials []int) ([]entry, error
 	pages := make([][]page, len(s.segments))
 	for n, seg := range s.segments {
 		for _, serial := range serials {
-			after := sort.Search(len(seg.Pages), func(i int) bool { return seg.Base+seg.Pages[i].First > serial })
-			if after > 0 && s.segmentOf(serial) == seg {
-				pages[n] = append(pages[n], seg.Pages[after-1])
+			if s.segmentOf(serial) != seg {
+				continue
+			}
+			if p := s.pageOf(serial); p != nil {
+				pages[n] = append(pages[n], *p)
 			}
 		}
 		pages[n] = slices.Compact(pages[n])
@@ -141,7 +142,7 @@ func (s *snapshot) visitFiles(ctx context.Context, entries []entry, visit func(F
 	}
 	advance, done := s.v.config.start("fetching images", len(entries))
 	defer done()
-	return shuffled(ctx, min(writers, s.v.store.Readers()), len(entries), func(ctx context.Context, i int) error {
+	return shuffled(ctx, min(parallelWrites, s.v.store.Readers()), len(entries), func(ctx context.Context, i int) error {
 		file := File{Name: entries[i].id, Serial: entries[i].serial}
 		for _, part := range entries[i].file {
 			content, err := s.fetch(ctx, part, nil)

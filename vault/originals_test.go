@@ -50,7 +50,8 @@ func exportedImages(t *testing.T, v *Vault) map[string][]byte {
 }
 
 func TestOriginalsAreKeptWhole(t *testing.T) {
-	ctx, config := t.Context(), newConfig(t)
+	ctx := t.Context()
+	config := newConfig(t)
 	files := map[string][]byte{
 		"cats/whiskers.png": picture(t, 1),
 		"cats/long.png":     append(picture(t, 2), make([]byte, partBytes)...),
@@ -59,7 +60,8 @@ func TestOriginalsAreKeptWhole(t *testing.T) {
 	source := folderOf(t, files)
 	v := build(t, config, source, Options{})
 	for name, data := range filesIn(t, filepath.Join(config.Store, objectFolder)) {
-		if len(data) != seal.PaddedSize(len(data)-seal.Overhead) || bytes.Contains(data, []byte("whiskers")) || bytes.Contains(data, []byte("\x89PNG\r\n")) {
+		if len(data) != seal.PaddedSize(len(data)-seal.Overhead) || bytes.Contains(data, []byte("whiskers")) ||
+			bytes.Contains(data, []byte("\x89PNG\r\n")) {
 			t.Errorf("%s is not padded, or is in the clear", name)
 		}
 	}
@@ -109,7 +111,8 @@ func TestExportKeepsALabelsFile(t *testing.T) {
 
 // TestStoredNamesStayInside plays another holder of the key, who stores names that no folder would give.
 func TestStoredNamesStayInside(t *testing.T) {
-	ctx, outside := t.Context(), t.TempDir()
+	ctx := t.Context()
+	outside := t.TempDir()
 	dir := filepath.Join(outside, "out")
 	check(t, os.Mkdir(dir, 0o777))
 	names := []string{"../escaped.png", "a/../../escaped.png", filepath.ToSlash(filepath.Join(outside, "escaped.png")), "", ".", "a/../b.png"}
@@ -146,7 +149,8 @@ func TestSaveReplacesNothing(t *testing.T) {
 	check(t, err)
 	defer folder.Close()
 	check(t, folder.Save("a", []byte("mine")))
-	if err := folder.Save("a", []byte("other")); !strings.Contains(fmt.Sprint(err), "already holds") || string(filesIn(t, dir)["a"]) != "mine" {
+	if err := folder.Save("a", []byte("other")); !strings.Contains(fmt.Sprint(err), "already holds") ||
+		string(filesIn(t, dir)["a"]) != "mine" {
 		t.Errorf("got %v", err)
 	}
 }

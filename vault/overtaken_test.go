@@ -29,7 +29,7 @@ func overtake(t *testing.T, v *Vault, rival func(*Vault)) (wasted func() int) {
 		early     []string
 		overtaken bool
 	)
-	v.store = hooked{v.store, func(name string, do func() error) error {
+	v.store = hooked{Store: v.store, hook: func(name string, do func() error) error {
 		mu.Lock()
 		now := !overtaken && strings.HasPrefix(name, manifestFolder)
 		overtaken = overtaken || now
@@ -133,7 +133,7 @@ func TestAnOvertakenCompactionCarriesChangesOver(t *testing.T) {
 		_, err := rival.Replace(ctx, text("id,x,note\nswapped,6,again\n"))
 		check(t, err)
 		check(t, rival.Delete(ctx, []string{"later"}))
-		_, err = rival.DeleteWhere(ctx, conditions(t, "x=5"))
+		_, err = rival.DeleteWhere(ctx, conditionsOf(t, "x=5"))
 		check(t, err)
 	})
 	compact(t, v)
@@ -145,12 +145,6 @@ func TestAnOvertakenCompactionCarriesChangesOver(t *testing.T) {
 	if strings.Contains(stored, "erased") || !strings.Contains(stored, "kept") || v.Info().Deleted != maxSegments+3 {
 		t.Errorf("the store has the erased row, or not the kept one: %+v", v.Info())
 	}
-}
-
-func conditions(t *testing.T, text string) []table.Condition {
-	condition, err := table.ParseCondition(text)
-	check(t, err)
-	return []table.Condition{condition}
 }
 
 // TestEveryPairOfWrites holds a write that another has overtaken to the result of making it second.
@@ -175,7 +169,7 @@ func TestEveryPairOfWrites(t *testing.T) {
 		"replace":           replacing("id,x,dose,class,ward\n,,,,\nb,10,1,q,icu\nn,11,1,q,day\n"),
 		"replace and scale": replacing("id,x,dose,class\nb,12,5,p\n"),
 		"delete":            func(v *Vault) string { return fmt.Sprint(v.Delete(ctx, []string{"b"})) },
-		"delete where":      func(v *Vault) string { return fmt.Sprint(v.DeleteWhere(ctx, conditions(t, "x>=3"))) },
+		"delete where":      func(v *Vault) string { return fmt.Sprint(v.DeleteWhere(ctx, conditionsOf(t, "x>=3"))) },
 		"compact": func(v *Vault) string {
 			_, err := v.Compact(ctx)
 			return fmt.Sprint(err)
@@ -229,7 +223,8 @@ func TestImagesAreUploadedOnceThoughTheirClassesClash(t *testing.T) {
 	}
 	add(t, v, folderOf(t, more))
 	got := exportedImages(t, v)
-	if n := wasted(); n > 4 || len(got) != 11 || !slices.Equal(got["s/7.png"], more["s/7.png"]) { // a block, a page, an index and the settings
+	if n := wasted(); n > 4 || len(got) != 11 ||
+		!slices.Equal(got["s/7.png"], more["s/7.png"]) { // a block, a page, an index and the settings
 		t.Errorf("%d uploads were wasted, and there are %d images", n, len(got))
 	}
 }
@@ -268,14 +263,14 @@ func TestAWriteThatAlwaysLosesGetsItsTurn(t *testing.T) {
 	v := build(t, config, text("x\n1\n2\n"), Options{})
 	var rivals sync.WaitGroup
 	commits := 0
-	v.store = hooked{v.store, func(name string, do func() error) error {
+	v.store = hooked{Store: v.store, hook: func(name string, do func() error) error {
 		if !strings.HasPrefix(name, manifestFolder) {
 			return do()
 		}
 		commits++
 		doneOrQueued := make(chan struct{}, 8)
 		rival := open(t, stranger(t, config))
-		rival.store = hooked{rival.store, func(name string, do func() error) error {
+		rival.store = hooked{Store: rival.store, hook: func(name string, do func() error) error {
 			if strings.Contains(name, string(commitQueue)) {
 				doneOrQueued <- struct{}{}
 			}
@@ -306,7 +301,7 @@ func TestACompactionFinishesThePurgeOfADeadOneBesideALiveWriter(t *testing.T) {
 	check(t, v.Delete(ctx, []string{"erased"}))
 	before := objectsNow(t, v)
 	dying := open(t, config)
-	dying.store = hooked{dying.store, func(name string, do func() error) error {
+	dying.store = hooked{Store: dying.store, hook: func(name string, do func() error) error {
 		if slices.ContainsFunc(before, func(r ref) bool { return r.name() == name }) {
 			return errors.New("dead")
 		}
@@ -336,7 +331,7 @@ func TestBuildWritesNoNameOfABucketTwiceInASecond(t *testing.T) {
 		written = map[string]time.Time{}
 		repeats int
 	)
-	v.store = inBucket{Store: hooked{v.store, func(name string, do func() error) error {
+	v.store = inBucket{Store: hooked{Store: v.store, hook: func(name string, do func() error) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if time.Since(written[name]) < time.Second {

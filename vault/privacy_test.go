@@ -344,9 +344,7 @@ func TestRowsOfAnyPartLookAlike(t *testing.T) {
 	compareChoices(t, parts, map[string]choice{
 		"long ids": func(t *testing.T, v *Vault, part int) { search(t, v, 1000*part, SearchOptions{}) },
 		"filter": func(t *testing.T, v *Vault, part int) {
-			condition, err := table.ParseCondition(fmt.Sprintf("part=p%d", part))
-			check(t, err)
-			search(t, v, 0, SearchOptions{Where: []table.Condition{condition}})
+			search(t, v, 0, SearchOptions{Where: conditionsOf(t, fmt.Sprintf("part=p%d", part))})
 		},
 	})
 }
@@ -454,9 +452,7 @@ func TestChangesDoNotShowTheirRows(t *testing.T) {
 	for name, change := range map[string]func(v *Vault, id string) error{
 		"delete": func(v *Vault, id string) error { return v.Delete(t.Context(), []string{id}) },
 		"delete where": func(v *Vault, id string) error {
-			condition, err := table.ParseCondition("id=" + id)
-			check(t, err)
-			_, err = v.DeleteWhere(t.Context(), []table.Condition{condition})
+			_, err := v.DeleteWhere(t.Context(), conditionsOf(t, "id="+id))
 			return err
 		},
 		"replace": func(v *Vault, id string) error {

@@ -50,13 +50,13 @@ func TestRecallOnNewQueries(t *testing.T) {
 		options   Options
 		mostShare float64 // of the vault that a query may fetch
 	}{
-		"clusters":    {30, Options{}, 0.2},
-		"gaussian":    {1, Options{}, 0.4},
-		"high recall": {1, Options{Recall: 0.99}, 0.6},
-		"cosine":      {30, Options{Metric: knn.Cosine}, 0.2},
-		"manhattan":   {30, Options{Metric: knn.Manhattan}, 0.2},
-		"SANN_P":      {30, Options{LSH: &LSH{}}, 1},
-		"mSANN_P":     {30, Options{LSH: &LSH{Divisions: 4}}, 0.25},
+		"clusters":    {clusters: 30, options: Options{}, mostShare: 0.2},
+		"gaussian":    {clusters: 1, options: Options{}, mostShare: 0.4},
+		"high recall": {clusters: 1, options: Options{Recall: 0.99}, mostShare: 0.6},
+		"cosine":      {clusters: 30, options: Options{Metric: knn.Cosine}, mostShare: 0.2},
+		"manhattan":   {clusters: 30, options: Options{Metric: knn.Manhattan}, mostShare: 0.2},
+		"SANN_P":      {clusters: 30, options: Options{LSH: &LSH{}}, mostShare: 1},
+		"mSANN_P":     {clusters: 30, options: Options{LSH: &LSH{Divisions: 4}}, mostShare: 0.25},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -94,7 +94,7 @@ func TestRecallAmongCopies(t *testing.T) {
 	for _, c := range []struct {
 		copies int
 		noise  float64
-	}{{8, 0.01}, {20, 0}, {50, 0.01}} {
+	}{{copies: 8, noise: 0.01}, {copies: 20}, {copies: 50, noise: 0.01}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(1, 2))
@@ -115,7 +115,11 @@ func TestRecallAwayFromTheRows(t *testing.T) {
 	for _, c := range []struct {
 		seed           uint64
 		rows, clusters int
-	}{{1, manyRows, 30}, {2, manyRows, 30}, {3, 90_000, 60}} {
+	}{
+		{seed: 1, rows: manyRows, clusters: 30},
+		{seed: 2, rows: manyRows, clusters: 30},
+		{seed: 3, rows: 90_000, clusters: 60},
+	} {
 		v := build(t, newConfig(t), vectorFile(t, vectors(c.seed, c.rows, c.clusters)), Options{})
 		wantRecall(t, v, knn.RowsOf(dimensions, vectors(9, 300, 1000))) // around other centres
 
@@ -147,14 +151,10 @@ func TestRecallUnderFilters(t *testing.T) {
 	v := build(t, newConfig(t), text(rows(1, manyRows)), Options{Hints: table.Hints{Ignore: []string{"lot"}}})
 	queries := queriesOf(t, v, rows(2, 200))
 	for _, filter := range []string{"lot<5000", "lot<1000", "lot<100", "lot=7", "a>6"} {
-		condition, err := table.ParseCondition(filter)
-		check(t, err)
-		wantRecall(t, v, queries, condition)
+		wantRecall(t, v, queries, conditionsOf(t, filter)...)
 	}
 
-	condition, err := table.ParseCondition("lot=7")
-	check(t, err)
-	found, err := v.Search(t.Context(), queries.Slice(0, 1), SearchOptions{K: 10, Where: []table.Condition{condition}})
+	found, err := v.Search(t.Context(), queries.Slice(0, 1), SearchOptions{K: 10, Where: conditionsOf(t, "lot=7")})
 	check(t, err)
 	if len(found[0]) != 6 || slices.ContainsFunc(found[0], func(m Match) bool { return m.Serial%10_000 != 7 }) {
 		t.Errorf("got %v, and want the six rows of lot 7", found[0])

@@ -132,7 +132,8 @@ func (r *refit) inferEmptyColumns(ctx context.Context, c *contents) error {
 		r.notes = append(r.notes, notes...)
 		if kind != "" {
 			s.Schema.Columns = append(s.Schema.Columns, table.Column{Name: name, Kind: kind})
-			r.notes = append(r.notes, fmt.Sprintf("column %q had no values, and now counts in distances as a %s; queries need it from now on", name, kind))
+			r.notes = append(r.notes, fmt.Sprintf("column %q had no values, and now counts in distances as a %s; "+
+				"queries need it from now on", name, kind))
 		} else if len(samples[k]) < inferenceValues { // more values may change the verdict
 			still = append(still, name)
 		}

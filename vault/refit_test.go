@@ -80,7 +80,7 @@ func doses(seed uint64, rows int, fixed string) string {
 	return csv.String()
 }
 
-func TestAnIdleColumnCountsOnceItVaries(t *testing.T) {
+func TestAnInactiveColumnCountsOnceItVaries(t *testing.T) {
 	for _, c := range []struct {
 		fixed   string
 		options Options
@@ -96,7 +96,8 @@ func TestAnIdleColumnCountsOnceItVaries(t *testing.T) {
 		v := build(t, config, text(doses(1, 100, c.fixed)), c.options)
 		noise := v.Schema().Columns[0]
 		wantWords(t, add(t, v, text(doses(2, 6000, "vary"))), `column "dose"`, "counts in distances")
-		if info := v.Info(); info.Version != 2 || v.current.Load().segments[0].plan == nil || !reflect.DeepEqual(v.Schema().Columns[0], noise) {
+		if info := v.Info(); info.Version != 2 || v.current.Load().segments[0].plan == nil ||
+			!reflect.DeepEqual(v.Schema().Columns[0], noise) {
 			t.Errorf("%+v: got %+v and %+v", c, info, v.Schema())
 		}
 		wantWhole(t, v)
@@ -120,7 +121,7 @@ func TestAnIdleColumnCountsOnceItVaries(t *testing.T) {
 	}
 }
 
-func TestWokenFiguresComeFromTheLiveValues(t *testing.T) {
+func TestAnActivatedColumnsFiguresComeFromTheLiveValues(t *testing.T) {
 	v := build(t, newConfig(t), text("x,dose\n1,5\n3,\n1,5\n3,5\n"), Options{})
 	if notes := add(t, v, text("x,dose\n100,5\n100,\n")); notes != "" || v.Info().Segments != 2 {
 		t.Errorf("the same constant gave %q and %+v", notes, v.Info())
@@ -152,7 +153,7 @@ func TestAnEmptyColumnGetsTheKindThatABuildWouldGive(t *testing.T) {
 	wantWhole(t, v)
 }
 
-func TestAnEmptyColumnWakesWithoutAHeader(t *testing.T) {
+func TestAnEmptyColumnIsActivatedWithoutAHeader(t *testing.T) {
 	bare := func(csv string) table.Source {
 		source := text(csv)
 		source.NoHeader = true
@@ -201,7 +202,7 @@ func TestAConstantDimensionCountsOnceItVaries(t *testing.T) {
 	}
 }
 
-func TestWritersWakeColumnsSideBySide(t *testing.T) {
+func TestWritersActivateColumnsSideBySide(t *testing.T) {
 	config := newConfig(t)
 	v := build(t, config, withID(text("id,x,a,b,c\nfirst,1,0,0,\nsecond,2,0,0,\n"), "id"), Options{})
 	var group sync.WaitGroup
@@ -235,7 +236,7 @@ func doubtOf(t *testing.T, v *Vault) string {
 	return doubt
 }
 
-// The first release built inactive-table with a constant dose, an empty late and --ignore secret. It then added rows that
+// The first release built idle-table with a constant dose, an empty late and --ignore secret. It then added rows that
 // vary in all three and bring the column extra, and deleted Di.
 func TestAnyWriteMendsATableOfTheFirstRelease(t *testing.T) {
 	ctx := t.Context()
@@ -256,7 +257,8 @@ func TestAnyWriteMendsATableOfTheFirstRelease(t *testing.T) {
 		check(t, write(v))
 		wantFigures(t, v, []float64{2.5, 7, 20}, []float64{math.Sqrt(1.25), 2, 10})
 		wantWhole(t, v)
-		if !strings.HasPrefix(exported(t, v), before[:strings.Index(before, "Gus")]) || len(v.Schema().Columns) != 3 || doubtOf(t, v) != "" {
+		if !strings.HasPrefix(exported(t, v), before[:strings.Index(before, "Gus")]) || len(v.Schema().Columns) != 3 ||
+			doubtOf(t, v) != "" {
 			t.Errorf("%s: got %+v, %q and\n%s", name, v.Schema(), doubtOf(t, v), exported(t, v))
 		}
 	}

@@ -54,7 +54,8 @@ func (v *Vault) rekey(ctx context.Context, newKey string) (*Vault, error) {
 		err = after.finishRekey(ctx, newClientState(config, v.store.Location()))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the vault is now under %s, but the old key may still open parts of it; run vault.Rekey again: %w", newKey, err)
+		return nil, fmt.Errorf("the vault is now under %s, but the old key may still open parts of it; run vault.Rekey again: %w",
+			newKey, err)
 	}
 	return Open(ctx, config)
 }
@@ -169,7 +170,7 @@ func (v *Vault) eraseFormerVersions(ctx context.Context) error {
 		defer advance(1)
 		return v.store.Replace(ctx, manifestName(i+1), []byte(erasedManifest))
 	}
-	if err := parallel.Try(ctx, writers, last-1, erase); err != nil {
+	if err := parallel.Try(ctx, parallelWrites, last-1, erase); err != nil {
 		return err
 	}
 	return erase(ctx, last-1)

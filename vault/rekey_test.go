@@ -61,7 +61,8 @@ func TestRekey(t *testing.T) {
 	wantNothingOpens(t, v, old, filepath.Dir(config.Key)) // the store, and both states with their copies
 	wantWholeCopy(t, after)
 	wantRows(t, after, gridCSV(1, 6010))
-	if got := after.Info(); got.Blocks != before.Blocks || got.MeasuredRecall != before.MeasuredRecall || nearestTo(t, after, 60, 5) != "6005" {
+	if got := after.Info(); got.Blocks != before.Blocks || got.MeasuredRecall != before.MeasuredRecall ||
+		nearestTo(t, after, 60, 5) != "6005" {
 		t.Errorf("got %+v, want %+v", got, before)
 	}
 	_, strangerErr := Open(ctx, stranger(t, config))
@@ -135,7 +136,7 @@ func TestAWriterThatARekeyOvertakesCommitsNothing(t *testing.T) {
 func TestAWriterWhoseCommitARekeyHasErasedIsToldToCheck(t *testing.T) {
 	v := open(t, configBefore(t))
 	rival := open(t, stranger(t, v.config))
-	v.store = hooked{v.store, func(name string, do func() error) error {
+	v.store = hooked{Store: v.store, hook: func(name string, do func() error) error {
 		if err := do(); err != nil || !strings.HasPrefix(name, manifestFolder) {
 			return err
 		}
@@ -246,7 +247,7 @@ func TestACompactionFinishesARekey(t *testing.T) {
 	ctx := t.Context()
 	v := open(t, configBefore(t))
 	old := objectsNow(t, v)
-	v.store = hooked{v.store, func(name string, do func() error) error {
+	v.store = hooked{Store: v.store, hook: func(name string, do func() error) error {
 		if name == manifestName(1) {
 			return errors.New("dead")
 		}

@@ -129,10 +129,10 @@ func TestClassify(t *testing.T) {
 		weighted bool
 		want     string
 	}{
-		{1, false, "pear"},  // rows with no label do not vote
-		{2, false, "apple"}, // a tie goes to the first class in order, though it came last
-		{2, true, "pear"},
-		{5, false, "plum"},
+		{k: 1, want: "pear"},  // rows with no label do not vote
+		{k: 2, want: "apple"}, // a tie goes to the first class in order, though it came last
+		{k: 2, weighted: true, want: "pear"},
+		{k: 5, want: "plum"},
 	} {
 		got, err := v.Classify(t.Context(), queriesOf(t, v, "x\n1.5\n"), ClassifyOptions{SearchOptions: SearchOptions{K: c.k}, WeighByDistance: c.weighted})
 		if err != nil || got[0] != c.want {
@@ -154,7 +154,8 @@ func TestClassifyWithFewLabels(t *testing.T) {
 		var csv strings.Builder
 		csv.WriteString("a,b,c,d,e,f,y\n")
 		for i, x := range slices.Collect(slices.Chunk(vectors(seed, n, 1), dimensions)) {
-			if fmt.Fprintf(&csv, "%g,%g,%g,%g,%g,%g,", x[0], x[1], x[2], x[3], x[4], x[5]); i%100 == 0 {
+			fmt.Fprintf(&csv, "%g,%g,%g,%g,%g,%g,", x[0], x[1], x[2], x[3], x[4], x[5])
+			if i%100 == 0 {
 				fmt.Fprint(&csv, i)
 			}
 			csv.WriteString("\n")

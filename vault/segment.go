@@ -79,7 +79,7 @@ func (tx *transaction) putRows(ctx context.Context, s *settings, rows *block.Seq
 // uploadsAtOnce returns how many objects of up to some size to upload at once.
 func uploadsAtOnce(size int) int {
 	const bytesInFlight = 64 << 20
-	return max(2, min(writers, bytesInFlight/size))
+	return max(2, min(parallelWrites, bytesInFlight/size))
 }
 
 // paddedSizes returns the stored size of each block.
@@ -100,7 +100,7 @@ func paddedSizes(blocks []spool.Piece, plan *partition.Map) (sizes []int) {
 
 func (tx *transaction) putEntries(ctx context.Context, s *settings, l *entryList, x *index) error {
 	x.Pages = make([]page, len(l.pieces))
-	err := shuffled(ctx, writers, len(l.pieces), func(ctx context.Context, i int) error {
+	err := shuffled(ctx, parallelWrites, len(l.pieces), func(ctx context.Context, i int) error {
 		content, err := l.spool.Get(l.pieces[i])
 		if err != nil {
 			return err

@@ -19,11 +19,13 @@ import (
 )
 
 func TestEveryChangeToTheStoreIsNamed(t *testing.T) {
-	ctx, config := t.Context(), newConfig(t)
+	ctx := t.Context()
+	config := newConfig(t)
 	v := build(t, config, vectorFile(t, vectors(1, 5000, 30)), Options{})
 	_, err := v.Add(ctx, vectorFile(t, vectors(2, 10, 30)))
 	check(t, errors.Join(err, v.Delete(ctx, []string{"7"})))
-	queries, exact := knn.RowsOf(dimensions, vectors(3, 2, 30)), SearchOptions{K: 5, Exact: true}
+	queries := knn.RowsOf(dimensions, vectors(3, 2, 30))
+	exact := SearchOptions{K: 5, Exact: true}
 	want, err := v.Search(ctx, queries, exact)
 	check(t, err)
 
@@ -32,7 +34,8 @@ func TestEveryChangeToTheStoreIsNamed(t *testing.T) {
 	delete(files, "lock")
 	names := slices.Sorted(maps.Keys(files))
 	for i, name := range names {
-		path, data := filepath.Join(config.Store, name), files[name]
+		path := filepath.Join(config.Store, name)
+		data := files[name]
 		altered := bytes.Clone(data)
 		altered[(i*997)%len(data)] ^= 1
 		for how, changed := range map[string][]byte{
@@ -42,10 +45,12 @@ func TestEveryChangeToTheStoreIsNamed(t *testing.T) {
 			named := ErrDamaged
 			if changed != nil {
 				check(t, os.WriteFile(path, changed, 0o666))
-			} else if check(t, os.Remove(path)); name == manifestName(3) {
-				named = ErrRollback
 			} else {
+				check(t, os.Remove(path))
 				named = ErrMissing
+				if name == manifestName(3) {
+					named = ErrRollback
+				}
 			}
 			client, err := Open(ctx, config)
 			if err == nil {
@@ -91,9 +96,12 @@ func TestWrongKey(t *testing.T) {
 }
 
 func TestRollback(t *testing.T) {
-	ctx, config := t.Context(), newConfig(t)
+	ctx := t.Context()
+	config := newConfig(t)
 	v := build(t, config, text("x\n1\n2\n3\n"), Options{})
-	old, fork, other := clone(t, config), clone(t, config), config
+	old := clone(t, config)
+	fork := clone(t, config)
+	other := config
 	check(t, v.Delete(ctx, []string{"0"}))
 	reader := stranger(t, config)
 	open(t, reader)
@@ -172,7 +180,8 @@ func TestStoreSeesOnlyNoise(t *testing.T) {
 }
 
 func TestCompactionLeavesNothingOfTheOldVersions(t *testing.T) {
-	ctx, config := t.Context(), newConfig(t)
+	ctx := t.Context()
+	config := newConfig(t)
 	v := build(t, config, withID(text("id,x\nkept,1\nforgotten,2\n"), "id"), Options{})
 	check(t, v.Delete(ctx, []string{"forgotten"}))
 	check(t, os.WriteFile(filepath.Join(config.Store, objectFolder, strings.Repeat("ab", 32)), []byte("litter"), 0o666))
@@ -186,19 +195,8 @@ func TestCompactionLeavesNothingOfTheOldVersions(t *testing.T) {
 	if len(left) != len(objects)+1 || left["notes.txt"] == nil {
 		t.Errorf("%d files are left for %d objects", len(left), len(objects))
 	}
-	kept := false
-	for _, r := range objects {
-		content, err := v.fetch(ctx, r)
-		check(t, err)
-		if plain, err := decompressor().DecodeAll(content, nil); err == nil {
-			content = plain
-		}
-		if kept = kept || bytes.Contains(content, []byte("kept")); bytes.Contains(content, []byte("forgotten")) {
-			t.Errorf("%s holds the deleted row", r.name())
-		}
-	}
-	if !kept {
-		t.Error("no object holds the row that was kept")
+	if stored := storedText(t, v, objects); strings.Contains(stored, "forgotten") || !strings.Contains(stored, "kept") {
+		t.Error("the objects hold the deleted row, or not the kept one")
 	}
 	check(t, v.ExportCSV(ctx, io.Discard))
 }

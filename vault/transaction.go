@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// writers is how many objects are written at once. Even a local disk gains, as it syncs them together.
-	writers = 16
+	// parallelWrites is how many objects are written at once. Even a local disk gains, as it syncs them together.
+	parallelWrites = 16
 	// commitTimeout bounds a commit, or the tidying after it, which cancellation does not cut short.
 	commitTimeout = 2 * time.Minute
 )
@@ -144,7 +144,7 @@ func (tx *transaction) close(ctx context.Context) {
 }
 
 func (v *Vault) remove(ctx context.Context, names []string) error {
-	return parallel.Try(ctx, writers, len(names), func(ctx context.Context, i int) error { return v.store.Delete(ctx, names[i]) })
+	return parallel.Try(ctx, parallelWrites, len(names), func(ctx context.Context, i int) error { return v.store.Delete(ctx, names[i]) })
 }
 
 // put uploads an object, padded as its length suggests. It is safe for concurrent use.

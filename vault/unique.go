@@ -55,7 +55,8 @@ func (c *idCheck) refuseRepeats() error {
 	serials := map[string]int{}
 	return c.in.entries.each(func(e entry) error {
 		if earlier, repeated := serials[e.id]; repeated {
-			return refused(fmt.Errorf("%s: rows %d and %d both have the id %q; choose a column that names each row once", c.in.source, earlier+1, e.serial+1, e.id))
+			return refused(fmt.Errorf("%s: rows %d and %d both have the id %q; choose a column that names each row once",
+				c.in.source, earlier+1, e.serial+1, e.id))
 		}
 		if twice[c.hash(e)] {
 			serials[e.id] = e.serial

@@ -14,17 +14,6 @@ import (
 	"github.com/hushknn/hushknn/vault/internal/store"
 )
 
-// The errors that a caller may want to tell apart, with [errors.Is].
-var (
-	ErrNoVault  = errors.New("no vault")
-	ErrExists   = errors.New("vault exists")
-	ErrWrongKey = errors.New("wrong key")
-	ErrDamaged  = errors.New("damaged") // altered, swapped or truncated
-	ErrMissing  = errors.New("missing")
-	ErrRollback = errors.New("rollback") // older than, or not descended from, what this client has seen
-	ErrConflict = errors.New("conflict") // other writers kept getting in first, and nothing was changed
-)
-
 // Config says where a vault is and how to use it.
 type Config struct {
 	Store string // a directory, a file:// URL, or s3://bucket/folder with the query parameters in 'vault help stores'
@@ -128,14 +117,18 @@ func (v *Vault) Version() string {
 
 // Refresh moves on to the newest version, and drops from the local copy what that no longer has.
 func (v *Vault) Refresh(ctx context.Context) error {
-	var failed error
-	for tried := 0; ; {
+	// If a version lacks an object, a compaction may have overtaken it. That is an error only if no later one has come.
+	var (
+		incomplete int // the version
+		missing    error
+	)
+	for {
 		m, err := v.newestManifest(ctx)
 		if err != nil {
 			return err
 		}
-		if m.Version == tried {
-			return failed
+		if m.Version == incomplete {
+			return missing
 		}
 		if s := v.current.Load(); s != nil && s.hash == m.hash {
 			return nil
@@ -148,8 +141,8 @@ func (v *Vault) Refresh(ctx context.Context) error {
 		if !errors.Is(err, ErrMissing) {
 			return err
 		}
-		tried = m.Version
-		failed = err // a compaction may have overtaken it
+		incomplete = m.Version
+		missing = err
 	}
 }
 

@@ -131,7 +131,7 @@ func (b *batch) pick(queries []int32) *knn.Rows {
 	return b.queries.Pick(queries)
 }
 
-// Readers are the queries that read one block in a round, with the place in which each keeps its nearest row's distance.
+// readers are the queries that read one block in a round, with the place in which each keeps its nearest row's distance.
 type readers struct {
 	count   int
 	queries []int32

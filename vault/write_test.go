@@ -23,7 +23,8 @@ import (
 func TestAgainstAList(t *testing.T) {
 	ctx := t.Context()
 	v := build(t, newConfig(t), text("x\n0\n1\n"), Options{Scaling: "none"})
-	model, next := map[int]int{0: 0, 1: 1}, 2
+	model := map[int]int{0: 0, 1: 1}
+	next := 2
 	draw := rand.New(rand.NewPCG(1, 2)).IntN
 	for step := range 100 {
 		serials := slices.Sorted(maps.Keys(model))
@@ -46,7 +47,8 @@ func TestAgainstAList(t *testing.T) {
 			check(t, err)
 		}
 
-		csv, query := "x\n", draw(20)
+		csv := "x\n"
+		query := draw(20)
 		var want []Match
 		for _, serial := range slices.Sorted(maps.Keys(model)) {
 			csv += fmt.Sprintln(model[serial])
@@ -80,7 +82,8 @@ func TestEmptiedVault(t *testing.T) {
 	v := build(t, newConfig(t), text("x\n0\n1\n"), Options{})
 	check(t, v.Delete(ctx, []string{"0", "1"}))
 	for range 2 {
-		if got, err := v.Search(ctx, queriesOf(t, v, "x\n1\n"), SearchOptions{K: 3}); err != nil || len(got[0]) > 0 || exported(t, v) != "x\n" {
+		if got, err := v.Search(ctx, queriesOf(t, v, "x\n1\n"), SearchOptions{K: 3}); err != nil || len(got[0]) > 0 ||
+			exported(t, v) != "x\n" {
 			t.Errorf("got %v, %v", got, err)
 		}
 		_, err := v.Compact(ctx)
@@ -141,15 +144,24 @@ var changes = map[string]struct {
 	do    func(context.Context, *Vault) error
 	after string
 }{
-	"add": {func(ctx context.Context, v *Vault) error {
-		_, err := v.Add(ctx, text("x,note\n5,new\n"))
-		return err
-	}, "x,note\n2,\n3,\n4,\n5,new\n"},
-	"delete": {func(ctx context.Context, v *Vault) error { return v.Delete(ctx, []string{"2"}) }, "x\n2\n4\n"},
-	"compact": {func(ctx context.Context, v *Vault) error {
-		_, err := v.Compact(ctx)
-		return err
-	}, rowsBefore},
+	"add": {
+		do: func(ctx context.Context, v *Vault) error {
+			_, err := v.Add(ctx, text("x,note\n5,new\n"))
+			return err
+		},
+		after: "x,note\n2,\n3,\n4,\n5,new\n",
+	},
+	"delete": {
+		do:    func(ctx context.Context, v *Vault) error { return v.Delete(ctx, []string{"2"}) },
+		after: "x\n2\n4\n",
+	},
+	"compact": {
+		do: func(ctx context.Context, v *Vault) error {
+			_, err := v.Compact(ctx)
+			return err
+		},
+		after: rowsBefore,
+	},
 }
 
 const rowsBefore = "x\n2\n3\n4\n"
@@ -165,7 +177,7 @@ func configBefore(t *testing.T) Config {
 // dieAfter makes every change to the store fail, after so many.
 func dieAfter(v *Vault, steps int32) {
 	var taken atomic.Int32
-	v.store = hooked{v.store, func(_ string, do func() error) error {
+	v.store = hooked{Store: v.store, hook: func(_ string, do func() error) error {
 		if taken.Add(1) > steps {
 			return errors.New("dead")
 		}
@@ -180,7 +192,8 @@ func impatient(v *Vault) *Vault {
 }
 
 func TestDyingAtEveryStep(t *testing.T) {
-	ctx, original := t.Context(), configBefore(t)
+	ctx := t.Context()
+	original := configBefore(t)
 	for name, change := range changes {
 		for steps, finished := int32(0), false; !finished; steps++ {
 			config := clone(t, original)
@@ -196,7 +209,8 @@ func TestDyingAtEveryStep(t *testing.T) {
 			_, verifyErr := v.Verify(ctx)
 			_, compactErr := v.Compact(ctx)
 			found, err := v.Verify(ctx)
-			if err = errors.Join(verifyErr, compactErr, err); err != nil || found.Unneeded > 0 || exported(t, v) != want {
+			err = errors.Join(verifyErr, compactErr, err)
+			if err != nil || found.Unneeded > 0 || exported(t, v) != want {
 				t.Errorf("%s, dead after %d steps: %v, %+v, %q", name, steps, err, found, exported(t, v))
 			}
 		}
@@ -206,7 +220,8 @@ func TestDyingAtEveryStep(t *testing.T) {
 // TestEvictedAtEveryStep lets a second writer add a row and compact in the middle of each write. It takes the first for
 // dead, and so removes its uploads.
 func TestEvictedAtEveryStep(t *testing.T) {
-	ctx, original := t.Context(), configBefore(t)
+	ctx := t.Context()
+	original := configBefore(t)
 	for name, change := range changes {
 		for step, reached := int32(1), true; reached; step++ {
 			config := clone(t, original)
@@ -214,7 +229,7 @@ func TestEvictedAtEveryStep(t *testing.T) {
 			v.patience = time.Hour // so it gives no sign of life
 			rival := impatient(open(t, stranger(t, config)))
 			var taken atomic.Int32
-			v.store = hooked{v.store, func(_ string, do func() error) error {
+			v.store = hooked{Store: v.store, hook: func(_ string, do func() error) error {
 				if taken.Add(1) == step {
 					_, addErr := rival.Add(ctx, text("x\n9\n"))
 					if _, err := rival.Compact(ctx); err != nil || addErr != nil {
@@ -229,7 +244,8 @@ func TestEvictedAtEveryStep(t *testing.T) {
 			v = open(t, config)
 			_, err := v.Verify(ctx)
 			got := exported(t, v)
-			if others := strings.NewReplacer("9,\n", "", "9\n", "").Replace(got); err != nil || others != change.after || (others != got) != reached {
+			if others := strings.NewReplacer("9,\n", "", "9\n", "").Replace(got); err != nil || others != change.after ||
+				(others != got) != reached {
 				t.Errorf("%s, overtaken at step %d: %v, %q", name, step, err, got)
 			}
 		}
@@ -238,7 +254,7 @@ func TestEvictedAtEveryStep(t *testing.T) {
 
 func TestLostReplyToACommit(t *testing.T) {
 	v := build(t, newConfig(t), text("x\n1\n2\n"), Options{})
-	v.store = hooked{v.store, func(name string, do func() error) error {
+	v.store = hooked{Store: v.store, hook: func(name string, do func() error) error {
 		if err := do(); err != nil || !strings.HasPrefix(name, manifestFolder) {
 			return err
 		}
@@ -290,7 +306,7 @@ func TestAStoreThatDeniesACommitCannotHaveItMadeTwice(t *testing.T) {
 func TestStoreThatOverwritesIsRefused(t *testing.T) {
 	v, err := connect(t.Context(), newConfig(t))
 	check(t, err)
-	v.store = hooked{v.store, func(string, func() error) error { return nil }}
+	v.store = hooked{Store: v.store, hook: func(string, func() error) error { return nil }}
 	if _, err := v.build(t.Context(), text("x\n1\n2\n"), Options{}); !strings.Contains(fmt.Sprint(err), "conditional writes") {
 		t.Errorf("got %v", err)
 	}
@@ -320,7 +336,8 @@ func crowd(t *testing.T, config Config) {
 			for i := range 4 {
 				id := fmt.Sprintf("w%d-%d", w, i)
 				_, err := writer.Add(ctx, text("id,x\n"+id+",5\n"))
-				if landed.Store(id, err == nil); w == 0 && err == nil {
+				landed.Store(id, err == nil)
+				if w == 0 && err == nil {
 					_, err = writer.Compact(ctx)
 				}
 				if err != nil {

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hushknn/hushknn/cmd/internal/cli"
+	"github.com/hushknn/hushknn/cmd/internal/vaultrows"
 	"github.com/hushknn/hushknn/internal/interrupt"
-	"github.com/hushknn/hushknn/table"
 	"github.com/hushknn/hushknn/vault"
 )
 
@@ -23,7 +23,16 @@ func addCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add --key FILE --store URL ROWS",
 		Short: "Add rows",
-		Args:  oneSource,
+		Long: `Add appends rows, all or none. They may bring new classes and extra columns, and are scaled
+as the first rows were. Any number of writers may work at once, and one that is killed
+leaves the last version whole.
+
+A column that was constant, or had no values, counts in distances from the add whose rows
+vary in it. That add takes the column's mean and deviation from all the rows, fills its gaps
+with the new mean, and takes about as long as compact. An empty column gets the kind that
+build would give its first 1,000 values, and queries need it from then on. Columns given to
+--ignore, and extra ones that came with an add, never count.`,
+		Args: oneSource,
 	}
 	var (
 		sources *cli.SourceOptions
@@ -55,6 +64,8 @@ func deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete --key FILE --store URL {ID... | --from FILE | --where COL=VALUE}",
 		Short: "Delete rows, by the ids that search prints or by their cells",
+		Long: `Delete takes rows out of every later answer. One unknown id stops them all. The store keeps
+the rows, encrypted, until 'vault compact'. 'vault search --help' gives the forms of --where.`,
 	}
 	var (
 		from  string
@@ -81,7 +92,8 @@ func deleteCommand() *cobra.Command {
 		return nil
 	})
 	cmd.Flags().StringVar(&from, "from", "", "a `file` with an id on each line, or - for standard input")
-	cmd.Flags().StringArrayVar(&where, "where", nil, "delete the rows that pass a `condition`, such as ward=icu,day or age=40..65; if repeated, all of them")
+	cmd.Flags().StringArrayVar(&where, "where", nil,
+		"delete the rows that pass a `condition`, such as ward=icu,day or age=40..65; if repeated, all of them")
 	return cmd
 }
 
@@ -105,12 +117,9 @@ func deleteIDs(ctx context.Context, v *vault.Vault, ids []string, from string) (
 }
 
 func deleteWhere(ctx context.Context, v *vault.Vault, where []string) (deleted int, err error) {
-	conditions := make([]table.Condition, len(where))
-	for i, text := range where {
-		conditions[i], err = table.ParseCondition(text)
-		if err != nil {
-			return 0, err
-		}
+	conditions, err := vaultrows.ParseConditions(where)
+	if err != nil {
+		return 0, err
 	}
 	if err := mend(ctx, v); err != nil {
 		return 0, err

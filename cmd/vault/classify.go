@@ -35,7 +35,8 @@ the vault's classes counts as wrong.`,
 		if err := v.Check(q.SearchOptions); err != nil {
 			return err
 		}
-		return classify(cmd.Context(), v, q, vault.ClassifyOptions{SearchOptions: q.SearchOptions, WeighByDistance: weighted, Approximate: approximate})
+		options := vault.ClassifyOptions{SearchOptions: q.SearchOptions, WeighByDistance: weighted, Approximate: approximate}
+		return classify(cmd.Context(), v, q, options)
 	})
 	cmd.Flags().StringVar(&weights, "weights", "uniform", "how votes count: uniform, or by inverse distance")
 	cmd.Flags().BoolVar(&approximate, "approximate", false, "find the voters as search does, at the vault's recall, which reads less")
@@ -74,7 +75,8 @@ func classify(ctx context.Context, v *vault.Vault, q queries, options vault.Clas
 	}
 	confusion.AddUnknown(report.Undeclared)
 	if confusion.Total() > 0 {
-		fmt.Fprintf(os.Stderr, "accuracy %.2f%%: %d of the %d labelled queries\n", 100*confusion.Accuracy(), confusion.Right(), confusion.Total())
+		fmt.Fprintf(os.Stderr, "accuracy %.2f%%: %d of the %d labelled queries\n",
+			100*confusion.Accuracy(), confusion.Right(), confusion.Total())
 		fmt.Fprintf(os.Stderr, "balanced accuracy %.2f%%\n", 100*confusion.BalancedAccuracy())
 	}
 	if confusion.Unknown() > 0 {

@@ -25,7 +25,15 @@ func exportCommand() *cobra.Command {
 		Long: `Export prints the rows as CSV, in the order in which they came. With --out it writes a
 new file instead, as its name ends: .csv, or for vectors .npy, .fvecs, .bvecs or .ivecs,
 with any labels beside it in NAME.labels.csv.
-For a vault of images, any other name is a directory for the original files.`,
+For a vault of images, any other name is a directory for the original files.
+
+Cells are as they were read, but dates such as 01/02/2024 come back as 2024-02-01, codes
+given to --missing as empty cells, and all numbers with one decimal mark. Quoting and title
+lines are not kept. A row of empty cells comes back in its place. Vectors are the same
+numbers, and in .npy the same type (float16 as float32).
+
+Unlike search and get, export does not escape cells that a spreadsheet would take for
+formulas. It writes nothing outside the directory, and replaces no file that differs.`,
 		Args: cobra.NoArgs,
 	}
 	var out string

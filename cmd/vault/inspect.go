@@ -42,6 +42,7 @@ func infoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info --key FILE --store URL",
 		Short: "Describe a vault",
+		Long:  "Info describes the newest version. Two clients that show one hash have been shown the same vault.",
 		Args:  cobra.NoArgs,
 	}
 	var asJSON bool

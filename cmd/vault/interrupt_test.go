@@ -12,24 +12,8 @@ import (
 	"time"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// inSmallVault moves to a new folder that has the key k and the vault s.
-func inSmallVault(t *testing.T) {
-	t.Helper()
-	t.Chdir(t.TempDir())
-	must(t, os.WriteFile("rows.csv", []byte(gridRows(0, 1000)), 0o666))
-	run(t, "keygen", "--key", "k")
-	run(t, "build", "--key", "k", "--store", "s", "--label", "x", "rows.csv")
-}
-
 func TestOneInterruptEndsAWaitForInput(t *testing.T) {
-	inSmallVault(t)
+	buildGrid(t, 1000, "--label", "x")
 	must(t, syscall.Mkfifo("pipe", 0o600))
 	for _, line := range []string{
 		"build --store new", "add --store s", "search --store s", "classify --store s",
@@ -72,7 +56,7 @@ func interruptReading(t *testing.T, args []string, path string) string {
 
 // A limit on the size of files stands in for a full disk.
 func TestAFullDiskLeavesNoFile(t *testing.T) {
-	inSmallVault(t)
+	buildGrid(t, 1000, "--label", "x")
 	must(t, os.Mkdir("out", 0o777))
 	for _, script := range []string{
 		"ulimit -f 0; exec vault keygen --key out/new",

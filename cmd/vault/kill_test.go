@@ -9,6 +9,13 @@ import (
 	"time"
 )
 
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func run(t *testing.T, args ...string) string {
 	t.Helper()
 	out, err := exec.Command("vault", args...).CombinedOutput()
@@ -33,18 +40,20 @@ func TestKilledWrites(t *testing.T) {
 		return len(files)
 	}
 
-	kills, before := 0, ""
+	kills := 0
+	before := ""
 	for _, write := range []struct {
 		args  []string
 		after string
 	}{
-		{on("build", "first.csv"), gridRows(0, 6000)},
-		{on("add", "more.csv"), gridRows(0, 12_000)},
-		{on("delete", "0"), gridRows(1, 12_000)},
-		{on("compact"), gridRows(1, 12_000)},
+		{args: on("build", "first.csv"), after: gridRows(0, 6000)},
+		{args: on("add", "more.csv"), after: gridRows(0, 12_000)},
+		{args: on("delete", "0"), after: gridRows(1, 12_000)},
+		{args: on("compact"), after: gridRows(1, 12_000)},
 	} {
 		for files, landed := 1, false; !landed; files += 4 {
-			if killed := killWhen(t, write.args, stored()+files, stored); killed {
+			killed := killWhen(t, write.args, stored()+files, stored)
+			if killed {
 				kills++
 				forgetWriters(t, "s")
 			} else {
@@ -62,7 +71,8 @@ func TestKilledWrites(t *testing.T) {
 				t.Fatalf("export after %s: %v: %s", write.args[0], err, &notes)
 			}
 			landed = landed || string(out) != before
-			if run(t, on("verify")...); landed && string(out) != write.after {
+			run(t, on("verify")...)
+			if landed && string(out) != write.after {
 				t.Fatalf("%s, killed after %d files, left %.200q", write.args[0], files, out)
 			}
 		}
@@ -82,7 +92,8 @@ func forgetWriters(t *testing.T, store string) {
 
 // killWhen runs a command, and kills it if a count reaches a number before the command has succeeded.
 func killWhen(t *testing.T, args []string, number int, count func() int) (killed bool) {
-	cmd, done := exec.Command("vault", args...), make(chan error)
+	cmd := exec.Command("vault", args...)
+	done := make(chan error)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

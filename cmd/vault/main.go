@@ -25,7 +25,16 @@ func newRoot() *cobra.Command {
 or an S3 bucket, and answers a query by fetching a small part of it.
 
 It exits with 0, or with 1 after an error. An error that the store or the key has
-caused starts with its name: wrong key, damaged, missing, rollback or conflict.`,
+caused starts with its name:
+
+  wrong key          the vault is under another key
+  damaged, missing   a file was altered, swapped, truncated or removed; restore it
+  rollback           the store offers an older version than this client has seen, one that
+                     does not descend from it, or another vault
+  conflict           other writers kept getting in first, and nothing was changed
+
+If a write "may or may not have been committed", the store's reply was lost. Look at
+the vault before you repeat it.`,
 		Example: `  vault keygen --key my.key
   vault build  --key my.key --store ./store vectors.npy
   vault search --key my.key --store ./store -k 10 queries.npy`,
@@ -52,10 +61,13 @@ func placeFlags(cmd *cobra.Command) *vault.Config {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&config.Key, "key", "", "the key `file`")
-	flags.StringVar(&config.Store, "store", "", "the store: a directory, or a file:// or s3://bucket/folder `URL`; see 'vault help stores'")
-	flags.StringVar(&config.State, "state", "", "the `directory` that remembers the newest version seen, and holds the local copy (default: the key file's name + .state)")
+	flags.StringVar(&config.Store, "store", "",
+		"the store: a directory, or a file:// or s3://bucket/folder `URL`; see 'vault help stores'")
+	flags.StringVar(&config.State, "state", "",
+		"the `directory` that remembers the newest version seen, and holds the local copy (default: the key file's name + .state)")
 	flags.BoolVar(&config.NoCopy, "no-copy", false, "keep no local copy of the store, which then sees what each query reads")
-	flags.BoolVar(&config.Copy, "copy", false, "keep a local copy even of a directory that is not on a network mount; once made, it is always used")
+	flags.BoolVar(&config.Copy, "copy", false,
+		"keep a local copy even of a directory that is not on a network mount; once made, it is always used")
 	command.Require(cmd, "key", "store")
 	return config
 }
@@ -76,7 +88,8 @@ func onVault(cmd *cobra.Command, run func(v *vault.Vault, args []string) error) 
 // oneSource is the arguments of a command that reads rows.
 func oneSource(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("name one table, vector file or folder of images, or - for standard input; see '%s --help'", cmd.CommandPath())
+		return fmt.Errorf("name one table, vector file or folder of images, or - for standard input; see '%s --help'",
+			cmd.CommandPath())
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ func onQueries(cmd *cobra.Command, k int, run func(*vault.Vault, queries) error)
 	flags := cmd.Flags()
 	flags.IntVarP(&q.K, "neighbors", "k", k, "the `number` of neighbours")
 	flags.BoolVar(&q.Exact, "exact", false, "read every row, and so find the true neighbours")
-	flags.StringArrayVar(&where, "where", nil, "count only the rows that meet a `condition`, such as ward=icu,day or age=40..65 or 'age>=40'; repeatable")
+	flags.StringArrayVar(&where, "where", nil,
+		"count only the rows that meet a `condition`, such as ward=icu,day or age=40..65 or 'age>=40'; repeatable")
 	cacheFlag(cmd, config)
 	sources = cli.SourceFlags(flags)
 	cmd.Args = oneSource
@@ -52,7 +53,8 @@ func onQueries(cmd *cobra.Command, k int, run func(*vault.Vault, queries) error)
 
 // cacheFlag adds --cache to a command.
 func cacheFlag(cmd *cobra.Command, config *vault.Config) {
-	cacheMiB := cmd.Flags().Uint16("cache", 256, "the `MiB` of memory in which to keep decrypted blocks; the cells of rows may take as much again")
+	cacheMiB := cmd.Flags().Uint16("cache", 256,
+		"the `MiB` of memory in which to keep decrypted blocks; the cells of rows may take as much again")
 	cmd.PreRun = func(*cobra.Command, []string) { config.CacheBytes = int(*cacheMiB) << 20 }
 }
 

@@ -36,7 +36,8 @@ The store sees that the key changed, and can match new objects to old ones by si
 		}
 		fmt.Printf("The vault is under %s, and %s opens nothing in the store.\n", newKey, config.Key)
 		fmt.Println("Keep a copy of the new key, and give it to each client and site that is to go on reading.")
-		fmt.Println("The old key still opens backups, snapshots and a bucket's old versions, and other clients' local copies may hold old data.")
+		fmt.Println("The old key still opens backups, snapshots and a bucket's old versions, " +
+			"and other clients' local copies may hold old data.")
 		return v.Close()
 	}
 	return cmd

@@ -23,7 +23,14 @@ A row must meet every --where, each of which names a stored column:
   ward=icu,day    any of several
   ward!=icu       any other
   age=40..65      a range of numbers or dates, with both its ends
-  'age>=40'       likewise with <, <= and >, in quotes for the shell`,
+  'age>=40'       likewise with <, <= and >, in quotes for the shell
+
+The filter is applied before the search, so the recall holds however few rows it keeps.
+Recall is a mean over queries, and an estimate; to check yours, compare with --exact.
+Every distance is exact, and in the scaled units.
+
+--save puts the matching images under DIR/matches/, and writes DIR/index.html, which shows
+each query beside its neighbours.`,
 		Example: `  vault search --key my.key --store ./store -k 5 queries.csv
   vault search --key my.key --store ./store --where ward=icu --columns age,notes queries.csv
   vault search --key my.key --store ./store --save found/ photo.jpg`,

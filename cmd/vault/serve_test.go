@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/hushknn/hushknn/cmd/internal/access"
+	"github.com/hushknn/hushknn/internal/servers"
 )
 
 // A server is a process of 'vault serve'.
@@ -31,35 +32,28 @@ type server struct {
 	url, token string
 }
 
-func mustDo(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// buildGrid makes a vault in a new working directory, which is also the user's home.
-func buildGrid(t *testing.T, rows int) {
+// buildGrid makes the key k and the vault s in a new working directory, which is also the user's home.
+func buildGrid(t *testing.T, rows int, flags ...string) {
 	home := t.TempDir()
 	t.Chdir(home)
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Setenv(access.TokenVariable, "")
-	mustDo(t, os.WriteFile("rows.csv", []byte(gridRows(0, rows)), 0o600))
+	must(t, os.WriteFile("rows.csv", []byte(gridRows(0, rows)), 0o600))
 	run(t, "keygen", "--key", "k")
-	run(t, "build", "--key", "k", "--store", "s", "rows.csv")
+	run(t, append([]string{"build", "--key", "k", "--store", "s", "rows.csv"}, flags...)...)
 }
 
 func startServer(t *testing.T, flags ...string) *server {
 	s := &server{T: t, client: http.DefaultClient}
 	s.cmd = exec.Command("vault", append([]string{"serve", "--key", "k", "--store", "s", "--http", "127.0.0.1:0"}, flags...)...)
 	log, err := s.cmd.StderrPipe()
-	mustDo(t, err)
-	mustDo(t, s.cmd.Start())
+	must(t, err)
+	must(t, s.cmd.Start())
 	t.Cleanup(s.kill)
 	s.log = bufio.NewScanner(log)
 	var entry struct{ URL string }
-	mustDo(t, json.Unmarshal(s.await("serving"), &entry))
+	must(t, json.Unmarshal(s.await("serving"), &entry))
 	s.url = entry.URL
 	s.token = strings.TrimSpace(run(t, "token"))
 	return s
@@ -85,7 +79,7 @@ func (s *server) await(words string) []byte {
 
 func (s *server) request(target string, body io.Reader) *http.Request {
 	request, err := http.NewRequest(http.MethodPost, s.url+target, body)
-	mustDo(s.T, err)
+	must(s.T, err)
 	request.Header.Set("Authorization", "Bearer "+s.token)
 	request.Header.Set("Content-Type", "text/csv")
 	request.Header.Set("Idempotency-Key", "the only key")
@@ -113,7 +107,7 @@ func (s *server) want(target, body, start string) {
 func TestServerAnswersAsTheCommandDoesAndStopsGracefully(t *testing.T) {
 	buildGrid(t, 10_000)
 	queries := gridRows(4000, 4300)
-	mustDo(t, os.WriteFile("queries.csv", []byte(queries), 0o600))
+	must(t, os.WriteFile("queries.csv", []byte(queries), 0o600))
 	want := "200 " + run(t, "search", "--key", "k", "--store", "s", "-k", "7", "--where", "y<50", "--columns", "x", "queries.csv")
 	const target = "/v1/search?k=7&where=y<50&columns=x"
 	s := startServer(t)
@@ -128,14 +122,14 @@ func TestServerAnswersAsTheCommandDoesAndStopsGracefully(t *testing.T) {
 	got := make(chan string, 1)
 	go func() { got <- s.send(request.WithContext(httptrace.WithClientTrace(t.Context(), trace))) }()
 	<-asked
-	mustDo(t, s.cmd.Process.Signal(syscall.SIGTERM))
+	must(t, s.cmd.Process.Signal(syscall.SIGTERM))
 	s.await("finishing")
 	_, _ = io.WriteString(upload, queries)
-	mustDo(t, upload.Close())
+	must(t, upload.Close())
 	if reply := <-got; reply != want {
 		t.Errorf("the request in flight got %.300s", reply)
 	}
-	mustDo(t, s.cmd.Wait())
+	must(t, s.cmd.Wait())
 }
 
 func TestRetriesAddRowsOnceThoughTheServerIsKilled(t *testing.T) {
@@ -175,9 +169,9 @@ func TestServerKeepsTheRulesOfAccess(t *testing.T) {
 	lender := httptest.NewTLSServer(nil)
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	mustDo(t, err)
-	mustDo(t, os.WriteFile("key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
-	mustDo(t, os.WriteFile("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), 0o600))
+	must(t, err)
+	must(t, os.WriteFile("key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	must(t, os.WriteFile("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), 0o600))
 	named := run(t, "token", "--tokens", "tokens.txt", "--add", "app", "--quota", "3")
 
 	s := startServer(t, "--read-only", "--tokens", "tokens.txt", "--tls-cert", "cert.pem", "--tls-key", "key.pem")
@@ -187,8 +181,36 @@ func TestServerKeepsTheRulesOfAccess(t *testing.T) {
 	s.want("/v1/search", gridRows(0, 2), "200 query,")
 	s.want("/v1/search", gridRows(0, 2), `429 {"error":{"code":"quota"`)
 	s.want("/v1/search", gridRows(0, 1), "200 query,")
-	mustDo(t, os.WriteFile("tokens.txt", nil, 0o600))
-	mustDo(t, s.cmd.Process.Signal(syscall.SIGHUP))
+	must(t, os.WriteFile("tokens.txt", nil, 0o600))
+	must(t, s.cmd.Process.Signal(syscall.SIGHUP))
 	s.await("reloaded")
 	s.want("/v1/search", gridRows(0, 1), `401 {"error":{"code":"unauthorized"`)
+}
+
+func TestServerOnS3(t *testing.T) {
+	buildGrid(t, 6000)
+	root := t.TempDir()
+	store := "s3://bucket/s?endpoint=" + servers.Use(t, func() (*servers.Server, error) { return servers.S3(root) })
+	run(t, "build", "--key", "k", "--store", store, "rows.csv")
+	s := startServer(t, "--store", store, "--poll", "20ms")
+	const header = "200 query,rank,id,distance\n"
+	s.want("/v1/search?k=1", gridRows(1234, 1235), header+"0,1,1234,0\n")
+	for range 2 {
+		s.want("/v1/add", gridRows(6000, 6001), `200 {"added":1,"replaced":0,"first":6000}`)
+	}
+	s.want("/v1/search?k=1", gridRows(6000, 6001), header+"0,1,6000,0\n")
+
+	// Another client, with a copy of its own, removes every block that the server has.
+	run(t, "delete", "--key", "k", "--state", "other", "--store", store, "1234")
+	run(t, "compact", "--key", "k", "--state", "other", "--store", store)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		reply := s.send(s.request("/v1/search?k=1", strings.NewReader(gridRows(1234, 1235))))
+		if !strings.HasPrefix(reply, header) || time.Now().After(deadline) {
+			t.Fatalf("got %s", reply)
+		}
+		if !strings.Contains(reply, ",1234,") {
+			break
+		}
+	}
+	s.want("/v1/search?k=1", gridRows(6000, 6001), header+"0,1,6000,0\n")
 }

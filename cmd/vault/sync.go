@@ -15,7 +15,8 @@ func syncCommand() *cobra.Command {
 		Short: "Complete the local copy of a remote store",
 		Long: `Sync fetches every object that the local copy lacks, and keeps it, still encrypted,
 in the state directory. Until the vault changes, searches then fetch no object, and
-the store learns only when a command starts.`,
+the store sees only each look for a new version. Run it again after another client's
+large add or compact.`,
 		Args: cobra.NoArgs,
 	}
 	onVault(cmd, func(v *vault.Vault, _ []string) error {

@@ -21,7 +21,8 @@ func TestFitFindsMeansAndPrevailingCategories(t *testing.T) {
 		}
 		got := map[float64]uint64{}
 		for c := range centres.Len() {
-			number, category := make([]float64, 1), make([]uint64, 1)
+			number := make([]float64, 1)
+			category := make([]uint64, 1)
 			centres.Row(c, number, category)
 			got[number[0]] = category[0]
 		}
@@ -33,7 +34,8 @@ func TestFitFindsMeansAndPrevailingCategories(t *testing.T) {
 
 // skewed returns rows that are far denser in some places than in others.
 func skewed(n int) *knn.Rows {
-	random, values := rand.New(rand.NewPCG(1, 2)), make([]float32, 16*n)
+	random := rand.New(rand.NewPCG(1, 2))
+	values := make([]float32, 16*n)
 	for row := range slices.Chunk(values, 16) {
 		scale := math.Exp(random.NormFloat64())
 		for j := range row {
@@ -48,9 +50,9 @@ func TestPackHoldsEveryRowInFullGroups(t *testing.T) {
 		rows *knn.Rows
 		size int
 	}{
-		"skewed":   {skewed(2000), 60},
-		"no room":  {skewed(2000), 50},
-		"all same": {knn.RowsOf(1, make([]uint8, 2000)), 60},
+		"skewed":   {rows: skewed(2000), size: 60},
+		"no room":  {rows: skewed(2000), size: 50},
+		"all same": {rows: knn.RowsOf(1, make([]uint8, 2000)), size: 60},
 	} {
 		centres, err := FitEven(t.Context(), c.rows, knn.Space{}, 40, 1)
 		if err != nil {

@@ -23,7 +23,7 @@ type Spool struct {
 	length int64
 }
 
-// A Piece is a receipt for some bytes in a spool.
+// A Piece names some bytes in a spool.
 type Piece struct {
 	held   []byte
 	offset int64

@@ -14,7 +14,8 @@ func TestSpillIsEncrypted(t *testing.T) {
 	pieces := make([]Piece, 12)
 	for i := range pieces {
 		var err error
-		if pieces[i], err = s.Add(data(i)); err != nil {
+		pieces[i], err = s.Add(data(i))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,8 +1,6 @@
 package spool
 
-import (
-	"io"
-)
+import "io"
 
 // Copy sets a whole stream aside. Each call of replay returns a reader of it from the start.
 func (s *Spool) Copy(r io.Reader) (replay func() io.Reader, err error) {

@@ -90,7 +90,8 @@ func (j journal) once(ctx context.Context, id *writeID, do change) (receipt, err
 	}
 	begun := record{Request: id.request, Base: j.vault.Version()}
 	if earlier != nil && earlier.Base != begun.Base {
-		return receipt{}, outcomeUnknown.Errorf("the first try of this write was cut short, and the vault has changed since; see whether it was made, and if not, send it with a new key")
+		return receipt{}, outcomeUnknown.Errorf("the first try of this write was cut short, and the vault has changed since; " +
+			"see whether it was made, and if not, send it with a new key")
 	}
 	return begun.attempt(ctx, path, do)
 }

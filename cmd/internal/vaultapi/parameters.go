@@ -17,7 +17,8 @@ import (
 // maxConditions bounds the work of a filter, whose every condition is tried on every row.
 const maxConditions = 64
 
-var errManyConditions = fmt.Errorf("a request may have at most %d conditions; one can list many values, as in ward=icu,day", maxConditions)
+var errManyConditions = fmt.Errorf("a request may have at most %d conditions; one can list many values, as in ward=icu,day",
+	maxConditions)
 
 // searchParameters returns those that search and classify share.
 func searchParameters(options *vault.SearchOptions) []httpserver.Parameter {
@@ -83,7 +84,8 @@ func checkOnlyJSON(r *http.Request) error {
 	}
 	bodyType, err := httpserver.BodyType(r)
 	if err != nil || bodyType != httpserver.TypeJSON {
-		return httpserver.WrongType.Errorf("send uncompressed JSON, and set Content-Type to %s; with curl, use --json", httpserver.TypeJSON)
+		return httpserver.WrongType.Errorf("send uncompressed JSON, and set Content-Type to %s; with curl, use --json",
+			httpserver.TypeJSON)
 	}
 	return nil
 }

@@ -55,14 +55,26 @@ func newView(from *vault.Vault, readOnly bool) *view {
 	rowValues := max(1, schema.Dimensions+len(columns.Names))
 	layout := func(parameters ...string) *httprows.Layout {
 		return httprows.NewLayout(schema, httprows.Rules{
-			Settings: "parameters such as " + parameters[0] + " go in the URL", TooManyRows: tooManyRows, Parameters: parameters, Stored: columns.Names,
+			Settings:    "parameters such as " + parameters[0] + " go in the URL",
+			TooManyRows: tooManyRows,
+			Parameters:  parameters,
+			Stored:      columns.Names,
 		})
 	}
 	return &view{
 		description: description{
-			Version: info.Version, Rows: info.Rows, Metric: info.Metric, Scaling: info.Scaling, Recall: info.Recall, Schema: schemajson.New(schema),
-			Columns: append([]string{}, columns.Names...), Named: columns.Named, IDColumn: columns.ID, Decimal: cmp.Or(columns.Decimal, "."),
-			ReadOnly: readOnly, MaxRows: httprows.RowLimit(rowValues),
+			Version:  info.Version,
+			Rows:     info.Rows,
+			Metric:   info.Metric,
+			Scaling:  info.Scaling,
+			Recall:   info.Recall,
+			Schema:   schemajson.New(schema),
+			Columns:  append([]string{}, columns.Names...),
+			Named:    columns.Named,
+			IDColumn: columns.ID,
+			Decimal:  cmp.Or(columns.Decimal, "."),
+			ReadOnly: readOnly,
+			MaxRows:  httprows.RowLimit(rowValues),
 		},
 		schema:    schema,
 		space:     from.Space(),

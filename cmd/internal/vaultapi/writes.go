@@ -85,7 +85,8 @@ func (v *view) findIDs(source *table.Source) error {
 	switch {
 	case source.ID != "" || place < 0 || find(v.Columns, "id") >= 0:
 	case !v.Named:
-		return httpserver.BadRows.Errorf(`the vault's rows are known by their numbers, so these cannot have an "id"; leave it out, or build the vault with --id`)
+		return httpserver.BadRows.Errorf(`the vault's rows are known by their numbers, so these cannot have an "id"; ` +
+			`leave it out, or build the vault with --id`)
 	case v.IDColumn != "" && find(header, v.IDColumn) < 0:
 		header[place] = v.IDColumn
 	}

@@ -43,8 +43,11 @@ func (best *Best) Hits(query int) []Hit { return best.lists[query].hits }
 
 // Scan offers the listed rows of a block to some of the queries. The block's serials count from base.
 // Unless nearest is nil, it is told each query's distance from the nearest of those rows, which is infinite if there are none.
-func (best *Best) Scan(scanner *knn.Scanner, queries []int32, b *Sketched, listed []int32, base int, nearest func(turn int, distance float64)) {
-	scanner.Scan(queries, b.Rows, b.Sketch, listed, best.k, &collector{Best: best, queries: queries, block: b.Block, base: base, nearest: nearest})
+func (best *Best) Scan(scanner *knn.Scanner, queries []int32, b *Sketched, listed []int32, base int,
+	nearest func(turn int, distance float64),
+) {
+	found := &collector{Best: best, queries: queries, block: b.Block, base: base, nearest: nearest}
+	scanner.Scan(queries, b.Rows, b.Sketch, listed, best.k, found)
 }
 
 // A Sketched is a block with a sketch of its rows, or with nil.

@@ -23,7 +23,12 @@ func (b *Block) Len() int { return len(b.Serials) }
 
 // Pick returns a copy of the rows at the given positions.
 func (b *Block) Pick(positions []int32) *Block {
-	return &Block{Rows: b.Rows.Pick(positions), Serials: pick(b.Serials, positions), Labels: pick(b.Labels, positions), IDs: pick(b.IDs, positions)}
+	return &Block{
+		Rows:    b.Rows.Pick(positions),
+		Serials: pick(b.Serials, positions),
+		Labels:  pick(b.Labels, positions),
+		IDs:     pick(b.IDs, positions),
+	}
 }
 
 func pick[T any](values []T, positions []int32) []T {
@@ -72,15 +77,6 @@ func Everywhere(rows int) []int32 {
 		return shortSpan[:rows:rows]
 	}
 	return Span(0, rows)
-}
-
-// Keep returns the rows at the positions that are wanted: b itself, if all are.
-func (b *Block) Keep(wanted func(position int) bool) *Block {
-	kept := slices.DeleteFunc(Span(0, b.Len()), func(i int32) bool { return !wanted(int(i)) })
-	if len(kept) == b.Len() {
-		return b
-	}
-	return b.Pick(kept)
 }
 
 // WithoutIDsOver returns the same rows, with each id that is longer than a limit left empty.

@@ -13,7 +13,10 @@ import (
 func FuzzParse(f *testing.F) {
 	rows := knn.NewRows(2, 1)
 	rows.Append([]float64{1, 2, 3, 4.5}, []uint64{6, 7})
-	for _, b := range []*Block{{rows, []uint32{3, 9}, nil, nil}, {rows, []uint32{3, 9}, []float64{0, 1}, []string{"", "é"}}} {
+	for _, b := range []*Block{
+		{Rows: rows, Serials: []uint32{3, 9}},
+		{Rows: rows, Serials: []uint32{3, 9}, Labels: []float64{0, 1}, IDs: []string{"", "é"}},
+	} {
 		data, err := b.AppendBinary(nil)
 		if err != nil {
 			f.Fatal(err)
@@ -34,7 +37,8 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		once, _ := b.AppendBinary(nil) // which may be narrower than data
-		if b, err = Parse(once); err != nil {
+		b, err = Parse(once)
+		if err != nil {
 			t.Fatal(err)
 		}
 		if twice, _ := b.AppendBinary(nil); !bytes.Equal(once, twice) {
@@ -50,7 +54,8 @@ func TestSampleIsEven(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	random, counts := rand.New(rand.NewPCG(1, 2)), make([]int, sequence.Len())
+	random := rand.New(rand.NewPCG(1, 2))
+	counts := make([]int, sequence.Len())
 	for range 3000 {
 		sample, err := sequence.Sample(t.Context(), 4, random)
 		if err != nil || sample.InOrder().Len() != 4 {

@@ -135,7 +135,9 @@ func (s *Sequence) Sample(ctx context.Context, n int, random *rand.Rand) (*Block
 
 // Scatter deals the rows out to n new sequences in another spool, keeping their order. For each run of rows in turn,
 // choose appends to targets[i] the positions of those that sequence i is to get: a row may go to several, or to none.
-func (s *Sequence) Scatter(ctx context.Context, to *spool.Spool, n int, choose func(b *Block, targets [][]int32) error) ([]*Sequence, error) {
+func (s *Sequence) Scatter(ctx context.Context, to *spool.Spool, n int,
+	choose func(b *Block, targets [][]int32) error,
+) ([]*Sequence, error) {
 	const runBytes = 8 << 20
 	sequences := make([]*Sequence, n)
 	targets := make([][]int32, n)

@@ -53,7 +53,9 @@ const (
 // Divide passes the rows to emit in blocks, each in the order of its serials, and measures how many of them a query
 // must read for the given recall. A recall of 0 takes LSH's own rule instead. The map is nil if the rows are so few,
 // or the recall so high, that every query should read every block.
-func Divide(ctx context.Context, rows *block.Sequence, space knn.Space, method Method, recall float64, emit func(*block.Block) error) (*Map, error) {
+func Divide(ctx context.Context, rows *block.Sequence, space knn.Space, method Method, recall float64,
+	emit func(*block.Block) error,
+) (*Map, error) {
 	if rows.Len() < fewestRows || recall == 1 {
 		return nil, divideFlat(ctx, rows, emit)
 	}

@@ -12,7 +12,7 @@ import (
 
 // The paper's example in its section III-B.
 func TestCodesOfThePaper(t *testing.T) {
-	coder := Coder{3, []Hash{{[]float64{7, 1}, 0, 11.5}, {[]float64{2, 6}, 0, 5.5}}}
+	coder := Coder{Bits: 3, Hashes: []Hash{{Direction: []float64{7, 1}, Width: 11.5}, {Direction: []float64{2, 6}, Width: 5.5}}}
 	got := coder.codes(knn.RowsOf(2, []float64{2.5, 2, 3, 2.5, 2, 5, -9, -9, 99, 99}), knn.Space{})
 	want := []Code{{0b000111 << 2}, {0b001101 << 2}, {0b010110 << 2}, {0}, {0b111111 << 2}} // the last two are clamped
 	if !slices.Equal(got, want) {
@@ -29,7 +29,8 @@ func TestGreedyPartitionAndLookUp(t *testing.T) {
 	if want := []int{0, 3, 7, 8}; commonest(sorted) != 3 || !slices.Equal(starts, want) {
 		t.Errorf("%d share a code; windows start at %v, want %v", commonest(sorted), starts, want)
 	}
-	if want := []Range{{Code{2}, Code{3}}, {Code{5}, Code{7}}, {Code{8}, Code{9}}, {Code{12}, Code{12}}}; !slices.Equal(ranges, want) {
+	codes := func(low, high byte) Range { return Range{Low: Code{low}, High: Code{high}} }
+	if want := []Range{codes(2, 3), codes(5, 7), codes(8, 9), codes(12, 12)}; !slices.Equal(ranges, want) {
 		t.Errorf("got %x, want %x", ranges, want)
 	}
 	division := Division{Ranges: ranges}
@@ -45,9 +46,11 @@ func TestGreedyPartitionAndLookUp(t *testing.T) {
 
 func TestEveryMethodCoversEveryRow(t *testing.T) {
 	const n = 20_000
-	random, sequence := rand.New(rand.NewPCG(1, 2)), block.NewSequence(new(spool.Spool))
+	random := rand.New(rand.NewPCG(1, 2))
+	sequence := block.NewSequence(new(spool.Spool))
 	for first := 0; first < n; first += 500 {
-		b, values := new(block.Block), make([]float32, 500*16)
+		b := new(block.Block)
+		values := make([]float32, 500*16)
 		for i := range values {
 			values[i] = float32(first/2500*10) + float32(random.NormFloat64()) // the clusters come one after another
 		}
@@ -64,10 +67,10 @@ func TestEveryMethodCoversEveryRow(t *testing.T) {
 		method Method
 		recall float64
 	}{
-		"flat":    {KMeans{}, 1},
-		"whole":   {KMeans{}, 0.9},
-		"sharded": {KMeans{shardBytes: 1 << 19}, 0.9},
-		"LSH":     {LSH{12, 2, 3}, 0},
+		"flat":    {method: KMeans{}, recall: 1},
+		"whole":   {method: KMeans{}, recall: 0.9},
+		"sharded": {method: KMeans{shardBytes: 1 << 19}, recall: 0.9},
+		"LSH":     {method: LSH{Functions: 12, Bits: 2, Divisions: 3}, recall: 0},
 	} {
 		var blocks [][]uint32
 		m, err := Divide(t.Context(), sequence, knn.Space{}, c.method, c.recall, func(b *block.Block) error {

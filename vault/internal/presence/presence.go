@@ -87,15 +87,21 @@ func (w *Writer) interval() time.Duration { return w.patience / beatsPerPatience
 
 // beat gives signs of life until the writer leaves. One that fails costs at worst the writer's work.
 func (w *Writer) beat(ctx context.Context) {
-	for number, stopped := 0, false; !stopped; number++ {
+	last := 0
+	removeLast := func() {
+		if last > 0 {
+			_ = w.store.Delete(ctx, fileName(w.id, beatKind, last))
+		}
+	}
+	for {
 		select {
 		case <-w.stop:
-			stopped = true
+			removeLast()
+			return
 		case <-time.After(w.interval()):
-			_ = w.store.Put(ctx, fileName(w.id, beatKind, number+1), nil)
-		}
-		if number > 0 {
-			_ = w.store.Delete(ctx, fileName(w.id, beatKind, number))
+			_ = w.store.Put(ctx, fileName(w.id, beatKind, last+1), nil)
+			removeLast()
+			last++
 		}
 	}
 }

@@ -92,6 +92,20 @@ func (d *directory) Commit(ctx context.Context, name string, data []byte) error 
 	return ReplaceSynced(root, name, data)
 }
 
+func (d *directory) Replace(ctx context.Context, name string, data []byte) error {
+	root, err := d.prepare(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	lock, err := Lock(ctx, root)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	return ReplaceSynced(root, name, data)
+}
+
 func (d *directory) List(_ context.Context, folder string) (names []string, err error) {
 	err = d.ifPresent(func(root *os.Root) error {
 		f, err := root.Open(folder)

@@ -156,6 +156,10 @@ func (b *bucket) Commit(ctx context.Context, name string, data []byte) error {
 	return b.write(ctx, name, data, true)
 }
 
+func (b *bucket) Replace(ctx context.Context, name string, data []byte) error {
+	return b.write(ctx, name, data, false)
+}
+
 func (b *bucket) write(ctx context.Context, name string, data []byte, ifAbsent bool) error {
 	return b.try(ctx, len(data), func(ctx context.Context) error {
 		request := &s3.PutObjectInput{
@@ -208,7 +212,8 @@ func (b *bucket) List(ctx context.Context, folder string) ([]string, error) {
 			return names, nil
 		}
 		if !turnPage(request, page) {
-			return nil, fmt.Errorf("%s cuts its listing short and gives no way to go on; use a server that supports ListObjectsV2", b.location)
+			return nil, fmt.Errorf("%s cuts its listing short and gives no way to go on; use a server that supports ListObjectsV2",
+				b.location)
 		}
 		if len(names) > mostListed {
 			break

@@ -103,7 +103,8 @@ func (f failure) explain() error {
 	case f.code == "PreconditionFailed":
 		return fmt.Errorf("%w: %w", fs.ErrExist, f.plain)
 	case f.isWrongRegion():
-		return fmt.Errorf("the bucket seems to be in another region; put region=%s in the query of the store's URL: %w", f.region(), f.plain)
+		return fmt.Errorf("the bucket seems to be in another region; put region=%s in the query of the store's URL: %w",
+			f.region(), f.plain)
 	}
 	return f.plain
 }

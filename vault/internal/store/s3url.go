@@ -153,7 +153,8 @@ func parseEncryption(value string) (types.ServerSideEncryption, error) {
 func (o *s3Options) checkRole() error {
 	switch {
 	case o.role == "" && o.roleOptions != roleOptions{}:
-		return errors.New("role_session_name, role_external_id, role_duration and web_identity_token_file need the query parameter role")
+		return errors.New("role_session_name, role_external_id, " +
+			"role_duration and web_identity_token_file need the query parameter role")
 	case o.role == "":
 		return nil
 	case !strings.HasPrefix(o.role, "arn:"):

@@ -40,7 +40,8 @@ type Store interface {
 	Close() error
 }
 
-var errBadURL = errors.New("the store's URL is malformed, or holds credentials, which go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+var errBadURL = errors.New("the store's URL is malformed, or holds credentials, " +
+	"which go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 
 // Open returns the store at a path, a file:// URL or an s3://bucket/folder URL. It creates nothing.
 func Open(ctx context.Context, location string) (Store, error) {

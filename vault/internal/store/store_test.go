@@ -41,7 +41,8 @@ func TestS3(t *testing.T) {
 }
 
 func conform(t *testing.T, location string) {
-	ctx, s := t.Context(), open(t, location)
+	ctx := t.Context()
+	s := open(t, location)
 	lists := func(want ...string) {
 		t.Helper()
 		if names, err := s.List(ctx, "a"); err != nil || !slices.Equal(names, want) {
@@ -101,7 +102,8 @@ func TestS3RetriesBrokenReplies(t *testing.T) {
 	flaky := httptest.NewServer(proxy)
 	defer flaky.Close()
 
-	s, want := open(t, "s3://bucket?endpoint="+flaky.URL), bytes.Repeat([]byte("data"), 1000)
+	s := open(t, "s3://bucket?endpoint="+flaky.URL)
+	want := bytes.Repeat([]byte("data"), 1000)
 	if err := s.Put(t.Context(), "a/1", want); err != nil {
 		t.Fatal(err)
 	}
@@ -111,19 +113,23 @@ func TestS3RetriesBrokenReplies(t *testing.T) {
 }
 
 func TestPlantedLinksAreNotFollowed(t *testing.T) {
-	dir, victim := t.TempDir(), filepath.Join(t.TempDir(), "victim")
+	dir := t.TempDir()
+	victim := filepath.Join(t.TempDir(), "victim")
 	if err := errors.Join(os.Symlink(victim, filepath.Join(dir, pendingName)), os.Symlink(victim, filepath.Join(dir, "a"))); err != nil {
 		t.Skip(err)
 	}
 	s := open(t, dir)
-	putErr, commitErr := s.Put(t.Context(), "a", []byte("x")), s.Commit(t.Context(), "b", []byte("x"))
+	putErr := s.Put(t.Context(), "a", []byte("x"))
+	commitErr := s.Commit(t.Context(), "b", []byte("x"))
 	if _, err := os.Stat(victim); err == nil || putErr == nil || commitErr != nil {
 		t.Errorf("the target: %v; Put: %v; Commit: %v", err, putErr, commitErr)
 	}
 }
 
 func TestLinkedFolderIsLeftAlone(t *testing.T) {
-	ctx, dir, outside := t.Context(), t.TempDir(), t.TempDir()
+	ctx := t.Context()
+	dir := t.TempDir()
+	outside := t.TempDir()
 	err := errors.Join(os.WriteFile(filepath.Join(outside, "1"), nil, 0o666),
 		os.Symlink(outside, filepath.Join(dir, "a")), os.Symlink(filepath.Join(outside, "3"), filepath.Join(dir, lockName)))
 	if err != nil {
