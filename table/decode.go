@@ -51,7 +51,10 @@ type field struct {
 	index  int    // of its cell
 	kind   cell.Kind
 	binary bool // whether rows have its number rather than its text
-	wary   bool // whether 3.000 could be three thousand, for all that the source and the schema show
+
+	// wary refuses a number such as 3.000, since the source has not shown its decimal mark and the schema says that the
+	// column's values run to thousands.
+	wary bool
 }
 
 // A part is a decoded block. Its strings point into the block's text.
@@ -69,6 +72,8 @@ type part struct {
 	spelt           []codedCell // every category in the part, at least once
 	filled, skipped int
 	totals          []possibleTotal
+	columns         []columnState // for each of decoder.numbers, and last for a regression's label
+	firstCells      []firstCell
 	labelSum        float64             // in regression
 	examples        map[string][]string // nil unless they are wanted
 	codes           cell.CodeCache      // stale once the block's text is reused, so recycling clears it
@@ -196,7 +201,7 @@ func (d *decoder) decode(b format.Block, withExamples bool) (*part, error) {
 	if withExamples {
 		p.examples = map[string][]string{}
 	}
-	layouts := make([]string, len(d.numbers))
+	p.columns = make([]columnState, len(d.numbers)+1)
 	return p, b(d.asNumbers, func(r *format.Row) error {
 		if r.Empty {
 			if d.keepCells {
@@ -211,7 +216,7 @@ func (d *decoder) decode(b format.Block, withExamples bool) (*part, error) {
 			p.skipped++
 			return nil
 		}
-		return d.add(p, r, layouts)
+		return d.add(p, r)
 	})
 }
 
@@ -251,7 +256,7 @@ func (d *decoder) checkShape(r *format.Row) error {
 	if n < d.width || n > columns && (n > MaxColumns || !cell.AllBlank(r.Cells[columns:])) {
 		return d.about.WidthError(r, d.width)
 	}
-	if d.about.HeaderAt > 0 && n > 1 && r.Cells[1] == d.about.Header[min(1, columns-1)] && slices.Equal(r.Cells, d.about.Header) && !cell.IsDigits(r.Cells[1]) {
+	if d.repeatsHeader(r) {
 		return d.about.RowError(r.Position, errHeaderAgain)
 	}
 	for j, text := range r.Cells[:min(n, columns)] {
@@ -262,6 +267,11 @@ func (d *decoder) checkShape(r *format.Row) error {
 	return nil
 }
 
+// repeatsHeader reports whether a row is the header again, as where files were joined. A header of numbers may equal a row.
+func (d *decoder) repeatsHeader(r *format.Row) bool {
+	return d.about.HeaderAt > 0 && len(r.Cells) > 1 && slices.Equal(r.Cells, d.about.Header) && !cell.IsDigits(r.Cells[1])
+}
+
 // roomFor grows a slice faster than append does, which leaves less garbage behind.
 func roomFor[T any](s []T, more int) []T {
 	if cap(s)-len(s) >= more {
@@ -270,13 +280,11 @@ func roomFor[T any](s []T, more int) []T {
 	return slices.Grow(s, more+3*len(s))
 }
 
-// number reads one of a row's numbers, in any form. A missing value is NaN.
-func (d *decoder) number(r *format.Row, f field, layout *string) (float64, error) {
+// number reads the jth of a row's numbers, in any form. A missing value is NaN.
+func (d *decoder) number(p *part, r *format.Row, j int) (float64, error) {
+	f := &d.numbers[j]
 	if f.kind == cell.Date {
-		return d.notation.Dates.ParseDate(r.Cells[f.index], layout)
-	}
-	if f.wary && cell.CouldGroup(strings.TrimSpace(r.Cells[f.index])) {
-		return 0, cell.ErrAmbiguous
+		return d.notation.Dates.ParseDate(r.Cells[f.index], &p.columns[j].dateLayout)
 	}
 	if f.binary {
 		x := r.Numbers[f.index]
@@ -285,7 +293,25 @@ func (d *decoder) number(r *format.Row, f field, layout *string) (float64, error
 		}
 		r.Cells[f.index] = FormatNumber(x) // for the error
 	}
-	return d.notation.Number(r.Cells[f.index])
+	x, form, err := d.notation.NumberAndForm(r.Cells[f.index])
+	if f.wary && form == cell.EitherMark {
+		return 0, cell.ErrAmbiguous
+	}
+	d.noteForm(p, j, r, f.index, x, form)
+	return x, err
+}
+
+// quantity returns a row's label in a regression. It is 0 otherwise, and for a cell that the Reader will find missing or bad.
+func (d *decoder) quantity(p *part, r *format.Row) float64 {
+	if !d.regress || d.label < 0 {
+		return 0
+	}
+	x, form, err := d.notation.NumberAndForm(r.Cells[d.label])
+	if err != nil || math.IsNaN(x) {
+		return 0
+	}
+	d.noteForm(p, len(d.numbers), r, d.label, x, form)
+	return x
 }
 
 func (d *decoder) checkVector(r *format.Row) error {
@@ -298,8 +324,8 @@ func (d *decoder) checkVector(r *format.Row) error {
 	return nil
 }
 
-// add appends a row to a part. layouts remembers the form of each column of dates.
-func (d *decoder) add(p *part, r *format.Row, layouts []string) error {
+// add appends a row to a part.
+func (d *decoder) add(p *part, r *format.Row) error {
 	if err := d.checkVector(r); err != nil {
 		return err
 	}
@@ -308,14 +334,20 @@ func (d *decoder) add(p *part, r *format.Row, layouts []string) error {
 	gaps := 0    // missing numbers
 	unknown := 0 // missing categories
 	decimal := d.notation.Decimal()
+	columns := p.columns[:len(d.numbers)]
 	for j, f := range d.numbers {
 		if !f.binary && f.kind == cell.Number {
-			if x, ok := cell.SimpleNumber(r.Cells[f.index], decimal); ok && (!f.wary || !cell.CouldGroup(r.Cells[f.index])) {
+			// Most cells are simple numbers. A column's first that is like 1.250 takes the long way, to be noted or refused.
+			text := r.Cells[f.index]
+			state := &columns[j]
+			x, ok := cell.SimpleNumber(text, decimal)
+			if ok && (state.has(cell.EitherMark) || !cell.MarkCouldGroup(text, decimal)) {
+				state.plainBits |= math.Float64bits(x)
 				numbers = append(numbers, x)
 				continue
 			}
 		}
-		x, err := d.number(r, f, &layouts[j])
+		x, err := d.number(p, r, j)
 		if err != nil {
 			return d.cellError(r, f.index, err)
 		}
@@ -351,9 +383,9 @@ func (d *decoder) add(p *part, r *format.Row, layouts []string) error {
 		}
 	}
 
-	d.noteTotal(p, r)
+	p.noteTotal(r, d.quantity(p, r))
 	if p.examples != nil {
-		d.noteExamples(p, r, layouts)
+		d.noteExamples(p, r, numbers[len(p.numbers):])
 	}
 	p.numbers = numbers
 	p.categories = categories

@@ -15,15 +15,14 @@ const (
 	mostExamples = 3
 )
 
-// noteExamples is given each row of a source's first parts.
-func (d *decoder) noteExamples(p *part, r *format.Row, layouts []string) {
-	if p.rows > exampleRows || d.vectors {
+// noteExamples is given each row of a source's first parts, with its numbers.
+func (d *decoder) noteExamples(p *part, r *format.Row, numbers []float64) {
+	if p.rows >= exampleRows || d.vectors {
 		return
 	}
 	for j, f := range d.numbers {
-		x, _ := d.number(r, f, &layouts[j]) // the row has been read once already
-		if !math.IsNaN(x) {
-			addExample(p.examples, f.name, exampleOf(r.Cells[f.index], f, x))
+		if !math.IsNaN(numbers[j]) {
+			addExample(p.examples, f.name, exampleOf(r.Cells[f.index], f, numbers[j]))
 		}
 	}
 	for _, f := range d.categories {
@@ -39,7 +38,9 @@ func exampleOf(written string, f field, x float64) string {
 	if f.kind == cell.Date {
 		read = cell.FormatDays(x)
 	}
-	if plain, ok := cell.PlainNumber(strings.TrimSpace(written), '.'); f.binary || ok && plain == x || strings.TrimSpace(written) == read {
+	written = strings.TrimSpace(written)
+	plain, isPlain := cell.PlainNumber(written, '.')
+	if f.binary || isPlain && plain == x || written == read {
 		return read
 	}
 	return cell.Quote(written) + " as " + read

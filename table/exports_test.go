@@ -46,6 +46,8 @@ func TestNumbersThatAreNoQuantities(t *testing.T) {
 		"21,50,000|1,00,000|5": "number",
 		"9:30|10:15":           "number",
 		"1:20|1:160":           "category",
+		"0|1:20|1:40":          "category",
+		"1:20|2:40":            "number",
 		"15JAN2024|01feb2024":  "date",
 		"31.01.2024|1.2.2024":  "date",
 	} {
@@ -100,6 +102,55 @@ func TestOneSpellingIsNeverTwoNumbers(t *testing.T) {
 	schema := mustInfer(t, byClass, sites(german)...).Schema
 	_, _, err := load(t.Context(), sites("income\n3.000\n")[0], schema, Queries)
 	refused(t, err, `"3.000"`, "Source.Decimal")
+}
+
+// farApart returns a table with tabs whose column v has one value in many blocks of rows, and then another.
+func farApart(first, last string) Source {
+	return sites(lines("w\tv\tclass", 30_000, func(int) string { return "1\t" + first + "\ta" }) + "2\t" + last + "\ta\n")[0]
+}
+
+func TestALateCellThatShowsAMisreadingIsRefused(t *testing.T) {
+	for _, c := range []struct{ first, last, place, why string }{
+		{first: "1.250", last: "1.250,5", place: `line 2, column "v": "1.250"`, why: `line 30002 has "1.250,5"`},
+		{first: " -1.250", last: "2.000.000", place: "line 2,", why: "Source.Decimal"},
+		{first: "59:30", last: "1:02:03", place: "line 2,", why: "minutes and seconds"},
+		{first: "12.5", last: "12:30", place: "line 30002,", why: "plain numbers"},
+		{first: "9:30", last: "90", place: "line 2,", why: "plain numbers"},
+	} {
+		refused(t, inferError(t, byClass, farApart(c.first, c.last)), c.place, c.why)
+		refused(t, inferError(t, Hints{Label: "v", Regress: true}, farApart(c.first, c.last)), c.place, c.why)
+	}
+	joined := lines("x;class", 50, func(int) string { return "70,5;a" }) + "1.25;a\n1.234;a\n"
+	refused(t, inferError(t, byClass, sites(joined)...), `line 53, column "x": "1.234"`, `"1.25"`)
+	anotherColumn := lines("x\ty\tclass", 50, func(int) string { return "1.250\t7\ta" }) + "2\t7,5\ta\n"
+	refused(t, inferError(t, byClass, sites(anotherColumn)...), `line 2, column "x"`, `"7,5"`)
+}
+
+func TestFormsThatLeaveNoDoubtMayMix(t *testing.T) {
+	for _, c := range []struct {
+		first, last, decimal string
+		want                 float64
+	}{
+		{first: "1.25", last: "70,5", want: 70.5},
+		{first: "1.250", last: "1.250,5", decimal: ",", want: 1250.5},
+		{first: "9:30", last: "9:30:15", want: 34215},
+		{first: "9:30", last: "0", want: 0},
+	} {
+		source := farApart(c.first, c.last)
+		source.Decimal = c.decimal
+		numbers := numbersOf(mustInfer(t, byClass, source).Tables[0])
+		equal(t, c.last, numbers[len(numbers)-1], c.want)
+	}
+}
+
+func TestSerialDatesAndDatesAreNeverTakenForEachOther(t *testing.T) {
+	dates := column("2024-01-15|2024-02-01", 2)
+	serials := column("45306|45323", 2)
+	_, _, err := Load(t.Context(), sites(serials)[0], mustInfer(t, byClass, sites(dates)...).Schema)
+	refused(t, err, `"45306" is not a date`)
+	_, _, err = Load(t.Context(), sites(dates)[0], mustInfer(t, byClass, sites(serials)...).Schema)
+	refused(t, err, `"2024-01-15" is not a number`)
+	refused(t, inferError(t, byClass, farApart("13/01/2024", "01/13/2024")), "line 30002", "another order")
 }
 
 func TestVectorsWrittenAsText(t *testing.T) {

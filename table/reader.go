@@ -50,6 +50,7 @@ type Reader struct {
 	report   Report
 	tallies  []kernel.Tally
 	labelSum float64 // in regression
+	forms    formCheck
 }
 
 type decoded struct {
@@ -290,6 +291,9 @@ func (r *Reader) next(batch *Batch) (*part, error) {
 		}
 	}
 	if err := r.checkTotals(p); err != nil {
+		return nil, err
+	}
+	if err := r.forms.add(p, r.decoder.about); err != nil {
 		return nil, err
 	}
 	for column, examples := range p.examples {

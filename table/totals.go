@@ -34,15 +34,8 @@ func startsLikeTotal(r *format.Row) bool {
 	return slices.ContainsFunc(totalWords, func(word []byte) bool { return bytes.Contains(folded, word) })
 }
 
-// noteTotal is given each row as it is added to a part.
-func (d *decoder) noteTotal(p *part, r *format.Row) {
-	var label float64
-	if d.regress && d.label >= 0 {
-		label, _ = d.notation.Value(r.Cells[d.label])
-	}
-	if math.IsNaN(label) {
-		label = 0
-	}
+// noteTotal is given each row as it is added to the part, with its label if that is a quantity.
+func (p *part) noteTotal(r *format.Row, label float64) {
 	if startsLikeTotal(r) {
 		p.totals = append(p.totals, possibleTotal{row: p.rows, label: label, labelsBefore: p.labelSum})
 	}

@@ -42,9 +42,13 @@ func ParseOrder(name string) (Order, error) {
 }
 
 // DetectOrder looks for dates that can be read in only one order. It is unknown if there are none, or some for each.
+//
+// It is given a source's first rows, but no later row is misread for that. Under an unknown order, [Order.ParseDate] refuses
+// a date that the two orders read differently. Under a known one, it refuses a date that suits only the other.
 func DetectOrder(cells iter.Seq[string]) Order {
 	var shown [MonthFirst + 1]bool
 	for text := range cells {
+		text = strings.TrimSpace(text)
 		if len(text) < len("1/13/2024") || strings.IndexAny(text[:3], "/.-") < 1 {
 			continue
 		}
@@ -73,12 +77,15 @@ var (
 		MonthFirst: {"1/2/2006", "1.2.2006", "1-2-2006"},
 	}
 	// A time may carry a fraction of a second, and is in UTC unless it has an offset.
-	clockLayouts = []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM", "3:04:05 pm", "3:04 pm", "3:04:05PM", "3:04PM", "3:04:05pm", "3:04pm"}
-	zoneLayouts  = []string{"", "Z07:00", "Z07", "Z0700", " Z0700", " Z07:00", " UTC"}
+	clockLayouts = []string{
+		"15:04:05", "15:04", "3:04:05 PM", "3:04 PM", "3:04:05 pm", "3:04 pm", "3:04:05PM", "3:04PM", "3:04:05pm", "3:04pm",
+	}
+	zoneLayouts = []string{"", "Z07:00", "Z07", "Z0700", " Z0700", " Z07:00", " UTC"}
 
 	dayAndTime = Pattern(`^(.*?\d)(,? |T|:)(\d\d?:\d\d.*)$`)
-	dateShape  = Pattern(`^(?i:\d{1,4}[/.-]\d\d?[/.-]\d{2,4}|\d\d?[ /-]?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[ /-]?\d{2,4})($|[ T:,])`)
-	shortYear  = Pattern(`^\d\d?[ /.-]?(\pL{3}[ /-]?|\d\d?[/.-])\d\d($|[ T:,])`)
+	dateShape  = Pattern(`^(?i:\d{1,4}[/.-]\d\d?[/.-]\d{2,4}|` +
+		`\d\d?[ /-]?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[ /-]?\d{2,4})($|[ T:,])`)
+	shortYear = Pattern(`^\d\d?[ /.-]?(\pL{3}[ /-]?|\d\d?[/.-])\d\d($|[ T:,])`)
 )
 
 // layoutOf returns the layout of a date that means the same everywhere, or that is valid in an order.
@@ -87,10 +94,11 @@ func layoutOf(text string, order Order) (layout string, ok bool) {
 	var rest string
 	if parts := dayAndTime().FindStringSubmatch(day); parts != nil {
 		day = parts[1]
-		if rest, ok = firstLayout(parts[3], clockLayouts, zoneLayouts); !ok {
+		clock, ok := firstLayout(parts[3], clockLayouts, zoneLayouts)
+		if !ok {
 			return "", false
 		}
-		rest = parts[2] + rest
+		rest = parts[2] + clock
 	}
 	layout, ok = firstLayout(day, dayLayouts[order], []string{""})
 	return layout + rest, ok
@@ -186,22 +194,28 @@ func FormatDays(days float64) string {
 	return FormatDate(time.UnixMilli(int64(math.Round(days * SecondsPerDay * 1000))))
 }
 
-var clock = Pattern(`^(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([AaPp])[Mm])?$`)
+var timeShape = Pattern(`^(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([AaPp])[Mm])?$`)
 
 // seconds reads a time of day or a duration, such as 9:30, 09:30:00, 9:30 PM or 36:00:00.
-func seconds(text string) (float64, bool) {
-	parts := clock().FindStringSubmatch(text)
+func seconds(text string) (float64, Form, bool) {
+	parts := timeShape().FindStringSubmatch(text)
 	if parts == nil {
-		return 0, false
+		return 0, Plain, false
 	}
 	hours, _ := strconv.Atoi(parts[1])
 	minutes, _ := strconv.Atoi(parts[2])
 	rest, _ := strconv.ParseFloat(strings.Replace(parts[3], ",", ".", 1), 64) // which is 0 if there are none
+	form := Time
+	if parts[3] != "" {
+		form = TimeWithSeconds
+	} else if hours > 24 {
+		form = LongTime
+	}
 	if parts[4] != "" {
 		hours %= 12
 	}
 	if strings.EqualFold(parts[4], "p") {
 		hours += 12
 	}
-	return float64(3600*hours+60*minutes) + rest, true
+	return float64(3600*hours+60*minutes) + rest, form, true
 }

@@ -19,15 +19,18 @@ var (
 	ErrNotNumber = errors.New("is not a number; correct it or leave the cell empty")
 	errInfinite  = errors.New("is infinite; correct it, or leave the cell empty")
 	errTooLarge  = fmt.Errorf("is too large: beyond %g a distance would overflow; rescale the column", MaxMagnitude)
-	ErrAmbiguous = errors.New(`could have a decimal mark or a thousands separator; say which mark is decimal with Source.Decimal, or store it as a number`)
+	ErrAmbiguous = errors.New(`could have a decimal mark or a thousands separator; ` +
+		`say which mark is decimal with Source.Decimal, or store it as a number`)
 )
 
 // A Notation is how one source writes its values. The zero value has a decimal point.
 type Notation struct {
 	Comma bool // the decimal mark is a comma
 	Sure  bool // the mark is known rather than assumed, so the other mark can be taken to group thousands
-	// Given says that the user named the mark, and Guessed that neither the user, the format nor any cell did.
-	Given, Guessed bool
+
+	Given    bool // the user named the mark
+	Detected bool // the mark comes from the first rows of delimited text, so a later row may contradict it
+	Guessed  bool // as Detected, but none of those rows showed a mark
 
 	Dates Order
 }
@@ -59,9 +62,9 @@ func DetectNotation(cells iter.Seq[string], delimiter byte) Notation {
 		commas = commas || comma && !point
 	}
 	if points == commas {
-		return Notation{Comma: delimiter == ';', Guessed: !points}
+		return Notation{Comma: delimiter == ';', Detected: true, Guessed: !points}
 	}
-	return Notation{Comma: commas, Sure: points || delimiter != ','}
+	return Notation{Comma: commas, Sure: points || delimiter != ',', Detected: true}
 }
 
 // Decimal returns the decimal mark.
@@ -77,28 +80,49 @@ func (n Notation) marks() (decimal, other byte) {
 	return '.', ','
 }
 
+// A Form is a way of writing a number, as far as it bears on how the others in its column should be read.
+type Form uint8
+
+// The forms. The examples are for a notation with a decimal point.
+const (
+	Plain           Form = iota
+	EitherMark           // 1.250 or 1,250, which would be another number under the other mark
+	OtherMark            // 70,5 or 1.250.000, which is a number only under the other mark
+	Time                 // 9:30, which is hours and minutes
+	LongTime             // 59:30, which is read likewise, though no clock shows it
+	TimeWithSeconds      // 9:30:00
+)
+
+// IsTime reports whether the form is that of a time of day or a duration.
+func (f Form) IsTime() bool { return f >= Time }
+
 // Number reads a cell. A missing value is NaN.
 func (n Notation) Number(text string) (float64, error) {
-	decimal, _ := n.marks()
+	x, _, err := n.NumberAndForm(text)
+	return x, err
+}
+
+// NumberAndForm is like [Notation.Number], and also says how the number was written.
+func (n Notation) NumberAndForm(text string) (x float64, form Form, err error) {
+	decimal := n.Decimal()
 	text = strings.TrimSpace(text)
-	if x, ok := SimpleNumber(text, decimal); ok {
-		return x, nil
-	}
-	x, ok := PlainNumber(text, decimal)
+	x, ok := SimpleNumber(text, decimal)
 	if !ok {
-		if IsMissing(text) {
-			return math.NaN(), nil
-		}
-		var err error
-		x, err = n.typesetNumber(text)
-		if err != nil {
-			return 0, err
-		}
+		x, ok = PlainNumber(text, decimal)
+	}
+	switch {
+	case ok && MarkCouldGroup(text, decimal):
+		form = EitherMark
+	case ok:
+	case IsMissing(text):
+		x = math.NaN()
+	default:
+		x, form, err = n.typesetNumber(text)
 	}
 	if math.Abs(x) > MaxMagnitude {
-		return 0, errTooLarge
+		return 0, Plain, errTooLarge
 	}
-	return x, nil
+	return x, form, err
 }
 
 // Value returns a cell's number, if it holds one.
@@ -119,11 +143,18 @@ func (n Notation) WithPoint(text string) string {
 	return text
 }
 
-// CouldGroup reports whether a number's one mark could as well be setting its thousands apart, as in 3.000.
-func CouldGroup(text string) bool {
-	text = strings.TrimPrefix(text, "-")
+// MarkCouldGroup reports whether a number's decimal mark could as well be setting its thousands apart, as in 3.000.
+// It is asked about every cell, so its first test, which rules out most, is small enough to be inlined.
+func MarkCouldGroup(text string, mark byte) bool {
+	return len(text) > 4 && text[len(text)-4] == mark && isTwoGroups(text)
+}
+
+func isTwoGroups(text string) bool {
+	if text[0] == '-' || text[0] == '+' {
+		text = text[1:]
+	}
 	mark := len(text) - len(".000")
-	return mark >= 1 && mark <= 3 && text[0] != '0' && text[mark]-'0' > 9 && IsDigits(text[:mark]) && IsDigits(text[mark+1:])
+	return mark >= 1 && mark <= 3 && text[0] != '0' && IsDigits(text[:mark]) && IsDigits(text[mark+1:])
 }
 
 // PlainNumber reads a number as programs write it: a sign, digits, a decimal
@@ -149,30 +180,32 @@ func isHex(text string) bool {
 // typesetNumber reads a number as people write it: with grouped thousands, the
 // other decimal mark, a true minus sign, an accountant's brackets or wide digits.
 // A time of day, or a duration, is a number of seconds.
-func (n Notation) typesetNumber(written string) (float64, error) {
+func (n Notation) typesetNumber(written string) (float64, Form, error) {
 	text, negative := cutSign(plainSpaces.Replace(width.Fold.String(written)))
 	if strings.EqualFold(text, "inf") || strings.EqualFold(text, "infinity") || text == "∞" {
-		return 0, errInfinite
+		return 0, Plain, errInfinite
 	}
 	if strings.Contains(text, ":") {
-		x, ok := seconds(text)
+		x, form, ok := seconds(text)
 		if !ok {
-			return 0, ErrNotNumber
+			return 0, Plain, ErrNotNumber
 		}
-		return withSign(x, negative), nil
+		return withSign(x, negative), form, nil
 	}
 	decimal, other := n.marks()
 	x, own := groupedNumber(text, decimal, other)
 	y, foreign := groupedNumber(text, other, decimal)
 	switch {
 	case !own && !foreign:
-		return 0, ErrNotNumber
+		return 0, Plain, ErrNotNumber
 	case !own:
-		x = y
+		return withSign(y, negative), OtherMark, nil
 	case foreign && !n.Sure && strings.IndexByte(text, other) >= 0:
-		return 0, ErrAmbiguous
+		return 0, Plain, ErrAmbiguous
+	case foreign && x != y:
+		return withSign(x, negative), EitherMark, nil
 	}
-	return withSign(x, negative), nil
+	return withSign(x, negative), Plain, nil
 }
 
 func withSign(x float64, negative bool) float64 {
@@ -216,7 +249,13 @@ func groupedNumber(text string, decimal, group byte) (float64, bool) {
 func groupedBy(groups []string, size int) bool {
 	last := len(groups) - 1
 	for j, digits := range groups {
-		fits := j == 0 && len(digits) <= size && digits[0] != '0' || j == last && len(digits) == 3 || j > 0 && j < last && len(digits) == size
+		fits := len(digits) == size
+		switch j {
+		case 0:
+			fits = len(digits) <= size && !strings.HasPrefix(digits, "0")
+		case last:
+			fits = len(digits) == 3
+		}
 		if !fits || !IsDigits(digits) {
 			return false
 		}

@@ -122,6 +122,9 @@ func (c *Column) whyCodes(numeric bool, declared cell.Kind) (reason string, err 
 	if padded, found := c.firstPadded(); found {
 		return "its numbers are padded like codes, as " + cell.Quote(padded) + " is", nil
 	}
+	if ratio, found := c.firstRatio(); found && numeric {
+		return "its values look like ratios, as " + cell.Quote(ratio) + " does, rather than times", nil
+	}
 	if numeric && declared == cell.Category && !c.holdsTimes() {
 		return "its source stores these numbers as text", nil
 	}

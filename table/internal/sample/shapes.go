@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -35,6 +36,22 @@ func (c *Column) firstPadded() (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// firstRatio returns a value such as 1:20, if all that have a colon are like it. Titres and dilutions are written so, and
+// they would read as times if none happened to pass 1:59.
+func (c *Column) firstRatio() (first string, found bool) {
+	for text := range c.all() {
+		if !strings.Contains(text, ":") {
+			continue
+		}
+		parts, isRatio := strings.CutPrefix(strings.TrimSpace(text), "1:")
+		if !isRatio || !cell.IsDigits(parts) {
+			return "", false
+		}
+		first = cmp.Or(first, text)
+	}
+	return first, first != ""
 }
 
 // listClue looks for choices from a menu, such as 1,3. It returns an example, unless some value with a comma is no rising

@@ -52,7 +52,9 @@ func (b *workbook) readHeader(sheet string, request format.Request) (*table, err
 	if err != nil {
 		return nil, err
 	}
-	about.Notation.Guessed = false // stored numbers have a point
+	// The decimal mark of a stored number is never in doubt.
+	about.Notation.Detected = false
+	about.Notation.Guessed = false
 	width := len(about.Header)
 	for width > 0 && cell.IsBlank(about.Header[width-1]) {
 		width--
