@@ -99,6 +99,12 @@ func (d decoder) decodePixels(data []byte, format string, size image.Config, res
 		return p, nil
 	}
 	img, _, err := image.Decode(bytes.NewReader(data))
+	if err != nil && format == "jpeg" {
+		// This comes second so that the files which image/jpeg does read keep their vectors.
+		if p, ok := jpeg.Restarted(data); ok {
+			return p, nil
+		}
+	}
 	if err != nil {
 		return raster.Picture{}, unreadable(format, err)
 	}

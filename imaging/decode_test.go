@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/hushknn/hushknn/imaging/internal/raster"
 )
 
 func testFiles(t testing.TB) map[string][]byte {
@@ -69,6 +71,29 @@ func TestLargeJPEGIsReadAtAnEighth(t *testing.T) {
 		}
 	}
 	if _, err := decode(file.Bytes()[:file.Len()/2], 80); err == nil {
+		t.Error("half a file is accepted")
+	}
+}
+
+func TestSmallProgressiveJPEGWithRestartsIsRead(t *testing.T) {
+	data := must(os.ReadFile("internal/jpeg/testdata/noise-progressive-restart-5B.jpg"))
+	if _, err := jpeg.Decode(bytes.NewReader(data)); err == nil {
+		t.Error("image/jpeg now reads the file, which changes its vector: try jpeg.Restarted first for such files")
+	}
+	got := must(decode(data, photoSide))
+	want := must(readPicture("internal/jpeg/testdata/noise.jpg", photoSide)) // which has the same coefficients
+	for _, planes := range [][2]raster.Plane{{got.Y, want.Y}, {got.Cb, want.Cb}, {got.Cr, want.Cr}} {
+		width := planes[1].Width
+		if planes[0].Width != width || planes[0].Height != planes[1].Height {
+			t.Fatalf("a plane is %d×%d", planes[0].Width, planes[0].Height)
+		}
+		for i := range width * planes[1].Height {
+			if d := planes[0].At(i%width, i/width) - planes[1].At(i%width, i/width); d < -1 || d > 1 {
+				t.Fatalf("pixel %d is off by %d", i, d)
+			}
+		}
+	}
+	if _, err := decode(data[:len(data)/2], photoSide); err == nil {
 		t.Error("half a file is accepted")
 	}
 }

@@ -1,8 +1,6 @@
 package jpeg
 
-import (
-	"encoding/binary"
-)
+import "encoding/binary"
 
 const (
 	longestCode = 16
@@ -68,7 +66,7 @@ func (h *huffman) decodeLong(word uint64) code {
 			return code{symbol: h.symbols[index+offset], length: uint8(i + 1)}
 		}
 		first = (first + int(count)) << 1
-		index = index + int(count)
+		index += int(count)
 	}
 	return code{}
 }
@@ -189,8 +187,8 @@ func (r *bitReader) skip(h *huffman, k int) {
 			}
 			s = c.step()
 		}
-		at = at + uint(s.bits)
-		k = k + int(s.coefficients)
+		at += uint(s.bits)
+		k += int(s.coefficients)
 		if s.endsBlock {
 			break
 		}

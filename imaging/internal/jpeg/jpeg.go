@@ -1,7 +1,7 @@
-// Package jpeg reads JPEG files in two ways that image/jpeg does not: at a
-// fraction of the size, which skips most of the work, and in the lossless mode
-// of medical files. The format is ITU-T T.81, whose minimum coded unit (MCU) is
-// called a unit here.
+// Package jpeg reads JPEG files in three ways that image/jpeg does not: at a
+// fraction of the size, which skips most of the work; in the lossless mode of
+// medical files; and with restart markers in progressive scans. The format is
+// ITU-T T.81, whose minimum coded unit (MCU) is called a unit here.
 package jpeg
 
 import (

@@ -170,8 +170,15 @@ func FuzzScans(f *testing.F) {
 	lossless, _ := os.ReadFile("testdata/predictor4.ljpeg")
 	f.Add(lossless)
 	f.Fuzz(func(t *testing.T, data []byte) {
+		header := decoder{rest: data}
+		if _, err := header.nextScan(); err == nil && header.width*header.height > 1e6 {
+			t.Skip("slow")
+		}
 		if p, ok := Reduced(data, 1<<(len(data)%3), true); ok && len(p.Y.Pix) == 0 {
 			t.Error("an empty picture is accepted")
+		}
+		if p, ok := Restarted(data); ok && len(p.Y.Pix) == 0 {
+			t.Error("an empty picture is accepted at full size")
 		}
 		channels := make([][]uint16, 1)
 		if Lossless(data, 12, 9, channels) == nil && len(channels[0]) != 12*9 {

@@ -5,13 +5,19 @@ import "math/bits"
 // A progressive is what a progressive file's scans have said of one component.
 type progressive struct {
 	kept         int      // coefficients of each block; the rest only have their bits skipped
+	keptSet      uint64   // a bit for each of those
 	coefficients []int16  // kept for each block
 	nonzero      []uint64 // for each block, a bit for each coefficient
 	run          int      // blocks to come that have no new coefficient in this scan
 }
 
 func newProgressive(blocks, kept int) *progressive {
-	return &progressive{kept: kept, coefficients: make([]int16, blocks*kept), nonzero: make([]uint64, blocks)}
+	return &progressive{
+		kept:         kept,
+		keptSet:      1<<kept - 1,
+		coefficients: make([]int16, blocks*kept),
+		nonzero:      make([]uint64, blocks),
+	}
 }
 
 func (p *progressive) of(block int) []int16 { return p.coefficients[block*p.kept:][:p.kept] }
@@ -87,8 +93,8 @@ func (p *progressive) refineBand(r *bitReader, h *scanHeader, ac *huffman, block
 			p.correct(r, h, block, left&old&passed)
 			p.keep(block, bits.TrailingZeros64(place), signed(word<<c.length, hasValue)<<h.shift)
 		}
-		left = left &^ passed
-		fresh = fresh | place*uint64(hasValue)
+		left &^= passed
+		fresh |= place * uint64(hasValue)
 	}
 	p.correct(r, h, block, left&old)
 	p.nonzero[block] = old | fresh
@@ -99,7 +105,7 @@ func (p *progressive) refineBand(r *bitReader, h *scanHeader, ac *huffman, block
 func (p *progressive) correct(r *bitReader, h *scanHeader, block int, set uint64) {
 	word := wordAt(r.data, r.at)
 	r.at += uint(bits.OnesCount64(set))
-	set &= 1<<(p.kept&63) - 1
+	set &= p.keptSet
 	for ; set != 0; set &= set - 1 {
 		c := &p.coefficients[block*p.kept+bits.TrailingZeros64(set)]
 		*c += int16(word>>63) * (*c>>15 | 1) << (h.shift & 15)

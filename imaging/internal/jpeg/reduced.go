@@ -4,6 +4,7 @@ import (
 	"errors"
 	"image"
 	"io"
+	"iter"
 	"math"
 	"math/bits"
 	"sync"
@@ -20,6 +21,11 @@ const maxScans = 64
 // grey or YCbCr file. Without allowFill, it also does so for a file that has
 // fill bytes before a restart marker.
 func Reduced(data []byte, n int, allowFill bool) (raster.Picture, bool) {
+	return decodeAt(data, n, allowFill)
+}
+
+// decodeAt is like Reduced, but n may also be fullSize if the file is progressive.
+func decodeAt(data []byte, n int, allowFill bool) (raster.Picture, bool) {
 	d := &decoder{rest: data, allowFill: allowFill}
 	var grids []grid
 	for scans := 0; ; scans++ {
@@ -58,9 +64,9 @@ func (d *decoder) reducible() bool {
 // A grid is one component as it is decoded. Its blocks are padded to whole units.
 type grid struct {
 	plane         raster.Plane
-	columns, rows int // of blocks
-	n             int // pixels along a block's side
-	basis         basis
+	columns, rows int   // of blocks
+	n             int   // pixels along a block's side
+	basis         basis // nil at full size
 	steps         *[64]int
 	progressive   *progressive // nil unless progressive
 	hasDC         bool         // whether a scan has given its first coefficients
@@ -69,7 +75,8 @@ type grid struct {
 // unit returns the size, in pixels, of a unit of an interleaved scan.
 func (d *decoder) unit() (width, height int) {
 	for _, c := range d.components {
-		width, height = max(width, 8*c.across), max(height, 8*c.down)
+		width = max(width, 8*c.across)
+		height = max(height, 8*c.down)
 	}
 	return width, height
 }
@@ -80,14 +87,18 @@ func (d *decoder) grids(n int) []grid {
 	for i, c := range d.components {
 		g := &grids[i]
 		g.n = n
-		g.basis = bases()[n]
+		kept := 64
+		if n < fullSize {
+			g.basis = bases()[n]
+			kept = len(g.basis)
+		}
 		g.steps = &d.steps[c.quantizer]
 		g.columns = ceilDiv(d.width, unitWidth) * c.across
 		g.rows = ceilDiv(d.height, unitHeight) * c.down
 		used := image.Rect(0, 0, ceilDiv(d.width*c.across*n, unitWidth), ceilDiv(d.height*c.down*n, unitHeight))
 		g.plane = raster.NewPlane(g.columns*n, g.rows*n).Crop(used)
 		if d.mode == markerProgressive {
-			g.progressive = newProgressive(g.columns*g.rows, len(g.basis))
+			g.progressive = newProgressive(g.columns*g.rows, kept)
 		}
 	}
 	return grids
@@ -180,29 +191,42 @@ var bases = sync.OnceValue(func() [5]basis {
 // newBasis covers the first diagonals of the zigzag. Its numbers are rounded
 // far more coarsely than CPUs' cosines differ.
 func newBasis(n, diagonals int) (b basis) {
-	mean := func(frequency, pixel int) (sum float64) {
-		if frequency == 0 {
-			return math.Sqrt(1.0 / 8)
+	for u, v := range zigzag(diagonals) {
+		var adds [16]int32
+		for i := range n * n {
+			adds[i] = int32(math.Round(meanWave(u, i%n, n) * meanWave(v, i/n, n) * (1 << fraction)))
 		}
-		for x := pixel * 8 / n; x < (pixel+1)*8/n; x++ {
-			sum += math.Cos(float64((2*x+1)*frequency) * math.Pi / 16)
-		}
-		return sum * float64(n) / 16
-	}
-	for diagonal := range diagonals {
-		for u := range diagonal + 1 {
-			v := diagonal - u
-			if diagonal%2 == 1 {
-				u, v = v, u
-			}
-			var adds [16]int32
-			for i := range n * n {
-				adds[i] = int32(math.Round(mean(u, i%n) * mean(v, i/n) * (1 << fraction)))
-			}
-			b = append(b, adds)
-		}
+		b = append(b, adds)
 	}
 	return b
+}
+
+// zigzag yields the horizontal and vertical frequency of each coefficient on a block's first diagonals, in the file's order.
+func zigzag(diagonals int) iter.Seq2[int, int] {
+	return func(yield func(u, v int) bool) {
+		for diagonal := range diagonals {
+			for u := range diagonal + 1 {
+				v := diagonal - u
+				if diagonal%2 == 1 {
+					u, v = v, u
+				}
+				if u < 8 && v < 8 && !yield(u, v) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// meanWave returns the mean of a frequency's cosine over one of the n pixels along a block's side.
+func meanWave(frequency, pixel, n int) (sum float64) {
+	if frequency == 0 {
+		return math.Sqrt(1.0 / 8)
+	}
+	for x := pixel * 8 / n; x < (pixel+1)*8/n; x++ {
+		sum += math.Cos(float64((2*x+1)*frequency) * math.Pi / 16)
+	}
+	return sum * float64(n) / 16
 }
 
 // decodeSequential reads the AC coefficients of block (x, y), and writes its pixels.
@@ -236,6 +260,10 @@ func (g *grid) transformProgressive() {
 		for x := range g.columns {
 			block := y*g.columns + x
 			coefficients := g.progressive.of(block)
+			if g.n == fullSize {
+				g.writeFull(x, y, coefficients)
+				continue
+			}
 			var sums [16]int32
 			for set := g.progressive.nonzero[block] & (1<<len(coefficients) - 1); set != 0; set &= set - 1 {
 				k := bits.TrailingZeros64(set)
