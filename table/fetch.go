@@ -10,7 +10,7 @@ import (
 // result each time it is read, until release is called. Rows that do not fit in
 // memory wait in a temporary file, encrypted. Any other source comes back as it is.
 func (s Source) Fetch(ctx context.Context) (fetched Source, release func(), err error) {
-	if s.result != nil || s.Records != nil || s.Memory != nil || s.Input != nil || !postgres.IsURL(s.Path) {
+	if s.result != nil || s.isSupplied() || !postgres.IsURL(s.Path) {
 		return s, func() {}, nil
 	}
 	s.result, err = postgres.Fetch(ctx, s.Path, s.Query)

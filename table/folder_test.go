@@ -131,6 +131,14 @@ func TestFolderErrors(t *testing.T) {
 	}
 }
 
+func TestADatabaseBesideAFolderIsRefusedWithoutItsPassword(t *testing.T) {
+	sources := []table.Source{{Path: imageFolder(t, "a.png")}, {Path: "postgres://reader:s3cr3t@/db"}}
+	_, err := table.Infer(t.Context(), sources, table.Hints{})
+	if err == nil || strings.Contains(err.Error(), "s3cr3t") {
+		t.Errorf("error is %v", err)
+	}
+}
+
 func TestSubFoldersMustBeNamedInUTF8(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the file system would refuse or mend such names")
@@ -188,8 +196,17 @@ func TestFolderAsQueries(t *testing.T) {
 }
 
 func TestFolderFollowsLinksOnce(t *testing.T) {
-	root := imageFolder(t, "cat/a.png")
-	for link, target := range map[string]string{"dog": imageFolder(t, "b.png"), "cat/loop": root} {
+	root := imageFolder(t, "cat/a.png", ".store/c.png")
+	outside := imageFolder(t, "b.png")
+	imageFolder(t, "unrelated.png") // which lies beside the others
+	for link, target := range map[string]string{
+		"dog":      outside,
+		"hound":    outside,
+		"cat/loop": root,
+		"all":      "cat",
+		"above":    "..",
+		"emu":      ".store",
+	} {
 		if err := os.Symlink(target, filepath.Join(root, link)); err != nil {
 			t.Skip(err)
 		}
@@ -198,7 +215,7 @@ func TestFolderFollowsLinksOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := in.Tables[0].IDs; !slices.Equal(got, []string{"cat/a.png", "dog/b.png"}) {
+	if got := in.Tables[0].IDs; !slices.Equal(got, []string{"cat/a.png", "dog/b.png", "emu/c.png"}) {
 		t.Errorf("got %q", got)
 	}
 }

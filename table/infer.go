@@ -22,7 +22,6 @@ import (
 	"github.com/hushknn/hushknn/internal/parallel"
 	"github.com/hushknn/hushknn/table/internal/cell"
 	"github.com/hushknn/hushknn/table/internal/format"
-	"github.com/hushknn/hushknn/table/internal/format/images"
 	"github.com/hushknn/hushknn/table/internal/person"
 	"github.com/hushknn/hushknn/table/internal/sample"
 )
@@ -73,7 +72,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		return nil, errors.New("there is no table to read")
 	}
 	var pin *ImagePin
-	if sources[0].Records == nil && images.Recognize(sources[0].Path) {
+	if sources[0].isImages() {
 		var err error
 		pin, err = pinImages(ctx, sources, hints)
 		if err != nil {

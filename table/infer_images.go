@@ -25,8 +25,8 @@ func pinImages(ctx context.Context, sources []Source, hints Hints) (*ImagePin, e
 	var folders []*images.Folder
 	var paths []string
 	for _, source := range sources {
-		if !images.Recognize(source.Path) {
-			return nil, fmt.Errorf("%s is not a folder of images, as %s is", source.Path, sources[0].Path)
+		if !source.isImages() {
+			return nil, fmt.Errorf("%s is not a folder of images, as %s is", source, sources[0])
 		}
 		f, err := images.ReadFolder(ctx, source.Path)
 		if err != nil {

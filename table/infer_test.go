@@ -110,6 +110,10 @@ func TestEverySiteNeedsEveryColumn(t *testing.T) {
 	refused(t, inferError(t, byClass, sites(narrow, wide)...), "site1.csv", `"bmi"`)
 }
 
+func TestSuppliedRowsMayBeNamedLikeAFolder(t *testing.T) {
+	sameAsClean(t, Source{Path: t.TempDir(), Input: strings.NewReader(clean)})
+}
+
 func TestInferSchemaAgreesWithInfer(t *testing.T) {
 	dir, folder := t.TempDir(), t.TempDir()
 	save(t, dir, "labelled.labels.txt", "b\na\nb\n")

@@ -30,6 +30,14 @@ func (s Source) String() string {
 	return s.Path
 }
 
+// isSupplied reports whether the caller supplies the rows or their bytes, so that Path only names them.
+func (s Source) isSupplied() bool {
+	return s.Input != nil || s.Records != nil || s.Memory != nil || s.Matrix != nil
+}
+
+// isImages reports whether the source is a folder of images, or one image.
+func (s Source) isImages() bool { return !s.isSupplied() && images.Recognize(s.Path) }
+
 // request returns what the source's format needs to know.
 func (s Source) request(want format.Want) format.Request {
 	return format.Request{NoHeader: s.NoHeader, Delimiter: s.Delimiter, Decimal: s.Decimal, Sheet: s.Sheet, ID: s.ID, Want: want}

@@ -8,10 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/hushknn/hushknn/imaging"
 	"github.com/hushknn/hushknn/internal/parallel"
@@ -111,96 +107,4 @@ func (t *table) block(first, end int) format.Block {
 func (t *table) Close() error {
 	t.done()
 	return nil
-}
-
-// A Folder is the images under a path, in order of name.
-type Folder struct {
-	Paths []string // to open
-
-	root       string
-	names      []string // relative to the folder, with slashes
-	strays     int      // other files and hidden folders
-	hidden     int      // the strays that a system put there
-	labelsPath string   // of labels.csv, if there is one
-}
-
-// ReadFolder finds the images under root, without decoding any.
-func ReadFolder(ctx context.Context, root string) (*Folder, error) {
-	info, err := os.Stat(root)
-	if err != nil {
-		return nil, err
-	}
-	if !info.IsDir() {
-		return &Folder{root: root, Paths: []string{root}, names: []string{filepath.Base(root)}}, nil
-	}
-	f := &Folder{root: root}
-	if err := f.walk(ctx, root, "", []os.FileInfo{info}); err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
-// walk lists one directory and those below it. It follows links, except back
-// to an ancestor.
-func (f *Folder) walk(ctx context.Context, dir, prefix string, ancestors []os.FileInfo) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		full := filepath.Join(dir, entry.Name())
-		name := path.Join(prefix, entry.Name())
-		mode := entry.Type()
-		if isSystemFile(entry.Name()) {
-			f.strays++
-			f.hidden++
-			continue
-		}
-		var info os.FileInfo
-		if !mode.IsRegular() {
-			info, err = os.Stat(full)
-			if err != nil {
-				return err
-			}
-			mode = info.Mode()
-		}
-		switch {
-		case mode.IsRegular():
-			err = f.addFile(full, name)
-		case mode.IsDir() && !slices.ContainsFunc(ancestors, func(a os.FileInfo) bool { return os.SameFile(a, info) }):
-			err = f.walk(ctx, full, name, append(ancestors, info))
-		default:
-			f.strays++
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f *Folder) addFile(full, name string) error {
-	if strings.EqualFold(name, labelsFile) {
-		f.labelsPath = full
-		return nil
-	}
-	isImage, err := imaging.IsImage(full)
-	if isImage {
-		f.Paths = append(f.Paths, full)
-		f.names = append(f.names, name)
-	} else {
-		f.strays++
-	}
-	return err
-}
-
-// isSystemFile reports whether a name is one that systems leave among
-// pictures. Many of these hold thumbnails, or take an image's extension.
-func isSystemFile(name string) bool {
-	return strings.HasPrefix(name, ".") || slices.Contains([]string{
-		"__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found", "thumbs.db", "desktop.ini",
-	}, strings.ToLower(name))
 }
