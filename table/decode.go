@@ -73,6 +73,7 @@ type part struct {
 	filled, skipped int
 	totals          []possibleTotal
 	columns         []columnState // for each of decoder.numbers, and last for a regression's label
+	largestLabel    float64       // in regression
 	firstCells      []firstCell
 	labelSum        float64             // in regression
 	examples        map[string][]string // nil unless they are wanted
@@ -157,7 +158,7 @@ func (d *decoder) findColumns(schema *Schema, find func(name string) int) error 
 	}
 	for _, c := range schema.Columns {
 		f := field{name: c.Name, index: find(c.Name), kind: cell.Kind(c.Kind)}
-		f.wary = d.notation.Guessed && c.Kind == Number && max(math.Abs(c.Mean)+4*c.Deviation, 4*c.Magnitude) >= 1000
+		f.wary = d.notation.Guessed && runsToThousands(c)
 		if f.index < 0 {
 			return d.about.MissingColumn(c.Name)
 		}
@@ -311,6 +312,7 @@ func (d *decoder) quantity(p *part, r *format.Row) float64 {
 		return 0
 	}
 	d.noteForm(p, len(d.numbers), r, d.label, x, form)
+	p.largestLabel = max(p.largestLabel, math.Abs(x))
 	return x
 }
 

@@ -102,6 +102,11 @@ func TestOneSpellingIsNeverTwoNumbers(t *testing.T) {
 	schema := mustInfer(t, byClass, sites(german)...).Schema
 	_, _, err := load(t.Context(), sites("income\n3.000\n")[0], schema, Queries)
 	refused(t, err, `"3.000"`, "Source.Decimal")
+
+	const unmarked = "w\tincome\tclass\n1\t950\ta\n2\t1.250\tb\n"
+	for _, hints := range []Hints{byClass, {Label: "income", Regress: true}} {
+		refused(t, inferError(t, hints, sites(unmarked)...), `line 3, column "income": "1.250"`, "Source.Decimal")
+	}
 }
 
 // farApart returns a table with tabs whose column v has one value in many blocks of rows, and then another.

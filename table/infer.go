@@ -155,6 +155,11 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 	if err := inference.pool(readers, hints); err != nil {
 		return nil, err
 	}
+	for _, r := range readers {
+		if err := r.checkThousands(); err != nil {
+			return nil, err
+		}
+	}
 	classes := newClassSet(schema.Classes)
 	parallel.Each(parallel.Cores(), len(readers), func(i int) { readers[i].finish(classes) })
 	return inference, nil
@@ -349,6 +354,16 @@ func isQuantity(classes []string) bool {
 		fractions = fractions || x != math.Trunc(x)
 	}
 	return fractions && len(classes) > mostGrades
+}
+
+// checkThousands refuses the numbers that [Load] would under the complete schema: see field.wary.
+func (r *firstReader) checkThousands() error {
+	for j, c := range r.schema.numericColumns() {
+		if err := r.forms.refuseEitherMark(j, r.decoder.about); err != nil && runsToThousands(*c) {
+			return err
+		}
+	}
+	return nil
 }
 
 // finish fills in the missing numbers and renumbers the labels, now that the schema is complete.

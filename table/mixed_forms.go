@@ -4,6 +4,7 @@ package table
 // The decoder therefore notes where each column first has each form of number, and the Reader refuses these mixtures:
 //
 //   - 1.250, which suits either decimal mark, and a number that suits only the mark that the first rows did not show;
+//   - 1.250 in a column whose values run to thousands, if the first rows showed no mark;
 //   - 59:30, which is probably minutes and seconds, and a time such as 1:02:03;
 //   - a time such as 12:30, which is read as seconds, and plain numbers other than 0.
 //
@@ -42,6 +43,10 @@ type columnForm struct {
 	form   cell.Form
 }
 
+// anyColumn stands for all of a source's columns together. If its first rows showed no decimal mark, a cell in one column
+// speaks for the others.
+const anyColumn = -1
+
 // noteForm records that cell index of a row, which belongs to one of a part's columns, has the number x in some form.
 func (d *decoder) noteForm(p *part, column int, r *format.Row, index int, x float64, form cell.Form) {
 	state := &p.columns[column]
@@ -65,6 +70,8 @@ type formCheck struct {
 	first    map[columnForm]firstCell
 	times    []firstCell // those of first that are times, in order
 	hasPlain []bool      // for each column, whether it has a number that is neither a time nor 0
+
+	largestLabel float64 // in regression
 }
 
 // add takes the next part, and refuses it if the source now mixes forms.
@@ -77,25 +84,45 @@ func (c *formCheck) add(p *part, about format.Description) error {
 		c.hasPlain = make([]bool, len(p.columns))
 	}
 	for _, found := range p.firstCells {
-		if err := c.addCell(found, about); err != nil {
+		err := c.addCell(found, about)
+		if err == nil && about.Notation.Guessed && !found.form.IsTime() {
+			found.column = anyColumn
+			err = c.addCell(found, about)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	for j, state := range p.columns {
 		c.hasPlain[j] = c.hasPlain[j] || state.plainBits != 0
 	}
+	c.largestLabel = max(c.largestLabel, p.largestLabel)
 	for _, time := range c.times {
 		if c.hasPlain[time.column] {
 			return time.refuse(about, "is a time, but its column has plain numbers too; write them all in one way")
 		}
 	}
+	if runsToThousands(Column{Magnitude: c.largestLabel}) {
+		return c.refuseEitherMark(len(p.columns)-1, about)
+	}
 	return nil
 }
 
-func (c *formCheck) addCell(found firstCell, about format.Description) error {
-	if about.Notation.Guessed && !found.form.IsTime() {
-		found.column = 0 // no cell has shown the mark, so one in any column speaks for all
+// runsToThousands reports whether a column's values are so large that 3.000 could be three thousand among them.
+func runsToThousands(c Column) bool {
+	return c.Kind != Date && max(math.Abs(c.Mean)+4*c.Deviation, 4*c.Magnitude) >= 1000
+}
+
+// refuseEitherMark refuses a column's first number such as 3.000, if the source has not shown its decimal mark.
+func (c *formCheck) refuseEitherMark(column int, about format.Description) error {
+	found, ok := c.first[columnForm{column: column, form: cell.EitherMark}]
+	if !ok || !about.Notation.Guessed {
+		return nil
 	}
+	return found.refuse(about, "%w", cell.ErrAmbiguous)
+}
+
+func (c *formCheck) addCell(found firstCell, about format.Description) error {
 	if _, known := c.first[found.columnForm]; known {
 		return nil
 	}
