@@ -3,6 +3,8 @@ package imaging
 import (
 	"bytes"
 	"encoding/base64"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -24,7 +26,7 @@ func TestSettingsHaveOneSpelling(t *testing.T) {
 }
 
 func TestUnusablePinsAreRefused(t *testing.T) {
-	hybrid := xray{must(ParseSettings("xray,hybrid"))}
+	hybrid := xray{Settings: must(ParseSettings("xray,hybrid"))}
 	notNumbers := base64.StdEncoding.EncodeToString(bytes.Repeat([]byte{0xFF}, hybrid.modelSize()))
 	for pin, want := range map[Pin]string{
 		{Features: "sift"}:                                       "unknown features",
@@ -57,4 +59,36 @@ func TestVersionsMatchExceptForDICOM(t *testing.T) {
 	if !old.Matches(old, "chest.dcm") || old.Matches(&Pin{Features: "xray", Version: 1}, "cat.jpg") {
 		t.Error("only the same features match")
 	}
+}
+
+// A pin comes from a federation file or a vault. Any that is accepted has one spelling, and gives finite vectors.
+func FuzzPin(f *testing.F) {
+	for _, features := range []string{"photo", "harris-surf", "xray,paper,side=16", "xray,paper,side=24,hybrid,projection=sparse,seed=3"} {
+		f.Add(features, latestVersion, []byte{0, 0, 0, 0, 0, 0, 0x10, 0x41})
+	}
+	picture := must(readPicture("testdata/scenes/101x75.jpg", cornerSide))
+	f.Fuzz(func(t *testing.T, features string, version int, model []byte) {
+		settings, err := ParseSettings(features)
+		if err != nil {
+			return
+		}
+		if again, err := ParseSettings(settings.String()); err != nil || again != settings {
+			t.Fatalf("%q is written as %q, which reads as %q, %v", features, settings, again, err)
+		}
+		if settings.dimensions > 32 {
+			t.Skip("slow")
+		}
+		if size := settings.featureSet().modelSize(); len(model) > 0 { // a model of any other size is refused unread
+			model = bytes.Repeat(model, size/len(model)+1)[:size]
+		}
+		e, err := NewExtractor(&Pin{Features: features, Version: version, Model: base64.StdEncoding.EncodeToString(model)})
+		if err != nil {
+			return
+		}
+		vector := make([]float64, e.Width())
+		err = e.describe(picture, vector)
+		if err != nil || slices.ContainsFunc(vector, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }) {
+			t.Fatalf("got %v, %v", vector, err)
+		}
+	})
 }

@@ -210,13 +210,18 @@ func flatTable(fields ...any) flat {
 	return flat{data: flatSlots(layout+packed(le, uint32(len(layout))), fields...), start: len(layout)}
 }
 
-func TestParquetDurationsFromArrow(t *testing.T) {
+// arrowSchemaOf returns Arrow's description of one column of durations, x.
+func arrowSchemaOf(duration flat) []byte {
 	const durationCode = 18
+	field := flatTable(flat{data: "\x01\x00\x00\x00x\x00"}, 1, durationCode, duration)
+	schema := flatTable(0, flat{data: flatSlots("\x01\x00\x00\x00", field)})
+	message := flatSlots("", flatTable(4, 1, schema))
+	return []byte(packed(le, int32(-1), int32(len(message))) + message)
+}
+
+func TestParquetDurationsFromArrow(t *testing.T) {
 	for want, duration := range map[string]flat{"1500": flatTable(0), "1.5": flatTable(), "0.0015": flatTable(2), "0.0000015": flatTable(3)} {
-		field := flatTable(flat{data: "\x01\x00\x00\x00x\x00"}, 1, durationCode, duration)
-		schema := flatTable(0, flat{data: flatSlots("\x01\x00\x00\x00", field)})
-		message := flatSlots("", flatTable(4, 1, schema))
-		encoded := base64.StdEncoding.EncodeToString([]byte(packed(le, int32(-1), int32(len(message))) + message))
+		encoded := base64.StdEncoding.EncodeToString(arrowSchemaOf(duration))
 		for text, want := range map[string]string{encoded: want, encoded[:24]: "1500"} {
 			file := parquetColumn(t, parquet.Leaf(parquet.Int64Type), []any{int64(1500)}, parquet.KeyValueMetadata("ARROW:schema", text))
 			_, cells := firstRowOf(t, sites(file)[0])

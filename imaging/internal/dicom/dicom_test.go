@@ -8,6 +8,7 @@ import (
 	"image/color"
 	"image/jpeg"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -273,9 +274,30 @@ func FuzzDecode(f *testing.F) {
 		f.Add(build(uid.ImplicitVRLittleEndian, c.elements))
 	}
 	f.Add(build(rleLossless, elements{tagPixels: rle([]byte{0xFD, 0}, []byte{0xFD, 1})}))
+	f.Add(build(uid.DeflatedExplicitVRLittleEndian, elements{tagPixels: rising}))
+	f.Add(build(uid.ExplicitVRBigEndian, elements{
+		tagPhotometric: "PALETTE COLOR", tagPixels: rising, tagPaletteShape: shorts{2, 1, 16},
+		tagPalette: shorts{65535, 0}, tagPalette + 1: shorts{0, 0}, tagPalette + 2: shorts{0, 65535},
+	}))
+	var frame bytes.Buffer
+	if err := jpeg.Encode(&frame, image.NewRGBA(image.Rect(0, 0, 4, 1)), nil); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(build(jpegBaseline, elements{
+		tagPhotometric: "YBR_FULL_422", tagSamples: shorts{3}, tagBitsAllocated: shorts{8}, tagPixels: [][]byte{frame.Bytes()},
+	}))
+	lossless, err := os.ReadFile("../jpeg/testdata/predictor4.ljpeg")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(build(jpegLossless, elements{tagRows: shorts{9}, tagColumns: shorts{12}, tagPixels: [][]byte{lossless}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if p, err := show(data); err == nil && len(p.Y.Pix) == 0 {
-			t.Error("an empty picture is accepted")
+		Sniff(data)
+		holdsImage := HoldsImage(data)
+		for _, rendering := range []Rendering{Standard, Basic} {
+			if p, err := Decode(data, rendering, reserveNothing); err == nil && (len(p.Y.Pix) == 0 || !holdsImage) {
+				t.Errorf("a picture of %d pixels is accepted, and HoldsImage says %v", len(p.Y.Pix), holdsImage)
+			}
 		}
 	})
 }

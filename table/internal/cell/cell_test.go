@@ -107,3 +107,53 @@ func FuzzNumber(f *testing.F) {
 		}
 	})
 }
+
+// A date that is accepted without an order means the same under any order that accepts it. What is written of it, which
+// a vault stores, reads back.
+func FuzzDate(f *testing.F) {
+	for _, text := range []string{
+		"2024-01-31", "31.01.2024 09:30", "1/2/2024 9:30 PM", "15JAN2024:09:30:00", "Jan 2, 2024", "2024-01-31T09:30:00.25+05:30", "2024m1",
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		LooksLikeDate(text, new(string))
+		want, unordered := UnknownOrder.ParseDate(text, new(string))
+		for _, order := range []Order{DayFirst, MonthFirst} {
+			var layout string
+			got, err := order.ParseDate(text, &layout)
+			if err != nil || math.IsNaN(got) {
+				continue
+			}
+			if unordered == nil && got != want {
+				t.Fatalf("%q is day %v in order %d, and %v in none", text, got, order, want)
+			}
+			if again, err := order.ParseDate(text, &layout); err != nil || again != got {
+				t.Fatalf("%q is day %v, and then %v, %v", text, got, again, err)
+			}
+			const firstDay, lastDay = -719_528, 2_932_896 // of the years with four digits, which an offset can leave
+			written := FormatDays(got)
+			back, err := UnknownOrder.ParseDate(written, new(string))
+			if got > firstDay && got < lastDay && (err != nil || math.Abs(back-got) > 0.001/SecondsPerDay) {
+				t.Fatalf("%q is day %v, but %q is %v, %v", text, got, written, back, err)
+			}
+		}
+	})
+}
+
+// A number's form says truly whether the decimal mark matters to it.
+func FuzzForm(f *testing.F) {
+	for _, text := range []string{"1.250", "(1,250)", "1.250,5", "21,50,000", "1 000", "9:30 PM", "59:30", "-1:02:03,5", "７０"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		x, form, err := Notation{Sure: true}.NumberAndForm(text)
+		y, otherErr := Notation{Sure: true, Comma: true}.Number(text)
+		if err != nil || otherErr != nil || math.IsNaN(x) {
+			return
+		}
+		if (x != y) != (form == EitherMark) || form.IsTime() != strings.ContainsAny(text, ":：") {
+			t.Fatalf("%q has form %d, and is %v with a point and %v with a comma", text, form, x, y)
+		}
+	})
+}
