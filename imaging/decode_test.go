@@ -61,7 +61,8 @@ func TestLargeJPEGIsReadAtAnEighth(t *testing.T) {
 	if err := jpeg.Encode(&file, scene(1, 640, 480), &jpeg.Options{Quality: 95}); err != nil {
 		t.Fatal(err)
 	}
-	small, full := must(decode(file.Bytes(), 80)), must(decode(file.Bytes(), 321))
+	small := must(decode(file.Bytes(), 80))
+	full := must(decode(file.Bytes(), 321))
 	if small.Y.Width != 80 || full.Y.Width != 640 {
 		t.Fatalf("widths %d and %d", small.Y.Width, full.Y.Width)
 	}
@@ -106,19 +107,22 @@ func TestBadFilesAreNamed(t *testing.T) {
 		data []byte
 		want string
 	}{
-		"empty.jpg": {nil, "not a JPEG"},
-		"scan.jp2":  {[]byte("\x00\x00\x00\x0cjP  \r\n\x87\n"), "JPEG 2000 images are not supported; convert"},
-		"scan.jls":  {[]byte("\xff\xd8\xff\xf7\x00\x0b"), "JPEG-LS images are not supported; convert"},
-		"page.png":  {[]byte("<html>Not found</html>"), "not a JPEG"},
-		"huge.gif":  {huge, "65535×65535 pixels is over the limit of 128 megapixels"},
-		"hollow.gif": {[]byte("GIF89a\x01\x00\x01\x00\x80\x00\x00abcdef,\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x01\x2c\x00;"),
-			"the gif image is damaged or of an unsupported kind (the image is empty"},
-		"cut.jpg":  {files["turned.jpg"][:len(files["turned.jpg"])-30], "the jpeg image is damaged"},
-		"cut.png":  {files["turned.png"][:len(files["turned.png"])-30], "the png image is damaged"},
-		"cut.webp": {files["lossy.webp"][:60], "the webp image is damaged"},
-		"cut.tif":  {files["turned.tif"][:60], "the tiff image is damaged"},
+		"empty.jpg": {want: "not a JPEG"},
+		"scan.jp2":  {data: []byte("\x00\x00\x00\x0cjP  \r\n\x87\n"), want: "JPEG 2000 images are not supported; convert"},
+		"scan.jls":  {data: []byte("\xff\xd8\xff\xf7\x00\x0b"), want: "JPEG-LS images are not supported; convert"},
+		"page.png":  {data: []byte("<html>Not found</html>"), want: "not a JPEG"},
+		"huge.gif":  {data: huge, want: "65535×65535 pixels is over the limit of 128 megapixels"},
+		"hollow.gif": {
+			data: []byte("GIF89a\x01\x00\x01\x00\x80\x00\x00abcdef,\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x01\x2c\x00;"),
+			want: "the gif image is damaged or of an unsupported kind (the image is empty",
+		},
+		"cut.jpg":  {data: files["turned.jpg"][:len(files["turned.jpg"])-30], want: "the jpeg image is damaged"},
+		"cut.png":  {data: files["turned.png"][:len(files["turned.png"])-30], want: "the png image is damaged"},
+		"cut.webp": {data: files["lossy.webp"][:60], want: "the webp image is damaged"},
+		"cut.tif":  {data: files["turned.tif"][:60], want: "the tiff image is damaged"},
 	}
-	dir, paths := t.TempDir(), []string{"testdata/turned.png"}
+	dir := t.TempDir()
+	paths := []string{"testdata/turned.png"}
 	for name, c := range bad {
 		paths = append(paths, filepath.Join(dir, name))
 		if err := os.WriteFile(filepath.Join(dir, name), c.data, 0o644); err != nil {

@@ -51,7 +51,9 @@ func scene(seed uint64, width, height int) image.Image {
 	pick := func(n int) int { return int(random.Uint64() % uint64(n)) }
 	img := image.NewRGBA(image.Rect(0, 0, width, height))
 	for shape := range 60 {
-		cx, cy, radius := pick(1000), pick(1000), 20+pick(150)
+		cx := pick(1000)
+		cy := pick(1000)
+		radius := 20 + pick(150)
 		if shape == 0 {
 			radius = 2000
 		}
@@ -153,7 +155,8 @@ func TestVectorsNeverChange(t *testing.T) {
 			model = exactModel(set, sample)
 		}
 		pin := &Pin{Features: features, Version: 1, Model: base64.StdEncoding.EncodeToString(model)}
-		e, hash := must(NewExtractor(pin)), sha256.New()
+		e := must(NewExtractor(pin))
+		hash := sha256.New()
 		for _, path := range paths {
 			hash.Write(must(binary.Append(nil, binary.LittleEndian, vectorOf(e, path))))
 		}
@@ -164,7 +167,8 @@ func TestVectorsNeverChange(t *testing.T) {
 }
 
 func TestACopyOfAnotherSizeFindsItsOriginal(t *testing.T) {
-	originals, copies := scenes(t, "original.png", 480, 360), scenes(t, "copy.jpg", 640, 480)
+	originals := scenes(t, "original.png", 480, 360)
+	copies := scenes(t, "copy.jpg", 640, 480)
 	for _, features := range []string{"photo", "harris-surf", "xray", "xray,paper,dimensions=64", "xray,dimensions=32,hybrid"} {
 		e := must(NewExtractor(must(Fit(t.Context(), must(ParseSettings(features)), originals))))
 		index := must(knn.NewIndex(must(e.Files(t.Context(), originals)), knn.Space{}))

@@ -21,7 +21,8 @@ const (
 )
 
 // harrisSURF is a bag of words: how often each of a codebook's descriptors is
-// the nearest to that of a corner. Its numbers are bytes, and its model is the codebook.
+// the nearest to that of a corner. Its numbers are bytes, and its model is the codebook,
+// which k-means finds. Package surf cites the paper that it follows.
 type harrisSURF struct{}
 
 func (harrisSURF) side() int      { return cornerSide }
@@ -121,9 +122,15 @@ func (s *descriptorSum) mean() (mean [surf.Len]float64) {
 
 func (harrisSURF) load(codebook []byte) (describer, error) {
 	index, err := knn.NewIndex(knn.RowsOf(surf.Len, codebook), knn.Space{})
+	if err != nil {
+		return nil, err
+	}
 	return func(p raster.Picture, vector []float64) error {
 		descriptors, area := patches(p)
 		nearest, err := index.Search(knn.RowsOf(surf.Len, descriptors), 1)
+		if err != nil {
+			return err
+		}
 		var counts [words]int
 		for _, word := range nearest {
 			counts[word.Row]++
@@ -133,6 +140,6 @@ func (harrisSURF) load(codebook []byte) (describer, error) {
 		for word, n := range counts {
 			vector[word] = min(math.Round(8*math.Sqrt(float64(n*100_000)/float64(area))), 255)
 		}
-		return err
-	}, err
+		return nil
+	}, nil
 }

@@ -1,9 +1,3 @@
-// Package imaging turns photos and medical images into vectors.
-//
-// Fit makes a Pin, which names a feature set and holds whatever the set learnt
-// from a sample. An Extractor made from that pin computes the same vectors on
-// every CPU and operating system. Vectors change only with the pin's version. A
-// pin of an earlier version keeps its vectors, and one of a later is refused.
 package imaging
 
 import (
@@ -32,11 +26,24 @@ type describer func(p raster.Picture, vector []float64) error
 
 // A Pin is all that parties must share to compute the same vectors.
 //
-// With photo and plain xray it says nothing of any image. Otherwise Model is a
-// summary of the sample: mean patches for harris-surf, and for xray a rough
-// range of each feature. [Fit] puts no figure there that fewer than three images
-// determine. There are thousands of figures, though, so whoever has an image
-// may still find statistical evidence that it was in a small sample.
+// Vectors change only with its version. A program refuses a version later than its own, and computes an earlier one's
+// vectors as they always were. New pins have version 2. Under version 1, grey DICOM has only the top level's rescale and
+// window, taken as linear, with no tables, padding or functional groups; and a JPEG that has fill bytes before its restart
+// markers is decoded at full size. A vault or a federation keeps its version, for added images and for queries too. To change
+// it, export the vault's images and build a new one, or make a new federation file.
+//
+// A vault encrypts its pin, but every party to a federation sees it. With photo and plain xray it says nothing of any image.
+// Otherwise Model sums up the sample:
+//
+//   - For harris-surf it is up to 128 means of patch descriptors, in whole numbers, which show what small shapes are common.
+//     Each comes from three images or more, which weigh the same.
+//   - For xray with options it is each feature's third least and third greatest value, rounded outwards to a coarse grid:
+//     multiples of 16 for a byte. Values beyond that range are clipped to it.
+//
+// So [Fit] puts no figure there that fewer than three images determine. There are thousands of figures, though, and whoever
+// has an image may still find statistical evidence that it was in a small sample. If that matters, fit on public images of
+// the same kind. A pin is used as it stands: if its model holds exact extremes, or words from single images, only fitting a
+// new one replaces them.
 type Pin struct {
 	Features string // the settings, as ParseSettings reads them
 	Version  int    // of the rules by which a file becomes a vector
@@ -46,7 +53,8 @@ type Pin struct {
 // latestVersion is that of new pins. Versions differ only in how files are decoded: see [decoder].
 const latestVersion = 2
 
-// Matches reports whether two pins give the same vector for a file of some name. Between the versions, only DICOM changed.
+// Matches reports whether the vectors that two pins give a file of some name can be compared. The versions show DICOM
+// differently, and any file without the extension of another format may be DICOM.
 func (p *Pin) Matches(other *Pin, name string) bool {
 	return p.Features == other.Features && p.Model == other.Model && (p.Version == other.Version || hasPictureExtension(name))
 }
@@ -97,8 +105,8 @@ func (p *Pin) open() (featureSet, []byte, error) {
 	}
 	set := settings.featureSet()
 	if p.Version < 1 || p.Version > latestVersion {
-		return nil, nil, fmt.Errorf("the %s features are pinned at version %d, but this program computes versions 1 to %d; use the release that made the pin",
-			settings, p.Version, latestVersion)
+		return nil, nil, fmt.Errorf("the %s features are pinned at version %d, but this program computes versions 1 to %d; "+
+			"use the release that made the pin", settings, p.Version, latestVersion)
 	}
 	model, err := base64.StdEncoding.DecodeString(p.Model)
 	if err != nil || len(model) != set.modelSize() {

@@ -50,7 +50,7 @@ func refusedFormat(data []byte) string {
 // IsImage reports whether a regular file is meant as an image. It goes by the
 // extension, or by the contents if there is none. DICOM is known under any
 // name, and its class says whether it is an image: reports, directories and
-// segmentations are not. An object of an unlisted class is one if it has pixels.
+// segmentations are not. An object of an unlisted class is one if it has pixels of 8 or 16 bits.
 func IsImage(path string) (bool, error) {
 	if hasPictureExtension(path) {
 		return true, nil

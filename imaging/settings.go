@@ -37,14 +37,17 @@ type Settings struct {
 // ParseSettings reads "photo", "harris-surf" or "xray". The last takes
 // options, each after a comma:
 //
-//	paper               the published HOG of 8,100 numbers, min-max scaled
-//	side=N              with paper, the side of the square that the HOG sees (default 128)
-//	projection=KIND     project at random: gaussian or sparse
-//	dimensions=N        the length after projection (default 10)
-//	hybrid              give the last six of these to Haralick measures and a blob count
+//	paper               the published descriptor: a Haar approximation, HOG in cells of 8×8 pixels, and min-max scaling
+//	side=N              with paper, the approximation's side, 16 to 256 (default 128: level 3 of 1,024 pixels, 8,100 numbers)
+//	projection=KIND     min-max scaling, and then a random projection: gaussian or sparse
+//	dimensions=N        the length after projection, up to 1,024 (default 10)
+//	hybrid              the last six of those are five Haralick measures and a difference-of-Gaussians count of blobs
 //	seed=N              the projection's seed (default 0)
 //
-// Any of the last three implies a Gaussian projection.
+// Any of the last three implies a Gaussian projection, except for seed=0.
+//
+// The options give the pipeline of Getzi, "An Efficient Scheme for Secure Similarity-Based Medical Image Retrieval using
+// Searchable Symmetric Encryption", whose final setting is "xray,paper,hybrid".
 func ParseSettings(text string) (Settings, error) {
 	parts := strings.Split(strings.ToLower(text), ",")
 	s := Settings{set: strings.TrimSpace(parts[0])}

@@ -142,18 +142,20 @@ func (x xray) matrix() projection {
 	return newProjection(x.projection, rows, x.baseWidth(), x.seed)
 }
 
-func (x xray) load(model []byte) (describe describer, err error) {
-	var (
-		baseRanges  ranges[uint8]
-		fusedRanges ranges[float32]
-		matrix      = x.matrix()
-	)
+func (x xray) load(model []byte) (describer, error) {
+	var baseRanges ranges[uint8]
+	var fusedRanges ranges[float32]
+	var err error
 	if x.scaled() {
 		baseRanges, model, err = parseRanges[uint8](model, x.baseWidth())
 	}
 	if x.hybrid && err == nil {
 		fusedRanges, _, err = parseRanges[float32](model, x.dimensions)
 	}
+	if err != nil {
+		return nil, err
+	}
+	matrix := x.matrix()
 	return func(p raster.Picture, vector []float64) error {
 		m := x.measure(p)
 		switch {
@@ -167,7 +169,7 @@ func (x xray) load(model []byte) (describe describer, err error) {
 			widen(vector, m.base)
 		}
 		return nil
-	}, err
+	}, nil
 }
 
 func widen[T uint8 | float32](vector []float64, values []T) {

@@ -28,20 +28,24 @@ func BenchmarkInfer(b *testing.B) {
 		columns int
 		cell    func(j int) string
 	}{
-		{"decimals", 40, func(int) string { return strconv.FormatFloat(random.NormFloat64(), 'f', 4, 64) }},
-		{"full-precision", 40, func(int) string { return FormatNumber(random.NormFloat64()) }},
-		{"integers", 40, func(int) string { return strconv.Itoa(random.IntN(256)) }},
-		{"mixed", 12, func(j int) string {
-			switch {
-			case j == 0:
-				return cell.FormatDate(day(2000, 1, random.IntN(9000)))
-			case j%2 == 0:
-				return `"` + wards[random.IntN(len(wards))] + `"`
-			case random.IntN(50) == 0:
-				return ""
-			}
-			return strconv.Itoa(random.IntN(10_000))
-		}},
+		{name: "decimals", columns: 40, cell: func(int) string { return strconv.FormatFloat(random.NormFloat64(), 'f', 4, 64) }},
+		{name: "full-precision", columns: 40, cell: func(int) string { return FormatNumber(random.NormFloat64()) }},
+		{name: "integers", columns: 40, cell: func(int) string { return strconv.Itoa(random.IntN(256)) }},
+		{
+			name:    "mixed",
+			columns: 12,
+			cell: func(j int) string {
+				switch {
+				case j == 0:
+					return cell.FormatDate(day(2000, 1, random.IntN(9000)))
+				case j%2 == 0:
+					return `"` + wards[random.IntN(len(wards))] + `"`
+				case random.IntN(50) == 0:
+					return ""
+				}
+				return strconv.Itoa(random.IntN(10_000))
+			},
+		},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			dir := *benchDir

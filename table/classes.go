@@ -91,7 +91,9 @@ func sortClasses(names []string) {
 	for _, name := range names {
 		keys[name] = cell.ClassKey(name)
 	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(values[a], values[b]), cmp.Compare(keys[a], keys[b])) })
+	slices.SortFunc(names, func(a, b string) int {
+		return cmp.Or(cmp.Compare(values[a], values[b]), cmp.Compare(keys[a], keys[b]))
+	})
 }
 
 // checkPadding refuses classes that differ only by leading zeros. They may be two codes, or one that a spreadsheet has shortened.
@@ -99,7 +101,8 @@ func checkPadding(label string, classes []string) error {
 	seen := make(map[string]string, len(classes))
 	for _, class := range classes {
 		if twin, ok := seen[cell.ValueKey(class)]; ok {
-			return fmt.Errorf("label %s has both %s and %s; give it to Hints.Categories if they are different codes, or to Hints.Numbers if they are one",
+			return fmt.Errorf("label %s has both %s and %s; "+
+				"give it to Hints.Categories if they are different codes, or to Hints.Numbers if they are one",
 				cell.Quote(label), cell.Quote(twin), cell.Quote(class))
 		}
 		seen[cell.ValueKey(class)] = class

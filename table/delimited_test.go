@@ -102,7 +102,8 @@ func TestStandardInput(t *testing.T) {
 
 func TestNoHeader(t *testing.T) {
 	sources := sites("39, State-gov, <=50K\n50, ?, >50K\n", "|1x3 Cross validator\n25, Private, <=50K.\n38, Private, >50K.\n")
-	sources[0].NoHeader, sources[1].NoHeader = true, true
+	sources[0].NoHeader = true
+	sources[1].NoHeader = true
 	in := mustInfer(t, Hints{Label: "3"}, sources...)
 	equal(t, "columns", kinds(in.Schema), "1:number 2:category")
 	equalAll(t, "classes", in.Schema.Classes, "<=50K", ">50K")
@@ -132,27 +133,27 @@ func TestBadTextIsPlaced(t *testing.T) {
 		text  string
 		words []string
 	}{
-		{"", []string{"empty"}},
-		{"x,class\n1,a\noops,b\n2,a\n", []string{"line 3", `column "x"`, `"oops" is not a number`, "Hints.Categories"}},
-		{long + "oops,,a\n", []string{"line 100002", `"oops"`}},
-		{"x,class\n1,a\n2,a\nInf,b\n", []string{"line 4", `"x"`, "infinite"}},
-		{"x,class\n3e200,a\n", []string{"line 2", `"x"`, "too large"}},
-		{"x,class\n1e999,a\n", []string{"line 2", "too large"}},
-		{"x, x,class\n1,2,a\n", []string{"columns 1 and 2", `"x"`}},
-		{"x,y,class\n1,2,a\n3,b\n4,5,a\n", []string{"line 3", "3 columns", "has 2"}},
-		{"x,y,class\n1,2,a\n3,4,5,b\n4,5,a\n", []string{"line 3", "has 4"}},
-		{"x,class\n1,a\n2,\"b\n3,c\n", []string{"line 3", "never closed"}},
-		{"x,class\n1,a\n2,\"b\"c\n", []string{"line 3", "closing quote"}},
-		{"x,class\n1,a\n2,caf\xe9\n", []string{"line 3", "UTF-8"}},
-		{"x\x00,\x00c\x00l\x00", []string{"UTF-8"}},
-		{"x;class\n1.234;a\n2.345;b\n", []string{"line 2", `"1.234"`, "Source.Decimal"}},
-		{"x,class\n\"1,234\",a\n5,b\n", []string{"line 2", `"1,234"`, "Source.Decimal"}},
-		{"x,class\n01/02/2024,a\n03/02/2024,b\n", []string{"line 2", `"01/02/2024"`, "2024-01-31"}},
-		{lines("x,class", 9, func(i int) string { return fmt.Sprint(i, " kg,a") }), []string{"line 2", `"0 kg"`}},
-		{"x,y\n1,2\n", []string{`no column "class"`, `"x", "y"`}},
-		{"x,class\n", []string{"no rows"}},
-		{gzipped(long)[:2000], []string{"cut short"}},
-		{"\xd0\xcf\x11\xe0\xa1\xb1", []string{"xlsx"}},
+		{text: "", words: []string{"empty"}},
+		{text: "x,class\n1,a\noops,b\n2,a\n", words: []string{"line 3", `column "x"`, `"oops" is not a number`, "Hints.Categories"}},
+		{text: long + "oops,,a\n", words: []string{"line 100002", `"oops"`}},
+		{text: "x,class\n1,a\n2,a\nInf,b\n", words: []string{"line 4", `"x"`, "infinite"}},
+		{text: "x,class\n3e200,a\n", words: []string{"line 2", `"x"`, "too large"}},
+		{text: "x,class\n1e999,a\n", words: []string{"line 2", "too large"}},
+		{text: "x, x,class\n1,2,a\n", words: []string{"columns 1 and 2", `"x"`}},
+		{text: "x,y,class\n1,2,a\n3,b\n4,5,a\n", words: []string{"line 3", "3 columns", "has 2"}},
+		{text: "x,y,class\n1,2,a\n3,4,5,b\n4,5,a\n", words: []string{"line 3", "has 4"}},
+		{text: "x,class\n1,a\n2,\"b\n3,c\n", words: []string{"line 3", "never closed"}},
+		{text: "x,class\n1,a\n2,\"b\"c\n", words: []string{"line 3", "closing quote"}},
+		{text: "x,class\n1,a\n2,caf\xe9\n", words: []string{"line 3", "UTF-8"}},
+		{text: "x\x00,\x00c\x00l\x00", words: []string{"UTF-8"}},
+		{text: "x;class\n1.234;a\n2.345;b\n", words: []string{"line 2", `"1.234"`, "Source.Decimal"}},
+		{text: "x,class\n\"1,234\",a\n5,b\n", words: []string{"line 2", `"1,234"`, "Source.Decimal"}},
+		{text: "x,class\n01/02/2024,a\n03/02/2024,b\n", words: []string{"line 2", `"01/02/2024"`, "2024-01-31"}},
+		{text: lines("x,class", 9, func(i int) string { return fmt.Sprint(i, " kg,a") }), words: []string{"line 2", `"0 kg"`}},
+		{text: "x,y\n1,2\n", words: []string{`no column "class"`, `"x", "y"`}},
+		{text: "x,class\n", words: []string{"no rows"}},
+		{text: gzipped(long)[:2000], words: []string{"cut short"}},
+		{text: "\xd0\xcf\x11\xe0\xa1\xb1", words: []string{"xlsx"}},
 	} {
 		refused(t, inferError(t, byClass, sites(c.text)...), append(c.words, "site1.csv")...)
 	}
@@ -160,7 +161,8 @@ func TestBadTextIsPlaced(t *testing.T) {
 
 func TestAGzipFileIsReadAheadInOrder(t *testing.T) {
 	text := lines("x,ward,class", 200_000, func(i int) string { return fmt.Sprintf(`%d.5,"Ward %d",%d`, i, i%700, i%3) })
-	packed, dir := gzipped(text), t.TempDir()
+	packed := gzipped(text)
+	dir := t.TempDir()
 	got := mustInfer(t, byClass, save(t, dir, "whole.gz", packed)).Tables[0]
 	numbers, categories := features(got)
 	equal(t, "rows", got.Rows.Len(), 200_000)
@@ -175,7 +177,8 @@ func TestAGzipFileIsReadAheadInOrder(t *testing.T) {
 func TestFlagsSettleAmbiguity(t *testing.T) {
 	for decimal, want := range map[string]float64{".": 1.234, ",": 1234} {
 		source := sites("x:class\n1.234:a\n")[0]
-		source.Delimiter, source.Decimal = ":", decimal
+		source.Delimiter = ":"
+		source.Decimal = decimal
 		equalAll(t, "x", numbersOf(mustInfer(t, byClass, source).Tables[0]), want)
 	}
 }

@@ -65,17 +65,6 @@ func (s *Schema) extentOf(figures []Figure, whole bool) Extent {
 	return e
 }
 
-// wholeNumbers reports whether fewer than three people have a number that is not whole.
-func (p *population) wholeNumbers(width int) bool {
-	numbers := make([]float64, width)
-	fractions := headcount[bool]{}
-	for _, r := range p.rows {
-		r.batch.Rows.Row(r.row, numbers, nil)
-		fractions.add(slices.ContainsFunc(numbers, hasFraction), r.person)
-	}
-	return fractions[true].people < fewestPeople
-}
-
 // ExtentOfMoments returns the extent of rows whose numbers have these moments, and may have fractions.
 func (s *Schema) ExtentOfMoments(moments []Moments) Extent {
 	return s.extentOf(figuresOf(moments), false)

@@ -192,3 +192,12 @@ func (s *Schema) setFigures(figures []Figure) {
 		c.Magnitude = 0
 	}
 }
+
+// ceilToPowerOfTwo rounds a positive number up to a power of two.
+func ceilToPowerOfTwo(x float64) float64 {
+	fraction, exponent := math.Frexp(x)
+	if fraction == 0.5 {
+		return x
+	}
+	return math.Ldexp(1, exponent)
+}

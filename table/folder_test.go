@@ -88,7 +88,8 @@ func TestFolderLabels(t *testing.T) {
 			for _, batch := range []*table.Batch{in.Tables[0], loaded} {
 				got := in.Schema.Label + ":"
 				for i, id := range batch.IDs {
-					if got += " " + id; batch.Labels != nil {
+					got += " " + id
+					if batch.Labels != nil {
 						got += "=" + in.Schema.Classes[int(batch.Labels[i])]
 					}
 				}

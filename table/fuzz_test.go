@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math"
@@ -128,18 +129,15 @@ func withoutChecksums(t testing.TB, file string) []byte {
 			t.Fatal(err)
 		}
 		// The checksum is the header's fourth field. Each of those is a byte for its type and then a varint.
-		next := at
-		for field := range 4 {
-			for next++; ; next++ {
-				last := data[next] < 0x80
-				if field == 3 && header.CRC != 0 {
-					data[next] &= 0x80
-				}
-				if last {
-					break
-				}
-			}
-			next++
+		var varint []byte
+		rest := data[at:]
+		for range 4 {
+			_, length := binary.Uvarint(rest[1:])
+			varint = rest[1:][:length]
+			rest = rest[1+length:]
+		}
+		for i := range varint {
+			varint[i] &= 0x80 // which keeps its length
 		}
 		at += fields.BytesRead() + int(header.CompressedPageSize)
 	}

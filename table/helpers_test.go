@@ -5,9 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/hushknn/hushknn/table/internal/cell"
+	"github.com/hushknn/hushknn/table/internal/format"
 )
 
 // save writes a file in dir and returns it as a source.
@@ -41,7 +45,8 @@ func mustInfer(t testing.TB, hints Hints, sources ...Source) *Inference {
 // features returns a batch's numbers and categories, row after row.
 func features(b *Batch) (numbers []float64, categories []uint64) {
 	n, c := b.Rows.Width()
-	numbers, categories = make([]float64, n*b.Rows.Len()), make([]uint64, c*b.Rows.Len())
+	numbers = make([]float64, n*b.Rows.Len())
+	categories = make([]uint64, c*b.Rows.Len())
 	for i := range b.Rows.Len() {
 		b.Rows.Row(i, numbers[i*n:], categories[i*c:])
 	}
@@ -145,4 +150,28 @@ func sameAsClean(t *testing.T, source Source) {
 func sameRows(t *testing.T, source Source, plain string) {
 	t.Helper()
 	equal(t, "inference", describe(mustInfer(t, byClass, source)), describe(mustInfer(t, byClass, sites(plain)...)))
+}
+
+// firstRowOf returns the declared kinds of a source's columns, and the cells of its first row.
+func firstRowOf(t *testing.T, source Source) ([]cell.Kind, []string) {
+	t.Helper()
+	opened, err := open(t.Context(), source, format.Want{}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer opened.Close()
+	rows, err := format.NewLookahead(opened.Next).Peek(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return opened.Describe().Declared, rows[0].Cells
+}
+
+// allocated returns how many bytes some work allocates.
+func allocated(work func()) int {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc)
 }

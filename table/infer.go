@@ -27,6 +27,25 @@ import (
 )
 
 // An Inference is a schema and the rows from which it was worked out.
+//
+// Rows that share a value in the person's column count as one person. That column is never a feature, and its values match
+// as categories do. Without one, each row is a person. It is the first of these that there is:
+//
+//  1. The column that Hints.Person names.
+//  2. A column that is named like a person. A name like patient_id, Individual ID, user_uuid, mrn or ssn is enough, unless
+//     the values are yes and no. One like patient, subject, customer, member, user or patient_no needs 20 values or more, or 5
+//     or more with at most 20 rows for each, and no dates or fractions. Failing those, patient_name will do on the same terms,
+//     and so will id or uuid over values that repeat. Values are counted in up to 100,000 rows of each source.
+//  3. The column that Source.ID names.
+//  4. A lone column that is left out as an identifier for its name or its text. A count of the rows is not one.
+//
+// Of two such columns that divide the rows alike, as patient_id and mrn do, either serves, and both are left out. In these
+// cases the choice is unclear, and [Publish] refuses the sample until Hints.Person or Hints.NoPerson settles it:
+//
+//   - two columns divide the rows differently, as patient_id and user_id may;
+//   - there are several identifiers and none is named like a person, such as visit_id and sample_id;
+//   - a column has few values and many rows for each, such as subject with eight, or patient with P1 and P2;
+//   - a column holds people, but Hints.Numbers or Hints.Categories keeps it as a feature.
 type Inference struct {
 	Schema  *Schema
 	Tables  []*Batch // one for each source, read as Data
@@ -47,9 +66,26 @@ type Inference struct {
 	labelRows  map[string]int    // how many rows spell their label in each way
 }
 
-// Infer works out a schema from sources taken together and returns their rows,
-// parsing each once. The kinds of columns are judged on each source's first
-// rows; classes, means and deviations come from all of them.
+// Infer works out a schema from sources taken together and returns their rows, parsing each once. Classes, means and
+// population deviations come from all the rows. [Inference] says how the person's column is chosen.
+//
+// Unless the hints or the format give a column's kind, it is judged on up to 1,000 rows from the start of each source, or on
+// fewer where there are over 100 columns. A later value that is not of a number's or a date's kind is an error.
+//
+//   - A column is a number or a date if at least half of its distinct values are. One of values like "12 kg" is an error.
+//   - It is a boolean if its values are true, false, yes and no.
+//   - Numbers padded with zeros (042), lists of choices (1,2,4), titres (1:20), and repeating numbers under a name like
+//     ward_id are categories. Where 1,3 could be a list or a number, Hints.Categories or Hints.Numbers must say which.
+//
+// These columns are left out, each with a note:
+//
+//   - An identifier: a name like id, patient_id or SUBJID over mostly distinct values; a column that holds people; text that
+//     is over 90% distinct; a column that counts the rows, even with gaps, and is first or named like Obs; and, without a
+//     header, a first column of 200 different whole numbers.
+//   - Free text: a name like comments or notes, or mostly distinct values of three words or more.
+//   - A column with no name, or with no value in the first 64 MiB.
+//
+// If images need a model and labels.csv names 20 people or more, the model is fitted on one image of each.
 func Infer(ctx context.Context, sources []Source, hints Hints) (*Inference, error) {
 	inference, err := infer(ctx, sources, hints, true)
 	return inference, withPlace(err)
@@ -117,7 +153,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 
 	readers := make([]*firstReader, len(sources))
 	for i, source := range sources {
-		readers[i], err = newFirstReader(ctx, tables[i], samples[i].About, schema, decodeOptions{
+		d, err := newDecoder(samples[i].About, schema, decodeOptions{
 			role:         Data,
 			idColumn:     source.ID,
 			personColumn: choice.Column,
@@ -128,6 +164,7 @@ func infer(ctx context.Context, sources []Source, hints Hints, keepRows bool) (*
 		if err != nil {
 			return nil, err
 		}
+		readers[i] = newFirstReader(ctx, tables[i], schema, d)
 	}
 	err = parallel.All(len(readers), func(i int) error {
 		r := readers[i]
@@ -207,14 +244,10 @@ type firstReader struct {
 	spellings map[uint64]string // see Inference.spellings
 }
 
-func newFirstReader(ctx context.Context, t format.Table, about format.Description, schema *Schema, options decodeOptions) (*firstReader, error) {
-	d, err := newDecoder(about, schema, options)
-	if err != nil {
-		return nil, err
-	}
+func newFirstReader(ctx context.Context, t format.Table, schema *Schema, d *decoder) *firstReader {
 	r := newReader(ctx, t, schema, d)
 	r.learn = true
-	return &firstReader{Reader: r, batch: r.newBatch(), spellings: map[uint64]string{}}, nil
+	return &firstReader{Reader: r, batch: r.newBatch(), spellings: map[uint64]string{}}
 }
 
 // canSkipVectors reports whether the source's part of an unscaled schema is known without reading its vectors.
@@ -251,7 +284,7 @@ func (r *firstReader) read(keepRows bool) error {
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return cmp.Or(r.addOwed(r.batch), err)
+	return cmp.Or(r.addPending(r.batch), err)
 }
 
 func (r *firstReader) readPart(keepRows bool) error {
@@ -270,7 +303,7 @@ func (r *firstReader) readPart(keepRows bool) error {
 		r.addSpellings(p)
 		return nil
 	}
-	err = r.addOwed(r.batch)
+	err = r.addPending(r.batch)
 	r.batch = r.newBatch()
 	return err
 }
@@ -312,17 +345,7 @@ func (in *Inference) pool(readers []*firstReader, hints Hints) error {
 			moments[j] = moments[j].Merge(m)
 		}
 		if r.classes != nil {
-			for class, name := range r.classes.names {
-				if byValue && cell.IsPadded(name) {
-					r.classes.names[class] = cell.ValueKey(name)
-				}
-				classes.add(r.classes.names[class])
-			}
-			for _, spelling := range r.classes.byCell {
-				if !byValue || !cell.IsPadded(spelling.label) {
-					in.labelRows[spelling.label] += spelling.rows
-				}
-			}
+			in.poolClasses(classes, r.classes, byValue)
 		}
 	}
 	if rows == 0 {
@@ -337,9 +360,25 @@ func (in *Inference) pool(readers []*firstReader, hints Hints) error {
 		return err
 	}
 	if isQuantity(schema.Classes) {
-		return fmt.Errorf("label %q has %d different numbers, some with fractions; to predict a quantity, use Hints.Regress", schema.Label, len(schema.Classes))
+		return fmt.Errorf("label %q has %d different numbers, some with fractions; to predict a quantity, use Hints.Regress",
+			schema.Label, len(schema.Classes))
 	}
 	return schema.Validate()
+}
+
+// poolClasses adds one source's classes to those of all. If byValue is set, it first renames its class 01 to 1.
+func (in *Inference) poolClasses(all, own *classSet, byValue bool) {
+	for class, name := range own.names {
+		if byValue && cell.IsPadded(name) {
+			own.names[class] = cell.ValueKey(name)
+		}
+		all.add(own.names[class])
+	}
+	for _, spelling := range own.byCell {
+		if !byValue || !cell.IsPadded(spelling.label) {
+			in.labelRows[spelling.label] += spelling.rows
+		}
+	}
 }
 
 // isQuantity reports whether supposed classes are really measurements.
@@ -359,7 +398,10 @@ func isQuantity(classes []string) bool {
 // checkThousands refuses the numbers that [Load] would under the complete schema: see field.wary.
 func (r *firstReader) checkThousands() error {
 	for j, c := range r.schema.numericColumns() {
-		if err := r.forms.refuseEitherMark(j, r.decoder.about); err != nil && runsToThousands(*c) {
+		if !runsToThousands(*c) {
+			continue
+		}
+		if err := r.forms.refuseEitherMark(j, r.decoder.about); err != nil {
 			return err
 		}
 	}

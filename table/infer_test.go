@@ -41,15 +41,15 @@ func TestScalingIsPooled(t *testing.T) {
 
 func TestClasses(t *testing.T) {
 	for _, c := range []struct{ labels, classes, indexes string }{
-		{`Yes|No|yes|"Yes "|YES.`, "No|Yes", "[1 0 1 1 1]"},
-		{"None|Severe|NA||?", "None|Severe", "[0 1]"},
-		{"10|9|1.0|1|+1|-0|0", "-0|1.0|9|10", "[3 2 1 1 1 0 0]"},
-		{"10|9|x", "10|9|x", "[0 1 2]"},
-		{"1,5|1.50|2,5", "1.5|2.5", "[0 0 1]"},
-		{"café|CAFE\u0301", "café", "[0 0]"},
-		{"AD|AE|NA|NZ|", "AD|AE|NA|NZ", "[0 1 2 3]"},
-		{"NO|SI|NA", "NO|SI", "[0 1]"},
-		{"12345678901234567890|12345678901234567891", "12345678901234567890|12345678901234567891", "[0 1]"},
+		{labels: `Yes|No|yes|"Yes "|YES.`, classes: "No|Yes", indexes: "[1 0 1 1 1]"},
+		{labels: "None|Severe|NA||?", classes: "None|Severe", indexes: "[0 1]"},
+		{labels: "10|9|1.0|1|+1|-0|0", classes: "-0|1.0|9|10", indexes: "[3 2 1 1 1 0 0]"},
+		{labels: "10|9|x", classes: "10|9|x", indexes: "[0 1 2]"},
+		{labels: "1,5|1.50|2,5", classes: "1.5|2.5", indexes: "[0 0 1]"},
+		{labels: "café|CAFE\u0301", classes: "café", indexes: "[0 0]"},
+		{labels: "AD|AE|NA|NZ|", classes: "AD|AE|NA|NZ", indexes: "[0 1 2 3]"},
+		{labels: "NO|SI|NA", classes: "NO|SI", indexes: "[0 1]"},
+		{labels: "12345678901234567890|12345678901234567891", classes: "12345678901234567890|12345678901234567891", indexes: "[0 1]"},
 	} {
 		in := mustInfer(t, byClass, sites("x;class\n1;"+strings.ReplaceAll(c.labels, "|", "\n1;"))...)
 		equal(t, c.labels, strings.Join(in.Schema.Classes, "|"), c.classes)
@@ -105,7 +105,8 @@ func TestALateColumnIsFound(t *testing.T) {
 }
 
 func TestEverySiteNeedsEveryColumn(t *testing.T) {
-	wide, narrow := "age,bmi,class\n55,25,a\n", "age,class\n60,b\n"
+	wide := "age,bmi,class\n55,25,a\n"
+	narrow := "age,class\n60,b\n"
 	refused(t, inferError(t, byClass, sites(wide, narrow)...), "site2.csv", `"bmi"`)
 	refused(t, inferError(t, byClass, sites(narrow, wide)...), "site1.csv", `"bmi"`)
 }
@@ -115,7 +116,8 @@ func TestSuppliedRowsMayBeNamedLikeAFolder(t *testing.T) {
 }
 
 func TestInferSchemaAgreesWithInfer(t *testing.T) {
-	dir, folder := t.TempDir(), t.TempDir()
+	dir := t.TempDir()
+	folder := t.TempDir()
 	save(t, dir, "labelled.labels.txt", "b\na\nb\n")
 	var picture strings.Builder
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 64, 64))); err != nil {

@@ -71,7 +71,8 @@ func (t *memoryTable) Next(format.Allocator) (format.Block, error) {
 
 // NewArrayReader is like [NewReader] for data that may only be a .npy file.
 func NewArrayReader(data []byte, source Source, schema *Schema, role Role) (*Reader, error) {
-	t, err := vectors.OpenArray(&format.Input{Reader: bufio.NewReader(bytes.NewReader(data)), Name: source.Path, Size: int64(len(data))})
+	in := &format.Input{Reader: bufio.NewReader(bytes.NewReader(data)), Name: source.Path, Size: int64(len(data))}
+	t, err := vectors.OpenArray(in)
 	if err != nil {
 		return nil, withPlace(err)
 	}

@@ -28,7 +28,8 @@ func withoutCodes(t format.Table, codes []string) (format.Table, error) {
 	for _, text := range codes {
 		column := everyColumn
 		if equals := strings.LastIndexByte(text, '='); equals > 0 {
-			if column = index.Find(text[:equals]); column < 0 {
+			column = index.Find(text[:equals])
+			if column < 0 {
 				continue
 			}
 			text = text[equals+1:]

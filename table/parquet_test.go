@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -37,10 +36,10 @@ func cleanParquet(t testing.TB, options ...parquet.WriterOption) string {
 		Tags   []string `parquet:"tags,list"`
 	}
 	return parquetOf(t, []visit{
-		{70, new(float32(1250.5)), new("icu"), 19753, true, "sick", []string{"x", "y"}},
-		{21, new(float32(0.25)), new("day unit"), 19782, false, "well", nil},
-		{45, nil, new("icu"), 19692, false, "well", nil},
-		{-3, new(float32(7)), nil, 19797, true, "sick", nil},
+		{Age: 70, Dose: new(float32(1250.5)), Ward: new("icu"), Seen: 19753, Smoker: true, Class: "sick", Tags: []string{"x", "y"}},
+		{Age: 21, Dose: new(float32(0.25)), Ward: new("day unit"), Seen: 19782, Class: "well"},
+		{Age: 45, Ward: new("icu"), Seen: 19692, Class: "well"},
+		{Age: -3, Dose: new(float32(7)), Seen: 19797, Smoker: true, Class: "sick"},
 	}, options...)
 }
 
@@ -61,10 +60,13 @@ func TestParquetTypes(t *testing.T) {
 	}
 	noon := day(1970, 1, 2).Add(12 * time.Hour)
 	minusTwo := [9]byte{255, 255, 255, 255, 255, 255, 255, 255, 254}
-	file := parquetOf(t, []record{{math.MaxInt64, 0.1, math.MaxUint32, -1250, minusTwo, noon, noon}})
+	file := parquetOf(t, []record{
+		{Key: math.MaxInt64, Small: 0.1, Count: math.MaxUint32, Price: -1250, Wide: minusTwo, Millis: noon, Nanos: noon},
+	})
 	for _, keepCells := range []bool{false, true} {
 		source := sites(file)[0]
-		source.ID, source.KeepCells = "key", keepCells
+		source.ID = "key"
+		source.KeepCells = keepCells
 		batch := mustInfer(t, Hints{}, source).Tables[0]
 		equalAll(t, "numbers", numbersOf(batch), float64(float32(0.1)), math.MaxUint32, -12.5, -0.2, 1.5, 1.5)
 		equalAll(t, "ids", batch.IDs, "9223372036854775807")
@@ -282,11 +284,8 @@ func TestParquetExpansion(t *testing.T) {
 	}
 	for name, file := range files {
 		t.Run(name, func(t *testing.T) {
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			refused(t, inferError(t, Hints{}, sites(file)...), "site1.csv", "200 times")
-			runtime.ReadMemStats(&after)
-			if cost := after.TotalAlloc - before.TotalAlloc; cost > mostBytes {
+			cost := allocated(func() { refused(t, inferError(t, Hints{}, sites(file)...), "site1.csv", "200 times") })
+			if cost > mostBytes {
 				t.Errorf("refusing it cost %d bytes", cost)
 			}
 		})
@@ -348,7 +347,7 @@ func TestParquetVectors(t *testing.T) {
 	}
 	var items []item
 	for i := range 50_000 {
-		items = append(items, item{fmt.Sprint(i % 3), []float32{float32(i), 0.5}})
+		items = append(items, item{Class: fmt.Sprint(i % 3), Embedding: []float32{float32(i), 0.5}})
 	}
 	in := mustInfer(t, byClass, sites(parquetOf(t, items))...)
 	equal(t, "dimensions", in.Schema.Dimensions, 2)
@@ -358,7 +357,7 @@ func TestParquetVectors(t *testing.T) {
 	for _, lengths := range [][]int{{2, 3}, {3, 1}, {1, 2}, {2, 2, 0}} {
 		items = nil
 		for _, length := range lengths {
-			items = append(items, item{"a", make([]float32, length)})
+			items = append(items, item{Class: "a", Embedding: make([]float32, length)})
 		}
 		refused(t, inferError(t, byClass, sites(parquetOf(t, items))...), "one length")
 	}
@@ -369,7 +368,7 @@ func TestParquetListsCanBeIgnored(t *testing.T) {
 		X       float64
 		History []float64 `parquet:",list"`
 	}
-	file := parquetOf(t, []item{{1.5, []float64{1}}, {2.5, []float64{1, 2}}})
+	file := parquetOf(t, []item{{X: 1.5, History: []float64{1}}, {X: 2.5, History: []float64{1, 2}}})
 	schema := mustInfer(t, Hints{Ignore: []string{"history"}}, sites(file)...).Schema
 	batch, _, err := Load(t.Context(), sites(file)[0], schema)
 	if err != nil {
@@ -391,19 +390,19 @@ func TestParquetVectorsAreTheFirstLists(t *testing.T) {
 func TestParquetLengthsAreNotBelieved(t *testing.T) {
 	const hugeVarint, mostBytes = "\xfe\xff\xff\xff\x07", 64 << 20
 	file := cleanParquet(t)
-	var before, after runtime.MemStats
 	for i := range len(file) - len(hugeVarint) {
-		runtime.ReadMemStats(&before)
-		_ = inferError(t, Hints{}, sites(file[:i]+hugeVarint+file[i+len(hugeVarint):])...) // some damage is harmless
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > mostBytes {
-			t.Fatalf("damage at byte %d cost %d bytes", i, after.TotalAlloc-before.TotalAlloc)
+		damaged := sites(file[:i] + hugeVarint + file[i+len(hugeVarint):])
+		cost := allocated(func() { _ = inferError(t, Hints{}, damaged...) }) // some damage is harmless
+		if cost > mostBytes {
+			t.Fatalf("damage at byte %d cost %d bytes", i, cost)
 		}
 	}
 }
 
 func TestBadParquet(t *testing.T) {
 	type record struct{ X, Class float64 }
-	refused(t, inferError(t, byClass, sites(parquetOf(t, []record{{1, 1}, {math.Inf(-1), 1}}))...), `row 2, column "X"`, "infinite")
+	file := parquetOf(t, []record{{X: 1, Class: 1}, {X: math.Inf(-1), Class: 1}})
+	refused(t, inferError(t, byClass, sites(file)...), `row 2, column "X"`, "infinite")
 	refused(t, inferError(t, byClass, sites(cleanParquet(t)[:200])...), "site1.csv", "Parquet")
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hushknn/hushknn/internal/servers"
 	"github.com/hushknn/hushknn/table/internal/cell"
-	"github.com/hushknn/hushknn/table/internal/format"
 )
 
 const testPassword = "s3cr3t-w0rd"
@@ -41,24 +40,10 @@ func TestPostgres(t *testing.T) {
 
 	t.Setenv("PGPASSWORD", "wrong-"+testPassword)
 	err := inferError(t, byClass, query("SELECT 1"))
-	if refused(t, err, "authentication failed"); strings.Contains(err.Error(), testPassword) {
+	refused(t, err, "authentication failed")
+	if strings.Contains(err.Error(), testPassword) {
 		t.Errorf("the error shows the password: %v", err)
 	}
-}
-
-// firstRowOf returns the declared kinds of a source's columns, and the cells of its first row.
-func firstRowOf(t *testing.T, source Source) ([]cell.Kind, []string) {
-	t.Helper()
-	opened, err := open(t.Context(), source, format.Want{}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer opened.Close()
-	rows, err := format.NewLookahead(opened.Next).Peek(1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return opened.Describe().Declared, rows[0].Cells
 }
 
 // execute runs statements that set a database up.
@@ -201,7 +186,8 @@ func TestPasswordInURLIsRefusedUnseen(t *testing.T) {
 	} {
 		source := Source{Path: fmt.Sprintf(form, testPassword) + socket, Query: "SELECT 1"}
 		err := inferError(t, byClass, source)
-		if refused(t, err, "the database URL"); strings.Contains(fmt.Sprint(err, source), testPassword) {
+		refused(t, err, "the database URL")
+		if strings.Contains(fmt.Sprint(err, source), testPassword) {
 			t.Errorf("%s shows the password: %v", form, err)
 		}
 	}

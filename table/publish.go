@@ -34,6 +34,7 @@ type PublishOptions struct {
 
 	// Figures replace the sample's, and are written as they are. A key is the
 	// name of a column, the number of a dimension from 1, or a regression's label.
+	// Without Standardize, they fill missing numbers only if every number and date has them.
 	Figures map[string]Figure
 
 	// Classes are listed whether or not the sample has them.
@@ -58,11 +59,26 @@ type Published struct {
 // Publish turns what [Infer] found in a sample into a schema for every party to
 // read. It leaves found as it is.
 //
-// The schema holds no figure, class or value that fewer than three people
-// determine, and its figures are rounded. A sample of fewer than 30 people gives
-// only the names and kinds of its columns, and all else must come from options.
-// This is a minimum cell size, not differential privacy: the schema does tell
-// roughly what the sample's people are like.
+// The schema holds nothing that fewer than three people determine. Each person weighs the same, however many rows they have,
+// and rows whose person is missing are left out. This is a minimum cell size, not differential privacy: the schema does tell
+// roughly what the sample's people are like. It has:
+//
+//   - For each number and date, a deviation of two significant digits, and a mean that ends at the same decimal place. The
+//     most extreme person is left out for as long as the two most extreme hold over 90% of the sum of squares.
+//   - No deviation, if fewer than three people then differ from the commonest value, or have a value at all. The mean is that
+//     value, to six digits, if three people share it. So one cell that is not zero looks the same as none. Such a column
+//     counts for nothing under standard scaling, and a site where it varies is refused until it is given figures or is
+//     ignored. Such a dimension of vectors takes the median deviation of the others.
+//   - Without standard scaling, no means or deviations, but a magnitude under the same rules: see [Column]. Vectors have one
+//     for all their dimensions.
+//   - The classes that three people have, spelt as most rows spell them, and those that the options give.
+//   - A category's values that three people and 1% of the sample have: the 64 commonest at most, folded and sorted.
+//
+// Text whose values people do not share (over 90% distinct, with each person's values counted once) is left out, however small
+// the sample is, unless Hints.Categories keeps it. A column that has no value in the sample is refused, since a site may have some.
+//
+// A sample of fewer than 30 people gives only the names and kinds of its columns, and no model of images. The options must
+// then give the classes, and the figures of each number and date and of a regression's label. Unscaled vectors need none.
 func Publish(found *Inference, options PublishOptions) (*Published, error) {
 	people, err := newPopulation(found)
 	if err != nil {
@@ -163,7 +179,8 @@ func (p *publisher) checkSize() error {
 		size += fmt.Sprintf(", counted by its column %s", cell.Quote(s.Person))
 	}
 	if s.Images != nil && s.Images.Model != "" {
-		return fmt.Errorf("%s, and the %s features are fitted on its images; use a larger sample, or photo or plain xray", size, s.Images.Features)
+		return fmt.Errorf("%s, and the %s features are fitted on its images; use a larger sample, or photo or plain xray",
+			size, s.Images.Features)
 	}
 
 	needed := p.figureNames()
@@ -229,8 +246,8 @@ func (p *publisher) publishClasses() error {
 	}
 	listed, rare := p.classes()
 	if len(listed) == 0 {
-		return fmt.Errorf("no class of %s has three people in the sample; name the classes with PublishOptions.Classes, or use Hints.Regress if it is a quantity",
-			cell.Quote(p.Schema.Label))
+		return fmt.Errorf("no class of %s has three people in the sample; "+
+			"name the classes with PublishOptions.Classes, or use Hints.Regress if it is a quantity", cell.Quote(p.Schema.Label))
 	}
 	if rare > 0 {
 		p.notef("classes left out, since fewer than three people in the sample have them: %d; PublishOptions.Classes adds them", rare)
@@ -256,7 +273,8 @@ func (p *publisher) publishCategories() error {
 		count := counts[0]
 		counts = counts[1:]
 		if c.Kind == Category && !p.found.categories[Fold(c.Name)] && isPersonal(count) {
-			p.notef("column %s is left out: people in the sample do not share its values, so it may identify them; Hints.Categories keeps it", cell.Quote(c.Name))
+			p.notef("column %s is left out: people in the sample do not share its values, so it may identify them; "+
+				"Hints.Categories keeps it", cell.Quote(c.Name))
 			continue
 		}
 		if !p.small() {
@@ -288,7 +306,8 @@ func (found *Inference) commonValues(count headcount[uint64], kind Kind, fewest 
 			continue
 		}
 		text := found.spellings[code]
-		if utf8.ValidString(text) && cell.Code(text, cell.Kind(kind)) == code { // a file must be able to hold it, and to give its code back
+		// A file must be able to hold the text, and to give its code back.
+		if utf8.ValidString(text) && cell.Code(text, cell.Kind(kind)) == code {
 			holders[text] = heads.people
 		}
 	}
@@ -329,13 +348,20 @@ func (p *publisher) publishNumbers() error {
 	if !p.small() {
 		shared = p.population.figures(len(names))
 	}
-	if !p.options.Standardize {
-		defer p.publishExtent(names, shared) // once the schema has its means
+	var err error
+	if p.options.Standardize || len(p.notByHand(names)) == 0 {
+		err = p.publishFigures(names, shared)
+	} else {
+		err = p.publishMagnitudes(shared)
 	}
-	if !p.options.Standardize && len(p.notByHand(names)) > 0 {
-		return p.publishMagnitudes(shared)
+	if err == nil && !p.options.Standardize {
+		p.publishExtent(names, shared) // which needs the schema's means
 	}
+	return err
+}
 
+// publishFigures gives each number the figure that is given by hand, or else its shared one, rounded.
+func (p *publisher) publishFigures(names []string, shared []Figure) error {
 	figures := p.Schema.rounded(shared)
 	var flat []string
 	for j, name := range names {
@@ -346,7 +372,8 @@ func (p *publisher) publishNumbers() error {
 		}
 	}
 	if len(flat) > 0 && p.Schema.Dimensions > 0 {
-		return errors.New("no dimension varies among three people in the sample, so none can be standardised; use a larger sample, or go without PublishOptions.Standardize")
+		return errors.New("no dimension varies among three people in the sample, so none can be standardised; " +
+			"use a larger sample, or go without PublishOptions.Standardize")
 	}
 	for _, name := range flat {
 		p.notef("column %s gets no deviation, since fewer than three people in the sample vary in it; "+
@@ -400,7 +427,8 @@ func (p *publisher) publishLabelSize() {
 		figure = roundFigure(p.population.labelFigure())
 	}
 	if !given && figure.Deviation == 0 {
-		p.notef("fewer than three people in the sample vary in the label %s, so its size is a guess; PublishOptions.Figures gives it", cell.Quote(p.Schema.Label))
+		p.notef("fewer than three people in the sample vary in the label %s, so its size is a guess; "+
+			"PublishOptions.Figures gives it", cell.Quote(p.Schema.Label))
 	}
 	p.LabelSize = ceilToPowerOfTwo(cmp.Or(math.Abs(figure.Mean)+figure.Deviation, 1))
 }

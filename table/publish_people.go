@@ -34,8 +34,8 @@ func newPopulation(found *Inference) (*population, error) {
 	numbering := map[uint64]int{}
 	for t, batch := range found.Tables {
 		if found.Person != "" && batch.People == nil && batch.Rows.Len() > 0 {
-			return nil, fmt.Errorf("%s has no column %s, which identifies a person in another sample; add it, name another with Hints.Person, or use Hints.NoPerson",
-				found.sources[t], cell.Quote(found.Person))
+			return nil, fmt.Errorf("%s has no column %s, which identifies a person in another sample; "+
+				"add it, name another with Hints.Person, or use Hints.NoPerson", found.sources[t], cell.Quote(found.Person))
 		}
 		for i := range batch.Rows.Len() {
 			person := len(p.rows)
@@ -222,11 +222,13 @@ func countSharing(people []Moments, value float64) (count int) {
 	return count
 }
 
-// ceilToPowerOfTwo rounds a positive number up to a power of two.
-func ceilToPowerOfTwo(x float64) float64 {
-	fraction, exponent := math.Frexp(x)
-	if fraction == 0.5 {
-		return x
+// wholeNumbers reports whether fewer than three people have a number that is not whole.
+func (p *population) wholeNumbers(width int) bool {
+	numbers := make([]float64, width)
+	fractions := headcount[bool]{}
+	for _, r := range p.rows {
+		r.batch.Rows.Row(r.row, numbers, nil)
+		fractions.add(slices.ContainsFunc(numbers, hasFraction), r.person)
 	}
-	return math.Ldexp(1, exponent)
+	return fractions[true].people < fewestPeople
 }

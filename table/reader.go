@@ -44,7 +44,7 @@ type Reader struct {
 	current *part          // what Read has yet to return
 	used    int            // the rows of current that it has
 	room    int            // the rows that the batch being filled has room for
-	owed    owedVectors
+	pending pendingVectors
 	err     error
 
 	report   Report
@@ -181,14 +181,14 @@ func (r *Reader) Read(limit int) (*Batch, error) {
 		panic("table: Read needs a positive limit")
 	}
 	batch := r.newBatch()
-	for r.err == nil && batch.Rows.Len()+r.owed.count < limit {
+	for r.err == nil && batch.Rows.Len()+r.pending.count < limit {
 		if r.current == nil {
 			r.current, r.err = r.next(batch)
 			r.used = 0
 			continue
 		}
 		p := r.current
-		end := r.used + min(p.rows-r.used, limit-batch.Rows.Len()-r.owed.count)
+		end := r.used + min(p.rows-r.used, limit-batch.Rows.Len()-r.pending.count)
 		r.err = r.addText(batch, p, r.used, end)
 		r.addFeatures(batch, p, r.used, end, limit)
 		r.used = end
@@ -197,7 +197,7 @@ func (r *Reader) Read(limit int) (*Batch, error) {
 			p.recycle()
 		}
 	}
-	r.err = cmp.Or(r.addOwed(batch), r.err)
+	r.err = cmp.Or(r.addPending(batch), r.err)
 	if r.err != nil && (!errors.Is(r.err, io.EOF) || batch.Rows.Len() == 0) {
 		return nil, withPlace(r.err)
 	}
@@ -285,8 +285,8 @@ func (r *Reader) next(batch *Batch) (*part, error) {
 		return nil, first.err
 	}
 	p := first.part
-	if !p.inFile { // then the vectors that come before it must be tallied first
-		if err := r.addOwed(batch); err != nil {
+	if !p.inFile { // the vectors that come before it must be tallied first
+		if err := r.addPending(batch); err != nil {
 			return nil, err
 		}
 	}
@@ -304,6 +304,7 @@ func (r *Reader) next(batch *Batch) (*part, error) {
 	for _, before := range p.emptyRows {
 		r.report.addEmptyRow(r.report.Rows + before)
 	}
+	r.labelSum += p.labelSum
 	r.report.Rows += p.rows
 	r.report.Filled += p.filled
 	r.report.Skipped += p.skipped
@@ -356,8 +357,8 @@ func (r *Reader) addText(batch *Batch, p *part, lo, hi int) error {
 // numbers, to a batch that will have at most limit rows.
 func (r *Reader) addFeatures(batch *Batch, p *part, lo, hi, limit int) {
 	if p.inFile {
-		r.owed.first = p.firstVector + lo - r.owed.count
-		r.owed.count += hi - lo
+		r.pending.first = p.firstVector + lo - r.pending.count
+		r.pending.count += hi - lo
 		return
 	}
 	width, categories := batch.Rows.Width()

@@ -46,7 +46,8 @@ func TestRoles(t *testing.T) {
 	equal(t, "kept labels", fmt.Sprint(batch.Labels), "[1 NaN 0 0 2]")
 	equalAll(t, "classes", r.Classes(), "a", "b", "c")
 
-	if _, batch = readAs(t, sites("ward,x\nicu,1\n")[0], Queries); batch.Labels != nil {
+	_, batch = readAs(t, sites("ward,x\nicu,1\n")[0], Queries)
+	if batch.Labels != nil {
 		t.Errorf("labels %v without a label column", batch.Labels)
 	}
 	_, batch = readAs(t, sites("x,ward,class\n")[0], Data)
@@ -109,7 +110,8 @@ func TestNewReaderTakesOnlyText(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = r.Read(10)
-	if refused(t, err, "body, line 3"); strings.Contains(err.Error(), "Hints.") {
+	refused(t, err, "body, line 3")
+	if strings.Contains(err.Error(), "Hints.") {
 		t.Errorf("the error suggests an option of inference: %v", err)
 	}
 	_, err = NewReader(strings.NewReader("x,ward\n1,icu\n"), source, testSchema(), Queries)
@@ -133,7 +135,8 @@ func TestEncode(t *testing.T) {
 	refused(t, err, `no column "ward"`)
 
 	vectors := &Schema{Dimensions: 2}
-	if batch, _, err = vectors.Encode("request", []string{"1", "2"}, [][]string{{"0.5", "4"}}); err != nil {
+	batch, _, err = vectors.Encode("request", []string{"1", "2"}, [][]string{{"0.5", "4"}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	equalAll(t, "vector", numbersOf(batch), 0.5, 4)

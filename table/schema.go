@@ -17,10 +17,10 @@ type Kind string
 
 // The kinds of column.
 const (
-	Number   Kind = "number"
-	Date     Kind = "date"     // a number: days since 1970
-	Category Kind = "category" // equal or not, under Fold
-	Boolean  Kind = "boolean"  // a category in which true, yes and 1 are one value, as are false, no and 0
+	Number   Kind = "number"   // or a time, in seconds
+	Date     Kind = "date"     // a number: days since 1970, in UTC
+	Category Kind = "category" // equal or not, under Fold; a mismatch adds 2 to the squared distance, as one-hot coding does
+	Boolean  Kind = "boolean"  // a category in which true, yes, y, t and 1 are one value, as are their opposites
 )
 
 // Numeric reports whether a column of this kind is one of a row's numbers,

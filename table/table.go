@@ -1,10 +1,3 @@
-// Package table turns files and databases into rows that fit a schema.
-//
-// It reads delimited text, xlsx, Parquet, PostgreSQL queries, vector files,
-// folders of images, and [Records] from the caller. [Infer] works out a [Schema]
-// from the data, and [Publish] makes of it one that other parties may see. [Load]
-// and [Open] read data against a schema that is already agreed. An error about a
-// cell names its file, line and column.
 package table
 
 import (
@@ -105,15 +98,22 @@ type Hints struct {
 	ScaleVectors bool
 }
 
-// A Role says what rows are for.
+// A Role says what rows are for, and so which are skipped or refused.
 type Role uint8
 
 const (
 	// Data rows need the schema's label and person. Those with no label or no features are skipped.
 	Data Role = iota
-	// Queries may lack a label, and are never skipped. One that no row can be
-	// nearest to is an error: see [Schema.CheckQueries].
+
+	// Queries may lack a label or have one that the schema does not list. They are never skipped, so one whose answer could
+	// only come from a tie or a guess is an error, with its place. That is a query that has:
+	//
+	//   - no values at all, or only zeros under the cosine metric;
+	//   - a missing number, under Schema.NoMeans;
+	//   - a number over a million deviations from its mean or, failing a deviation, over a million times its magnitude;
+	//   - failing both, a number of size 10¹⁵ or more that is also over a million times its mean.
 	Queries
+
 	// Kept rows may lack a label or every value, and a new label makes a class: see [Reader.Classes].
 	Kept
 )

@@ -14,7 +14,8 @@ import (
 // fewestDimensions tells a vector from an interval such as [0,5].
 const fewestDimensions = 3
 
-var errNotVector = errors.New("is not a whole vector, such as [0.1, 0.2, 0.3]; export every number of it, or give the column to Hints.Ignore")
+var errNotVector = errors.New("is not a whole vector, such as [0.1, 0.2, 0.3]; " +
+	"export every number of it, or give the column to Hints.Ignore")
 
 // withTextVectors takes a column of vectors that are written as text, as pgvector, PostgreSQL, pandas and NumPy write them,
 // for the table's vectors. The other columns then supply only labels and identifiers.
@@ -34,7 +35,8 @@ func withTextVectors(t format.Table, want format.Want) (format.Table, error) {
 	about.Declared = nil
 	about.Binary = nil
 	about.Vector = format.Vector{Dimensions: dimensions, Element: "float64"}
-	about.Notes = append(slices.Clip(about.Notes), fmt.Sprintf("%s: column %s holds vectors, so no other is a feature; Hints.Ignore leaves it out", about.Name, cell.Quote(name)))
+	note := fmt.Sprintf("%s: column %s holds vectors, so no other is a feature; Hints.Ignore leaves it out", about.Name, cell.Quote(name))
+	about.Notes = append(slices.Clip(about.Notes), note)
 	return format.Edited(t, about, func() format.Edit {
 		var vector []float64
 		return func(r *format.Row) (err error) {
@@ -81,7 +83,8 @@ func findTextVectors(about format.Description, rows format.Previewer, want forma
 			continue
 		}
 		if column >= 0 {
-			return -1, 0, fmt.Errorf("%s has vectors in both %s and %s; give one to Hints.Ignore", about.Name, cell.Quote(about.Header[column]), cell.Quote(about.Header[j]))
+			return -1, 0, fmt.Errorf("%s has vectors in both %s and %s; give one to Hints.Ignore",
+				about.Name, cell.Quote(about.Header[column]), cell.Quote(about.Header[j]))
 		}
 		column = j
 		dimensions = clue.dimensions
@@ -93,7 +96,8 @@ func (c *vectorClue) add(text string) {
 	if c.ruledOut || cell.IsMissing(text) {
 		return
 	}
-	vector, err := appendVector(nil, strings.Replace(text, "...", "0", 1)) // as NumPy shortens a long one, which is then refused
+	// NumPy prints a long vector with ... for its middle. That counts as a vector here, so that its row is refused later.
+	vector, err := appendVector(nil, strings.Replace(text, "...", "0", 1))
 	c.ruledOut = err != nil
 	c.uneven = c.uneven || c.dimensions > 0 && len(vector) != c.dimensions
 	c.fractions = c.fractions || strings.Contains(text, ".")

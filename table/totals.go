@@ -26,7 +26,10 @@ var totalWords = [][]byte{[]byte("total"), []byte("sum"), []byte("gesamt"), []by
 // startsLikeTotal reports whether a row's first value has a word such as Total, Subtotal or Summe.
 func startsLikeTotal(r *format.Row) bool {
 	at := slices.IndexFunc(r.Cells, func(text string) bool { return text != "" })
-	if at < 0 || r.Cells[at][0]-'-' <= '9'-'-' { // a number, as most are
+	if at < 0 {
+		return false
+	}
+	if first := r.Cells[at][0]; '-' <= first && first <= '9' { // a number, as most are
 		return false
 	}
 	var buffer [64]byte
@@ -44,7 +47,6 @@ func (p *part) noteTotal(r *format.Row, label float64) {
 
 // checkTotals refuses a part that has a line of totals. It must be called before the part is counted.
 func (r *Reader) checkTotals(p *part) error {
-	defer func() { r.labelSum += p.labelSum }()
 	if len(p.totals) == 0 {
 		return nil
 	}

@@ -1,7 +1,7 @@
 package table
 
 // A plain file of vectors gives blocks of rows without them: see format.VectorFile. The Reader notes which vectors a
-// batch is owed, and has them all read at once, straight into its rows. Only a block that has an unusual row goes
+// batch lacks, and has them all read at once, straight into its rows. Only a block that has an unusual row goes
 // through the decoder with its vectors, as the blocks of other sources do.
 
 import (
@@ -65,22 +65,22 @@ func (r *Reader) nextBare() (*part, error) {
 	return p, nil
 }
 
-// owedVectors are those that belong at the end of the batch being filled, and are still in their file.
-type owedVectors struct{ first, count int }
+// pendingVectors are those that belong at the end of the batch being filled, and are still in their file.
+type pendingVectors struct{ first, count int }
 
-// addOwed reads, tallies and checks the vectors that a batch is owed.
-func (r *Reader) addOwed(batch *Batch) error {
-	owed := r.owed
-	if owed.count == 0 {
+// addPending reads, tallies and checks a batch's pending vectors.
+func (r *Reader) addPending(batch *Batch) error {
+	pending := r.pending
+	if pending.count == 0 {
 		return nil
 	}
-	r.owed = owedVectors{}
-	rows, err := r.decoder.about.Vector.File.Read(r.ctx, owed.first, owed.count, r.tallies)
+	r.pending = pendingVectors{}
+	rows, err := r.decoder.about.Vector.File.Read(r.ctx, pending.first, pending.count, r.tallies)
 	if err != nil {
 		return err
 	}
 	if !r.plainlyValid(rows) {
-		if err := r.decoder.checkVectors(rows, owed.first); err != nil {
+		if err := r.decoder.checkVectors(rows, pending.first); err != nil {
 			return err
 		}
 	}

@@ -160,15 +160,6 @@ func TestAVectorFileReadsAsAStreamDoes(t *testing.T) {
 	}
 }
 
-// allocated returns how many bytes some work allocates.
-func allocated(work func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
-}
-
 func TestAVectorFileTakesNoMoreMemoryThanItsRows(t *testing.T) {
 	const numbers = 1 << 21
 	// Each goroutine has a little memory of its own.

@@ -62,7 +62,7 @@ func (b book) bytes() string {
 
 func (b book) source() Source { return Source{Path: "book.xlsx", Input: strings.NewReader(b.bytes())} }
 
-func newBook(t testing.TB) book { return book{t, excelize.NewFile()} }
+func newBook(t testing.TB) book { return book{TB: t, File: excelize.NewFile()} }
 
 func TestWorkbooksReadAlike(t *testing.T) {
 	sameAsClean(t, newBook(t).put("Sheet1", "A", 1, cleanCells).source())
@@ -70,8 +70,8 @@ func TestWorkbooksReadAlike(t *testing.T) {
 	sameAsClean(t, newBook(t).put("Sheet1", "A", 1, [][]any{{"Read me"}}).
 		put("Data", "C", 4, cleanCells).put("Data", "C", 1, [][]any{{"Exported", day(2024, 4, 1)}}).source())
 
-	mac, yes := newBook(t), true
-	mac.check(mac.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &yes}))
+	mac := newBook(t)
+	mac.check(mac.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: new(true)}))
 	sameAsClean(t, mac.put("Sheet1", "A", 1, cleanCells).source())
 }
 

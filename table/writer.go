@@ -8,8 +8,8 @@ import (
 	"github.com/hushknn/hushknn/table/internal/cell"
 )
 
-// A Writer writes CSV that a spreadsheet can open safely: text that would be
-// taken for a formula gets a leading apostrophe, and numbers are left alone.
+// A Writer writes CSV that a spreadsheet can open safely: text that would be taken for a
+// formula, since it starts with =, +, - or @, gets a leading apostrophe, and numbers are left alone.
 type Writer struct {
 	out    io.Writer
 	csv    *csv.Writer

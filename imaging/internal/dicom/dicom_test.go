@@ -117,7 +117,7 @@ func build(syntax string, changes elements) []byte {
 		}
 		body.put(t, all[t])
 	}
-	head := writer{append(make([]byte, preamble), magic...), binary.LittleEndian, true}
+	head := writer{data: append(make([]byte, preamble), magic...), order: binary.LittleEndian, explicit: true}
 	head.put(tagTransferSyntax, syntax)
 	if syntax != uid.DeflatedExplicitVRLittleEndian {
 		return append(head.data, body.data...)
@@ -133,22 +133,34 @@ var greys = map[string]struct {
 	elements elements
 	want     []uint8
 }{
-	"least to greatest": {elements{tagPixels: shorts{1000, 1100, 1200, 2020}}, []uint8{0, 25, 50, 255}},
-	"8 bits":            {elements{tagBitsAllocated: shorts{8}, tagPixels: []byte{10, 20, 30, 40}}, []uint8{10, 20, 30, 40}},
-	"8 bits in words":   {elements{tagBitsAllocated: shorts{8}, tagPixels: shorts{0x0201, 0x0403}}, []uint8{1, 2, 3, 4}},
-	"inverted":          {elements{tagPhotometric: "MONOCHROME1 ", tagPixels: shorts{0, 1, 4, 5}}, []uint8{255, 204, 51, 0}},
-	"flat":              {elements{tagPixels: shorts{7, 7, 7, 7}}, []uint8{0, 0, 0, 0}},
-	"first frame":       {elements{tagPixels: shorts{0, 1, 4, 5, 9, 9, 9, 9}}, []uint8{0, 51, 204, 255}},
+	"least to greatest": {elements: elements{tagPixels: shorts{1000, 1100, 1200, 2020}}, want: []uint8{0, 25, 50, 255}},
+	"8 bits": {
+		elements: elements{tagBitsAllocated: shorts{8}, tagPixels: []byte{10, 20, 30, 40}},
+		want:     []uint8{10, 20, 30, 40},
+	},
+	"8 bits in words": {
+		elements: elements{tagBitsAllocated: shorts{8}, tagPixels: shorts{0x0201, 0x0403}},
+		want:     []uint8{1, 2, 3, 4},
+	},
+	"inverted": {
+		elements: elements{tagPhotometric: "MONOCHROME1 ", tagPixels: shorts{0, 1, 4, 5}},
+		want:     []uint8{255, 204, 51, 0},
+	},
+	"flat":        {elements: elements{tagPixels: shorts{7, 7, 7, 7}}, want: []uint8{0, 0, 0, 0}},
+	"first frame": {elements: elements{tagPixels: shorts{0, 1, 4, 5, 9, 9, 9, 9}}, want: []uint8{0, 51, 204, 255}},
 	"signed, 12 of 16 bits": {
-		elements{tagSigned: shorts{1}, tagBitsStored: shorts{12}, tagPixels: shorts{0xFFFE, 0x0FFF, 0xA000, 3}},
-		[]uint8{0, 51, 102, 255},
+		elements: elements{tagSigned: shorts{1}, tagBitsStored: shorts{12}, tagPixels: shorts{0xFFFE, 0x0FFF, 0xA000, 3}},
+		want:     []uint8{0, 51, 102, 255},
 	},
-	"high bit": {elements{tagBitsStored: shorts{12}, tagHighBit: shorts{15}, tagPixels: shorts{0x0F, 0x10, 0x41, 0x50}}, []uint8{0, 51, 204, 255}},
-	"rescaled, windowed": { // to -1000, -88, 40 and 3000
-		elements{tagSlope: "2.0", tagIntercept: " -1000", tagWindowCenter: `40\500`, tagWindowWidth: `256\2000`, tagPixels: shorts{0, 456, 520, 2000}},
-		[]uint8{0, 0, 128, 255},
+	"high bit": {
+		elements: elements{tagBitsStored: shorts{12}, tagHighBit: shorts{15}, tagPixels: shorts{0x0F, 0x10, 0x41, 0x50}},
+		want:     []uint8{0, 51, 204, 255},
 	},
-	"negative slope": {elements{tagSlope: "-1", tagPixels: shorts{0, 1, 4, 5}}, []uint8{255, 204, 51, 0}},
+	"rescaled, windowed": {
+		elements: elements{tagSlope: "2.0", tagIntercept: " -1000", tagWindowCenter: `40\500`, tagWindowWidth: `256\2000`, tagPixels: shorts{0, 456, 520, 2000}},
+		want:     []uint8{0, 0, 128, 255},
+	},
+	"negative slope": {elements: elements{tagSlope: "-1", tagPixels: shorts{0, 1, 4, 5}}, want: []uint8{255, 204, 51, 0}},
 }
 
 func TestGreysInEveryUncompressedSyntax(t *testing.T) {
@@ -180,12 +192,18 @@ func TestCompressed(t *testing.T) {
 		elements elements
 		want     []uint8
 	}{
-		rleLossless: {elements{tagPixels: rle([]byte{0xFE, 0, 0x80, 0, 1}, []byte{3, 1, 11, 21, 0})}, []uint8{0, 10, 20, 255}},
+		rleLossless: {
+			elements: elements{tagPixels: rle([]byte{0xFE, 0, 0x80, 0, 1}, []byte{3, 1, 11, 21, 0})},
+			want:     []uint8{0, 10, 20, 255},
+		},
 		jpegExtended: {
 			elements: elements{tagBitsAllocated: shorts{8}, tagPixels: [][]byte{bytes.Replace(flat.Bytes(), []byte{0xFF, 0xC0}, []byte{0xFF, 0xFF, 0xC1}, 1)}},
 			want:     []uint8{90, 90, 90, 90},
 		},
-		jpegBaseline: {elements{tagBitsAllocated: shorts{8}, tagPixels: [][]byte{flat.Bytes()[:100], flat.Bytes()[100:]}}, []uint8{90, 90, 90, 90}},
+		jpegBaseline: {
+			elements: elements{tagBitsAllocated: shorts{8}, tagPixels: [][]byte{flat.Bytes()[:100], flat.Bytes()[100:]}},
+			want:     []uint8{90, 90, 90, 90},
+		},
 	} {
 		if p, err := show(build(syntax, c.elements)); err != nil || !slices.Equal(p.Y.Pix, c.want) {
 			t.Errorf("%s: got %v, %v; want %v", syntax, p.Y.Pix, err, c.want)
@@ -211,7 +229,8 @@ func TestColours(t *testing.T) { // red, red, blue, blue
 		all := elements{tagPhotometric: photometric, tagSamples: shorts{3}, tagBitsAllocated: shorts{8}}
 		maps.Copy(all, e)
 		p, err := show(build(uid.ExplicitVRLittleEndian, all))
-		got, want := slices.Concat(p.Y.Pix, p.Cb.Pix, p.Cr.Pix), []uint8{y0, y0, y1, y1, cb0, cb0, cb1, cb1, cr0, cr0, cr1, cr1}
+		got := slices.Concat(p.Y.Pix, p.Cb.Pix, p.Cr.Pix)
+		want := []uint8{y0, y0, y1, y1, cb0, cb0, cb1, cb1, cr0, cr0, cr1, cr1}
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, %v; want %v", name, got, err, want)
 		}
@@ -220,7 +239,7 @@ func TestColours(t *testing.T) { // red, red, blue, blue
 
 func TestRefusals(t *testing.T) {
 	plain := uid.ExplicitVRLittleEndian
-	nested := writer{build(plain, nil), binary.LittleEndian, true}
+	nested := writer{data: build(plain, nil), order: binary.LittleEndian, explicit: true}
 	for range 100 {
 		nested.header(0x0088_0200, "SQ", undefined)
 	}

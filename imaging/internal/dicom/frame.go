@@ -104,7 +104,7 @@ func (f *file) nativeSamples(count, depth int) ([]uint16, error) {
 	size := count * depth / 8
 	swap := 0
 	if f.order == binary.BigEndian && (depth == 16 || f.elements[tagPixels].kind == "OW") {
-		size = size + size%2
+		size += size % 2
 		swap = 1
 	}
 	if len(data) < size {

@@ -39,7 +39,8 @@ func TestSamplesMatchPydicom(t *testing.T) {
 		}
 		p, err := show(data)
 		if err != nil {
-			if t.Logf("%s: %v", name, err); !strings.Contains(err.Error(), "not supported") {
+			t.Logf("%s: %v", name, err)
+			if !strings.Contains(err.Error(), "not supported") {
 				t.Fail()
 			}
 			continue
@@ -47,11 +48,13 @@ func TestSamplesMatchPydicom(t *testing.T) {
 		compared++
 		f, _ := parse(data, reserveNothing)
 		fr, _ := f.firstFrame(reserveNothing)
-		worst, total := 0.0, 0.0
+		worst := 0.0
+		total := 0.0
 		for c, channel := range want.Stored {
 			for i, v := range channel {
 				d := math.Abs(float64(v) - float64(fr.channels[c][i]))
-				worst, total = max(worst, d), total+d
+				worst = max(worst, d)
+				total = total + d
 			}
 		}
 		// JPEG decoders round, and spread subsampled colour, in their own ways.

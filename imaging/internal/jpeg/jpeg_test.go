@@ -28,7 +28,8 @@ func sampleJPEGs(t testing.TB) map[string][]byte {
 		files[path] = data
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	colour, grey := image.NewRGBA(image.Rect(0, 0, 75, 50)), image.NewGray(image.Rect(0, 0, 41, 33))
+	colour := image.NewRGBA(image.Rect(0, 0, 75, 50))
+	grey := image.NewGray(image.Rect(0, 0, 41, 33))
 	for _, pix := range [][]uint8{colour.Pix, grey.Pix} {
 		for i := range pix {
 			pix[i] = uint8(60 + i*80/len(pix) + random.IntN(60))
@@ -83,7 +84,8 @@ func TestReducedMatchesTheFullDecoder(t *testing.T) {
 				t.Fatalf("%s is refused at %d/8", name, n)
 			}
 			for _, pair := range [][2]raster.Plane{{small.Y, full.Y}, {small.Cb, full.Cb}, {small.Cr, full.Cr}} {
-				got, source := pair[0], pair[1]
+				got := pair[0]
+				source := pair[1]
 				if got.Width != ceilDiv(source.Width*n, 8) || got.Height != ceilDiv(source.Height*n, 8) {
 					t.Fatalf("%s: %d×%d from %d×%d", name, got.Width, got.Height, source.Width, source.Height)
 				}

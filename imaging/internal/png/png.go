@@ -26,7 +26,8 @@ func Decode(data []byte) (raster.Picture, bool) {
 	if !ok {
 		return raster.Picture{}, false
 	}
-	width, height := int(binary.BigEndian.Uint32(header)), int(binary.BigEndian.Uint32(header[4:]))
+	width := int(binary.BigEndian.Uint32(header))
+	height := int(binary.BigEndian.Uint32(header[4:]))
 	step := pixelBytes[string(header[8:])]
 	if step == 0 || raster.CheckSize(width, height) != nil {
 		return raster.Picture{}, false

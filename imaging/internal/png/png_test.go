@@ -91,7 +91,9 @@ func TestAnythingElseIsLeftToTheStandardDecoder(t *testing.T) {
 
 func TestPaethIsAsSpecified(t *testing.T) {
 	for i := range 1 << 24 {
-		left, up, corner := i>>16, i>>8&255, i&255
+		left := i >> 16
+		up := i >> 8 & 255
+		corner := i & 255
 		away := func(v int) int { return max(left+up-corner-v, v+corner-left-up) }
 		want := left
 		for _, v := range [...]int{up, corner} {

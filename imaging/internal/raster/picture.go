@@ -81,7 +81,8 @@ func (p Picture) upright(plane Plane, width, height int) Plane {
 // FromImage converts an image, without copying if it is already planar.
 // Transparent parts are laid on white.
 func FromImage(img image.Image) Picture {
-	width, height := img.Bounds().Dx(), img.Bounds().Dy()
+	width := img.Bounds().Dx()
+	height := img.Bounds().Dy()
 	switch img := img.(type) {
 	case *image.Gray:
 		return Picture{Y: Plane{Width: width, Height: height, Stride: img.Stride, Pix: img.Pix}}

@@ -100,8 +100,8 @@ type span struct {
 	weights []uint32
 }
 
-// spans returns the span of each new pixel when a row is resized. It measures in
-// units of which an old pixel has to and a new one has from, so all overlaps are whole.
+// spans returns the span of each new pixel when a row is resized. It counts an old
+// pixel as "to" units wide and a new one as "from" units, so that every overlap is a whole number.
 func spans(from, to int) []span {
 	all := make([]span, to)
 	weights := make([]uint32, 0, from+to)

@@ -206,8 +206,8 @@ func (f field) sum(centre int, square *[25]offset, xAxis, yAxis pair) (all, posi
 	for i := range square {
 		r := f.near(centre, square[i])
 		turned := pair(r.dx)*xAxis + pair(r.dy)*yAxis
-		all = all + turned
-		positive = positive + turned.positive()
+		all += turned
+		positive += turned.positive()
 	}
 	return all, positive
 }

@@ -45,7 +45,8 @@ func TestHOGMatchesScikitImage(t *testing.T) {
 	}
 	var sum, moment float64
 	for i, v := range got {
-		sum, moment = sum+v, moment+float64(i)*v
+		sum = sum + v
+		moment = moment + float64(i)*v
 	}
 	near(t, "the sum", sum, 22.49009307025028, 1e-6)
 	near(t, "the first moment", moment, 3772.9625626192546, 1e-6)
@@ -58,7 +59,8 @@ func TestSignedCappedCells(t *testing.T) {
 	// Across this ridge the gradients are 0, 16, 16, 9, 1, -4, -4 and 0.
 	ridge := raster.Draw(8, 8, func(x, _ int) uint8 { return []uint8{0, 8, 16, 24, 25, 25, 21, 21}[x] })
 	want := make([]float64, 18)
-	want[0], want[9] = 7.0/8, 4.0/8
+	want[0] = 7.0 / 8
+	want[9] = 4.0 / 8
 	if got := (HOG{Cell: 8, Signed: true, Capped: true}).cells(ridge); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -91,7 +93,8 @@ func TestPatterns(t *testing.T) {
 			all[pattern]++
 		}
 	}
-	want, others := []int{}, 0
+	want := []int{}
+	others := 0
 	for pattern, n := range all {
 		ring := fmt.Sprintf("%08b", pattern)
 		if strings.Count(ring+ring[:1], "01") <= 1 {
@@ -113,10 +116,10 @@ func TestColourHistograms(t *testing.T) {
 		counts      []int
 		bin, pixels int
 	}{
-		"mid grey":                {Colours(flat(128), flat(128), flat(128)), (4*tints+4)*3 + 1, 16},
-		"bright orange":           {Colours(flat(171), flat(95), flat(144)), (0*tints+6)*3 + 2, 16},
-		"tone 3, changing by 6":   {Tones(across), 3*octaves + 1, 4},
-		"changes of 40, 6 and 40": {Changes(down, across, down), (2*octaves+5)*4 + 2, 4},
+		"mid grey":                {counts: Colours(flat(128), flat(128), flat(128)), bin: (4*tints+4)*3 + 1, pixels: 16},
+		"bright orange":           {counts: Colours(flat(171), flat(95), flat(144)), bin: (0*tints+6)*3 + 2, pixels: 16},
+		"tone 3, changing by 6":   {counts: Tones(across), bin: 3*octaves + 1, pixels: 4},
+		"changes of 40, 6 and 40": {counts: Changes(down, across, down), bin: (2*octaves+5)*4 + 2, pixels: 4},
 	} {
 		if c.counts[c.bin] != c.pixels {
 			t.Errorf("%s: want %d pixels in bin %d of %v", name, c.pixels, c.bin, c.counts)
@@ -125,7 +128,7 @@ func TestColourHistograms(t *testing.T) {
 }
 
 func TestBlobsCountsSpots(t *testing.T) {
-	spots := []struct{ x, y, sigma float64 }{{20, 20, 2}, {70, 25, 3}, {40, 70, 2.5}, {75, 75, 3}}
+	spots := []struct{ x, y, sigma float64 }{{x: 20, y: 20, sigma: 2}, {x: 70, y: 25, sigma: 3}, {x: 40, y: 70, sigma: 2.5}, {x: 75, y: 75, sigma: 3}}
 	for n := range len(spots) + 1 {
 		p := raster.Draw(96, 96, func(x, y int) uint8 {
 			v := 30.0

@@ -11,32 +11,33 @@ import (
 )
 
 func TestNumbersAsPeopleWriteThem(t *testing.T) {
-	point, comma := Notation{Sure: true}, Notation{Comma: true, Sure: true}
+	point := Notation{Sure: true}
+	comma := Notation{Comma: true, Sure: true}
 	for _, c := range []struct {
 		Notation
 		cell string
 		want float64
 		err  error
 	}{
-		{point, ".28", 0.28, nil},
-		{point, " +1.5E3 ", 1500, nil},
-		{point, "5.", 5, nil},
-		{point, "1,234", 1234, nil},
-		{point, "1,234,567.25", 1234567.25, nil},
-		{point, "1'234.5", 1234.5, nil},
-		{point, "(12.5)", -12.5, nil},
-		{point, "12.5-", -12.5, nil},
-		{point, "70,5", 70.5, nil},
-		{point, "0,125", 0.125, nil},
-		{comma, "1,234", 1.234, nil},
-		{comma, "1.234", 1234, nil},
-		{comma, "-1,5e-2", -0.015, nil},
-		{Notation{}, "1,234", 0, ErrAmbiguous},
-		{Notation{}, "1,234.5", 1234.5, nil},
-		{Notation{Comma: true}, "1.234", 0, ErrAmbiguous},
-		{point, "-inf", 0, errInfinite},
-		{point, "Infinity", 0, errInfinite},
-		{point, "-2e150", 0, errTooLarge},
+		{Notation: point, cell: ".28", want: 0.28},
+		{Notation: point, cell: " +1.5E3 ", want: 1500},
+		{Notation: point, cell: "5.", want: 5},
+		{Notation: point, cell: "1,234", want: 1234},
+		{Notation: point, cell: "1,234,567.25", want: 1234567.25},
+		{Notation: point, cell: "1'234.5", want: 1234.5},
+		{Notation: point, cell: "(12.5)", want: -12.5},
+		{Notation: point, cell: "12.5-", want: -12.5},
+		{Notation: point, cell: "70,5", want: 70.5},
+		{Notation: point, cell: "0,125", want: 0.125},
+		{Notation: comma, cell: "1,234", want: 1.234},
+		{Notation: comma, cell: "1.234", want: 1234},
+		{Notation: comma, cell: "-1,5e-2", want: -0.015},
+		{Notation: Notation{}, cell: "1,234", want: 0, err: ErrAmbiguous},
+		{Notation: Notation{}, cell: "1,234.5", want: 1234.5},
+		{Notation: Notation{Comma: true}, cell: "1.234", want: 0, err: ErrAmbiguous},
+		{Notation: point, cell: "-inf", want: 0, err: errInfinite},
+		{Notation: point, cell: "Infinity", want: 0, err: errInfinite},
+		{Notation: point, cell: "-2e150", want: 0, err: errTooLarge},
 	} {
 		got, err := c.Number(c.cell)
 		if !errors.Is(err, c.err) || err == nil && got != c.want {

@@ -81,10 +81,11 @@ func CheckText(start string) error {
 	start = start[:min(len(start), 512)]
 	zeros := strings.Count(start, "\x00")
 	controls := strings.ContainsFunc(start, func(r rune) bool { return r > 0 && r < '\t' })
+	whole := strings.TrimRightFunc(start, func(r rune) bool { return r == utf8.RuneError }) // the last character may be cut
 	switch {
 	case zeros > len(start)/3 && !controls && !strings.Contains(start, "\x00\x00"): // UTF-16 without its mark
 		return ErrEncoding
-	case zeros > len(start)/50 || controls && !utf8.ValidString(strings.TrimRightFunc(start, func(r rune) bool { return r == utf8.RuneError })):
+	case zeros > len(start)/50 || controls && !utf8.ValidString(whole):
 		return errors.New("this is binary data, in no format that can be read here; " + export)
 	}
 	return nil

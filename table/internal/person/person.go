@@ -32,8 +32,8 @@ type Choice struct {
 
 // Doubt tells the user that the choice is unclear, and how to settle it.
 func (c Choice) Doubt() string {
-	return fmt.Sprintf("it is unclear which column identifies a person, if any: it may be %s; name it with Hints.Person, or use Hints.NoPerson",
-		cell.QuoteAll(c.Rivals))
+	return fmt.Sprintf("it is unclear which column identifies a person, if any: it may be %s; "+
+		"name it with Hints.Person, or use Hints.NoPerson", cell.QuoteAll(c.Rivals))
 }
 
 // Choose finds the column that identifies a person. It is the first that there is of:

@@ -113,11 +113,13 @@ func (c *Column) whyCodes(numeric bool, declared cell.Kind) (reason string, err 
 	if declared == cell.Number {
 		return "", nil
 	}
-	if list, certain := c.listClue(); certain {
+	list, certain := c.listClue()
+	if certain {
 		return cell.Quote(list) + " is a list of choices", nil
-	} else if list != "" {
-		return "", fmt.Errorf("column %s has %s, which could be a list of choices or have a decimal comma; say which with Hints.Categories or Hints.Numbers",
-			cell.Quote(c.Name), cell.Quote(list))
+	}
+	if list != "" {
+		return "", fmt.Errorf("column %s has %s, which could be a list of choices or have a decimal comma; "+
+			"say which with Hints.Categories or Hints.Numbers", cell.Quote(c.Name), cell.Quote(list))
 	}
 	if padded, found := c.firstPadded(); found {
 		return "its numbers are padded like codes, as " + cell.Quote(padded) + " is", nil
@@ -131,6 +133,7 @@ func (c *Column) whyCodes(numeric bool, declared cell.Kind) (reason string, err 
 	return "", nil
 }
 
+// holdsTimes reports whether a column that reads as numbers starts with a time.
 func (c *Column) holdsTimes() bool {
 	for text := range c.all() {
 		return strings.Contains(text, ":")
@@ -184,15 +187,16 @@ func (c *Column) countValues() (counts valueCounts) {
 		}
 		seen[code] = true
 		counts.distinct++
-		if _, err := n.Number(text); !errors.Is(err, cell.ErrNotNumber) && !strings.Contains(text, ":") { // which a ratio has too
+		_, err := n.Number(text)
+		switch {
+		case !errors.Is(err, cell.ErrNotNumber) && !strings.Contains(text, ":"): // among other text, a time may be a ratio
 			counts.numbers++
-		} else if slices.Contains([]string{"true", "false", "yes", "no"}, cell.Fold(text)) {
+		case slices.Contains([]string{"true", "false", "yes", "no"}, cell.Fold(text)):
 			counts.booleans++
-		} else if !strings.ContainsAny(text, "0123456789") {
-			continue
-		} else if cell.LooksLikeDate(text, &layout) {
+		case !strings.ContainsAny(text, "0123456789"):
+		case cell.LooksLikeDate(text, &layout):
 			counts.dates++
-		} else if measure().MatchString(text) {
+		case measure().MatchString(text):
 			counts.measures++
 		}
 	}

@@ -16,11 +16,13 @@ import (
 // declared returns the kind that the format of every source with values gives the column, if they agree on one.
 func (c *Column) declared() (kind cell.Kind) {
 	for _, r := range c.runs {
-		if len(r.values) > 0 && (r.declared == "" || kind != "" && r.declared != kind) {
-			return ""
-		} else if len(r.values) > 0 {
-			kind = r.declared
+		if len(r.values) == 0 {
+			continue
 		}
+		if r.declared == "" || kind != "" && r.declared != kind {
+			return ""
+		}
+		kind = r.declared
 	}
 	return kind
 }
@@ -58,7 +60,7 @@ func (c *Column) firstRatio() (first string, found bool) {
 // list. Certain says that one of them is no number either.
 func (c *Column) listClue() (example string, certain bool) {
 	var later []string // items after a comma
-	var assumed bool
+	var assumed bool   // whether some source has not shown its decimal mark
 	for text, n := range c.all() {
 		if !strings.Contains(text, ",") {
 			continue
@@ -73,11 +75,11 @@ func (c *Column) listClue() (example string, certain bool) {
 		certain = certain || !isNumber
 		assumed = assumed || !n.Sure
 	}
+	if example == "" {
+		return "", false
+	}
 	alone := map[string]bool{}
 	for text := range c.all() {
-		if example == "" {
-			return "", false
-		}
 		alone[strings.TrimSpace(text)] = true
 	}
 	// Where commas are known for decimal marks, 1,5 is a list only if 5 is also chosen by itself.
@@ -135,10 +137,11 @@ func (c *Column) countsRows() bool {
 func (c *Column) checkSerialDates() error {
 	var dated, numbered *run
 	for i, r := range c.runs {
-		alone := Column{runs: []run{r}}
 		if len(r.values) == 0 {
 			continue
-		} else if numeric, _ := alone.Numeric(); numeric {
+		}
+		alone := Column{runs: []run{r}}
+		if numeric, _ := alone.Numeric(); numeric {
 			numbered = &c.runs[i]
 		} else if cell.LooksLikeDate(strings.TrimSpace(r.values[0]), new(string)) {
 			dated = &c.runs[i]

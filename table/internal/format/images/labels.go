@@ -115,8 +115,8 @@ func (l *Listing) labelFromFolders(wanted string) {
 	switch {
 	case loose == len(labels):
 	case loose > 0 && wanted == "":
-		l.notef("%s: sub-folders are not used as labels, since %d of the images are in none; any name in Hints.Label uses them and skips those",
-			l.folder.root, loose)
+		l.notef("%s: sub-folders are not used as labels, since %d of the images are in none; "+
+			"any name in Hints.Label uses them and skips those", l.folder.root, loose)
 	default:
 		l.labels = labels
 	}

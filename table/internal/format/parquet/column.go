@@ -28,7 +28,8 @@ type run struct {
 	texts []string
 }
 
-var errUnevenVectors = errors.New("its vectors are not all of one length, or some are missing; if they are not the features, leave the column out with Hints.Ignore")
+var errUnevenVectors = errors.New("its vectors are not all of one length, or some are missing; " +
+	"if they are not the features, leave the column out with Hints.Ignore")
 
 // read returns the values of the next rows.
 func (c *column) read(rows int) (r run, err error) {

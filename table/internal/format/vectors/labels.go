@@ -31,7 +31,7 @@ type labelFile struct {
 
 // withLabels joins vectors to their labels, if they have any. For base.npy,
 // stem is base, and the labels are in base.labels.txt, base.labels.npy or base.labels.csv.
-func withLabels(vectors *table, stem string, request format.Request, openTable func(path string) (format.Table, error)) (format.Table, error) {
+func withLabels(vectors *table, stem string, request format.Request, openTable TableOpener) (format.Table, error) {
 	var paths []string
 	for _, extension := range []string{".txt", ".npy", ".csv"} {
 		path := stem + ".labels" + extension

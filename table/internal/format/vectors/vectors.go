@@ -20,9 +20,12 @@ func Recognize(in *format.Input, path string) bool {
 	return isVecs || in.StartsWith(npySignature)
 }
 
+// A TableOpener opens a file of any format.
+type TableOpener func(path string) (format.Table, error)
+
 // Open reads input that [Recognize] accepts, with any labels that stand beside
 // path. It calls openTable if those are a table of their own.
-func Open(in *format.Input, path string, request format.Request, openTable func(path string) (format.Table, error)) (format.Table, error) {
+func Open(in *format.Input, path string, request format.Request, openTable TableOpener) (format.Table, error) {
 	stem, extension := format.SplitExtension(path)
 	var t *table
 	var err error

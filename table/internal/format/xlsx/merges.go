@@ -18,7 +18,7 @@ type merge struct {
 	value               string
 }
 
-// Merges follow those of a sheet as its rows are read.
+// merges tracks a sheet's merged cells as its rows are read.
 type merges struct {
 	coming []merge       // in order of their tops
 	latest map[int]merge // by column
@@ -26,13 +26,13 @@ type merges struct {
 
 var mergedRange = cell.Pattern(`mergeCell\s[^>]*?ref=["']([A-Z]+\d+):([A-Z]+\d+)`)
 
-// mergesIn finds them in a sheet's XML, where they follow the rows.
+// mergesIn finds the merged cells in a sheet's XML, where they follow the rows.
 func mergesIn(sheet []byte) merges {
 	m := merges{latest: map[int]merge{}}
 	for _, corners := range mergedRange().FindAllSubmatch(sheet[max(0, bytes.LastIndex(sheet, []byte("sheetData>"))):], -1) {
 		column, top, _ := excelize.CellNameToCoordinates(string(corners[1]))
 		_, bottom, _ := excelize.CellNameToCoordinates(string(corners[2]))
-		if column > 0 && bottom > top { // which a range that is out of bounds is not
+		if column > 0 && bottom > top { // a corner that is out of bounds has given -1
 			m.coming = append(m.coming, merge{column: column - 1, top: top, bottom: bottom})
 		}
 	}

@@ -47,7 +47,7 @@ func (b *workbook) openSheet(name string) (*worksheet, error) {
 func (w *worksheet) read() (format.Row, error) {
 	var cells []string
 	var c storedCell
-	var inValue, inReading bool // a reading is the pronunciation of some text, and no part of it
+	var inValue, inPhonetic bool // a phonetic run is the pronunciation of some text, and no part of it
 	for {
 		token, err := w.tokens.RawToken()
 		if errors.Is(err, io.EOF) {
@@ -57,7 +57,7 @@ func (w *worksheet) read() (format.Row, error) {
 		}
 		switch token := token.(type) {
 		case xml.CharData:
-			if inValue && !inReading {
+			if inValue && !inPhonetic {
 				c.value = append(c.value, token...)
 			}
 		case xml.StartElement:
@@ -72,13 +72,13 @@ func (w *worksheet) read() (format.Row, error) {
 			case "v", "t":
 				inValue = true
 			case "rPh":
-				inReading = true
+				inPhonetic = true
 			}
 		case xml.EndElement:
 			inValue = false
 			switch token.Name.Local {
 			case "rPh":
-				inReading = false
+				inPhonetic = false
 			case "c":
 				cells, err = w.place(cells, &c)
 			case "row":
@@ -158,22 +158,22 @@ func (w *worksheet) text(c *storedCell) (string, error) {
 
 // showNumber returns a number, or the date, time or code that its style makes of it.
 func (b *workbook) showNumber(stored string, style int) (string, error) {
-	if style < 0 || style >= len(b.looks) || b.looks[style] == (look{}) {
+	if style < 0 || style >= len(b.numberFormats) || b.numberFormats[style] == (numberFormat{}) {
 		return stored, nil
 	}
 	x, ok := cell.PlainNumber(stored, '.')
-	switch look := b.looks[style]; {
+	switch shown := b.numberFormats[style]; {
 	case !ok:
-	case look.date:
+	case shown.date:
 		t, err := excelize.ExcelDateToTime(x, b.date1904)
 		if err != nil {
 			return "", fmt.Errorf("%s is shown as a date, and is none; correct the cell or its format", cell.Quote(stored))
 		}
 		return cell.FormatDate(t), nil
-	case look.time:
+	case shown.time:
 		return cell.FormatNumber(math.Round(x*cell.SecondsPerDay*1000) / 1000), nil
 	case cell.IsDigits(stored):
-		return strings.Repeat("0", max(0, look.digits-len(stored))) + stored, nil
+		return strings.Repeat("0", max(0, shown.digits-len(stored))) + stored, nil
 	}
 	return stored, nil
 }

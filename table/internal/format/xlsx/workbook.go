@@ -18,17 +18,18 @@ import (
 // A workbook is held in memory, so it needs no closing.
 type workbook struct {
 	*excelize.File
-	name     string
-	date1904 bool
-	strings  []string // that cells share
-	looks    []look   // by style
+	name          string
+	date1904      bool
+	strings       []string       // that cells share
+	numberFormats []numberFormat // by style
 
 	// decimalCommas has stored numbers written as the sheet's text cells are, so that their point never passes for a separator.
 	decimalCommas bool
 }
 
-// A look is what a style makes of a number. Dates and times are stored as numbers, and only their style tells them apart.
-type look struct {
+// A numberFormat is what a style makes of a number. Dates and times are stored as numbers, and only their style tells
+// them apart.
+type numberFormat struct {
 	date, time bool
 	digits     int // that zeros pad it to
 }
@@ -56,7 +57,7 @@ func loadWorkbook(in *format.Input) (*workbook, error) {
 		return nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
 	book := &workbook{File: file, name: in.Name, date1904: properties.Date1904 != nil && *properties.Date1904}
-	book.loadLooks()
+	book.loadNumberFormats()
 	return book, book.loadStrings()
 }
 
@@ -85,7 +86,7 @@ func checkArchive(archive *zip.Reader, limit int64) error {
 	return nil
 }
 
-// loadStrings reads a row through excelize, which is what makes it load them.
+// loadStrings takes the shared strings from excelize, which loads them only once a row is read through it.
 func (b *workbook) loadStrings() error {
 	for _, name := range b.GetSheetList() {
 		if rows, err := b.Rows(name); err == nil && b.SharedStrings == nil {
@@ -108,28 +109,31 @@ var (
 	formatLiteral      = cell.Pattern(`"[^"]*"|\[[^\]hms][^\]]*\]|[\\_*].|(?i:general)`)
 )
 
-func (b *workbook) loadLooks() {
+func (b *workbook) loadNumberFormats() {
 	if b.Styles == nil || b.Styles.CellXfs == nil {
 		return
 	}
-	b.looks = make([]look, len(b.Styles.CellXfs.Xf))
-	for i := range b.looks {
+	b.numberFormats = make([]numberFormat, len(b.Styles.CellXfs.Xf))
+	for i := range b.numberFormats {
 		if style, err := b.GetStyle(i); err == nil {
-			b.looks[i] = lookOf(style)
+			b.numberFormats[i] = numberFormatOf(style)
 		}
 	}
 }
 
-func lookOf(style *excelize.Style) look {
+func numberFormatOf(style *excelize.Style) numberFormat {
 	if style.CustomNumFmt == nil {
 		has := func(ids [2]int) bool { return ids[0] <= style.NumFmt && style.NumFmt <= ids[1] }
-		return look{date: slices.ContainsFunc(builtInDateFormats, has), time: slices.ContainsFunc(builtInTimeFormats, has)}
+		return numberFormat{
+			date: slices.ContainsFunc(builtInDateFormats, has),
+			time: slices.ContainsFunc(builtInTimeFormats, has),
+		}
 	}
 	code := formatLiteral().ReplaceAllString(*style.CustomNumFmt, "")
 	if len(code) > 1 && len(code) <= 32 && strings.Trim(code, "0") == "" {
-		return look{digits: len(code)}
+		return numberFormat{digits: len(code)}
 	}
-	return look{date: strings.ContainsAny(code, "dDyY"), time: strings.ContainsAny(code, "hHsS")}
+	return numberFormat{date: strings.ContainsAny(code, "dDyY"), time: strings.ContainsAny(code, "hHsS")}
 }
 
 // sheetXML returns the part of the workbook that holds a sheet.
