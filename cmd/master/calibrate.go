@@ -16,9 +16,13 @@ func calibrateCommand() *cobra.Command {
 		Short: "Print the federation file with the sites' pooled means and deviations",
 		Long: `Calibrate learns each column's count, mean and deviation over all that the sites
 serve, by a masked sum, and prints the federation file with them, rounded.
+Averages vary a little less than rows do. Give the new file to every party.
 
-The file must say calibrate = true, and at least three sites must have rows. A
-site takes part once, and again after each 'slave accept --calibrate'.`,
+The file must say calibrate = true, and the new one turns that off. Every site
+must be up, and at least three must have something to serve. Each charges one
+query. A site takes part once, and again after each 'slave accept --calibrate'.
+
+It listens on the master's port, so stop 'master serve' first.`,
 		Example: "  master calibrate --federation federation.toml --key master.key > calibrated.toml",
 		Args:    cobra.NoArgs,
 	}

@@ -41,7 +41,15 @@ func initCommand() *cobra.Command {
 		Short: "Print a federation file",
 		Long: `Init prints a federation file, for every party to review and keep. Its columns,
 classes, common values, and rounded means and deviations come from a sample of at
-least 30 people. It holds nothing that fewer than three of them determine.`,
+least 30 people. It holds nothing that fewer than three of them determine.
+
+A site refuses a label that the file does not list, once enough of its people
+have it to make a group, so add any that the sample lacks with --class.
+
+Two sites need a third ranker under hidden and blind: a party that runs 'slave
+serve' with no --data (--ranks-only), or a master that neither site runs
+(--master-ranks). Confirm each ID with its owner, since whoever holds that key
+takes that party's place.`,
 		Example: `  master init --key master.key --address knn.example.org:4001 \
     --site north=12D3KooW... --site south=12D3KooW... --site west=12D3KooW... \
     --sample sample.csv --label diagnosis > federation.toml`,
@@ -65,7 +73,7 @@ least 30 people. It holds nothing that fewer than three of them determine.`,
 	flags.BoolVar(&o.masterRanks, "master-ranks", false, "with two sites, let the master be the third ranker, because a third party runs it")
 	flags.StringArrayVar(&o.askers, "asker", nil, "a `site` that may ask as itself, beside the master; repeatable")
 	flags.BoolVar(&o.onlyRelay, "master-only-relays", false, "let only the sites of --asker ask")
-	flags.IntVar(&s.Quorum, "quorum", 0, "the fewest `sites` that may answer a batch (default: all)")
+	flags.IntVar(&s.Quorum, "quorum", 0, "the fewest `sites` that may answer a batch; the rankers are always needed (default: all)")
 	flags.IntVar(&s.Budget, "budget", s.Budget, "the most `queries` that a site answers for each asker in a day; -1 for no limit")
 	flags.BoolVar(&s.Calibrate, "calibrate", false, "allow 'master calibrate', once")
 	flags.BoolVar(&s.Tune, "tune", false, "allow 'master tune' and 'master evaluate', a few times")

@@ -17,6 +17,7 @@ func main() {
 	root := &cobra.Command{
 		Use:   "master",
 		Short: "Put nearest-neighbour queries to sites that keep their own rows",
+		Long:  "Master puts nearest-neighbour queries to sites that keep their own rows.\n\n" + partycli.AboutOutput,
 	}
 	root.AddCommand(demoCommand(), simulateCommand())
 	root.AddCommand(partycli.KeyCommands()...)

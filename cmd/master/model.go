@@ -33,7 +33,7 @@ func modelFlags(flags *pflag.FlagSet, byDefault protocol.Protocol) *modelOptions
 	flags.TextVar(&s.Metric, "metric", s.Metric, "the `distance`: euclidean, manhattan or cosine")
 	flags.StringVar((*string)(&s.Output), "output", string(s.Output), "class or probabilities")
 	flags.StringVar((*string)(&s.Weights), "weights", string(s.Weights), "uniform, or under topk, distance")
-	flags.StringVar((*string)(&s.Cipher), "cipher", string(s.Cipher), "ecdh, or under topk and dmin a baseline: rsa or none")
+	flags.StringVar((*string)(&s.Cipher), "cipher", string(s.Cipher), "ecdh, or under topk and dmin a baseline: rsa, rsa-1024, rsa-wrap or none")
 	o.hints = cli.HintFlags(flags)
 	o.sources = cli.SourceFlags(flags)
 	cli.PersonFlag(flags, o.hints)

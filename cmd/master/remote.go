@@ -23,7 +23,9 @@ func remoteFlags(cmd *cobra.Command, server string) *remoteOptions {
 	var o remoteOptions
 	flags := cmd.Flags()
 	flags.StringVar(&o.server, "server", server, "ask the 'master serve' or 'slave serve --http' at this `URL`")
-	flags.StringVar(&o.tokenFile, "token-file", "", "a `file` with that server's token (default: $"+access.TokenVariable+", or else on loopback this user's private token)")
+	flags.StringVar(&o.tokenFile, "token-file", "",
+		"a `file` with that server's token, which without TLS goes to whichever program listens there "+
+			"(default: $"+access.TokenVariable+", or else on loopback this user's private token, once the server has proved that it holds it)")
 	flags.BoolVar(&o.noToken, "no-token", false, "send no token, and trust whichever program listens there")
 	flags.StringVar(&o.ca, "ca", "", "a PEM `file` of the authorities to trust for that server")
 	for _, local := range []string{"federation", "key", "listen"} {

@@ -36,8 +36,12 @@ Clients need a token. The first start makes a private one for this user, which
 'master token' prints. Any address but loopback needs TLS, and --token-file
 or --tokens, whose tokens have names and daily quotas.
 
-SIGHUP reloads the federation file, the tokens and the certificate; if one is
-bad, the old one goes on serving. SIGTERM finishes the requests in flight and exits.`,
+SIGHUP reloads the federation file, the key, the tokens and the certificate. If the
+file has changed, requests in flight finish, new ones wait, and the sites redial.
+Reload the parties within --wait of each other, and no request fails. If a file is
+bad, the old one goes on serving, but a named token needs a good line to stay.
+
+SIGTERM finishes the requests in flight and exits. A second signal ends it at once.`,
 		Example: `  master serve --federation federation.toml --key master.key &
   master token --header | curl -H @- -H 'Content-Type: text/csv' --data-binary @queries.csv ` + httpapi.DefaultAddress + "/v1/classify",
 		Args: cobra.NoArgs,

@@ -40,12 +40,18 @@ the real protocol, and prints a prediction for each query as CSV.
 
 It discloses nothing, so it runs blind, and sites serve their rows as they are.
 A real federation runs hidden, on averages: --protocol and --group do the same
-here, and --federation gives the answers that a federation file would. Scores
-come with the score at the default group.
+here. --federation gives the answers that a federation file would, and only -k
+and --group change its settings. Scores come with the score at the default group.
+The output is that of 'master classify'.
 
 Without queries it cross-validates each k on the sites' rows, and --scores saves
 the scores of the best. With queries and several values of k, it cross-validates
-first and then uses the best.
+first and then uses the best. That is the k with the best balanced accuracy or
+RMSE, unless --score names another score, which then gets a column too.
+
+Each fold has its share of every class, and all of a person's rows are in one.
+Columns and scaling come from all the files. The best k's score is a little high,
+since the same rows chose it.
 
 With --tune and no queries it prints the tuned scores or, given --federation, the
 tuned file. With queries it answers them as tuned.`,

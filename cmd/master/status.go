@@ -157,7 +157,7 @@ func printStatus(out io.Writer, status httpapi.Status) error {
 		fmt.Fprintf(w, "quota left today for the token %s: %s\n", token.Name, queriesLeft(token.Left))
 	}
 	if shares := status.Shares; shares != nil {
-		fmt.Fprintf(w, "the rankers search %d rows, padding included, and send about %s for each query, all through the master\n",
+		fmt.Fprintf(w, "the rankers search %d rows, padding included, and send about %s for each query\n",
 			shares.Rows, cli.Size(int64(shares.QueryBytes)))
 		if shares.Lacking > 0 {
 			fmt.Fprintf(w, "the sites are dealing their shares, with %d rows to go\n", shares.Lacking)

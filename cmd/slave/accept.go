@@ -17,7 +17,13 @@ func acceptCommand() *cobra.Command {
 		Short: "Consent to something that the slave has refused",
 		Long: `Accept records the operator's consent in the slave's state. A slave that refuses
 something prints the command that allows it. Accept is safe beside a running
-slave, which then needs a reload for anything but --calibrate and --tune.`,
+slave, which then needs a reload for anything but --calibrate and --tune.
+
+--terms lasts until stronger terms are served, and --column until the column fits.
+
+Think before --new-state, --new-people and --regroup. An asker who has rebuilt the
+old averages, and then the new, may be able to solve them for people's rows.
+Restore the latest state, or the old export, if you can.`,
 		Example: `  slave accept --federation federation.toml --key north.key --terms
   slave accept --federation federation.toml --key north.key --column dose`,
 		Args: cobra.NoArgs,

@@ -30,7 +30,9 @@ func auditCommand() *cobra.Command {
 		Long: `Audit prints how many batches and queries the slave admitted for each asker on
 each UTC day, and how many batches it refused. It is safe beside a running slave.
 
-To include rotated logs, name every log. A name of - reads standard input.`,
+To include rotated logs, name every log. A name of - reads standard input.
+To rotate the log, rename it and then reload the slave. Copying and truncating it
+can lose lines.`,
 		Example: `  slave audit --key north.key --from 2027-01-01 --to 2027-01-31
   zcat -f /var/lib/hushknn/audit.jsonl* | slave audit --by-token -`,
 		RunE: o.run,

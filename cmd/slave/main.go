@@ -16,8 +16,10 @@ func main() {
 	root := &cobra.Command{
 		Use:   "slave",
 		Short: "Answer a federation's master from rows that stay here",
+		Long:  "Slave answers a federation's master from rows that stay here.\n\n" + partycli.AboutOutput,
 	}
 	root.AddCommand(partycli.KeyCommands()...)
-	root.AddCommand(checkCommand(), serveCommand(), acceptCommand(), auditCommand(), access.TokenCommand("slave", "127.0.0.1:4081/metrics"))
+	root.AddCommand(checkCommand(), serveCommand(), acceptCommand(), auditCommand())
+	root.AddCommand(access.TokenCommand("slave", "127.0.0.1:4081/metrics"))
 	os.Exit(cli.Main(root))
 }

@@ -44,12 +44,15 @@ func serveCommand() *cobra.Command {
 With --http, a site that the file lists as an asker gives its own analysts the API
 of 'master serve', under the same rules of access. Its page, at /, shows a browser
 the sites, this site's rows, its audit and its gain. With --page in place of
---http, any site serves that page, and takes no queries.
+--http, any site serves that page, and takes no queries. The rows, audit and gain
+need the server's own token, even under --no-token, so give analysts named ones.
+One set of flags guards --metrics too.
 
 SIGHUP reopens the audit log, and reads the tokens and the certificate again.
 It also reloads the data and the federation file; if either is bad, the old ones
-go on serving. A vault's new versions are loaded without one. SIGTERM finishes
-the requests and batches in flight and exits.`,
+go on serving, with any row that has since been erased. A vault's new versions
+are loaded without a signal. SIGTERM finishes the requests and batches in flight
+and exits.`,
 		Example: "  slave serve --federation federation.toml --key north.key --data north.csv",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },

@@ -43,7 +43,7 @@ type siteOptions struct {
 func siteFlags(cmd *cobra.Command) *siteOptions {
 	o := &siteOptions{stateOptions: stateFlags(cmd), data: dataFlags(cmd)}
 	flags := cmd.Flags()
-	flags.IntVar(&o.slave.Budget, "budget", 0, "answer at most this many `queries` a day, if that is below the file's budget")
+	flags.IntVar(&o.slave.Budget, "budget", 0, "answer at most this many `queries` a day for each asker, if that is below the file's budget")
 	flags.StringArrayVar(&o.slave.Dial, "dial", nil, "reach the master at this `address`, not at the file's; repeatable")
 	flags.StringArrayVar(&o.slave.Listen, "listen", nil, "if the file gives this ranker addresses, listen for the others at this `address` in their place; repeatable")
 	flags.StringVar(&o.ca, "ca", "", "a PEM `file` of the authorities to trust for a TLS proxy in front of the master")

@@ -21,9 +21,14 @@ Other users can read a command line, so pipe the token to curl as below. To
 replace it, delete its file and send the servers SIGHUP.
 
 With --add it makes a named token instead, adds it to a file for 'serve --tokens',
-and prints it. To revoke one, delete its line. A server reads the file at a reload.`,
-		Example: fmt.Sprintf("  %[1]s token --header | curl -H @- %[2]s\n  %[1]s token --tokens tokens.txt --add alice --quota 5000", program, url),
-		Args:    cobra.NoArgs,
+and prints it. To revoke one, delete its line and reload the server. A name is up
+to 64 ASCII characters with no spaces. A file that other users can read is refused.
+
+A federation's audit logs give the token's name. Its metrics are shown to a named
+token only if the quota is 0, which suits Prometheus.`,
+		Example: fmt.Sprintf(`  %[1]s token --header | curl -H @- %[2]s
+  %[1]s token --tokens tokens.txt --add alice --quota 5000`, program, url),
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			get := privateToken
 			if cmd.Flags().Changed("add") {

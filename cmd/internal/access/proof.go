@@ -13,12 +13,8 @@ import (
 	"net/http"
 )
 
-// Any user of a machine can listen on a loopback port while its server is down. A client that sent the private token
-// there would hand it over, and its queries with it. So the client opens each connection with a public request that
-// carries a random challenge, and the server replies with a MAC under the token.
-//
-// The MAC covers both ends of the connection. An impostor that passes the challenge on to a real server does so over
-// another connection, and gets a proof that does not fit its own.
+// The package comment describes the challenge and its proof. The proof covers both ends of the connection. An impostor that
+// passes the challenge on to a real server does so over another connection, and gets a proof that does not fit its own.
 const (
 	challengeHeader = "Hushknn-Challenge"
 	proofHeader     = "Hushknn-Proof"

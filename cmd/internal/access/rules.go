@@ -1,8 +1,3 @@
-// Package access decides who may use a command's HTTP server, and lets the same user's other commands in.
-//
-// A server takes its [Rules] from the flags in [Options], and listens through a [Gate]. Unless a flag says otherwise it
-// stays on loopback and asks for the user's private token, which [EnsurePrivateToken] keeps in a file. A client sends
-// that token through a [PrivateTransport], which first has the server prove that it holds the token too.
 package access
 
 import (

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// The limits that docs/http.md states.
+// The package comment lists these limits.
 const (
 	// MaxBodyBytes is the longest body.
 	MaxBodyBytes   = 16 << 20

@@ -16,7 +16,7 @@ func newRequestMetrics() requestMetrics {
 	return requestMetrics{
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "hushknn_http_requests_total",
-			Help: "Requests about rows, by outcome: ok or an error's code.",
+			Help: "Requests about rows, by outcome: ok, an error's code, or abandoned by the client.",
 		}, []string{"code"}),
 		seconds: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name:    "hushknn_http_request_seconds",

@@ -7,6 +7,23 @@
 //  2. It waits for room for its body, which is then read (transfer.go).
 //  3. It waits for room to be parsed and answered in (turn.go, limits.go, pool.go).
 //  4. Its route's handler answers it, and has a limited time to write the reply (turn.go).
+//
+// # Limits
+//
+// Memory is reserved before the work is done, and requests of different sizes wait in different queues, so that a one-row
+// request does not wait for large ones' memory.
+//
+//	a body                      16 MiB
+//	headers                     16 KiB
+//	requests being answered     1,024 with bodies of up to 8 KiB; larger ones are bounded by memory
+//	bodies in memory            36 MiB, beside the first 8 KiB of each; the rest stay in their sockets
+//	parsing, rows and answers   64 MiB by estimate; a request that needs over 48 MiB has that part to itself
+//	requests that wait          1,280 in each queue; one more gets the oldest a 503
+//	time                        10 s for headers, 60 s for a body once it has its turn, 60 s for a reply, 2 minutes idle
+//
+// While others wait for its memory, or the server is stopping, an upload must move 32 KiB in every 2 s and a reply in
+// every 5 s, or it is cut off. Once the server is stopping, uploads get 5 s more. A named token uploads one large body at
+// a time.
 package httpserver
 
 import (

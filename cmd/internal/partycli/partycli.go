@@ -15,12 +15,17 @@ import (
 	"github.com/hushknn/hushknn/protocol"
 )
 
+// AboutOutput ends the help of master and of slave.
+const AboutOutput = `Results go to stdout. Logs go to stderr, as text on a terminal and otherwise as
+JSON. HUSHKNN_DEBUG=1 adds retries and libp2p's own log. The exit status is 0 or 1.`
+
 // KeyCommands returns keygen and id.
 func KeyCommands() []*cobra.Command {
-	return []*cobra.Command{
-		keyCommand("keygen", "Make a key and print its ID", protocol.CreateKey),
-		keyCommand("id", "Print a key's ID", protocol.ReadKey),
-	}
+	keygen := keyCommand("keygen", "Make a key and print its ID", protocol.CreateKey)
+	keygen.Long = `Keygen writes a new key that only this user can read, and never overwrites a file.
+The key stays on its machine. The ID that it prints is public, and goes in the
+federation file.`
+	return []*cobra.Command{keygen, keyCommand("id", "Print a key's ID", protocol.ReadKey)}
 }
 
 func keyCommand(name, short string, get func(path string) (*protocol.Key, error)) *cobra.Command {

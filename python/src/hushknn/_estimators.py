@@ -202,15 +202,26 @@ class FederatedClassifier(ClassifierMixin, _Federated):  # type: ignore[misc]
     """A federation that predicts a class. It is already fitted, and each row that it is asked about costs one query.
 
     Rows are a DataFrame with the federation's columns among its own, or an array with those of feature_names_in_.
-    Give them in the sites' units, unscaled. If a call fails part of the way, repeating it asks only for the rest.
+    Only the features are sent. Give them in the sites' units, neither scaled nor encoded. A time without a zone is
+    in UTC.
+
+    A call with a bad cell, or with more rows than are left, costs nothing. If one fails or is interrupted part of the
+    way, repeating it on the same model asks only for the rest. scikit-learn's tools can make many calls:
+    permutation_importance costs len(X) * (1 + n_repeats * X.shape[1]), so drop the columns that are not features, and
+    try that figure with afford first.
 
     url: where 'master serve' or 'slave serve --http' listens.
-    token_file: a file with the token. The default is $HUSHKNN_TOKEN, or else on loopback the user's private token.
+    token_file: a file with the token. The default is $HUSHKNN_TOKEN, or else on loopback the user's private token,
+        once the server has proved that it holds it or shown a trusted certificate. No model or pickle holds a token.
     no_token: send none, and trust whichever program listens there.
     ca: a PEM file of the authorities to trust, in place of the system's.
-    wait: the longest outage, in seconds, across which a request is tried again.
+    wait: the longest outage, in seconds, across which a request is tried again. That is done only once the server has
+        answered this model, and never to a request that may have been charged for.
     progress: whether to show a bar. By default one shows in a terminal or a notebook, after a second.
-    labels: some labels, to give classes_ their type and spelling. Fit takes them from y.
+    labels: some labels, to give classes_ their type and spelling. Fit takes them from y. Without either, classes that
+        all look like numbers, or like booleans, are such.
+
+    Redirects are not followed, and https_proxy only tunnels TLS.
     """
 
     _regress = False
@@ -242,11 +253,12 @@ class FederatedClassifier(ClassifierMixin, _Federated):  # type: ignore[misc]
         return np.sort(self._classes())
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Returns a class for each row. To get its probabilities too at no more cost, use answers."""
         _, results = self._ask(X)
         return self._predictions(results, self._classes())
 
     def predict_proba(self, X: Any) -> Floats:
-        """Returns each class's share of the votes."""
+        """Returns each class's share of the votes. The federation file needs output = "probabilities" for this."""
         if not self._has_probabilities:
             raise BadRequestError('this federation gives only classes; its file needs output = "probabilities"')
         _, results = self._ask(X)
@@ -299,6 +311,7 @@ class FederatedRegressor(RegressorMixin, _Federated):  # type: ignore[misc]
     _regress = True
 
     def predict(self, X: Any) -> Floats:
+        """Returns the mean label of each row's neighbours."""
         _, results = self._ask(X)
         return _quantities(results)
 

@@ -39,6 +39,8 @@ def simulate(frames: Frames, *, label: Any, regress: bool = False, **flags: Any)
     """Returns a context manager that runs a federation with a site for each DataFrame, and gives its estimator.
 
     The commands master and slave must be on PATH. The rows reach them through pipes, and are not written to disk.
+    The processes and their temporary folder, which holds keys and sealed averages, go when the block ends or Python
+    does, even if it is killed.
 
     frames: the sites' rows, in a list or by name.
     label: the column to predict.

@@ -127,8 +127,9 @@ class Vault:
         """Stores rows with all their columns, and returns their ids. Replace lets each take the place of its id's row.
 
         For a vault of vectors, rows are an array, or a DataFrame with a column of arrays. Up to some 4 MiB are added
-        whole or not at all. If more fail part of the way, repeating the call adds only the rest,
-        unless add or delete was called in between.
+        whole or not at all, and a write that is retried is made once. If more fail part of the way, repeating the call
+        on the same Vault adds only the rest, unless add or delete was called in between. After an OutcomeUnknownError,
+        look at what is there first, since the repeat makes the write in doubt again.
         """
         info = self.info()
         frame = as_frame(rows)
