@@ -20,7 +20,7 @@ type scoredK struct {
 	results.Scores
 }
 
-// chooseK writes each k's cross-validated scores as CSV, and keeps and returns the first of the best.
+// chooseK writes each k's cross-validated scores as CSV. It puts the first of the best in the settings, and returns it.
 func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) (scoredK, error) {
 	measure, err := results.MeasureNamed(o.score, o.schema.Regress)
 	if err != nil {
@@ -39,7 +39,8 @@ func (o *simulateOptions) chooseK(cmd *cobra.Command, w io.Writer) (scoredK, err
 	if o.settings.Group == protocol.DefaultGroup {
 		return chosen, nil
 	}
-	if _, averaged, err := o.crossValidate(cmd, protocol.DefaultGroup, measure); err != nil {
+	_, averaged, err := o.crossValidate(cmd, protocol.DefaultGroup, measure)
+	if err != nil {
 		printNoScore(cmd.ErrOrStderr(), err)
 	} else {
 		cmd.PrintErrf("%s: %s at k = %d, the best there\n", atDefaultGroup, averaged.Line(), averaged.K)

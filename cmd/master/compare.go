@@ -28,7 +28,10 @@ type comparison struct {
 }
 
 // Stream is [protocol.Master.Stream].
-func (c *comparison) Stream(ctx context.Context, read func(int) (*table.Batch, error), write func(*table.Batch, []protocol.Answer) error) error {
+func (c *comparison) Stream(ctx context.Context,
+	read func(limit int) (*table.Batch, error),
+	write func(*table.Batch, []protocol.Answer) error,
+) error {
 	return c.Master.Stream(ctx, read, func(queries *table.Batch, answers []protocol.Answer) error {
 		labelled := slices.ContainsFunc(queries.Labels, func(label float64) bool { return !math.IsNaN(label) })
 		if labelled && c.err == nil && c.Federation().Group != protocol.DefaultGroup {

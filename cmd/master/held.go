@@ -60,7 +60,9 @@ func (h *heldOutput) copyTo(w io.Writer) error {
 
 // keep saves the predictions of a failed run for so many rows, and returns an error that says where.
 func (h *heldOutput) keep(rows int, queries string) error {
-	failures := []error{fmt.Errorf("the predictions for the first %d queries are lost, for want of a folder of your own to keep them in", rows)}
+	failures := []error{
+		fmt.Errorf("the predictions for the first %d queries are lost, for want of a folder of your own to keep them in", rows),
+	}
 	for _, folder := range keepingFolders(queries) {
 		path, err := h.saveIn(folder)
 		if err == nil {

@@ -64,13 +64,17 @@ takes that party's place.`,
 	o.modelOptions = modelFlags(flags, protocol.Hidden)
 	s := &o.settings
 	flags.IntVarP(&s.K, "neighbors", "k", s.K, "how many neighbours vote")
-	flags.IntVar(&s.Group, "group", 0, "the fewest `people` behind anything that a site serves; 1 serves rows as they are (default: 3, or 1 under topk and dmin)")
+	flags.IntVar(&s.Group, "group", 0,
+		"the fewest `people` behind anything that a site serves; 1 serves rows as they are (default: 3, or 1 under topk and dmin)")
 	flags.StringArrayVar(&o.publish.Classes, "class", nil, "a `class` that the sample lacks; repeatable")
 	o.publish.Figures = cli.FiguresFlag(flags)
-	flags.StringSliceVar(&o.rankers, "rankers", nil, "the three `sites` that rank under hidden and blind (default: those that only rank, then the first)")
+	flags.StringSliceVar(&o.rankers, "rankers", nil,
+		"the three `sites` that rank under hidden and blind (default: those that only rank, then the first)")
 	flags.StringArrayVar(&o.ranksOnly, "ranks-only", nil, "a party with no rows that ranks, as `NAME=ID`; repeatable")
-	flags.StringArrayVar(&o.direct, "direct", nil, "where the other rankers can dial one, as `NAME=HOST:PORT`, so that the master need not relay; repeatable")
-	flags.BoolVar(&o.masterRanks, "master-ranks", false, "with two sites, let the master be the third ranker, because a third party runs it")
+	flags.StringArrayVar(&o.direct, "direct", nil,
+		"where the other rankers can dial one, as `NAME=HOST:PORT`, so that the master need not relay; repeatable")
+	flags.BoolVar(&o.masterRanks, "master-ranks", false,
+		"with two sites, let the master be the third ranker, because a third party runs it")
 	flags.StringArrayVar(&o.askers, "asker", nil, "a `site` that may ask as itself, beside the master; repeatable")
 	flags.BoolVar(&o.onlyRelay, "master-only-relays", false, "let only the sites of --asker ask")
 	flags.IntVar(&s.Quorum, "quorum", 0, "the fewest `sites` that may answer a batch; the rankers are always needed (default: all)")
@@ -102,13 +106,16 @@ func (o *initOptions) run(cmd *cobra.Command) error {
 			"give --master-ranks; a site that ran a ranking master would hold two shares, and so see what the other serves")
 	case !f.MasterRanks() && o.masterRanks:
 		return errors.New("--master-ranks applies only under hidden and blind with two sites")
-	case f.Calibrate:
+	}
+	if f.Calibrate {
 		if err := f.CheckCalibration(); err != nil {
 			return fmt.Errorf("--calibrate: %w", err)
 		}
 	}
-	if err := f.CheckTuning(protocol.TuneOptions{}); f.Tune && err != nil {
-		return fmt.Errorf("--tune: %w", err)
+	if f.Tune {
+		if err := f.CheckTuning(protocol.TuneOptions{}); err != nil {
+			return fmt.Errorf("--tune: %w", err)
+		}
 	}
 	return printFederation(cmd, f)
 }

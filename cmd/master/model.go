@@ -29,7 +29,8 @@ func modelFlags(flags *pflag.FlagSet, byDefault protocol.Protocol) *modelOptions
 	flags.StringVar((*string)(&s.Protocol), "protocol", string(byDefault),
 		"hidden; blind, under which the sites see the queries; or for a master that the sites trust, topk or dmin")
 	flags.StringVar((*string)(&s.Scale), "scale", "", "standard or none (default: standard for tables, none for vectors and images)")
-	flags.Float64Var(&s.Range, "range", 0, "under hidden, the `distance` from the mean past which a number is clamped, in deviations unless unscaled (default: fitted)")
+	flags.Float64Var(&s.Range, "range", 0,
+		"under hidden, the `distance` from the mean past which a number is clamped, in deviations unless unscaled (default: fitted)")
 	flags.TextVar(&s.Metric, "metric", s.Metric, "the `distance`: euclidean, manhattan or cosine")
 	flags.StringVar((*string)(&s.Output), "output", string(s.Output), "class or probabilities")
 	flags.StringVar((*string)(&s.Weights), "weights", string(s.Weights), "uniform, or under topk, distance")

@@ -32,7 +32,8 @@ type outputOptions struct {
 func outputFlags(flags *pflag.FlagSet) *outputOptions {
 	var o outputOptions
 	flags.BoolVar(&o.explain, "explain", false, "show each query's pairs and mapping table on stderr (dmin and topk)")
-	flags.BoolVar(&o.stream, "stream", false, "print predictions as they come, so that a failed run leaves some; by default all or none are printed")
+	flags.BoolVar(&o.stream, "stream", false,
+		"print predictions as they come, so that a failed run leaves some; by default all or none are printed")
 	flags.StringVar(&o.scores, "scores", "", "also write the scores of labelled queries to this `file`, as JSON")
 	return &o
 }

@@ -35,12 +35,12 @@ func newStage(t *testing.T) *stage {
 	t.Parallel()
 	s := &stage{T: t, dir: t.TempDir(), home: t.TempDir()}
 	var err error
-	if _, s.address, err = prepare(s.dir); err != nil {
-		t.Fatal(err)
-	}
+	_, s.address, err = prepare(s.dir)
+	s.check(err)
 	s.run("master keygen --key master.key")
 	s.write("federation.toml", s.run(fmt.Sprintf(
-		"master init --key master.key --address %s --site north=%s --site south=%s --sample west.csv --label risk --output probabilities -k 3 --group 1 --master-ranks",
+		"master init --key master.key --address %s --site north=%s --site south=%s --sample west.csv --label risk "+
+			"--output probabilities -k 3 --group 1 --master-ranks",
 		s.address, s.run("slave keygen --key north.key"), s.run("slave keygen --key south.key"))))
 	return s
 }
@@ -102,9 +102,13 @@ func (s *stage) start(line string) *daemon {
 	s.check(err)
 	defer log.Close()
 	d := &daemon{stage: s, cmd: s.command(line), log: filepath.Base(log.Name())}
-	d.cmd.Stdout, d.cmd.Stderr = log, log
+	d.cmd.Stdout = log
+	d.cmd.Stderr = log
 	s.check(d.cmd.Start())
-	s.Cleanup(func() { _, _ = d.cmd.Process.Kill(), d.cmd.Wait() })
+	s.Cleanup(func() {
+		_ = d.cmd.Process.Kill()
+		_ = d.cmd.Wait()
+	})
 	return d
 }
 
@@ -119,7 +123,8 @@ func (d *daemon) await(words string) (url string) {
 	d.Helper()
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		for line := range strings.Lines(d.read(d.log)[d.seen:]) {
-			if d.seen += len(line); strings.Contains(line, words) {
+			d.seen += len(line)
+			if strings.Contains(line, words) {
 				var entry struct{ URL string }
 				d.check(json.Unmarshal([]byte(line), &entry))
 				return entry.URL
@@ -178,7 +183,8 @@ func TestEveryWayToClassifyAgrees(t *testing.T) {
 	want := s.run("master classify" + files + "--id patient --scores local.json many.csv")
 
 	url := s.start("master serve" + files + "--http 127.0.0.1:0").await(`"serving"`)
-	if s.run("master classify --server "+url+" --id patient --scores remote.json many.csv") != want || s.read("remote.json") != s.read("local.json") {
+	got := s.run("master classify --server " + url + " --id patient --scores remote.json many.csv")
+	if got != want || s.read("remote.json") != s.read("local.json") {
 		t.Error("--server gives other predictions or scores")
 	}
 	if s.fetch(url+"/v1/classify?id=patient", s.read("many.csv")) != want {
@@ -197,10 +203,13 @@ func TestEveryWayToClassifyAgrees(t *testing.T) {
 
 func TestServeReloadsAndDrains(t *testing.T) {
 	s := newStage(t)
-	master, north, south := s.start("master serve"+files+"--http 127.0.0.1:0"), s.startSlave("north", ""), s.startSlave("south", "")
+	master := s.start(serve)
+	north := s.startSlave("north", "")
+	south := s.startSlave("south", "")
 	url := master.await(`"serving"`)
 	classify := "master classify --server " + url + " queries.csv"
-	want, good := s.run(classify), s.read("federation.toml")
+	want := s.run(classify)
+	good := s.read("federation.toml")
 
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	s.check(err)
@@ -217,7 +226,8 @@ func TestServeReloadsAndDrains(t *testing.T) {
 	}
 
 	// A new key is no use with the old file, or with a new one that cannot be served.
-	oldID, newID := strings.TrimSpace(s.run("master id --key master.key")), strings.TrimSpace(s.run("master keygen --key new.key"))
+	oldID := strings.TrimSpace(s.run("master id --key master.key"))
+	newID := strings.TrimSpace(s.run("master keygen --key new.key"))
 	s.write("master.key", s.read("new.key"))
 	rekeyed := strings.NewReplacer(oldID, newID, "\nk = 3", "\nk = 1").Replace(good)
 	for _, text := range []string{good, strings.Replace(good, "\nk = 3", "\nk = 1", 1), strings.Replace(rekeyed, s.address, taken.Addr().String(), 1)} {
@@ -287,7 +297,8 @@ func TestServerTakesImagesThroughTheCommand(t *testing.T) {
 		s.check(os.MkdirAll(filepath.Join(s.dir, "images", class), 0o700))
 		s.write(filepath.Join("images", class, "a.png"), file.String())
 	}
-	s.write("federation.toml", s.run(fmt.Sprintf("master init --key master.key --address %s --site north=%s --sample images -k 1 --group 1 --class coarse --class fine --protocol blind",
+	s.write("federation.toml", s.run(fmt.Sprintf("master init --key master.key --address %s --site north=%s --sample images "+
+		"-k 1 --group 1 --class coarse --class fine --protocol blind",
 		s.address, s.run("slave id --key north.key"))))
 	url := s.start("master serve" + files + "--http 127.0.0.1:0").await(`"serving"`)
 	s.start("slave serve --federation federation.toml --key north.key --data images")

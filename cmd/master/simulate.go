@@ -63,13 +63,15 @@ tuned file. With queries it answers them as tuned.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&o.files, "site", nil, "one site's `file` of rows; repeatable")
-	flags.StringVar(&o.federation, "federation", "", "take the columns and settings from this federation `file`; give a --site for each of its slaves, in order")
+	flags.StringVar(&o.federation, "federation", "",
+		"take the columns and settings from this federation `file`; give a --site for each of its slaves, in order")
 	flags.IntSliceVarP(&o.ks, "neighbors", "k", []int{protocol.DefaultSettings().K}, "how many neighbours vote, or several values to compare")
 	flags.IntVar(&o.folds, "folds", 5, "how many folds to cross-validate on")
 	flags.BoolVar(&o.tune, "tune", false, "first learn the scale, a metric, k and a threshold, as 'master tune' does")
 	o.addFlags(cmd, "choose k, or tune, by this `score`")
 	o.modelOptions = modelFlags(flags, protocol.Blind)
-	flags.IntVar(&o.settings.Group, "group", 0, "serve averages of this many `people` (default: 1, for rows as they are, or the federation file's)")
+	flags.IntVar(&o.settings.Group, "group", 0,
+		"serve averages of this many `people` (default: 1, for rows as they are, or the federation file's)")
 	o.outputOptions = outputFlags(flags)
 	command.Require(cmd, "site")
 	cmd.MarkFlagsMutuallyExclusive("tune", "neighbors")
@@ -177,7 +179,8 @@ func (o *simulateOptions) loadSites(cmd *cobra.Command) error {
 		}
 	}
 	if len(names) != len(o.files) {
-		return fmt.Errorf("%s has %d slaves with rows, and %d files were given; give a --site for each, in the file's order", o.federation, len(names), len(o.files))
+		return fmt.Errorf("%s has %d slaves with rows, and %d files were given; give a --site for each, in the file's order",
+			o.federation, len(names), len(o.files))
 	}
 	f.Group = cmp.Or(o.settings.Group, f.Group)
 	f.Quorum = min(f.Quorum, sites)

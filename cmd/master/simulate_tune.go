@@ -37,7 +37,7 @@ func (o *simulateOptions) tuneFirst(cmd *cobra.Command, hasQueries bool) error {
 	case hasQueries:
 		return nil
 	case o.federation == "":
-		return errors.Join(printScores(cmd, found), o.saveScores(found.Scores))
+		return errors.Join(printRunScores(cmd, found), o.saveScores(found.Scores))
 	}
 	f, err := protocol.ReadFederation(o.federation)
 	if err != nil {

@@ -85,7 +85,8 @@ func TestAnswersAgreeWithScikitLearn(t *testing.T) {
 				const grade = "--label grade --ignore cost "
 
 				var scores results.Scores
-				if classes, _ := columnsOf(t, with(grade+"queries.csv --scores", path)...); !slices.Equal(classes, want.Classes) {
+				classes, _ := columnsOf(t, with(grade+"queries.csv --scores", path)...)
+				if !slices.Equal(classes, want.Classes) {
 					t.Errorf("classes: got %v, want %v", classes, want.Classes)
 				}
 				readJSON(t, path, &scores)

@@ -30,7 +30,7 @@ type runKind struct {
 
 var (
 	tuning     = runKind{check: (*protocol.Federation).CheckTuning, run: tuner.Tune, print: printTuned}
-	evaluation = runKind{check: (*protocol.Federation).CheckEvaluation, run: tuner.Evaluate, print: printScores}
+	evaluation = runKind{check: (*protocol.Federation).CheckEvaluation, run: tuner.Evaluate, print: printRunScores}
 )
 
 const aboutRuns = `
@@ -65,7 +65,8 @@ type runOptions struct{ score, page string }
 
 func (o *runOptions) addFlags(cmd *cobra.Command, scoreUsage string) {
 	cmd.Flags().StringVar(&o.score, "score", "", scoreUsage+": accuracy, balanced_accuracy, auc, average_precision, rmse or mae")
-	cmd.Flags().StringVar(&o.page, "report", "", "save the curves, the columns' weights and what averaging cost as a page in this `file`")
+	cmd.Flags().StringVar(&o.page, "report", "",
+		"save the curves, the columns' weights and what averaging cost as a page in this `file`")
 }
 
 func withRunFlags(kind runKind, cmd *cobra.Command) *cobra.Command {
@@ -120,7 +121,8 @@ func (o *runOptions) run(cmd *cobra.Command, kind runKind, t tuner) (*protocol.T
 	}
 	const steps = 100
 	bar := command.Progress(cmd.Name(), steps)
-	found, err := kind.run(t, cmd.Context(), protocol.TuneOptions{Score: o.score, Progress: func(done float64) { _ = bar.Set(int(done * steps)) }})
+	progress := func(done float64) { _ = bar.Set(int(done * steps)) }
+	found, err := kind.run(t, cmd.Context(), protocol.TuneOptions{Score: o.score, Progress: progress})
 	_ = bar.Finish()
 	if errors.Is(err, protocol.ErrTuned) {
 		return nil, fmt.Errorf("%w, with 'slave accept --tune'", err)
@@ -138,7 +140,7 @@ func printTuned(cmd *cobra.Command, found *protocol.Tuning) error {
 	return printOrKeep(cmd, found.Federation)
 }
 
-func printScores(cmd *cobra.Command, found *protocol.Tuning) error {
+func printRunScores(cmd *cobra.Command, found *protocol.Tuning) error {
 	names := slices.Sorted(maps.Keys(found.Scores))
 	text := fmt.Sprintf("k,rows,%s\n%d,%d", strings.Join(names, ","), found.Federation.K, found.Rows)
 	for _, name := range names {

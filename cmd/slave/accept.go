@@ -33,7 +33,8 @@ Restore the latest state, or the old export, if you can.`,
 	var oldKeyFile string
 	flags := cmd.Flags()
 	flags.BoolVar(&consent.Terms, "terms", false, "serve under this federation file, though it discloses more than the last")
-	flags.StringArrayVar(&consent.Columns, "column", nil, "serve this `column`, though it is far from what the file describes; repeatable")
+	flags.StringArrayVar(&consent.Columns, "column", nil,
+		"serve this `column`, though it is far from what the file describes; repeatable")
 	flags.BoolVar(&consent.Calibrate, "calibrate", false, "take part in one more calibration")
 	flags.BoolVar(&consent.Tune, "tune", false, fmt.Sprintf("take part in %d more runs of tuning or evaluation", protocol.TuningRuns))
 	flags.BoolVar(&consent.NewPeople, "new-people", false, "at the next load, take those who replace many others to be really new")
@@ -91,7 +92,7 @@ func (o *stateOptions) withRemedy(err error) error {
 	add(needed.Terms, "--terms")
 	add(needed.NewPeople, "--new-people")
 	add(needed.Regroup, "--regroup")
-	for _, column := range refusal.Needed.Columns {
+	for _, column := range needed.Columns {
 		command += " --column " + shellWord(column)
 	}
 	return fmt.Errorf("%w\nto consent, run: %s", err, command)

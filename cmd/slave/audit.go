@@ -64,16 +64,19 @@ func (o *auditOptions) run(cmd *cobra.Command, logs []string) error {
 		}
 	}
 	if o.summary.Damaged > 0 {
-		cmd.PrintErrf("lines that could not be read, and are not counted: %d; a crash can cut one short, and a compressed log must be unpacked\n", o.summary.Damaged)
+		cmd.PrintErrf("lines that could not be read, and are not counted: %d; "+
+			"a crash can cut one short, and a compressed log must be unpacked\n", o.summary.Damaged)
 	}
 	return o.print(cmd.OutOrStdout())
 }
 
-func (o *auditOptions) setPeriod() (err error) {
+func (o *auditOptions) setPeriod() error {
 	if o.from != "" {
-		if o.summary.From, err = time.Parse(time.DateOnly, o.from); err != nil {
+		first, err := time.Parse(time.DateOnly, o.from)
+		if err != nil {
 			return fmt.Errorf("--from is %q; write a day as in 2027-01-31", o.from)
 		}
+		o.summary.From = first
 	}
 	if o.to != "" {
 		last, err := time.Parse(time.DateOnly, o.to)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -28,53 +29,54 @@ changes no state, and does not disturb a slave that is running. The master must 
 		Args: cobra.NoArgs,
 	}
 	o := siteFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		out := cmd.OutOrStdout()
-		ok := func(what string, detail any) { fmt.Fprintf(out, "ok  %-10s  %v\n", what, detail) }
-		f, key, err := o.files.Read()
-		if err != nil {
-			return err
-		}
-		ok("key", key.ID())
-		hash, err := f.Hash()
-		if err != nil {
-			return err
-		}
-		ok("federation", strings.Join(append(f.Disclosures(), "audit logs call this file "+hash), "\n"+indent))
-
-		defer o.data.close()
-		data, err := o.data.load(cmd.Context(), f, key)
-		if err != nil {
-			return err
-		}
-		ok("data", data.Report.Summary())
-		cli.PrintSchema(out, indent, f.Schema, data.Report)
-
-		slave, err := o.newSlave(f, key, data, zerolog.Nop())
-		if err != nil {
-			return o.withRemedy(err)
-		}
-		if !f.RanksOnly(key.ID()) {
-			printCounts(out, f, slave.Counts())
-			if !servesAnything(slave) {
-				return errNothingToServe
-			}
-			if shares := slave.Shares(); shares != nil {
-				ok("shares", describeShares(shares))
-			}
-		}
-		ok("site", slave.Site())
-		err = slave.Check(cmd.Context())
-		if errors.Is(err, syscall.ECONNREFUSED) {
-			return fmt.Errorf("%w; try again once 'master serve' is running there", err)
-		}
-		if err != nil {
-			return err
-		}
-		ok("master", "reached; it lists this slave and has the same file")
-		return nil
-	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return o.check(cmd.Context(), cmd.OutOrStdout()) }
 	return cmd
+}
+
+func (o *siteOptions) check(ctx context.Context, out io.Writer) error {
+	ok := func(what string, detail any) { fmt.Fprintf(out, "ok  %-10s  %v\n", what, detail) }
+	f, key, err := o.files.Read()
+	if err != nil {
+		return err
+	}
+	ok("key", key.ID())
+	hash, err := f.Hash()
+	if err != nil {
+		return err
+	}
+	ok("federation", strings.Join(append(f.Disclosures(), "audit logs call this file "+hash), "\n"+indent))
+
+	defer o.data.close()
+	data, err := o.data.load(ctx, f, key)
+	if err != nil {
+		return err
+	}
+	ok("data", data.Report.Summary())
+	cli.PrintSchema(out, indent, f.Schema, data.Report)
+
+	slave, err := o.newSlave(f, key, data, zerolog.Nop())
+	if err != nil {
+		return o.withRemedy(err)
+	}
+	if !f.RanksOnly(key.ID()) {
+		printCounts(out, f, slave.Counts())
+		if !servesAnything(slave) {
+			return errNothingToServe
+		}
+		if shares := slave.Shares(); shares != nil {
+			ok("shares", describeShares(shares))
+		}
+	}
+	ok("site", slave.Site())
+	err = slave.Check(ctx)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return fmt.Errorf("%w; try again once 'master serve' is running there", err)
+	}
+	if err != nil {
+		return err
+	}
+	ok("master", "reached; it lists this slave and has the same file")
+	return nil
 }
 
 func describeShares(s *protocol.Shares) string {
@@ -118,9 +120,11 @@ func printCounts(out io.Writer, f *protocol.Federation, counts []protocol.ClassC
 		fmt.Fprintln(out, indent+"waiting rows are served once enough others of their class have come, or have lost their groups")
 	}
 	if withheld > 0 {
-		fmt.Fprintf(out, "%swithheld rows are of a class with under %d people, name no person, or are a person's rows of a second class\n", indent, f.GroupSize())
+		fmt.Fprintf(out, "%swithheld rows are of a class with under %d people, name no person, or are a person's rows of a second class\n",
+			indent, f.GroupSize())
 	}
 	if behind > 0 {
-		fmt.Fprintf(out, "%s%d served rows have changes that their average takes up once %d of its people have changed that column\n", indent, behind, f.GroupSize())
+		fmt.Fprintf(out, "%s%d served rows have changes that their average takes up once %d of its people have changed that column\n",
+			indent, behind, f.GroupSize())
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/hushknn/hushknn/protocol"
 )
 
-// metricsOptions are the flags of a slave's HTTP server.
+// metricsOptions are the flags of a slave's server of metrics.
 type metricsOptions struct {
 	address string
 	access  *access.Options
@@ -21,15 +21,13 @@ type metricsOptions struct {
 
 func metricsFlags(cmd *cobra.Command, rules *access.Options) *metricsOptions {
 	o := metricsOptions{access: rules}
-	cmd.Flags().StringVar(&o.address, "metrics", "", "serve /metrics, /healthz and /readyz at this `address`, such as 127.0.0.1:4081; 'slave token' prints the token for /metrics")
+	cmd.Flags().StringVar(&o.address, "metrics", "",
+		"serve /metrics, /healthz and /readyz at this `address`, such as 127.0.0.1:4081; 'slave token' prints the token for /metrics")
 	return &o
 }
 
-// serve starts the server that --metrics asks for, if any, and runs it until the result is closed.
+// serve starts the server that --metrics asks for, and runs it until the result is closed.
 func (o *metricsOptions) serve(slave *protocol.Slave, log zerolog.Logger) (io.Closer, error) {
-	if o.address == "" {
-		return closerFunc(func() error { return nil }), nil
-	}
 	rules, err := o.access.Rules(o.address)
 	if err != nil {
 		return nil, fmt.Errorf("--metrics: %w", err)
@@ -54,7 +52,3 @@ func (o *metricsOptions) renew(log zerolog.Logger) {
 	}
 	log.Info().Msg("read the metrics' token and certificate again")
 }
-
-type closerFunc func() error
-
-func (f closerFunc) Close() error { return f() }

@@ -59,7 +59,8 @@ and exits.`,
 	}
 	o.siteOptions = siteFlags(cmd)
 	o.http = gateway.Flags(cmd, "")
-	cmd.Flags().StringVar(&o.page, "page", "", "serve this site's page, but take no queries, at this `address`, such as 127.0.0.1:4080")
+	cmd.Flags().StringVar(&o.page, "page", "",
+		"serve this site's page, but take no queries, at this `address`, such as 127.0.0.1:4080")
 	cmd.MarkFlagsMutuallyExclusive("http", "page")
 	cmd.Flags().DurationVar(&o.wait, "wait", protocol.DefaultWait, "how long a query over HTTP waits for a missing site")
 	o.metrics = metricsFlags(cmd, o.http.Access)
@@ -102,11 +103,13 @@ func (o *serveOptions) run(ctx context.Context) error {
 	if s.gateway != nil {
 		defer s.gateway.Close()
 	}
-	metrics, err := o.metrics.serve(s.slave, s.log)
-	if err != nil {
-		return err
+	if o.metrics.address != "" {
+		metrics, err := o.metrics.serve(s.slave, s.log)
+		if err != nil {
+			return err
+		}
+		defer metrics.Close()
 	}
-	defer metrics.Close()
 
 	ctx, stop := context.WithCancel(ctx)
 	var watching sync.WaitGroup
@@ -140,7 +143,7 @@ func (s *server) watch(ctx context.Context, hangups <-chan os.Signal) {
 }
 
 func (s *server) reload(ctx context.Context) error {
-	// Neither a revocation nor the rotation of the log may hang on the other files being good.
+	// Neither a revocation nor the rotation of the log may depend on the other files being good.
 	if s.gateway != nil {
 		if err := s.gateway.Renew(); err != nil {
 			s.log.Error().Err(err).Msg("did not reload all the tokens and the certificate of --http")

@@ -22,7 +22,8 @@ type stateOptions struct {
 func stateFlags(cmd *cobra.Command) *stateOptions {
 	cmd.Flags().SortFlags = false
 	o := &stateOptions{files: partycli.FileFlags(cmd)}
-	cmd.Flags().StringVar(&o.state, "state", "", "the `directory` of the groups, consents, query count and audit log (default: the key's path with .state added)")
+	cmd.Flags().StringVar(&o.state, "state", "",
+		"the `directory` of the groups, consents, query count and audit log (default: the key's path with .state added)")
 	command.Require(cmd, "federation", "key")
 	return o
 }
@@ -43,9 +44,11 @@ type siteOptions struct {
 func siteFlags(cmd *cobra.Command) *siteOptions {
 	o := &siteOptions{stateOptions: stateFlags(cmd), data: dataFlags(cmd)}
 	flags := cmd.Flags()
-	flags.IntVar(&o.slave.Budget, "budget", 0, "answer at most this many `queries` a day for each asker, if that is below the file's budget")
+	flags.IntVar(&o.slave.Budget, "budget", 0,
+		"answer at most this many `queries` a day for each asker, if that is below the file's budget")
 	flags.StringArrayVar(&o.slave.Dial, "dial", nil, "reach the master at this `address`, not at the file's; repeatable")
-	flags.StringArrayVar(&o.slave.Listen, "listen", nil, "if the file gives this ranker addresses, listen for the others at this `address` in their place; repeatable")
+	flags.StringArrayVar(&o.slave.Listen, "listen", nil,
+		"if the file gives this ranker addresses, listen for the others at this `address` in their place; repeatable")
 	flags.StringVar(&o.ca, "ca", "", "a PEM `file` of the authorities to trust for a TLS proxy in front of the master")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if flags.Changed("budget") && o.slave.Budget < 1 {

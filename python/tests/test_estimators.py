@@ -122,7 +122,7 @@ def test_scikit_learns_tools(model: FederatedClassifier) -> None:
     assert steps.fit(X, y).score(X, y) == model.score(X, y)
 
 
-def test_permutation_importance_costs_what_the_manual_says(model: FederatedClassifier) -> None:
+def test_permutation_importance_costs_what_the_docstring_says(model: FederatedClassifier) -> None:
     before = model.budget_left
     found = inspection.permutation_importance(model, X, y, n_repeats=2, random_state=0)
     assert X.columns[found.importances_mean.argmax()] == "age"

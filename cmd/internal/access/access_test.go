@@ -93,7 +93,7 @@ func TestRacingCallersGetOnePrivateToken(t *testing.T) {
 		for i := range tokens {
 			group.Go(func() {
 				var err error
-				tokens[i], err = EnsurePrivateToken()
+				tokens[i], err = ensurePrivateToken()
 				if err != nil {
 					t.Error(err)
 				}

@@ -30,11 +30,13 @@ token only if the quota is 0, which suits Prometheus.`,
   %[1]s token --tokens tokens.txt --add alice --quota 5000`, program, url),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			get := privateToken
+			var token Token
+			var err error
 			if cmd.Flags().Changed("add") {
-				get = named.add
+				token, err = named.add()
+			} else {
+				token, err = privateToken(cmd)
 			}
-			token, file, err := get(cmd)
 			if err != nil {
 				return err
 			}
@@ -43,7 +45,7 @@ token only if the quota is 0, which suits Prometheus.`,
 				line = "Authorization: Bearer " + line
 			}
 			if path {
-				line = file
+				line, _ = privateTokenPath() // where the token has just been found
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), line)
 			return err
@@ -63,31 +65,25 @@ token only if the quota is 0, which suits Prometheus.`,
 // namedOptions are the flags that make a named token.
 type namedOptions struct{ name, quota, file string }
 
-func (o *namedOptions) add(*cobra.Command) (token Token, file string, err error) {
+func (o *namedOptions) add() (Token, error) {
 	caller, err := parseCaller(o.name, o.quota)
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
-	token, err = AddNamedToken(o.file, caller)
-	return token, o.file, err
+	return AddNamedToken(o.file, caller)
 }
 
 // privateToken says so when it makes a token, since that is the sign of asking as another user than the server's.
-func privateToken(cmd *cobra.Command) (token Token, file string, err error) {
-	before, err := FindPrivateToken()
+func privateToken(cmd *cobra.Command) (Token, error) {
+	token, err := FindPrivateToken()
+	if token != "" || err != nil {
+		return token, err
+	}
+	token, err = ensurePrivateToken()
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
-	token, err = EnsurePrivateToken()
-	if err != nil {
-		return "", "", err
-	}
-	file, err = PrivateTokenPath()
-	if err != nil {
-		return "", "", err
-	}
-	if before == "" {
-		cmd.PrintErrf("made a new token in %s; a server that is already running has another\n", file)
-	}
-	return token, file, nil
+	path, _ := privateTokenPath() // where the token has just been written
+	cmd.PrintErrf("made a new token in %s; a server that is already running has another\n", path)
+	return token, nil
 }

@@ -14,7 +14,7 @@
 //
 // # The private token
 //
-// A user has one, for all their servers. [EnsurePrivateToken] keeps it in hushknn/token under [os.UserConfigDir], and a
+// A user has one, for all their servers. It is kept in hushknn/token under [os.UserConfigDir], and a
 // file that other users can read is refused. The file of --token-file may have any mode, as a container's secrets need.
 //
 // # Another user on the port

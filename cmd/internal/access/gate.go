@@ -120,7 +120,8 @@ func (g *Gate) Authenticate(r *http.Request) (Caller, error) {
 	case rules.Private:
 		source = fmt.Sprintf("'%s token' prints it for the user who runs the server", g.program)
 	}
-	return Caller{}, fmt.Errorf("the token is missing or wrong; %s; send it as 'Authorization: Bearer TOKEN', or give the command --token-file", source)
+	return Caller{}, fmt.Errorf("the token is missing or wrong; %s; "+
+		"send it as 'Authorization: Bearer TOKEN', or give the command --token-file", source)
 }
 
 // FromOperator reports whether a request carries the server's own token, and so neither a named one nor, at an open

@@ -25,7 +25,8 @@ type Options struct {
 func Flags(cmd *cobra.Command) *Options {
 	var o Options
 	flags := cmd.Flags()
-	flags.StringVar(&o.tokenFile, "token-file", "", "a `file` with the token that HTTP clients must send (default: $"+TokenVariable+", or else this user's private token)")
+	flags.StringVar(&o.tokenFile, "token-file", "",
+		"a `file` with the token that HTTP clients must send (default: $"+TokenVariable+", or else this user's private token)")
 	flags.StringVar(&o.namedFile, "tokens", "", "a `file` of further tokens, with names and daily quotas; 'token --add' writes it")
 	flags.BoolVar(&o.open, "no-token", false, "admit every user of this machine without a token; on loopback only")
 	flags.StringVar(&o.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
@@ -153,11 +154,11 @@ func (o *Options) privateToken() (Token, error) {
 		token, _ := FindPrivateToken()
 		return token, nil
 	}
-	token, err := EnsurePrivateToken()
-	if errors.Is(err, ErrNoHome) && o.namedFile != "" {
+	token, err := ensurePrivateToken()
+	if errors.Is(err, errNoHome) && o.namedFile != "" {
 		return "", nil
 	}
-	if errors.Is(err, ErrNoHome) {
+	if errors.Is(err, errNoHome) {
 		return "", fmt.Errorf("%w, or give --token-file", err)
 	}
 	return token, err
@@ -175,6 +176,6 @@ func (o *Options) TokenSource() string {
 	case o.namedFile != "":
 		return o.namedFile
 	}
-	path, _ := PrivateTokenPath() // Rules reports a failure
+	path, _ := privateTokenPath() // Rules reports a failure
 	return path
 }

@@ -12,9 +12,6 @@ import (
 	"strings"
 )
 
-// minTokenLength keeps a token out of reach of guessing.
-const minTokenLength = 16
-
 // Rules say who may use a server. No server starts under the zero value: it needs a token, or to be open.
 type Rules struct {
 	// Token must come as a bearer token with every request that is not public.
@@ -46,15 +43,14 @@ func (r *Rules) check(address *net.TCPAddr) error {
 func (r *Rules) checkReach(address *net.TCPAddr) error {
 	given := (r.Token != "" || r.Named != nil) && !r.Private && !r.Open
 	if !address.IP.IsLoopback() && (!given || r.Certificate == nil) {
-		return fmt.Errorf("other machines could reach %s, so it needs a token and TLS; give --token-file (or --tokens), --tls-cert and --tls-key, or listen at 127.0.0.1:%d", address, address.Port)
+		return fmt.Errorf("other machines could reach %s, so it needs a token and TLS; "+
+			"give --token-file (or --tokens), --tls-cert and --tls-key, or listen at 127.0.0.1:%d", address, address.Port)
 	}
 	if len(r.Hosts) > 0 && !given {
 		return errors.New("--allow-host lets other machines in through a proxy, so it needs a token; give --token-file")
 	}
 	return nil
 }
-
-func notInToken(r rune) bool { return r <= ' ' || r > '~' }
 
 func (r *Rules) knowsHost(request *http.Request) bool {
 	if IsLoopback(request.Host) {

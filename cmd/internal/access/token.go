@@ -20,6 +20,9 @@ import (
 // TokenVariable may hold a token. No flag does, since other users can read a command line.
 const TokenVariable = "HUSHKNN_TOKEN"
 
+// minTokenLength keeps a token out of reach of guessing.
+const minTokenLength = 16
+
 // A Token is a bearer token. It prints as a placeholder; convert it to a string to use it.
 type Token string
 
@@ -39,6 +42,8 @@ func (t Token) check() error {
 	}
 	return nil
 }
+
+func notInToken(r rune) bool { return r <= ' ' || r > '~' }
 
 // A tokenHash stands for a token in comparisons, so that their timing tells nothing of its characters or its length.
 type tokenHash [sha256.Size]byte
@@ -65,8 +70,8 @@ func parseToken(text []byte) Token {
 	return Token(strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")))
 }
 
-// PrivateTokenPath returns the file of this user's private token, whether or not it exists.
-func PrivateTokenPath() (string, error) {
+// privateTokenPath returns the file of this user's private token, whether or not it exists.
+func privateTokenPath() (string, error) {
 	folder, err := os.UserConfigDir()
 	if err != nil {
 		return "", err
@@ -76,7 +81,7 @@ func PrivateTokenPath() (string, error) {
 
 // FindPrivateToken returns this user's private token. It is empty if the user has none, or no home to keep one in.
 func FindPrivateToken() (Token, error) {
-	path, err := PrivateTokenPath()
+	path, err := privateTokenPath()
 	if err != nil {
 		return "", nil
 	}
@@ -94,19 +99,19 @@ func FindPrivateToken() (Token, error) {
 	return token, nil
 }
 
-// ErrNoHome reports that the user has no private token, and nowhere to write one.
-var ErrNoHome = errors.New("cannot keep a private token in this user's configuration directory")
+// errNoHome reports that the user has no private token, and nowhere to write one.
+var errNoHome = errors.New("cannot keep a private token in this user's configuration directory")
 
-// EnsurePrivateToken returns this user's private token, and makes it if there is none. Processes that call it at the
+// ensurePrivateToken returns this user's private token, and makes it if there is none. Processes that call it at the
 // same moment all get the same one.
-func EnsurePrivateToken() (Token, error) {
+func ensurePrivateToken() (Token, error) {
 	token, err := FindPrivateToken()
 	if token != "" || err != nil {
 		return token, err
 	}
 	if err := createPrivateToken(); err != nil {
 		return "", fmt.Errorf("%w: %w; set HOME or XDG_CONFIG_HOME to a directory that this user can write "+
-			"(in a systemd unit: StateDirectory=hushknn and Environment=HOME=/var/lib/hushknn)", ErrNoHome, err)
+			"(in a systemd unit: StateDirectory=hushknn and Environment=HOME=/var/lib/hushknn)", errNoHome, err)
 	}
 	return FindPrivateToken()
 }
@@ -114,7 +119,7 @@ func EnsurePrivateToken() (Token, error) {
 // createPrivateToken writes the token's file, unless another process has. The lock keeps writers apart. Readers need
 // none, because the file takes its name only when it is whole.
 func createPrivateToken() error {
-	path, err := PrivateTokenPath()
+	path, err := privateTokenPath()
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,8 @@ import (
 // auditPiece is the most of a log that is read at once. It is more than the longest line that a summary takes.
 const auditPiece = 2 << 20
 
-// auditTail is the most of a log that is kept to know it again. It spans a record, with its time.
+// auditTail is how much of what was last read is kept, to tell whether the log is still the same one. It spans a record,
+// with its time.
 const auditTail = 4 << 10
 
 // An auditJSON is what 'slave audit' prints.
@@ -42,7 +43,7 @@ type auditFollower struct {
 	path string
 
 	mu      sync.Mutex
-	file    os.FileInfo // of which the summary is, or nil
+	file    os.FileInfo // the log that the summary is of, or nil
 	read    int64       // how many of its bytes
 	last    []byte      // the last of those, up to auditTail
 	summary protocol.AuditSummary
@@ -95,7 +96,8 @@ func (a *auditFollower) catchUp(ctx context.Context) error {
 		lines := buffer[:bytes.LastIndexByte(buffer[:n], '\n')+1]
 		if len(lines) == 0 && n == auditPiece {
 			return errors.New("the audit log has a line that is too long to be one of its records")
-		} else if len(lines) == 0 {
+		}
+		if len(lines) == 0 {
 			return nil // the last line is still being written
 		}
 		if err := a.summary.Read(bytes.NewReader(lines)); err != nil {

@@ -47,7 +47,7 @@ type waiter struct {
 	err     error
 }
 
-// finish gives the waiter its outcome, which a site may have charged so many of its queries for.
+// finish gives the waiter its outcome. After a failure, it refunds all but the queries that a site may have charged for.
 func (w *waiter) finish(answers []protocol.Answer, err error, charged int) {
 	if err != nil && charged < w.queries.Len() {
 		w.refund(w.queries.Len() - charged)
@@ -85,7 +85,7 @@ func (b *batcher) enqueue(w *waiter) {
 		b.since = time.Now()
 	}
 	b.waiting = append(b.waiting, w)
-	b.rows = b.rows + w.queries.Len()
+	b.rows += w.queries.Len()
 	b.dispatch()
 }
 
@@ -106,14 +106,15 @@ func (b *batcher) dispatch() {
 	if b.timer != nil {
 		b.timer.Stop()
 	}
-	if left := linger*time.Duration(b.inFlight*b.inFlight) - time.Since(b.since); left > 0 && b.rows < batchRows {
+	left := linger*time.Duration(b.inFlight*b.inFlight) - time.Since(b.since)
+	if left > 0 && b.rows < batchRows {
 		b.timer = time.AfterFunc(left, func() { b.review(0) })
 		return
 	}
 	waiters := b.waiting
 	b.waiting = nil
 	b.rows = 0
-	b.inFlight = b.inFlight + 1
+	b.inFlight++
 	go func() {
 		defer b.review(1)
 		b.sendTogether(waiters)

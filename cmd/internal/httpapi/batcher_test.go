@@ -63,7 +63,8 @@ func withSlowSites(t *testing.T, roundTrip time.Duration, test func(*slowSites))
 			case queries.Len() > s.budget:
 				return nil, &protocol.BudgetError{Left: s.budget, Asked: queries.Len()}
 			}
-			s.budget, s.batches = s.budget-queries.Len(), append(s.batches, queries.Len())
+			s.budget -= queries.Len()
+			s.batches = append(s.batches, queries.Len())
 			for i := range queries.Len() {
 				var x [1]float64
 				queries.Row(i, x[:], nil)
@@ -135,7 +136,8 @@ func TestBatchThatNobodyWantsIsCancelled(t *testing.T) {
 		s.ask(1, time.Hour, nil)
 		s.ask(2, 2*linger, context.DeadlineExceeded)
 		s.ask(4, 3*linger, context.DeadlineExceeded)
-		if s.wantBatches(1); s.cancelled != 1 {
+		s.wantBatches(1)
+		if s.cancelled != 1 {
 			s.Errorf("%d batches were cancelled, want 1", s.cancelled)
 		}
 	})

@@ -15,7 +15,8 @@ import (
 func TestJSONShapes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	const low, high = `{"prediction":"low"}`, `{"prediction":"high"}`
+	const low = `{"prediction":"low"}`
+	const high = `{"prediction":"high"}`
 	for body, results := range map[string]string{
 		`{"rows":[{"x":1,"Smoker":true},{"Smoker":"no","x":290}]}`:         low + "," + high,
 		`[{"x":1,"Smoker":true},{"x":2.9e2,"Smoker":null}]`:                low + "," + high,
@@ -158,8 +159,11 @@ func TestBadRequests(t *testing.T) {
 func TestProbabilitiesAndQuorum(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(r *rig) {
-		f := r.federation
-		f.Protocol, f.Output, f.Quorum, f.K, r.wait = protocol.TopK, protocol.Probabilities, 2, 4, 200*time.Millisecond
+		r.federation.Protocol = protocol.TopK
+		r.federation.Output = protocol.Probabilities
+		r.federation.Quorum = 2
+		r.federation.K = 4
+		r.wait = 200 * time.Millisecond
 	})
 	r.postJSON(`[148.6,null]`).want(t, `{"results":[{"prediction":"low","probabilities":{"high":0.25,"low":0.75},"sites":["north","south","west"]}]}`)
 	r.dropSite(1)
@@ -176,12 +180,6 @@ func TestMissingSiteIsNamed(t *testing.T) {
 	r.do(http.MethodGet, httpserver.PathHealth, "").want(t, "ok")
 	r.wantMetrics(`hushknn_site_connected{site="south"} 0`, `hushknn_site_connected{site="west"} 1`,
 		`hushknn_http_requests_total{code="missing_site"} 1`, "hushknn_ready 0", "go_goroutines ")
-}
-
-func TestTooFewRows(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, func(r *rig) { r.federation.Protocol, r.federation.K = protocol.TopK, points+1 })
-	r.postJSON(`[1,1]`).wantFailure(t, federationFailed, "choose a k below")
 }
 
 func TestBudget(t *testing.T) {

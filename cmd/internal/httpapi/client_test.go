@@ -34,7 +34,8 @@ func stream(t *testing.T, remote *Remote, before func(x int)) (answers []protoco
 		before(next)
 		xs := make([]int, 10)
 		for i := range xs {
-			xs[i], next = next, next+1
+			xs[i] = next
+			next++
 		}
 		return &table.Batch{Rows: rowsAt(remote.Federation().Schema, xs...)}, nil
 	}, func(_ *table.Batch, more []protocol.Answer) error {
@@ -62,7 +63,8 @@ func TestRemoteAnswersAsTheMasterDoes(t *testing.T) {
 	var roots *x509.CertPool
 	r := newRig(t, func(r *rig) {
 		roots = secure(&r.rules)
-		r.federation.Output, r.federation.Quorum = protocol.Probabilities, 3
+		r.federation.Output = protocol.Probabilities
+		r.federation.Quorum = 3
 	})
 	got := must(stream(t, connect(t, r.URL(), ClientOptions{Token: token, RootCAs: roots}), func(int) {}))
 	for _, x := range []int{0, 149, 150, 299} {

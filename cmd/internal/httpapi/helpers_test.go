@@ -44,7 +44,10 @@ type rig struct {
 // echo makes the federation a regression whose prediction for x is x.
 func echo(r *rig) {
 	f := r.federation
-	f.Schema.Regress, f.Schema.Classes, f.K, f.LabelLimit = true, nil, 1, 1024
+	f.Schema.Regress = true
+	f.Schema.Classes = nil
+	f.K = 1
+	f.LabelLimit = 1024
 }
 
 func newFederation(key *protocol.Key, slaves ...*protocol.Key) *protocol.Federation {
@@ -75,7 +78,8 @@ func newRig(t *testing.T, changes ...func(*rig)) *rig {
 		change(r)
 	}
 	r.serve()
-	r.slaves, r.stopSlave = make([]*protocol.Slave, 3), make([]func(), 3)
+	r.slaves = make([]*protocol.Slave, 3)
+	r.stopSlave = make([]func(), 3)
 	r.states = make([]string, 3)
 	for site := range r.slaves {
 		r.startSlave(site)
@@ -88,7 +92,9 @@ func newRig(t *testing.T, changes ...func(*rig)) *rig {
 func (r *rig) serve() {
 	gate := must(access.Listen("master", r.address, r.rules))
 	server := must(NewServer(gate, r.counter, r.starter(r.federation), nil, zerolog.Nop()))
-	r.Server, r.listen, r.address = server, server.service.Load().asker.(*protocol.Master).Addresses(), server.gate.Address().String()
+	r.Server = server
+	r.listen = server.service.Load().asker.(*protocol.Master).Addresses()
+	r.address = gate.Address().String()
 	r.drain = r.background(server.Serve)
 	r.Cleanup(func() { _ = server.Close() })
 }
@@ -111,7 +117,10 @@ func (r *rig) background(serve func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { _ = serve(ctx) })
-	stop = func() { cancel(); running.Wait() }
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
 	r.Cleanup(stop)
 	return stop
 }
@@ -173,6 +182,10 @@ type reply struct {
 	body   string
 }
 
+func readReply(response *http.Response) reply {
+	return reply{status: response.StatusCode, header: response.Header, body: string(must(io.ReadAll(response.Body)))}
+}
+
 // do makes a request, with headers as names and values in turn, and holds the reply to the OpenAPI file.
 func (r *rig) do(method, path, body string, headers ...string) reply {
 	r.Helper()
@@ -192,7 +205,7 @@ func (r *rig) send(request *http.Request) reply {
 		return reply{}
 	}
 	defer response.Body.Close()
-	got := reply{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+	got := readReply(response)
 	if err := checkAgainstSpec(request, got); err != nil {
 		r.Errorf("%s %s departs from openapi.json: %v", request.Method, request.URL.Path, err)
 	}

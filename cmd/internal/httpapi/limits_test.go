@@ -30,7 +30,7 @@ func replyOn(conn net.Conn) reply {
 		return reply{body: err.Error()}
 	}
 	defer response.Body.Close()
-	return reply{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+	return readReply(response)
 }
 
 func TestSizeLimits(t *testing.T) {
@@ -45,7 +45,8 @@ func TestSizeLimits(t *testing.T) {
 	}
 	replyOn(sendsFirst).wantFailure(t, httpserver.TooLarge, "over 16 MiB")
 
-	unsized := must(http.NewRequest(http.MethodPost, r.URL()+pathClassify, io.MultiReader(strings.NewReader(strings.Repeat(" ", httpserver.MaxBodyBytes+1)))))
+	spaces := io.MultiReader(strings.NewReader(strings.Repeat(" ", httpserver.MaxBodyBytes+1))) // which hides their length
+	unsized := must(http.NewRequest(http.MethodPost, r.URL()+pathClassify, spaces))
 	unsized.Header.Set("Content-Type", httpserver.TypeJSON)
 	r.send(unsized).wantFailure(t, httpserver.TooLarge, "over 16 MiB")
 
@@ -56,7 +57,8 @@ func TestSizeLimits(t *testing.T) {
 	} {
 		r.do(http.MethodPost, pathClassify, body, "Content-Type", mediaType).wantFailure(t, httpserver.TooLarge, "at most 50000 rows")
 	}
-	if got := r.do(http.MethodPost, pathClassify, "x,smoker\n"+strings.Repeat("1,1\n", httprows.MaxRows), "Content-Type", httpserver.TypeCSV); strings.Count(got.body, "1\n") != httprows.MaxRows {
+	got := r.do(http.MethodPost, pathClassify, "x,smoker\n"+strings.Repeat("1,1\n", httprows.MaxRows), "Content-Type", httpserver.TypeCSV)
+	if strings.Count(got.body, "1\n") != httprows.MaxRows {
 		t.Errorf("at the limit, got %d %.100s", got.status, got.body)
 	}
 }

@@ -67,7 +67,7 @@ func TestAFailureSaysWhetherItWasChargedFor(t *testing.T) {
 	})
 	const header = `{"columns": {"x": null, "smoker": null}}`
 	got := r.postMatrix("", header, 1, 1, 2, 1)
-	got.wantFailure(t, federationFailed, "choose a k")
+	got.wantFailure(t, federationFailed, "choose a k below")
 	if lost := got.header.Get(lostHeader); lost != "2" {
 		t.Errorf("%q were lost, want 2", lost)
 	}

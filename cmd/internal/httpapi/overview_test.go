@@ -59,7 +59,8 @@ func TestOverview(t *testing.T) {
 
 func TestANamedTokenSeesNoTrafficButItsOwn(t *testing.T) {
 	t.Parallel()
-	r, headers := rigWithTokens(t, access.Caller{Name: "alice", Quota: 9}, access.Caller{Name: "bob", Quota: 9}, access.Caller{Name: "monitor"})
+	r, headers := rigWithTokens(t,
+		access.Caller{Name: "alice", Quota: 9}, access.Caller{Name: "bob", Quota: 9}, access.Caller{Name: "monitor", Quota: 0})
 	alice := headers[0]
 	bob := headers[1]
 	monitor := headers[2]

@@ -40,20 +40,19 @@ func (v *service) read(r *request) (q *httprows.Queries, err error) {
 	} else {
 		q, err = v.layout.ReadQueries(&r.Request, v.MaxRows)
 	}
-	switch {
-	case err != nil:
-	case q.Rows.Len() > v.MaxRows:
-		err = tooManyRows(v.MaxRows)
-	default:
-		err = v.asker.CheckQueries(q.Rows)
-	}
 	if err != nil {
+		return nil, httpserver.BadRows.Wrap(err)
+	}
+	if q.Rows.Len() > v.MaxRows {
+		return nil, tooManyRows(v.MaxRows)
+	}
+	if err := v.asker.CheckQueries(q.Rows); err != nil {
 		return nil, httpserver.BadRows.Wrap(err)
 	}
 	return q, nil
 }
 
-// readRows holds rows that a client has encoded to the rules under which cells are read.
+// readRows decodes rows that a client has encoded, and refuses any that reading their cells would have refused.
 func readRows(body []byte, schema *table.Schema) (*httprows.Queries, error) {
 	rows := new(knn.Rows)
 	if err := rows.UnmarshalBinary(body); err != nil {

@@ -14,7 +14,8 @@ import (
 
 // changed returns a copy of the rig's federation with a change made.
 func (r *rig) changed(change func(*protocol.Federation)) *protocol.Federation {
-	f, schema := *r.federation, *r.federation.Schema
+	f := *r.federation
+	schema := *r.federation.Schema
 	f.Schema = &schema
 	change(&f)
 	return &f

@@ -47,7 +47,10 @@ func (r *Remote) Federation() *protocol.Federation { return r.description.Federa
 
 // Stream is [protocol.Master.Stream], except that no answer can be explained. A
 // request that an outage cuts off is sent again, and its answers written once.
-func (r *Remote) Stream(ctx context.Context, read func(limit int) (*table.Batch, error), write func(*table.Batch, []protocol.Answer) error) error {
+func (r *Remote) Stream(ctx context.Context,
+	read func(limit int) (*table.Batch, error),
+	write func(*table.Batch, []protocol.Answer) error,
+) error {
 	return protocol.Stream(ctx, r.RequestRows(), streamRequests, r.classify, read, write)
 }
 

@@ -36,9 +36,11 @@ func parseFailure(status int, reply []byte) *httpserver.Failure {
 	var body httpserver.ErrorBody
 	err := json.Unmarshal(reply, &body)
 	if err != nil || body.Error.Message == "" {
-		return httpserver.Kind{Status: status}.Errorf("the server answered %d %s; check its address, and whether it needs https", status, http.StatusText(status))
+		kind := httpserver.Kind{Status: status}
+		return kind.Errorf("the server answered %d %s; check its address, and whether it needs https", status, http.StatusText(status))
 	}
-	return &httpserver.Failure{Kind: httpserver.Kind{Status: status, Code: body.Error.Code}, Message: printable(body.Error.Message), Reply: reply}
+	kind := httpserver.Kind{Status: status, Code: body.Error.Code}
+	return &httpserver.Failure{Kind: kind, Message: printable(body.Error.Message), Reply: reply}
 }
 
 func parseStatus(reply []byte) (status Status, err error) {
@@ -84,7 +86,7 @@ type result struct {
 	Sites         []string           `json:"sites"`
 }
 
-// answersIn returns the answers that came with a failure, to fewer than so many queries.
+// answersIn returns any answers that came with the failure of a request for so many queries. They are fewer than those.
 func answersIn(err error, f *protocol.Federation, queries int) []protocol.Answer {
 	failed, ok := errors.AsType[*httpserver.Failure](err)
 	if !ok {

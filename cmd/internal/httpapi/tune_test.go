@@ -26,9 +26,8 @@ func TestTuningThroughTheServer(t *testing.T) {
 			t.Errorf("%d rows were scored, not %d", rows, points)
 		}
 	}
-	if _, err := client.client.Evaluate(t.Context(), protocol.TuneOptions{}); err == nil || !strings.Contains(err.Error(), "slave accept --tune") {
-		t.Errorf("a run too many gave %v", err)
-	}
+	_, err := client.client.Evaluate(t.Context(), protocol.TuneOptions{})
+	wantError(t, err, "slave accept --tune")
 }
 
 func TestANamedTokenCannotUseUpTheSitesRuns(t *testing.T) {

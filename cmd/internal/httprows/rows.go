@@ -167,7 +167,7 @@ func (r *rowReader) unwrap(object value) (value, error) {
 			columns = member
 		case member.isList():
 			list = member
-			lists = lists + 1
+			lists++
 		default:
 			_, isFeature := r.featureOf(name)
 			isRow = isRow || isFeature || name == vectorMember

@@ -46,13 +46,13 @@ type Failure struct {
 	Reply   []byte // at a client, the body that brought it
 }
 
+func (f *Failure) Error() string { return f.Message }
+
 // A RepliedError is a failure that its handler has written already.
 type RepliedError struct{ Err error }
 
 func (e *RepliedError) Error() string { return e.Err.Error() }
 func (e *RepliedError) Unwrap() error { return e.Err }
-
-func (f *Failure) Error() string { return f.Message }
 
 // Errorf returns a failure of this kind.
 func (k Kind) Errorf(format string, args ...any) *Failure {
@@ -67,7 +67,7 @@ func (k Kind) Wrap(err error) *Failure {
 	return &Failure{Kind: k, Message: err.Error()}
 }
 
-// FailureOf finds the kind of an error that any server may meet, and gives any other the kind that is left.
+// FailureOf finds the kind of an error that any server may meet, and gives any other error the kind otherwise.
 func FailureOf(err error, otherwise Kind) *Failure {
 	if exceeded, ok := errors.AsType[*quota.ExceededError](err); ok {
 		return &Failure{Kind: OverQuota, Message: err.Error(), final: exceeded.Asked > exceeded.Caller.Quota}

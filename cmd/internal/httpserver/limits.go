@@ -38,6 +38,7 @@ var (
 
 // A load is what the requests in flight hold. A request waits first for room for its body, and then for room to parse
 // and answer it. Each kind of room has pools for requests of different sizes, so that none waits behind much larger ones.
+// Call init before any other method.
 type load struct {
 	requests atomic.Int64 // whose bodies have arrived
 	draining atomic.Bool
@@ -47,31 +48,21 @@ type load struct {
 
 	byToken sync.Map // a *pool for each token's name
 
-	once        sync.Once
-	uploadsCtx  context.Context
+	uploads     context.Context // ends when the server takes no more bodies
 	stopUploads context.CancelCauseFunc
 }
 
 func (l *load) init() {
-	l.once.Do(func() {
-		l.mediumBodies.size = 4 << 20
-		l.largeBodies.size = 32 << 20
-		l.smallWork.size = 8 << 20
-		l.mediumWork.size = 8 << 20
-		l.largeWork.size = 48 << 20
-		l.uploadsCtx, l.stopUploads = context.WithCancelCause(context.Background())
-	})
-}
-
-// uploads returns a context that ends when the server takes no more bodies.
-func (l *load) uploads() context.Context {
-	l.init()
-	return l.uploadsCtx
+	l.mediumBodies.size = 4 << 20
+	l.largeBodies.size = 32 << 20
+	l.smallWork.size = 8 << 20
+	l.mediumWork.size = 8 << 20
+	l.largeWork.size = 48 << 20
+	l.uploads, l.stopUploads = context.WithCancelCause(context.Background())
 }
 
 // drain cuts off stalled transfers, and gives the other uploads a short while to arrive.
 func (l *load) drain() {
-	l.init()
 	l.draining.Store(true)
 	time.AfterFunc(ShortTimeout, func() { l.stopUploads(errStopping) })
 }
@@ -82,7 +73,6 @@ func (l *load) uploadsOf(token string) *pool {
 }
 
 func (l *load) bodyPool(length int) *pool {
-	l.init()
 	if length <= 256<<10 {
 		return &l.mediumBodies
 	}
@@ -90,7 +80,6 @@ func (l *load) bodyPool(length int) *pool {
 }
 
 func (l *load) workPool(cost int) *pool {
-	l.init()
 	switch {
 	case cost <= 64<<10:
 		return &l.smallWork

@@ -38,7 +38,6 @@ func newRig(t *testing.T, rules access.Rules, quotas *quota.Counter) *rig {
 		FailureOf: func(err error) *Failure { return FailureOf(err, Unavailable) },
 	}
 	r.Server = New(must(access.Listen("test", "127.0.0.1:0", rules)), quotas, api, zerolog.Nop())
-	r.load.init()
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = r.Serve(ctx) })

@@ -24,7 +24,8 @@ func Flags(cmd *cobra.Command, address string) *Options {
 	var o Options
 	cmd.Flags().StringVar(&o.Address, "http", address, "answer queries over HTTP at this `address`")
 	o.Access = access.Flags(cmd)
-	cmd.Flags().StringVar(&o.usedFile, "tokens-used", "", "the `file` in which to count the named tokens' queries; each server needs its own (default: that of --tokens with .used added)")
+	cmd.Flags().StringVar(&o.usedFile, "tokens-used", "",
+		"the `file` in which to count the named tokens' queries; each server needs its own (default: that of --tokens with .used added)")
 	return &o
 }
 

@@ -82,6 +82,7 @@ type Server struct {
 // New returns a server. Quotas may be nil if the gate has no named tokens. The caller closes them and the gate.
 func New(gate *access.Gate, quotas *quota.Counter, api API, log zerolog.Logger) *Server {
 	s := &Server{api: api, gate: gate, quotas: quotas, log: log, requestMetrics: newRequestMetrics()}
+	s.load.init()
 	waiting := func() float64 { return float64(s.load.waiting()) }
 	inFlight := func() float64 { return float64(s.InFlight()) }
 	s.scrape = metrics.Handler(append(slices.Clip(api.Metrics),

@@ -12,7 +12,7 @@ import (
 	"github.com/hushknn/hushknn/cmd/internal/access"
 )
 
-// A transfer watches a body on its way in or out. A slow one may take all of transferTimeout if it is in nobody's way.
+// A transfer watches a body on its way in or out. A slow one may take all of TransferTimeout if it is in nobody's way.
 // While it is in the way, it must move minProgress bytes in each period, or it is cut off.
 type transfer struct {
 	moved atomic.Int64 // in this period
@@ -97,10 +97,10 @@ func (s *Server) awaitTurn(r *http.Request, length int) (own, turn *share, err e
 	defer access.Keep(r)()
 	caller, err := s.mayAsk(r)
 	if err == nil && caller.Name != "" {
-		own, err = s.load.uploadsOf(caller.Name).take(s.load.uploads(), 1)
+		own, err = s.load.uploadsOf(caller.Name).take(s.load.uploads, 1)
 	}
 	if err == nil {
-		turn, err = s.load.bodyPool(length).take(s.load.uploads(), max(length, minBodyShare))
+		turn, err = s.load.bodyPool(length).take(s.load.uploads, max(length, minBodyShare))
 	}
 	if err == nil {
 		_, err = s.mayAsk(r) // it may have waited long
@@ -121,7 +121,7 @@ func (s *Server) readBeyond(w http.ResponseWriter, r *http.Request, body []byte,
 		n, err = r.Body.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]
 		t.moved.Add(int64(n))
-		if err == nil && s.load.uploads().Err() != nil {
+		if err == nil && s.load.uploads.Err() != nil {
 			err = errStopping
 		}
 	}

@@ -11,7 +11,7 @@ type Turn struct {
 	server     *Server
 	w          http.ResponseWriter
 	body, work *share
-	unkeep     func()
+	endKeep    func() // ends access.Keep
 }
 
 // Admit reads a request's body and passes it to cost, which estimates the bytes that it will take to answer. It then
@@ -22,7 +22,7 @@ func (s *Server) Admit(w http.ResponseWriter, r *http.Request, cost func(body []
 		held.release()
 		return nil, err
 	}
-	t := &Turn{server: s, w: w, body: held, unkeep: access.Keep(r)}
+	t := &Turn{server: s, w: w, body: held, endKeep: access.Keep(r)}
 	inFlight := s.load.requests.Add(1)
 	if inFlight > maxRequests && held == nil {
 		t.Release()
@@ -46,7 +46,7 @@ func (t *Turn) Reply(write func(http.ResponseWriter)) { t.server.reply(t.w, t.bo
 // Release gives back the turn's memory. Call it once.
 func (t *Turn) Release() {
 	t.work.release()
-	t.unkeep()
+	t.endKeep()
 	t.server.load.requests.Add(-1)
 	t.body.release()
 }

@@ -16,8 +16,12 @@ import (
 // ServeSlave serves a slave's /metrics, /healthz and /readyz in the background, until the result is closed. Only
 // /metrics needs the gate's token.
 func ServeSlave(gate *access.Gate, slave *protocol.Slave, log zerolog.Logger) io.Closer {
-	connected := metrics.Gauge("hushknn_connected", "1 if the slave has a link to the master.", func() float64 { return metrics.Bit(slave.Connected()) })
-	searching := metrics.Counter("hushknn_search_seconds_total", "Time spent searching rows.", func() float64 { return slave.Stats().Search.Seconds() })
+	connected := metrics.Gauge("hushknn_connected", "1 if the slave has a link to the master.", func() float64 {
+		return metrics.Bit(slave.Connected())
+	})
+	searching := metrics.Counter("hushknn_search_seconds_total", "Time spent searching rows.", func() float64 {
+		return slave.Stats().Search.Seconds()
+	})
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics.Handler(append(Totals(slave.Stats), connected, searching)...))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})

@@ -21,7 +21,7 @@ func CrossValidate(ctx context.Context, settings protocol.Settings, schema *tabl
 		settings.Output = protocol.Probabilities // which changes no class
 	}
 	tally := NewTally(schema)
-	foldOf := deal(sites, folds)
+	foldOf := assignFolds(sites, folds)
 	for fold := range folds {
 		rest, held := split(schema, sites, func(row int) bool { return foldOf[row] == fold })
 		if held.Rows.Len() == 0 {
@@ -43,10 +43,10 @@ func CrossValidate(ctx context.Context, settings protocol.Settings, schema *tabl
 	return tally.Scores(), nil
 }
 
-// deal returns the fold of each row of the sites, end to end. A person's rows stay together, even at different sites, or each
-// would be predicted from the others. People are dealt round in the order of their first rows' labels, so each fold gets its
-// share of every class, however the files are ordered.
-func deal(sites []protocol.LocalSite, folds int) []int {
+// assignFolds returns the fold of each row of the sites, end to end. A person's rows stay together, even at different sites,
+// or each would be predicted from the others. People go to the folds in turn, in the order of their first rows' labels, so
+// each fold gets its share of every class, however the files are ordered.
+func assignFolds(sites []protocol.LocalSite, folds int) []int {
 	var personOf []int   // by row
 	var labels []float64 // by person
 	known := make(map[uint64]int)

@@ -7,8 +7,8 @@ import (
 	"github.com/hushknn/hushknn/internal/score"
 )
 
-// MeasureNamed returns a measure for classes or for quantities, or that kind's default if the name is empty. That for classes
-// is not accuracy, which on a rare class is best for settings that never predict it.
+// MeasureNamed returns a measure for classes or for quantities, or that kind's default if the name is empty. The default for
+// classes is balanced accuracy. Plain accuracy would favour settings that never predict a rare class.
 func MeasureNamed(name string, regress bool) (score.Measure, error) {
 	switch {
 	case name != "":

@@ -129,8 +129,8 @@ func (t *Tally) Scores() Scores {
 	return Scores{Labelled: confusion.Total(), Classification: scores}
 }
 
-// Headline returns the main score.
-func (s Scores) Headline() string {
+// headline returns the main score.
+func (s Scores) headline() string {
 	if s.Regression != nil {
 		return s.Line()
 	}
@@ -143,7 +143,7 @@ func (s Scores) Line() string { return s.ByMeasure().String() }
 // Print draws the scores for a person.
 func (s Scores) Print(out io.Writer) error {
 	w := columns(out)
-	fmt.Fprintf(w, "%s on %d labelled queries\n", s.Headline(), s.Labelled)
+	fmt.Fprintf(w, "%s on %d labelled queries\n", s.headline(), s.Labelled)
 	if s.Regression != nil {
 		return w.Flush()
 	}
