@@ -51,7 +51,7 @@ type person struct {
 	marks []mark
 	// seen has the marks of their rows as last seen, if the average holds a value that they no longer have.
 	seen []mark
-	// past holds, sorted, the marks of other values that an average has held.
+	// past holds, sorted, the marks of other values that an average has held, or that must count as if one had.
 	past []mark
 	// forgotten is the number of columns, from the first, in which marks and past may lack a value that was served.
 	// The marks of an absent person are deleted, since values can be guessed from them.
@@ -116,6 +116,8 @@ func (g *Groups) Update(rows *table.Batch, terms Terms) (*Served, error) {
 	}
 	u.chooseClasses()
 	u.withdraw()
+	u.discountRounding()
+	u.discountRenaming()
 	u.renew()
 	if err := u.enlarge(); err != nil {
 		return nil, err

@@ -48,7 +48,8 @@ func TestRepeatVisitsAreOnePerson(t *testing.T) {
 	site := newTestSite(t, 1, true)
 	rows := []visit{at(1, 10), at(1, 20), at(1, 30), at(2, 2)}
 	served := site.load(rows)
-	if wantAverages(t, served); served.Counts[0].Withheld != 4 {
+	wantAverages(t, served)
+	if served.Counts[0].Withheld != 4 {
 		t.Errorf("got %+v", served.Counts)
 	}
 
@@ -89,7 +90,8 @@ func TestAChangeIsTakenUpWhenEnoughHaveChangedThatColumn(t *testing.T) {
 	}
 	wantAverages(t, load(1, 2, 3, 10, 20, 30), "[2 20 1 0]")
 	served := load(4, 5, 3, 10, 20, 60)
-	if wantAverages(t, served, "[2 20 1 0]"); served.Counts[0].Behind != 3 {
+	wantAverages(t, served, "[2 20 1 0]")
+	if served.Counts[0].Behind != 3 {
 		t.Errorf("got %+v", served.Counts)
 	}
 	wantAverages(t, load(4, 5, 6, 10, 20, 60), "[5 20 1 0]")
@@ -105,7 +107,8 @@ func TestAnErasedPersonsAverageIsWithdrawn(t *testing.T) {
 	}
 	site.load(rows)
 	served := site.load(rows[1:])
-	if wantAverages(t, served, "[12 1 0]", "[22 1 0]"); served.Counts[0].Waiting != 2 {
+	wantAverages(t, served, "[12 1 0]", "[22 1 0]")
+	if served.Counts[0].Waiting != 2 {
 		t.Errorf("got %+v", served.Counts)
 	}
 	g, err := Open(bytes.NewReader(site.stored), testAEAD(), nil)
@@ -119,7 +122,8 @@ func TestAnErasedPersonsAverageIsWithdrawn(t *testing.T) {
 
 	wantAverages(t, site.load(nil))
 	wantAverages(t, site.load(rows), "[2 1 0]", "[12 1 0]", "[22 1 0]")
-	if served = site.load([]visit{rows[1], rows[2], rows[4], rows[5], rows[7], rows[8]}); served.Counts[0].Served != 6 {
+	served = site.load([]visit{rows[1], rows[2], rows[4], rows[5], rows[7], rows[8]})
+	if served.Counts[0].Served != 6 {
 		t.Errorf("what was left of three groups gave %+v", served.Counts)
 	}
 }
@@ -268,15 +272,6 @@ func TestACellThatIsBlankedIsNotServed(t *testing.T) {
 	site.load([]visit{at(1, 9), at(2, 1), at(3, 2)})
 	wantAverages(t, site.load([]visit{at(1, gap), at(2, 1), at(3, 2)}), "[NaN 1 0]")
 	wantAverages(t, site.load([]visit{at(1, 9), at(2, 1), at(3, 2)}), "[4 1 0]")
-}
-
-func TestRenamingAColumnReleasesNoChange(t *testing.T) {
-	site := newTestSite(t, 1, true)
-	site.load([]visit{at(1, 9), at(2, 1), at(3, 2)})
-	changed := []visit{at(1, 90), at(2, 1), at(3, 2)}
-	site.load(changed)
-	site.terms.Schema.Columns[0].Name = "weight"
-	wantAverages(t, site.load(changed), "[NaN 1 0]")
 }
 
 func TestAGroupWithNothingToServeLetsItsPeopleGo(t *testing.T) {

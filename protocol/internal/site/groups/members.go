@@ -18,7 +18,7 @@ type member struct {
 	record int32 // or noRecord
 	// returned says that their record was absent, and lostRow that it had a row that they no longer have.
 	returned, lostRow bool
-	// remembered says that their record is up to date, and behind is then the same as there.
+	// remembered says that their record is up to date. Then behind says that their average holds a value that they no longer have.
 	remembered, behind bool
 }
 
@@ -79,7 +79,7 @@ func (s *source) marksOfAll(rows []int32) []mark {
 	}
 	for j := range marks {
 		if held[j] {
-			marks[j] = max(marks[j], 2)
+			marks[j] = max(marks[j], leastMark)
 		}
 	}
 	return marks
@@ -133,11 +133,27 @@ func (u *update) hasNewValue(m *member, j int) bool {
 		if value == 0 || p.marks[j] == value|averaged {
 			continue
 		}
-		if _, served := slices.BinarySearch(p.past, value); !served {
+		if !p.hasInPast(value) {
 			return true
 		}
 	}
 	return false
+}
+
+func (p *person) hasInPast(value mark) bool {
+	_, found := slices.BinarySearch(p.past, value)
+	return found
+}
+
+// wasBehind reports whether the person's average held, at the last load, a value in column j that they no longer had.
+func (p *person) wasBehind(j int) bool {
+	return p.seen != nil && p.seen[j].value() != p.marks[j].value()
+}
+
+// discount treats a member's present values in column j as served, so that they are no witness. It leaves the past untidy.
+func (u *update) discount(m *member, j int) {
+	u.addToPast(m, j)
+	u.people[m.record].addToPast(m.marks[j].value())
 }
 
 // noteAveraged records that an average now holds a member's value in column j, in place of any that it held.

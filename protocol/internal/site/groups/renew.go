@@ -74,7 +74,11 @@ func (u *update) forget(p *person) {
 }
 
 func (u *update) hasUnusedColumn() bool {
-	return len(u.numbers)+len(u.categories)+min(u.label+1, 1) < u.width
+	inUse := len(u.numbers) + len(u.categories)
+	if u.label >= 0 {
+		inUse++
+	}
+	return inUse < u.width
 }
 
 // readmit rebuilds the marks of a person who has returned. If their rows are as they left, they are what was served.

@@ -15,8 +15,14 @@ import (
 // Two values that share a mark are taken for one, which can only hold an update back.
 type mark uint32
 
-// averaged is set on a record's mark while that value is in the average of the person's group.
-const averaged mark = 1
+const (
+	// averaged is set on a record's mark while that value is in the average of the person's group.
+	averaged mark = 1
+	// leastMark keeps a value's mark apart from a missing one's.
+	leastMark mark = 2
+)
+
+func markOf(seed, value uint64) mark { return max(mark(mix(seed^value)>>32).value(), leastMark) }
 
 func (m mark) value() mark      { return m &^ averaged }
 func (m mark) isAveraged() bool { return m&averaged != 0 }
@@ -33,6 +39,9 @@ type source struct {
 
 	newColumns bool     // whether the last load had other columns
 	shared     []int    // the columns that both have
+	added      []int    // those that only this load has
+	dropped    []int    // those that only the last had
+	seeds      []uint64 // a hash of each column's name
 	marks      []mark   // of each row in turn
 	hashes     []uint64 // of each row, class included
 }
@@ -48,13 +57,12 @@ func (g *Groups) read(rows *table.Batch, schema *table.Schema) *source {
 	s.findColumns(g, schema)
 	s.findClasses(g, schema)
 
-	seeds := make([]uint64, s.width)
-	for j, c := range g.columns {
-		seeds[j] = xxhash.Sum64String(c.name)
+	for _, c := range g.columns {
+		s.seeds = append(s.seeds, xxhash.Sum64String(c.name))
 	}
 	s.marks = make([]mark, rows.Rows.Len()*s.width)
 	s.hashes = make([]uint64, rows.Rows.Len())
-	eachRun(rows.Rows.Len(), func(lo, hi int) { s.markRows(lo, hi, seeds) })
+	eachRun(rows.Rows.Len(), s.markRows)
 	return s
 }
 
@@ -103,21 +111,12 @@ func (s *source) findColumns(g *Groups, schema *table.Schema) {
 	if s.width > len(before) {
 		g.widen()
 	}
-	inUse := slices.DeleteFunc(slices.Clone(before), func(c column) bool { return c.unused })
-	if s.width > len(before) && len(s.shared) < len(inUse) {
-		g.suspectRenaming()
-	}
-}
-
-// suspectRenaming keeps a new column from releasing a change that was held back in a column that has gone, in case the
-// two are one.
-func (g *Groups) suspectRenaming() {
-	for i := range g.people {
-		p := &g.people[i]
-		for j, now := range p.seen {
-			if g.columns[j].unused && now.value() != p.marks[j].value() {
-				p.forgotten = len(g.columns)
-			}
+	for j, c := range g.columns {
+		wasInUse := j < len(before) && !before[j].unused
+		if wasInUse && c.unused {
+			s.dropped = append(s.dropped, j)
+		} else if !wasInUse && !c.unused {
+			s.added = append(s.added, j)
 		}
 	}
 }
@@ -176,7 +175,8 @@ func (s *source) marksOf(row int32) []mark {
 	return slices.Clip(s.marks[int(row)*s.width:][:s.width])
 }
 
-func (s *source) markRows(lo, hi int, seeds []uint64) {
+func (s *source) markRows(lo, hi int) {
+	seeds := s.seeds
 	numbers := make([]float64, len(s.numbers))
 	codes := make([]uint64, len(s.categories))
 	first, _ := slices.BinarySearch(s.rows.Gaps, lo*len(numbers))
@@ -190,7 +190,7 @@ func (s *source) markRows(lo, hi int, seeds []uint64) {
 		}
 		add := func(j int, fine, coarse uint64) {
 			hash += mix(seeds[j] ^ fine)
-			marks[j] = max(mark(mix(seeds[j]^coarse)>>32).value(), 2)
+			marks[j] = markOf(seeds[j], coarse)
 		}
 		for i, x := range numbers {
 			if len(gaps) > 0 && gaps[0] == row*len(numbers)+i {
