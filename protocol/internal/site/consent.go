@@ -65,11 +65,11 @@ func (s *State) Accept(c Consent, t *Terms, oldKey Key) (weaker []string, err er
 		if c.Tune {
 			r.TuningRuns = TuningRuns
 		}
-		if r.Generation > 0 && (c.Regroup || c.NewPeople) {
-			r.Generation++ // so that a load which was planned without the consent does not use it up
-		}
 		r.NewPeople = r.NewPeople || c.NewPeople
 		r.Regroup = r.Regroup || c.Regroup
+		if c.Regroup || c.NewPeople {
+			return s.advance(r) // so that a load which was planned without the consent does not use it up
+		}
 		return nil
 	})
 	return weaker, err
@@ -121,8 +121,7 @@ func (s *State) UseCalibration() error {
 			return exchange.ErrCalibrated
 		}
 		r.MayCalibrate = false
-		r.Generation++ // so that restoring the state does not bring the consent back
-		return nil
+		return s.advance(r) // so that restoring the state does not bring the consent back
 	})
 }
 
@@ -145,9 +144,8 @@ func (s *State) UseTuning() (left int, err error) {
 			return exchange.ErrTuned
 		}
 		r.TuningRuns--
-		r.Generation++ // so that restoring the state does not bring the run back
 		left = r.TuningRuns
-		return nil
+		return s.advance(r) // so that restoring the state does not bring the run back
 	})
 	return left, err
 }

@@ -12,13 +12,28 @@ import (
 // An empty state directory looks the same at a slave's first start as after its loss, and a restored one looks like any
 // other. So a mark, kept beside the key, says which state that key last served from, and at which generation.
 //
-// The mark is rewritten in place, with one small write, so that a service needs leave to write that one file alone.
+// The mark is rewritten in place, with one small write, so that a service needs permission to write only that file.
 
 const markFormat = "hushknn mark v1 %s %s %20d\n"
 
 type mark struct {
 	state      string
 	generation uint64 // 0 if the key has never served
+}
+
+// isAheadOf reports whether the key has served from another state than the record's, or from a later copy of it.
+func (m mark) isAheadOf(r *record) bool {
+	return m.generation > 0 && (m.state != r.ID || m.generation > r.Generation)
+}
+
+// advance starts the record's next generation. It leaves that of a lost or restored state alone, since one that caught up
+// with the mark would no longer be noticed.
+func (s *State) advance(r *record) error {
+	m, err := s.readMark()
+	if err == nil && r.Generation > 0 && !m.isAheadOf(r) {
+		r.Generation++
+	}
+	return err
 }
 
 func (s *State) readMark() (mark, error) {
@@ -57,7 +72,8 @@ func (s *State) writeMark(r *record) error {
 	if s.Mark == "" || !s.CanMark() {
 		return nil
 	}
-	if m, err := s.readMark(); err != nil || m.generation > 0 && (m.state != r.ID || m.generation > r.Generation) {
+	m, err := s.readMark()
+	if err != nil || m.isAheadOf(r) {
 		return err // a consent to something else must not hide that the state was lost
 	}
 	file, err := s.openMark()

@@ -15,7 +15,7 @@ import (
 	"github.com/hushknn/hushknn/table"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func loadOf(step float64) Load {
 	return Load{Rows: rows, Schema: schema, Space: schema.Space(knn.Euclidean, true), Terms: testTerms()}
 }
 
-func newState(t *testing.T) *State {
+func newState(t testing.TB) *State {
 	dir := t.TempDir()
 	return &State{Dir: filepath.Join(dir, "state"), Mark: filepath.Join(dir, "mark"), Key: Key{ID: "K", Secret: &[32]byte{1}}}
 }
@@ -128,13 +128,43 @@ func TestStrongerTermsNeedNone(t *testing.T) {
 }
 
 func TestAConsentToTermsOutlastsAReloadOfTheOldOnes(t *testing.T) {
-	s, weak := newState(t), loadOf(1)
-	weak.Terms.Budget = 500
-	check(t, serve(s, loadOf(1)))
-	_, err := s.Accept(Consent{Terms: true}, weak.Terms, Key{})
-	check(t, err)
-	check(t, serve(s, loadOf(1)))
-	check(t, serve(s, weak))
+	for _, weaken := range []func(*Terms){
+		func(t *Terms) { t.Budget = 500 },
+		func(t *Terms) { t.K++ },
+	} {
+		s := newState(t)
+		strong := loadOf(1)
+		strong.Terms.Order.KMatters = true
+		weak := loadOf(1)
+		weak.Terms.Order.KMatters = true
+		weaken(weak.Terms)
+		check(t, serve(s, strong))
+		_, err := s.Accept(Consent{Terms: true}, weak.Terms, Key{})
+		check(t, err)
+		check(t, serve(s, strong))
+		check(t, serve(s, weak))
+	}
+}
+
+// The copy is one generation behind, as one taken before the last reload is.
+func TestARestoredStateDoesNotCatchUpWithItsMark(t *testing.T) {
+	accept := func(s *State) error {
+		_, err := s.Accept(Consent{NewPeople: true}, testTerms(), Key{})
+		return err
+	}
+	for _, next := range []func(*State) error{(*State).Stop, accept} {
+		s := newState(t)
+		check(t, serve(s, loadOf(1)))
+		backup := filepath.Join(t.TempDir(), "backup")
+		check(t, os.CopyFS(backup, os.DirFS(s.Dir)))
+		p, err := s.Prepare(loadOf(1))
+		check(t, err)
+		check(t, s.Commit(p))
+
+		check(t, errors.Join(os.RemoveAll(s.Dir), os.Rename(backup, s.Dir)))
+		check(t, next(s))
+		wantConsent(t, s, loadOf(1), Consent{NewState: true}, "older copy")
+	}
 }
 
 func TestLossesNeedConsent(t *testing.T) {

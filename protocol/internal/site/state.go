@@ -46,7 +46,7 @@ const (
 type record struct {
 	Version int    `json:"version"`
 	ID      string `json:"id"` // random, and the same in the mark and the groups
-	// Generation rises whenever the slave starts, reloads or stops.
+	// Generation rises whenever the slave starts, reloads or stops, or uses up a consent.
 	Generation uint64 `json:"generation"`
 	// Groups is the generation at which the groups were last saved, or 0 if there are none.
 	Groups uint64 `json:"groups,omitempty"`
@@ -124,14 +124,7 @@ func (s *State) change(edit func(*record) error) error {
 }
 
 // Stop notes that the slave has stopped, so that a copy of the state taken while it ran is known to be stale.
-func (s *State) Stop() error {
-	return s.change(func(r *record) error {
-		if r.Generation > 0 { // or else it has been lost meanwhile, and must go on looking so
-			r.Generation++
-		}
-		return nil
-	})
-}
+func (s *State) Stop() error { return s.change(s.advance) }
 
 // readCurrent returns the record, unless the state has lost what the slave once wrote to it.
 func (s *State) readCurrent() (*record, error) {
@@ -160,5 +153,6 @@ func (s *State) readCurrent() (*record, error) {
 		what += ", and does not hold the terms that were agreed"
 	}
 	return nil, needs(Consent{NewState: true, Terms: r.Terms == nil},
-		"the state in %s %s, so the day's count may start again and people may be grouped anew; put the latest state back if you can", s.Dir, what)
+		"the state in %s %s, so the day's count may start again and people may be grouped anew; put the latest state back if you can",
+		s.Dir, what)
 }

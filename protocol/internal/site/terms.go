@@ -128,8 +128,18 @@ func (r *record) adoptTerms(t *Terms) {
 	if t.Tune && (r.Terms == nil || !r.Terms.Tune && !r.Terms.Lost) {
 		r.TuningRuns = TuningRuns
 	}
-	if len(t.weakerThan(r.Terms)) > 0 || r.AcceptedTerms != nil && len(r.AcceptedTerms.weakerThan(t)) == 0 {
+	if len(t.weakerThan(r.Terms)) > 0 || !r.acceptsMoreThan(t) {
 		r.AcceptedTerms = nil // the consent has been used
 	}
 	r.Terms = t
+}
+
+// acceptsMoreThan reports whether the operator has accepted terms that are weaker than some others.
+func (r *record) acceptsMoreThan(t *Terms) bool {
+	if r.AcceptedTerms == nil {
+		return false
+	}
+	accepted := *r.AcceptedTerms
+	accepted.Order = t.Order // which is not stored
+	return len(accepted.weakerThan(t)) > 0
 }
