@@ -44,6 +44,8 @@ type Ring struct {
 	Received [3][]Message
 	// Abort makes every Receive fail.
 	Abort context.CancelCauseFunc
+	// Tamper, if set, may replace the body of each message that a party takes, given how many it has taken before.
+	Tamper func(party, taken int, body []byte) []byte
 
 	ctx   context.Context
 	links [3][3]chan Message // by sender and receiver
@@ -92,6 +94,9 @@ func (e end) Send(to int, message []byte) error {
 func (e end) Receive(from, _ int) ([]byte, error) {
 	select {
 	case m := <-e.links[from][e.party]:
+		if e.Tamper != nil {
+			m.Body = e.Tamper(e.party, len(e.Received[e.party]), m.Body)
+		}
 		e.Received[e.party] = append(e.Received[e.party], m)
 		e.round[e.party] = max(e.round[e.party], m.Round)
 		return m.Body, nil

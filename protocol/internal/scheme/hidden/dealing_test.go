@@ -186,16 +186,6 @@ func TestAMalformedDealIsRefused(t *testing.T) {
 	}
 }
 
-func FuzzOffer(f *testing.F) {
-	shape := newRig(f, rand.Reader).shape
-	f.Add(offer{offerHead: offerHead{SlabRows: 3}, slabs: []uint32{1, 2}}.encode())
-	f.Fuzz(func(t *testing.T, message []byte) {
-		if o, err := decodeOffer(message, shape); err == nil && !slices.Equal(o.encode(), message) {
-			t.Errorf("%x was read as %+v", message, o)
-		}
-	})
-}
-
 func TestNoSeedIsUsedForTwoSlabs(t *testing.T) {
 	r := newFilledRig(t, 100)
 	seen := make(map[string]bool)

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"bytes"
 	"crypto/cipher"
 	"encoding/binary"
 	"errors"
@@ -42,7 +43,7 @@ func (c *coder) startRecord() {
 	}
 }
 
-// context binds the next chunk.
+// context returns the additional data of the next chunk: the label, and its position.
 func (c *coder) context() []byte {
 	c.chunks++
 	return le.AppendUint64(slices.Clip(c.label), c.chunks)
@@ -71,8 +72,9 @@ func (c *coder) refill() {
 	var size uint32
 	err := binary.Read(c.from, le, &size)
 	if err == nil && size <= maxChunkBytes {
-		c.sealed = slices.Grow(c.sealed[:0], int(size))[:size]
-		_, err = io.ReadFull(c.from, c.sealed)
+		sealed := bytes.NewBuffer(c.sealed[:0]) // which grows only as far as the file goes, whatever a damaged length says
+		_, err = io.CopyN(sealed, c.from, int64(size))
+		c.sealed = sealed.Bytes()
 	}
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		c.err = err
@@ -101,7 +103,8 @@ func (c *coder) bytes(n int) []byte {
 }
 
 func word[T ~int32 | ~uint32](c *coder, x *T) {
-	if b := c.bytes(4); c.to != nil {
+	b := c.bytes(4)
+	if c.to != nil {
 		le.PutUint32(b, uint32(*x))
 	} else {
 		*x = T(le.Uint32(b))
@@ -109,7 +112,8 @@ func word[T ~int32 | ~uint32](c *coder, x *T) {
 }
 
 func long[T int | int64 | uint64](c *coder, x *T) {
-	if b := c.bytes(8); c.to != nil {
+	b := c.bytes(8)
+	if c.to != nil {
 		le.PutUint64(b, uint64(*x))
 	} else {
 		*x = T(le.Uint64(b))
@@ -134,10 +138,20 @@ func (c *coder) flag(x *bool) {
 	}
 }
 
+// count codes how many things follow in this record. Each takes at least a byte.
+func (c *coder) count(n int) int {
+	coded := uint32(n)
+	word(c, &coded)
+	if c.to == nil && c.err == nil && int64(coded) > int64(len(c.plain)-c.used) {
+		c.err = ErrSealed
+		return 0
+	}
+	return int(coded)
+}
+
 func (c *coder) text(s *string) {
-	n := uint32(len(*s))
-	word(c, &n)
-	if b := c.bytes(int(n)); c.to != nil {
+	b := c.bytes(c.count(len(*s)))
+	if c.to != nil {
 		copy(b, *s)
 	} else {
 		*s = string(b)
@@ -146,10 +160,26 @@ func (c *coder) text(s *string) {
 
 // length codes a list's length and, when reading, makes the list.
 func length[T any](c *coder, s *[]T) {
-	n := uint32(len(*s))
-	word(c, &n)
+	n := c.count(len(*s))
 	if c.to == nil && n > 0 {
 		*s = make([]T, n)
+	}
+}
+
+// records codes so many, each as a record of its own. When reading, the list grows only as they come.
+func records[T any](c *coder, s *[]T, n uint32, code func(*T, *coder)) {
+	for i := range n {
+		c.startRecord()
+		if c.to == nil {
+			if c.err != nil {
+				return
+			}
+			if len(*s) == cap(*s) {
+				*s = slices.Grow(*s, min(int(n-i), 8*(len(*s)+1)))
+			}
+			*s = (*s)[:i+1]
+		}
+		code(&(*s)[i], c)
 	}
 }
 

@@ -46,16 +46,12 @@ func (g *Groups) code(c *coder) {
 	list(c, &g.classNames, c.text)
 	long(c, &g.cohorts)
 	long(c, &g.unreplaced)
-	length(c, &g.people)
-	length(c, &g.groups)
-	for i := range g.people {
-		c.startRecord()
-		g.people[i].code(c)
-	}
-	for i := range g.groups {
-		c.startRecord()
-		g.groups[i].code(c)
-	}
+	people := uint32(len(g.people))
+	groups := uint32(len(g.groups))
+	word(c, &people)
+	word(c, &groups)
+	records(c, &g.people, people, (*person).code)
+	records(c, &g.groups, groups, (*group).code)
 }
 
 func (p *person) code(c *coder) {

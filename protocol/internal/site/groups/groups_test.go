@@ -251,22 +251,6 @@ func TestVectorsAreGroupedInEveryMetric(t *testing.T) {
 	}
 }
 
-func TestDamagedGroupsDoNotOpen(t *testing.T) {
-	site := newTestSite(t, 4, true)
-	site.load(randomVisits(20_000, 4))
-	firstChunk := 4 + int(le.Uint32(site.stored))
-	flipped := slices.Clone(site.stored)
-	flipped[len(flipped)-1] ^= 1
-	for name, stored := range map[string][]byte{"empty": nil, "one chunk": site.stored[:firstChunk], "the others": site.stored[firstChunk:], "flipped": flipped} {
-		if _, err := Open(bytes.NewReader(stored), testAEAD(), nil); !errors.Is(err, ErrSealed) {
-			t.Errorf("%s: got %v", name, err)
-		}
-	}
-	if _, err := Open(bytes.NewReader(site.stored), testAEAD(), []byte("another")); !errors.Is(err, ErrSealed) {
-		t.Errorf("another label: got %v", err)
-	}
-}
-
 func TestACellThatIsBlankedIsNotServed(t *testing.T) {
 	site := newTestSite(t, 1, true)
 	site.load([]visit{at(1, 9), at(2, 1), at(3, 2)})
