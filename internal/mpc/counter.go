@@ -14,8 +14,8 @@ type Cost struct {
 const (
 	// LabelSize is the bytes for one lane of an input.
 	LabelSize = 16
-	// ProductSize is the bytes for one lane of a product.
-	ProductSize = 2 * LabelSize
+	// productSize is the bytes for one lane of a product.
+	productSize = 2 * LabelSize
 )
 
 // Nothing is a wire of a [Counter].
@@ -47,7 +47,7 @@ func (*Counter) Gather(blocks []Block[Nothing], _ int) []Nothing { return blocks
 // Run implements [Evaluator].
 func (c *Counter) Run(program *circuit.Program, _ []Nothing, lanes int) ([]Nothing, error) {
 	if c.Garbled {
-		c.Bytes += program.Products * lanes * ProductSize
+		c.Bytes += program.Products * lanes * productSize
 	} else {
 		c.Rounds += len(program.Rounds) - 1
 		c.Reshare(program.Gates, lanes)

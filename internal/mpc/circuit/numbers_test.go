@@ -77,7 +77,8 @@ func testAdd(t *testing.T, goal Goal) {
 	for count := 1; count <= 50; count++ {
 		add, _ := compileFunc(goal, count, 64, func(b *Builder, n []Number) Number { return b.Add(64, n) })
 		for range 20 {
-			terms, want := make([]uint64, count), uint64(0)
+			terms := make([]uint64, count)
+			var want uint64
 			for i := range terms {
 				terms[i] = []uint64{r.Uint64(), 1, ^uint64(0)}[r.IntN(3)] // long carries are likely
 				want += terms[i]

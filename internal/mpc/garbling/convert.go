@@ -1,8 +1,6 @@
 package garbling
 
-import (
-	"github.com/hushknn/hushknn/internal/mpc/sharing"
-)
+import "github.com/hushknn/hushknn/internal/mpc/sharing"
 
 // Input implements [mpc.Evaluator].
 func (p *Party) Input(message []byte, wires, lanes int) ([]Wire, error) {
@@ -48,7 +46,10 @@ func (p *Party) sendInputs(shared []sharing.Wire, lanes int) error {
 // the evaluator's labels are zero.
 func (p *Party) FromGarbler(shared []sharing.Wire, lanes int) []Wire {
 	wires := p.newWires(len(shared), lanes)
-	for w := 0; p.role == Garbler && w < len(wires); w++ {
+	if p.role != Garbler {
+		return wires
+	}
+	for w := range wires {
 		for lane := range lanes {
 			wires[w].labels[lane] = p.offset.times(bitOf(shared[w].Own, lane) ^ bitOf(shared[w].Next, lane))
 		}
@@ -65,7 +66,10 @@ func (p *Party) ToShares(wires []Wire, lanes int) ([]sharing.Wire, error) {
 func (p *Party) thirds(wires []Wire, lanes int) []byte {
 	size := sharing.RowSize(lanes)
 	rows := make([]byte, len(wires)*size)
-	for w := 0; p.role != Helper && w < len(wires); w++ {
+	if p.role == Helper {
+		return rows
+	}
+	for w := range wires {
 		for lane := range lanes {
 			rows[w*size+lane/8] |= byte(wires[w].at(lane).color()) << (lane % 8)
 		}

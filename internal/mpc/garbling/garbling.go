@@ -4,6 +4,7 @@
 // The garbler has two random labels for each wire, which differ by one secret offset, and sends the evaluator a table for
 // each AND. With those, the evaluator turns the labels of the inputs' values into those of the outputs', and learns no value.
 // XOR is free (Kolesnikov and Schneider, ICALP 2008), and a table is two half gates (Zahur, Rosulek and Evans, Eurocrypt 2015).
+// Their hash is built from AES, as by Guo, Katz, Wang and Yu (IEEE S&P 2020).
 //
 // An input starts on shares, so the garbler and the helper each know a bit, and the value is the XOR of those. The two draw
 // the offset, and a key for the input, from their common seed. The helper sends the key, plus the offset if its bit is set.
@@ -15,7 +16,7 @@
 // evaluator lacks their seed, so to it the keys are random and the tables look so. It and either of the others learn everything.
 //
 // Every label comes from the seeds of one computation, and nothing is garbled ahead or stored. So no label or table can serve
-// twice, unless the seeds do.
+// twice, unless the seeds do. A batch that is tried again has new seeds.
 package garbling
 
 import (

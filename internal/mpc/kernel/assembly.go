@@ -42,8 +42,12 @@ func (a assembly) set(name string) *Set {
 	}
 	s.Gates = func(steps []circuit.Step, registers []Register, sums []byte, offset, size int) {
 		// Assembly cannot be preempted, so each call is kept to some tens of microseconds.
-		for most := max(1, (256<<10)/size); len(steps) > 0; steps = steps[min(most, len(steps)):] {
-			a.gates((*byte)(unsafe.Pointer(&steps[0])), min(most, len(steps)), (*byte)(unsafe.Pointer(&registers[0])), unsafe.SliceData(sums), offset, size)
+		most := max(1, (256<<10)/size)
+		for len(steps) > 0 {
+			count := min(most, len(steps))
+			first := (*byte)(unsafe.Pointer(&steps[0]))
+			a.gates(first, count, (*byte)(unsafe.Pointer(&registers[0])), unsafe.SliceData(sums), offset, size)
+			steps = steps[count:]
 		}
 	}
 	s.Fold = func(sum *[Line]byte, x, y Register, size, stride int) {

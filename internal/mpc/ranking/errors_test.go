@@ -88,7 +88,7 @@ func TestRankRefuses(t *testing.T) {
 		"ring message: got 1 bytes":   func(c *call) { c.ring = func(b []byte) ([]byte, error) { return b[:1], nil } },
 		io.ErrClosedPipe.Error():      func(c *call) { c.ring = func([]byte) ([]byte, error) { return nil, io.ErrClosedPipe } },
 	} {
-		c := call{s, 0, sharingtest.GenerateSeeds()[0], echo, batch.Share()[0]}
+		c := call{Shape: s, seeds: sharingtest.GenerateSeeds()[0], ring: echo, shares: batch.Share()[0]}
 		spoil(&c)
 		output, err := ranking.Rank(c.Shape, c.ranker, sharingtest.Only(c.ring, c.seeds), c.shares)
 		if output != nil || err == nil || !strings.Contains(err.Error(), want) {
@@ -123,9 +123,12 @@ func FuzzRank(f *testing.F) {
 	f.Add(uint8(3), uint8(2), uint8(3), uint8(9), uint8(0), uint8(2), uint8(4), make([]byte, 64))
 	f.Add(uint8(1), uint8(1), uint8(2), uint8(1), uint8(1), uint8(0), uint8(99), make([]byte, 32+65))
 	f.Fuzz(func(t *testing.T, sites, k, classes, queries, output, ranker, badRound uint8, share []byte) {
-		s, round, spoiled := fuzzedShape(sites, k, classes, queries, output), uint8(0), false
+		s := fuzzedShape(sites, k, classes, queries, output)
+		var round uint8
+		var spoiled bool
 		ring := ringFunc(func(out []byte) ([]byte, error) {
-			if round++; round == badRound && len(share) != len(out) {
+			round++
+			if round == badRound && len(share) != len(out) {
 				spoiled = true
 				return share, nil
 			}

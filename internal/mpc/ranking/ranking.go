@@ -1,10 +1,3 @@
-// Package ranking finds the k nearest among several sites' neighbours, and
-// votes, without anyone seeing a distance or a label.
-//
-// Each site calls [Share] and sends one message to each of three rankers. They
-// call [Rank] together, and whoever is to learn the answers calls [Open] on
-// their three results. If all follow the protocol, one ranker learns nothing,
-// two together learn every site's list, and the opener learns only the answers.
 package ranking
 
 import (

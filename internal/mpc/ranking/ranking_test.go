@@ -26,7 +26,8 @@ var (
 func tiedBatch(r *rand.Rand, s ranking.Shape, rows []int) rankingtest.Batch {
 	largest := math.Float64bits(math.MaxFloat64)
 	base := r.Uint64N(largest)
-	keys, labels := make([]uint64, 1+r.IntN(3*s.Sites*s.K)), make([]uint64, 1+r.IntN(s.K+2))
+	keys := make([]uint64, 1+r.IntN(3*s.Sites*s.K))
+	labels := make([]uint64, 1+r.IntN(s.K+2))
 	for i := range keys {
 		near := min(base^1<<r.IntN(63)^1<<r.IntN(63), largest)
 		keys[i] = pick(r, near, near, near, base, r.Uint64N(largest), pick(r, 0, largest))
@@ -98,7 +99,13 @@ func TestInTheClear(t *testing.T) {
 func TestSelectionTakesTheRightRows(t *testing.T) {
 	r := rand.New(rand.NewPCG(10, 0))
 	for range 40 {
-		s := ranking.Shape{Sites: 2 + r.IntN(7), K: 3 + r.IntN(pick(r, 10, 48)), Classes: pick(r, 2, 6, 200), Queries: 64, Output: pick(r, outputs...)}
+		s := ranking.Shape{
+			Sites:   2 + r.IntN(7),
+			K:       3 + r.IntN(pick(r, 10, 48)),
+			Classes: pick(r, 2, 6, 200),
+			Queries: 64,
+			Output:  pick(r, outputs...),
+		}
 		rows := make([]int, s.Sites)
 		for i := range rows {
 			rows[i] = pick(r, 0, r.IntN(s.K), s.K, s.K)
@@ -166,7 +173,8 @@ func TestTheCountedCostIsWhatIsSent(t *testing.T) {
 			}
 			if goal == circuit.FewProducts {
 				got.Bytes -= 3 * len(transcript.Outputs[0])
-				got.Rounds += slices.MaxFunc(transcript.Garbled.Received[2], func(a, b sharingtest.Message) int { return a.Round - b.Round }).Round
+				byRound := func(a, b sharingtest.Message) int { return a.Round - b.Round }
+				got.Rounds += slices.MaxFunc(transcript.Garbled.Received[2], byRound).Round
 			}
 			t.Logf("%+v: %+v", s, got)
 			if got != s.Cost() {

@@ -32,7 +32,7 @@ const (
 	MaxCounts = 1000
 )
 
-// Tuning.
+// These could have other values, but all the parties must have the same.
 const (
 	maxBatch    = 8192     // larger batches fall out of the processor's cache
 	batchMemory = 64 << 20 // about the most that a batch takes at one party

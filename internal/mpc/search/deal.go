@@ -33,7 +33,7 @@ func (s *Shape) cut(slab Slab) (own, next []uint64, cells []uint32) {
 	return kernel.Longs(slab[:size]), kernel.Longs(slab[size : 2*size]), kernel.Words(slab[2*size:])
 }
 
-// Rows are some in the clear. Each has its cells and then its constant.
+// Rows are in the clear. Each has its cells and then its constant.
 type Rows struct {
 	Words  []uint32
 	Labels []uint64
@@ -80,7 +80,7 @@ func DealQueries(random io.Reader, cells []uint32) [sharing.Parties][]byte {
 	return sharing.DealWords(random, cells)
 }
 
-// Queries are one ranker's share of some.
+// Queries are one ranker's share of some queries.
 type Queries struct {
 	count     int
 	own, next []uint32 // in columns

@@ -41,7 +41,7 @@ func (w *worker) factors(part part) []uint32 {
 	return factors
 }
 
-// A row is one ranker's share of one.
+// A row is one ranker's share of a row.
 type row struct {
 	words *uint32
 	label sharing.Value

@@ -129,7 +129,9 @@ func TestLargeGarbledSearches(t *testing.T) {
 
 func TestTheCountedCostIsNearWhatIsSent(t *testing.T) {
 	for _, goal := range []circuit.Goal{circuit.FewGates, circuit.FewProducts} {
-		for _, c := range []struct{ k, rows, queries int }{{k: 3, rows: 1600, queries: 1}, {k: 25, rows: 1600, queries: 1}, {k: 5, rows: 50, queries: 19}} {
+		for _, c := range []struct{ k, rows, queries int }{
+			{k: 3, rows: 1600, queries: 1}, {k: 25, rows: 1600, queries: 1}, {k: 5, rows: 50, queries: 19},
+		} {
 			p := randomProblem(rand.New(rand.NewPCG(1, 0)), ranking.Shape{K: c.k, Classes: 6, Goal: goal}, 36, c.rows, c.queries, 100)
 			transcript := run(t, p)
 			bytes := transcript.BytesFrom(0) + transcript.BytesFrom(1) + transcript.BytesFrom(2)

@@ -33,9 +33,9 @@ type Bound struct {
 
 // A search is done in passes, each of some queries over some rows. These constants fix how, and so they fix the messages.
 const (
-	// PassBytes is about the most memory that a pass takes at one ranker. A pass has some 250 rounds whatever its size,
+	// passBytes is about the most memory that a pass takes at one ranker. A pass has some 250 rounds whatever its size,
 	// so it must be large for those to cost little.
-	PassBytes = 44 << 20
+	passBytes = 44 << 20
 	// NarrowPassBytes is the same for a pass of up to FewQueries.
 	NarrowPassBytes = 16 << 20
 	FewQueries      = minLanes / 2
@@ -73,7 +73,7 @@ func (s *Shape) Digest() []byte {
 	return digest
 }
 
-// A pass is the size of one.
+// A pass gives the size of one pass: how many queries, and how its rows are cut into heats.
 type pass struct {
 	lanes int
 	heat  int // rows in each
@@ -122,7 +122,7 @@ func (s *Shape) memory(p pass) footprint {
 
 // passOver returns the size of the passes in which some lanes go over all the rows.
 func (s *Shape) passOver(rows, lanes int) pass {
-	most := PassBytes
+	most := passBytes
 	if lanes <= FewQueries {
 		most = NarrowPassBytes
 	}
@@ -142,7 +142,7 @@ func (s *Shape) passOver(rows, lanes int) pass {
 // pass's memory, so that more passes overlap.
 func (s *Shape) BatchSize(rows int) int {
 	lanes := MaxLanes
-	for lanes > minLanes && s.memory(s.newPass(rows, lanes)).playing > PassBytes*3/5 {
+	for lanes > minLanes && s.memory(s.newPass(rows, lanes)).playing > passBytes*3/5 {
 		lanes /= 2
 	}
 	return lanes

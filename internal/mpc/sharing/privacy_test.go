@@ -113,10 +113,10 @@ func TestOneRankersViewIsUniform(t *testing.T) {
 		mask    masking
 		uniform bool
 	}{
-		"masked":            {intact, true},
-		"inputs unmasked":   {breaking(false, absent), false},
-		"ring unmasked":     {breaking(true, absent), false},
-		"ring masks reused": {breaking(true, restarts), false},
+		"masked":            {mask: intact, uniform: true},
+		"inputs unmasked":   {mask: breaking(false, absent)},
+		"ring unmasked":     {mask: breaking(true, absent)},
+		"ring masks reused": {mask: breaking(true, restarts)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cryptotest.SetGlobalRandom(t, 1)
@@ -266,7 +266,8 @@ func laneValues(rows []byte) []int {
 // difference is the two-sample chi-squared statistic, in standard deviations
 // above what equal distributions give.
 func difference(histogram map[int][2]float64) float64 {
-	statistic, freedom := 0.0, float64(len(histogram)-1)
+	var statistic float64
+	freedom := float64(len(histogram) - 1)
 	for _, n := range histogram {
 		statistic += (n[0] - n[1]) * (n[0] - n[1]) / (n[0] + n[1])
 	}

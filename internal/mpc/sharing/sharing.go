@@ -1,12 +1,24 @@
 // Package sharing computes among three semi-honest parties, on replicated secret shares (Araki, Furukawa, Lindell, Nof and
-// Ohara, CCS 2016).
+// Ohara, "High-Throughput Semi-Honest Secure Three-Party Computation with an Honest Majority", CCS 2016).
 //
 // A secret is the XOR of three components, of which party i holds numbers i and i+1, counting modulo 3. One party alone
-// learns nothing; any two learn all. Every byte that a party receives is masked by a stream from the seed that the other
-// two have in common, and no part of a stream is used twice.
+// learns nothing; any two learn all. The parties are assumed to follow the protocol: one that alters its messages can change
+// a result unnoticed. A dealer draws two components from seeds, so only the third travels in full, to parties 0 and 1.
+//
+// XOR and NOT are free. An XOR of any number of ANDs is one gate, for which each party sends one bit to the party before it.
+// Gates that do not depend on each other share a round.
+//
+// Each two parties have a fresh seed for each computation. Every bit that a party sends for a gate, outputs included, is masked
+// by the AES-256-CTR streams of its two seeds, and the masks cancel in the total. So all that a party receives is masked by a
+// stream that only the other two have, and no part of a stream is used twice.
 //
 // Secrets are bit-sliced. Each wire is a row of bytes with one bit for each lane, and lanes are independent runs of the
 // same circuit.
+//
+// Words are shared too, as three terms that add up to them modulo 2^32. [Party.Split] turns those into bits, and [Party.AddIf]
+// multiplies them by a bit, both as in Mohassel and Rindal's ABY3 (CCS 2018).
+//
+// The statistical tests in privacy_test.go catch mistakes in the masking. They are not a proof.
 package sharing
 
 import (

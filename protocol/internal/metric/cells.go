@@ -20,7 +20,11 @@ type Cells struct {
 	center, factor []float64 // nil if the numbers stay as they are
 }
 
-// A Run is a category's cells: one for each code that it lists, and then some that all other codes are spread over.
+// A Run is a category's cells: one for each value that the schema lists, one for a missing value, and then spare ones.
+//
+// Any other value goes to the spare cell that its hash picks. So equal values always match, and two different ones that are
+// not listed match at most one time in 16: with C categories, each has 128/C spare cells, and at least 16. A boolean always
+// lists true and false, and has one spare cell.
 type Run struct {
 	First, Cells int
 	listed       map[uint64]int

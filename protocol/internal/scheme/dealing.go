@@ -29,7 +29,7 @@ type Offer struct {
 	Clamped int // cells that were beyond the range
 }
 
-// Unfit adds, to the reason why a scheme that hides queries cannot serve, what could.
+// Unfit takes the reason why a scheme that hides queries cannot serve, and adds that blind could, and what that discloses.
 func Unfit(reason error) error {
 	return fmt.Errorf("%w; protocol.Blind can serve instead, but under it every site sees each query", reason)
 }

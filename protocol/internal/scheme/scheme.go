@@ -1,5 +1,3 @@
-// Package scheme says what a way of answering queries must do. Each package beneath it is one, and the conformance suite
-// in package protocol holds them all to the same answers and rules. docs/protocol.md says how to add another.
 package scheme
 
 import (
@@ -17,9 +15,9 @@ type Scheme interface {
 	// Digest covers what the parties must compute alike, and the messages of a small batch would not show. Those messages
 	// are hashed too. Builds with different digests refuse each other.
 	Digest() []byte
-	// Cost is given the number of rows that the rankers hold, which is 0 if they hold none. A batch is then at its largest.
+	// Cost says what batches take when the rankers hold so many rows. With 0, as where they hold none, batches are largest.
 	Cost(rows int) Cost
-	// Ways lists those in which a batch can be answered. The first takes a batch of any size.
+	// Ways lists the ways in which a batch can be answered. The first takes a batch of any size.
 	Ways() []Way
 	// Routes reports whether one party may send to another. It need not list the asker's message to each party.
 	Routes(from, to exchange.Party) bool
@@ -94,7 +92,7 @@ type Cost struct {
 	Bytes int
 }
 
-// A Way is one in which a scheme answers a batch. The asker's part is the same in all, and so are the answers.
+// A Way is one of a scheme's methods of running a batch. The asker's part is the same in all, and so are the answers.
 type Way struct {
 	// Goal tells it from the scheme's other ways.
 	Goal       circuit.Goal

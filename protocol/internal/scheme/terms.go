@@ -150,7 +150,8 @@ const (
 
 // BatchSize returns the most queries in a batch, given the most bytes that a slave's messages take for each.
 func (t *Terms) BatchSize(bytesEach int) int {
-	return min(maxBatchQueries, max(1, min(maxMessageBytes, maxAskerBytes/t.slaves())/t.queryBytes(bytesEach)))
+	messageBytes := min(maxMessageBytes, maxAskerBytes/t.slaves())
+	return min(maxBatchQueries, max(1, messageBytes/t.queryBytes(bytesEach)))
 }
 
 // AskerMemory returns about how many bytes the asker's messages to and from all the slaves take, given the same.

@@ -13,21 +13,23 @@ import (
 
 // A Consent is what a site's operator allows, and a slave would otherwise refuse.
 type Consent struct {
-	// Terms accepts a federation file that discloses more than the last one did.
+	// Terms accepts a federation file that discloses more than the last one did. Once stronger terms have been served, going
+	// back needs consent again.
 	Terms bool
-	// Columns accepts these columns although they are far from what the file describes.
+	// Columns accepts these columns although they are far from what the file describes. Each consent lasts until its column fits.
 	Columns []string
-	// Calibrate allows one more calibration.
+	// Calibrate allows one more calibration. Two show what changed between them.
 	Calibrate bool
-	// Tune allows [TuningRuns] more runs of tuning or evaluation.
+	// Tune allows [TuningRuns] more runs of tuning or evaluation. A run that fails midway counts.
 	Tune bool
-	// NewPeople says that those who replace many others at the next load are really new.
+	// NewPeople says that those who replace many others at the next load are really new. If they are not, an asker who has
+	// rebuilt the old averages and the new may be able to solve them for people's rows. So too after Regroup and NewState.
 	NewPeople bool
 	// Regroup makes the next load forget the groups, and group everyone anew.
 	Regroup bool
 	// NewState accepts a state directory that is empty, or older than the one that the key has served from.
 	NewState bool
-	// NewKey accepts that the groups were sealed under an earlier key, which must then be given.
+	// NewKey accepts that the groups were sealed under an earlier key, which must then be given. They are sealed again.
 	NewKey bool
 }
 
@@ -105,7 +107,7 @@ func (s *State) carryOver(r *record, c Consent, oldKey Key) error {
 	return s.saveGroups(r, kept)
 }
 
-// MayCalibrate reports whether a consent to calibrate is unused.
+// MayCalibrate returns an error unless a consent to calibrate is unused.
 func (s *State) MayCalibrate() error {
 	r, err := s.readCurrent()
 	if err == nil && !r.MayCalibrate {
@@ -128,7 +130,7 @@ func (s *State) UseCalibration() error {
 // TuningRuns is how many runs one consent to tuning allows.
 const TuningRuns = 5
 
-// MayTune reports whether a run of tuning is left.
+// MayTune returns an error unless a run of tuning is left.
 func (s *State) MayTune() error {
 	r, err := s.readCurrent()
 	if err == nil && r.TuningRuns <= 0 {

@@ -26,63 +26,8 @@ func (m Misfit) String() string { return fmt.Sprintf("column %q %s", m.Column, m
 // Vectors is the name under which all the dimensions of vectors and images are judged.
 const Vectors = "vectors"
 
-// enough is how many averages it takes to say that a site lacks something.
-const enough = 5
-
-// A figure describes one column of numbers.
-type figure struct {
-	table.Moments
-	// commonest is the value that most of the cells have, if one does, and repeats counts them.
-	commonest float64
-	repeats   int
-}
-
-// EachRow visits a batch's rows in order, and says which of their numbers are gaps.
-func EachRow(b *table.Batch, visit func(i int, numbers []float64, missing []bool)) {
-	width, _ := b.Rows.Width()
-	numbers := make([]float64, width)
-	missing := make([]bool, width)
-	gaps := b.Gaps
-	for i := range b.Rows.Len() {
-		b.Rows.Row(i, numbers, nil)
-		clear(missing)
-		for ; len(gaps) > 0 && gaps[0] < (i+1)*width; gaps = gaps[1:] {
-			missing[gaps[0]-i*width] = true
-		}
-		visit(i, numbers, missing)
-	}
-}
-
-func figuresOf(b *table.Batch) []figure {
-	width, _ := b.Rows.Width()
-	figures := make([]figure, width)
-	lead := make([]int, width) // of each candidate for the commonest value, as in Boyer and Moore's majority vote
-	EachRow(b, func(_ int, numbers []float64, missing []bool) {
-		for j, x := range numbers {
-			if missing[j] {
-				continue
-			}
-			f := &figures[j]
-			f.Moments = f.Merge(table.Moments{Count: 1, Mean: x})
-			if lead[j] == 0 {
-				f.commonest = x
-			}
-			if x == f.commonest {
-				lead[j]++
-			} else {
-				lead[j]--
-			}
-		}
-	})
-	EachRow(b, func(_ int, numbers []float64, missing []bool) {
-		for j, x := range numbers {
-			if !missing[j] && x == figures[j].commonest {
-				figures[j].repeats++
-			}
-		}
-	})
-	return figures
-}
+// fewestToJudge is how many averages it takes to say that a site lacks something.
+const fewestToJudge = 5
 
 // Misfits returns the columns of what a site would serve that are far from what the schema says of them.
 func Misfits(b *table.Batch, schema *table.Schema, space knn.Space) (found []Misfit) {
@@ -156,7 +101,7 @@ func (f figure) judgeBy(mean, deviation float64) string {
 // or where nearly all have one value.
 func (f figure) judgeSize(size, factor float64, skewed bool) string {
 	ratio := math.Hypot(f.Mean, f.Deviation()) / size
-	mayBeSmall := skewed && (2*f.repeats > f.Count || f.Count < enough)
+	mayBeSmall := skewed && (2*f.repeats > f.Count || f.Count < fewestToJudge)
 	switch {
 	case ratio > factor:
 		return fmt.Sprintf("is over %.0f times as large as the file says", factor) + advice
@@ -175,7 +120,8 @@ func judgeVectors(figures []figure, schema *table.Schema, scaled bool) string {
 			continue
 		}
 		if scaled && schema.Deviations[j] == 0 && f.differsFrom(schema.Means[j]) {
-			return fmt.Sprintf("varies in dimension %d, but the file gives that no deviation, so it would not count; give it one there", j+1)
+			return fmt.Sprintf("varies in dimension %d, but the file gives that no deviation, so it would not count; "+
+				"give it one there", j+1)
 		}
 		squares += schema.Means[j]*schema.Means[j] + schema.Deviations[j]*schema.Deviations[j]
 	}
@@ -192,7 +138,10 @@ func sharesOf(rows *knn.Rows) []map[uint64]float64 {
 	for j := range sums {
 		sums[j] = make(map[uint64]float64)
 	}
-	for i := range rows.Len() * min(categories, 1) {
+	if categories == 0 {
+		return sums
+	}
+	for i := range rows.Len() {
 		for _, s := range rows.Shares(i) {
 			if s.Code != table.MissingCategory {
 				sums[s.Category][s.Code] += s.Part
@@ -216,7 +165,7 @@ func judgeCategory(shares map[uint64]float64, c table.Column) string {
 			common += share
 		}
 	}
-	if len(c.Values) == 0 || all < enough || listed > all/50 || common < all/2 {
+	if len(c.Values) == 0 || all < fewestToJudge || listed > all/50 || common < all/2 {
 		return ""
 	}
 	return fmt.Sprintf("has hardly any of the values that the file lists, such as %q; spell its values as the file does", c.Values[0])

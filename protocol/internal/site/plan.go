@@ -78,11 +78,11 @@ func (s *State) Prepare(l Load) (*Plan, error) {
 	}
 	for _, c := range p.Counts {
 		if c.Unlisted && c.People >= l.Terms.Group {
-			err := fmt.Errorf("%w: %d people have the label %.40q; correct their rows, or add it to the file's classes", ErrUnlisted, c.People, c.Class)
-			return nil, err
+			return nil, fmt.Errorf("%w: %d people have the label %.40q; correct their rows, or add it to the file's classes",
+				ErrUnlisted, c.People, c.Class)
 		}
 	}
-	p.fill(l)
+	p.fillGaps(l)
 	if l.Trial {
 		return p, nil
 	}
@@ -102,7 +102,7 @@ func (p *Plan) keepRows(l Load) {
 		c.Averages++
 		c.Served++
 	}
-	p.name(counts, l)
+	p.setCounts(counts, l)
 }
 
 func (s *State) average(p *Plan, r *record, l Load) (err error) {
@@ -121,11 +121,11 @@ func (s *State) average(p *Plan, r *record, l Load) (err error) {
 	}
 	p.Batch = served.Batch
 	p.AverageOf = served.AverageOf
-	p.name(served.Counts, l)
+	p.setCounts(served.Counts, l)
 	return nil
 }
 
-func (p *Plan) name(counts []groups.Count, l Load) {
+func (p *Plan) setCounts(counts []groups.Count, l Load) {
 	names := slices.Concat(l.Schema.Classes, l.Rows.Unlisted)
 	for i, count := range counts {
 		c := ClassCount{Count: count}
@@ -137,8 +137,8 @@ func (p *Plan) name(counts []groups.Count, l Load) {
 	}
 }
 
-// fill gives each gap its column's mean: the schema's or, if that has none, the mean of what the site serves.
-func (p *Plan) fill(l Load) {
+// fillGaps gives each gap its column's mean: the schema's or, if that has none, the mean of what the site serves.
+func (p *Plan) fillGaps(l Load) {
 	if len(p.Gaps) == 0 || l.Terms.Group == 1 && !l.Schema.NoMeans { // the reader has done it
 		return
 	}
@@ -183,7 +183,8 @@ func (s *State) Commit(p *Plan) error {
 			return ErrStale
 		}
 		if s.Mark != "" && r.Generation == 0 && !ledger.HasCounted(s.Dir) && !s.CanMark() {
-			return needs(Consent{NewState: true}, "the state in %s is empty, and %s cannot be written, so a first start cannot be told from a lost state", s.Dir, s.Mark)
+			return needs(Consent{NewState: true},
+				"the state in %s is empty, and %s cannot be written, so a first start cannot be told from a lost state", s.Dir, s.Mark)
 		}
 		r.Generation++
 		r.Counting = s.Dir != ""

@@ -36,7 +36,8 @@ func loadOf(step float64) Load {
 	for i := range 30 {
 		rows.Rows.Append([]float64{step * float64(i+1)}, nil)
 	}
-	schema := &table.Schema{Label: "y", Classes: []string{"a"}, Columns: []table.Column{{Name: "x", Kind: table.Number, Mean: 15, Deviation: 9}}}
+	x := table.Column{Name: "x", Kind: table.Number, Mean: 15, Deviation: 9}
+	schema := &table.Schema{Label: "y", Classes: []string{"a"}, Columns: []table.Column{x}}
 	return Load{Rows: rows, Schema: schema, Space: schema.Space(knn.Euclidean, true), Terms: testTerms()}
 }
 
@@ -62,12 +63,17 @@ func serve(s *State, l Load) error {
 	return s.Stop()
 }
 
+func restore(s *State, backup string) error {
+	return errors.Join(os.RemoveAll(s.Dir), os.Rename(backup, s.Dir))
+}
+
 // wantConsent requires that a load is refused until exactly that consent is given.
 func wantConsent(t *testing.T, s *State, l Load, c Consent, says string) {
 	t.Helper()
 	for range 2 {
 		err := serve(s, l)
-		if refusal, ok := errors.AsType[*ConsentError](err); !ok || !reflect.DeepEqual(refusal.Needed, c) || !strings.Contains(err.Error(), says) {
+		refusal, ok := errors.AsType[*ConsentError](err)
+		if !ok || !reflect.DeepEqual(refusal.Needed, c) || !strings.Contains(err.Error(), says) {
 			t.Fatalf("got %v, want a need for %+v that says %q", err, c, says)
 		}
 	}
@@ -161,7 +167,7 @@ func TestARestoredStateDoesNotCatchUpWithItsMark(t *testing.T) {
 		check(t, err)
 		check(t, s.Commit(p))
 
-		check(t, errors.Join(os.RemoveAll(s.Dir), os.Rename(backup, s.Dir)))
+		check(t, restore(s, backup))
 		check(t, next(s))
 		wantConsent(t, s, loadOf(1), Consent{NewState: true}, "older copy")
 	}
@@ -176,7 +182,7 @@ func TestLossesNeedConsent(t *testing.T) {
 		{"not the one", Consent{NewState: true, Terms: true}, func(s *State, _ string) error { return os.RemoveAll(s.Dir) }},
 		{"not the one", Consent{NewState: true, Terms: true}, func(s *State, _ string) error { return os.Remove(s.path(recordFile)) }},
 		{"budget file", Consent{NewState: true}, func(s *State, _ string) error { return os.Remove(s.path("budget")) }},
-		{"older copy", Consent{NewState: true}, func(s *State, backup string) error { return errors.Join(os.RemoveAll(s.Dir), os.Rename(backup, s.Dir)) }},
+		{"older copy", Consent{NewState: true}, restore},
 		{"is missing", Consent{Regroup: true}, func(s *State, _ string) error { return os.Remove(s.path(groupsFile)) }},
 		{"is damaged", Consent{Regroup: true}, func(s *State, _ string) error { return os.Truncate(s.path(groupsFile), 200) }},
 		{"not the latest", Consent{Regroup: true}, func(s *State, backup string) error {
@@ -219,7 +225,7 @@ func TestWithoutAMarkEveryEmptyStateNeedsConsent(t *testing.T) {
 		check(t, os.RemoveAll(s.Dir))
 	}
 
-	// A released slave kept only a count and a log.
+	// The state of the first release has only a count and a log.
 	check(t, os.Mkdir(s.Dir, 0o700))
 	check(t, os.WriteFile(s.path("budget"), fmt.Appendf(nil, "hushknn budget v1 2026-01-01 %20d\n", 7), 0o600))
 	check(t, serve(s, loadOf(1)))

@@ -1,5 +1,3 @@
-// Package site decides what a slave may serve, and keeps what it must remember between runs: its groups, the terms
-// that it has agreed to, and what its operator has consented to.
 package site
 
 import (

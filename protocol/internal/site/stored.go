@@ -41,7 +41,8 @@ func (s *State) openGroups(r *record, key Key) (*groups.Groups, error) {
 	}
 	path := s.path(groupsFile)
 	lost := func(how string) error {
-		return needs(Consent{Regroup: true}, "%s %s, so people would be grouped anew, which can give their rows away; put the latest back if you can", path, how)
+		return needs(Consent{Regroup: true},
+			"%s %s, so people would be grouped anew, which can give their rows away; put the latest back if you can", path, how)
 	}
 	file, err := os.Open(path)
 	switch {

@@ -73,7 +73,8 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 		return now != before && (at < 0 || !slices.Contains(order[:at], now)) // what is unknown counts as weaker
 	}
 	add(later(t.Order.Protocols, t.Protocol, old.Protocol), "protocol goes from %s to %s", old.Protocol, t.Protocol)
-	add(t.Deals && !old.Deals, "under %s the rankers would hold shares of all that this site serves, which any two of them could join", t.Protocol)
+	add(t.Deals && !old.Deals,
+		"under %s the rankers would hold shares of all that this site serves, which any two of them could join", t.Protocol)
 	add(later(t.Order.Ciphers, t.Cipher, old.Cipher), "cipher goes from %s to %s", old.Cipher, t.Cipher)
 	add(t.Group < old.Group, "group falls from %d to %d", old.Group, t.Group)
 	add(old.Person != "" && t.Person != old.Person, "column %q no longer says whose rows are whose", old.Person)
@@ -84,7 +85,8 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 	add(t.Master != old.Master, "the master's key becomes %s", t.Master)
 
 	newRankers := missingFrom(old.Rankers, t.Rankers)
-	add((t.Protocol == old.Protocol || t.Tune && old.Tune) && len(newRankers) > 0, "the rankers come to include %s", strings.Join(newRankers, ", "))
+	rankedBefore := t.Protocol == old.Protocol || t.Tune && old.Tune // otherwise the change of protocol or of tune decides
+	add(rankedBefore && len(newRankers) > 0, "the rankers come to include %s", strings.Join(newRankers, ", "))
 	newAskers := missingFrom(old.Askers, t.Askers)
 	add(len(newAskers) > 0, "the askers, each with its own budget, come to include %s", strings.Join(newAskers, ", "))
 	add(old.MasterOnlyRelays && !t.MasterOnlyRelays, "the master may ask")
@@ -95,8 +97,8 @@ func (t *Terms) weakerThan(old *Terms) (ways []string) {
 	add(old.Budget >= 0 && t.Budget > old.Budget, "budget rises from %d to %d", old.Budget, t.Budget)
 	add(t.Listens && !old.Listens, "this slave would listen for the other rankers")
 	add(t.Calibrate && !old.Calibrate, "calibrate is turned on")
-
 	add(t.Tune && !old.Tune, "tune is turned on, so pooled scores may depend on this site's rows, and not only on what it serves")
+
 	newColumns := missingFrom(old.Columns, t.Columns)
 	add(len(newColumns) > 0, "the columns come to include %.200s", strings.Join(newColumns, ", "))
 	return ways

@@ -12,7 +12,8 @@ import (
 	"github.com/hushknn/hushknn/protocol/internal/metric"
 )
 
-// The constants in this file and in nca.go are those that did best over the data sets of docs/tuning.md. None is critical.
+// The constants in this file and in nca.go are those that did best over the data sets of docs/results/tuning.md.
+// None is critical.
 
 const mostCandidates = 5
 
@@ -34,7 +35,7 @@ func trainingSets() []FoldSet {
 	return append(sets, choosing, allFolds)
 }
 
-// candidates returns them in order of simplicity.
+// candidates returns the metrics to try, in order of simplicity.
 func (t *Tuner) candidates(ctx context.Context) ([]Candidate, error) {
 	totals, err := t.ask(ctx, &Step{Kind: Scatter})
 	if err != nil {

@@ -26,7 +26,7 @@ func (t *Tuner) measure() score.Measure {
 // choose takes the simplest candidate that is about as good as the best.
 func (t *Tuner) choose(candidates []Candidate) (*Result, error) {
 	// All the candidates answer the same rows, so a difference between two has far less than a score's standard error.
-	const errors = 0.25
+	const standardErrors = 0.25
 	r := &Result{Candidates: candidates, Choice: Choice{Measure: t.measure(), NoThreshold: t.NoThreshold}}
 	misses := t.missesOf(candidates)
 	var bests []Tally
@@ -34,7 +34,7 @@ func (t *Tuner) choose(candidates []Candidate) (*Result, error) {
 		bests = append(bests, r.bestK(c.Tallies, misses))
 	}
 	best := slices.MaxFunc(bests, func(a, b Tally) int { return cmp.Or(misses(b)-misses(a), r.compare(a, b)) })
-	enough := r.Merit(best) - errors*r.standardError(best)
+	enough := r.Merit(best) - standardErrors*r.standardError(best)
 	r.Chosen = slices.IndexFunc(bests, func(b Tally) bool { return misses(b) == misses(best) && r.Merit(b) >= enough })
 	if r.Chosen < 0 {
 		return nil, ErrTooFew
@@ -49,11 +49,14 @@ func (t *Tuner) choose(candidates []Candidate) (*Result, error) {
 // It counts only where the tuner has itself chosen accuracy, which would not notice the loss of a rare class.
 func (t *Tuner) missesOf(candidates []Candidate) func(Tally) int {
 	const fewestRight = 3
+	if t.Measure != "" || t.measure() != score.Accuracy {
+		return func(Tally) int { return 0 }
+	}
 	learnable := make(map[int]bool)
 	for _, c := range candidates {
 		for _, tally := range c.Tallies {
-			for class := 0; class < t.Frame.classes && t.Measure == "" && t.measure() == score.Accuracy; class++ {
-				if right := tally.right(class, 0); right >= max(tally.support(class)/3, fewestRight) {
+			for class := range t.Frame.classes {
+				if tally.right(class, 0) >= max(tally.support(class)/3, fewestRight) {
 					learnable[class] = true
 				}
 			}
@@ -119,13 +122,14 @@ func (c Choice) bestThreshold(t Tally) (best float64) {
 	return best
 }
 
-// standardError returns about that of a tally's measure. For any score between 0 and 1 it is that of a proportion: of the
-// rows for accuracy, and otherwise of twice the rarer kind.
+// standardError estimates that of a tally's measure. A score between 0 and 1 is treated as a proportion of the rows or, for
+// two classes and any score but accuracy, of twice the rows of the rarer class.
 func (c Choice) standardError(t Tally) float64 {
 	rows := max(t.Rows(), 1)
 	if t.frame.classes == 0 {
-		squares := t.cells[2] / rows
-		return t.frame.label.Deviation * math.Sqrt(max(0, t.cells[3]/rows-squares*squares)/rows/(4*squares+1e-12))
+		squares := t.cells[sumOfSquares] / rows
+		variance := max(0, t.cells[sumOfFourthPowers]/rows-squares*squares) // of a squared error
+		return t.frame.label.Deviation * math.Sqrt(variance/rows/(4*squares+1e-12))
 	}
 	if t.frame.classes == 2 && c.Measure != score.Accuracy {
 		rows = max(2*min(t.support(0), t.support(1)), 1)

@@ -34,6 +34,8 @@ type predictor struct {
 	nearest []float64
 }
 
+// finish answers the last trial's rows from the site's own rows, and then from its own averages, and tallies each in half of the
+// totals. It also sets the gain.
 func (s *Site) finish(ctx context.Context, totals []float64, step *Step) error {
 	held := s.last.rows
 	if last := s.last.step; !reflect.DeepEqual(last.Models, step.Models) || !slices.Equal(last.Ks, step.Ks) {
@@ -42,7 +44,9 @@ func (s *Site) finish(ctx context.Context, totals []float64, step *Step) error {
 	model := step.Models[0]
 	own := in(s.own, model.Folds)
 	queries := s.mapped(model.Map, s.rows.Own, held)
-	for half, rows := range []*table.Batch{s.mapped(model.Map, s.rows.Own, own), s.mapped(model.Map, s.rows.Served, in(s.served, model.Folds))} {
+	unaveraged := s.mapped(model.Map, s.rows.Own, own)
+	averaged := s.mapped(model.Map, s.rows.Served, in(s.served, model.Folds))
+	for half, rows := range []*table.Batch{unaveraged, averaged} {
 		if k := min(MaxK, rows.Rows.Len()); k > 0 {
 			nearest, err := searchHere(Question{Rows: rows, Queries: queries.Rows, K: k})
 			if err != nil {

@@ -31,7 +31,7 @@ func gradientSize(m metric.Map) int {
 	return size
 }
 
-// gradient writes that of the points' total loss.
+// gradient writes the gradient of the points' total loss to sums.
 func (f *Frame) gradient(sums []float64, m metric.Map, points *mat.Dense, codes []float64) {
 	count := len(codes)
 	width := f.cells.Width

@@ -28,7 +28,7 @@ const (
 // mostSteps is how many of each kind a site takes in one run: what a tuner needs, and some retries.
 var mostSteps = [kinds]int{Census: 3, Scatter: 3, Gradient: gradientSteps + 10, Trial: mostCandidates*lastFold + 8, Finish: 3}
 
-// Rows are a slave's.
+// Rows are what a slave tunes on: the averages that it serves, and its own rows.
 type Rows struct {
 	Served, Own *table.Batch
 	// ServedAs gives the served row that stands for each of its own, or -1. It is nil if they are served as they are.
@@ -91,9 +91,11 @@ func NewSite(rows Rows, seed uint64) *Site {
 	for row, unit := range s.unitOfServed {
 		s.served[s.foldOf[unit]] = append(s.served[s.foldOf[unit]], int32(row))
 	}
+
+	// The site's own rows are in a secret order, so that any first part of a fold is a secret sample.
 	var secret [32]byte
-	_, _ = cryptorand.Read(secret[:])                                              // it never fails
-	for _, row := range rand.New(rand.NewChaCha8(secret)).Perm(len(s.unitOfOwn)) { // so that any first part of a fold is a secret sample
+	_, _ = cryptorand.Read(secret[:]) // it never fails
+	for _, row := range rand.New(rand.NewChaCha8(secret)).Perm(len(s.unitOfOwn)) {
 		if unit := s.unitOfOwn[row]; unit >= 0 {
 			s.own[s.foldOf[unit]] = append(s.own[s.foldOf[unit]], int32(row))
 		}
@@ -168,6 +170,7 @@ func (s *Site) Totals(ctx context.Context, f *Frame, step *Step, search Searcher
 	return totals, nil
 }
 
+// in returns the rows of some folds, in order.
 func in(byFold [Folds][]int32, folds FoldSet) []int32 {
 	var rows []int32
 	for fold, part := range byFold {

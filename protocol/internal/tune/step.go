@@ -37,7 +37,7 @@ const allFolds FoldSet = 1<<Folds - 1
 func (s FoldSet) has(fold int) bool        { return s>>fold&1 == 1 }
 func (s FoldSet) without(fold int) FoldSet { return s &^ (1 << fold) }
 
-// A Kind is one of the steps that package's comment lists.
+// A Kind is one of the steps that the package's comment lists.
 type Kind uint8
 
 // The kinds of step.
@@ -136,20 +136,32 @@ func (f *Frame) check(s *Step) error {
 	}
 	valid := s.Kind < kinds && len(s.Models) <= Folds+1
 	if s.Kind == Trial || s.Kind == Finish {
-		validKs := len(s.Ks) > 0 && len(s.Ks) <= len(ks) && slices.IsSorted(s.Ks) && s.Ks[0] >= 1 && s.Ks[len(s.Ks)-1] <= MaxK
-		validFold := s.Fold >= 0 && s.Fold < Folds && len(s.Models) == 1 && !s.Models[0].Folds.has(s.Fold) && s.Models[0].Folds&allFolds != 0
-		valid = valid && validKs && validFold && s.Share > 0 && s.Share <= 1 && s.Most >= fewestAsked && s.Most <= maxQuota
+		valid = valid && s.isValidTrial()
 	}
 	if s.Kind == Finish {
-		_, err := score.MeasureNamed(string(s.Choice.Measure), f.classes == 0)
-		threshold := s.Choice.Threshold
-		validThreshold := threshold == 0 || f.classes == 2 && threshold > 0 && threshold <= 1
-		valid = valid && err == nil && slices.Equal(s.Ks, []int{s.Choice.K}) && validThreshold
+		valid = valid && f.isValidChoice(s.Choice) && slices.Equal(s.Ks, []int{s.Choice.K})
 	}
 	if !valid {
 		return errors.New("a step of tuning is not valid")
 	}
 	return nil
+}
+
+func (s *Step) isValidTrial() bool {
+	if len(s.Ks) == 0 || len(s.Models) != 1 || s.Fold < 0 || s.Fold >= Folds {
+		return false
+	}
+	searched := s.Models[0].Folds
+	validFolds := !searched.has(s.Fold) && searched&allFolds != 0
+	validKs := len(s.Ks) <= len(ks) && slices.IsSorted(s.Ks) && s.Ks[0] >= 1 && s.Ks[len(s.Ks)-1] <= MaxK
+	validSample := s.Share > 0 && s.Share <= 1 && s.Most >= fewestAsked && s.Most <= maxQuota
+	return validFolds && validKs && validSample
+}
+
+func (f *Frame) isValidChoice(c Choice) bool {
+	_, err := score.MeasureNamed(string(c.Measure), f.classes == 0)
+	validThreshold := c.Threshold == 0 || f.classes == 2 && c.Threshold > 0 && c.Threshold <= 1
+	return err == nil && validThreshold
 }
 
 // A search takes a label as a small whole number. A regression's is its standardised value in steps of 1/labelSteps.

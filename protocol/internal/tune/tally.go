@@ -24,7 +24,14 @@ type Tally struct {
 	cells []float64
 }
 
-const regressionCells = 4
+// The cells of a regression's tally.
+const (
+	errorCount = iota
+	sumOfSizes
+	sumOfSquares
+	sumOfFourthPowers
+	regressionCells
+)
 
 func (f *Frame) tallySize(ks []int) (size int) {
 	for _, k := range ks {
@@ -58,10 +65,10 @@ func (t Tally) add(truth float64, nearest []float64) {
 			sum += code
 		}
 		gap := math.Abs(standardised(sum/float64(t.K)) - standardised(truth))
-		for power := range 3 {
-			t.cells[power] += math.Pow(gap, float64(power))
-		}
-		t.cells[3] += math.Pow(gap, 4)
+		t.cells[errorCount]++
+		t.cells[sumOfSizes] += gap
+		t.cells[sumOfSquares] += math.Pow(gap, 2)
+		t.cells[sumOfFourthPowers] += math.Pow(gap, 4)
 		return
 	}
 	votes := make([]int, t.frame.classes)
@@ -84,7 +91,7 @@ func (t Tally) add(truth float64, nearest []float64) {
 // Rows returns how many were answered.
 func (t Tally) Rows() float64 {
 	if t.frame.classes == 0 {
-		return t.cells[0]
+		return t.cells[errorCount]
 	}
 	_, others, own := t.of(0)
 	return floats.Sum(others) + floats.Sum(own)
@@ -105,7 +112,10 @@ func (t Tally) Scores(threshold float64) score.Scores {
 	if t.frame.classes == 0 {
 		rows := max(t.Rows(), 1)
 		deviation := t.frame.label.Deviation
-		return score.Scores{score.RMSE: deviation * math.Sqrt(t.cells[2]/rows), score.MAE: deviation * t.cells[1] / rows}
+		return score.Scores{
+			score.RMSE: deviation * math.Sqrt(t.cells[sumOfSquares]/rows),
+			score.MAE:  deviation * t.cells[sumOfSizes] / rows,
+		}
 	}
 	var rankings []*score.Ranking
 	for class := range t.frame.classes {

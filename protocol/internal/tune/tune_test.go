@@ -29,7 +29,7 @@ func TestATallyGivesTheScoresOfItsAnswers(t *testing.T) {
 	for _, c := range []struct {
 		classes   int
 		threshold float64
-	}{{2, 0}, {2, 0.25}, {4, 0}} {
+	}{{classes: 2}, {classes: 2, threshold: 0.25}, {classes: 4}} {
 		tally := newTally(frameOf(c.classes), k)
 		var confusion score.Confusion
 		var rankings []*score.Ranking

@@ -29,7 +29,12 @@ var ErrTooFew = errors.New("the sites serve too few rows, or averages, for every
 type Tuner struct {
 	Frame *Frame
 	Pool  Pool
-	// Measure is what is tuned for. If it is empty, the tuner chooses one that does not lose a rare class.
+	// Measure is what is tuned for. If it is empty, the tuner chooses one that does not lose a rare class:
+	//
+	//   - for two classes the AUC, and then the threshold with the best balanced accuracy;
+	//   - for two classes with NoThreshold, the balanced accuracy;
+	//   - for more, the accuracy, among the models that miss fewest of the classes that some model can find;
+	//   - for a quantity, the RMSE.
 	Measure score.Measure
 	// NoThreshold says that only the majority can decide.
 	NoThreshold bool
@@ -86,7 +91,8 @@ func (t *Tuner) learn(ctx context.Context) (*Result, error) {
 	t.total = t.done + float64(len(candidates)*lastFold) + 1 + stepCost[Finish]
 	tried := slices.DeleteFunc(slices.Clone(ks), func(k int) bool { return k > fewest })
 	for i, c := range candidates {
-		if candidates[i].Tallies, err = t.crossValidate(ctx, c.models[:lastFold], tried, 1); err != nil {
+		candidates[i].Tallies, err = t.crossValidate(ctx, c.models[:lastFold], tried, 1)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -1,8 +1,13 @@
 // Package blind is the scheme in which sites search in the clear, and the asker learns the answer alone.
 //
-//  1. Each site finds its k nearest rows, and splits the lists into shares, one for each ranker.
-//  2. The rankers run the circuit of package ranking, on shares or garbled.
-//  3. The asker joins their three masked outputs.
+//  1. The asker sends each slave a salt and the queries. A party without rows is sent only the hash of those.
+//  2. Each slave finds its k nearest rows, and passes them to its site's first slave, as package neighbors describes.
+//  3. That one splits the site's lists into shares, and sends each ranker one, followed by the hash.
+//  4. The rankers run the circuit of package ranking, on shares or garbled.
+//  5. The asker joins their three masked outputs.
+//
+// Sites see the queries, and distances are in floating point, under any metric. What a query sends does not grow with the
+// number of rows. Two rankers together learn each site's k nearest distances and labels.
 //
 // A lone site has nobody to rank against, and sends the output itself.
 package blind
@@ -170,7 +175,7 @@ func (h holder) Read(count int, goal circuit.Goal, message []byte) (func(exchang
 	}, nil
 }
 
-// handOver is a lead's part.
+// handOver is a lead's part: it sends each ranker a share of its site's lists.
 func (h holder) handOver(x exchange.Exchange, nearest *neighbors.Lists, asked []byte) error {
 	if len(h.Rankers) == 0 {
 		return h.voteAlone(x, nearest)

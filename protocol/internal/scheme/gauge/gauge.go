@@ -1,6 +1,10 @@
-// Package gauge measures the links between the rankers, along the very path that their messages take. It sends only zeros.
+// Package gauge measures the links between the rankers, along the very path that their messages take, so that an asker can
+// choose the quickest way to run a batch. The rankers send each other only zeros, and report to the asker how long those took.
 //
 // Doing so also opens TCP's window on the links that garbling uses, before the first query needs them.
+//
+// A measurement is neither charged nor logged. So a ranker sends at most 64 MiB for measurements at once, and 4 Mbit/s in
+// the long run, whoever asks.
 package gauge
 
 import (
@@ -38,7 +42,7 @@ func (l Links) Seconds(c mpc.Cost) float64 {
 	return float64(c.Rounds)*l.Hop.Seconds() + float64(c.Bytes)/min(l.Rate, fastest)
 }
 
-// A batch's count is that of the pieces which it times, unless it is hopCount.
+// A batch's count says how many pieces it times. A count of hopCount asks for pings instead.
 const (
 	hopCount  = 1
 	MaxCount  = 128
@@ -78,7 +82,7 @@ func (g Gauge) Routes(from, to exchange.Party) bool {
 // A Runner runs the asker's part in a batch of some size.
 type Runner func(count int, part func(exchange.Exchange) error) error
 
-// MeasureHop takes one batch.
+// MeasureHop returns how long a short message takes from one ranker to another. It runs one batch.
 func (g Gauge) MeasureHop(run Runner) (time.Duration, error) {
 	return g.time(run, hopCount, garbling.Garbler)
 }
@@ -91,7 +95,8 @@ func (g Gauge) MeasureRate(run Runner) (best float64, err error) {
 		if err != nil {
 			return best, err
 		}
-		seen := float64((count-1+count/helperShare)*pieceSize) / max(elapsed, time.Microsecond).Seconds()
+		pieces := count - 1 + count/helperShare
+		seen := float64(pieces*pieceSize) / max(elapsed, time.Microsecond).Seconds()
 		settled := try > 1 && seen < 1.1*best
 		best = max(best, seen)
 		if settled || best < UsualRate/16 {

@@ -53,7 +53,7 @@ func (h *hidden) newDealer(served scheme.Rows, last *dealer) (*dealer, error) {
 	return d, nil
 }
 
-// fingerprints also counts the clamped cells.
+// fingerprints returns each row's, and counts the clamped cells.
 func (d *dealer) fingerprints() []fingerprint {
 	const step = 1024
 	all := make([]fingerprint, len(d.labels))

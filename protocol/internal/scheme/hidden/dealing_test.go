@@ -158,7 +158,8 @@ func TestDealingNeedsOnlyThePartiesThatAreThere(t *testing.T) {
 	delete(r.holders, south)
 	batch := r.deal()
 	if r.held(north) == 0 || r.held(north) != r.held(hub) || len(batch.Unread()) > 0 || len(batch.Late()) > 0 {
-		t.Errorf("two rankers hold %d and %d bytes, with %d messages unread and %d late", r.held(north), r.held(hub), len(batch.Unread()), len(batch.Late()))
+		t.Errorf("two rankers hold %d and %d bytes, with %d messages unread and %d late",
+			r.held(north), r.held(hub), len(batch.Unread()), len(batch.Late()))
 	}
 }
 

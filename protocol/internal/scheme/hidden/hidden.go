@@ -1,12 +1,3 @@
-// Package hidden is the scheme in which nobody sees a query, a distance or another party's rows.
-//
-//  1. Each site deals shares of what it serves to the three rankers, who keep them in memory (dealer.go, store.go).
-//  2. The asker deals shares of its queries.
-//  3. The rankers run package search.
-//  4. The asker joins their three masked outputs.
-//
-// Step 1 is part of every batch, but sends only the slabs of rows that a ranker lacks. The hub also has it done ahead, in
-// batches with no queries (progress.go). So no batch can search rows that their site no longer serves, or has not charged for.
 package hidden
 
 import (
@@ -30,7 +21,7 @@ import (
 const (
 	toRanker = search.Channels + iota
 	toDealer
-	ownQueries // a slave's, and then their answers
+	ownQueries // in a joint search: a slave's queries, and then their answers
 )
 
 const (
@@ -104,9 +95,9 @@ func (h *hidden) batchSize(rows int) int {
 	return size
 }
 
-// Ways gives as each one's memory what a waiting batch takes, and the labels that may be on their way, since a ranker lets
-// passes in by itself. The floor for a large batch keeps that queue short, so that it is the hub that shares the rankers out
-// among the askers.
+// Ways leaves the passes out of each way's memory, since a ranker limits those by itself. It counts what a batch takes while
+// it waits for its turn, and the garbled labels that may be on their way. A large batch is counted as more than that, so that
+// few wait at the rankers, and it is the hub that decides which asker goes next.
 func (h *hidden) Ways() []scheme.Way {
 	return []scheme.Way{h.way(circuit.FewGates, 6<<20, 10<<20), h.way(circuit.FewProducts, garbling.MaxUnread, 2*garbling.MaxUnread)}
 }

@@ -119,7 +119,10 @@ func TestTheStatedCostIsWithinAFifthOfWhatIsSent(t *testing.T) {
 	for _, c := range []struct {
 		rows, k int
 		regress bool
-	}{{rows: 100, k: 3}, {rows: 1500, k: 3}, {rows: 1500, k: 15}, {rows: 30_000, k: 1}, {rows: 3000, k: 50}, {rows: 900, k: 9, regress: true}} {
+	}{
+		{rows: 100, k: 3}, {rows: 1500, k: 3}, {rows: 1500, k: 15}, {rows: 30_000, k: 1}, {rows: 3000, k: 50},
+		{rows: 900, k: 9, regress: true},
+	} {
 		r := newRig(t, rand.Reader)
 		r.K = c.k
 		r.Schema.Regress = c.regress

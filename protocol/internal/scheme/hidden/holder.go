@@ -68,7 +68,7 @@ func (h *holder) Read(count int, goal circuit.Goal, message []byte) (func(exchan
 	}, nil
 }
 
-func (h *holder) Deal(x exchange.Exchange) error { return h.play(x, h.stockUp) }
+func (h *holder) Deal(x exchange.Exchange) error { return h.play(x, h.receiveAhead) }
 
 func (h *holder) Offer() scheme.Offer {
 	if h.dealer == nil {
@@ -113,19 +113,19 @@ func (h *holder) answer(x exchange.Exchange, goal circuit.Goal, queries *search.
 
 // searchDealt returns the ranker's output for some queries, over the rows that the slaves offer in this batch.
 func (h *holder) searchDealt(x exchange.Exchange, goal circuit.Goal, queries *search.Queries) ([]byte, error) {
-	loans, err := h.ranker.store.borrowAll(x, h.dealersIn(x), nil)
-	defer loans.giveBack()
+	leases, err := h.ranker.store.leaseAll(x, h.dealersIn(x), nil)
+	defer leases.release()
 	if err != nil {
 		return nil, err
 	}
-	output, err := h.search(x, goal, queries, loans)
+	output, err := h.search(x, goal, queries, leases)
 	if err != nil {
 		return nil, err
 	}
-	return output, loans.awaitDealers(x)
+	return output, leases.awaitDealers(x)
 }
 
-func (h *holder) search(x exchange.Exchange, goal circuit.Goal, queries *search.Queries, loans loans) ([]byte, error) {
+func (h *holder) search(x exchange.Exchange, goal circuit.Goal, queries *search.Queries, leases leases) ([]byte, error) {
 	ctx, abort := context.WithCancelCause(x.Context())
 	defer abort(nil)
 	x = x.Until(ctx)
@@ -142,9 +142,9 @@ func (h *holder) search(x exchange.Exchange, goal circuit.Goal, queries *search.
 		Abort:    abort,
 	}
 	name := sha256.New()
-	for _, loan := range loans {
-		name.Write(loan.name[:])
-		for _, slab := range loan.slabs {
+	for _, lease := range leases {
+		name.Write(lease.name[:])
+		for _, slab := range lease.slabs {
 			s.Slabs = append(s.Slabs, search.Slab(slab.share))
 		}
 	}

@@ -50,13 +50,14 @@ func Jointly(x exchange.Exchange, t *scheme.Terms, codes, most int, rows *table.
 			}
 		}
 	}
-	if err := self.play(x, func(x exchange.Exchange) error { return self.answerAll(x, most) }); err != nil || self.dealer == nil {
+	err = self.play(x, func(x exchange.Exchange) error { return self.answerAll(x, most) })
+	if err != nil || self.dealer == nil {
 		return nil, err
 	}
 	return h.openLabels(own, queries.Len())
 }
 
-// answerAll is a ranker's part in that.
+// answerAll is a ranker's part in a joint search.
 func (h *holder) answerAll(x exchange.Exchange, most int) error {
 	slaves := h.dealersIn(x)
 	own := x.Channel(ownQueries)

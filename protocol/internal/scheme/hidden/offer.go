@@ -62,7 +62,8 @@ func decodeOffer(message []byte, shape *search.Shape) (offer, error) {
 	o.slabs = make([]uint32, len(message)/4)
 	_, _ = binary.Decode(message, binary.LittleEndian, o.slabs) // it has the right length
 	distinct := slices.Compact(slices.Sorted(slices.Values(o.slabs)))
-	if o.SlabRows < 1 || int(o.SlabRows) > mostSlabRows(shape) || len(distinct) != len(o.slabs) || shape.SlabSize(o.rows()) > 2*maxHeldBytes {
+	validSize := o.SlabRows >= 1 && int(o.SlabRows) <= mostSlabRows(shape)
+	if !validSize || len(distinct) != len(o.slabs) || shape.SlabSize(o.rows()) > 2*maxHeldBytes {
 		return offer{}, errBadOffer
 	}
 	return o, nil

@@ -35,14 +35,14 @@ func (r *reporter) add(offered, lacking int) {
 	_ = r.x.Send(exchange.Asker, message)                           // if the batch has ended, the next Receive says so
 }
 
-// stockUp is a ranker's part in such a batch.
-func (h *holder) stockUp(x exchange.Exchange) error {
-	loans, err := h.ranker.store.borrowAll(x, h.dealersIn(x), &reporter{x: x})
-	defer loans.giveBack()
+// receiveAhead is a ranker's part in such a batch.
+func (h *holder) receiveAhead(x exchange.Exchange) error {
+	leases, err := h.ranker.store.leaseAll(x, h.dealersIn(x), &reporter{x: x})
+	defer leases.release()
 	if err != nil {
 		return err
 	}
-	if err := loans.awaitDealers(x); err != nil {
+	if err := leases.awaitDealers(x); err != nil {
 		return err
 	}
 	return x.Send(exchange.Asker, nil)

@@ -18,7 +18,10 @@ import (
 
 // The parties of a rig. The first three rank, and the hub among them has no rows.
 const (
-	hub, north, south, west = exchange.Hub, exchange.FirstSlave, exchange.FirstSlave + 1, exchange.FirstSlave + 2
+	hub   = exchange.Hub
+	north = exchange.FirstSlave
+	south = north + 1
+	west  = north + 2
 )
 
 var (

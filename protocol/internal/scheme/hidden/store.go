@@ -14,27 +14,27 @@ import (
 // dealersAtOnce bounds the slabs that are on their way to a ranker.
 const dealersAtOnce = 4
 
-// A store holds a ranker's shares, in memory alone. A share stays for as long as a batch has borrowed it, or it is in the
+// A store holds a ranker's shares, in memory alone. A share stays for as long as a batch has leased it, or it is in the
 // latest offer of a slave that is still connected. It is safe for concurrent use.
 type store struct {
 	shape   *search.Shape
 	place   int
 	intakes *semaphore.Weighted
-	until   context.Context // if set, it ends every visit
+	until   context.Context // if set, it ends every connection
 
-	mu      sync.Mutex
-	shelves map[visit]*shelf
-	bytes   int
+	mu     sync.Mutex
+	caches map[connection]*slabCache
+	bytes  int
 }
 
-// A visit is a slave for the life of one link.
-type visit struct {
+// A connection is a slave for the life of one link.
+type connection struct {
 	slave exchange.Party
 	stay  context.Context
 }
 
-// A shelf holds what a slave has dealt in one visit.
-type shelf struct {
+// A slabCache holds what a slave has dealt in one connection.
+type slabCache struct {
 	turn *semaphore.Weighted // held by the batch that is taking in slabs, so that no other asks for the same
 
 	// These are guarded by store.mu.
@@ -52,26 +52,26 @@ type slabName struct {
 type heldSlab struct {
 	name  slabName
 	users int           // guarded by store.mu
-	share offheap.Block // nil until it has come; written by the batch that has the shelf's turn
+	share offheap.Block // nil until it has come; written by the batch that has the cache's turn
 }
 
 func newStore(shape *search.Shape, place int) *store {
-	return &store{shape: shape, place: place, intakes: semaphore.NewWeighted(dealersAtOnce), shelves: make(map[visit]*shelf)}
+	return &store{shape: shape, place: place, intakes: semaphore.NewWeighted(dealersAtOnce), caches: make(map[connection]*slabCache)}
 }
 
-// shelfOf returns a visit's shelf, which is cleared when the visit ends.
-func (s *store) shelfOf(v visit) *shelf {
+// cacheOf returns a connection's cache, which is cleared when the connection ends.
+func (s *store) cacheOf(c connection) *slabCache {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.shelves[v]; known != nil {
+	if known := s.caches[c]; known != nil {
 		return known
 	}
-	added := &shelf{turn: semaphore.NewWeighted(1), slabs: make(map[slabName]*heldSlab)}
-	s.shelves[v] = added
-	context.AfterFunc(v.stay, func() {
+	added := &slabCache{turn: semaphore.NewWeighted(1), slabs: make(map[slabName]*heldSlab)}
+	s.caches[c] = added
+	context.AfterFunc(c.stay, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.shelves, v)
+		delete(s.caches, c)
 		s.release(added, added.latest)
 		added.latest = nil
 		added.closed = true
@@ -81,7 +81,7 @@ func (s *store) shelfOf(v visit) *shelf {
 
 // pin returns an offer's slabs, some of which may have yet to come. The caller must release them.
 // If the offer is the slave's latest, the slabs that it no longer lists are dropped.
-func (s *store) pin(on *shelf, o offer) []*heldSlab {
+func (s *store) pin(on *slabCache, o offer) []*heldSlab {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var slabs []*heldSlab
@@ -105,7 +105,7 @@ func (s *store) pin(on *shelf, o offer) []*heldSlab {
 }
 
 // release ends one use of some slabs. The caller holds s.mu.
-func (s *store) release(from *shelf, slabs []*heldSlab) {
+func (s *store) release(from *slabCache, slabs []*heldSlab) {
 	for _, slab := range slabs {
 		slab.users--
 		if slab.users > 0 {
@@ -143,14 +143,14 @@ func (s *store) keep(slab *heldSlab, dealer exchange.Party, message []byte) erro
 // largestDealer returns the slave that offers most. The caller holds s.mu.
 func (s *store) largestDealer() (largest exchange.Party) {
 	var most int
-	for v, shelf := range s.shelves {
+	for c, cache := range s.caches {
 		var rows int
-		for name := range shelf.slabs {
+		for name := range cache.slabs {
 			rows += int(name.rows)
 		}
 		if rows > most {
 			most = rows
-			largest = v.slave
+			largest = c.slave
 		}
 	}
 	return largest

@@ -34,9 +34,13 @@ type world struct {
 // worlds returns one in which everything is zero, and one in which all but the answers is random.
 func worlds(goal circuit.Goal) (pair [2]world) {
 	const rows = 5
-	padded, extra, queries := 65, 1, 8 // the last site has a row in place of padding
-	if goal == circuit.FewProducts {   // whose views are far longer
-		padded, extra, queries = 6, 0, 1
+	padded := 65
+	extra := 1 // in the second world, the last site has a row in place of padding
+	queries := 8
+	if goal == circuit.FewProducts { // whose views are far longer
+		padded = 6
+		extra = 0
+		queries = 1
 	}
 	zeros := func(count int) *table.Batch {
 		b := &table.Batch{Rows: knn.NewRows(2, 1), Labels: make([]float64, count)}
@@ -185,9 +189,12 @@ func testViewOfARanker(t *testing.T, goal circuit.Goal) {
 				batch.Secrets = map[[2]exchange.Party]string{[2]exchange.Party(others): rand.Text()}
 			}
 			messages := w.run(t, fixedRandom(), batch)
-			joined := bodies(messages, func(m memory.Message) bool { return m.To == exchange.Asker && m.From == observer })
+			outputOf := func(ranker exchange.Party) []byte {
+				return bodies(messages, func(m memory.Message) bool { return m.To == exchange.Asker && m.From == ranker })
+			}
+			joined := outputOf(observer)
 			for _, other := range others {
-				subtle.XORBytes(joined, joined, bodies(messages, func(m memory.Message) bool { return m.To == exchange.Asker && m.From == other }))
+				subtle.XORBytes(joined, joined, outputOf(other))
 			}
 			return append(joined, bodies(messages, func(m memory.Message) bool {
 				return (m.To == observer || m.To == exchange.Asker) && m.From != observer && !isDealt(m) && !isProof(m)

@@ -1,4 +1,7 @@
 // Package neighbors is the part of a scheme in which a site searches its own rows, for queries that it sees.
+//
+// A site may have several slaves. Each sends its [Lists] to the first, the site's lead, followed by the hash of what it was
+// asked. The lead merges them.
 package neighbors
 
 import (

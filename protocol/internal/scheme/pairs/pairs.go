@@ -1,5 +1,8 @@
 // Package pairs holds the schemes in which each site sends (distance, label) pairs straight to the asker: topk, and the
 // source paper's dmin. Distances let the asker rebuild what a site serves.
+//
+// The asker sends each slave the queries. Each slave passes its k nearest to its site's first, as package neighbors
+// describes. That one sends the asker the site's pairs, and how many rows it holds, up to k.
 package pairs
 
 import (
@@ -14,7 +17,7 @@ import (
 	"github.com/hushknn/hushknn/protocol/internal/scheme/neighbors"
 )
 
-// A method is one of the two.
+// A method is topk or dmin.
 type method struct {
 	*scheme.Terms
 	width  int                                       // the pairs that a site sends for each query
@@ -43,7 +46,8 @@ func NewDMin(t *scheme.Terms) (scheme.Scheme, error) {
 		return nil, errors.New("dmin counts no votes over all the sites, so it has no threshold; remove that, or use another protocol")
 	}
 	if t.Schema.Regress || t.Probabilities {
-		return nil, errors.New("dmin returns one class from each site, so it cannot give means or probabilities; use protocol blind or topk")
+		return nil, errors.New("dmin returns one class from each site, so it cannot give means or probabilities; " +
+			"use protocol blind or topk")
 	}
 	return &method{
 		Terms:  t,

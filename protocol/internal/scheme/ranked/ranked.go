@@ -23,7 +23,8 @@ type Terms struct{ *scheme.Terms }
 func (t Terms) Check(protocol string) error {
 	switch {
 	case t.ByDistance:
-		return fmt.Errorf("distance weights need every neighbour's distance, which %s does not give the master; use protocol topk", protocol)
+		return fmt.Errorf("distance weights need every neighbour's distance, which %s does not give the master; use protocol topk",
+			protocol)
 	case t.K > ranking.MaxK:
 		return fmt.Errorf("k is %d, and %s serves at most %d", t.K, protocol, ranking.MaxK)
 	case len(t.Schema.Classes) > ranking.MaxCounts:
@@ -137,7 +138,7 @@ func (t Terms) open(shape ranking.Shape, outputs [3][]byte) (*scheme.Answers, er
 	return t.Answers(output, shape.Queries)
 }
 
-// Channels returns a batch's, as one of the rankers sees them.
+// Channels returns a batch's channels, as one of the rankers sees them.
 func (t Terms) Channels(batch exchange.Exchange) sharing.Channels {
 	place := t.Rank(batch.Self())
 	return func(n int) (sharing.Ring, sharing.Seeds, error) {

@@ -25,13 +25,17 @@ const (
 	maxK    = 50
 )
 
-type parts = map[exchange.Party]func(exchange.Exchange) error
+type (
+	parts       = map[exchange.Party]func(exchange.Exchange) error
+	constructor = func(*scheme.Terms) (scheme.Scheme, error)
+	holdings    = map[exchange.Party]*table.Batch
+)
 
 // Hash rehearses each way of a scheme under a federation's terms and, if asked to, a masked sum. It is the same on every platform.
 func Hash(newScheme func(*scheme.Terms) (scheme.Scheme, error), federation *scheme.Terms, withSum bool) ([]byte, error) {
 	t := miniature(federation)
 	random := rand.New(rand.NewPCG(1, 2))
-	rows := make(map[exchange.Party]*table.Batch)
+	rows := make(holdings)
 	for _, site := range t.Sites {
 		for _, slave := range site.Slaves {
 			rows[slave] = makeRows(t, random, 3+t.K/len(t.Sites), true)
@@ -60,7 +64,7 @@ func Hash(newScheme func(*scheme.Terms) (scheme.Scheme, error), federation *sche
 	return append(hash, summed...), err
 }
 
-// Queries returns made-up ones under a federation's terms.
+// Queries returns made-up queries under a federation's terms.
 func Queries(t *scheme.Terms) *knn.Rows {
 	return makeRows(t, rand.New(rand.NewPCG(1, 2)), queries, false).Rows
 }
@@ -74,7 +78,7 @@ func HashJoint(search Joint, federation *scheme.Terms) ([]byte, error) {
 	t.Schema = &table.Schema{Dimensions: 2, Classes: make([]string, 3)}
 	t.Space = knn.Space{}
 	t.K = 3
-	s := sums.Sum{Terms: t, Maskers: []exchange.Party{t.Sites[0].Lead(), t.Sites[1].Lead(), t.Sites[2].Lead()}}
+	s := sumUnder(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	all := make(parts)
 	for _, site := range t.Sites {
@@ -138,7 +142,9 @@ func makeRows(t *scheme.Terms, random *rand.Rand, count int, averages bool) *tab
 			}
 			choices := append(column.Codes(), table.MissingCategory, 1, 2)
 			code := choices[random.Uint64()%uint64(len(choices))]
-			shares = append(shares, knn.Share{Category: len(codes), Code: 3, Part: 1.0 / 3}, knn.Share{Category: len(codes), Code: code, Part: 2.0 / 3})
+			shares = append(shares,
+				knn.Share{Category: len(codes), Code: 3, Part: 1.0 / 3},
+				knn.Share{Category: len(codes), Code: code, Part: 2.0 / 3})
 			codes = append(codes, code)
 		}
 		if averages && row%3 == 2 {
@@ -162,7 +168,8 @@ func fixedRandom(p exchange.Party) io.Reader {
 	return stream
 }
 
-func answer(newScheme func(*scheme.Terms) (scheme.Scheme, error), t *scheme.Terms, goal circuit.Goal, rows map[exchange.Party]*table.Batch, asked *knn.Rows) ([]byte, error) {
+// answer rehearses a batch of queries, and returns the hash of its messages and then its answers.
+func answer(newScheme constructor, t *scheme.Terms, goal circuit.Goal, rows holdings, asked *knn.Rows) ([]byte, error) {
 	schemeAt := func(p exchange.Party) (scheme.Scheme, error) {
 		own := *t
 		own.Random = fixedRandom(p)
@@ -204,8 +211,13 @@ func answer(newScheme func(*scheme.Terms) (scheme.Scheme, error), t *scheme.Term
 	return binary.Append(hash, binary.BigEndian, append(answers.Labels, answers.Probabilities...))
 }
 
-func sum(t *scheme.Terms, rows map[exchange.Party]*table.Batch) ([]byte, error) {
-	s := sums.Sum{Terms: t, Maskers: []exchange.Party{t.Sites[0].Lead(), t.Sites[1].Lead(), t.Sites[2].Lead()}}
+func sumUnder(t *scheme.Terms) sums.Sum {
+	return sums.Sum{Terms: t, Maskers: []exchange.Party{t.Sites[0].Lead(), t.Sites[1].Lead(), t.Sites[2].Lead()}}
+}
+
+// sum rehearses a calibration.
+func sum(t *scheme.Terms, rows holdings) ([]byte, error) {
+	s := sumUnder(t)
 	var moments []table.Moments
 	all := parts{exchange.Asker: func(x exchange.Exchange) (err error) {
 		if err := s.Call(x, nil); err != nil {

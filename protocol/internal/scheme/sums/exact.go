@@ -17,16 +17,19 @@ type powerSums [2]uint192
 
 func (s *exactSums) add(x float64) {
 	fraction, exponent := math.Frexp(x)
-	mantissa, shift := int64(fraction*(1<<53)), exponent-53+fractionBits
+	mantissa := int64(fraction * (1 << 53))
+	shift := exponent - 53 + fractionBits
 	if shift < 0 {
-		mantissa, shift = mantissa>>-shift, 0
+		mantissa >>= -shift
+		shift = 0
 	}
 	scale := int32(2*shift) - int32(mantissa>>63)
 	sums := s.byScale[scale]
 	if sums == nil {
-		if sums = new(powerSums); s.byScale == nil {
-			s.byScale = map[int32]*powerSums{}
+		if s.byScale == nil {
+			s.byScale = make(map[int32]*powerSums)
 		}
+		sums = new(powerSums)
 		s.byScale[scale] = sums
 	}
 	size := uint64(max(mantissa, -mantissa))

@@ -28,7 +28,8 @@ func TestExactSumsAgreeWithRationals(t *testing.T) {
 	for range 5000 {
 		add(math.Ldexp(random.NormFloat64(), random.IntN(1100)-600), 1)
 	}
-	if sums.fixed(&sum, &squares); sum.Cmp(&wantSum) != 0 || squares.Cmp(&wantSquares) != 0 {
+	sums.fixed(&sum, &squares)
+	if sum.Cmp(&wantSum) != 0 || squares.Cmp(&wantSquares) != 0 {
 		t.Errorf("got %v and %v, want %v and %v", &sum, &squares, &wantSum, &wantSquares)
 	}
 }

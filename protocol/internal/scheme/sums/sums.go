@@ -1,10 +1,16 @@
-// Package sums pools figures of what the sites serve, so that the asker learns only the grand totals.
+// Package sums pools figures of what the sites serve, so that the asker learns only the grand totals. Calibration and each
+// step of tuning are such sums.
 //
 // Each slave adds to its totals a mask agreed with each of three sites, the maskers, and they subtract it. Only all three
 // maskers together with the asker could take a slave's masks off.
 //
 // With two sites, each could take its own figures from the totals and have the other's. So the maskers first count the
 // sites that have something to serve, and no total is sent, or consent used, unless there are enough.
+//
+//  1. The asker sends each slave a message, which in calibration is empty.
+//  2. Each slave tells each masker whether it has rows and, in tuning, the hash of what it was asked.
+//  3. Each masker tells every slave to go ahead.
+//  4. Each slave sends the asker its masked totals.
 package sums
 
 import (

@@ -19,6 +19,10 @@ var totalModulus = new(big.Int).Lsh(big.NewInt(1), 8*totalBytes)
 // totals holds a count, a sum and a sum of squares for each column, modulo totalModulus.
 type totals []big.Int
 
+func (t totals) of(column int) (count, sum, squares *big.Int) {
+	return &t[3*column], &t[3*column+1], &t[3*column+2]
+}
+
 // totalsOf sums what a slave serves, less the cells that were filled in for missing ones.
 func totalsOf(served *table.Batch) totals {
 	numbers, _ := served.Rows.Width()
@@ -34,7 +38,7 @@ func totalsOf(served *table.Batch) totals {
 	})
 	t := make(totals, 3*numbers)
 	for column := range numbers {
-		count, sum, squares := &t[3*column], &t[3*column+1], &t[3*column+2]
+		count, sum, squares := t.of(column)
 		count.SetInt64(counts[column])
 		sums[column].fixed(sum, squares)
 		sum.Mod(sum, totalModulus)
@@ -45,12 +49,12 @@ func totalsOf(served *table.Batch) totals {
 func (t totals) moments() []table.Moments {
 	columns := make([]table.Moments, len(t)/3)
 	for i := range columns {
-		count, sum, squares := &t[3*i], new(big.Int).Set(&t[3*i+1]), &t[3*i+2]
+		count, sum, squares := t.of(i)
 		if count.Sign() == 0 {
 			continue
 		}
-		if sum.BitLen() == 8*totalBytes {
-			sum.Sub(sum, totalModulus)
+		if sum.BitLen() == 8*totalBytes { // it is negative
+			sum = new(big.Int).Sub(sum, totalModulus)
 		}
 		spread := new(big.Int).Mul(squares, count)
 		spread.Sub(spread, new(big.Int).Mul(sum, sum))

@@ -7,9 +7,10 @@ import (
 	"github.com/hushknn/hushknn/internal/parallel"
 )
 
-// Without identifiers, a corrected row looks like one person erased and another come. The old row is treated as erased
-// whatever the truth. But if the new one is its correction, it brings no new value, and the vanished person is no longer
-// outside every new group. So a newcomer who shares half their cells with a vanished row is not counted as new.
+// Without identifiers, a corrected row looks like one person who was erased and another who is new. The old row is treated
+// as erased whatever the truth. But if the two are one person, neither kind of witness holds: the new row's values have been
+// served before, and the vanished person cannot be the half of a pair that stays outside a new group. So a newcomer who
+// shares half their cells with a vanished row is not counted as new.
 
 // linkCorrections finds the newcomers who most resemble each vanished person.
 func (u *update) linkCorrections(vanished []int32, newcomers []*member) {
@@ -26,7 +27,7 @@ func (u *update) linkCorrections(vanished []int32, newcomers []*member) {
 			continue
 		}
 		heir := nearest[0]
-		isPlain := len(nearest) == 1 && heir.record == noRecord
+		isSoleHeir := len(nearest) == 1 && heir.record == noRecord
 		for _, m := range nearest {
 			if m.record == noRecord {
 				u.enrol(m)
@@ -37,7 +38,7 @@ func (u *update) linkCorrections(vanished []int32, newcomers []*member) {
 		// A sole heir takes the vanished person's place in their cohort. If the two are one person, that is their place.
 		// If not, the heir is new, and so a better witness, and the vanished one stays outside every group unless they return.
 		p := &u.people[record]
-		if isPlain {
+		if isSoleHeir {
 			u.people[heir.record].cohort = p.cohort
 			u.people[heir.record].leftOut = slices.Clone(p.leftOut)
 			p.heir = heir.record + 1

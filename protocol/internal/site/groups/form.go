@@ -77,8 +77,9 @@ type byWitnesses struct {
 	*update
 	cohortRecords map[int64][]int32
 	ordered       bool // whether any of the people has a cohort
-	// wary says that a new person may be an erased one come back altered, and so no witness. Such a one must not meet
-	// the whole rest of their old group, so a new group takes one person of each old one, and counts none of those.
+	// wary says that rows do not tell who is new, so a new person may be an erased one who has come back altered. If the rest
+	// of their old group were averaged with them again, the difference would show the alteration. So a new group takes at most
+	// one person from each old one, and counts only the new people as witnesses.
 	wary     bool
 	accepted [][]part
 }
@@ -139,9 +140,10 @@ func (r *byWitnesses) canSuffice(people iter.Seq[piece]) bool {
 	var newcomers int
 	var cohorts []int64
 	for p := range people {
-		if !r.ordered || r.cohortOf(p[0]) == noCohort {
+		cohort := r.cohortOf(p[0])
+		if !r.ordered || cohort == noCohort {
 			newcomers++
-		} else if cohort := r.cohortOf(p[0]); !r.wary && len(r.cohortRecords[cohort]) > 1 && !slices.Contains(cohorts, cohort) {
+		} else if !r.wary && len(r.cohortRecords[cohort]) > 1 && !slices.Contains(cohorts, cohort) {
 			cohorts = append(cohorts, cohort)
 		}
 		if newcomers+len(cohorts) == r.Size {
@@ -159,7 +161,11 @@ func (r *byWitnesses) accept(chosen []piece) {
 		i := slices.IndexFunc(parts, func(other part) bool { return r.cohortOf(other.inside[0]) == cohort })
 		if i < 0 {
 			i = len(parts)
-			parts = append(parts, part{isNew: cohort == noCohort, inside: make([]*member, 0, r.Size), outside: slices.Clone(r.cohortRecords[cohort])})
+			parts = append(parts, part{
+				isNew:   cohort == noCohort,
+				inside:  make([]*member, 0, r.Size),
+				outside: slices.Clone(r.cohortRecords[cohort]),
+			})
 		}
 		parts[i].inside = append(parts[i].inside, p[0])
 		parts[i].outside = slices.DeleteFunc(parts[i].outside, func(record int32) bool { return record == p[0].record })

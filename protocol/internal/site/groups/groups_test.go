@@ -73,7 +73,11 @@ func TestACellThatFewHaveIsMissing(t *testing.T) {
 }
 
 func TestCategoriesAreShares(t *testing.T) {
-	served := newTestSite(t, 0, false).load([]visit{{cells: []float64{5}}, {cells: []float64{9}}, {cells: []float64{5}}, {cells: []float64{gap}}})
+	var rows []visit
+	for _, code := range []float64{5, 9, 5, gap} {
+		rows = append(rows, visit{cells: []float64{code}})
+	}
+	served := newTestSite(t, 0, false).load(rows)
 	if got, want := served.Rows.Shares(0), []knn.Share{{Code: 5, Part: 2.0 / 3}, {Code: 9, Part: 1.0 / 3}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

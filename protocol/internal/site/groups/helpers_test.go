@@ -83,7 +83,8 @@ func (s *testSite) try(visits []visit) (*Served, error) {
 	g := new(Groups)
 	if s.stored != nil {
 		var err error
-		if g, err = Open(bytes.NewReader(s.stored), testAEAD(), nil); err != nil {
+		g, err = Open(bytes.NewReader(s.stored), testAEAD(), nil)
+		if err != nil {
 			s.t.Fatal(err)
 		}
 	}

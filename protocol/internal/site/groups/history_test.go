@@ -144,11 +144,23 @@ var kinds = []kind{
 	{name: "additions", named: true, added: 0.05, mostUnserved: 0.02},
 	{name: "erasures", named: true, erased: 0.03, mostUnserved: 0.07},
 	{name: "changes", named: true, changed: 0.5},
-	{name: "everything", named: true, raise: true, added: 0.04, erased: 0.03, returned: 0.1, changed: 0.2, relabelled: 0.01, gaps: 0.1, mostUnserved: 0.05},
-	{name: "repeat visits", named: true, raise: true, added: 0.02, erased: 0.02, returned: 0.1, changed: 0.02, visits: 0.06, gaps: 0.1, mostUnserved: 0.1},
-	{name: "regression", named: true, regress: true, raise: true, added: 0.04, erased: 0.03, returned: 0.1, changed: 0.2, relabelled: 0.2, gaps: 0.1, mostUnserved: 0.05},
+	{
+		name: "everything", named: true, raise: true, mostUnserved: 0.05,
+		added: 0.04, erased: 0.03, returned: 0.1, changed: 0.2, relabelled: 0.01, gaps: 0.1,
+	},
+	{
+		name: "repeat visits", named: true, raise: true, mostUnserved: 0.1,
+		added: 0.02, erased: 0.02, returned: 0.1, changed: 0.02, visits: 0.06, gaps: 0.1,
+	},
+	{
+		name: "regression", named: true, regress: true, raise: true, mostUnserved: 0.05,
+		added: 0.04, erased: 0.03, returned: 0.1, changed: 0.2, relabelled: 0.2, gaps: 0.1,
+	},
 	{name: "pseudonyms", named: true, pseudonyms: true, added: 0.02, erased: 0.01, changed: 0.01, visits: 0.02, mostUnserved: 0.1},
-	{name: "no identifiers", raise: true, added: 0.04, erased: 0.02, returned: 0.1, changed: 0.02, relabelled: 0.005, gaps: 0.03, mostUnserved: 0.12},
+	{
+		name: "no identifiers", raise: true, mostUnserved: 0.12,
+		added: 0.04, erased: 0.02, returned: 0.1, changed: 0.02, relabelled: 0.005, gaps: 0.03,
+	},
 }
 
 const historyNumbers = 4

@@ -47,6 +47,7 @@ func (u *update) match() error {
 	byRows := x.pair(
 		func(m *member) key { return key{hash: memberHash(m)} },
 		func(p *person) key { return key{hash: recordHash(p)} })
+	// Identifiers tell who is new if they found more people than rows did, and not just a few beside those who have gone.
 	u.identified = stable && byID > byRows && 10*byID > len(x.vanished())
 	if !u.identified && u.ids != nil {
 		x.pairByAnyRow()
@@ -171,7 +172,8 @@ func (x matching) pairByAnyRow() {
 }
 
 // identifiersAreStable reports whether the members whose rows differ from their identifier's last are the same people,
-// changed. They are if those rows are more like that record than like just any, given how like the best one they are.
+// changed. For a sample of them it counts the cells that differ from three records: their identifier's, the most alike of
+// those that are free, and a typical one. They are the same people if the first count is nearer the second than the third.
 func (x matching) identifiersAreStable() bool {
 	free := x.vanished()
 	byID := make(map[uint64]int32, len(free))

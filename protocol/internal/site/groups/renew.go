@@ -9,7 +9,7 @@ import (
 func (u *update) withdraw() {
 	u.byGroup = make([][]*member, len(u.groups))
 	present := make([]bool, len(u.people))
-	spoilt := make([]bool, len(u.groups))
+	affected := make([]bool, len(u.groups))
 	for i := range u.members {
 		m := &u.members[i]
 		if m.record == noRecord {
@@ -18,18 +18,18 @@ func (u *update) withdraw() {
 		present[m.record] = true
 		if at := u.people[m.record].group; at != noGroup {
 			u.byGroup[at] = append(u.byGroup[at], m)
-			spoilt[at] = spoilt[at] || m.lostRow || m.class != u.groups[at].class
+			affected[at] = affected[at] || m.lostRow || m.class != u.groups[at].class
 		}
 	}
 	for i := range u.people {
 		if at := u.people[i].group; at != noGroup && !present[i] {
-			spoilt[at] = true
+			affected[at] = true
 		}
 	}
 
 	for i := range u.people {
 		p := &u.people[i]
-		if p.group != noGroup && spoilt[p.group] && !u.groups[p.group].withdrawn {
+		if p.group != noGroup && affected[p.group] && !u.groups[p.group].withdrawn {
 			u.groups[p.group].digest += u.digest(int32(i), p.marks, func(j int) bool { return p.marks[j].isAveraged() })
 		}
 		if !present[i] && !p.absent {
@@ -37,7 +37,7 @@ func (u *update) withdraw() {
 		}
 	}
 	for at := range u.groups {
-		if g := &u.groups[at]; spoilt[at] {
+		if g := &u.groups[at]; affected[at] {
 			g.withdrawn = true
 			g.means = nil
 			g.shares = nil

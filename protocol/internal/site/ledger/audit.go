@@ -29,21 +29,23 @@ const (
 
 // An Entry describes a request, or what a slave serves. Logs are stored, so a field keeps its name and its meaning.
 type Entry struct {
-	Master   string `json:"master"`
-	Batch    string `json:"batch"`
-	Protocol string `json:"protocol"`
+	Master   string `json:"master"`   // its ID
+	Batch    string `json:"batch"`    // the master's run and the batch's number, which are the same at every site
+	Protocol string `json:"protocol"` // or calibrate, or tune
 	Queries  int    `json:"queries"`
 
-	Asker   string `json:"asker,omitempty"`
-	AskerID string `json:"asker_id,omitempty"`
-	Token   string `json:"token,omitempty"`
-	File    string `json:"file,omitempty"` // the hash of the federation file's terms
+	Asker   string `json:"asker,omitempty"`    // the name of the site that asked, or master
+	AskerID string `json:"asker_id,omitempty"` // the ID of its key
+	Token   string `json:"token,omitempty"`    // the name of the client's token, on the asker's word
+	File    string `json:"file,omitempty"`     // the hash of the federation file's settings
 	K       int    `json:"k,omitempty"`
-	Data    uint64 `json:"data,omitempty"` // the version of what is served
+	Data    uint64 `json:"data,omitempty"` // the version of what is served, which rises at each start and reload
 
-	Served       int      `json:"served,omitempty"` // rows or averages
+	// Served, on a Loaded event, is how many rows or averages that version has.
+	Served int `json:"served,omitempty"`
+	// PreviousFile and Weaker, on a NewTerms event, are the last file's hash and the ways in which the new one discloses more.
 	PreviousFile string   `json:"previous_file,omitempty"`
-	Weaker       []string `json:"weaker,omitempty"` // the ways in which the new terms disclose more
+	Weaker       []string `json:"weaker,omitempty"`
 }
 
 // account names the asker's count.
@@ -57,11 +59,13 @@ func (e Entry) account() string {
 // A Record is a line of the audit log.
 type Record struct {
 	Version int       `json:"version"`
-	Time    time.Time `json:"time"`
+	Time    time.Time `json:"time"` // in UTC
 	Event   string    `json:"event"`
 	Entry
-	Reason  string `json:"reason,omitempty"`
-	Omitted int    `json:"omitted,omitempty"` // refusals that this line stands for
+	// Reason is the kind of a refusal.
+	Reason string `json:"reason,omitempty"`
+	// Omitted counts the refusals that this line stands for, when they come too fast to be logged. Its Entry is then blank.
+	Omitted int `json:"omitted,omitempty"`
 }
 
 // An auditLog is the open file.

@@ -47,7 +47,8 @@ func (c *count) read() error {
 	if err != nil || len(text) == 0 {
 		return err
 	}
-	if _, err = fmt.Sscanf(string(text), countFormat, &c.day, &c.used); err == nil {
+	_, err = fmt.Sscanf(string(text), countFormat, &c.day, &c.used)
+	if err == nil {
 		_, err = time.Parse(time.DateOnly, c.day)
 	}
 	if err != nil || c.used < 0 || !bytes.Equal(text, c.text()) {

@@ -33,7 +33,8 @@ func TestAFloodOfRefusalsIsCounted(t *testing.T) {
 		if err := json.Unmarshal(line, &r); err != nil {
 			t.Fatal(err)
 		}
-		lines, refusals = lines+1, refusals+max(1, r.Omitted)
+		lines++
+		refusals += max(1, r.Omitted)
 	}
 	if refusals != flood || lines > 3*refusalsInFull {
 		t.Errorf("%d lines account for %d refusals", lines, refusals)

@@ -1,7 +1,17 @@
 // Package ledger keeps each asker's query count for the day, and an append-only audit log that holds no data values.
 //
-// Both are written before a batch is answered, so they survive the death of the
-// process. They reach the disk within a second, which a power cut can undo.
+// Both are written before a batch is answered, so they survive the death of the process, and a batch for which they cannot
+// be written is not answered. They reach the disk within a second, which a power cut can undo.
+//
+// These are its files in a state directory:
+//
+//	budget       one line: "hushknn budget v1", a date in UTC, and the queries that the master was charged on it
+//	budget-ID    the same for each other asker
+//	audit.jsonl  a [Record] on each line, as JSON
+//	lock         nothing; it is locked while a slave uses the directory
+//
+// A line of the log that a crash cut short stays, on a line of its own. To rotate the log, rename it and call
+// [Ledger.Reopen]. Copying and truncating it can lose lines.
 package ledger
 
 import (
@@ -20,9 +30,9 @@ import (
 
 const (
 	syncDelay      = time.Second
-	refusalsInFull = 60
-	// doubtFor is how long after a failed write the ledger says that it can admit nothing, so that askers do without it.
-	doubtFor = 30 * time.Second
+	refusalsInFull = 60 // in a minute
+	// unavailableFor is how long after a failed write the ledger says that it can admit nothing, so that askers do without it.
+	unavailableFor = 30 * time.Second
 )
 
 // A Ledger is an open state directory. It is safe for concurrent use.
@@ -38,7 +48,7 @@ type Ledger struct {
 	unsynced map[*os.File]bool
 	syncing  *time.Timer // set while writes wait for the disk
 	broken   error       // a failed sync, after which nothing is admitted
-	failed   time.Time   // when a write last did
+	failed   time.Time   // when a write last failed
 
 	minute   time.Time // when refusals was last reset
 	refusals int
@@ -47,7 +57,12 @@ type Ledger struct {
 
 // Open creates or reopens a state directory, which no other process may be using.
 func Open(dir string) (*Ledger, error) {
-	l := &Ledger{dir: dir, lock: flock.New(filepath.Join(dir, "lock")), counts: make(map[string]*count), unsynced: make(map[*os.File]bool)}
+	l := &Ledger{
+		dir:      dir,
+		lock:     flock.New(filepath.Join(dir, "lock")),
+		counts:   make(map[string]*count),
+		unsynced: make(map[*os.File]bool),
+	}
 	if err := l.open(); err != nil {
 		_ = l.Close()
 		return nil, fmt.Errorf("state directory %s: %w", dir, err)
@@ -67,13 +82,15 @@ func HasCounted(dir string) bool {
 	return err == nil && info.Size() > 0
 }
 
-func (l *Ledger) open() (err error) {
+func (l *Ledger) open() error {
 	if err := disk.MakeFolder(l.dir); err != nil {
 		return fmt.Errorf("%w; name a writable one as SlaveOptions.State", err)
 	}
-	if locked, err := l.lock.TryLock(); err != nil {
+	locked, err := l.lock.TryLock()
+	if err != nil {
 		return err
-	} else if !locked {
+	}
+	if !locked {
 		return errors.New("another slave is using it; give each its own SlaveOptions.State")
 	}
 	if l.audit, err = openAudit(filepath.Join(l.dir, AuditFile)); err != nil {
@@ -83,7 +100,7 @@ func (l *Ledger) open() (err error) {
 	return err
 }
 
-// countOf returns an asker's count for today. The caller holds l.mu, as for all the methods that are not exported.
+// countOf returns an asker's count for today. The caller holds l.mu, as for log, wrote and syncSoon.
 func (l *Ledger) countOf(e Entry) (*count, error) {
 	if l.broken != nil {
 		return nil, l.broken
@@ -103,7 +120,7 @@ func (l *Ledger) countOf(e Entry) (*count, error) {
 func (l *Ledger) Used(e Entry) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if time.Since(l.failed) < doubtFor {
+	if time.Since(l.failed) < unavailableFor {
 		return 0, errors.New("the state could not be written just now")
 	}
 	c, err := l.countOf(e)
@@ -175,6 +192,7 @@ func (l *Ledger) Reopen() error {
 
 func (l *Ledger) log(r Record) error { return l.wrote(l.audit.file, l.audit.append(r)) }
 
+// wrote notes the outcome of a write to a file, and returns it.
 func (l *Ledger) wrote(file *os.File, err error) error {
 	if err != nil {
 		l.failed = time.Now()

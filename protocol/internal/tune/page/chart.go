@@ -53,7 +53,8 @@ func (d *document) chart(c chart) {
 		fmt.Fprintf(d, `<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>`+"\n", x, y, anchor, html.EscapeString(words))
 	}
 	bottom := top + height
-	fmt.Fprintf(d, `<svg viewBox="0 0 430 %.0f" role="img" aria-label="%s">`+"\n", bottom+44+keyLine*float64(len(c.lines)), html.EscapeString(c.title))
+	end := bottom + 44 + keyLine*float64(len(c.lines))
+	fmt.Fprintf(d, `<svg viewBox="0 0 430 %.0f" role="img" aria-label="%s">`+"\n", end, html.EscapeString(c.title))
 	text(left, top-12, "start", c.title+": "+c.y.name)
 	text(left+width/2, bottom+34, "middle", c.x.name)
 	for tick := range ticks + 1 {

@@ -78,7 +78,8 @@ func (f Federation) drawCurves(d *document) {
 
 func (f Federation) drawCandidates(d *document) {
 	d.heading("The score against k")
-	d.paragraph("Each metric was cross-validated on the %.0f rows that made the choice. The best of these scores is therefore a little high.",
+	d.paragraph("Each metric was cross-validated on the %.0f rows that made the choice. "+
+		"The best of these scores is therefore a little high.",
 		f.Candidates[0].Tallies[0].Rows())
 	var lines []line
 	for _, c := range f.Candidates {
@@ -102,8 +103,10 @@ func (f Federation) drawWeights(d *document) {
 		bars = append(bars, bar{name: fmt.Sprintf("direction %d, a mix of columns", i+1), value: direction.Weight})
 	}
 	slices.SortStableFunc(bars, func(a, b bar) int { return cmp.Compare(b.value, a.value) })
-	d.paragraph("A weight multiplies the differences in its column, after standard scaling. These are the largest %d of %d.", min(most, len(bars)), len(bars))
-	d.bars(bars[:min(most, len(bars))])
+	shown := bars[:min(most, len(bars))]
+	d.paragraph("A weight multiplies the differences in its column, after standard scaling. These are the largest %d of %d.",
+		len(shown), len(bars))
+	d.bars(shown)
 }
 
 func (f Federation) drawAveraging(d *document) {
@@ -152,8 +155,9 @@ func (s Site) Table() [][]string {
 
 // Method says how the two were compared.
 func (s Site) Method() string {
-	return fmt.Sprintf("Both answered the same %d of this site's rows, which neither had searched or, in a run of tuning, learned from. Alone, the site tuned in the same way, "+
-		"on its own rows as they are. The interval is from a paired bootstrap over groups.", s.Rows)
+	return fmt.Sprintf("Both answered the same %d of this site's rows, which neither had searched or, in a run of tuning, "+
+		"learned from. Alone, the site tuned in the same way, on its own rows as they are. "+
+		"The interval is from a paired bootstrap over groups.", s.Rows)
 }
 
 // Verdict says whether the federation does better than the site alone.

@@ -1,8 +1,3 @@
-// Package fixed turns rows and queries into the points of whole numbers that the protocol hidden searches. Its answers are
-// exactly those of a stable sort by the squared distance between such points. docs/hidden.md states the form for users.
-//
-// A point has the cells of [metric.Cells].
-// Every cell is multiplied by the form's scale, and rounded half to even.
 package fixed
 
 import (
@@ -41,7 +36,8 @@ func New(schema *table.Schema, space knn.Space, ranges ...float64) (*Form, error
 	f := &Form{Cells: metric.NewCells(schema, space), cosine: space.Metric == knn.Cosine}
 	switch {
 	case f.Width > MaxWidth:
-		return nil, fmt.Errorf("a row has too many cells for hidden: %d with the categories' values, where the limit is %d", f.Width, MaxWidth)
+		return nil, fmt.Errorf("a row has too many cells for hidden: %d with the categories' values, where the limit is %d",
+			f.Width, MaxWidth)
 	case space.Metric == knn.Manhattan:
 		return nil, errors.New("hidden cannot measure Manhattan distances, which are not sums of products")
 	case f.cosine:
@@ -70,7 +66,8 @@ func (f *Form) scaleForEuclidean(ranges []float64) error {
 	if f.Scale >= 1 {
 		f.Scale = math.Floor(f.Scale)
 	} else if categories > 0 {
-		return fmt.Errorf("beside numbers with a range of %g, hidden has no room for categories; scale the numbers, or lower the range", ranges[0])
+		return fmt.Errorf("beside numbers with a range of %g, hidden has no room for categories; scale the numbers, or lower the range",
+			ranges[0])
 	}
 	f.offset = uint32(categories * f.Scale * f.Scale)
 	for _, r := range ranges {

@@ -9,31 +9,32 @@ import (
 	"github.com/hushknn/hushknn/protocol/internal/exchange"
 )
 
-// A loan is the slabs that one slave has offered for one batch.
-type loan struct {
+// A lease keeps the slabs that one slave has offered for one batch in memory, until it is released.
+type lease struct {
 	store  *store
 	dealer exchange.Party
-	shelf  *shelf
+	cache  *slabCache
 	name   [sha256.Size]byte // the hash of the offer
 	slabs  []*heldSlab
 }
 
-type loans []*loan
+type leases []*lease
 
-// borrowAll is a ranker's half of the first three steps in offer.go, with all of some slaves at once. The caller must give
-// the loans back, even after an error.
-func (s *store) borrowAll(x exchange.Exchange, dealers []exchange.Party, progress *reporter) (loans, error) {
+// leaseAll is a ranker's half of the first three steps in offer.go, with all of some slaves at once. The caller must
+// release the leases, even after an error.
+func (s *store) leaseAll(x exchange.Exchange, dealers []exchange.Party, progress *reporter) (leases, error) {
 	group, ctx := errgroup.WithContext(x.Context())
-	var all loans
+	var all leases
 	for _, dealer := range dealers {
-		l := &loan{store: s, dealer: dealer, shelf: s.shelfOf(visit{slave: dealer, stay: cmp.Or(s.until, x.Stay(dealer))})}
+		cache := s.cacheOf(connection{slave: dealer, stay: cmp.Or(s.until, x.Stay(dealer))})
+		l := &lease{store: s, dealer: dealer, cache: cache}
 		all = append(all, l)
-		group.Go(func() error { return l.borrow(x.Until(ctx), progress) })
+		group.Go(func() error { return l.acquire(x.Until(ctx), progress) })
 	}
 	return all, group.Wait()
 }
 
-func (l *loan) borrow(x exchange.Exchange, progress *reporter) error {
+func (l *lease) acquire(x exchange.Exchange, progress *reporter) error {
 	message, err := x.Channel(toRanker).Receive(l.dealer)
 	if err != nil {
 		return err
@@ -43,12 +44,12 @@ func (l *loan) borrow(x exchange.Exchange, progress *reporter) error {
 		return exchange.Blame(l.dealer, err)
 	}
 	l.name = sha256.Sum256(message)
-	l.slabs = l.store.pin(l.shelf, offered)
+	l.slabs = l.store.pin(l.cache, offered)
 
-	if err := l.shelf.turn.Acquire(x.Context(), 1); err != nil {
+	if err := l.cache.turn.Acquire(x.Context(), 1); err != nil {
 		return err
 	}
-	defer l.shelf.turn.Release(1)
+	defer l.cache.turn.Release(1)
 	lacks := make([]byte, len(l.slabs))
 	var wanted []*heldSlab
 	for i, slab := range l.slabs {
@@ -64,7 +65,7 @@ func (l *loan) borrow(x exchange.Exchange, progress *reporter) error {
 	return l.takeIn(x, lacks, wanted, progress)
 }
 
-func (l *loan) takeIn(x exchange.Exchange, lacks []byte, wanted []*heldSlab, progress *reporter) error {
+func (l *lease) takeIn(x exchange.Exchange, lacks []byte, wanted []*heldSlab, progress *reporter) error {
 	if err := l.store.intakes.Acquire(x.Context(), 1); err != nil {
 		return err
 	}
@@ -91,7 +92,7 @@ func (l *loan) takeIn(x exchange.Exchange, lacks []byte, wanted []*heldSlab, pro
 }
 
 // awaitDealers is the last step, which must come before the ranker's last message to the asker.
-func (all loans) awaitDealers(x exchange.Exchange) error {
+func (all leases) awaitDealers(x exchange.Exchange) error {
 	for _, l := range all {
 		if _, err := x.Channel(toRanker).Receive(l.dealer); err != nil {
 			return err
@@ -100,10 +101,10 @@ func (all loans) awaitDealers(x exchange.Exchange) error {
 	return nil
 }
 
-func (all loans) giveBack() {
+func (all leases) release() {
 	for _, l := range all {
 		l.store.mu.Lock()
-		l.store.release(l.shelf, l.slabs)
+		l.store.release(l.cache, l.slabs)
 		l.store.mu.Unlock()
 	}
 }
