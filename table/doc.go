@@ -17,7 +17,7 @@
 // has a word such as Total and the sums of the rows above it. A header alone is a table with no rows.
 //
 // In xlsx, a number is read as it is stored, not as it is rounded for display. A formula gives its saved result, and is
-// missing if it has none. Each cell's own format says whether it is a date, a time or a code padded with zeros. A cell that
+// refused if it has none. Each cell's own format says whether it is a date, a time or a code padded with zeros. A cell that
 // is merged down several rows counts for each. Of several sheets, the one whose header has the expected columns is read.
 //
 // Parquet's and PostgreSQL's columns are read as their declared types, so numbers that are stored as text are categories.

@@ -144,6 +144,28 @@ func TestAMergedCellCountsForEachOfItsRows(t *testing.T) {
 	sameRows(t, b.source(), "dose,x,class\n5,1.5,a\n5,2.5,a\n5,3.5,b\n,4.5,b\n")
 }
 
+func TestAFormulaNeedsASavedResult(t *testing.T) {
+	b := newBook(t).put("Sheet1", "A", 1, [][]any{{"x", "y", "class"}, {1.5, 3, "a"}, {2.5, 5, "b"}})
+	b.put("Summary", "A", 1, [][]any{{"total"}})
+	b.check(b.SetCellFormula("Summary", "A2", "SUM(Sheet1!A2:A3)"))
+	sameRows(t, b.source(), "x,y,class\n1.5,3,a\n2.5,5,b\n")
+
+	withCell := func(cell string) Source {
+		sheet := `<worksheet><sheetData><row><c t="str"><v>x</v></c><c t="str"><v>y</v></c><c t="str"><v>class</v></c></row>` +
+			`<row><c><v>1.5</v></c><c><v>3</v></c><c t="str"><v>a</v></c></row>` +
+			`<row><c><v>2.5</v></c>` + cell + `<c t="str"><v>b</v></c></row></sheetData></worksheet>`
+		b := newBook(t)
+		b.Sheet.Delete("xl/worksheets/sheet1.xml")
+		b.Pkg.Store("xl/worksheets/sheet1.xml", []byte(sheet))
+		return b.source()
+	}
+	sameRows(t, withCell(`<c><f>2*A3</f><v>5</v></c>`), "x,y,class\n1.5,3,a\n2.5,5,b\n")
+	sameRows(t, withCell(`<c t="str"><f>""</f><v></v></c>`), "x,y,class\n1.5,3,a\n2.5,,b\n")
+	for _, cell := range []string{`<c><f>2*A3</f><v/></c>`, `<c t="str"><f>2*A3</f></c>`} {
+		refused(t, inferError(t, byClass, withCell(cell)), "row 3", "column B", "no saved result")
+	}
+}
+
 func TestErrorCellsAreMissingValues(t *testing.T) {
 	b := newBook(t).put("Sheet1", "A", 1, [][]any{{"x", "ward", "class"}, {1.5, "icu", "a"}, {"#DIV/0!", "day", "a"}, {2.5, "#REF!", "b"}, {3, "icu", "#N/A"}})
 	sameRows(t, b.source(), "x,ward,class\n1.5,icu,a\n,day,a\n2.5,,b\n")

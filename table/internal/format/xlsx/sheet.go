@@ -20,17 +20,25 @@ import (
 // A worksheet reads values as they are stored, which keeps every digit, and takes each for what its own type and style say.
 // It goes through the sheet's XML itself because excelize's rows give neither of those.
 type worksheet struct {
-	book     *workbook
-	tokens   *xml.Decoder
-	merges   merges
-	position int
+	book       *workbook
+	tokens     *xml.Decoder
+	merges     merges
+	position   int
+	previewing bool // whether the rows serve only to choose a sheet, so that a formula needs no result
 }
 
 // A storedCell is one as the sheet has it.
 type storedCell struct {
-	column, style int
-	kind          string
-	value         []byte
+	column, style        int
+	kind                 string
+	value                []byte
+	hasFormula, hasValue bool
+}
+
+// lacksResult reports whether the cell has a formula that was never computed, as libraries that write workbooks leave them.
+// A formula whose result is empty text has the kind str and an empty value.
+func (c *storedCell) lacksResult() bool {
+	return c.hasFormula && len(c.value) == 0 && (c.kind != "str" || !c.hasValue)
 }
 
 var errBadSheet = errors.New("the worksheet is damaged; open the workbook and save it again")
@@ -69,8 +77,11 @@ func (w *worksheet) read() (format.Row, error) {
 				w.position = max(number, w.position+1)
 			case "c":
 				err = c.start(token)
+			case "f":
+				c.hasFormula = true
 			case "v", "t":
 				inValue = true
+				c.hasValue = true
 			case "rPh":
 				inPhonetic = true
 			}
@@ -116,11 +127,17 @@ func (c *storedCell) start(element xml.StartElement) (err error) {
 	c.style, _ = strconv.Atoi(attribute(element, "s")) // the first, if none is given
 	c.kind = attribute(element, "t")
 	c.value = c.value[:0]
+	c.hasFormula = false
+	c.hasValue = false
 	return nil
 }
 
 // place puts a cell's text among those of its row.
 func (w *worksheet) place(cells []string, c *storedCell) ([]string, error) {
+	if c.lacksResult() && !w.previewing {
+		name, _ := excelize.ColumnNumberToName(c.column) // which start has checked
+		return nil, fmt.Errorf("column %s has a formula with no saved result; open the workbook and save it again", name)
+	}
 	if len(c.value) == 0 {
 		return cells, nil
 	}

@@ -44,10 +44,11 @@ func Open(in *format.Input, request format.Request) (_ format.Table, err error) 
 }
 
 func (b *workbook) readHeader(sheet string, request format.Request) (*table, error) {
-	grid, err := b.grid(sheet)
+	worksheet, err := b.openSheet(sheet)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", b.name, err)
 	}
+	grid := worksheet.grid()
 	about, err := header.Read(grid, request)
 	if err != nil {
 		return nil, err
@@ -95,11 +96,12 @@ func (b *workbook) chooseSheet(request format.Request) (string, error) {
 	var best []string
 	bestScore := 0
 	for _, name := range sheets {
-		grid, err := b.grid(name)
+		sheet, err := b.openSheet(name)
 		if visible, _ := b.GetSheetVisible(name); err != nil || !visible {
 			continue // a chart has no rows
 		}
-		rows, err := grid.Rows.Peek(header.OpeningRows)
+		sheet.previewing = true
+		rows, err := sheet.grid().Rows.Peek(header.OpeningRows)
 		if err != nil {
 			return "", err
 		}
@@ -123,20 +125,16 @@ func (b *workbook) chooseSheet(request format.Request) (string, error) {
 	return "", fmt.Errorf("%s has a table on each of the sheets %s; choose one with Source.Sheet", b.name, cell.QuoteAll(best))
 }
 
-// grid returns all the rows of a sheet that are not blank, titles included.
-func (b *workbook) grid(name string) (header.Grid, error) {
-	sheet, err := b.openSheet(name)
-	if err != nil {
-		return header.Grid{}, fmt.Errorf("%s: %w", b.name, err)
-	}
-	origin := format.Origin{Name: b.name, Unit: "row"}
+// grid returns all the sheet's rows that are not blank, titles included.
+func (w *worksheet) grid() header.Grid {
+	origin := format.Origin{Name: w.book.name, Unit: "row"}
 	next := format.Gather(func() (r format.Row, err error) {
-		defer format.Recover(b.name, &err)
-		r, err = sheet.read()
+		defer format.Recover(w.book.name, &err)
+		r, err = w.read()
 		if err != nil && !errors.Is(err, io.EOF) {
-			err = origin.RowError(sheet.position, err)
+			err = origin.RowError(w.position, err)
 		}
 		return r, err
 	})
-	return header.Grid{Origin: origin, Rows: format.NewLookahead(next), Delimiter: ',', Ragged: true}, nil
+	return header.Grid{Origin: origin, Rows: format.NewLookahead(next), Delimiter: ',', Ragged: true}
 }
