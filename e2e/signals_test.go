@@ -38,6 +38,7 @@ func TestBadFilesLeaveTheOldOnesServing(t *testing.T) {
 	load := f.startLoad(brisk)
 	slave := f.slaves[0]
 
+	served := readFile(t, slave.data)
 	rows := dataCSV(randomRows(f.random, 10))
 	for _, bad := range []string{
 		rows + "735190860001oops,735190860002,elm\n",
@@ -50,7 +51,7 @@ func TestBadFilesLeaveTheOldOnesServing(t *testing.T) {
 	}
 	check(t, os.Remove(slave.data))
 	slave.hangUp(rejected)
-	writeFile(t, slave.data, rows)
+	writeFile(t, slave.data, served) // since rows are loaded even if the file is refused
 
 	good := readFile(t, f.file)
 	stranger := f.newParty("stranger", "slave", "--metrics")

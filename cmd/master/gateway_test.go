@@ -61,6 +61,7 @@ func TestASiteAsksWithNamedTokens(t *testing.T) {
 	audit := filepath.Join(s.dir, "north.key.state", "audit.jsonl")
 	s.check(os.Rename(audit, audit+".1"))
 	s.write("reload", "")
+	site.await("loaded the rows under the old federation file")
 	site.await("still serving the old")
 	s.fail("master status --token-file alice"+server, "revoked")
 	s.read("north.key.state/audit.jsonl")

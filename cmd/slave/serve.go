@@ -49,10 +49,11 @@ need the server's own token, even under --no-token, so give analysts named ones.
 One set of flags guards --metrics too.
 
 SIGHUP reopens the audit log, and reads the tokens and the certificate again.
-It also reloads the data and the federation file; if either is bad, the old ones
-go on serving, with any row that has since been erased. A vault's new versions
-are loaded without a signal. SIGTERM finishes the requests and batches in flight
-and exits.`,
+It also reloads the data and the federation file. A file that is refused leaves
+the old one in force, and the rows are loaded under that. Rows that are refused
+leave the old ones serving, less any that can be seen to have been erased. A
+vault's new versions are loaded without a signal. SIGTERM finishes the requests
+and batches in flight and exits.`,
 		Example: "  slave serve --federation federation.toml --key north.key --data north.csv",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
@@ -137,7 +138,7 @@ func (s *server) watch(ctx context.Context, hangups <-chan os.Signal) {
 			lastProblem = ""
 		} else if err.Error() != lastProblem && ctx.Err() == nil {
 			lastProblem = err.Error()
-			s.log.Error().Err(err).Msg("did not reload; still serving the old data and federation file")
+			s.log.Error().Err(err).Msg("did not reload; still serving the old version of what was refused")
 		}
 	}
 }
@@ -154,10 +155,20 @@ func (s *server) reload(ctx context.Context) error {
 		s.log.Error().Err(err).Msg("did not reopen the audit log")
 	}
 	f, err := protocol.ReadFederation(s.files.Federation)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.load(ctx, f)
+		if err == nil || f.Same(s.federation) {
+			return err
+		}
 	}
-	return s.load(ctx, f)
+
+	// An erasure must wait neither for a good federation file nor for a consent to one.
+	report, rowsErr := s.loadRows(ctx, s.federation)
+	if rowsErr == nil {
+		s.log.Info().Msg("loaded the rows under the old federation file")
+		s.logServing(report)
+	}
+	return errors.Join(err, rowsErr)
 }
 
 func (s *server) followVault(ctx context.Context) error {
@@ -168,33 +179,41 @@ func (s *server) followVault(ctx context.Context) error {
 	return s.load(ctx, s.federation)
 }
 
-// load reads the rows, and makes the slave or reloads it.
 func (s *server) load(ctx context.Context, f *protocol.Federation) error {
+	reloading := s.slave != nil
+	report, err := s.loadRows(ctx, f)
+	if err != nil {
+		return err
+	}
+	if reloading {
+		s.log.Info().Msg("reloaded")
+	}
+	s.logServing(report)
+	return nil
+}
+
+// loadRows reads the rows, and makes the slave or reloads it.
+func (s *server) loadRows(ctx context.Context, f *protocol.Federation) (table.Report, error) {
 	data, err := s.data.load(ctx, f, s.key)
 	if err != nil {
 		_, unopened := errors.AsType[*fs.PathError](err)
 		if unopened || errors.Is(err, errNoData) || errors.Is(err, vault.ErrWrongKey) || ctx.Err() != nil {
-			return err // these quote no cell
+			return table.Report{}, err // these quote no cell
 		}
-		return s.withoutCells(err)
+		return table.Report{}, s.withoutCells(err)
 	}
-	reloading := s.slave != nil
-	if reloading {
+	if s.slave != nil {
 		err = s.reloadSlave(f, data)
 	} else {
 		s.slave, err = s.newSlave(f, s.key, data, s.log)
 	}
 	if errors.Is(err, protocol.ErrUnlisted) {
-		return fmt.Errorf("%w; %s", protocol.ErrUnlisted, tryCheck)
+		return table.Report{}, fmt.Errorf("%w; %s", protocol.ErrUnlisted, tryCheck)
 	} else if err != nil {
-		return s.withRemedy(err)
+		return table.Report{}, s.withRemedy(err)
 	}
 	s.federation = f
-	if reloading {
-		s.log.Info().Msg("reloaded")
-	}
-	s.logServing(data.Report)
-	return nil
+	return data.Report, nil
 }
 
 const tryCheck = "'slave check' with the same flags says more than a log may"
