@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/floats/scalar"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/hushknn/hushknn/protocol/internal/metric"
@@ -136,19 +137,22 @@ func (s scatter) discriminants() []metric.Direction {
 	}
 
 	explained := s.explained()
-	var factors mat.Cholesky
-	var solved, small mat.Dense
-	if !factors.Factorize(ridged) || factors.SolveTo(&solved, explained) != nil {
+	// The ridge bounds the condition number, which mat.Cholesky would link much more of LAPACK to estimate.
+	factor, ok := lapack64.Potrf(ridged.RawSymmetric())
+	if !ok {
 		return nil
 	}
-	small.Mul(explained.T(), &solved)
+	solved := mat.DenseCopyOf(explained)
+	lapack64.Potrs(factor, solved.RawMatrix())
+	var small mat.Dense
+	small.Mul(explained.T(), solved)
 	var eigen mat.EigenSym
 	if !eigen.Factorize(mat.NewSymDense(s.Frame.targets(), small.RawMatrix().Data), true) {
 		return nil
 	}
 	var vectors, all mat.Dense
 	eigen.VectorsTo(&vectors)
-	all.Mul(&solved, &vectors)
+	all.Mul(solved, &vectors)
 
 	var directions []metric.Direction
 	for i, share := range slices.Backward(eigen.Values(nil)) {
