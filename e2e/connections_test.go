@@ -70,6 +70,19 @@ func TestMissingSiteIsNamed(t *testing.T) {
 	mentions(t, &status.output, "north", "south", "west", "it left")
 }
 
+func TestStatusWaitsForTheServerAndItsSites(t *testing.T) {
+	t.Parallel()
+	f := newFederation(t, "north", "south", "west")
+	f.agree()
+	status := startProcess(t, here{}, "status", nil, binary(t, "master"), "status", "--server", f.master.url, "--wait", patience.String())
+	status.awaitLog("retrying", 1)
+	f.start(f.master, f.slaves[0], f.slaves[1])
+	f.master.awaitLog("connected", 2)
+	f.start(f.slaves[2])
+	check(t, status.wait())
+	mentions(t, &status.output, "3 of 3 sites connected")
+}
+
 func TestQuorumNamesItsSites(t *testing.T) {
 	t.Parallel()
 	f := newFederation(t, "north", "south", "west", "east", "centre")

@@ -39,6 +39,9 @@ func statusCommand() *cobra.Command {
 the budget and quota left. Given a federation file and a key instead, it listens
 for the sites itself for a few seconds. It fails unless a query would be answered.
 
+A server is asked once. With --wait, status waits that long for the server to
+start and for enough sites to connect.
+
 The user who runs the server needs no flag for its token. Others give --token-file.`,
 		Example: `  master status
   master status --federation federation.toml --key master.key`,
@@ -57,6 +60,8 @@ func (o *statusOptions) run(cmd *cobra.Command, _ []string) error {
 	get := o.ask
 	if o.files.Federation != "" {
 		get = o.listenForSites
+	} else if !cmd.Flags().Changed("wait") {
+		o.wait = 0
 	}
 	status, err := get(cmd.Context())
 	if err != nil {
@@ -87,13 +92,19 @@ func whyNotReady(status httpapi.Status) error {
 	return errors.New("the federation cannot answer yet")
 }
 
+// ask asks the server until it has enough sites or the wait is over.
 func (o *statusOptions) ask(ctx context.Context) (httpapi.Status, error) {
-	client, err := o.client(0)
+	client, err := o.client(o.wait)
 	if err != nil {
 		return httpapi.Status{}, err
 	}
 	defer client.Close()
-	return client.Status(ctx)
+	for deadline := time.Now().Add(o.wait); ; time.Sleep(100 * time.Millisecond) {
+		status, err := client.Status(ctx)
+		if err != nil || status.Connected || time.Now().After(deadline) {
+			return status, err
+		}
+	}
 }
 
 // listenForSites listens until every site has connected or the wait is over.
