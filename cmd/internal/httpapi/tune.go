@@ -33,13 +33,21 @@ type runResult struct {
 	Report  string             `json:"report"`
 }
 
+// A tuner is an Asker that can also tune, which only the master is. Naming its type instead would link the tuner and its
+// linear algebra into the slave.
+type tuner interface {
+	Asker
+	Tune(context.Context, protocol.TuneOptions) (*protocol.Tuning, error)
+	Evaluate(context.Context, protocol.TuneOptions) (*protocol.Tuning, error)
+}
+
 // tune runs tuning or evaluation. It does not hold up a reload, which ends it.
 func (s *Server) tune(w http.ResponseWriter, r *http.Request) error {
 	caller, err := s.http.Caller(r)
 	if err != nil {
 		return err
 	}
-	master, isMaster := s.service.Load().asker.(*protocol.Master)
+	master, isMaster := s.service.Load().asker.(tuner)
 	if !isMaster || caller.Name != "" {
 		return noTuning.Errorf("a run uses up the sites' consent, so only the master's server starts one, and not for a named token")
 	}
