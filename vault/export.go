@@ -21,11 +21,14 @@ type export struct {
 	*contents
 }
 
-func (v *Vault) export(ctx context.Context) (export, error) {
-	return read(ctx, v, func(s *snapshot) (export, error) {
-		c, err := s.gather(ctx, s.segments)
-		return export{snapshot: s, contents: c}, err
+// export does not use the generic [read], which would have the linker keep Vault.Get, and some 50 kB with it, in a slave.
+func (v *Vault) export(ctx context.Context) (x export, err error) {
+	err = v.reading(ctx, func(s *snapshot) (err error) {
+		x.snapshot = s
+		x.contents, err = s.gather(ctx, s.segments)
+		return err
 	})
+	return x, err
 }
 
 // ExportCSV writes the rows in the order in which they came. A table's cells are as they were read, with the columns
@@ -175,8 +178,7 @@ func (v *Vault) ExportImages(ctx context.Context, dir string) error {
 		return err
 	}
 	defer folder.Close()
-	_, err = read(ctx, v, func(s *snapshot) (struct{}, error) { return struct{}{}, s.exportImages(ctx, folder) })
-	return err
+	return v.reading(ctx, func(s *snapshot) error { return s.exportImages(ctx, folder) })
 }
 
 func (s *snapshot) exportImages(ctx context.Context, folder *Folder) error {

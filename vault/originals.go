@@ -87,17 +87,16 @@ var errNoImages = errors.New("the vault holds no images")
 // Originals fetches the images with the given serials, and passes each to visit: on several goroutines, in no order,
 // and perhaps more than once.
 func (v *Vault) Originals(ctx context.Context, serials []int, visit func(File) error) error {
-	_, err := read(ctx, v, func(s *snapshot) (struct{}, error) {
+	return v.reading(ctx, func(s *snapshot) error {
 		if s.schema.Images == nil {
-			return struct{}{}, errNoImages
+			return errNoImages
 		}
 		entries, err := s.entriesOf(ctx, slices.Compact(slices.Sorted(slices.Values(serials))))
 		if err != nil {
-			return struct{}{}, err
+			return err
 		}
-		return struct{}{}, s.visitFiles(ctx, entries, visit)
+		return s.visitFiles(ctx, entries, visit)
 	})
-	return err
 }
 
 // entriesOf returns the entries of some serials, which are sorted, reading only the pages that hold them.

@@ -159,19 +159,28 @@ func (v *Vault) advance(s *snapshot) {
 	}
 }
 
-// read calls do on the current version, and again on a later one for as long as compactions remove what it needs.
-func read[T any](ctx context.Context, v *Vault, do func(*snapshot) (T, error)) (T, error) {
+// reading calls do on the current version, and again on a later one for as long as compactions remove what it needs.
+func (v *Vault) reading(ctx context.Context, do func(*snapshot) error) error {
 	for {
 		s := v.current.Load()
-		result, err := do(s)
+		err := do(s)
 		if !errors.Is(err, ErrMissing) {
-			return result, err
+			return err
 		}
 		if err := v.Refresh(ctx); err != nil {
-			return result, err
+			return err
 		}
 		if v.current.Load().hash == s.hash {
-			return result, err
+			return err
 		}
 	}
+}
+
+// read is [Vault.reading] for a function that has a result.
+func read[T any](ctx context.Context, v *Vault, do func(*snapshot) (T, error)) (result T, err error) {
+	err = v.reading(ctx, func(s *snapshot) (err error) {
+		result, err = do(s)
+		return err
+	})
+	return result, err
 }
