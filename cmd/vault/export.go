@@ -68,6 +68,9 @@ func export(ctx context.Context, v *vault.Vault, out string) error {
 // so that the vectors are never seen without it.
 func exportVectors(ctx context.Context, v *vault.Vault, path, format string) error {
 	labels := strings.TrimSuffix(path, filepath.Ext(path)) + ".labels.csv"
+	if _, err := os.Stat(labels); err == nil { // even for vectors that have no labels, which would seem to have these
+		return existsError(labels)
+	}
 	var labelled bool
 	err := writeNew(path, func(w io.Writer) error {
 		var cells bytes.Buffer
@@ -92,7 +95,11 @@ func exportVectors(ctx context.Context, v *vault.Vault, path, format string) err
 func writeNew(path string, write func(io.Writer) error) error {
 	err := disk.Create(path, write)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already exists; remove it, or choose another name", path)
+		return existsError(path)
 	}
 	return err
+}
+
+func existsError(path string) error {
+	return fmt.Errorf("%s already exists; remove it, or choose another name", path)
 }
