@@ -10,12 +10,13 @@
 //	containers  the same on Docker containers
 //	systemd     the units in deploy/, under systemd-analyze
 //
-// Two more suites stay on loopback:
+// Three more suites stay on loopback:
 //
 //	release     the first release, built from git, beside the current code; it skips without the history
+//	memory      the rankers' peak memory, at 64 sites and k = 50
 //	browser     the gateways' page, in headless Chromium; HUSHKNN_SCREENSHOTS names a folder for pictures of it
 //
 // HUSHKNN_FAULTS sets the number of faults, and HUSHKNN_SEED their sequence.
 // The script .ci/e2e installs the tools and runs the first five suites, and .ci/run
-// runs it and the last two.
+// runs it, release and browser.
 package e2e

@@ -321,3 +321,30 @@ func TestGroupingAfreshGivesPeopleAway(t *testing.T) {
 		}
 	}
 }
+
+// Each erasure leaves fewer and larger groups. The test logs how fast, and bounds what is left after 25 reloads.
+func TestGroupsWearOutSlowly(t *testing.T) {
+	fixture.Long(t)
+	for k, leastAverages := range map[kind]float64{
+		{name: "2% replaced", named: true, added: 0.02, erased: 0.02}: 0.6,
+		{name: "2% corrected, with no identifiers", changed: 0.02}:    0.2,
+	} {
+		h := &history{kind: k, r: rand.New(rand.NewPCG(1, 14)), earlier: map[[2]int]float64{}}
+		site := newTestSite(t, historyNumbers, k.named)
+		for range *people {
+			h.add()
+		}
+		for load := range 101 {
+			c := total(site.load(h.rows))
+			averages := 3 * float64(c.Averages) / float64(len(h.rows))
+			waiting := float64(c.Waiting) / float64(len(h.rows))
+			if load%25 == 0 {
+				t.Logf("%s, after %d reloads: %.0f%% of the averages possible, and %.0f%% of rows waiting", k.name, load, 100*averages, 100*waiting)
+			}
+			if load == 25 && averages < leastAverages {
+				t.Errorf("%s: too few averages are left after %d reloads", k.name, load)
+			}
+			h.step()
+		}
+	}
+}
