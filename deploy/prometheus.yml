@@ -1,5 +1,7 @@
-# Prometheus runs as another user, so give it a copy of the token. A gateway's token also lets its holder ask, and see a site's audit.
-#   master token | sudo install -m 600 -o prometheus /dev/stdin /etc/prometheus/hushknn.token
+# Prometheus runs as another user, so it needs a token of its own. One with a quota of 0 can read the metrics, and cannot ask:
+#   sudo -u hushknn master token --tokens /etc/hushknn/tokens --add prometheus --quota 0 |
+#     sudo install -m 600 -o prometheus /dev/stdin /etc/prometheus/hushknn.token
+# Give the server --tokens /etc/hushknn/tokens --tokens-used /var/lib/hushknn/tokens.used.
 scrape_configs:
   - job_name: hushknn
     authorization:

@@ -33,7 +33,7 @@ func dataFlags(cmd *cobra.Command) *dataOptions {
 	flags.StringVar(&o.config.Key, "vault-key", "", "the key `file` of the vault that --data names")
 	flags.StringVar(&o.config.State, "vault-state", "",
 		"the `directory` that remembers the vault's version (default: its key's path with .state added)")
-	flags.BoolVar(&o.config.NoCopy, "vault-no-copy", false, "keep no local copy of a vault that is in S3")
+	flags.BoolVar(&o.config.NoCopy, "vault-no-copy", false, "keep no local copy of a vault that is in S3 or on a network mount")
 	o.sources = cli.SourceFlags(flags)
 	flags.Lookup("id").Usage = "the `column` that identifies a person, if the federation file names none"
 	return &o
