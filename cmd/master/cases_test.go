@@ -12,7 +12,8 @@ import (
 // simulate runs the command on files with these contents.
 func simulate(t *testing.T, sites []string, queries, flags string) (stdout string, err error) {
 	t.Helper()
-	dir, args := t.TempDir(), strings.Fields(flags)
+	dir := t.TempDir()
+	args := strings.Fields(flags)
 	save := func(name, text string) string {
 		path := filepath.Join(dir, name)
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

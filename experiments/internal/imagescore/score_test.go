@@ -18,7 +18,8 @@ func TestPrecisionsLeaveTheQueryOut(t *testing.T) {
 
 func TestAUCCountsATieAsHalf(t *testing.T) {
 	// Negatives score 0 and 1/2, positives 1/2 and 1: three pairs in order and one tied.
-	rows, queries := knn.RowsOf(1, []uint8{0, 10, 20, 30}), knn.RowsOf(1, []uint8{0, 14, 16, 30})
+	rows := knn.RowsOf(1, []uint8{0, 10, 20, 30})
+	queries := knn.RowsOf(1, []uint8{0, 14, 16, 30})
 	got, err := AUC(rows, []float64{0, 0, 1, 1}, queries, []float64{0, 0, 1, 1}, 2)
 	if err != nil || math.Abs(got-3.5/4) > 1e-12 {
 		t.Errorf("got %v, %v; want 0.875", got, err)

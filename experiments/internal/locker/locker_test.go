@@ -24,7 +24,8 @@ func fileOf(t *testing.T, data []byte) string {
 }
 
 func TestRecordsComeBackUntilRemoved(t *testing.T) {
-	ctx, large := t.Context(), bytes.Repeat([]byte("pixel"), uploadBytes/4)
+	ctx := t.Context()
+	large := bytes.Repeat([]byte("pixel"), uploadBytes/4)
 	records := []Record{{Caption{"large", 2}, fileOf(t, large)}, {Caption{"", -1}, ""}, {Caption{"empty", 0}, fileOf(t, nil)}}
 	owner, client := New(remotetest.Start(t))
 	if err := owner.Put(ctx, 7, records); err != nil {
@@ -51,13 +52,16 @@ func TestRecordsComeBackUntilRemoved(t *testing.T) {
 }
 
 func TestTheHostNeitherReadsNorSwapsParcels(t *testing.T) {
-	key, h := seal.GenerateKey(), &host{records: map[int]sealedRecord{}}
-	owner, client := Owner{key: key, put: h.put}, Client{key: key, files: h.files}
+	key := seal.GenerateKey()
+	h := &host{records: map[int]sealedRecord{}}
+	owner := Owner{key: key, put: h.put}
+	client := Client{key: key, files: h.files}
 	path := fileOf(t, []byte("a secret file"))
 	if err := owner.Put(t.Context(), 0, []Record{{Caption{"a secret name", 0}, path}, {Caption{"b", 1}, path}}); err != nil {
 		t.Fatal(err)
 	}
-	first, second := h.records[0], h.records[1]
+	first := h.records[0]
+	second := h.records[1]
 	if bytes.Contains(append(first.Caption, first.File...), []byte("secret")) || len(first.Caption) != len(second.Caption) {
 		t.Error("a sealed record shows its contents, or the length of its name")
 	}

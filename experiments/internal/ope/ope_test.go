@@ -22,7 +22,8 @@ func encrypt(t testing.TB, key Key, plaintexts ...uint32) []uint64 {
 }
 
 func TestOrderIsKeptAndDecryptionUndoesIt(t *testing.T) {
-	random, key := rand.New(rand.NewPCG(1, 0)), GenerateKey()
+	random := rand.New(rand.NewPCG(1, 0))
+	key := GenerateKey()
 	plaintexts := []uint32{math.MaxUint32, 0, 1, math.MaxUint32 - 1, 0}
 	for range 500 {
 		m := random.Uint32()
@@ -84,7 +85,8 @@ func TestDrawsAreHypergeometric(t *testing.T) {
 		var seen, expected []float64
 		for x := c.items - min(c.items, c.half); x <= min(c.items, c.half); x++ {
 			if e := draws * math.Exp(ways(c.half, x)+ways(c.half, c.items-x)-ways(2*c.half, c.items)); e >= 10 {
-				seen, expected = append(seen, counts[x]), append(expected, e)
+				seen = append(seen, counts[x])
+				expected = append(expected, e)
 			}
 		}
 		if p := (distuv.ChiSquared{K: float64(len(seen))}).Survival(stat.ChiSquare(seen, expected)); p < 1e-3 {
@@ -106,7 +108,8 @@ func TestFactorialRatiosStayPrecise(t *testing.T) {
 }
 
 func BenchmarkEncryptOne(b *testing.B) {
-	random, key := rand.New(rand.NewPCG(3, 0)), GenerateKey()
+	random := rand.New(rand.NewPCG(3, 0))
+	key := GenerateKey()
 	for b.Loop() {
 		encrypt(b, key, random.Uint32())
 	}

@@ -29,12 +29,14 @@ func TestLeakTheHostReadsRowsAndQueries(t *testing.T) {
 	stored := densetest.Must(k.encryptTable(t.Context(), rows, classes))
 	asked := densetest.Must(k.encryptNumbers(t.Context(), queries))
 
-	guessedRows, guessedQueries := readOff(stored.Tree.Points), readOff(asked)
+	guessedRows := readOff(stored.Tree.Points)
+	guessedQueries := readOff(asked)
 
 	// The key shifts all guesses by about 0.05%, and by 0.3% less than once in a billion keys.
 	unit := dense.NewFrame(rows, 1)
 	for name, pair := range map[string][2]dense.Vectors{"row": {rows, guessedRows}, "query": {queries, guessedQueries}} {
-		truth, guess := densetest.Must(unit.Apply(pair[0], math.Inf(1))), pair[1]
+		truth := densetest.Must(unit.Apply(pair[0], math.Inf(1)))
+		guess := pair[1]
 		matches := densetest.Must(guess.Nearest(truth, 1)) // the tree has reordered the rows
 		var worst float64
 		for i, match := range matches {

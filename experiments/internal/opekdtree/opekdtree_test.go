@@ -25,7 +25,8 @@ func outsource(t *testing.T, rows dense.Vectors, classes []int, options Options)
 // agreement returns the share of queries that the scheme classifies as plain kNN does.
 func agreement(t *testing.T, c *Client, rows dense.Vectors, classes []int, queries dense.Vectors, k int, method Method) float64 {
 	t.Helper()
-	got, same := densetest.Must(c.Classify(t.Context(), queries, k, method)), 0
+	got := densetest.Must(c.Classify(t.Context(), queries, k, method))
+	same := 0
 	for i, nearest := range densetest.Must(rows.Nearest(queries, k)) {
 		if got[i] == dense.Vote(dense.Pick(classes, nearest)) {
 			same++
@@ -80,9 +81,11 @@ func TestTheTreeIsExactAmongEqualPoints(t *testing.T) {
 		if slices.Sort(order); len(slices.Compact(order)) != count {
 			t.Fatalf("the tree lost some of %d points", count)
 		}
-		k, index := min(count, 9), densetest.Must(knn.NewIndex(points.Rows(), knn.Space{}))
+		k := min(count, 9)
+		index := densetest.Must(knn.NewIndex(points.Rows(), knn.Space{}))
 		for i := range densetest.Round(queries).Len() {
-			got, want := tree.nearest(queries.At(i), k), densetest.Must(index.Search(queries.Slice(i, i+1).Rows(), k))
+			got := tree.nearest(queries.At(i), k)
+			want := densetest.Must(index.Search(queries.Slice(i, i+1).Rows(), k))
 			if !slices.EqualFunc(got, want, func(a, b knn.Neighbor) bool { return a.Distance == b.Distance }) {
 				t.Fatalf("%d points, query %d: got %v, want %v", count, i, got, want)
 			}

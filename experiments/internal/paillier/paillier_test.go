@@ -20,7 +20,8 @@ func encrypt(t testing.TB, key *PrivateKey, messages ...*big.Int) []*big.Int {
 func TestAgreesWithTheTextbook(t *testing.T) {
 	for _, bits := range []int{128, 522, 2048} {
 		key := GenerateKey(bits)
-		n, square := key.N, new(big.Int).Mul(key.N, key.N)
+		n := key.N
+		square := new(big.Int).Mul(key.N, key.N)
 		if n.BitLen() != bits {
 			t.Fatalf("asked for %d bits, got %d", bits, n.BitLen())
 		}
@@ -45,7 +46,8 @@ func TestAgreesWithTheTextbook(t *testing.T) {
 func TestSumsAndShifts(t *testing.T) {
 	key := GenerateKey(256)
 	c := encrypt(t, key, big.NewInt(3), big.NewInt(4), big.NewInt(5))
-	adder, sum := key.NewAdder(), Zero()
+	adder := key.NewAdder()
+	sum := Zero()
 	adder.Add(sum, c[0])
 	adder.Add(sum, c[1])
 	adder.Shift(sum, 8)

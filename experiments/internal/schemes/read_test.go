@@ -34,7 +34,8 @@ func TestVectorsAreAsFarApartAsRows(t *testing.T) {
 		space := data.Schema.Space(knn.Euclidean, standardize)
 		for i := range data.Len() {
 			for j := range i {
-				got, want := floats.Distance(data.Vectors.At(i), data.Vectors.At(j), 2), math.Sqrt(space.Distance(rows, i, rows, j))
+				got := floats.Distance(data.Vectors.At(i), data.Vectors.At(j), 2)
+				want := math.Sqrt(space.Distance(rows, i, rows, j))
 				if math.Abs(got-want) > 1e-9 {
 					t.Errorf("standardize %t, rows %d and %d: got %v, want %v", standardize, i, j, got, want)
 				}

@@ -30,7 +30,8 @@ func TestLeakTheIndexHoldsEveryDistance(t *testing.T) {
 
 // recoverKey is the host's work: each token is one linear equation in K.
 func recoverKey(tokens []token) ([]float64, error) {
-	masks, products := dense.New(len(tokens), width), make([]float64, len(tokens))
+	masks := dense.New(len(tokens), width)
+	products := make([]float64, len(tokens))
 	for i, t := range tokens {
 		copy(masks.At(i), t.V)
 		products[i] = float64(t.Key)

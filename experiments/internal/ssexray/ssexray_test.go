@@ -46,7 +46,8 @@ func TestSearchIsExactWhereClustersAreApart(t *testing.T) {
 
 func TestSearchStaysInOneClusterUnlessItIsTooSmall(t *testing.T) {
 	vectors, _ := densetest.Clusters(1, 200, width, 1, 0)
-	k, h := generateKey(vectors), new(host)
+	k := generateKey(vectors)
+	h := new(host)
 	owner := Owner{key: k, locker: new(locker.Owner), add: h.add}
 	densetest.Must(owner.Add(t.Context(), vectors, nil))
 	if len(h.index.clusters) != 10 {
@@ -85,7 +86,8 @@ func TestUpdates(t *testing.T) {
 	if err := owner.Remove(ctx, []int{0, 300}); err == nil {
 		t.Error("an unknown id was removed")
 	}
-	kept, gone := []int{0, 110, 299}, []int(nil)
+	kept := []int{0, 110, 299}
+	gone := []int(nil)
 	for id := range held {
 		if !slices.Contains(kept, id) {
 			gone = append(gone, id)

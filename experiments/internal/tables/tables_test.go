@@ -26,12 +26,14 @@ func invent(plan trial.Plan, set dataset.Set, sites int) Cell {
 		if entry.Way.Pools() {
 			s.Accuracy = set.Figures(sites).Pooled
 		} else if entry.Sample > 0 {
-			s.Queries, s.Accuracy = entry.Sample, 50
+			s.Queries = entry.Sample
+			s.Accuracy = 50
 			if entry.Way == trial.ECDH {
 				total /= 3
 			}
 		}
-		s.Total, s.Answering = trial.Spread{Low: total * 9 / 10, Median: total, High: total * 11 / 10}, total-2*time.Millisecond
+		s.Total = trial.Spread{Low: total * 9 / 10, Median: total, High: total * 11 / 10}
+		s.Answering = total - 2*time.Millisecond
 		c.Series = append(c.Series, s)
 	}
 	return c
@@ -39,7 +41,8 @@ func invent(plan trial.Plan, set dataset.Set, sites int) Cell {
 
 func publish(t *testing.T, plan trial.Plan, cells ...Cell) (read func(file string) string) {
 	t.Helper()
-	results, dir := New(plan, false), t.TempDir()
+	results := New(plan, false)
+	dir := t.TempDir()
 	for _, c := range cells {
 		if err := results.Add(c); err != nil {
 			t.Fatal(err)
@@ -108,7 +111,8 @@ func TestAWrongAccuracyIsRefused(t *testing.T) {
 }
 
 func TestResume(t *testing.T) {
-	saved, dir := New(trial.Full, false), t.TempDir()
+	saved := New(trial.Full, false)
+	dir := t.TempDir()
 	if err := saved.Resume(dir); err != nil {
 		t.Fatalf("with nothing saved: %v", err)
 	}
@@ -172,7 +176,8 @@ func FuzzResume(f *testing.F) {
 func TestThePapersFiguresAgree(t *testing.T) {
 	for _, s := range paper {
 		for sites := 2; sites <= dataset.MaxSites; sites++ {
-			p, speedup := s.rows[sites], s.set.Figures(sites).PaperSpeedup
+			p := s.rows[sites]
+			speedup := s.set.Figures(sites).PaperSpeedup
 			if s.table == 3 && sites == 6 {
 				speedup = 1.82 // the paper prints 1.78, which its own times do not give
 			}

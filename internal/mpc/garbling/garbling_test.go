@@ -42,7 +42,8 @@ func (t *trial) run(rows []byte, part func(p *Party, inputs []Wire) error) error
 			return err
 		}
 		defer shares.Close()
-		if t.parties[i], err = NewParty(shares, sharingtest.Only(t.ring.At(i), t.seeds[i]), 0); err != nil {
+		t.parties[i], err = NewParty(shares, sharingtest.Only(t.ring.At(i), t.seeds[i]), 0)
+		if err != nil {
 			return err
 		}
 		if t.prepare != nil {
@@ -116,7 +117,8 @@ func TestGarbledRunsGiveWhatRunsInTheClearDo(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			if outputs, err = p.FromShares(shared, 64); err != nil {
+			outputs, err = p.FromShares(shared, 64)
+			if err != nil {
 				return err
 			}
 			parts[p.role], err = p.Open(opening(len(wires)), outputs, 64)

@@ -79,7 +79,8 @@ func (r *receiver) next() label {
 
 func (r *receiver) receive() (err error) {
 	labels := min(r.due, pieceLabels)
-	if r.piece, err = r.ring.Receive(r.from, labels*LabelSize); err != nil {
+	r.piece, err = r.ring.Receive(r.from, labels*LabelSize)
+	if err != nil {
 		return err
 	}
 	if len(r.piece) != labels*LabelSize {

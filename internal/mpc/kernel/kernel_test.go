@@ -136,7 +136,8 @@ func TestGates(t *testing.T) {
 			wantSums := make([]byte, 2*size)
 			for _, step := range steps {
 				for i := offset; i < offset+size; i++ {
-					x, y := want[step.X], want[step.Y]
+					x := want[step.X]
+					y := want[step.Y]
 					if step.Op == circuit.AddProduct {
 						wantSums[int(step.To)*size+i-offset] ^= thirdOfByte(x, y, i)
 						continue

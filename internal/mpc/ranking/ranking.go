@@ -84,7 +84,8 @@ func evaluate[W any](s Shape, party mpc.Evaluator[W], shares [][]byte) ([]byte, 
 	}
 	if s.merges() {
 		var err error
-		if lists, err = Merge(party, lists, s.merging(), 2); err != nil {
+		lists, err = Merge(party, lists, s.merging(), 2)
+		if err != nil {
 			return nil, err
 		}
 		for i := range lists.Blocks {

@@ -136,7 +136,8 @@ func (m garbled) playHeats(p pass, terms []uint32) (least []garbledWire, record 
 		if err != nil {
 			return nil, nil, err
 		}
-		if least, err = lesser(m, least, bits, size); err != nil {
+		least, err = lesser(m, least, bits, size)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

@@ -95,7 +95,8 @@ func (s *Search) work(channel, rows int, parts []part, outputs [][]byte) error {
 		return err
 	}
 	w := &worker{Search: s, ring: ring}
-	if w.party, err = sharing.NewParty(s.Ranker, seeds, ring); err != nil {
+	w.party, err = sharing.NewParty(s.Ranker, seeds, ring)
+	if err != nil {
 		return err
 	}
 	defer w.party.Close()
@@ -109,7 +110,8 @@ func (s *Search) work(channel, rows int, parts []part, outputs [][]byte) error {
 		answer = finder[garbledWire]{worker: w, method: garbled{Party: party, shares: w.party}}.answer
 	}
 	for i := channel; i < len(parts); i += s.workers() {
-		if outputs[i], err = answer(parts[i], rows); err != nil {
+		outputs[i], err = answer(parts[i], rows)
+		if err != nil {
 			return err
 		}
 		w.party.Close()
@@ -157,7 +159,8 @@ func (w *worker) takeTurn(bytes int) (err error) {
 		_, err := w.ring.Receive(0, 0)
 		return err
 	}
-	if w.room, err = w.Reserve(bytes); err != nil {
+	w.room, err = w.Reserve(bytes)
+	if err != nil {
 		return err
 	}
 	for other := 1; other < sharing.Parties; other++ {

@@ -97,7 +97,8 @@ func rank(t *testing.T, batch rankingtest.Batch, mask masking) run {
 	r := run{seeds: generateSeeds(t, mask)}
 	r.shares = batch.Share()
 	var err error
-	if r.Transcript, err = rankingtest.Rank(shape, r.seeds, r.shares); err != nil {
+	r.Transcript, err = rankingtest.Rank(shape, r.seeds, r.shares)
+	if err != nil {
 		t.Fatal(err)
 	}
 	classes, err := ranking.Open(shape, r.Outputs)

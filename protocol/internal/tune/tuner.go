@@ -133,7 +133,8 @@ func (t *Tuner) ask(ctx context.Context, step *Step) ([]float64, error) {
 
 // count takes the census, and returns the fewest rows that any model has.
 func (t *Tuner) count(ctx context.Context) (fewest int, err error) {
-	if t.census, err = t.ask(ctx, &Step{Kind: Census}); err != nil {
+	t.census, err = t.ask(ctx, &Step{Kind: Census})
+	if err != nil {
 		return 0, err
 	}
 	if !(floats.Min(t.census) >= 1) {

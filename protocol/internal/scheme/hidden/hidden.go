@@ -61,7 +61,8 @@ func (h *hidden) setShape(answer ranking.Shape) (err error) {
 	if ranges == nil {
 		ranges = []float64{h.Range}
 	}
-	if h.form, err = fixed.New(h.Schema, h.Space, ranges...); err != nil {
+	h.form, err = fixed.New(h.Schema, h.Space, ranges...)
+	if err != nil {
 		return err
 	}
 	h.shape = &search.Shape{Answer: answer, Width: h.form.Width, Bounds: h.form.Bounds()}

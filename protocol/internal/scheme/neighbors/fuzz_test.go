@@ -49,7 +49,8 @@ func FuzzReadQueries(f *testing.F) {
 			f.Fatal(err)
 		}
 		f.Add(uint8(1), message)
-		if index, err = knn.NewIndex(rows, knn.Space{}); err != nil {
+		index, err = knn.NewIndex(rows, knn.Space{})
+		if err != nil {
 			f.Fatal(err)
 		}
 	}
