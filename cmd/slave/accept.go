@@ -20,6 +20,8 @@ something prints the command that allows it. Accept is safe beside a running
 slave, which then needs a reload for anything but --calibrate and --tune.
 
 --terms lasts until stronger terms are served, and --column until the column fits.
+A consent that is given with a new federation file waits for that file: loads
+under the old one do not use it up.
 
 Think before --new-state, --new-people and --regroup. An asker who has rebuilt the
 old averages, and then the new, may be able to solve them for people's rows.

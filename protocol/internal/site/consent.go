@@ -45,8 +45,9 @@ func needs(c Consent, format string, args ...any) error {
 	return &ConsentError{Needed: c, reason: fmt.Sprintf(format, args...)}
 }
 
-// Accept records a consent, which takes effect when the slave next loads its rows. It returns the ways in which the
-// terms are weaker than the last. oldKey is needed only for c.NewKey.
+// Accept records a consent, which takes effect when the slave next loads its rows. If the terms are those of a new file, then
+// loads under the old one do not use it up. It returns the ways in which the terms are weaker than the last. oldKey is needed
+// only for c.NewKey.
 func (s *State) Accept(c Consent, t *Terms, oldKey Key) (weaker []string, err error) {
 	err = s.change(func(r *record) error {
 		if c.NewState || c.NewKey {
@@ -69,12 +70,30 @@ func (s *State) Accept(c Consent, t *Terms, oldKey Key) (weaker []string, err er
 		}
 		r.NewPeople = r.NewPeople || c.NewPeople
 		r.Regroup = r.Regroup || c.Regroup
-		if c.Regroup || c.NewPeople {
+		if c.Regroup || c.NewPeople || len(c.Columns) > 0 {
+			r.ConsentFile = t.File
 			return s.advance(r) // so that a load which was planned without the consent does not use it up
 		}
 		return nil
 	})
 	return weaker, err
+}
+
+// awaitsNewFile reports whether a load is under the old file, while the operator's consents are for a new one. A slave makes
+// such loads unasked, when it refuses the new file or follows a vault, so they must not use those consents up.
+func (r *record) awaitsNewFile(t *Terms) bool {
+	isOld := r.Terms != nil && r.Terms.File == t.File
+	return isOld && r.ConsentFile != "" && r.ConsentFile != t.File
+}
+
+// endConsents removes those that a committed plan has used, or has no need of.
+func (r *record) endConsents(p *Plan) {
+	r.Regroup = false
+	r.NewPeople = false
+	r.ConsentFile = ""
+	r.Columns = slices.DeleteFunc(r.Columns, func(name string) bool { // a consent ends when its column fits again
+		return !slices.ContainsFunc(p.misfits, func(m Misfit) bool { return table.Fold(m.Column) == name })
+	})
 }
 
 // carryOver stores the groups again, under a new key or as those of a new state. A new state keeps any groups that it

@@ -106,14 +106,19 @@ func (p *Plan) keepRows(l Load) {
 }
 
 func (s *State) average(p *Plan, r *record, l Load) (err error) {
+	waits := r.awaitsNewFile(l.Terms)
 	p.groups = new(groups.Groups)
-	if !r.Regroup {
+	if !r.Regroup || waits {
 		if p.groups, err = s.openGroups(r, s.Key); err != nil {
 			return err
 		}
 	}
-	served, err := p.groups.Update(l.Rows, groups.Terms{Schema: l.Schema, Space: l.Space, Size: l.Terms.Group, NewPeople: r.NewPeople})
-	if errors.Is(err, groups.ErrReplaced) {
+	terms := groups.Terms{Schema: l.Schema, Space: l.Space, Size: l.Terms.Group, NewPeople: r.NewPeople && !waits}
+	served, err := p.groups.Update(l.Rows, terms)
+	if errors.Is(err, groups.ErrReplaced) && r.NewPeople {
+		return needs(Consent{NewPeople: true},
+			"%v; the consent to new people is for another federation file, so serve that, or put this one back and consent again", err)
+	} else if errors.Is(err, groups.ErrReplaced) {
 		return needs(Consent{NewPeople: true},
 			"%v; if they are the same people, rounded or converted, the old averages and the new could together give their rows away", err)
 	} else if err != nil {
@@ -188,12 +193,10 @@ func (s *State) Commit(p *Plan) error {
 		}
 		r.Generation++
 		r.Counting = s.Dir != ""
-		r.Regroup = false
-		r.NewPeople = false
+		if !r.awaitsNewFile(p.terms) {
+			r.endConsents(p)
+		}
 		r.adoptTerms(p.terms)
-		r.Columns = slices.DeleteFunc(r.Columns, func(name string) bool { // a consent ends when its column fits again
-			return !slices.ContainsFunc(p.misfits, func(m Misfit) bool { return table.Fold(m.Column) == name })
-		})
 		if p.groups == nil {
 			return nil
 		}

@@ -331,3 +331,50 @@ func TestANewStateUnderANewKeyKeepsTheGroups(t *testing.T) {
 	check(t, err)
 	wantConsent(t, s, loadOf(1.01), Consent{NewPeople: true}, "are gone")
 }
+
+// A slave loads its rows under the old file whenever a new one is refused, and whenever its vault changes.
+func TestConsentsForANewFileOutlastAReloadOfTheOldOne(t *testing.T) {
+	under := func(file string, step float64) Load {
+		l := loadOf(step)
+		l.Terms.File = file
+		return l
+	}
+	accept := func(s *State, c Consent) {
+		_, err := s.Accept(c, under("new", 1).Terms, Key{})
+		check(t, err)
+	}
+
+	t.Run("columns and new people", func(t *testing.T) {
+		s := newState(t)
+		check(t, serve(s, under("old", 1)))
+		accept(s, Consent{Columns: []string{"x"}, NewPeople: true})
+		err := serve(s, under("old", 1.01))
+		if refusal, ok := errors.AsType[*ConsentError](err); !ok || !refusal.Needed.NewPeople {
+			t.Errorf("other people under the old file: got %v", err)
+		}
+		check(t, serve(s, under("old", 1)))
+		check(t, serve(s, under("new", 1000.1)))
+		wantConsent(t, s, under("new", 1001.3), Consent{NewPeople: true}, "replaced")
+	})
+
+	t.Run("regrouping", func(t *testing.T) {
+		s := newState(t)
+		old := under("old", 1)
+		old.Terms.Group = 5
+		check(t, serve(s, old))
+		wantConsent(t, s, under("old", 1), Consent{Terms: true}, "group falls")
+		accept(s, Consent{Regroup: true})
+		averages := func(l Load) int {
+			p, err := s.Prepare(l)
+			check(t, err)
+			check(t, s.Commit(p))
+			return p.Rows.Len()
+		}
+		if got := averages(under("old", 1)); got != 6 {
+			t.Errorf("the old file has %d averages, and had 6", got)
+		}
+		if got := averages(under("new", 1)); got != 10 {
+			t.Errorf("the new file has %d averages, and regrouping gives 10", got)
+		}
+	})
+}

@@ -59,6 +59,8 @@ type record struct {
 	TuningRuns    int      `json:"tuning_runs,omitempty"` // that are left
 	NewPeople     bool     `json:"new_people,omitempty"`
 	Regroup       bool     `json:"regroup,omitempty"`
+	// ConsentFile is the federation file for which Columns, NewPeople or Regroup was last given.
+	ConsentFile string `json:"consent_file,omitempty"`
 }
 
 func (s *State) path(name string) string { return filepath.Join(s.Dir, name) }
