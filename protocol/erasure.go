@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"math"
+	"slices"
 
 	"github.com/hushknn/hushknn/protocol/internal/site"
 	"github.com/hushknn/hushknn/table"
@@ -23,10 +24,18 @@ type inventory struct {
 	averageOf []int32  // as in [site.Plan]
 	people    []uint64 // of each row, or nil if the rows name nobody
 	hashes    []uint64 // of each row
+	// withdrawn holds what any refused load has shown to be erased. A later one may hide that, as when the person has a new row.
+	withdrawn map[int32]bool
 }
 
 func newInventory(plan *site.Plan, rows *table.Batch) *inventory {
-	return &inventory{served: plan.Batch, averageOf: plan.AverageOf, people: rows.People, hashes: hashRows(rows)}
+	return &inventory{
+		served:    plan.Batch,
+		averageOf: plan.AverageOf,
+		people:    rows.People,
+		hashes:    hashRows(rows),
+		withdrawn: make(map[int32]bool),
+	}
 }
 
 var rowSeed = maphash.MakeSeed()
@@ -52,13 +61,14 @@ func hashRows(rows *table.Batch) []uint64 {
 	return hashes
 }
 
-// remaining returns what was served, less all that rests on a row which some later rows lack. It goes by people, or else by
-// the rows' cells, since each export may have its own pseudonyms. It returns nil if neither way recognises the rows.
-func (v *inventory) remaining(later *table.Batch) *table.Batch {
+// withdraw notes all that rests on a row which some later rows lack, and returns what is left to serve. It goes by people, or
+// else by the rows' cells, since each export may have its own pseudonyms. It returns nil if neither way recognises the rows.
+func (v *inventory) withdraw(later *table.Batch) *table.Batch {
 	var gone []int32
 	var recognised bool
 	if v.people != nil && later.People != nil {
 		gone, recognised = rowsGone(v.people, later.People)
+		gone = allRowsOf(gone, v.people) // since a count does not show which of a person's rows has gone
 	}
 	if !recognised {
 		gone, recognised = rowsGone(v.hashes, hashRows(later))
@@ -67,25 +77,38 @@ func (v *inventory) remaining(later *table.Batch) *table.Batch {
 		return nil
 	}
 
-	withdrawn := make(map[int32]bool)
 	for _, row := range gone {
 		if v.averageOf == nil {
-			withdrawn[row] = true
+			v.withdrawn[row] = true
 		} else {
-			withdrawn[v.averageOf[row]] = true
+			v.withdrawn[v.averageOf[row]] = true
 		}
 	}
 	var kept []int32
 	for i := range int32(v.served.Rows.Len()) {
-		if !withdrawn[i] {
+		if !v.withdrawn[i] {
 			kept = append(kept, i)
 		}
 	}
 	return v.served.Pick(kept)
 }
 
-// rowsGone returns the earlier rows whose key fewer of the later rows have. If over a quarter have given way to others, they
-// may be the same rows in other units or under other names, and are not recognised.
+// allRowsOf returns every row of the people whose rows are listed.
+func allRowsOf(rows []int32, people []uint64) (all []int32) {
+	listed := make(map[uint64]bool, len(rows))
+	for _, row := range rows {
+		listed[people[row]] = true
+	}
+	for row, person := range people {
+		if listed[person] {
+			all = append(all, int32(row))
+		}
+	}
+	return all
+}
+
+// rowsGone returns the earlier rows that the later ones lack; of rows with one key, the last. If over a quarter have given way
+// to others, they may be the same rows in other units or under other names, and are not recognised.
 func rowsGone(earlier, later []uint64) (gone []int32, recognised bool) {
 	surplus := make(map[uint64]int, len(earlier))
 	for _, key := range earlier {
@@ -99,8 +122,9 @@ func rowsGone(earlier, later []uint64) (gone []int32, recognised bool) {
 			surplus[key]--
 		}
 	}
-	for row, key := range earlier {
+	for row, key := range slices.Backward(earlier) {
 		if surplus[key] > 0 {
+			surplus[key]--
 			gone = append(gone, int32(row))
 		}
 	}
@@ -117,12 +141,12 @@ func (s *Slave) withdrawErased(c *contract, refused Data) error {
 	if !s.serving || last.inventory == nil || last.hash != c.hash || s.checkRows(c, refused) != nil {
 		return nil
 	}
-	remaining := last.inventory.remaining(refused.Batch)
+	remaining := last.inventory.withdraw(refused.Batch)
 	if remaining == nil {
 		s.log.Warn().Msg("the refused rows differ too much from the last to tell which have been erased, so those are still served")
 		return nil
 	}
-	withdrawn := last.inventory.served.Rows.Len() - remaining.Rows.Len()
+	withdrawn := last.served.Rows.Len() - remaining.Rows.Len()
 	if withdrawn == 0 {
 		return nil
 	}

@@ -79,3 +79,33 @@ func TestAnErasureBesideOtherUnitsIsFoundOnlyByThePersonsName(t *testing.T) {
 		r.wantLabel(31, want)
 	}
 }
+
+func TestAnErasedRowTakesNoEqualRowWithIt(t *testing.T) {
+	rows := slices.Concat(threes(4), []float64{31, 3, 31, 3})
+	r, slave := startErasing(t, TopK, 1, line(rows...))
+	wantError(t, slave.Reload(r.Federation, withUnlistedClass(rows[:len(rows)-2])), ErrUnlisted)
+	if got := slave.current().served.Rows.Len(); got != 13 {
+		t.Errorf("%d of 14 rows are served after one was erased", got)
+	}
+}
+
+func TestALaterRefusalBringsNoErasedRowBack(t *testing.T) {
+	people := []uint64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}
+	refused := func(pairs []float64, people []uint64) Data {
+		data := withUnlistedClass(pairs)
+		data.People = slices.Concat(people, []uint64{21, 22, 23})
+		return data
+	}
+	rows := threes(4)
+	first := line(rows...)
+	first.People = people
+	r, slave := startErasing(t, Blind, 3, first)
+	wantError(t, slave.Reload(r.Federation, refused(rows[:22], people[:11])), ErrUnlisted)
+	r.wantLabel(31, 2)
+
+	// The erased person comes back with another row, and someone else goes.
+	later := slices.Concat(rows[2:22], []float64{35, 3})
+	wantError(t, slave.Reload(r.Federation, refused(later, people[1:])), ErrUnlisted)
+	r.wantLabel(31, 2)
+	r.wantLabel(0, 1)
+}
