@@ -10,6 +10,9 @@ import (
 //
 // Records keep no values, so how far one person's has moved is unknown. But the averages show it for the column as a whole.
 // If many of those whose people have changed would barely move, none of this load's changes to the column counts as new.
+//
+// A steady drift, as of ages, adds up until it counts. But a column that is measured afresh for each load, and stays nearly the
+// same for most people, is taken as rounded every time. Its averages then stay behind, even those whose people have all changed.
 
 const (
 	// slightMove is how far an average barely moves, as a share of the averages' mean distance from their middle.
