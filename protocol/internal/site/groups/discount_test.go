@@ -93,6 +93,18 @@ func TestAColumnThatReturnsUnderAnotherNameReleasesNoChange(t *testing.T) {
 	wantAverages(t, site.load(changed), "[NaN 1 0]", "[102 1 0]")
 }
 
+func TestValuesServedUnderAnotherNameAreNotNew(t *testing.T) {
+	site := newTestSite(t, 1, true)
+	wantAverages(t, site.load(numbered(1, 2, 6, 101, 102, 103)), "[3 1 0]", "[102 1 0]")
+	wantAverages(t, site.load(numbered(11, 12, 16, 101, 102, 103)), "[13 1 0]", "[102 1 0]")
+	site.terms.Schema.Columns[0].Name = "weight"
+	wantAverages(t, site.load(numbered(11, 12, 16, 101, 102, 103)), "[13 1 0]", "[102 1 0]")
+
+	// An average of these, less the first, would be the third person's change.
+	wantAverages(t, site.load(numbered(1, 2, 27, 101, 102, 103)), "[13 1 0]", "[102 1 0]")
+	wantAverages(t, site.load(numbered(21, 24, 27, 101, 102, 103)), "[24 1 0]", "[102 1 0]")
+}
+
 func TestARenamedCategoryIsRecognisedInSeveralVisits(t *testing.T) {
 	var rows []visit
 	for person := range 12 {

@@ -118,6 +118,7 @@ func (g *Groups) Update(rows *table.Batch, terms Terms) (*Served, error) {
 	u.withdraw()
 	u.discountRounding()
 	u.discountRenaming()
+	u.discountFormerValues()
 	u.renew()
 	if err := u.enlarge(); err != nil {
 		return nil, err

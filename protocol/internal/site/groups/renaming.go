@@ -130,3 +130,44 @@ func (u *update) discountIfHeldBack(j int) {
 		}
 	}
 }
+
+// discountFormerValues keeps a value from counting as new if the person had it served in a column that has since gone.
+// Which column took that one's place is not stored, so every later one is checked. A match by chance only holds a change back.
+func (u *update) discountFormerValues() {
+	if !u.hasUnusedColumn() {
+		return
+	}
+	eachRun(len(u.members), func(lo, hi int) {
+		a := u.newAverager()
+		for i := lo; i < hi; i++ {
+			m := &u.members[i]
+			if u.cohortOf(m) == noCohort {
+				continue
+			}
+			for _, j := range u.shared {
+				if u.hasJustChanged(m, j) {
+					a.discountIfFormer(m, j)
+				}
+			}
+		}
+	})
+}
+
+// discountIfFormer discounts those of a member's values in column j that were served in an earlier, unused column.
+func (a *averager) discountIfFormer(m *member, j int) {
+	p := &a.people[m.record]
+	for i, row := range m.rows {
+		alone := *m
+		alone.rows = m.rows[i : i+1]
+		a.load([]*member{&alone})
+		for old, c := range a.columns[:j] {
+			if !c.unused || c.numeric != a.columns[j].numeric {
+				continue
+			}
+			value := a.markAs(j, old)
+			if p.marks[old] == value|averaged || p.hasInPast(value) {
+				p.past = with(p.past, a.marksOf(row)[j].value())
+			}
+		}
+	}
+}
