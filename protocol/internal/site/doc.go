@@ -2,8 +2,8 @@
 // that it has agreed to, and what its operator has consented to.
 //
 // A load has two steps. [State.Prepare] works out what would be served, and changes nothing. [State.Commit] stores that,
-// and only then may it be served. If either fails, a running slave goes on serving what it had, with any row that has
-// since been erased.
+// and only then may it be served. If either fails, a running slave serves nothing new. Package protocol then withdraws
+// the erased rows that it can recognise.
 //
 // # Consents
 //
