@@ -3,7 +3,8 @@
 ARG BUILDER=golang:1.26
 
 FROM ${BUILDER} AS build
-ENV CGO_ENABLED=0 GOFLAGS=-trimpath
+# The programs are stripped, so compiling debugging data would only take time.
+ENV CGO_ENABLED=0 GOFLAGS="-trimpath -gcflags=all=-dwarf=false"
 # Each step here is slow without BuildKit, so they are few; the build fetches the modules it needs.
 COPY . /src
 RUN ["go", "-C", "/src", "build", "-ldflags=-s -w", "-o", "/out/bin/", "./cmd/master", "./cmd/slave", "./experiments/internal/party"]

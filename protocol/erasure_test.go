@@ -6,9 +6,9 @@ import (
 	"testing"
 )
 
-// threes returns three people of class i around each 10i.
-func threes(classes int) (pairs []float64) {
-	for class := range classes {
+// threes returns three people of class i around 10i, for each of four classes.
+func threes() (pairs []float64) {
+	for class := range 4 {
 		x := float64(10 * class)
 		pairs = append(pairs, x-1, float64(class), x, float64(class), x+1, float64(class))
 	}
@@ -36,7 +36,7 @@ func startErasing(t *testing.T, p Protocol, group int, data Data) (*rig, *Slave)
 
 func TestAnErasureTakesEffectThoughTheRowsAreRefused(t *testing.T) {
 	for _, p := range []Protocol{Hidden, Blind} {
-		rows := threes(4)
+		rows := threes()
 		r, slave := startErasing(t, p, 3, line(rows...))
 		wantError(t, slave.Reload(r.Federation, withUnlistedClass(rows)), ErrUnlisted)
 		r.wantLabel(31, 3)
@@ -52,7 +52,7 @@ func TestAnErasureTakesEffectThoughTheRowsAreRefused(t *testing.T) {
 }
 
 func TestARowThatIsServedAsItIsIsErasedLikewise(t *testing.T) {
-	rows := threes(4)
+	rows := threes()
 	r, slave := startErasing(t, TopK, 1, line(rows...))
 	wantError(t, slave.Reload(r.Federation, withUnlistedClass(rows[:len(rows)-6])), ErrUnlisted)
 	r.wantLabel(31, 2)
@@ -61,7 +61,7 @@ func TestARowThatIsServedAsItIsIsErasedLikewise(t *testing.T) {
 func TestAnErasureBesideOtherUnitsIsFoundOnlyByThePersonsName(t *testing.T) {
 	for named, want := range map[bool]float64{true: 2, false: 3} {
 		inUnits := func(factor float64, people int) Data {
-			pairs := threes(4)[:2*people]
+			pairs := threes()[:2*people]
 			for i := range people {
 				pairs[2*i] = factor * (pairs[2*i] + 0.5)
 			}
@@ -81,7 +81,7 @@ func TestAnErasureBesideOtherUnitsIsFoundOnlyByThePersonsName(t *testing.T) {
 }
 
 func TestAnErasedRowTakesNoEqualRowWithIt(t *testing.T) {
-	rows := slices.Concat(threes(4), []float64{31, 3, 31, 3})
+	rows := slices.Concat(threes(), []float64{31, 3, 31, 3})
 	r, slave := startErasing(t, TopK, 1, line(rows...))
 	wantError(t, slave.Reload(r.Federation, withUnlistedClass(rows[:len(rows)-2])), ErrUnlisted)
 	if got := slave.current().served.Rows.Len(); got != 13 {
@@ -96,7 +96,7 @@ func TestALaterRefusalBringsNoErasedRowBack(t *testing.T) {
 		data.People = slices.Concat(people, []uint64{21, 22, 23})
 		return data
 	}
-	rows := threes(4)
+	rows := threes()
 	first := line(rows...)
 	first.People = people
 	r, slave := startErasing(t, Blind, 3, first)

@@ -67,7 +67,7 @@ func (t Tally) add(truth float64, nearest []float64) {
 		gap := math.Abs(standardised(sum/float64(t.K)) - standardised(truth))
 		t.cells[errorCount]++
 		t.cells[sumOfSizes] += gap
-		t.cells[sumOfSquares] += math.Pow(gap, 2)
+		t.cells[sumOfSquares] += gap * gap
 		t.cells[sumOfFourthPowers] += math.Pow(gap, 4)
 		return
 	}
