@@ -40,7 +40,7 @@ the budget and quota left. Given a federation file and a key instead, it listens
 for the sites itself for a few seconds. It fails unless a query would be answered.
 
 A server is asked once. With --wait, status waits that long for the server to
-start and for enough sites to connect.
+start, and for enough sites to connect and deal their shares.
 
 The user who runs the server needs no flag for its token. Others give --token-file.`,
 		Example: `  master status
@@ -92,7 +92,7 @@ func whyNotReady(status httpapi.Status) error {
 	return errors.New("the federation cannot answer yet")
 }
 
-// ask asks the server until it has enough sites or the wait is over.
+// ask asks the server until enough sites have connected and dealt, or the wait is over.
 func (o *statusOptions) ask(ctx context.Context) (httpapi.Status, error) {
 	client, err := o.client(o.wait)
 	if err != nil {
@@ -101,7 +101,8 @@ func (o *statusOptions) ask(ctx context.Context) (httpapi.Status, error) {
 	defer client.Close()
 	for deadline := time.Now().Add(o.wait); ; time.Sleep(100 * time.Millisecond) {
 		status, err := client.Status(ctx)
-		if err != nil || status.Connected || time.Now().After(deadline) {
+		settled := status.Connected && !dealing(status)
+		if err != nil || settled || time.Now().After(deadline) {
 			return status, err
 		}
 	}
@@ -120,7 +121,7 @@ func (o *statusOptions) listenForSites(ctx context.Context) (httpapi.Status, err
 	defer master.Close()
 	for deadline := time.Now().Add(o.wait); ; time.Sleep(20 * time.Millisecond) {
 		status := httpapi.StatusOf(master)
-		settled := !slices.ContainsFunc(status.Sites, absent) && (status.Shares == nil || !status.Shares.Dealing)
+		settled := !slices.ContainsFunc(status.Sites, absent) && !dealing(status)
 		if settled || time.Now().After(deadline) || ctx.Err() != nil {
 			return status, ctx.Err()
 		}
@@ -128,6 +129,8 @@ func (o *statusOptions) listenForSites(ctx context.Context) (httpapi.Status, err
 }
 
 func absent(site httpapi.SiteStatus) bool { return !site.Connected }
+
+func dealing(status httpapi.Status) bool { return status.Shares != nil && status.Shares.Dealing }
 
 func stateOf(site httpapi.SiteStatus, mayAsk bool) string {
 	state := "missing"
@@ -172,6 +175,8 @@ func printStatus(out io.Writer, status httpapi.Status) error {
 			shares.Rows, cli.Size(int64(shares.QueryBytes)))
 		if shares.Lacking > 0 {
 			fmt.Fprintf(w, "the sites are dealing their shares, with %d rows to go\n", shares.Lacking)
+		} else if shares.Dealing {
+			fmt.Fprintln(w, "a site has just come, gone or changed, which these figures may not yet show")
 		}
 	}
 	return w.Flush()
