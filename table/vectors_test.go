@@ -134,6 +134,12 @@ func TestLabelsMustMatchVectors(t *testing.T) {
 	refused(t, inferError(t, byClass, save(t, dir, "lone.npy", threeVectors)), "lone.labels.txt")
 }
 
+func TestAnArrayNamedAsATableOfLabelsIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	save(t, dir, "v.labels.csv", npyOf("<i8", "False", "3,", []int64{7, 5, 7}))
+	refused(t, inferError(t, Hints{}, save(t, dir, "v.npy", threeVectors)), "v.labels.csv", "v.labels.npy")
+}
+
 func TestLabelsThatWouldMergeAreRefused(t *testing.T) {
 	for word, labels := range map[string]string{
 		"not UTF-8":        npyOf("|S1", "False", "3,", []byte("\xe8\xe9a")),

@@ -55,6 +55,10 @@ func withLabels(vectors *table, stem string, request format.Request, openTable T
 			return nil, err
 		}
 		labels = tableOfLabels(t)
+		if len(labels.about.Header) == 0 {
+			err := fmt.Errorf("%s is not a table with columns; if it is a NumPy array, name it %s.labels.npy", paths[0], stem)
+			return nil, errors.Join(err, t.Close())
+		}
 	} else {
 		about.Defaults.Label = cmp.Or(request.Label, "label")
 		var err error
