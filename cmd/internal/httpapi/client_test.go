@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -87,15 +88,19 @@ func TestRemoteAnswersAsTheMasterDoes(t *testing.T) {
 func TestStreamSurvivesARestart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, echo)
+	var restarting sync.WaitGroup
+	defer restarting.Wait()
 	wantEveryEcho(t, connect(t, r.URL(), ClientOptions{Wait: 20 * time.Second}), func(x int) {
-		switch x {
-		case 100:
-			r.drain()
-			_ = r.Close()
-		case 150:
+		if x != 100 {
+			return
+		}
+		r.drain()
+		_ = r.Close()
+		// The stream stops reading once its window is full, so the restart cannot wait for a later query.
+		restarting.Go(func() {
 			time.Sleep(100 * time.Millisecond)
 			r.serve()
-		}
+		})
 	})
 }
 
